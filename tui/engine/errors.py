@@ -1,0 +1,28 @@
+"""Failures whose text is written for the user."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tui.engine.model import Location
+
+
+class InputError(Exception):
+    """Bad input or a missing tool. The message is complete, so no traceback is shown."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    location: Location
+    message: str
+
+
+class CompileError(InputError):
+    """A failed compile, with the lines that the compiler blamed."""
+
+    def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.diagnostics = tuple(diagnostics)
+
+
+class Cancelled(Exception):
+    """The job that asked for this work no longer wants it."""

@@ -1,0 +1,171 @@
+"""What readers produce and screens show. Unknown is None throughout, never 0."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from tui.engine.sass.operation import Operation
+
+Severity = Literal["warning", "info"]
+Dim3 = tuple[int, int, int]
+Samples = Mapping[int, Mapping[str, int]]
+"""Program-counter samples, by instruction offset and then by stall reason."""
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{Path(self.file).name}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    offset: int
+    operation: Operation
+    locations: tuple[Location, ...] = ()  # the inlining chain, innermost first
+    labels: tuple[str, ...] = ()
+    is_spill: bool = False  # as marked by the compiler
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The machine code of one kernel, followed by that of the routines it calls."""
+
+    symbol: str
+    instructions: tuple[Instruction, ...]
+
+
+@dataclass(frozen=True)
+class PtxLine:
+    number: int
+    text: str
+    locations: tuple[Location, ...] = ()
+    offsets: tuple[int, ...] = ()  # the machine instructions made from it, where that is recorded
+
+
+class Code(Protocol):
+    """Where a kernel's code comes from. Kernels of one binary share it."""
+
+    def listings(self, symbols: Sequence[str]) -> Iterator[Listing]: ...
+
+    def ptx(self, listing: Listing) -> tuple[PtxLine, ...]: ...
+
+    def source(self, file: str) -> "Source | None": ...
+
+
+@dataclass(frozen=True)
+class Source:
+    lines: tuple[str, ...]
+    path: Path | None  # None when the text is only embedded in a result file
+    is_stale: bool = False  # edited after the code was built
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+
+
+@dataclass(frozen=True)
+class Resources:
+    registers: int | None = None
+    shared_bytes: int | None = None  # static, without the driver's reserve
+    stack_bytes: int | None = None
+    spill_store_bytes: int | None = None
+    spill_load_bytes: int | None = None
+    barriers: int | None = None
+    register_limit: int | None = None
+    max_threads: int | None = None  # from __launch_bounds__
+
+
+@dataclass(frozen=True)
+class Launch:
+    block: Dim3
+    origin: str
+    dynamic_shared_bytes: int | None = None
+
+
+class Parameter(NamedTuple):
+    offset: int  # in constant bank 0
+    size: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    cause: str
+    advice: str
+    offsets: tuple[int, ...]
+    location: Location | None
+    inlined_at: tuple[Location, ...] = ()
+    origin: str = "gpulens"
+    loop_depth: int = 0
+    samples: int | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    value: float | None
+    reason: str | None = None  # why the value is unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A kernel as listed: everything that is known before its code is read."""
+
+    input: str
+    symbol: str
+    name: str
+    signature: str
+    arch: str | None
+    code: Code
+    vendor: Literal["nvidia", "amd"] = "nvidia"
+    resources: Resources = Resources()
+    parameters: tuple[Parameter, ...] | None = None
+    launch: Launch | None = None
+    marks_spills: bool = False  # whether Instruction.is_spill can be relied on
+    imported_findings: tuple[Finding, ...] = ()
+    samples: Samples | None = None
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    recorded_live: Mapping[int, int] | None = None  # live registers by offset, from the file
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        """Stays the same across rebuilds, unlike a symbol in an anonymous namespace."""
+        return (self.input, self.signature, self.arch)
+
+    @property
+    def sample_count(self) -> int | None:
+        if self.samples is None:
+            return None
+        return sum(sum(reasons.values()) for reasons in self.samples.values())
+
+
+@dataclass(frozen=True)
+class Flag:
+    text: str
+    origin: str
+    ignored_because: str | None = None
+
+
+@dataclass(frozen=True)
+class Build:
+    compiler: str
+    arch: str
+    arch_origin: str
+    flags: tuple[Flag, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    """One opened file."""
+
+    path: Path
+    kind: str
+    kernels: tuple[Kernel, ...]
+    architectures: tuple[str, ...] = ()  # those the user can choose among
+    build: Build | None = None
+    notes: tuple[str, ...] = ()
+    dependencies: tuple[Path, ...] = ()  # other files whose change outdates the report

@@ -1,0 +1,1 @@
+"""A module per input format, each giving the model."""

@@ -1,0 +1,1 @@
+"""Machine code: parsing, control flow, def-use, liveness and per-lane values."""

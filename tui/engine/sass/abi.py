@@ -1,0 +1,24 @@
+"""Where each GPU generation keeps the launch shape and the arguments in constant bank 0."""
+
+import re
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    block_dim: int  # x, y and z follow each other, then the grid's
+    parameters: int
+
+
+def arch_number(arch: str | None) -> int:
+    """90 for sm_90a, and 0 when unknown."""
+    match = re.match(r"sm_(\d+)", arch or "")
+    return int(match[1]) if match else 0
+
+
+def layout(arch: str | None) -> Layout:
+    number = arch_number(arch)
+    if number >= 100:
+        return Layout(0x360, 0x380)
+    if number >= 90:
+        return Layout(0x0, 0x210)
+    return Layout(0x0, 0x160) if number >= 70 else Layout(0x8, 0x140)

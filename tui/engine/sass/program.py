@@ -1,0 +1,128 @@
+"""One kernel's code with every analysis of it, each made when first asked for."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from tui.engine.model import Dim3, Listing
+from tui.engine.sass import variation
+from tui.engine.sass.abi import layout
+from tui.engine.sass.expressions import Node
+from tui.engine.sass.flow import Block, FlowGraph, Loop
+from tui.engine.sass.liveness import Liveness
+from tui.engine.sass.operation import Access, Operation
+from tui.engine.sass.pointers import Pointers
+from tui.engine.sass.polynomials import Polynomials
+from tui.engine.sass.semantics import Semantics
+from tui.engine.sass.values import Value, Values
+from tui.engine.sass.variation import Variation
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryAccess:
+    """An access at one place in the program."""
+
+    index: int
+    operation: Operation
+    access: Access
+    address: Node
+
+
+class Program:
+    def __init__(self, listing: Listing, arch: str | None, block: Dim3 | None = None) -> None:
+        self.listing = listing
+        self.instructions = listing.instructions
+        self.arch = arch
+        self.block = block
+        self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
+        self._bases: dict[MemoryAccess, frozenset[Value]] = {}
+
+    def operation(self, index: int) -> Operation:
+        return self.instructions[index].operation
+
+    @cached_property
+    def index_of(self) -> dict[int, int]:
+        return {instruction.offset: index for index, instruction in enumerate(self.instructions)}
+
+    @cached_property
+    def graph(self) -> FlowGraph:
+        return FlowGraph(self.instructions)
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.graph, has_stack_pointer=not (self.arch or "").startswith("gfx"))
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(self.graph, self.liveness)
+
+    @cached_property
+    def semantics(self) -> Semantics:
+        return Semantics(self.graph, self.values, layout(self.arch))
+
+    @cached_property
+    def lanes(self) -> Variation:
+        """What differs between the lanes of one warp."""
+        axis = variation.lanes_axis(self.block)
+        return Variation(self.semantics, axis, self.block, within_warp=True)
+
+    @cached_property
+    def threads(self) -> Variation:
+        """What differs between any threads of one block."""
+        return self.along(variation.THREADS)
+
+    def along(self, axis: Mapping[str, int]) -> Variation:
+        key = frozenset(axis.items())
+        if key not in self._variations:
+            self._variations[key] = Variation(self.semantics, axis, self.block)
+        return self._variations[key]
+
+    @cached_property
+    def pointers(self) -> Pointers:
+        return Pointers(self.semantics)
+
+    @cached_property
+    def polynomials(self) -> Polynomials:
+        return Polynomials(self.graph, self.semantics, self.threads)
+
+    @cached_property
+    def accesses(self) -> list[MemoryAccess]:
+        """Every access that can run, in program order."""
+        return [
+            MemoryAccess(
+                index, each.operation, access, self.semantics.address(index, access.address)
+            )
+            for index, each in enumerate(self.instructions)
+            for access in each.operation.accesses
+            if self.graph.block_of[index] in self.graph.dominator
+        ]
+
+    def bases(self, place: MemoryAccess) -> frozenset[Value]:
+        if place not in self._bases:
+            self._bases[place] = self.pointers.bases(place.index, place.access.address)
+        return self._bases[place]
+
+    def resolve(self, node: Node) -> Node:
+        """The node's meaning, looking through copies."""
+        while isinstance(node, Value) and (meaning := self.semantics.meaning(node)) is not node:
+            node = meaning
+        return node
+
+    def block_at(self, index: int) -> Block:
+        return self.graph.block_of[index]
+
+    def loop_at(self, index: int) -> Loop | None:
+        return self.graph.block_of[index].loop
+
+    def depth_at(self, index: int) -> int:
+        loop = self.loop_at(index)
+        return loop.depth if loop else 0
+
+    def is_library(self, index: int) -> bool:
+        """Whether the instruction is in a routine that the compiler supplies, such as division."""
+        name = self.block_at(index).routine.rpartition("$")[2]
+        return name.startswith(("__cuda_", "__internal_", "__nv_"))
+
+    def mix(self, indices: Iterable[int]) -> Counter[str]:
+        return Counter(self.operation(index).unit for index in indices)

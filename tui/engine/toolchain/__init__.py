@@ -1,0 +1,1 @@
+"""The only calls to NVIDIA's compilers and binary tools."""
