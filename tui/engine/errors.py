@@ -1,13 +1,21 @@
 """Failures whose text is written for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from tui.engine.files import Stamp
 from tui.engine.model import Location
 
 
 class InputError(Exception):
     """Bad input or a missing tool. The message is complete, so no traceback is shown."""
+
+    stamps: Mapping[Path, Stamp] = {}  # files whose change may put it right
+
+
+class NoKernelsError(InputError):
+    """A sound file with nothing in it to analyse."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+from tui.engine.files import Stamp, stamp_of
 from tui.engine.sass.operation import Operation
 
 Severity = Literal["warning", "info"]
@@ -109,6 +110,7 @@ class Finding:
 class Metric:
     value: float | None
     reason: str | None = None  # why the value is unknown
+    is_junk: bool = False  # the file has a value, which cannot be true
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +162,7 @@ class Build:
 
 @dataclass(frozen=True)
 class Report:
-    """One opened file."""
+    """One opened file or folder."""
 
     path: Path
     kind: str
@@ -168,4 +170,10 @@ class Report:
     architectures: tuple[str, ...] = ()  # those the user can choose among
     build: Build | None = None
     notes: tuple[str, ...] = ()
-    dependencies: tuple[Path, ...] = ()  # other files whose change outdates the report
+    stamps: Mapping[Path, Stamp] = field(default_factory=dict)  # the files that it was made from
+    members: tuple["Report", ...] = ()  # of a folder
+    failures: tuple[str, ...] = ()  # why members could not be opened
+
+    @property
+    def is_outdated(self) -> bool:
+        return any(stamp_of(path) != stamp for path, stamp in self.stamps.items())

@@ -1,1 +1,1 @@
-"""A module per input format, each giving the model."""
+"""A module for each kind of input, each giving a Report."""

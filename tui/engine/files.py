@@ -1,0 +1,50 @@
+"""Reading text, noticing that a file changed, and writing one without risk of losing it."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+
+Stamp = tuple[int, int] | None
+"""A file's modification time and size. None when it is not there."""
+
+
+class Scratch:
+    """A temporary folder that is removed when nothing refers to it any more."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="gpulens-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def stamp_of(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def folders_above(path: Path) -> Iterator[Path]:
+    """The folders that can hold a file's project settings, nearest first."""
+    place = path.resolve()
+    if place.is_dir():
+        yield place
+    yield from place.parents
+
+
+def write_atomically(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gpulens-") as scratch:
+        draft = Path(scratch, path.name)
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)

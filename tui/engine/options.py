@@ -1,0 +1,37 @@
+"""What the user asked for when opening files."""
+
+import re
+from dataclasses import dataclass
+from math import prod
+
+from tui.engine.errors import InputError
+from tui.engine.model import Dim3
+
+
+@dataclass(frozen=True)
+class Options:
+    arch: str | None = None
+    flags: tuple[str, ...] = ()  # nvcc's spelling, one argument each; includes and defines too
+    instantiate: tuple[str, ...] = ()
+    block: Dim3 | None = None
+    every_arch: bool = False  # with no `arch`, take all of a binary's and not the likeliest
+
+
+def parse_arch(text: str) -> str:
+    """Accepts sm_90, 90, 9.0, compute_90 and sm90a."""
+    match = re.fullmatch(r"(?:sm|compute)?_?(\d{1,2})\.?(\d)([af]?)", text.strip().lower())
+    if match is None:
+        raise InputError(f"'{text}' is not an architecture. Write it as sm_90, sm_90a or 9.0.")
+    return "sm_" + "".join(match.groups())
+
+
+def parse_block(text: str) -> Dim3:
+    parts = re.split(r"\s*[,x]\s*", text.strip().lower())
+    if len(parts) > 3 or not all(re.fullmatch(r"[0-9]{1,9}", part) for part in parts):
+        raise InputError(f"'{text}' is not a block shape. Write it as 256, 32,8 or 8,8,4.")
+    x, y, z = [*map(int, parts), 1, 1][:3]
+    if not 1 <= prod((x, y, z)) <= 1024 or z > 64:
+        raise InputError(
+            f"A block of {text} cannot run: it has 1 to 1024 threads, 64 at most in z."
+        )
+    return x, y, z

@@ -1,0 +1,83 @@
+"""A project's settings: the nearest gpulens.toml at or above the input."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from tui.engine.errors import InputError
+from tui.engine.files import folders_above, read_text
+from tui.engine.options import Options, parse_arch, parse_block
+
+FILE_NAME = "gpulens.toml"
+VERSION = 1
+_BUILD_KEYS = ("arch", "includes", "defines", "std", "flags", "instantiate", "block")
+
+
+@dataclass(frozen=True)
+class Project:
+    path: Path
+    options: Options
+
+
+def find_project(path: Path) -> Project | None:
+    for folder in folders_above(path):
+        file = folder / FILE_NAME
+        if file.is_file():
+            try:
+                return Project(file, _options(tomli.loads(read_text(file))))
+            except (ValueError, OSError, InputError) as error:
+                raise InputError(f"{file}: {error}") from error
+    return None
+
+
+def _options(document: Mapping[str, Any]) -> Options:
+    if document.get("version", VERSION) != VERSION:
+        raise InputError(f"this gpulens reads version {VERSION}, not {document['version']!r}.")
+    if misplaced := next((key for key in document if key in _BUILD_KEYS), None):
+        raise InputError(f"'{misplaced}' belongs under a [build] heading.")
+    _check_keys(document, ("version", "build"))
+    build = document.get("build", {})
+    if not isinstance(build, dict):
+        raise InputError("'build' must be a heading: [build].")
+    _check_keys(build, _BUILD_KEYS)
+    defines = build.get("defines")
+    if isinstance(defines, dict):
+        pairs = (f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in defines.items())
+        build["defines"] = list(pairs)
+    flags = [
+        *(f"-I{folder}" for folder in _texts(build, "includes")),
+        *(f"-D{macro}" for macro in _texts(build, "defines")),
+        *(f"-std={standard_name(standard)}" for standard in _texts(build, "std")),
+        *(word for text in _texts(build, "flags") for word in shlex.split(text)),
+    ]
+    return Options(
+        parse_arch(",".join(_texts(build, "arch"))) if "arch" in build else None,
+        tuple(flags),
+        tuple(_texts(build, "instantiate")),
+        parse_block(",".join(_texts(build, "block"))) if "block" in build else None,
+    )
+
+
+def standard_name(text: str) -> str:
+    return f"c++{text}" if text.isdigit() else text.lower()
+
+
+def _texts(table: Mapping[str, Any], key: str) -> list[str]:
+    value = table.get(key, [])
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, bool) or not isinstance(item, str | int | float) for item in items):
+        raise InputError(f"'{key}' must be text, or a list of texts.")
+    return [str(item) for item in items]
+
+
+def _check_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> None:
+    for key in table:
+        if key not in known:
+            close = get_close_matches(key.lower(), known, n=1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"The keys are {', '.join(known)}."
+            raise InputError(f"unknown key '{key}'. {hint}")

@@ -1,0 +1,112 @@
+"""Fatbins, objects, libraries and executables: containers of cubins and PTX."""
+
+import mmap
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.files import Scratch, read_text, stamp_of
+from tui.engine.jobs import checkpoint, progress
+from tui.engine.model import Kernel, PtxLine, Report
+from tui.engine.names import told_apart
+from tui.engine.options import Options
+from tui.engine.ptx import PtxModule
+from tui.engine.readers.cubin import CubinCode, is_readable, too_old
+from tui.engine.readers.elf import MAGIC
+from tui.engine.readers.ptx_source import assembled
+from tui.engine.sass.abi import arch_number
+from tui.engine.sources import SourceFiles
+from tui.engine.toolchain.binutils import extract, list_architectures
+from tui.engine.toolchain.recipe import likeliest_arch
+
+_FATBIN, _ARCHIVE = b"\x50\xed\x55\xba", b"!<arch>\n"
+
+
+def recognise(head: bytes, path: Path) -> bool:
+    return head.startswith((MAGIC, _FATBIN, _ARCHIVE))
+
+
+def may_hold_kernels(path: Path) -> bool:
+    """Far quicker than asking cuobjdump about every program in a folder."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return data.find(_FATBIN) >= 0
+
+
+def read(path: Path, options: Options) -> Report:
+    progress(f"Listing {path.name}")
+    stamps = {path: stamp_of(path)}
+    container = _Container(path)
+    if not container.machine_code and not container.ptx:
+        raise NoKernelsError(f"{path} holds no CUDA device code, or is cut short.")
+    offered = [arch for arch in container.machine_code if is_readable(arch)]
+    notes = []
+    if chosen := _chosen(offered, options):
+        found = [kernel for arch in chosen for kernel in container.kernels(arch)]
+        if options.every_arch and not options.arch and offered != container.machine_code:
+            old = ", ".join(arch for arch in container.machine_code if arch not in offered)
+            notes.append(f"{path}: the code for {old} is too old for nvdisasm, and is left out.")
+    else:
+        found = list(container.kernels_from_ptx(options))
+        notes.append(f"{path}: this code is assembled from its PTX, as a driver would do it.")
+    # A template's kernel is in every object file that uses it.
+    unique = {(kernel.symbol, kernel.arch): kernel for kernel in reversed(found)}
+    kernels = [kernel for kernel in found if unique[kernel.symbol, kernel.arch] is kernel]
+    if clashes := {k.name for k in found if k.resources != unique[k.symbol, k.arch].resources}:
+        notes.append(
+            f"{path}: several object files differ in their code for {min(clashes)}"
+            f"{f' and {len(clashes) - 1} more' if len(clashes) > 1 else ''}. The first is shown."
+        )
+    return Report(
+        path, "binary", told_apart(kernels), tuple(offered), notes=tuple(notes), stamps=stamps
+    )
+
+
+def _chosen(offered: list[str], options: Options) -> list[str]:
+    if options.arch:
+        family = [arch for arch in offered if arch_number(arch) == arch_number(options.arch)]
+        return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
+    if options.every_arch or not offered:
+        return offered
+    return [arch for arch in offered if arch_number(arch) == arch_number(likeliest_arch(offered))]
+
+
+class _Container:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._scratch = Scratch()
+        self._sources = SourceFiles(path)
+        self.machine_code, self.ptx = (
+            sorted(found, key=lambda arch: (arch_number(arch), arch))
+            for found in list_architectures(path)
+        )
+
+    def kernels(self, arch: str) -> Iterator[Kernel]:
+        for cubin in extract(self._path, "cubin", arch, self._scratch.path):
+            checkpoint()
+            code = CubinCode(
+                cubin, str(self._path), self._sources, self._scratch, unlinked_ptx=self._ptx_of
+            )
+            yield from code.kernels()
+
+    def kernels_from_ptx(self, options: Options) -> Iterator[Kernel]:
+        wanted = arch_number(options.arch) or 1000
+        usable = [arch for arch in self.ptx if arch_number(arch) <= wanted]
+        if not usable:
+            if options.arch is None or options.arch in self.machine_code:
+                raise too_old(self._path, options.arch or self.machine_code[-1])
+            held = ", ".join(dict.fromkeys(self.machine_code + self.ptx))
+            raise InputError(f"{self._path} has no code for {options.arch}. It has {held}.")
+        for file in extract(self._path, "ptx", usable[-1], self._scratch.path):
+            text = read_text(file)
+            if PtxModule(text).entries:
+                yield from assembled(text, self._path, replace(options, instantiate=()))[0]
+
+    @cached_property
+    def _modules(self) -> list[PtxModule]:
+        files = extract(self._path, "ptx", self.ptx[-1], self._scratch.path) if self.ptx else []
+        return [PtxModule(read_text(file)) for file in files]
+
+    def _ptx_of(self, symbol: str) -> tuple[PtxLine, ...]:
+        return next((each.kernel(symbol) for each in self._modules if symbol in each.entries), ())

@@ -1,0 +1,162 @@
+"""A cubin, on its own or as what every other kind of code becomes."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from tui.engine.errors import InputError
+from tui.engine.files import Scratch, stamp_of
+from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source
+from tui.engine.names import demangle, short_name, told_apart
+from tui.engine.options import Options
+from tui.engine.ptx import PtxModule
+from tui.engine.readers.elf import Cubin, Entry, is_cubin
+from tui.engine.sass.abi import arch_number
+from tui.engine.sass.listing import parse_kernel, split_kernels
+from tui.engine.sources import SourceFiles
+from tui.engine.toolchain import tools
+from tui.engine.toolchain.binutils import disassemble
+from tui.engine.toolchain.recipe import OLDEST_ARCH
+
+_CUPY_HASH = re.compile(rb"[0-9a-f]{32}(?:[0-9a-f]{8})?(?=\x7fELF)")
+_FIRST_TO_MARK_SPILLS = 130
+
+
+class CubinCode:
+    def __init__(
+        self,
+        path: Path,
+        label: str,
+        sources: SourceFiles,
+        scratch: Scratch | None = None,
+        ptx: str | None = None,
+        unlinked_ptx: Callable[[str], tuple[PtxLine, ...]] = lambda symbol: (),
+    ) -> None:
+        """`ptx` is the text that was assembled. Without it, line information embeds a copy."""
+        self._path, self._label, self._sources = path, label, sources
+        self._scratch = scratch  # the file lasts as long as someone holds this
+        self._stamp = stamp_of(path)
+        self._given_ptx, self._unlinked_ptx = ptx, unlinked_ptx
+        cubin = self._tables()
+        self.arch = cubin.arch
+        self.entries = {entry.symbol: entry for entry in cubin.entries}
+
+    def kernels(self, spills: Mapping[str, tuple[int, int]] | None = None) -> list[Kernel]:
+        """In the order of the source. `spills` is ptxas's report, where there is one."""
+        entries = sorted(self.entries.values(), key=lambda entry: -entry.index)
+        return [self._kernel(entry, (spills or {}).get(entry.symbol)) for entry in entries]
+
+    def _kernel(self, entry: Entry, spills: tuple[int, int] | None) -> Kernel:
+        resources, signature = entry.resources, demangle(entry.symbol)
+        if spills := spills or ((0, 0) if resources.stack_bytes == 0 else None):
+            resources = replace(resources, spill_store_bytes=spills[0], spill_load_bytes=spills[1])
+        block = entry.required_block
+        return Kernel(
+            self._label,
+            entry.symbol,
+            short_name(signature),
+            signature,
+            self.arch,
+            self,
+            resources=resources,
+            parameters=entry.parameters,
+            launch=Launch(block, "required by the kernel") if block else None,
+            marks_spills=entry.cuda_version >= _FIRST_TO_MARK_SPILLS,
+        )
+
+    def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
+        bodies = self._disassembled("-gi", symbols)
+        for symbol in symbols:
+            yield parse_kernel(symbol, bodies.pop(symbol))
+
+    def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
+        lines = self._module.kernel(listing.symbol)
+        if not lines:
+            return self._unlinked_ptx(listing.symbol)
+        body = self._disassembled("-gp", [listing.symbol])[listing.symbol]
+        offsets = defaultdict(list)
+        for instruction in parse_kernel(listing.symbol, body).instructions:
+            if instruction.locations:
+                offsets[instruction.locations[0].line].append(instruction.offset)
+        origins = {each.offset: each.locations for each in listing.instructions}
+        return tuple(
+            replace(line, offsets=tuple(made), locations=line.locations or origins.get(made[0], ()))
+            if (made := offsets.get(line.number))
+            else line
+            for line in lines
+        )
+
+    def source(self, file: str) -> Source | None:
+        return self._sources.get(file)
+
+    @cached_property
+    def _module(self) -> PtxModule:
+        if self._given_ptx is not None:
+            return PtxModule(self._given_ptx)
+        embedded = self._tables().section(".nv_debug_ptx_txt")
+        return PtxModule(embedded.decode(errors="replace").replace("\0", "\n"))
+
+    def _tables(self) -> Cubin:
+        try:
+            return Cubin(self._path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{self._label} is a damaged or cut-off cubin: {error}.") from error
+        except OSError as error:
+            raise InputError(f"{self._label}: {error.strerror}.") from error
+
+    def _disassembled(self, lines: str, symbols: Sequence[str]) -> dict[str, str]:
+        if stamp_of(self._path) != self._stamp:
+            raise InputError(f"{self._label} has changed since it was opened. Reload it.")
+        is_whole = len(symbols) == len(self.entries)
+        indices = [] if is_whole else [self.entries[symbol].index for symbol in symbols]
+        bodies = split_kernels(disassemble(self._path, self._label, lines, indices))
+        if missing := next((symbol for symbol in symbols if symbol not in bodies), None):
+            raise InputError(f"{self._label} is damaged: nvdisasm finds no code for {missing}.")
+        return bodies
+
+
+def is_readable(arch: str) -> bool:
+    return arch_number(arch) >= OLDEST_ARCH or tools.is_chosen_by_user("nvdisasm")
+
+
+def too_old(label: str | Path, arch: str) -> InputError:
+    return InputError(
+        f"{label} is built for {arch}, and CUDA 13's nvdisasm reads sm_{OLDEST_ARCH} and later. "
+        "Set GPULENS_NVDISASM to the nvdisasm of a CUDA 12 toolkit."
+    )
+
+
+def recognise(head: bytes, path: Path) -> bool:
+    prefix = _CUPY_HASH.match(head)
+    return is_cubin(head[prefix.end() if prefix else 0 :])
+
+
+def read(path: Path, options: Options) -> Report:
+    stamps, place, scratch = {path: stamp_of(path)}, path, None
+    with path.open("rb") as file:
+        if prefix := _CUPY_HASH.match(file.read(64)):
+            scratch = Scratch()
+            place = scratch.path / "kernel.cubin"
+            place.write_bytes(path.read_bytes()[prefix.end() :])
+    code = CubinCode(place, str(path), SourceFiles(path), scratch)
+    if not is_readable(code.arch):
+        raise too_old(path, code.arch)
+    kernels = code.kernels()
+    if launch := _triton_launch(path.with_suffix(".json")):
+        kernels = [replace(kernel, launch=launch) for kernel in kernels]
+    notes = []
+    if options.arch and arch_number(options.arch) != arch_number(code.arch):
+        notes.append(f"{path} is built for {code.arch}, so {options.arch} does not apply to it.")
+    return Report(path, "cubin", told_apart(kernels), notes=tuple(notes), stamps=stamps)
+
+
+def _triton_launch(metadata: Path) -> Launch | None:
+    try:
+        facts = json.loads(metadata.read_bytes())
+        return Launch((32 * int(facts["num_warps"]), 1, 1), "Triton", int(facts["shared"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        return None  # some other file that happens to share the cubin's name

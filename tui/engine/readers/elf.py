@@ -1,0 +1,167 @@
+"""The tables of a cubin: its kernels and their resources, without disassembling anything."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from tui.engine.model import Dim3, Parameter, Resources
+
+MAGIC = b"\x7fELF"
+_CUDA_MACHINE = 190
+_ENTRY_POINT = 0x10  # in st_other
+_RESERVED_SHARED = 1024
+
+
+class _Attribute(IntEnum):
+    MAX_THREADS = 0x05
+    PARAMETER_BANK = 0x0A
+    REQUIRED_THREADS = 0x10
+    STACK_SIZE = 0x12
+    PARAMETER = 0x17
+    REGISTER_LIMIT = 0x1B
+    REGISTERS = 0x2F
+    CUDA_VERSION = 0x37
+    LARGE_PARAMETER = 0x45
+    BARRIERS = 0x4C
+
+
+_SPECIFIC_TARGET = 0x09  # in .nv.compat
+
+
+class _Section(NamedTuple):
+    name_at: int
+    kind: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    symbol: str
+    index: int
+    code_bytes: int
+    resources: Resources
+    parameters: tuple[Parameter, ...]
+    required_block: Dim3 | None
+    cuda_version: int  # 135 for 13.5
+
+
+def is_cubin(head: bytes) -> bool:
+    return head.startswith(MAGIC) and int.from_bytes(head[18:20], "little") == _CUDA_MACHINE
+
+
+class Cubin:
+    """Raises ValueError for a file that is cut short or damaged."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        try:
+            self._sections = self._read_sections()
+            self.arch = self._read_arch()
+            self.entries = list(self._read_entries())
+        except (struct.error, IndexError, KeyError) as error:
+            raise ValueError("its tables are incomplete") from error
+
+    def section(self, name: str) -> bytes:
+        section = self._sections.get(name)
+        return self._bytes(section) if section else b""
+
+    def _bytes(self, section: _Section) -> bytes:
+        return self._data[section.offset : section.offset + section.size]
+
+    def _read_sections(self) -> dict[str, _Section]:
+        (start,) = struct.unpack_from("<Q", self._data, 0x28)
+        size, count, names_index = struct.unpack_from("<HHH", self._data, 0x3A)
+
+        def header(index: int) -> _Section:
+            return _Section(*struct.unpack_from("<IIQQQQII", self._data, start + index * size))
+
+        if size < 64 or start + size > len(self._data):
+            raise ValueError("its section table is missing")
+        # With more sections than 16 bits count, the first header holds the true figures.
+        headers = [header(index) for index in range(count or header(0).size)]
+        names = self._bytes(headers[header(0).link if names_index == 0xFFFF else names_index])
+        sections = {_text_at(names, each.name_at): each for each in headers[1:]}
+        for name, each in sections.items():
+            if name.startswith(".text.") and each.offset + each.size > len(self._data):
+                raise ValueError("its code is incomplete")
+        return sections
+
+    def _read_arch(self) -> str:
+        (flags,) = struct.unpack_from("<I", self._data, 0x30)
+        if self._data[8] < 8:  # the ABI of CUDA 12 and earlier
+            return f"sm_{flags & 0xFF}{'a' if flags & 0x800 else ''}"
+        is_specific = dict(_attributes(self.section(".nv.compat"))).get(_SPECIFIC_TARGET, b"")
+        return f"sm_{flags >> 8 & 0xFF}{'a' if _number(is_specific) else ''}"
+
+    def _read_entries(self) -> Iterator[Entry]:
+        names = self.section(".strtab")
+        by_symbol = {
+            (attribute, _number(payload[:4])): _number(payload[4:8])
+            for attribute, payload in _attributes(self.section(".nv.info"))
+        }
+        symbols = struct.iter_unpack("<IBBHQQ", self.section(".symtab"))
+        for index, (name_at, _, other, _, _, _) in enumerate(symbols):
+            symbol = _text_at(names, name_at) if other & _ENTRY_POINT else ""
+            if f".text.{symbol}" in self._sections:
+                yield self._entry(symbol, index, by_symbol)
+
+    def _entry(self, symbol: str, index: int, by_symbol: dict[tuple[int, int], int]) -> Entry:
+        code = self._sections[f".text.{symbol}"]
+        records = list(_attributes(self.section(f".nv.info.{symbol}")))
+        facts = dict(records)
+        required = _shape(facts.get(_Attribute.REQUIRED_THREADS))
+        bound = _shape(facts.get(_Attribute.MAX_THREADS)) or required
+        stack = by_symbol.get((_Attribute.STACK_SIZE, index))
+        resources = Resources(
+            registers=by_symbol.get((_Attribute.REGISTERS, index), code.info >> 24 or None),
+            shared_bytes=self._shared_bytes(symbol),
+            stack_bytes=None if stack == 0xFFFF_FFFF else stack,  # recursion has no bound
+            barriers=_number(facts.get(_Attribute.BARRIERS, b"")) or code.flags >> 20 & 0x1F,
+            register_limit=_number(facts.get(_Attribute.REGISTER_LIMIT, b"")) or None,
+            max_threads=bound[0] * bound[1] * bound[2] if bound else None,
+        )
+        base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
+        parameters = tuple(sorted(_parameters(records, base)))
+        version = _number(facts.get(_Attribute.CUDA_VERSION, b""))
+        return Entry(symbol, index, code.size, resources, parameters, required, version)
+
+    def _shared_bytes(self, symbol: str) -> int:
+        section = self._sections.get(f".nv.shared.{symbol}")
+        holds_reserve = ".nv.shared.reserved.0" in self._sections
+        return max(section.size - _RESERVED_SHARED * holds_reserve, 0) if section else 0
+
+
+def _attributes(data: bytes) -> Iterator[tuple[int, bytes]]:
+    position = 0
+    while position + 4 <= len(data):
+        form, attribute, size = struct.unpack_from("<BBH", data, position)
+        end = position + 4 + (size if form == 4 else 0)  # the other forms hold a value, not a size
+        yield attribute, data[position + (4 if form == 4 else 2) : end]
+        position = end
+
+
+def _parameters(records: list[tuple[int, bytes]], base: int) -> Iterator[Parameter]:
+    for attribute, payload in records:
+        if attribute in (_Attribute.PARAMETER, _Attribute.LARGE_PARAMETER):
+            offset, packed = struct.unpack_from("<HI", payload, 6)
+            size = packed >> 18 if attribute == _Attribute.PARAMETER else packed & 0xFFFF
+            yield Parameter(base + offset, size)
+
+
+def _shape(payload: bytes | None) -> Dim3 | None:
+    return struct.unpack_from("<III", payload) if payload else None
+
+
+def _number(payload: bytes) -> int:
+    return int.from_bytes(payload, "little")
+
+
+def _text_at(table: bytes, start: int) -> str:
+    return table[start : table.index(b"\0", start)].decode(errors="replace")

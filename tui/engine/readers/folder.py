@@ -1,0 +1,98 @@
+"""A folder of inputs, such as a project or the cache of Triton, Inductor, CuPy or PyTorch."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.files import stamp_of
+from tui.engine.jobs import checkpoint, in_parallel, progress
+from tui.engine.model import Report
+from tui.engine.options import Options
+from tui.engine.readers import binary, cuda_source, gpuscout
+from tui.engine.readers.formats import head_of, read_file, reader_for
+
+MOST_FILES = 200_000
+_NOT_INPUTS = {"__pycache__", "node_modules", "site-packages", "CMakeFiles"}
+
+
+def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:
+    """Members of `previous` whose files have not changed are kept."""
+    progress(f"Searching {folder}")
+    kept = {each.path: each for each in (previous.members if previous else ())}
+    stamps = {}
+    paths = []
+    for place, names in _walk(folder):
+        stamps[place] = stamp_of(place)  # changes when a file is added
+        paths += [place / name for name in names if _is_input(place / name, names)]
+
+    def attempt(path: Path) -> Report | InputError:
+        try:
+            return (
+                kept[path]
+                if path in kept and not kept[path].is_outdated
+                else read_file(path, options)
+            )
+        except InputError as error:
+            return error
+
+    members, failures = [], []
+    for path, result in zip(paths, in_parallel(attempt, paths), strict=True):
+        stamps.update({path: stamp_of(path), **result.stamps})
+        if isinstance(result, Report):
+            members.append(result)
+        elif not isinstance(result, NoKernelsError):
+            failures.append(str(result))
+    if not members:
+        more = f"\n{len(failures) - 1} more files failed." if len(failures) > 1 else ""
+        raise InputError(
+            failures[0] + more if failures else f"{folder} holds no kernels that gpulens can read."
+        )
+    return Report(
+        folder,
+        "folder",
+        tuple(kernel for member in members for kernel in member.kernels),
+        tuple(dict.fromkeys(arch for member in members for arch in member.architectures)),
+        notes=tuple(dict.fromkeys(note for member in members for note in member.notes)),
+        stamps=stamps,
+        members=tuple(members),
+        failures=tuple(failures),
+    )
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    count = 0
+    for place, folders, names in os.walk(folder):
+        checkpoint()
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and name not in _NOT_INPUTS
+        )
+        count += len(names)
+        if count > MOST_FILES:
+            raise InputError(f"{folder} holds over {MOST_FILES:,} files. Open a folder inside it.")
+        yield Path(place), sorted(names)
+
+
+def _is_input(path: Path, neighbours: list[str]) -> bool:
+    """Caches keep each kernel in several forms. The one that runs is the one to show."""
+    if path.name.startswith(".") or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    if path.suffix == ".ptx" and path.with_suffix(".cubin").exists():  # Triton
+        return False
+    if path.name.endswith(".cubin.cu"):  # CuPy
+        return False
+    is_built_into_module = path.suffix in (".o", ".cu") and path.with_name("build.ninja").exists()
+    if is_built_into_module and any(name.endswith(".so") for name in neighbours):  # PyTorch
+        return False
+    if path.is_symlink() and path.resolve().parent == path.parent.resolve():  # libx.so -> libx.so.1
+        return False
+    try:
+        head = head_of(path)
+    except InputError:
+        return False
+    reader = reader_for(head, path)
+    if reader is cuda_source:
+        return path.suffix.lower() == ".cu"  # headers come in through the files that include them
+    if reader is gpuscout:
+        return gpuscout.has_result_keys(head)
+    return reader is not None and (reader is not binary or binary.may_hold_kernels(path))

@@ -1,0 +1,119 @@
+"""GPUscout result files, of every version, for NVIDIA and AMD.
+
+The file's own list of kernels loses entries from 13 up, so the listing is the list.
+"""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tui.engine.errors import InputError
+from tui.engine.files import stamp_of
+from tui.engine.jobs import checkpoint, progress
+from tui.engine.model import Kernel, Report, Resources
+from tui.engine.names import demangle, short_name, told_apart
+from tui.engine.options import Options
+from tui.engine.readers.gpuscout_code import AmdCode, NvidiaCode
+from tui.engine.readers.gpuscout_findings import imported_findings
+from tui.engine.readers.gpuscout_measurements import live_registers, metrics_of, samples_of
+from tui.engine.sass.listing import listed_registers
+from tui.engine.sources import SourceFiles
+
+LARGEST = 1 << 30  # bytes of JSON
+_GZIP = b"\x1f\x8b"
+_KEYS = re.compile(rb'"(analyses|binary_files)"\s*:')
+
+
+def recognise(head: bytes, path: Path) -> bool:
+    return _json_head(head).startswith(b"{")
+
+
+def has_result_keys(head: bytes) -> bool:
+    return bool(_KEYS.search(_json_head(head)))
+
+
+def _json_head(head: bytes) -> bytes:
+    if head.startswith(_GZIP):
+        try:
+            head = zlib.decompressobj(wbits=31).decompress(head, len(head) * 16)
+        except zlib.error:
+            return b""
+    return head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
+
+
+def read(path: Path, options: Options) -> Report:
+    progress(f"Reading {path.name}")
+    stamps = {path: stamp_of(path)}
+    document = _load(path)
+    if "binary_files" not in document:
+        raise InputError(f"{path} is JSON, but no GPUscout result: it has no 'binary_files'.")
+    try:
+        kernels, notes = _kernels(document, path, options)
+    except (TypeError, AttributeError, KeyError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{path} is not laid out as GPUscout writes it ({type(error).__name__}: {error})."
+        ) from error
+    return Report(path, "GPUscout result", told_apart(kernels), notes=tuple(notes), stamps=stamps)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        is_packed = file.read(2) == _GZIP
+    try:
+        with gzip.open(path) if is_packed else path.open("rb") as stream:
+            if stream.seek(LARGEST) == LARGEST and stream.read(1):
+                raise InputError(f"{path} is over {LARGEST >> 30} GiB of JSON, the most it can be.")
+            stream.seek(0)
+            document: dict[str, Any] = json.load(stream)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a damaged or cut-off gzip file.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged or cut-off JSON: {error}.") from error
+    return document
+
+
+def _kernels(
+    document: Mapping[str, Any], path: Path, options: Options
+) -> tuple[list[Kernel], list[str]]:
+    texts = {str(k): str(v or "") for k, v in (document.get("source_files") or {}).items()}
+    sources, files = SourceFiles(path, texts), document["binary_files"]
+    is_amd = document.get("vendor") == "amd" or "assembly" in files
+    code = AmdCode(files, sources) if is_amd else NvidiaCode(files, sources)
+    analyses = {name: each or {} for name, each in (document.get("analyses") or {}).items()}
+    kernels, notes, skipped = [], [], 0
+    for symbol, body in code.bodies.items():
+        checkpoint()
+        signature = demangle(symbol)
+        kernel = Kernel(
+            str(path),
+            symbol,
+            short_name(signature),
+            signature,
+            code.arch or (None if is_amd else options.arch),
+            code,
+            vendor="amd" if is_amd else "nvidia",
+            resources=Resources(registers=listed_registers(body)),
+            marks_spills=code.marks_spills,
+            samples=samples_of(document, symbol),
+            metrics=metrics_of(document, symbol),
+            recorded_live=live_registers(document, symbol, code.start_of(symbol)),
+        )
+        entries = {name: each[symbol] for name, each in analyses.items() if each.get(symbol)}
+        kernels.append(replace(kernel, imported_findings=imported_findings(entries, code, symbol)))
+        skipped += any(each and symbol not in each for each in analyses.values())
+    if skipped:
+        notes.append(
+            f"{path.name}: GPUscout left {skipped} of {len(kernels)} kernels out of some analyses."
+        )
+    if is_amd:
+        notes.append(
+            f"{path.name}: gpulens's rules read NVIDIA code, so these are GPUscout's only."
+        )
+    junk = {str(m.reason) for kernel in kernels for m in kernel.metrics.values() if m.is_junk}
+    notes += [f"{path.name}: counters are shown as unknown: {reason}." for reason in sorted(junk)]
+    return kernels, notes

@@ -1,0 +1,73 @@
+"""What one run of a compiler gave, and what its log says."""
+
+import re
+from dataclasses import dataclass
+
+from tui.engine.errors import Diagnostic
+from tui.engine.model import Location
+
+CUBIN, PTX = "unit.cubin", "unit.ptx"  # the outputs' names in the scratch folder
+
+_AT_LINE = re.compile(
+    r"^(?:ptxas (?P<ptx>.+?), line (?P<ptx_line>\d+); (?:error|fatal) *:"
+    r"|(?P<file>.+?)(?:\((?P<line>\d+)\)|:(?P<gcc_line>\d+)(?::\d+)?): "
+    r"(?:catastrophic |fatal |internal )?error[^:\n]*:) *(?P<message>.*)",
+    re.MULTILINE,
+)
+_UNPLACED = re.compile(r"^.*\b(?:error|fatal)\b *:.*", re.MULTILINE | re.IGNORECASE)
+_MISSING_HEADER = re.compile(
+    r'(?:cannot|could not) open source file "(.+?)"|fatal error: (.+?): No such file'
+)
+_NEEDS_SPECIFIC = re.compile(r"(?:Instruction|Feature) '([^']+)' (?:not supported|cannot be)")
+_UNKNOWN_ARCH = re.compile(r"Unsupported gpu architecture|invalid value for --gpu-architecture")
+_SPILLS = re.compile(
+    r"Function properties for (\S+)\s+(?:ptxas +\. +)?\d+ bytes stack frame, "
+    r"(\d+) bytes spill stores, (\d+) bytes spill loads"
+)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    compiler: str
+    succeeded: bool
+    log: str
+    targets: tuple[int, ...] = ()
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [
+            Diagnostic(
+                Location(
+                    match["ptx"] or match["file"],
+                    int(match["ptx_line"] or match["line"] or match["gcc_line"]),
+                ),
+                match["message"].strip(),
+            )
+            for match in _AT_LINE.finditer(self.log)
+        ]
+
+    @property
+    def complaint(self) -> str:
+        """The log's verdict, for a failure that has no line."""
+        match = _UNPLACED.search(self.log)
+        return " ".join((match[0] if match else self.log[-300:]).split())
+
+    @property
+    def missing_header(self) -> str | None:
+        match = _MISSING_HEADER.search(self.log)
+        return match[1] or match[2] if match else None
+
+    @property
+    def refused_instruction(self) -> str | None:
+        match = _NEEDS_SPECIFIC.search(self.log)
+        return match[1] if match else None
+
+    @property
+    def refused_arch(self) -> bool:
+        return bool(_UNKNOWN_ARCH.search(self.log))
+
+    @property
+    def spills(self) -> dict[str, tuple[int, int]]:
+        """Bytes stored and loaded, by symbol."""
+        found = _SPILLS.findall(self.log)
+        return {symbol: (int(stores), int(loads)) for symbol, stores, loads in found}

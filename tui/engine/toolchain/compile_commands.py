@@ -1,0 +1,94 @@
+"""The flags that a build system recorded for a file in compile_commands.json."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tui.engine.errors import InputError
+from tui.engine.files import folders_above, read_text
+from tui.engine.toolchain.flags import Setting, parse_flags
+
+_NAME = "compile_commands.json"
+
+
+class Recorded(NamedTuple):
+    database: Path
+    settings: list[Setting]
+
+
+class _Entry(NamedTuple):
+    file: Path
+    folder: Path
+    command: str | list[str]
+
+
+def recorded_flags(source: Path) -> Recorded | None:
+    source = source.resolve()
+    for database in _databases(source):
+        entries = _entries(database)
+        entry = next((each for each in entries if each.file == source), None)
+        origin = _NAME
+        if entry is None and source.suffix != ".cu":  # a header is built as its neighbours are
+            entry = _nearest(source, entries, database)
+            origin = f"{_NAME} ({entry.file.name})" if entry else origin
+        if entry:
+            try:
+                return Recorded(database, list(parse_flags(_flags(entry), origin, entry.folder)))
+            except (ValueError, OSError) as error:
+                raise InputError(f"{database}: the command for {entry.file}: {error}.") from error
+    return None
+
+
+def _databases(source: Path) -> Iterator[Path]:
+    for folder in folders_above(source):
+        for pattern in ("", "build*/", "build/*/", "cmake-build*/"):
+            yield from sorted(folder.glob(pattern + _NAME))
+        if (folder / ".git").exists():
+            return
+
+
+def _entries(database: Path) -> list[_Entry]:
+    try:
+        return [
+            _Entry((folder / entry["file"]).resolve(), folder, command)
+            for entry in json.loads(database.read_bytes())
+            for folder in [database.parent / entry.get("directory", "")]
+            for command in [entry.get("arguments") or entry["command"]]
+        ]
+    except (ValueError, OSError) as error:
+        raise InputError(f"{database} cannot be read: {error}.") from error
+    except (TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"{database} is not a list of files and their commands.") from error
+
+
+def _nearest(header: Path, entries: list[_Entry], database: Path) -> _Entry | None:
+    def shared_depth(path: Path) -> int:
+        return len(Path(os.path.commonpath((header, path))).parts)
+
+    in_project = [
+        entry
+        for entry in entries
+        if entry.file.suffix == ".cu" and shared_depth(entry.file) >= shared_depth(database)
+    ]
+    return max(
+        in_project,
+        key=lambda entry: (shared_depth(entry.file), entry.file.stem == header.stem),
+        default=None,
+    )
+
+
+def _flags(entry: _Entry) -> Iterator[str]:
+    words = shlex.split(entry.command) if isinstance(entry.command, str) else entry.command
+    remaining = iter(map(str, words))
+    has_begun = False  # the compiler, and any launcher before it, are not flags
+    for word in remaining:
+        has_begun = has_begun or word.startswith(("-", "@"))
+        name, _, attached = word.partition("=")
+        if name in ("--options-file", "-optf") or word.startswith("@"):
+            file = word[1:] if word.startswith("@") else attached or next(remaining, "")
+            yield from shlex.split(read_text(entry.folder / file))  # CMake puts includes there
+        elif has_begun and (word.startswith("-") or (entry.folder / word).resolve() != entry.file):
+            yield word

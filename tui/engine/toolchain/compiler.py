@@ -1,0 +1,123 @@
+"""From source or PTX to a cubin: picks the compiler and the target, and explains a failure."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tui.engine.errors import CompileError, Diagnostic, InputError
+from tui.engine.files import read_text
+from tui.engine.jobs import progress
+from tui.engine.model import Location
+from tui.engine.ptx import PtxModule
+from tui.engine.sass.abi import arch_number
+from tui.engine.toolchain import tools
+from tui.engine.toolchain.attempt import PTX, Attempt
+from tui.engine.toolchain.includes import Unit
+from tui.engine.toolchain.nvcc import compile_with_nvcc
+from tui.engine.toolchain.nvrtc import assemble_with_nvjitlink, compile_with_nvrtc
+from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe
+
+Compiler = Callable[[Recipe, Path], Attempt]
+_HOST_CODE = r"<<<|\bint\s+main\s*\("
+_NEEDS_NVCC = re.compile(r"host function|not allowed in JIT mode|kernel launch", re.IGNORECASE)
+
+
+def compile_source(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
+    """Leaves the cubin and the PTX in `scratch`. Returns the recipe that was followed."""
+    number = arch_number(recipe.arch)
+    # Libraries hide such instructions behind these macros, and compile to stubs without them.
+    specific = rf"__CUDA_ARCH_FEAT_SM{number}_ALL|__CUDA_ARCH_SPECIFIC__"
+    if recipe.can_be_specific and (macro := unit.search(specific)):
+        recipe = recipe.with_specific_arch(f"code under {macro}")
+    attempts: list[Attempt] = []
+    for name, compiler in _compilers(unit, attempts):
+        progress(f"Compiling {recipe.source.name} with {name}")
+        followed, attempt = _with_needed_target(compiler, recipe, scratch)
+        if attempt.succeeded:
+            return followed, attempt
+        attempts.append(attempt)
+    raise _source_error(attempts, recipe, scratch)
+
+
+def assemble(text: str, recipe: Recipe, scratch: Path) -> tuple[Recipe, Attempt]:
+    progress(f"Assembling {recipe.source.name}")
+    recipe, attempt = _with_needed_target(partial(assemble_with_nvjitlink, text), recipe, scratch)
+    if attempt.succeeded:
+        return recipe, attempt
+    diagnostics = [
+        replace(each, location=Location(str(recipe.source), each.location.line))
+        for each in attempt.diagnostics
+    ]
+    raise _error(attempt, recipe, diagnostics)
+
+
+def _compilers(unit: Unit, failed: list[Attempt]) -> Iterator[tuple[str, Compiler]]:
+    nvcc = tools.find("nvcc")
+    if not (nvcc and unit.search(_HOST_CODE)):
+        yield "NVRTC", compile_with_nvrtc
+    if nvcc:
+        yield "nvcc", partial(compile_with_nvcc, nvcc)
+        # The wheel has none of the libraries' headers, such as cuBLAS's; a full toolkit does.
+        toolkit = None if tools.is_chosen_by_user("nvcc") else shutil.which("nvcc")
+        if failed[-1].missing_header and toolkit and not nvcc.samefile(toolkit):
+            yield "the toolkit's nvcc", partial(compile_with_nvcc, Path(toolkit).absolute())
+
+
+def _with_needed_target(
+    compiler: Compiler, recipe: Recipe, scratch: Path
+) -> tuple[Recipe, Attempt]:
+    attempt = compiler(recipe, scratch)
+    if not attempt.succeeded and attempt.refused_instruction and recipe.can_be_specific:
+        recipe = recipe.with_specific_arch(attempt.refused_instruction.split()[0])
+        attempt = compiler(recipe, scratch)
+    return recipe, attempt
+
+
+def _source_error(attempts: list[Attempt], recipe: Recipe, scratch: Path) -> InputError:
+    first, last = attempts[0], attempts[-1]
+    if first.refused_arch:
+        return _error(first, recipe, [])
+    needs_nvcc = first.missing_header or _NEEDS_NVCC.search(first.log)
+    hint = ""
+    if "host compiler" in last.log or re.search(r"(gcc|g\+\+|cc1plus)'?: No such", last.log):
+        hint = "nvcc could not help, as it found no host compiler: install g++."
+        last = first
+    elif last.compiler.startswith("NVRTC") and needs_nvcc:
+        hint = f"Host code and standard headers need nvcc: {tools.TOOLS['nvcc'].remedy}"
+    diagnostics = [_in_users_file(each, recipe, scratch) for each in last.diagnostics]
+    return _error(last, recipe, diagnostics, hint)
+
+
+def _in_users_file(diagnostic: Diagnostic, recipe: Recipe, scratch: Path) -> Diagnostic:
+    """An error can be in the generated PTX or in the lines that instantiate templates."""
+    file, line = diagnostic.location
+    if Path(file).name == PTX and (scratch / PTX).exists():
+        places = PtxModule(read_text(scratch / PTX)).locations_at(line)
+        place = places[-1] if places else Location(str(recipe.source), 0)
+        return replace(diagnostic, location=place)
+    if Path(file).is_absolute() and Path(file).parent != scratch:
+        return replace(diagnostic, location=Location(os.path.normpath(file), line))
+    about = "" if Path(file).name == PTX else "in a define or an instantiation: "
+    return Diagnostic(Location(str(recipe.source), 0), about + diagnostic.message)
+
+
+def _error(
+    attempt: Attempt, recipe: Recipe, diagnostics: list[Diagnostic], hint: str = ""
+) -> InputError:
+    if attempt.refused_arch:
+        known = ", ".join(f"sm_{number}" for number in attempt.targets)
+        offer = f"It knows {known}." if known else f"CUDA 13 targets sm_{OLDEST_ARCH} and later."
+        return InputError(f"{attempt.compiler} cannot build for {recipe.arch}. {offer}")
+    if not diagnostics:
+        lines = [f"{recipe.source}: {attempt.compiler} failed: {attempt.complaint}"]
+    else:
+        (file, line), message = diagnostics[0].location, diagnostics[0].message
+        more = f" (and {len(diagnostics) - 1} more)" if len(diagnostics) > 1 else ""
+        lines = [f"{file}{f':{line}' if line else ''}: error: {message}{more}"]
+    if header := attempt.missing_header:
+        lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
+    return CompileError("\n".join([*lines, hint]).strip(), diagnostics)

@@ -1,0 +1,47 @@
+"""Compiling with nvcc, which files with host code or standard headers need."""
+
+import re
+from pathlib import Path
+
+from tui.engine.jobs import run_tool
+from tui.engine.toolchain.attempt import CUBIN, Attempt
+from tui.engine.toolchain.flags import MACROS
+from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.unit import MACRO_HEADER, include_text, macro_text
+
+# These would add flags that the list of used flags does not show.
+_CLEARED = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
+
+
+def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
+    # Taking a template kernel's address instantiates it.
+    instances = "".join(
+        f"void *gpulens_instance_{number} = (void *)&{expression};\n"
+        for number, expression in enumerate(recipe.instantiate)
+    )
+    (scratch / "unit.cu").write_bytes((include_text(recipe) + instances).encode(errors="replace"))
+    (scratch / MACRO_HEADER).write_bytes(macro_text(recipe).encode(errors="replace"))
+    flags = [
+        each.name if each.value is None else f"{each.name}={each.value}"
+        for each in recipe.used()
+        if each.name not in (*MACROS, "--pre-include")
+    ]
+    # nvcc includes cuda_runtime.h before any file, and some macros must come earlier still.
+    early = [
+        f"-D{each.value}"
+        for each in recipe.used("--define-macro")
+        if re.fullmatch(r"\w+(=[\w.+-]*)?", each.value or "", re.ASCII)
+    ]
+    fixed = ["-cubin", f"-arch={recipe.arch}", "-lineinfo", "-Xptxas=-v", "--keep"]
+    outcome = run_tool(
+        [nvcc, *fixed, *flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu", "-o", CUBIN],
+        folder=scratch,
+        environment=_CLEARED,
+    )
+    return Attempt(f"nvcc {version_of(nvcc)}", not outcome.status, outcome.output + outcome.errors)
+
+
+def version_of(program: Path) -> str:
+    """Of any of the toolkit's programs."""
+    match = re.search(r"release (\d+\.\d+)", run_tool([program, "--version"]).output)
+    return match[1] if match else "of unknown version"

@@ -1,0 +1,67 @@
+"""Compiling with NVRTC and assembling with nvJitLink, neither of which needs a toolkit."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from tui.engine.errors import InputError
+from tui.engine.jobs import run_tool
+from tui.engine.toolchain.attempt import Attempt
+from tui.engine.toolchain.flags import FOLDERS, MACROS
+from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.tools import header_folders
+from tui.engine.toolchain.unit import unit_text
+
+_NVCC_ONLY = ("--expt-relaxed-constexpr", "--extended-lambda")  # NVRTC has no host code to mix with
+REMEDY = "pip install cuda-python nvidia-cuda-nvrtc nvidia-nvjitlink"
+
+
+def compile_with_nvrtc(recipe: Recipe, scratch: Path) -> Attempt:
+    folders = [each.value for each in recipe.used(*FOLDERS)] + list(header_folders())
+    options = [
+        f"--gpu-architecture={recipe.arch}",
+        "-lineinfo",
+        "--ptxas-options=-v",
+        "--no-cache",  # a hit in the driver's cache prints no ptxas report
+        *(f"-I{folder}" for folder in folders),
+        *(
+            each.name if each.value is None else f"{each.name}={each.value}"
+            for each in recipe.used()
+            if each.name not in (*FOLDERS, *MACROS, "--pre-include", *_NVCC_ONLY)
+        ),
+    ]
+    request = {"text": unit_text(recipe), "options": options, "instantiate": recipe.instantiate}
+    return _attempt("NVRTC", _ask("compile_source", request, scratch))
+
+
+def assemble_with_nvjitlink(text: str, recipe: Recipe, scratch: Path) -> Attempt:
+    options = [f"-arch={recipe.arch}", "-lineinfo", "-verbose", "-Xptxas=-v", "-no-cache"]
+    options += [f"-Xptxas={each.value}" for each in recipe.used("--ptxas-options")]
+    options += [f"-maxrregcount={each.value}" for each in recipe.used("--maxrregcount")]
+    return _attempt("nvJitLink", _ask("assemble", {"text": text, "options": options}, scratch))
+
+
+def library_version(name: str) -> str | None:
+    """Of `nvrtc` or `nvjitlink`, or None if it does not load."""
+    compiler: str | None = _ask(f"describe_{name}", {}).get("compiler")
+    return compiler.split()[-1] if compiler else None
+
+
+def _attempt(name: str, reply: dict[str, Any]) -> Attempt:
+    if "missing" in reply:
+        raise InputError(f"{name} cannot be loaded ({reply['missing']}). Get it with: {REMEDY}")
+    if "succeeded" not in reply:
+        return Attempt(name, False, f"error: {name} crashed with status {reply['status']}")
+    targets = tuple(reply.get("targets", ()))
+    return Attempt(reply["compiler"], reply["succeeded"], reply["log"], targets)
+
+
+def _ask(action: str, request: dict[str, Any], scratch: Path | None = None) -> dict[str, Any]:
+    script = Path(__file__).with_name("nvrtc_child.py")
+    stdin = json.dumps({"action": action, **request})
+    outcome = run_tool([sys.executable, "-P", script], folder=scratch, stdin=stdin)
+    if outcome.status:
+        return {"status": outcome.status}
+    reply: dict[str, Any] = json.loads(outcome.output.splitlines()[-1])
+    return reply
