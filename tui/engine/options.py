@@ -35,3 +35,7 @@ def parse_block(text: str) -> Dim3:
             f"A block of {text} cannot run: it has 1 to 1024 threads, 64 at most in z."
         )
     return x, y, z
+
+
+def standard_name(text: str) -> str:
+    return f"c++{text}" if text.isdigit() else text.lower()

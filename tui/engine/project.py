@@ -11,7 +11,7 @@ import tomli
 
 from tui.engine.errors import InputError
 from tui.engine.files import folders_above, read_text
-from tui.engine.options import Options, parse_arch, parse_block
+from tui.engine.options import Options, parse_arch, parse_block, standard_name
 
 FILE_NAME = "gpulens.toml"
 VERSION = 1
@@ -61,10 +61,6 @@ def _options(document: Mapping[str, Any]) -> Options:
         tuple(_texts(build, "instantiate")),
         parse_block(",".join(_texts(build, "block"))) if "block" in build else None,
     )
-
-
-def standard_name(text: str) -> str:
-    return f"c++{text}" if text.isdigit() else text.lower()
 
 
 def _texts(table: Mapping[str, Any], key: str) -> list[str]:

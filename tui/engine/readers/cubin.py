@@ -69,9 +69,8 @@ class CubinCode:
         )
 
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
-        bodies = self._disassembled("-gi", symbols)
-        for symbol in symbols:
-            yield parse_kernel(symbol, bodies.pop(symbol))
+        bodies = self._disassembled("-gi", symbols)  # at once, where parsing waits to be asked
+        return (parse_kernel(symbol, bodies.pop(symbol)) for symbol in symbols)
 
     def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
         lines = self._module.kernel(listing.symbol)

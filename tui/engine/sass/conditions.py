@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING
 
 from tui.engine.sass.expressions import And, Compare, Logic, Node, Or
-from tui.engine.sass.flow import Block
+from tui.engine.sass.flow import Block, Loop
 from tui.engine.sass.operation import Flow
 from tui.engine.sass.values import Condition, Origin, Value
 
@@ -63,6 +63,25 @@ def implied(
         outcomes = {row >> shift & 1 for row in rows}
         if len(outcomes) == 1 and not isinstance(operand, int):
             yield from implied(program, operand, bool(outcomes.pop()), depth + 1)
+
+
+def tests_of(program: "Program", node: Node, depth: int = 0) -> Iterator[Node]:
+    """The simplest tests that a predicate combines."""
+    meaning = program.resolve(node)
+    if isinstance(meaning, Logic) and depth <= _DEEPEST:
+        for operand in meaning.operands:
+            yield from tests_of(program, operand, depth + 1)
+    else:
+        yield meaning if isinstance(meaning, Compare) else node
+
+
+def decides_exit(program: "Program", index: int, loop: Loop) -> bool:
+    """Whether leaving the loop depends on the instruction's result."""
+    return any(
+        index in program.producers(value)
+        for block, _ in loop.exits
+        for value, _ in program.values.branch_conditions(block)
+    )
 
 
 def crowd_at(program: "Program", index: int) -> Crowd:

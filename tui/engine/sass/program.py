@@ -1,7 +1,7 @@
 """One kernel's code with every analysis of it, each made when first asked for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from tui.engine.sass.operation import Access, Operation
 from tui.engine.sass.pointers import Pointers
 from tui.engine.sass.polynomials import Polynomials
 from tui.engine.sass.semantics import Semantics
-from tui.engine.sass.values import Value, Values
+from tui.engine.sass.values import Origin, Value, Values
 from tui.engine.sass.variation import Variation
 
 
@@ -27,6 +27,10 @@ class MemoryAccess:
     operation: Operation
     access: Access
     address: Node
+
+    @property
+    def is_volatile(self) -> bool:
+        return not {"STRONG", "MMIO", "CV"}.isdisjoint(self.operation.modifiers)
 
 
 class Program:
@@ -109,6 +113,17 @@ class Program:
             node = meaning
         return node
 
+    def producers(self, node: Node) -> Iterator[int]:
+        """The instructions that the node is computed by, back to the loads that feed them."""
+        history = self.semantics.history(node, through_loads=False)
+        return (value.index for value in history if value.origin is Origin.RESULT)
+
+    def feeders(self, index: int) -> list[int]:
+        """The instructions that can have written this one's operands."""
+        guard = self.values.guard(index)
+        inputs = [e for e in self.values.inputs[index].values() if not guard or e is not guard[0]]
+        return [found for value in inputs for found in self.values.definitions(value)]
+
     def block_at(self, index: int) -> Block:
         return self.graph.block_of[index]
 
@@ -116,8 +131,19 @@ class Program:
         return self.graph.block_of[index].loop
 
     def depth_at(self, index: int) -> int:
-        loop = self.loop_at(index)
-        return loop.depth if loop else 0
+        """Counting the loops around the calls that lead here."""
+        block = self.graph.block_of[index]
+        return (block.loop.depth if block.loop else 0) + self._call_depths.get(block.routine, 0)
+
+    @cached_property
+    def _call_depths(self) -> dict[str, int]:
+        depths: dict[str, int] = {}
+        for index in self.liveness.calls:  # callers are listed before what they call
+            block, callee = self.block_at(index), self.graph.callee(index)
+            if callee and callee.start > index:
+                depth = (block.loop.depth if block.loop else 0) + depths.get(block.routine, 0)
+                depths[callee.routine] = max(depth, depths.get(callee.routine, 0))
+        return depths
 
     def is_library(self, index: int) -> bool:
         """Whether the instruction is in a routine that the compiler supplies, such as division."""

@@ -62,6 +62,13 @@ class Semantics:
             self._operands[value] = [] if meaning is value else leaves(meaning)
         return self._operands[value]
 
+    def parts(self, value: Value) -> list[Value]:
+        """Its operands without the predicates that only pick among them."""
+        meaning = self.meaning(value)
+        if isinstance(meaning, Choice):
+            return leaves(Sum(meaning.operands[: meaning.options]))
+        return self.operands(value)
+
     def history(self, node: Node, through_loads: bool = True) -> Iterator[Value]:
         """Every value that the node is computed from."""
         pending = leaves(node)
@@ -69,12 +76,8 @@ class Semantics:
         while pending:
             value = pending.pop()
             yield value
-            meaning = self.meaning(value)
-            if isinstance(meaning, Choice):  # what picks among values is not part of them
-                earlier = leaves(Sum(meaning.operands[: meaning.options]))
-            else:
-                is_hidden = isinstance(meaning, Load) and not through_loads
-                earlier = [] if is_hidden else self.operands(value)
+            is_hidden = not through_loads and isinstance(self.meaning(value), Load | PerThread)
+            earlier = [] if is_hidden else self.parts(value)
             pending += [each for each in earlier if each not in seen]
             seen.update(earlier)
 

@@ -1,0 +1,181 @@
+"""`gpulens analyze`: kernels and their findings, for people and for scripts."""
+
+import shutil
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import asdict
+from difflib import get_close_matches
+from itertools import groupby
+from pathlib import Path
+
+from tui.cli.build_options import add_build_options, options_from
+from tui.cli.output import add_format_option, note, print_json, say, with_progress
+from tui.engine import describe
+from tui.engine.analysis import Analysis, analyse_all
+from tui.engine.errors import InputError
+from tui.engine.jobs import progress
+from tui.engine.model import Finding, Kernel, Report
+from tui.engine.names import matches
+from tui.engine.opening import open_paths
+from tui.engine.words import counted
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
+    parser.add_argument(
+        "--kernel", action="append", default=[], metavar="GLOB", help="only the kernels so named"
+    )
+    parser.add_argument(
+        "--fail-on",
+        type=str.lower,
+        choices=("warning", "info"),
+        help="exit with 1 if gpulens finds anything this severe or worse",
+    )
+    add_format_option(parser)
+    add_build_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    options = options_from(arguments, every_arch=True)
+    reports = with_progress(lambda: open_paths(arguments.paths, options))
+    failures = [failure for report in reports for failure in report.failures]
+    for text in (*(each for report in reports for each in report.notes), *failures):
+        note(text)
+    kernels = _chosen(reports, arguments.kernel)
+    analyses = with_progress(lambda: _analysed(kernels))
+    for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
+        if not any(each.has_lines for each in group):
+            note(f"{path} {describe.NO_LINES}")
+    files = [member for report in reports for member in report.members or (report,)]
+    if arguments.format == "json":
+        for report in files:
+            _note_ignored_flags(report)
+        inputs = [_input_json(report) for report in files]
+        print_json({"kernels": [*map(_kernel_json, analyses)], "inputs": inputs, "failed": failures})
+    else:
+        _print_text(files, analyses)
+    if arguments.fail_on and failures:
+        raise InputError(f"{counted(len(failures), 'file')} could not be read, so were not checked.")
+    severities = {None: (), "warning": ("warning",), "info": ("warning", "info")}[arguments.fail_on]
+    return int(any(each.count(severity) for each in analyses for severity in severities))
+
+
+def _chosen(reports: Sequence[Report], patterns: Sequence[str]) -> list[Kernel]:
+    # A file can be named on its own and be in a folder too.
+    unique = {
+        (Path(kernel.input).resolve(), kernel.symbol, kernel.arch): kernel
+        for report in reports
+        for kernel in report.kernels
+    }
+    kernels = list(unique.values())
+    for pattern in patterns:
+        if not any(matches(kernel, [pattern]) for kernel in kernels):
+            names = list(dict.fromkeys(kernel.name for kernel in kernels))
+            close = get_close_matches(pattern, names, n=5) or names[:5]
+            raise InputError(f"No kernel matches '{pattern}'. Some names: {', '.join(close)}.")
+    return [kernel for kernel in kernels if not patterns or matches(kernel, patterns)]
+
+
+def _analysed(kernels: Sequence[Kernel]) -> list[Analysis]:
+    analyses = []
+    for analysis in analyse_all(kernels):
+        analyses.append(analysis)
+        progress(f"Analysed {len(analyses):,} of {len(kernels):,} kernels")
+    return analyses
+
+
+def _note_ignored_flags(report: Report) -> None:
+    for flag in report.build.flags if report.build else ():
+        if flag.ignored_because:
+            note(f"{report.path}: ignored {flag.text} ({flag.origin}): {flag.ignored_because}")
+
+
+def _input_json(report: Report) -> dict[str, object]:
+    return {
+        "path": str(report.path),
+        "kind": report.kind,
+        "build": asdict(report.build) if report.build else None,
+        "notes": report.notes,
+    }
+
+
+def _kernel_json(analysis: Analysis) -> dict[str, object]:
+    kernel, resources = analysis.kernel, analysis.resources
+    return {
+        "input": kernel.input,
+        "name": kernel.name,
+        "symbol": kernel.symbol,
+        "arch": kernel.arch,
+        "registers": resources.registers,
+        "shared_bytes": resources.shared_bytes,
+        "spill_bytes": resources.spill_store_bytes,
+        "spill_load_bytes": resources.spill_load_bytes,
+        "stack_bytes": resources.stack_bytes,
+        "instructions": analysis.instruction_count,
+        "samples": kernel.sample_count,
+        "metrics": {name: metric.value for name, metric in kernel.metrics.items()},
+        "findings": [_finding_json(finding) for finding in analysis.findings],
+        "accesses": [
+            {**access._asdict(), "predicted": None, "ideal": None, "measured": None}
+            for access in analysis.accesses
+        ],
+    }
+
+
+def _finding_json(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "origin": finding.origin,
+        "file": finding.location.file if finding.location else None,
+        "line": finding.location.line if finding.location else None,
+        "inlined_at": [location._asdict() for location in finding.inlined_at],
+        "offsets": finding.offsets,
+        "loop_depth": finding.loop_depth,
+        "samples": finding.samples,
+        "message": finding.message,
+        "cause": finding.cause,
+        "advice": finding.advice,
+    }
+
+
+def _print_text(files: Sequence[Report], analyses: Sequence[Analysis]) -> None:
+    reports = {str(report.path): report for report in files}
+    for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
+        build = reports[path].build
+        say(f"{path}: " + ("\n  ".join(describe.build_lines(build)) if build else reports[path].kind))
+        for analysis in group:
+            _print_kernel(analysis)
+        say()
+    totals = [
+        counted(len(analyses), "kernel"),
+        counted(sum(each.count("warning") for each in analyses), "warning"),
+        f"{sum(each.count('info') for each in analyses):,} for information",
+    ]
+    if imported := sum(each.origin != "gpulens" for one in analyses for each in one.findings):
+        totals.append(f"{imported:,} read from the files")
+    say(", ".join(totals))
+
+
+def _print_kernel(analysis: Analysis) -> None:
+    kernel = analysis.kernel
+    facts = [*filter(None, [kernel.arch]), *describe.resource_facts(kernel, analysis)]
+    say(f"\n{kernel.name}: {', '.join(facts)}")
+    for finding in analysis.findings:
+        place = finding.location or (f"{finding.offsets[0]:#06x}" if finding.offsets else "-")
+        tags = [finding.rule, *filter(None, [describe.share_of(finding, kernel)])]
+        if finding.origin != "gpulens":
+            tags.insert(0, describe.ORIGINS[finding.origin])
+        say(f"  {place}: {finding.severity}: {finding.message} [{', '.join(tags)}]")
+        if finding.origin == "gpulens":
+            callers = [f"Inlined at {each}" for each in finding.inlined_at]
+            for text in (*callers, f"Why: {finding.cause}", f"Try: {finding.advice}"):
+                say(_indented(text))
+
+
+def _indented(text: str) -> str:
+    """Piped output is not wrapped, so that grep finds whole sentences."""
+    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else sys.maxsize
+    return textwrap.fill(text, width, initial_indent=" " * 6, subsequent_indent=" " * 11)

@@ -1,0 +1,43 @@
+"""The options that say how source is compiled, shared by the app and `analyze`."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from tui.engine.errors import InputError
+from tui.engine.options import Options, parse_arch, parse_block, standard_name
+
+
+def add_build_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("build options")
+    group.add_argument("--arch", metavar="sm_90", help="default: the installed GPU's, else sm_90")
+    for spelling, name, example, about in (
+        ("-I", "includes", "FOLDER", "a folder to search for headers"),
+        ("-D", "defines", "NAME[=VALUE]", "a macro"),
+        ("--instantiate", "instantiate", "'k<128>'", "a template kernel to compile"),
+        ("--flag", "flags", "FLAG", "a code-generation flag of nvcc's: --flag=--use_fast_math"),
+    ):
+        group.add_argument(
+            spelling, dest=name, action="append", default=[], metavar=example, help=about
+        )
+    group.add_argument("--std", "-std", metavar="c++17", help="the C++ standard")
+    group.add_argument("--block", metavar="X[,Y[,Z]]", help="the block shape, where none is known")
+
+
+def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
+    try:
+        passed_on = [word for text in arguments.flags for word in shlex.split(text)]
+    except ValueError as error:
+        raise InputError(f"--flag cannot be read: {error}.") from error
+    flags = (
+        *(f"-I{folder}" for folder in arguments.includes),
+        *(f"-D{macro}" for macro in arguments.defines),
+        *([f"-std={standard_name(arguments.std)}"] if arguments.std else []),
+        *passed_on,
+    )
+    return Options(
+        None if arguments.arch is None else parse_arch(arguments.arch),
+        flags,
+        tuple(arguments.instantiate),
+        None if arguments.block is None else parse_block(arguments.block),
+        every_arch,
+    )

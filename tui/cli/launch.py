@@ -1,0 +1,46 @@
+"""`gpulens [PATH ...]`: the app."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from difflib import get_close_matches
+from pathlib import Path
+
+import tui
+from tui.cli.build_options import add_build_options, options_from
+from tui.cli.main import COMMANDS
+from tui.engine.errors import InputError
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="CUDA source, PTX, a binary, a GPUscout result, or a folder of them",
+    )
+    parser.add_argument("--demo", action="store_true", help="open the sample kernels")
+    add_build_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    options, paths = options_from(arguments), list(arguments.paths)
+    for path in paths:
+        if not path.exists():
+            close = get_close_matches(str(path), COMMANDS, n=1)
+            hint = f" Did you mean `gpulens {close[0]}`?" if close else ""
+            raise InputError(f"{path}: No such file or directory.{hint}")
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise InputError("The app needs a terminal. For text or JSON, use `gpulens analyze PATH`.")
+    from tui.app import GpuLens
+
+    app = GpuLens([*paths, *([sample_folder()] if arguments.demo else [])], options)
+    app.run()
+    return app.return_code or 0
+
+
+def sample_folder() -> Path:
+    """Beside the package in a checkout, and inside it in a wheel."""
+    package = Path(tui.__file__).parent
+    inside = package / "sample_data"
+    return inside if inside.is_dir() else package.parent / "sample_data"

@@ -1,0 +1,57 @@
+"""The `gpulens` command: picks the subcommand, and turns failures into an exit status."""
+
+import gc
+import os
+import signal
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+
+from tui import __version__
+from tui.cli.output import note
+from tui.engine.errors import InputError
+
+# Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
+COMMANDS = {
+    "analyze": "print the kernels and findings of source, binaries or results",
+    "doctor": "say which tools, driver and GPU were found",
+}
+BAD_INPUT = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    name = words.pop(0) if words and words[0] in COMMANDS else None
+    command = import_module(f"tui.cli.{name or 'launch'}")
+    parser = _parser(name)
+    command.configure(parser)
+    arguments = parser.parse_intermixed_args(words)
+    # Analysis makes millions of small objects, and the collector's default pace doubles its time.
+    gc.set_threshold(100_000, 20, 100)
+    try:
+        status: int = command.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        note(f"gpulens: {error}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting flushes again
+        return 128 + signal.SIGPIPE
+    return status
+
+
+def _parser(name: str | None) -> ArgumentParser:
+    if name:
+        return ArgumentParser(f"gpulens {name}", description=f"{COMMANDS[name].capitalize()}.")
+    commands = "\n".join(f"  gpulens {each:<10} {about}" for each, about in COMMANDS.items())
+    parser = ArgumentParser(
+        "gpulens",
+        description="Open GPU kernels in the terminal, with findings beside source, PTX and SASS.",
+        epilog=f"commands, each with its own --help:\n{commands}",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"gpulens {__version__}")
+    return parser

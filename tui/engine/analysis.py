@@ -1,0 +1,131 @@
+"""Runs the rules over kernels, and ranks what they find."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from tui.engine.jobs import checkpoint, in_parallel
+from tui.engine.model import Finding, Kernel, Listing, Resources, Samples
+from tui.engine.rules import all_rules
+from tui.engine.rules.subject import Observation, Subject
+from tui.engine.sass.program import Program
+from tui.engine.sass.spills import marked_spills, spill_bytes
+
+_BATCH = 64  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
+
+
+class AccessSite(NamedTuple):
+    offset: int
+    space: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Small enough to keep for thousands of kernels, which their programs are not."""
+
+    kernel: Kernel
+    findings: tuple[Finding, ...]
+    resources: Resources
+    instruction_count: int
+    has_lines: bool
+    accesses: tuple[AccessSite, ...]
+
+    def count(self, severity: str, origin: str = "gpulens") -> int:
+        return sum(each.severity == severity and each.origin == origin for each in self.findings)
+
+
+def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
+    listing = listing or next(kernel.code.listings([kernel.symbol]))
+    return Program(listing, kernel.arch, kernel.launch.block if kernel.launch else None)
+
+
+def analyse_all(kernels: Sequence[Kernel]) -> Iterator[Analysis]:
+    """In the order given. The next batch is disassembled while this one is analysed."""
+
+    def read(batch: list[Kernel]) -> Iterable[tuple[Kernel, Listing]]:
+        return zip(batch, batch[0].code.listings([each.symbol for each in batch]), strict=True)
+
+    for batch in in_parallel(read, _batches(kernels)):
+        for kernel, listing in batch:
+            yield analyse(kernel, program_of(kernel, listing))
+
+
+def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
+    for _, neighbours in groupby(kernels, lambda kernel: id(kernel.code)):
+        group = list(neighbours)
+        yield from (group[start : start + _BATCH] for start in range(0, len(group), _BATCH))
+
+
+def analyse(kernel: Kernel, program: Program) -> Analysis:
+    subject = Subject(kernel, program)
+    imported = [_with_depth(program, each) for each in kernel.imported_findings]
+    findings = [*_own_findings(subject), *imported]
+    if kernel.samples is not None:
+        findings = [
+            replace(each, samples=_samples(program, kernel.samples, each.offsets))
+            for each in findings
+        ]
+    resources = kernel.resources
+    if resources.spill_store_bytes is None and kernel.marks_spills:
+        stored, loaded = spill_bytes(program, marked_spills(program))
+        resources = replace(resources, spill_store_bytes=stored, spill_load_bytes=loaded)
+    accesses = tuple(
+        AccessSite(each.offset, access.space)
+        for each in program.instructions
+        for access in each.operation.accesses
+        if access.space in ("global", "shared")
+    )
+    ranked = tuple(sorted(findings, key=rank))
+    return Analysis(kernel, ranked, resources, len(program.instructions), subject.has_lines, accesses)
+
+
+def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int]]:
+    return (
+        finding.origin != "gpulens",
+        -(finding.samples or 0),
+        -finding.loop_depth,
+        finding.severity != "warning",
+        finding.location or ("", 0),
+    )
+
+
+def _own_findings(subject: Subject) -> Iterator[Finding]:
+    if subject.kernel.vendor != "nvidia" or not subject.program.instructions:
+        return
+    for rule in all_rules():
+        checkpoint()
+        if not (rule.is_about_cpp and subject.is_from_python):
+            yield from (_finding(subject, rule.name, found) for found in rule.check(subject))
+
+
+def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
+    program, frames = subject.program, subject.frames(found.indices[0])
+    return Finding(
+        rule,
+        found.severity,
+        found.message,
+        found.cause,
+        found.advice,
+        tuple(sorted({program.instructions[index].offset for index in found.indices})),
+        frames[0] if frames else None,
+        frames[1:],
+        loop_depth=found.loop_depth or max(map(program.depth_at, found.indices)),
+    )
+
+
+def _with_depth(program: Program, finding: Finding) -> Finding:
+    indices = [program.index_of[each] for each in finding.offsets if each in program.index_of]
+    return replace(finding, loop_depth=max(map(program.depth_at, indices), default=0))
+
+
+def _samples(program: Program, samples: Samples, offsets: Sequence[int]) -> int:
+    """A warp that waits for a result is sampled at the instruction that needs it."""
+    indices = {program.index_of[each] for each in offsets if each in program.index_of}
+    waiting = {use for index in indices for use in program.values.uses(index)} - indices
+    return sum(sum(samples.get(offset, {}).values()) for offset in offsets) + sum(
+        count
+        for index in waiting
+        for reason, count in samples.get(program.instructions[index].offset, {}).items()
+        if reason.endswith("scoreboard")
+    )

@@ -1,0 +1,79 @@
+"""Kernels, builds and changes in a line of words, the same on screen and in print."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tui.engine.analysis import Analysis
+from tui.engine.model import Build, Finding, Kernel, Resources
+from tui.engine.words import counted, or_dash
+
+NO_LINES = "has no line information, so findings name no source line. Build it with -lineinfo."
+ORIGINS = {"gpulens": "gpulens", "gpuscout": "GPUscout", "ncu": "Nsight Compute"}
+
+
+def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
+    resources = analysis.resources if analysis else kernel.resources
+    facts = [f"{or_dash(resources.registers)} regs"]
+    if resources.shared_bytes:
+        facts.append(f"{resources.shared_bytes:,} B shared")
+    if resources.spill_store_bytes:
+        facts.append(f"{resources.spill_store_bytes:,} B spilled")
+    elif resources.stack_bytes:
+        facts.append(f"{resources.stack_bytes:,} B stack")
+    if analysis:
+        facts.append(counted(analysis.instruction_count, "instruction"))
+    if kernel.sample_count is not None:
+        facts.append(counted(kernel.sample_count, "sample"))
+    return facts
+
+
+def build_lines(build: Build) -> Iterator[str]:
+    yield f"{build.compiler} for {build.arch} ({build.arch_origin})"
+    for flag in build.flags:
+        if not flag.ignored_because:
+            yield f"used {flag.text} ({flag.origin})"
+    for flag in build.flags:
+        if flag.ignored_because:
+            yield f"ignored {flag.text} ({flag.origin}): {flag.ignored_because}"
+
+
+def share_of(finding: Finding, kernel: Kernel) -> str:
+    """Of the kernel's samples. Empty when there are none."""
+    total = kernel.sample_count
+    return f"{finding.samples / total:.0%}" if total and finding.samples is not None else ""
+
+
+def changes(old: Analysis, new: Analysis) -> list[str]:
+    """As in `regs 64 -> 40, spill gone`. Findings are counted by rule, since edits move lines."""
+    found = list(_resource_changes(old.resources, new.resources))
+    if old.instruction_count != new.instruction_count:
+        found.append(f"instructions {old.instruction_count:,} -> {new.instruction_count:,}")
+    before, after = (
+        Counter(each.rule for each in side.findings if each.origin == "gpulens")
+        for side in (old, new)
+    )
+    for rule in sorted(before | after):
+        if before[rule] == after[rule] or (rule == "register-spill" and _tells_spills(old, new)):
+            continue
+        if before[rule] and after[rule]:
+            found.append(f"{rule} {before[rule]} -> {after[rule]}")
+        else:
+            found.append(f"new {rule}" if after[rule] else f"{rule} gone")
+    return found
+
+
+def _tells_spills(*analyses: Analysis) -> bool:
+    return all(each.resources.spill_store_bytes is not None for each in analyses)
+
+
+def _resource_changes(old: Resources, new: Resources) -> Iterator[str]:
+    if old.registers != new.registers:
+        yield f"regs {or_dash(old.registers)} -> {or_dash(new.registers)}"
+    before, after = old.spill_store_bytes, new.spill_store_bytes
+    if before != after and before is not None and after is not None:
+        if before and after:
+            yield f"spill {before:,} -> {after:,} B"
+        else:
+            yield f"new spill of {after:,} B" if after else "spill gone"
+    if old.shared_bytes != new.shared_bytes:
+        yield f"shared {or_dash(old.shared_bytes)} -> {or_dash(new.shared_bytes)} B"

@@ -1,0 +1,123 @@
+"""Spin locks that can hang."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.sass.abi import arch_number
+from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
+from tui.engine.sass.flow import Loop
+from tui.engine.sass.operation import Flow, Kind
+from tui.engine.sass.program import MemoryAccess, Program
+
+_FIRST_INDEPENDENT = 70  # from Volta on, a lane can go ahead while others of its warp spin
+_ONE_THREAD = "Let one thread take and release the lock, with __syncthreads() around the work."
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    locks = [
+        (place, loop)
+        for place in program.accesses
+        if (loop := program.loop_at(place.index))
+        and _is_acquire(program, place, loop)
+        and crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK
+    ]
+    for group in subject.by_line(locks, lambda lock: lock[0].index):
+        judged = [found for lock in group if (found := _judge(subject, *lock))]
+        yield from sorted(judged, key=lambda found: found.severity != "warning")[:1]
+
+
+def _is_acquire(program: Program, place: MemoryAccess, loop: Loop) -> bool:
+    """A retry loop offers a new value each round; a lock offers the same until it is let in."""
+    if place.access.verb != "atomic" or not {"CAS", "EXCH"} & set(place.operation.modifiers):
+        return False
+    data = [each for each in place.operation.sources if each.kind is Kind.REGISTER]
+    words = [program.semantics.word(place.index, each) for each in data]
+    rereads = any(
+        program.block_at(index) in loop.blocks and program.operation(index).accesses
+        for word in words
+        for index in program.producers(word)
+    )
+    changes = any(program.polynomials.changes_in(each, loop) for each in (place.address, *words))
+    return not rereads and not changes and decides_exit(program, place.index, loop)
+
+
+def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | None:
+    program = subject.program
+    address = program.polynomials.of(lock.address)
+    releases = {
+        place.index
+        for place in program.accesses
+        if place.access.verb != "load"
+        and place.index != lock.index
+        and program.polynomials.of(place.address) == address
+    }
+    held = list(_while_held(program, loop, releases))
+    if not releases & set(held) or program.block_at(min(releases & set(held))) in loop.blocks:
+        return None  # waiting for a flag, or the lock is let go before the loop goes round
+    lanes_contend = crowd_at(program, lock.index) is Crowd.MANY
+    lanes_contend = lanes_contend and not program.lanes.varies(lock.address)
+    threads_contend = lanes_contend or not program.threads.varies(lock.address)
+    barriers = [index for index in held if _is_block_barrier(program, index)]
+    warp_syncs = [index for index in held if _waits_for_warp(program, index)]
+    if waits := (barriers if threads_contend else []) or (warp_syncs if lanes_contend else []):
+        what, others = ("a barrier", "block") if barriers else ("a warp-wide operation", "warp")
+        at = f" at {place}" if (place := subject.location(waits[0])) else ""
+        return Observation(
+            [lock.index, *waits],
+            f"Spin lock is held across {what}",
+            f"The thread that wins the lock waits{at} for the rest of its {others}, "
+            "who are still spinning on the lock. Nobody reaches the release.",
+            f"Release the lock before that point. Or: {_ONE_THREAD}",
+            "warning",
+        )
+    if not lanes_contend:
+        return None
+    if 0 < arch_number(program.arch) < _FIRST_INDEPENDENT:
+        return Observation(
+            [lock.index],
+            "Lanes of one warp spin on the same lock",
+            f"On {program.arch} the lane that wins waits after the loop for the rest of its warp, "
+            "who spin until it releases the lock.",
+            f"Do the work and the release inside the loop. Or: {_ONE_THREAD}",
+            "warning",
+        )
+    return Observation(
+        [lock.index],
+        "Lanes of one warp take turns at the same lock",
+        "This ends only because sm_70 and later schedule lanes independently; on older GPUs and "
+        "on AMD's it hangs. The warp runs the locked code 32 times, a lane at a time.",
+        f"Use an atomic for the update itself if one fits. Or: {_ONE_THREAD}",
+    )
+
+
+def _while_held(program: Program, loop: Loop, releases: set[int]) -> Iterator[int]:
+    """The instructions from the loop's end up to and including each release."""
+    pending = [target for _, target in loop.exits]
+    seen = set(pending) | loop.blocks
+    while pending:
+        block = pending.pop(0)
+        for index in block.indices:
+            yield index
+            if index in releases:
+                break
+        else:
+            pending += [each for each in block.successors if each not in seen]
+            seen.update(block.successors)
+
+
+def _is_block_barrier(program: Program, index: int) -> bool:
+    operation = program.operation(index)
+    return operation.opcode == "BAR" and "ARV" not in operation.modifiers
+
+
+def _waits_for_warp(program: Program, index: int) -> bool:
+    """Only a wait for all 32 lanes is sure to include those that are spinning."""
+    operation = program.operation(index)
+    if operation.opcode == "WARPSYNC":
+        masks = [program.semantics.word(index, each) for each in operation.sources[:1]]
+        return "ALL" in operation.modifiers or [program.resolve(m) for m in masks] == [0xFFFF_FFFF]
+    return operation.flow is Flow.BRANCH and "DIV" in operation.modifiers
+
+
+RULE = Rule("deadlock", check)

@@ -1,0 +1,142 @@
+"""Branches on which the lanes of a warp disagree, with real work on both sides."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.sass.conditions import tests_of
+from tui.engine.sass.expressions import Compare, Node
+from tui.engine.sass.flow import Block, reachable
+from tui.engine.sass.operation import Flow
+from tui.engine.sass.polynomials import add
+from tui.engine.sass.program import Program
+from tui.engine.sass.values import Value
+
+# Copying or clearing one element, as the edge of a guard does, stays under the threshold.
+_REAL_WORK = 8
+_COSTS = {
+    **dict.fromkeys(("fma", "integer"), 1),
+    **dict.fromkeys(("fp64", "special", "convert", "tensor"), 2),
+    **dict.fromkeys(("global", "shared", "local", "texture"), 2),
+}
+_CALL_COST, _ROUNDS = 8, 4  # a loop on one side is taken to run this often
+
+Sides = dict[bool, set[int]]
+
+
+class _Split(NamedTuple):
+    index: int
+    sizes: list[int]
+    is_branch: bool
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    for splits in subject.by_line(_splits(subject), lambda split: split.index):
+        short, long = max(split.sizes for split in splits)
+        how = "in turn" if splits[0].is_branch else "as predicated instructions"
+        yield Observation(
+            [split.index for split in splits],
+            f"Lanes can split here, and the warp then runs both sides ({long} and {short} "
+            "instructions)",
+            f"The condition differs between the lanes of a warp. The two sides run {how}, "
+            "each with some lanes idle, so the warp takes as long as both together.",
+            "Give whole warps the same side: sort or partition the data, or decide on "
+            "threadIdx.x / 32. Move what the sides share out of the branch.",
+        )
+
+
+def _splits(subject: Subject) -> Iterator[_Split]:
+    program = subject.program
+    for condition, (branch, sides) in _decisions(program).items():
+        index = condition.index if branch is None else branch
+        if index < 0 or min(len(sides[True]), len(sides[False])) < 2:
+            continue
+        if subject.is_in_library(index) or not program.lanes.varies(condition):
+            continue
+        own = _own_work(subject, index, sides)
+        is_real = all(_cost(program, side, program.depth_at(index)) >= _REAL_WORK for side in own)
+        if is_real and not all(_is_harmless(subject, each) for each in tests_of(program, condition)):
+            yield _Split(index, sorted(map(len, own)), branch is not None)
+
+
+def _decisions(program: Program) -> dict[Value, tuple[int | None, Sides]]:
+    """For each predicate, the branch on it and what runs only when it holds or only when not."""
+    sides: dict[Value, Sides] = defaultdict(lambda: {True: set(), False: set()})
+    branches: dict[Value, int] = {}
+    for index, instruction in enumerate(program.instructions):
+        if instruction.operation.guard and (guard := program.values.guard(index)):
+            sides[guard[0]][guard[1]].add(index)
+    for block in program.graph.order:
+        conditions = program.values.branch_conditions(block)
+        if len(conditions) != 1 or not program.lanes.varies(conditions[0][0]):
+            continue
+        (value, truth), (taken, passed) = conditions[0], _arms(program, block)
+        if taken or passed:
+            branches.setdefault(value, block.end - 1)
+            sides[value][truth].update(index for each in taken for index in each.indices)
+            sides[value][not truth].update(index for each in passed for index in each.indices)
+    return {value: (branches.get(value), each) for value, each in sides.items()}
+
+
+def _arms(program: Program, block: Block) -> tuple[set[Block], set[Block]]:
+    """The blocks that run only when the branch is taken, and those only when it is not."""
+    graph, loop = program.graph, block.loop
+    if loop and any(each not in loop.blocks for each in block.successors):
+        return set(), set()  # lanes that leave a loop only wait
+    stop = (graph.meeting_point.get(block), block, loop.header if loop else None)
+    arms = [reachable([each], lambda b: b.successors, stop) for each in block.successors]
+    if program.operation(block.end - 1).flow is not Flow.BRANCH and not loop:
+        return set(), reachable(block.successors, lambda b: b.successors)  # a guarded EXIT
+    return (arms[0] - arms[1], arms[1] - arms[0]) if len(arms) == 2 else (set(), set())
+
+
+def _own_work(subject: Subject, index: int, sides: Sides) -> list[list[int]]:
+    """Lines on both sides are the compiler's doing: a loop's remainder, or a maths routine's cases."""
+    instructions = subject.program.instructions
+    first, second = sides[True] - sides[False], sides[False] - sides[True]
+    lines = [{subject.frames(each) for each in side} for side in (first, second)]
+    common = lines[0] & lines[1] | {subject.frames(index)}
+    if re.search(r"\belse\b|\?", subject.source_text(index)):
+        common.remove(subject.frames(index))
+    if not subject.has_lines:
+        mixes = [{instructions[each].operation.opcode for each in side} for side in (first, second)]
+        is_remainder = all(any(map(subject.program.loop_at, side)) for side in (first, second))
+        common = {()} if is_remainder and mixes[0] == mixes[1] else set()
+    return [[each for each in side if subject.frames(each) not in common] for side in (first, second)]
+
+
+def _cost(program: Program, indices: Iterable[int], depth: int) -> int:
+    return sum(
+        (_CALL_COST if operation.flow is Flow.CALL else _COSTS.get(operation.unit, 0))
+        * (_ROUNDS if program.depth_at(index) > depth else 1)
+        for index in indices
+        for operation in [program.operation(index)]
+    )
+
+
+def _is_harmless(subject: Subject, test: Node) -> bool:
+    program = subject.program
+    if not program.lanes.varies(test):
+        return True
+    # A butterfly reduction leaves every lane with the same result.
+    if any("BFLY" in program.operation(index).modifiers for index in program.producers(test)):
+        return True
+    if not subject.has_lines and isinstance(test, Value) and test.index >= 0:
+        # Without lines, a maths routine's cases are known by their test of a magnitude.
+        return "|" in program.operation(test.index).text
+    return isinstance(test, Compare) and _is_bounds_guard(program, test)
+
+
+def _is_bounds_guard(program: Program, test: Compare) -> bool:
+    """A position in the grid against a size, which splits only the warps on the edge."""
+    left, right = (program.polynomials.of(operand) for operand in test.operands)
+    values = {value for term in add(left, right, -1) for value in term}
+    moving = {value.name for value in values if program.lanes.varies(value)}
+    return moving <= {"TID.X", "TID.Y"} and any(
+        not value.name.startswith("TID") for value in values
+    )
+
+
+RULE = Rule("divergent-branch", check)

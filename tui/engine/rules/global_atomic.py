@@ -1,0 +1,75 @@
+"""Global atomics and reductions that each thread repeats."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
+from tui.engine.sass.program import MemoryAccess, Program
+
+_UNROLLED = 4  # this many copies of one line were a loop in the source
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    atomics = [
+        place
+        for place in program.accesses
+        if place.access.verb == "atomic"
+        and (place.access.space == "global" or _is_surely_global(subject, place))
+        and crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK
+        and not _merges_block_results(program, place)
+    ]
+    copies = grouped(atomics, lambda place: program.instructions[place.index].locations)
+    repeated = [
+        place
+        for chain, places in copies.items()
+        for place in places
+        if _depth(program, place) or (chain and len(places) >= _UNROLLED)
+    ]
+    for places in subject.by_line(repeated, lambda place: place.index):
+        first = places[0]
+        name = subject.buffers.names(places, "global memory")
+        is_one_address = not program.threads.varies(first.address)
+        who = "Every warp" if crowd_at(program, first.index) is Crowd.ONE_A_WARP else "Every thread"
+        yield Observation(
+            [place.index for place in places],
+            f"Global atomic in a loop{', all threads on one address' if is_one_address else ''}",
+            f"{who} updates {name} on each round. Atomics are done in L2, "
+            "and those on one address wait for each other, across the whole GPU.",
+            "Gather in a register, combine across the warp and the block, "
+            "and let one thread make one atomic."
+            if is_one_address
+            else "If many updates meet at few addresses, gather them in shared memory, "
+            "and merge that into global memory once a block.",
+            loop_depth=max(1, *(_depth(program, place) for place in places)),
+        )
+
+
+def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
+    bases = subject.program.bases(place) if place.access.space == "generic" else ()
+    return bool(bases) and all(map(subject.buffers.is_argument, bases))
+
+
+def _depth(program: Program, place: MemoryAccess) -> int:
+    """Trying a compare-and-swap until it succeeds is one update."""
+    loop = program.loop_at(place.index)
+    is_swap = bool({"CAS", "EXCH"} & set(place.operation.modifiers))
+    is_retried = is_swap and loop is not None and decides_exit(program, place.index, loop)
+    return program.depth_at(place.index) - is_retried
+
+
+def _merges_block_results(program: Program, place: MemoryAccess) -> bool:
+    """Threads that share out a table in shared memory add each entry once a block."""
+
+    def spaces_read(values: Iterator[int]) -> set[str]:
+        return {access.space for index in values for access in program.operation(index).accesses}
+
+    data = program.semantics.word(place.index, place.operation.sources[-1])
+    return (
+        program.threads.varies(place.address)
+        and spaces_read(program.producers(data)) == {"shared"}
+        and not spaces_read(program.producers(place.address))
+    )
+
+
+RULE = Rule("global-atomic", check)

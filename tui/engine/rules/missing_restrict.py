@@ -1,0 +1,50 @@
+"""Pointers that are only read, yet not loaded through the read-only path."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.sass.program import MemoryAccess
+from tui.engine.sources import is_library_file
+from tui.engine.words import capitalised
+
+_READ_ONLY = {"CONSTANT", "CI"}
+_CACHE_HINTS = {"EF", "EL", "EU", "LU", "NA", "CS", "CG"}  # the author chose another path
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program, buffers = subject.program, subject.buffers
+    plain = [
+        place
+        for place in buffers.read_only_loads
+        if not (_READ_ONLY | _CACHE_HINTS) & set(place.operation.modifiers)
+        and not ((at := subject.location(place.index)) and is_library_file(at.file))
+    ]
+    plain.sort(key=lambda place: -program.depth_at(place.index))
+    # One edit mends all of a pointer's loads, so it is reported once, at its deepest.
+    by_pointer = grouped(plain, buffers.of).values()
+    for pointers in subject.by_line(by_pointer, lambda loads: loads[0].index):
+        loads = [place for each in pointers for place in each]
+        names = buffers.names(loads, "a pointer argument")
+        yield Observation(
+            [place.index for place in loads],
+            f"{capitalised(names)} {'are' if ' and ' in names else 'is'} only read, "
+            "but not through the read-only path",
+            "Nothing here is written through it, but the compiler must assume that a store through "
+            "another pointer can change the data. So it cannot use read-only loads "
+            "(LDG.CONSTANT), move a load ahead of a store, or keep a value across one.",
+            _advice(subject, loads, names),
+        )
+
+
+def _advice(subject: Subject, loads: list[MemoryAccess], names: str) -> str:
+    buffers = subject.buffers
+    declared = [buffers.declared(base) for place in loads for base in buffers.of(place)]
+    condition = "If no other argument writes the same memory"
+    if all(each and each.is_restrict for each in declared):
+        return "The compiler made no use of __restrict__ here. Load with __ldg() to insist."
+    if any(each and (each.is_pointer is False or each.place.size > 8) for each in declared):
+        return f"{condition}, load with __ldg(): __restrict__ on a member is mostly ignored."
+    return f"{condition}, declare {names} const and __restrict__."
+
+
+RULE = Rule("missing-restrict", check, is_about_cpp=True)

@@ -1,0 +1,63 @@
+"""Values that do not fit in registers and go through local memory."""
+
+from collections.abc import Iterator
+
+from tui.engine.model import Resources
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.sass.spills import inferred_spills, marked_spills
+from tui.engine.words import counted
+
+_MOST_REGISTERS = 255
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program, resources = subject.program, subject.kernel.resources
+    spills = [
+        index
+        for index in _spills(subject)
+        # Outside its loops, what a called function spills is the caller's registers, by convention.
+        if not program.block_at(index).routine
+        or (program.loop_at(index) and not program.is_library(index))
+    ]
+    if not spills:
+        return
+    live = program.liveness.general_counts
+    peak = max(range(len(live)), key=live.__getitem__)
+    spills.sort(key=lambda index: (-program.depth_at(index), subject.location(index) is None))
+    stores = [index for index in spills if program.operation(index).opcode == "STL"]
+    stored = sum(program.operation(index).accesses[0].size for index in stores)
+    in_loops = sum(program.loop_at(index) is not None for index in spills)
+    where = f" at {place}" if (place := subject.location(peak)) else ""
+    guess = " This listing does not mark spills, so they are told by how they use the stack."
+    yield Observation(
+        spills,
+        f"Spills {stored:,} bytes{' in a loop' if in_loops else ''}; "
+        f"{live[peak]} registers live at the peak",
+        f"More values are live than registers can hold; the peak is {live[peak]}{where}. "
+        f"{counted(len(stores), 'store')} and {counted(len(spills) - len(stores), 'reload')} go "
+        f"through local memory, {in_loops or 'none'} of them inside loops."
+        + ("" if subject.kernel.marks_spills else guess),
+        _advice(resources, subject.is_from_python),
+        "warning",
+    )
+
+
+def _spills(subject: Subject) -> list[int]:
+    if subject.kernel.marks_spills:
+        return marked_spills(subject.program)
+    has_none = subject.kernel.resources.spill_store_bytes == 0
+    return [] if has_none else inferred_spills(subject.program)
+
+
+def _advice(resources: Resources, is_from_python: bool) -> str:
+    if is_from_python:
+        return "Use smaller blocks, more warps (num_warps) or fewer stages (num_stages)."
+    fewer = "fewer values live at once: smaller tiles a thread, or less unrolling."
+    limit = resources.register_limit or _MOST_REGISTERS
+    if limit >= _MOST_REGISTERS:
+        return f"Keep {fewer}"
+    cap = "__launch_bounds__" if resources.max_threads else "-maxrregcount or __maxnreg__"
+    return f"{cap} allows {limit} registers. Loosen it, at some cost in occupancy, or keep {fewer}"
+
+
+RULE = Rule("register-spill", check)

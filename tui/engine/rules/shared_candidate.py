@@ -1,0 +1,86 @@
+"""Global data that the threads of a block all read in a loop."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.sass import variation
+from tui.engine.sass.conditions import Crowd, crowd_at
+from tui.engine.sass.program import MemoryAccess, Program
+
+_UNROLLED = 16  # this many copies of one line were a loop in the source
+_LANES = variation.lanes_axis(None)
+_READERS: Mapping[str, Mapping[str, int]] = {
+    "Every thread of the block reads": variation.THREADS,
+    "All threads of a row read": variation.COLUMNS,
+    "All threads of a column read": variation.ROWS,
+    "All lanes of a warp read": _LANES,
+    "Every warp of the block reads": variation.WARPS,
+}
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program, loads = subject.program, subject.buffers.read_only_loads
+
+    @cache
+    def is_used(readers: str) -> bool:
+        """A block has several threads along an axis only if something depends on that axis."""
+        along = program.along(_READERS[readers])
+        return any(along.varies(place.address) for place in program.accesses)
+
+    def readers_of(place: MemoryAccess) -> str | None:
+        return next(
+            (
+                readers
+                for readers, axis in _READERS.items()
+                if not program.along(axis).varies(place.address) and is_used(readers)
+            ),
+            None,
+        )
+
+    copies = grouped(loads, lambda place: program.instructions[place.index].locations)
+    shared = [
+        (place, readers)
+        for chain, places in copies.items()
+        for place in places
+        if (_walks_in_loop(program, place) or (chain and len(places) >= _UNROLLED))
+        and (readers := readers_of(place))
+        and crowd_at(program, place.index) is Crowd.MANY
+        and not _is_staged(program, place)
+    ]
+    for group in subject.by_line(shared, lambda each: each[0].index):
+        places = [place for place, _ in group]
+        by_readers = grouped(group, lambda each: each[1])
+        reads = [
+            f"{readers} the same elements of "
+            f"{subject.buffers.names((place for place, _ in each), 'one buffer')}."
+            for readers, each in by_readers.items()
+        ]
+        yield Observation(
+            [place.index for place in places],
+            f"Threads read the same {subject.buffers.names(places, 'global')} data in a loop",
+            f"{' '.join(reads)} Each warp fetches them for itself on every round, "
+            "and waits for L1 at best.",
+            "Have the block load a tile into shared memory together, synchronise, and loop over "
+            "the tile. For a small table that all lanes read alike, __constant__ memory also does.",
+            loop_depth=max(1, *(program.depth_at(place.index) for place in places)),
+        )
+
+
+def _walks_in_loop(program: Program, place: MemoryAccess) -> bool:
+    """A loop with a barrier is tiled already, and a grid-stride loop shares nothing out."""
+    loop = program.loop_at(place.index)
+    if loop is None or not program.polynomials.changes_in(place.address, loop):
+        return False
+    count = program.polynomials.count_of(loop)
+    steps = [term for term in program.polynomials.of(place.address) if count in term]
+    return not any(value.name.startswith("NCTAID") for term in steps for value in term) and not any(
+        program.operation(index).opcode == "BAR" for index in loop.indices
+    )
+
+
+def _is_staged(program: Program, place: MemoryAccess) -> bool:
+    return any(program.operation(use).opcode == "STS" for use in program.values.uses(place.index))
+
+
+RULE = Rule("shared-candidate", check, is_about_cpp=True)

@@ -1,0 +1,85 @@
+"""What a rule is given, and what it gives back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from tui.engine.declarations import Declared, declared_parameters
+from tui.engine.model import Kernel, Location, Severity
+from tui.engine.rules.buffers import Buffers
+from tui.engine.sass.program import Program
+from tui.engine.sources import is_library_file, user_frames
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Observation:
+    indices: Sequence[int]  # of instructions; the first one gives the line
+    message: str
+    cause: str
+    advice: str
+    severity: Severity = "info"
+    loop_depth: int | None = None  # when it is not that of the deepest instruction
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    check: Callable[["Subject"], Iterable[Observation]]
+    is_about_cpp: bool = False  # whether the advice is of no use for a kernel made from Python
+
+
+class Subject:
+    def __init__(self, kernel: Kernel, program: Program) -> None:
+        self.kernel = kernel
+        self.program = program
+
+    @cached_property
+    def parameters(self) -> list[Declared]:
+        return declared_parameters(self.kernel, self.program.listing)
+
+    @cached_property
+    def buffers(self) -> Buffers:
+        return Buffers(self.program, self.parameters)
+
+    @cached_property
+    def has_lines(self) -> bool:
+        return any(each.locations for each in self.program.instructions)
+
+    @cached_property
+    def is_from_python(self) -> bool:
+        first = next((each.locations for each in self.program.instructions if each.locations), ())
+        return any(location.file.endswith(".py") for location in first)
+
+    def frames(self, index: int) -> tuple[Location, ...]:
+        return user_frames(self.program.instructions[index].locations)
+
+    def location(self, index: int) -> Location | None:
+        return next(iter(self.frames(index)), None)
+
+    def source_text(self, index: int) -> str:
+        location = self.location(index)
+        source = self.kernel.code.source(location.file) if location else None
+        return source.line(location.line).partition("//")[0] if source and location else ""
+
+    def is_in_library(self, index: int) -> bool:
+        """Whether the instruction is from a library's header or routine, wherever it is inlined."""
+        locations = self.program.instructions[index].locations
+        is_in_header = bool(locations) and is_library_file(locations[0].file)
+        return is_in_header or self.program.is_library(index)
+
+    def by_line(self, items: Iterable[Item], index: Callable[[Item], int]) -> list[list[Item]]:
+        """Unrolled copies share a group, with the most deeply nested first."""
+        ordered = sorted(items, key=lambda item: -self.program.depth_at(index(item)))
+        return list(grouped(ordered, lambda item: self.location(index(item))).values())
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups

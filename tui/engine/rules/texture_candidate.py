@@ -1,0 +1,117 @@
+"""Read-only data that is gathered, or read in 2-D neighbourhoods."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.sass.expressions import Load
+from tui.engine.sass.maths import is_inside_division
+from tui.engine.sass.polynomials import Polynomial, Polynomials, Term, add
+from tui.engine.sass.program import MemoryAccess, Program
+from tui.engine.sass.values import Origin, Value
+
+_NEAR = 8  # elements: an offset past this is a row, not a neighbour
+_READS_DATA = ("LDG", "LDS", "LD", "TEX", "TLD", "F2I")
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    loads = [p for p in subject.buffers.read_only_loads if program.lanes.varies(p.address)]
+    if not loads:
+        return
+    unclamped = program.polynomials
+    if any(each.operation.opcode.endswith("IMNMX") for each in program.instructions):
+        unclamped = Polynomials(program.graph, program.semantics, program.threads, True)
+    addresses = {place: unclamped.of(place.address) for place in loads}
+    gathers = [place for place in loads if _is_gather(program, place, addresses[place])]
+    for places in subject.by_line(gathers, lambda place: place.index):
+        yield Observation(
+            [place.index for place in places],
+            f"Read-only gather from {subject.buffers.names(places, 'global memory')}",
+            "The address comes from data, so the lanes of a warp can each touch their own sector.",
+            "Sort the indices if you can. A texture object helps when nearby threads read nearby "
+            "2-D places, and gives interpolation and clamping free. Measure it: "
+            "textures and plain loads share one cache.",
+        )
+    patches = [
+        sorted(places, key=lambda place: subject.location(place.index) or ())
+        for places in grouped(loads, subject.buffers.of).values()
+        if _is_neighbourhood(program, places[0].access.size, [addresses[p] for p in places])
+    ]
+    for group in subject.by_line(patches, lambda places: places[0].index):
+        places = [place for patch in group for place in patch]
+        yield Observation(
+            [place.index for place in places],
+            f"Read-only 2-D neighbourhood of {subject.buffers.names(places, 'global memory')}",
+            "Each thread reads elements beside, above and below its own, so each is read several "
+            "times, from rows that lie far apart in memory.",
+            "A texture over a CUDA array keeps 2-D neighbours together and clamps at the edges "
+            "free. A tile in shared memory is the other way. Measure both: L1 may already do well.",
+        )
+
+
+def _is_gather(program: Program, place: MemoryAccess, address: Polynomial) -> bool:
+    """A start that comes from data, with unit steps from there, is a row and not a gather."""
+    from_data = {
+        term
+        for term in address
+        if any(program.lanes.varies(value) and _is_from_data(program, value) for value in term)
+    }
+    steps = [
+        term
+        for term, coefficient in address.items()
+        if term not in from_data
+        and len(term) == 1
+        and (_is_round(term) or (program.lanes.varies(term[0]) and coefficient <= place.access.size))
+    ]
+    return bool(from_data) and not steps
+
+
+def _is_from_data(program: Program, value: Value) -> bool:
+    pending, seen = [value], {value}
+    while pending:
+        each = pending.pop()
+        if each.origin is Origin.RESULT and program.operation(each.index).opcode in _READS_DATA:
+            if program.lanes.varies(each) and not is_inside_division(program, each.index):
+                return True
+            continue
+        earlier = program.semantics.parts(each)
+        if each.origin is Origin.MERGE:  # a cursor that only starts from data is no index
+            earlier = [one for one in earlier if isinstance(program.resolve(one), Load)]
+            earlier = [one for one in earlier if one.serial > each.serial]
+        pending += [one for one in earlier if one not in seen]
+        seen.update(earlier)
+    return False
+
+
+def _is_round(term: Term) -> bool:
+    return any(value.name.startswith("round") for value in term)
+
+
+def _is_neighbourhood(program: Program, size: int, addresses: list[Polynomial]) -> bool:
+    """Threads side by side read elements side by side, and each reads along and across rows."""
+    column = (program.semantics.symbol("TID.X"),)
+    addresses = [each for each in addresses if each.get(column) == size]
+    moves = [add(each, addresses[0], -1) for each in addresses]
+    moves += [
+        {tuple(value for value in term if not _is_round((value,))): coefficient}
+        for each in addresses[:1]
+        for term, coefficient in each.items()
+        if _is_round(term)
+    ]
+    # The pitch is what a step in y adds. Without it, a far offset may be just another plane.
+    pitches = {
+        (tuple(value for value in term if value.name != "TID.Y"), coefficient)
+        for term, coefficient in (addresses[0] if addresses else {}).items()
+        if any(value.name == "TID.Y" for value in term)
+    }
+    is_along = any(0 < abs(move.get((), 0)) <= _NEAR * size for move in moves)
+    is_across = any(
+        _NEAR * size < abs(move.get(term, 0)) * (1 if term == () else _NEAR * size)
+        and abs(move[term]) <= _NEAR * abs(pitch) + _NEAR * size
+        for move in moves
+        for term, pitch in pitches
+    )
+    return is_along and is_across
+
+
+RULE = Rule("texture-candidate", check, is_about_cpp=True)
