@@ -53,11 +53,15 @@ def run(arguments: Namespace) -> int:
         for report in files:
             _note_ignored_flags(report)
         inputs = [_input_json(report) for report in files]
-        print_json({"kernels": [*map(_kernel_json, analyses)], "inputs": inputs, "failed": failures})
+        print_json(
+            {"kernels": [*map(_kernel_json, analyses)], "inputs": inputs, "failed": failures}
+        )
     else:
         _print_text(files, analyses)
     if arguments.fail_on and failures:
-        raise InputError(f"{counted(len(failures), 'file')} could not be read, so were not checked.")
+        raise InputError(
+            f"{counted(len(failures), 'file')} could not be read, so were not checked."
+        )
     severities = {None: (), "warning": ("warning",), "info": ("warning", "info")}[arguments.fail_on]
     return int(any(each.count(severity) for each in analyses for severity in severities))
 
@@ -145,7 +149,10 @@ def _print_text(files: Sequence[Report], analyses: Sequence[Analysis]) -> None:
     reports = {str(report.path): report for report in files}
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         build = reports[path].build
-        say(f"{path}: " + ("\n  ".join(describe.build_lines(build)) if build else reports[path].kind))
+        say(
+            f"{path}: "
+            + ("\n  ".join(describe.build_lines(build)) if build else reports[path].kind)
+        )
         for analysis in group:
             _print_kernel(analysis)
         say()

@@ -11,6 +11,7 @@ from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
 from tui.engine.sass.program import Program
 from tui.engine.sass.spills import marked_spills, spill_bytes
+from tui.engine.sources import is_library_file
 
 _BATCH = 64  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
 
@@ -77,7 +78,9 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         if access.space in ("global", "shared")
     )
     ranked = tuple(sorted(findings, key=rank))
-    return Analysis(kernel, ranked, resources, len(program.instructions), subject.has_lines, accesses)
+    return Analysis(
+        kernel, ranked, resources, len(program.instructions), subject.has_lines, accesses
+    )
 
 
 def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int]]:
@@ -95,8 +98,14 @@ def _own_findings(subject: Subject) -> Iterator[Finding]:
         return
     for rule in all_rules():
         checkpoint()
-        if not (rule.is_about_cpp and subject.is_from_python):
-            yield from (_finding(subject, rule.name, found) for found in rule.check(subject))
+        if rule.is_about_cpp and subject.is_from_python:
+            continue
+        for observation in rule.check(subject):
+            finding = _finding(subject, rule.name, observation)
+            # Advice on a library's own lines is nothing that the user can act on.
+            is_librarys = finding.location and is_library_file(finding.location.file)
+            if finding.severity == "warning" or not is_librarys:
+                yield finding
 
 
 def _finding(subject: Subject, rule: str, found: Observation) -> Finding:

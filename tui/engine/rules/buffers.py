@@ -29,7 +29,11 @@ class Buffers:
             return None
         offset = self._program.semantics.constants[value][1]
         return next(
-            (each for each in self._parameters if 0 <= offset - each.place.offset < each.place.size),
+            (
+                each
+                for each in self._parameters
+                if 0 <= offset - each.place.offset < each.place.size
+            ),
             None,
         )
 
@@ -94,6 +98,10 @@ class Buffers:
             elif operation.accesses and operation.accesses[0].verb != "load":
                 data = operation.sources[-1]
                 is_pair = data.kind is Kind.REGISTER and operation.accesses[0].size >= 8
-                if is_pair and not instruction.is_spill:
+                if is_pair and not instruction.is_spill and not self._stores_floats(index):
                     words = range(0, operation.accesses[0].size // 4, 2)
                     yield Sum(tuple(program.semantics.word(index, data, word) for word in words))
+
+    def _stores_floats(self, index: int) -> bool:
+        units = self._program.mix(self._program.feeders(index))
+        return bool(units["fma"] or units["fp64"])

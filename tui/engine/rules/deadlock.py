@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.abi import arch_number
 from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
-from tui.engine.sass.flow import Loop
-from tui.engine.sass.operation import Flow, Kind
+from tui.engine.sass.expressions import WORD
+from tui.engine.sass.flow import Loop, reachable
+from tui.engine.sass.operation import Kind
 from tui.engine.sass.program import MemoryAccess, Program
 
 _FIRST_INDEPENDENT = 70  # from Volta on, a lane can go ahead while others of its warp spin
@@ -52,8 +53,8 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
         and place.index != lock.index
         and program.polynomials.of(place.address) == address
     }
-    held = list(_while_held(program, loop, releases))
-    if not releases & set(held) or program.block_at(min(releases & set(held))) in loop.blocks:
+    held = _while_held(program, loop, releases)
+    if not held:
         return None  # waiting for a flag, or the lock is let go before the loop goes round
     lanes_contend = crowd_at(program, lock.index) is Crowd.MANY
     lanes_contend = lanes_contend and not program.lanes.varies(lock.address)
@@ -91,19 +92,19 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
     )
 
 
-def _while_held(program: Program, loop: Loop, releases: set[int]) -> Iterator[int]:
-    """The instructions from the loop's end up to and including each release."""
-    pending = [target for _, target in loop.exits]
-    seen = set(pending) | loop.blocks
-    while pending:
-        block = pending.pop(0)
-        for index in block.indices:
-            yield index
-            if index in releases:
-                break
-        else:
-            pending += [each for each in block.successors if each not in seen]
-            seen.update(block.successors)
+def _while_held(program: Program, loop: Loop, releases: set[int]) -> list[int]:
+    """The instructions that lie on a way from the loop's end to the first release after it."""
+    last = {program.block_at(index): index for index in sorted(releases, reverse=True)}
+    after = reachable(
+        (target for _, target in loop.exits),
+        lambda block: () if block in last else block.successors,
+        loop.blocks,
+    )
+    between = reachable(
+        after & last.keys(),
+        lambda block: (each for each in block.predecessors if each in after and each not in last),
+    )
+    return sorted(i for block in between for i in block.indices if i <= last.get(block, i))
 
 
 def _is_block_barrier(program: Program, index: int) -> bool:
@@ -114,10 +115,12 @@ def _is_block_barrier(program: Program, index: int) -> bool:
 def _waits_for_warp(program: Program, index: int) -> bool:
     """Only a wait for all 32 lanes is sure to include those that are spinning."""
     operation = program.operation(index)
-    if operation.opcode == "WARPSYNC":
-        masks = [program.semantics.word(index, each) for each in operation.sources[:1]]
-        return "ALL" in operation.modifiers or [program.resolve(m) for m in masks] == [0xFFFF_FFFF]
-    return operation.flow is Flow.BRANCH and "DIV" in operation.modifiers
+    if operation.opcode != "WARPSYNC" and {"DIV", "CONV"}.isdisjoint(operation.modifiers):
+        return False
+    return "ALL" in operation.modifiers or any(
+        mask.text == "~URZ" or program.resolve(program.semantics.word(index, mask)) == WORD
+        for mask in operation.sources[:1]
+    )
 
 
 RULE = Rule("deadlock", check)

@@ -1,10 +1,11 @@
 """Branches on which the lanes of a warp disagree, with real work on both sides."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tui.engine.model import Location
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.conditions import tests_of
 from tui.engine.sass.expressions import Compare, Node
@@ -57,7 +58,9 @@ def _splits(subject: Subject) -> Iterator[_Split]:
             continue
         own = _own_work(subject, index, sides)
         is_real = all(_cost(program, side, program.depth_at(index)) >= _REAL_WORK for side in own)
-        if is_real and not all(_is_harmless(subject, each) for each in tests_of(program, condition)):
+        if is_real and not all(
+            _is_harmless(subject, each) for each in tests_of(program, condition)
+        ):
             yield _Split(index, sorted(map(len, own)), branch is not None)
 
 
@@ -93,18 +96,22 @@ def _arms(program: Program, block: Block) -> tuple[set[Block], set[Block]]:
 
 
 def _own_work(subject: Subject, index: int, sides: Sides) -> list[list[int]]:
-    """Lines on both sides are the compiler's doing: a loop's remainder, or a maths routine's cases."""
-    instructions = subject.program.instructions
-    first, second = sides[True] - sides[False], sides[False] - sides[True]
-    lines = [{subject.frames(each) for each in side} for side in (first, second)]
-    common = lines[0] & lines[1] | {subject.frames(index)}
-    if re.search(r"\belse\b|\?", subject.source_text(index)):
-        common.remove(subject.frames(index))
+    """A line on both sides is the compiler's doing, such as the cases of a maths routine."""
+    program = subject.program
+    arms = [sorted(sides[True] - sides[False]), sorted(sides[False] - sides[True])]
     if not subject.has_lines:
-        mixes = [{instructions[each].operation.opcode for each in side} for side in (first, second)]
-        is_remainder = all(any(map(subject.program.loop_at, side)) for side in (first, second))
-        common = {()} if is_remainder and mixes[0] == mixes[1] else set()
-    return [[each for each in side if subject.frames(each) not in common] for side in (first, second)]
+        first, second = ({program.operation(each).opcode for each in arm} for arm in arms)
+        is_copied_loop = first == second and all(any(map(program.loop_at, arm)) for arm in arms)
+        return [[], []] if is_copied_loop else arms
+    here = subject.frames(index)
+    holds_both = bool(re.search(r"\belse\b|\?", subject.source_text(index)))
+    counts = [Counter(map(subject.frames, arm)) for arm in arms]
+
+    def is_own(line: tuple[Location, ...], side: int) -> bool:
+        # Scheduling gives a few instructions the line of their neighbours.
+        return holds_both if line == here else counts[side][line] >= 4 * counts[1 - side][line]
+
+    return [[i for i in arm if is_own(subject.frames(i), side)] for side, arm in enumerate(arms)]
 
 
 def _cost(program: Program, indices: Iterable[int], depth: int) -> int:

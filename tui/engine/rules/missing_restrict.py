@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.sass.program import MemoryAccess
-from tui.engine.sources import is_library_file
 from tui.engine.words import capitalised
 
 _READ_ONLY = {"CONSTANT", "CI"}
@@ -17,7 +16,6 @@ def check(subject: Subject) -> Iterator[Observation]:
         place
         for place in buffers.read_only_loads
         if not (_READ_ONLY | _CACHE_HINTS) & set(place.operation.modifiers)
-        and not ((at := subject.location(place.index)) and is_library_file(at.file))
     ]
     plain.sort(key=lambda place: -program.depth_at(place.index))
     # One edit mends all of a pointer's loads, so it is reported once, at its deepest.

@@ -23,7 +23,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         return
     live = program.liveness.general_counts
     peak = max(range(len(live)), key=live.__getitem__)
-    spills.sort(key=lambda index: (-program.depth_at(index), subject.location(index) is None))
+    deepest = max(map(program.depth_at, spills))
+    lines = subject.by_line(spills, lambda index: index)
+    lines.sort(key=lambda line: -sum(program.depth_at(index) == deepest for index in line))
+    spills = [index for line in lines for index in line]
     stores = [index for index in spills if program.operation(index).opcode == "STL"]
     stored = sum(program.operation(index).accesses[0].size for index in stores)
     in_loops = sum(program.loop_at(index) is not None for index in spills)

@@ -24,9 +24,10 @@ def check(subject: Subject) -> Iterator[Observation]:
 
     @cache
     def is_used(readers: str) -> bool:
-        """A block has several threads along an axis only if something depends on that axis."""
+        """A block has several threads along an axis only if they work on different data."""
         along = program.along(_READERS[readers])
-        return any(along.varies(place.address) for place in program.accesses)
+        in_global = (place for place in program.accesses if place.access.space == "global")
+        return any(along.varies(place.address) for place in in_global)
 
     def readers_of(place: MemoryAccess) -> str | None:
         return next(
@@ -39,11 +40,16 @@ def check(subject: Subject) -> Iterator[Observation]:
         )
 
     copies = grouped(loads, lambda place: program.instructions[place.index].locations)
+    unrolled = {
+        place
+        for chain, places in copies.items()
+        if chain and len({each.access.address.number for each in places}) >= _UNROLLED
+        for place in places
+    }
     shared = [
         (place, readers)
-        for chain, places in copies.items()
-        for place in places
-        if (_walks_in_loop(program, place) or (chain and len(places) >= _UNROLLED))
+        for place in loads
+        if (place in unrolled or _walks_in_loop(program, place))
         and (readers := readers_of(place))
         and crowd_at(program, place.index) is Crowd.MANY
         and not _is_staged(program, place)
@@ -58,7 +64,8 @@ def check(subject: Subject) -> Iterator[Observation]:
         ]
         yield Observation(
             [place.index for place in places],
-            f"Threads read the same {subject.buffers.names(places, 'global')} data in a loop",
+            f"Threads read the same elements of {subject.buffers.names(places, 'a buffer')} "
+            "in a loop",
             f"{' '.join(reads)} Each warp fetches them for itself on every round, "
             "and waits for L1 at best.",
             "Have the block load a tile into shared memory together, synchronise, and loop over "

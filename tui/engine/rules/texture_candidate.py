@@ -35,7 +35,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     patches = [
         sorted(places, key=lambda place: subject.location(place.index) or ())
         for places in grouped(loads, subject.buffers.of).values()
-        if _is_neighbourhood(program, places[0].access.size, [addresses[p] for p in places])
+        if _is_neighbourhood(subject, places[0].access.size, [addresses[p] for p in places])
     ]
     for group in subject.by_line(patches, lambda places: places[0].index):
         places = [place for patch in group for place in patch]
@@ -61,7 +61,9 @@ def _is_gather(program: Program, place: MemoryAccess, address: Polynomial) -> bo
         for term, coefficient in address.items()
         if term not in from_data
         and len(term) == 1
-        and (_is_round(term) or (program.lanes.varies(term[0]) and coefficient <= place.access.size))
+        and (
+            _is_round(term) or (program.lanes.varies(term[0]) and coefficient <= place.access.size)
+        )
     ]
     return bool(from_data) and not steps
 
@@ -87,8 +89,9 @@ def _is_round(term: Term) -> bool:
     return any(value.name.startswith("round") for value in term)
 
 
-def _is_neighbourhood(program: Program, size: int, addresses: list[Polynomial]) -> bool:
+def _is_neighbourhood(subject: Subject, size: int, addresses: list[Polynomial]) -> bool:
     """Threads side by side read elements side by side, and each reads along and across rows."""
+    program = subject.program
     column = (program.semantics.symbol("TID.X"),)
     addresses = [each for each in addresses if each.get(column) == size]
     moves = [add(each, addresses[0], -1) for each in addresses]
@@ -98,18 +101,15 @@ def _is_neighbourhood(program: Program, size: int, addresses: list[Polynomial]) 
         for term, coefficient in each.items()
         if _is_round(term)
     ]
-    # The pitch is what a step in y adds. Without it, a far offset may be just another plane.
-    pitches = {
-        (tuple(value for value in term if value.name != "TID.Y"), coefficient)
-        for term, coefficient in (addresses[0] if addresses else {}).items()
-        if any(value.name == "TID.Y" for value in term)
-    }
     is_along = any(0 < abs(move.get((), 0)) <= _NEAR * size for move in moves)
+    # A constant offset is a row only if a step in y adds as much. Else it may be another plane.
+    pitch = addresses[0].get((program.semantics.symbol("TID.Y"),), 0) if addresses else 0
     is_across = any(
-        _NEAR * size < abs(move.get(term, 0)) * (1 if term == () else _NEAR * size)
-        and abs(move[term]) <= _NEAR * abs(pitch) + _NEAR * size
+        all(map(subject.buffers.is_argument, term))
+        if term
+        else pitch > 4 * _NEAR * size and abs(offset) > pitch // 2
         for move in moves
-        for term, pitch in pitches
+        for term, offset in move.items()
     )
     return is_along and is_across
 

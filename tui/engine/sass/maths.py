@@ -22,7 +22,13 @@ def is_inside_division(program: Program, index: int) -> bool:
         return "RP" in operation.modifiers and any(
             each.mnemonic == "MUFU.RCP" for each in _users(program, index)
         )
-    return operation.opcode == "F2I" and any(
+    if operation.opcode != "F2I":
+        return False
+    # The index of a cluster is the block's, times a reciprocal that the driver supplies.
+    scaled = [each for each in program.feeders(index) if program.operation(each).opcode == "FMUL"]
+    if any("RZ" in each.modifiers for product in scaled for each in _feeders(program, product)):
+        return True
+    return any(
         program.operation(reciprocal).mnemonic == "MUFU.RCP"
         and any("RP" in each.modifiers for each in _feeders(program, reciprocal))
         for adjustment in program.feeders(index)

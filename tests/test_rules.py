@@ -1,0 +1,94 @@
+"""Every rule, on kernels that have its fault and on look-alikes. See kernels/README.md."""
+
+import re
+
+import pytest
+
+from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, run_tool, write
+from tui.engine.rules import all_rules
+
+WARNINGS = {"register-spill", "deadlock"}
+RULES = [rule.name for rule in all_rules()]
+
+
+def marked(path, mark):
+    lines = enumerate(path.read_text().splitlines(), 1)
+    return {number: line for number, line in lines if line.endswith(f"// {mark}")}
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("rule", RULES)
+def test_rule_reports_its_faults_and_nothing_else(rule, arch):
+    path = KERNELS / f"{rule}.cu"
+    analyses = analysed_once(path, arch=arch)
+    severity = "warning" if rule in WARNINGS else "info"
+    found = [(name, f) for name, each in analyses.items() for f in each.findings if f.rule == rule]
+    if heads := marked(path, "fault anywhere"):
+        expected = [re.search(r"(\w+)\((const )?\w+ \*", line)[1] for line in heads.values()]
+        assert sorted(name for name, f in found if f.severity == severity) == sorted(expected)
+    else:
+        expected = [(line, severity) for line in marked(path, "fault")]
+        expected += [(line, "info") for line in marked(path, "information")]
+        assert sorted((f.location.line, f.severity) for _, f in found) == sorted(expected)
+    assert {f.location.file for _, f in found} == {str(path)}
+    others = [f for each in analyses.values() for f in each.findings if f.rule != rule]
+    assert [f for f in others if f.severity == "warning"] == []
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_rule_needs_no_line_information(rule, tmp_path):
+    source, cubin = KERNELS / f"{rule}.cu", tmp_path / "bare.cubin"
+    run_tool("nvcc", "-cubin", "-arch=sm_90", "-include", "cstdio", source, "-o", cubin)
+
+    def kernels_with_findings(analyses):
+        return {name for name, a in analyses.items() if any(f.rule == rule for f in a.findings)}
+
+    bare = analysed(cubin)
+    with_lines = kernels_with_findings(analysed_once(source, arch="sm_90"))
+    # Only lines tell the copies of an unrolled loop from statements written one by one.
+    assert kernels_with_findings(bare) == {name for name in with_lines if "unrolled" not in name}
+    assert all(f.location is None and f.offsets for a in bare.values() for f in a.findings)
+
+
+def test_finding_names_the_users_line_through_inlining(data):
+    findings = analysed_once(data / "kernels/atomics.cu")["histogram_global"].findings
+    places = {f.rule: [str(each) for each in (f.location, *f.inlined_at)] for f in findings}
+    assert places["global-atomic"] == ["atomics.cu:7"]  # and not the header that defines atomicAdd
+    assert places["type-conversion"] == ["helpers.cuh:10", "atomics.cu:7"]
+
+
+def test_unrolled_copies_make_one_finding():
+    analysis = analysed_once(KERNELS / "global-atomic.cu", arch="sm_90")["fully_unrolled"]
+    (finding,) = [each for each in analysis.findings if each.rule == "global-atomic"]
+    assert len(finding.offsets) == 8
+
+
+def test_advice_names_the_argument_and_the_assumption():
+    analysis = analysed_once(KERNELS / "scalar-access.cu", arch="sm_90")["own_row"]
+    (finding,) = [each for each in analysis.findings if each.rule == "scalar-access"]
+    assert "`in` aligned to 16 bytes" in finding.advice
+    assert "`n` a multiple of 4" in finding.advice
+
+
+def test_deeper_loops_rank_first(tmp_path):
+    source = write(
+        tmp_path / "nest.cu",
+        """__global__ void nest(float *x, int *y, int n) {
+            y[threadIdx.x] = x[threadIdx.x];
+            #pragma unroll 1
+            for (int i = 0; i < n; ++i) {
+                y[i] += int(x[i]);
+                #pragma unroll 1
+                for (int j = 0; j < n; ++j) x[j] += __float2int_rz(x[i + j]);
+            }
+        }""",
+    )
+    findings = [f for f in analysed(source)["nest"].findings if f.rule == "type-conversion"]
+    assert [(f.location.line, f.loop_depth) for f in findings] == [(7, 2), (5, 1), (2, 0)]
+
+
+def test_samples_rank_before_depth(data):
+    analyses = analysed_once(data / "gpuscout/generated/memory_sm90_FAKECOUNTERS.json")
+    counts = [f.samples for f in analyses["poly_rows"].findings if f.origin == "gpulens"]
+    assert len(set(counts)) > 1
+    assert counts == sorted(counts, reverse=True)
