@@ -5,7 +5,7 @@ import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from difflib import get_close_matches
 from itertools import groupby
 from pathlib import Path
@@ -13,10 +13,10 @@ from pathlib import Path
 from tui.cli.build_options import add_build_options, options_from
 from tui.cli.output import add_format_option, note, print_json, say, with_progress
 from tui.engine import describe
-from tui.engine.analysis import Analysis, analyse_all
+from tui.engine.analysis import analyse_all
 from tui.engine.errors import InputError
 from tui.engine.jobs import progress
-from tui.engine.model import Finding, Kernel, Report
+from tui.engine.model import Analysis, Finding, Kernel, Report
 from tui.engine.names import matches
 from tui.engine.opening import open_paths
 from tui.engine.words import counted
@@ -85,7 +85,7 @@ def _chosen(reports: Sequence[Report], patterns: Sequence[str]) -> list[Kernel]:
 def _analysed(kernels: Sequence[Kernel]) -> list[Analysis]:
     analyses = []
     for analysis in analyse_all(kernels):
-        analyses.append(analysis)
+        analyses.append(replace(analysis, listing=None))
         progress(f"Analysed {len(analyses):,} of {len(kernels):,} kernels")
     return analyses
 

@@ -41,3 +41,10 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         None if arguments.block is None else parse_block(arguments.block),
         every_arch,
     )
+
+
+def as_command_line(options: Options) -> str:
+    words = [*(["--arch", options.arch] if options.arch else []), *options.flags]
+    words += [word for each in options.instantiate for word in ("--instantiate", each)]
+    words += ["--block", ",".join(map(str, options.block))] if options.block else []
+    return shlex.join(words)

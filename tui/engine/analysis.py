@@ -1,12 +1,11 @@
 """Runs the rules over kernels, and ranks what they find."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 from tui.engine.jobs import checkpoint, in_parallel
-from tui.engine.model import Finding, Kernel, Listing, Resources, Samples
+from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples
 from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
 from tui.engine.sass.program import Program
@@ -14,26 +13,6 @@ from tui.engine.sass.spills import marked_spills, spill_bytes
 from tui.engine.sources import is_library_file
 
 _BATCH = 64  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
-
-
-class AccessSite(NamedTuple):
-    offset: int
-    space: str
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """Small enough to keep for thousands of kernels, which their programs are not."""
-
-    kernel: Kernel
-    findings: tuple[Finding, ...]
-    resources: Resources
-    instruction_count: int
-    has_lines: bool
-    accesses: tuple[AccessSite, ...]
-
-    def count(self, severity: str, origin: str = "gpulens") -> int:
-        return sum(each.severity == severity and each.origin == origin for each in self.findings)
 
 
 def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
@@ -79,7 +58,13 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     )
     ranked = tuple(sorted(findings, key=rank))
     return Analysis(
-        kernel, ranked, resources, len(program.instructions), subject.has_lines, accesses
+        kernel,
+        ranked,
+        resources,
+        len(program.instructions),
+        subject.has_lines,
+        accesses,
+        program.listing,
     )
 
 

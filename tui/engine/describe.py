@@ -1,14 +1,19 @@
 """Kernels, builds and changes in a line of words, the same on screen and in print."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from tui.engine.analysis import Analysis
-from tui.engine.model import Build, Finding, Kernel, Resources
+from tui.engine.model import Analysis, Build, Finding, Kernel, Resources
 from tui.engine.words import counted, or_dash
 
 NO_LINES = "has no line information, so findings name no source line. Build it with -lineinfo."
 ORIGINS = {"gpulens": "gpulens", "gpuscout": "GPUscout", "ncu": "Nsight Compute"}
+_UNITS = {
+    "fma": "FMA",
+    "fp64": "FP64",
+    **{unit: unit for unit in ("tensor", "integer", "global", "shared", "local", "texture")},
+    **{unit: unit for unit in ("special", "convert", "sync", "control", "other")},
+}
 
 
 def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
@@ -41,6 +46,16 @@ def share_of(finding: Finding, kernel: Kernel) -> str:
     """Of the kernel's samples. Empty when there are none."""
     total = kernel.sample_count
     return f"{finding.samples / total:.0%}" if total and finding.samples is not None else ""
+
+
+def instruction_mix(mix: Mapping[str, int]) -> str:
+    return ", ".join(f"{mix[unit]:,} {name}" for unit, name in _UNITS.items() if mix.get(unit))
+
+
+def stall_reasons(reasons: Mapping[str, int]) -> str:
+    total = sum(reasons.values())
+    ranked = sorted(reasons.items(), key=lambda item: -item[1])
+    return ", ".join(f"{n / total:.0%} {name.replace('_', ' ')}" for name, n in ranked if n)
 
 
 def changes(old: Analysis, new: Analysis) -> list[str]:

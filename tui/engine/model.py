@@ -57,7 +57,7 @@ class Code(Protocol):
     def source(self, file: str) -> "Source | None": ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     lines: tuple[str, ...]
     path: Path | None  # None when the text is only embedded in a result file
@@ -143,6 +143,25 @@ class Kernel:
         if self.samples is None:
             return None
         return sum(sum(reasons.values()) for reasons in self.samples.values())
+
+
+class AccessSite(NamedTuple):
+    offset: int
+    space: str
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    kernel: Kernel
+    findings: tuple[Finding, ...]
+    resources: Resources
+    instruction_count: int
+    has_lines: bool
+    accesses: tuple[AccessSite, ...]
+    listing: Listing | None  # dropped where thousands of kernels are kept, and read again if needed
+
+    def count(self, severity: str, origin: str = "gpulens") -> int:
+        return sum(each.severity == severity and each.origin == origin for each in self.findings)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Buffers:
         )
 
     def of(self, place: MemoryAccess) -> frozenset[Value]:
-        """A size_t that is added to a byte pointer looks like a second pointer, but for its type."""
+        """Only its type tells a size_t that is added to a byte pointer from a second pointer."""
         bases = self._program.bases(place)
         return frozenset(base for base in bases if len(bases) == 1 or not self._is_number(base))
 
@@ -79,7 +79,8 @@ class Buffers:
 
     @cached_property
     def _written(self) -> set[Value]:
-        program, written = self._program, set()
+        program = self._program
+        written: set[Value] = set()
         for place in program.accesses:
             if place.access.verb != "load" and place.access.space in ("global", "generic"):
                 written |= self.of(place) or set(program.semantics.history(place.address, False))

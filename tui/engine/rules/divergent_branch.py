@@ -28,17 +28,17 @@ Sides = dict[bool, set[int]]
 
 
 class _Split(NamedTuple):
-    index: int
+    at: int
     sizes: list[int]
     is_branch: bool
 
 
 def check(subject: Subject) -> Iterator[Observation]:
-    for splits in subject.by_line(_splits(subject), lambda split: split.index):
+    for splits in subject.by_line(_splits(subject), lambda split: split.at):
         short, long = max(split.sizes for split in splits)
         how = "in turn" if splits[0].is_branch else "as predicated instructions"
         yield Observation(
-            [split.index for split in splits],
+            [split.at for split in splits],
             f"Lanes can split here, and the warp then runs both sides ({long} and {short} "
             "instructions)",
             f"The condition differs between the lanes of a warp. The two sides run {how}, "

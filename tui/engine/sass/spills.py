@@ -39,7 +39,7 @@ def _takes_stack_address(program: Program) -> bool:
 
 
 def spill_bytes(program: Program, spills: list[int]) -> tuple[int, int]:
-    """Stored and loaded, counted as ptxas counts them: once an instruction, in the kernel itself."""
+    """Stored and loaded, as ptxas counts them: once an instruction, in the kernel itself."""
     own = [index for index in spills if not program.block_at(index).routine]
     accesses = [access for index in own for access in program.operation(index).accesses]
     stored = sum(access.size for access in accesses if access.verb == "store")

@@ -1,0 +1,262 @@
+"""The app: tabs, the keys that work everywhere, and the lines above and below."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from textual import events
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+
+from tui.engine.errors import InputError
+from tui.engine.model import Finding
+from tui.engine.options import Options
+from tui.engine.words import counted, printable
+from tui.screens.findings import FindingsTab
+from tui.screens.tab import Tab
+from tui.tasks import Tasks
+from tui.widgets.bar import Bar
+from tui.widgets.line_list import LineList
+from tui.widgets.spans import Row, Span
+from tui.workbench import Workbench
+
+# Each is `tui.screens.<name>.<Name>Tab`, imported when first shown.
+TABS = {1: "Findings", 2: "Code"}
+
+
+class GpuLens(App[None]):
+    CSS_PATH = "app.tcss"
+    TITLE = "gpulens"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
+    BINDINGS = [
+        *(Binding(f"{n},f{n}", f"tab({n})", f"{name} tab") for n, name in TABS.items()),
+        Binding("right_square_bracket,full_stop", "kernel(1)", "next kernel"),
+        Binding("left_square_bracket,comma", "kernel(-1)", "previous kernel"),
+        Binding("o", "open(False)", "open a file or folder"),
+        Binding("O", "open(True)", "open one more, beside what is open"),
+        Binding("r", "reload", "rebuild or reread now (saving does it too)"),
+        Binding("b", "build", "build options: flags used and ignored, templates"),
+        Binding("a", "architecture", "choose the architecture"),
+        Binding("e", "edit", "open $EDITOR at this line"),
+        Binding("y", "copy", "copy this row"),
+        Binding("exclamation_mark", "problems", "show what could not be opened"),
+        Binding("question_mark", "help", "help"),
+        Binding("ctrl+z", "suspend_process", "suspend"),
+        Binding("q,ctrl+c", "quit", "quit"),
+    ]
+
+    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+        super().__init__()
+        self._paths = paths
+        tasks = Tasks(self, self._show_bars, self._show_failure)
+        self.bench = Workbench(tasks, options, self._sync, self.say, self.action_problems)
+        self.bench.is_loading = bool(paths)
+        self.findings_tab = FindingsTab(self.bench)
+        self.tab: Tab = self.findings_tab
+        self.tabs: dict[int, Tab] = {1: self.tab}
+        self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
+        self.message = ""
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top_bar, self.tab, self.bottom_bar)
+
+    def on_mount(self) -> None:
+        sys.setswitchinterval(0.001)  # or each key waits its turn behind the analysis many times
+        self._sync()
+        self.tab.focus_pane(self.tab.pane)
+        start = partial(self.bench.open, self._paths) if self._paths else self.action_open
+        self.call_after_refresh(start)
+
+    def on_unmount(self) -> None:
+        self.bench.close()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_bars)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and self.message and not event.is_forwarded:
+            self.say("")
+        await super().on_event(event)
+
+    def say(self, message: str) -> None:
+        """Until the next key."""
+        self.message = message
+        self._show_bars()
+
+    def _sync(self) -> None:
+        self.tab.sync()
+        self._show_bars()
+        if getattr(self.screen, "follows_inputs", False):
+            self.action_problems()
+
+    def _show_bars(self) -> None:
+        bench, kernel = self.bench, self.bench.selected
+        tabs: list[Span] = [
+            (f" {number} {name} ", "match" if self.tabs.get(number) is self.tab else "")
+            for number, name in TABS.items()
+        ]
+        about = (
+            f" {Path(kernel.input).name}  {kernel.arch or kernel.vendor.upper()}" if kernel else ""
+        )
+        self.top_bar.set(Row([(about, "")], [(" gpulens ", "strong")], tabs))
+        problems = self._problems()
+        if self.message:
+            body: list[Span] = [(self.message, "good")]
+        elif bench.tasks.progress:
+            body = [(f"{bench.tasks.progress}…", "info")]
+        elif bench.problems:
+            body = [(f"✗ {str(problems[0]).splitlines()[0].rpartition('/')[2]}", "error")]
+        else:
+            body = _key_spans(self.tab.HINTS, self.size.width - 18 - 14 * bool(problems))
+        keys = [f"! {counted(len(problems), 'problem')}"] * bool(problems) + ["? help", "q quit"]
+        self.bottom_bar.set(Row(body, [(" ", "")], [(" ", ""), *_key_spans(keys, 80)]))
+
+    def _problems(self) -> list[InputError]:
+        members = (text for report in self.bench.reports.values() for text in report.failures)
+        return [*self.bench.problems.values(), *map(InputError, members)]
+
+    def _show_failure(self, error: InputError) -> None:
+        from tui.screens.problems import ProblemDialog
+
+        if not isinstance(self.screen, ProblemDialog):
+            self.push_screen(ProblemDialog([error], follows_inputs=False))
+
+    def prompt(
+        self,
+        label: str,
+        value: str,
+        on_change: Callable[[str], None],
+        on_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        from tui.widgets.prompt import Prompt
+
+        def end() -> None:
+            self.tab.focus_pane(self.tab.pane)
+            on_end()
+
+        field = Prompt(label, value, on_change, end)
+        self.screen.mount(field)
+        self.screen.set_focus(field)
+
+    async def show_code(self, finding: Finding | None) -> None:
+        from tui.screens.code import CodeTab
+
+        await self.action_tab(2)
+        self.query_one(CodeTab).show_finding(finding)
+
+    async def action_tab(self, number: int) -> None:
+        if number not in self.tabs:
+            name = TABS[number]
+            tab = getattr(import_module(f"tui.screens.{name.lower()}"), f"{name}Tab")(self.bench)
+            self.tabs[number] = tab
+            await self.mount(tab, before=self.bottom_bar)
+        self.tab = self.tabs[number]
+        for each in self.tabs.values():
+            each.display = each is self.tab
+        self.tab.focus_pane(self.tab.pane)
+        self._sync()
+
+    def action_focus_next(self) -> None:
+        self._focus_by(1)
+
+    def action_focus_previous(self) -> None:
+        self._focus_by(-1)
+
+    def _focus_by(self, step: int) -> None:
+        if len(self.screen_stack) == 1:
+            self.tab.focus_next_pane(step)
+        else:
+            (self.screen.focus_next if step > 0 else self.screen.focus_previous)()
+
+    def action_kernel(self, step: int) -> None:
+        self.findings_tab.list_kernels()
+        if kernels := self.findings_tab.kernels:
+            at = kernels.index(self.bench.selected) if self.bench.selected in kernels else -step
+            self.bench.select(kernels[(at + step) % len(kernels)])
+
+    def action_open(self, in_addition: bool = False) -> None:
+        from tui.screens.opening import ask_what_to_open
+
+        ask_what_to_open(self, self.bench, in_addition)
+
+    def action_reload(self) -> None:
+        self.bench.rebuild()
+
+    def action_build(self) -> None:
+        from tui.screens.build import ask_for_options
+
+        ask_for_options(self, self.bench)
+
+    def action_architecture(self) -> None:
+        from tui.screens.build import ask_for_architecture
+
+        if not ask_for_architecture(self, self.bench):
+            self.say("This file holds code for one architecture only.")
+
+    def action_problems(self) -> None:
+        from tui.screens.problems import ProblemDialog
+
+        problems, screen = self._problems(), self.screen
+        if not isinstance(screen, ProblemDialog):
+            if problems:
+                self.push_screen(ProblemDialog(problems))
+        elif problems:
+            screen.show(problems)
+        else:
+            screen.action_close()
+
+    def action_edit(self) -> None:
+        if place := self.tab.path_to_edit():
+            self.action_edit_at(str(place[0]), place[1])
+        else:
+            self.say("There is no source file on this machine for this place.")
+
+    def action_edit_at(self, file: str, line: int) -> None:
+        from tui.editor import edit
+
+        try:
+            edit(self, Path(file), line)
+        except InputError as error:
+            self.say(str(error))
+
+    def action_copy(self) -> None:
+        if text := printable(self.tab.text_to_copy()):
+            self.copy_to_clipboard(text)
+            self.say(
+                f"Copied {counted(len(text), 'character')}. tmux needs `set -g set-clipboard on`."
+            )
+
+    def action_help(self) -> None:
+        from tui.screens.dialogs import Reader
+        from tui.screens.help import help_blocks
+
+        panes = [Binding("tab", "", "next pane"), Binding("enter", "", "go in, or follow a branch")]
+        sections = {
+            "This tab": [*panes, *self.tab.BINDINGS, *Tab.BINDINGS],
+            "Everywhere": [*self.BINDINGS, Binding("ctrl+p", "", "find a command by name")],
+            "Lists": LineList.BINDINGS,
+        }
+        self.push_screen(Reader("Keys", help_blocks(sections)))
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        from tui.screens.help import documented, key_names
+
+        for owner, bindings in ((self.tab, self.tab.BINDINGS), (self, self.BINDINGS)):
+            for each in documented(bindings):
+                run = partial(self.run_action, each.action, owner)
+                yield SystemCommand(each.description, f"key: {key_names(each)}", run)
+        yield SystemCommand("change the colour theme", "", self.action_change_theme)
+
+
+def _key_spans(hints: Iterable[str], room: int) -> list[Span]:
+    spans: list[Span] = []
+    for hint in hints:
+        room -= len(hint) + 2
+        key, _, meaning = hint.partition(" ")
+        if room >= 0:
+            spans += [(key, "info"), (f" {meaning}  ", "")]
+    return spans

@@ -1,0 +1,155 @@
+"""The links between a kernel's source lines, PTX lines and instructions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from tui.engine import amd_listing
+from tui.engine.analysis import program_of
+from tui.engine.model import Analysis, Finding, Location, PtxLine, Source
+from tui.engine.sass import opcodes
+from tui.engine.sass.flow import Loop
+from tui.engine.sass.operands import register_name
+from tui.engine.sources import is_library_file, user_frames
+
+
+class LineFacts(NamedTuple):
+    live: int | None  # the most at any of its instructions
+    samples: int
+    loop_depth: int
+
+
+class CodeMap:
+    """Does its slow work when made, so that every later question is quick."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.kernel = kernel = analysis.kernel
+        self.program = program = program_of(kernel, analysis.listing)
+        self.instructions = program.instructions
+        self.live: Sequence[int | None]
+        if kernel.vendor == "nvidia":
+            self.live = program.liveness.general_counts
+            program.values.uses(0)
+        else:
+            self.live = [(kernel.recorded_live or {}).get(e.offset) for e in self.instructions]
+        sampled = {offset: sum(each.values()) for offset, each in (kernel.samples or {}).items()}
+        self.samples = [sampled.get(each.offset, 0) for each in self.instructions]
+        self.total_samples = sum(sampled.values())
+        # A line owns the code inlined into it, so that a call shows what it costs.
+        self.indices_at: dict[Location, list[int]] = defaultdict(list)
+        for index, instruction in enumerate(self.instructions):
+            for location in dict.fromkeys(instruction.locations):
+                self.indices_at[location].append(index)
+        self.indices_at = dict(self.indices_at)
+        self.line_facts = {place: self._facts(each) for place, each in self.indices_at.items()}
+        self.loop_mixes = {loop: program.mix(loop.indices) for loop in program.graph.loops}
+        self.findings_by_index: dict[int, list[Finding]] = {}
+        self.findings_by_line: dict[Location, list[Finding]] = {}
+        for finding in analysis.findings:
+            for index in self.indices_of(finding.offsets):
+                self.findings_by_index.setdefault(index, []).append(finding)
+            for location in filter(None, (finding.location, *finding.inlined_at)):
+                self.findings_by_line.setdefault(location, []).append(finding)
+        self.files = sorted(dict.fromkeys(e.file for e in self.indices_at), key=is_library_file)
+
+    def _facts(self, indices: list[int]) -> LineFacts:
+        return LineFacts(
+            max(
+                (live for index in indices if (live := self.live[index]) is not None), default=None
+            ),
+            sum(self.samples[index] for index in indices),
+            max(map(self.program.depth_at, indices)),
+        )
+
+    def indices_of(self, offsets: Iterable[int]) -> list[int]:
+        return [self.program.index_of[each] for each in offsets if each in self.program.index_of]
+
+    def location_of(self, index: int) -> Location | None:
+        return self.best_of(self.instructions[index].locations)
+
+    def best_of(self, chain: Sequence[Location]) -> Location | None:
+        """The innermost line that the user wrote and that can be shown."""
+        frames = user_frames(chain)
+        readable = (each for each in frames if self.kernel.code.source(each.file))
+        return next(readable, frames[0] if frames else None)
+
+    def hottest(self, indices: Sequence[int]) -> int:
+        """Of a line's scattered instructions, the one to scroll to."""
+        return max(indices[:2000], key=self.program.depth_at)
+
+    def stalls(self, indices: Iterable[int]) -> Counter[str]:
+        total: Counter[str] = Counter()
+        for index in indices if self.kernel.samples else ():
+            total.update((self.kernel.samples or {}).get(self.instructions[index].offset, {}))
+        return total
+
+    def loop_name(self, loop: Loop) -> str:
+        return f"loop {self.program.graph.loops.index(loop) + 1}"
+
+    def targets(self, index: int) -> list[int]:
+        labels = self.program.graph.labels
+        return [labels[each] for each in self.program.operation(index).targets if each in labels]
+
+    def definitions(self, index: int) -> list[tuple[str, int]]:
+        """Each register that the instruction reads, with where it can have been written."""
+        return self._merged(
+            (register_name(register), writer)
+            for register, value in self.program.values.inputs[index].items()
+            for writer in self.program.values.definitions(value)
+        )
+
+    def uses(self, index: int) -> list[tuple[str, int]]:
+        written = self.program.operation(index).writes
+        return self._merged(
+            (register_name(register), reader)
+            for reader in self.program.values.uses(index)
+            for register in self.program.values.inputs[reader]
+            if register in written
+        )
+
+    @staticmethod
+    def _merged(pairs: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+        names: dict[int, list[str]] = defaultdict(list)
+        for name, index in pairs:
+            names[index].append(name)
+        return [(" ".join(each), index) for index, each in names.items()]
+
+    def explain(self, index: int) -> str:
+        operation = self.program.operation(index)
+        if self.kernel.vendor == "amd":
+            return amd_listing.explain(operation.opcode)
+        return opcodes.explain(operation.opcode, operation.modifiers)
+
+
+class PtxMap:
+    """Apart from the CodeMap, as it takes a second run of the disassembler."""
+
+    def __init__(self, code: CodeMap) -> None:
+        self._code = code
+        self.lines: Sequence[PtxLine] = code.kernel.code.ptx(code.program.listing)
+        self.row_of_offset: dict[int, int] = {}
+        self.rows_at: dict[Location, list[int]] = {}
+        for row, line in enumerate(self.lines):
+            self.row_of_offset.update(dict.fromkeys(line.offsets, row))
+            for location in dict.fromkeys(line.locations):
+                self.rows_at.setdefault(location, []).append(row)
+
+    def indices_of(self, row: int) -> list[int]:
+        """Those made from the line or, where that is not recorded, from its source line."""
+        line = self.lines[row]
+        location = self._code.best_of(line.locations)
+        by_source = self._code.indices_at.get(location, []) if location else []
+        return self._code.indices_of(line.offsets) or by_source
+
+
+def line_after_edit(old: Source, new: Source, line: int) -> int:
+    """Where a line went, or where it was if it is gone."""
+    for tag, start, end, new_start, new_end in SequenceMatcher(
+        None, old.lines, new.lines
+    ).get_opcodes():
+        if start < line <= end:
+            moved = new_start + line - start
+            return moved if tag == "equal" else max(min(moved, new_end), 1)
+    return line

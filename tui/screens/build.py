@@ -1,0 +1,108 @@
+"""How the open files are built: the flags used and ignored, and changing them."""
+
+import shlex
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.widgets import Input
+
+from tui.cli.build_options import add_build_options, as_command_line, options_from
+from tui.engine import describe
+from tui.engine.errors import InputError
+from tui.engine.options import Options
+from tui.screens.dialogs import Choice, Dialog, Picker
+from tui.widgets.spans import Row, plain
+from tui.widgets.text_pane import Block, Paragraph, TextPane
+from tui.workbench import Workbench
+
+_TARGETS = {
+    "sm_75": "Turing: T4, RTX 20",
+    "sm_80": "Ampere: A100, A30",
+    "sm_86": "Ampere: A10, A40, RTX 30",
+    "sm_87": "Ampere: Jetson Orin",
+    "sm_89": "Ada: L4, L40S, RTX 40",
+    "sm_90": "Hopper: H100, H200, GH200",
+    "sm_100": "Blackwell: B200, GB200",
+    "sm_103": "Blackwell: B300, GB300",
+    "sm_110": "Blackwell: Jetson Thor",
+    "sm_120": "Blackwell: RTX 50, RTX PRO",
+    "sm_121": "Blackwell: GB10",
+}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+class BuildDialog(Dialog[Options]):
+    BINDINGS = [Binding("down", "scroll(1)"), Binding("up", "scroll(-1)")]
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        example = "-I include -D TILE=32 --use_fast_math --instantiate 'k<128>' --block 32,8"
+        self.field = Input(
+            as_command_line(bench.options), example, compact=True, select_on_focus=False
+        )
+        self.field.cursor_blink = False
+        self.text = TextPane(classes=None)
+
+    def compose(self) -> ComposeResult:
+        with self.frame("Build options", "enter rebuild · ↑ ↓ scroll · escape close"):
+            yield self.field
+            yield self.text
+
+    def on_mount(self) -> None:
+        self.text.write(self._builds())
+
+    def _builds(self) -> Iterator[Block]:
+        for problem in self._bench.problems.values():
+            yield from (Paragraph([(line, "error")]) for line in str(problem).splitlines())
+        selected = self._bench.selected and self._bench.report_of(self._bench.selected)
+        for report in sorted(self._bench.files, key=lambda each: each is not selected):
+            yield Paragraph([(str(report.path), "strong"), (f" ({report.kind})", "dim")])
+            lines = describe.build_lines(report.build) if report.build else ["not compiled here"]
+            for line in lines:
+                yield Paragraph([(line, "dim" if line.startswith("ignored") else "")], "  ")
+            yield from (Paragraph([(note, "warning")], "  ") for note in report.notes)
+
+    def action_scroll(self, rows: int) -> None:
+        self.text.action_step(rows)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        parser = _Parser(add_help=False, allow_abbrev=False)
+        add_build_options(parser)
+        try:
+            arguments, others = parser.parse_known_args(shlex.split(event.value))
+            arguments.flags.append(shlex.join(others))  # here nvcc's flags need no --flag
+            self.dismiss(options_from(arguments))
+        except (InputError, ValueError) as error:
+            self.text.write([Paragraph([(str(error), "error")]), Row(), *self._builds()])
+
+
+def ask_for_options(app: App[Any], bench: Workbench) -> None:
+    app.push_screen(BuildDialog(bench), lambda options: bench.rebuild(options) if options else None)
+
+
+def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
+    """Returns whether there is a choice."""
+    report = bench.report_of(bench.selected) if bench.selected else None
+    if report and report.architectures:
+        offered = {arch: _TARGETS.get(arch.rstrip("af"), "") for arch in report.architectures}
+    elif report is None or report.build:
+        offered = _TARGETS
+    else:
+        return False
+    current = bench.selected.arch if bench.selected else None
+    choices = [Choice(plain(f"{arch:<8} {about}"), arch) for arch, about in offered.items()]
+    cursor = next((n for n, arch in enumerate(offered) if (current or "").startswith(arch)), 0)
+    app.push_screen(
+        Picker("Architecture", choices, cursor),
+        lambda arch: bench.rebuild(replace(bench.options, arch=arch)) if arch else None,
+    )
+    return True

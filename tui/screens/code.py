@@ -1,0 +1,389 @@
+"""The Code tab: source, PTX and machine code side by side, and ways to move through them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+
+from tui.engine import describe
+from tui.engine.code_map import CodeMap, PtxMap
+from tui.engine.model import Analysis, Finding, Location
+from tui.engine.words import counted
+from tui.screens.dialogs import Choice, Picker, Reader
+from tui.screens.linked_panes import LinkedPanes
+from tui.screens.tab import Tab
+from tui.widgets.code_rows import MachineRows, PtxRows, describe_loop
+from tui.widgets.line_list import LineList
+from tui.widgets.spans import Row, Span, finding_mark, with_code
+from tui.widgets.syntax import instruction_spans
+from tui.widgets.text_pane import Block, Paragraph, TextPane, paragraph
+from tui.workbench import Workbench
+
+_ROOM_FOR_PTX = 180  # columns
+
+
+class CodeTab(Tab):
+    BINDINGS = [
+        Binding("slash", "search", "search this pane"),
+        Binding("n", "next(1)", "next match, or with no search the next finding"),
+        Binding("N", "next(-1)", "previous match or finding"),
+        Binding("colon", "go_to", "go to a source line, or in SASS an offset"),
+        Binding("d", "definitions", "go to where this instruction's registers are written"),
+        Binding("u", "uses", "go to where this instruction's result is used"),
+        Binding("x", "explain", "explain this instruction and its findings"),
+        Binding("L", "loops", "list the loops, with their instruction mix"),
+        Binding("m", "most", "go to the most samples, or the most live registers"),
+        Binding("f", "files", "show another source file"),
+        Binding("i", "inlined", "step through the lines that this instruction is inlined in"),
+        Binding("p", "ptx", "show or hide the PTX pane"),
+        Binding("escape", "back", "end the search, jump back, or return to the findings"),
+    ]
+    HINTS = (
+        *("tab pane", "/ search", "n next", "d def", "u uses", "x explain", "p PTX", "e edit"),
+        *("enter follow", "L loops", "f file", "i inlined", "m most", "z zoom"),
+    )
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.panes = LinkedPanes()
+        self.status = TextPane(id="status")
+        self.status.can_focus = False
+        self._asked_for: Analysis | None = None
+        self._wanted_finding: Finding | None = None
+        self._finding_number = -1
+        self._wants_ptx: bool | None = None  # until the user says, the width decides
+        self._search = ""
+        self._trail: list[int] = []  # the instructions that jumps came from
+
+    def compose(self) -> ComposeResult:
+        panes = self.panes
+        yield Container(panes.source, panes.ptx, panes.machine, id="code", classes="panes")
+        yield self.status
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_descendant_focus(self) -> None:
+        self._show_status()
+
+    def sync(self) -> None:
+        analysis, code = self.bench.analysis, self.panes.code
+        if analysis is None:
+            self._asked_for = None
+            self.panes.clear("Analysing…" if self.bench.selected else "Press o to open a kernel.")
+            self._show_status()
+        elif analysis is not self._asked_for:
+            self._asked_for = analysis
+            is_rebuilt = code is not None and code.kernel not in self.bench.kernels
+
+            def prepare() -> tuple[CodeMap, MachineRows]:
+                new = CodeMap(analysis)
+                return new, MachineRows(new)
+
+            self.bench.tasks.start("code", prepare, lambda made: self._show(*made, is_rebuilt))
+
+    def _show(self, code: CodeMap, rows: MachineRows, is_rebuilt: bool) -> None:
+        if code.analysis is not self._asked_for:
+            return
+        old = self.panes.code
+        self.panes.show(
+            code, rows, bool(is_rebuilt and old and old.kernel.input == code.kernel.input)
+        )
+        self._trail.clear()
+        self._finding_number = -1
+        if not code.files and self.pane is self.panes.source:
+            self.focus_pane(self.panes.machine)
+        self.show_finding(self._wanted_finding)
+        self._arrange()
+
+    def show_finding(self, finding: Finding | None) -> None:
+        code = self.panes.code
+        self._wanted_finding = finding
+        if code and code.analysis is self._asked_for and finding:
+            self._wanted_finding = None
+            if finding in code.analysis.findings:
+                self._finding_number = code.analysis.findings.index(finding)
+            indices = code.indices_of(finding.offsets)
+            own = [i for i in indices if finding.location in code.instructions[i].locations]
+            if indices:
+                self.panes.go_to_instruction(code.hottest(own or indices), finding.location)
+            elif finding.location:
+                self.panes.go_to_line(finding.location)
+        self._show_status()
+
+    def _arrange(self) -> None:
+        panes, code = self.panes, self.panes.code
+        has_ptx = code is None or code.kernel.vendor == "nvidia"
+        fits = has_ptx and self.size.width >= _ROOM_FOR_PTX
+        is_shown = fits if self._wants_ptx is None else self._wants_ptx
+        panes.ptx.set_class(not is_shown, "off")
+        panes.ptx.set_title("PTX")
+        if not is_shown and self.pane is panes.ptx:
+            self.focus_pane(panes.machine)
+        if is_shown and code and panes.ptx_rows is None:
+
+            def show(rows: PtxRows) -> None:
+                if panes.code is code:
+                    panes.show_ptx(rows)
+
+            self.bench.tasks.start("ptx", lambda: PtxRows(PtxMap(code)), show, delay_s=0.1)
+
+    def _findings_here(self, code: CodeMap) -> Sequence[Finding]:
+        panes = self.panes
+        if len(panes.indices) == 1 and (own := code.findings_by_index.get(panes.indices[0])):
+            found = own
+        else:
+            found = code.findings_by_line.get(panes.location, []) if panes.location else []
+        visited = code.analysis.findings[self._finding_number : self._finding_number + 1]
+        return sorted(found, key=lambda finding: finding not in visited)
+
+    def _show_status(self) -> None:
+        code = self.panes.code
+        self.status.write(self._status_rows(code) if code else [])
+
+    def _status_rows(self, code: CodeMap) -> Iterator[Row]:
+        panes, indices = self.panes, self.panes.indices
+        facts = [str(panes.location or "no source line")]
+        if len(indices) == 1:
+            frames = code.instructions[indices[0]].locations
+            if panes.location in frames:
+                outer = frames[frames.index(panes.location) + 1 :]
+                facts[0] += "".join(f" in {each}" for each in outer[-2:])
+        else:
+            facts.append(
+                counted(len(indices), "instruction") if indices else "no code in this kernel"
+            )
+        loop = code.program.loop_at(panes.index) if indices and panes.index is not None else None
+        self.status.set_title(" · ".join([*facts, *([describe_loop(code, loop)] if loop else [])]))
+        if stalls := code.stalls(indices):
+            total = counted(stalls.total(), "sample")
+            yield Row([(f"{total}: ", "strong"), (describe.stall_reasons(stalls), "")])
+        findings = self._findings_here(code)
+        for finding in findings[:1]:
+            origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
+            more = f" and {len(findings) - 1} more (x)" if len(findings) > 1 else ""
+            body = [(f" {origin}", ""), *with_code(finding.message)]
+            yield Row(body, [finding_mark([finding])], [(more, "dim")])
+            yield Row(with_code(finding.advice), [("  Try ", "strong")])
+        if self.pane is panes.machine and panes.index is not None:
+            mnemonic = code.program.operation(panes.index).mnemonic
+            yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
+
+    def on_line_list_moved(self, event: LineList.Moved) -> None:
+        self.panes.follow(event.pane)
+        self._show_status()
+
+    def on_line_list_chosen(self, event: LineList.Chosen) -> None:
+        code, index = self.panes.code, self.panes.index
+        if event.pane is not self.panes.machine:
+            self.focus_pane(self.panes.machine)
+        elif code and index is not None:
+            targets = [("", target) for target in code.targets(index)]
+            self._offer(
+                "Branch targets", targets, "Enter follows a branch or a call; this is neither."
+            )
+
+    def _jump(self, index: int) -> None:
+        if self.panes.index is not None:
+            self._trail.append(self.panes.index)
+        self.panes.go_to_instruction(index)
+        self.focus_pane(self.panes.machine)
+        self._show_status()
+
+    def _offer(self, title: str, places: Sequence[tuple[str, int]], if_none: str) -> None:
+        code = self.panes.code
+        if code is None or not places:
+            self.lens.say(if_none)
+        elif len(places) == 1:
+            self._jump(places[0][1])
+        else:
+            width = max(len(label) for label, _ in places)
+            choices = [
+                Choice(_instruction_row(code, i, label.ljust(width)), i) for label, i in places
+            ]
+            self._pick_instruction(title, choices)
+
+    def _pick_instruction(self, title: str, choices: Sequence[Choice[int]]) -> None:
+        code = self.panes.code
+
+        def chosen(index: int | None) -> None:
+            if index is not None and self.panes.code is code:  # not after a reload meanwhile
+                self._jump(index)
+
+        self.app.push_screen(Picker(title, choices), chosen)
+
+    def _traced(self) -> tuple[CodeMap, int] | None:
+        code, index = self.panes.code, self.panes.index
+        if code and code.kernel.vendor != "nvidia":
+            self.lens.say("Registers are traced in NVIDIA code only.")
+            return None
+        return (code, index) if code and index is not None else None
+
+    def action_definitions(self) -> None:
+        if traced := self._traced():
+            found = traced[0].definitions(traced[1])
+            self._offer("Written by", found, "This instruction reads no register that is set here.")
+
+    def action_uses(self) -> None:
+        if traced := self._traced():
+            self._offer(
+                "Used by", traced[0].uses(traced[1]), "No register it writes is read later."
+            )
+
+    def action_loops(self) -> None:
+        code = self.panes.code
+        choices = [
+            Choice(
+                Row(
+                    [("  " * (loop.depth - 1) + describe_loop(code, loop), "")],
+                    tail=[(f" {code.location_of(loop.indices[-1]) or ''}", "dim")],
+                ),
+                loop.header.start,
+            )
+            for loop in (code.program.graph.loops if code else ())
+            if code
+        ]
+        if choices:
+            self._pick_instruction("Loops", choices)
+        else:
+            self.lens.say("This kernel has no loops, or they were all unrolled.")
+
+    def action_most(self) -> None:
+        if (code := self.panes.code) and code.instructions:
+            figures = code.samples if code.total_samples else [each or 0 for each in code.live]
+            self._jump(figures.index(max(figures)))
+            noun = "samples" if code.total_samples else "live registers"
+            self.lens.say(f"The most {noun} at one instruction: {max(figures):,}")
+
+    def action_files(self) -> None:
+        code = self.panes.code
+        if code is None or not code.files:
+            self.lens.say("This code names no source file.")
+            return
+        firsts = {each.file: each for each in sorted(code.indices_at, reverse=True) if each.line}
+        choices = [Choice(Row([(file, "")]), firsts[file]) for file in code.files if file in firsts]
+        self.app.push_screen(Picker("Source files", choices), self._go_to_line)
+
+    def _go_to_line(self, location: Location | None) -> None:
+        if location:
+            self.panes.go_to_line(location)
+            self.focus_pane(self.panes.source)
+            self._show_status()
+
+    def action_inlined(self) -> None:
+        panes = self.panes
+        index = panes.index
+        frames = (
+            panes.code.instructions[index].locations if panes.code and index is not None else ()
+        )
+        frames = tuple(dict.fromkeys(frames))
+        if index is None or len(frames) < 2:
+            self.lens.say("This instruction is not inlined.")
+            return
+        following = frames.index(panes.location) + 1 if panes.location in frames else 0
+        panes.go_to_instruction(index, frames[following % len(frames)])
+        self._show_status()
+
+    def action_explain(self) -> None:
+        from tui.screens.details import explanation
+
+        code, index = self.panes.code, self.panes.index
+        if code is None or index is None:
+            return
+        blocks: list[Block] = [_instruction_row(code, index, ""), paragraph(code.explain(index))]
+        if stalls := code.stalls(self.panes.indices):
+            blocks.append(paragraph(describe.stall_reasons(stalls), "Stalls "))
+        blocks += [
+            Paragraph([(f"{each.file}:{each.line}", "dim")], "In  " if depth else "At  ")
+            for depth, each in enumerate(code.instructions[index].locations)
+        ]
+        for finding in self._findings_here(code):
+            blocks += [Row(), *explanation(finding, code.kernel)]
+        self.app.push_screen(Reader("Instruction", blocks))
+
+    def action_ptx(self) -> None:
+        self._wants_ptx = self.panes.ptx.has_class("off")
+        self._arrange()
+
+    def action_go_to(self) -> None:
+        panes = self.panes
+        in_machine = self.pane is panes.machine or panes.source_rows is None
+
+        def go(text: str) -> None:
+            try:
+                number = int(text, 16 if in_machine else 10)
+            except ValueError:
+                return
+            if in_machine and panes.code and (found := panes.code.indices_of([number])):
+                panes.go_to_instruction(found[0])
+                self._show_status()
+            elif not in_machine and panes.source_rows:
+                line = max(min(number, panes.source.count), 1)
+                panes.go_to_line(Location(panes.source_rows.file, line))
+                self._show_status()
+
+        self.lens.prompt("offset" if in_machine else "line", "", go)
+
+    def action_search(self) -> None:
+        pane = self.pane
+        start = pane.cursor
+
+        def search(text: str) -> None:
+            self._set_search(text.lower())
+            found = self._find(pane, start, 1) if text else None
+            pane.move(start if found is None else found)
+
+        self.lens.prompt("search", "", search, self._say_if_not_found)
+
+    def _set_search(self, text: str) -> None:
+        self._search = text
+        for pane in (self.panes.source, self.panes.ptx, self.panes.machine):
+            pane.highlight = text
+            pane.refresh()
+
+    def _find(self, pane: LineList, start: int, step: int) -> int | None:
+        texts, wanted = self.panes.texts(pane), self._search
+        start %= max(len(texts), 1)
+        onward = range(start, len(texts)) if step > 0 else range(start, -1, -1)
+        wrapped = range(start) if step > 0 else range(len(texts) - 1, start, -1)
+        return next((row for row in chain(onward, wrapped) if texts and wanted in texts[row]), None)
+
+    def _say_if_not_found(self) -> None:
+        if self._search and self._find(self.pane, self.pane.cursor, 1) is None:
+            self.lens.say(f"'{self._search}' is not in this pane. Escape ends the search.")
+
+    def action_next(self, step: int) -> None:
+        findings = self.panes.code.analysis.findings if self.panes.code else ()
+        if self._search:
+            if (found := self._find(self.pane, self.pane.cursor + step, step)) is not None:
+                self.pane.move(found)
+            else:
+                self._say_if_not_found()
+        elif findings:
+            number = (max(self._finding_number, -(step > 0)) + step) % len(findings)
+            self.show_finding(findings[number])
+            self._finding_number = number
+            self.lens.say(f"Finding {number + 1} of {len(findings)}")
+        else:
+            self.lens.say("This kernel has no findings.")
+
+    async def action_back(self) -> None:
+        if self._search:
+            self._set_search("")
+        elif self._trail:
+            self.panes.go_to_instruction(self._trail.pop())
+            self._show_status()
+        elif not self.unzoom():
+            await self.lens.action_tab(1)
+
+    def place_to_edit(self) -> Location | None:
+        return self.panes.location
+
+
+def _instruction_row(code: CodeMap, index: int, label: str) -> Row:
+    instruction = code.instructions[index]
+    spans: list[Span] = instruction_spans(instruction.operation.text, instruction.operation.unit)
+    gutter = [(f"{label} " if label else "", "name"), (f"{instruction.offset:04x} ", "dim")]
+    return Row(spans, gutter, [(f" {code.location_of(index) or ''}", "dim")])

@@ -1,0 +1,92 @@
+"""What the Findings tab says about a finding or a kernel."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tui.engine import describe
+from tui.engine.model import Analysis, Finding, Kernel, Location, Report, Source
+from tui.engine.words import counted, or_dash
+from tui.widgets.spans import SEVERITY_MARKS, Row, plain
+from tui.widgets.syntax import colours_of, instruction_spans
+from tui.widgets.text_pane import Block, Paragraph, paragraph
+
+_MOST_INSTRUCTIONS = 12
+
+
+def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
+    yield paragraph(finding.message, f"{SEVERITY_MARKS[finding.severity]} ", "strong")
+    yield paragraph(finding.cause, "Why  ")
+    yield paragraph(finding.advice, "Try  ")
+    facts = [f"{finding.rule}, {finding.severity}, from {describe.ORIGINS[finding.origin]}"]
+    if finding.loop_depth:
+        facts.append(f"loop depth {finding.loop_depth}")
+    if finding.samples is not None:
+        facts.append(f"{finding.samples:,} of {counted(kernel.sample_count or 0, 'sample')}")
+    facts += [f"inlined at {each}" for each in finding.inlined_at]
+    yield Paragraph([(" · ".join(facts), "dim")], "     ")
+
+
+def source_excerpt(source: Source, location: Location, around: int, mark: str) -> Iterator[Row]:
+    colours = colours_of(source, location.file)
+    last = min(location.line + around, len(source.lines))
+    for number in range(max(location.line - around, 1), last + 1):
+        is_it = number == location.line
+        gutter = f"{mark if is_it else ' '}{number:>{len(str(last)) + 1}}  "
+        yield Row(colours.spans(number), [(gutter, "strong" if is_it else "dim")])
+
+
+def code_excerpt(finding: Finding, analysis: Analysis, around: int) -> Iterator[Block]:
+    location = finding.location
+    if location and (source := analysis.kernel.code.source(location.file)):
+        yield from source_excerpt(source, location, around, "▸")
+        if source.is_stale:
+            yield paragraph("The file was edited after this code was built.", role="warning")
+        yield Row()
+    elif location:
+        yield Paragraph([(f"{location.file} was not found.", "dim")])
+    wanted = set(finding.offsets[:_MOST_INSTRUCTIONS])
+    for each in analysis.listing.instructions if analysis.listing and wanted else ():
+        if each.offset in wanted:
+            spans = instruction_spans(each.operation.text, each.operation.unit)
+            yield Row(spans, [(f" {each.offset:04x}  ", "dim")])
+    if len(finding.offsets) > _MOST_INSTRUCTIONS:
+        yield plain(f"       and {len(finding.offsets) - _MOST_INSTRUCTIONS:,} more", "dim")
+
+
+def kernel_summary(
+    kernel: Kernel, analysis: Analysis | None, report: Report | None
+) -> Iterator[Block]:
+    resources = analysis.resources if analysis else kernel.resources
+    yield Paragraph([(kernel.signature, "strong")])
+    if resources.registers is None:
+        yield paragraph(
+            "- (the file does not record registers, shared memory or spills)", "Uses   "
+        )
+    else:
+        limit = resources.register_limit or 255
+        uses = [
+            f"{resources.registers} registers{f' of {limit} allowed' if limit < 255 else ''}",
+            f"{or_dash(resources.shared_bytes)} B static shared",
+            f"{or_dash(resources.stack_bytes)} B stack",
+            f"{or_dash(resources.spill_store_bytes)} B spilled",
+        ]
+        yield paragraph(", ".join(uses), "Uses   ")
+    if analysis and analysis.listing:
+        mix = Counter(each.operation.unit for each in analysis.listing.instructions)
+        total = counted(analysis.instruction_count, "instruction")
+        yield paragraph(f"{total}: {describe.instruction_mix(mix)}", "Code   ")
+    if kernel.samples:
+        reasons: Counter[str] = sum(map(Counter, kernel.samples.values()), Counter())
+        total = counted(kernel.sample_count or 0, "sample")
+        yield paragraph(f"{total}: {describe.stall_reasons(reasons)}", "Stalls ")
+    if kernel.launch:
+        shape = " x ".join(map(str, kernel.launch.block))
+        yield Paragraph([(f"{shape} ({kernel.launch.origin})", "")], "Block  ")
+    yield Paragraph([(f"{kernel.input}{f' ({report.kind})' if report else ''}", "")], "From   ")
+    if report and report.build:
+        yield Paragraph([("; ".join(describe.build_lines(report.build)), "")], "Built  ")
+    notes = list(report.notes) if report else []
+    if analysis and not analysis.has_lines:
+        notes.append(f"This code {describe.NO_LINES}")
+    for note in notes:
+        yield Paragraph([(note, "warning")], "Note   ")

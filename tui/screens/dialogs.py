@@ -1,0 +1,117 @@
+"""The two shapes of dialog: a text to read, and a list to pick from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input
+
+from tui.engine.words import printable
+from tui.widgets.line_list import LineList
+from tui.widgets.spans import Row
+from tui.widgets.text_pane import Block, TextPane
+
+Picked = TypeVar("Picked")
+
+
+class Dialog(ModalScreen[Picked | None]):
+    BINDINGS = [Binding("escape", "close", "close")]
+
+    def frame(self, title: str, keys: str) -> Container:
+        box = Container(classes="dialog")
+        box.border_title, box.border_subtitle = Content(printable(title)), Content(keys)
+        return box
+
+    def action_close(self) -> None:
+        if self.is_current:
+            self.dismiss(None)
+
+
+class Reader(Dialog[None]):
+    BINDINGS = [Binding("q,question_mark,x", "close", show=False), Binding("y", "copy", "copy")]
+    KEYS = "j k scroll · y copy · escape close"
+
+    def __init__(self, title: str, blocks: Iterable[Block]) -> None:
+        super().__init__()
+        self._heading = title
+        self._blocks = list(blocks)
+        self.text = TextPane(classes=None)
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading, self.KEYS):
+            yield self.text
+
+    def on_mount(self) -> None:
+        self.text.write(self._blocks)
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(printable(self.text.text))
+
+
+@dataclass(frozen=True)
+class Choice(Generic[Picked]):
+    row: Row
+    value: Picked
+
+
+class Picker(Dialog[Picked]):
+    """Typing narrows the list."""
+
+    BINDINGS = [
+        Binding("down,ctrl+n", "step(1)"),
+        Binding("up,ctrl+p", "step(-1)", priority=True),
+        Binding("pagedown", "step(10)"),
+        Binding("pageup", "step(-10)"),
+    ]
+    KEYS = "↑ ↓ move · enter choose · escape close"
+    PLACEHOLDER = "type to narrow"
+
+    def __init__(self, title: str, choices: Sequence[Choice[Picked]], cursor: int = 0) -> None:
+        super().__init__()
+        self._heading, self._choices, self._start = title, choices, cursor
+        self.shown = choices
+        self.field = Input(placeholder=self.PLACEHOLDER, compact=True)
+        self.field.cursor_blink = False  # an idle app sends nothing down the line
+        self.list = LineList(classes=None)
+        self.list.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._heading, self.KEYS):
+            yield self.field
+            yield self.list
+
+    def on_mount(self) -> None:
+        self._narrow("")
+        self.list.place(self._start)
+
+    def choices_for(self, text: str) -> Sequence[Choice[Picked]]:
+        words = text.lower().split()
+        return [
+            each
+            for each in self._choices
+            for whole in ["".join(part for spans in each.row for part, _ in spans).lower()]
+            if all(word in whole for word in words)
+        ]
+
+    def _narrow(self, text: str) -> None:
+        shown = self.shown = self.choices_for(text)
+        self.list.show(len(shown), lambda row: shown[row].row, "Nothing matches.")
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._narrow(event.value)
+        self.list.place(0 if event.value else self._start)
+
+    def action_step(self, rows: int) -> None:
+        self.list.move(self.list.cursor + rows)
+
+    def on_input_submitted(self) -> None:
+        self.on_line_list_chosen()
+
+    def on_line_list_chosen(self) -> None:
+        if self.shown and self.is_current:
+            self.dismiss(self.shown[self.list.cursor].value)

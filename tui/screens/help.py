@@ -1,0 +1,40 @@
+"""The keys, taken from the bindings themselves, and what the marks mean."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from textual.binding import Binding, BindingType
+from textual.keys import key_to_character
+
+from tui.widgets.spans import Row, plain
+from tui.widgets.text_pane import Block, Paragraph
+
+_MARKS = (
+    ("▲ ●", "a warning, and a finding for information"),
+    ("△ ○", "the same, read from a GPUscout result"),
+    ("▸ ▎", "the cursor, and the rows that match it in another pane"),
+    ("╭ │ ╰", "a loop; one line for each level of nesting"),
+    ("-", "not known; never a zero"),
+)
+
+
+def documented(bindings: Iterable[BindingType]) -> Iterator[Binding]:
+    return (each for each in bindings if isinstance(each, Binding) and each.description)
+
+
+def key_names(binding: Binding) -> str:
+    keys = binding.key.split(",")
+    characters = (key_to_character(key) if "+" not in key else None for key in keys)
+    return " ".join(
+        character if character and character.isprintable() and character != " " else key
+        for key, character in zip(keys, characters, strict=True)
+    )
+
+
+def help_blocks(sections: Mapping[str, Iterable[BindingType]]) -> Iterator[Block]:
+    for title, bindings in sections.items():
+        yield plain(title, "info")
+        for binding in documented(bindings):
+            yield Paragraph([(binding.description, "")], f" {key_names(binding):<11} ")
+        yield Row()
+    yield plain("Marks", "info")
+    yield from (Paragraph([(meaning, "")], f" {mark:<11} ") for mark, meaning in _MARKS)

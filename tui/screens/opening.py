@@ -1,0 +1,82 @@
+"""Choosing what to open: a recent file, a typed path, or one found by browsing."""
+
+import os
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+from textual.binding import Binding
+from textual_fspicker import FileOpen, SelectDirectory
+
+from tui.engine.recent import recent_paths
+from tui.screens.dialogs import Choice, Picker
+from tui.widgets.spans import Row, plain
+from tui.workbench import Workbench
+
+_MOST_ENTRIES = 500
+
+
+class Browse(Enum):
+    FILE = "Browse for a file…"
+    FOLDER = "Browse for a folder…"
+
+
+class OpenDialog(Picker[Path | Browse]):
+    BINDINGS = [Binding("tab", "complete", priority=True)]
+    KEYS = "↑ ↓ move · tab complete · enter open · escape close"
+    PLACEHOLDER = "type a path, or part of a recent one"
+
+    def __init__(self, title: str) -> None:
+        recent = [_choice(path, "recent") for path in recent_paths()]
+        browse = [Choice[Path | Browse](plain(each.value, "info"), each) for each in Browse]
+        super().__init__(title, [*recent, *browse])
+
+    def choices_for(self, text: str) -> Sequence[Choice[Path | Browse]]:
+        on_disk = [_choice(path, "") for path in _completions(text.strip())]
+        return (
+            [*on_disk, *super().choices_for(text)] if text else [*super().choices_for(""), *on_disk]
+        )
+
+    def action_complete(self) -> None:
+        if self.shown and isinstance(path := self.shown[self.list.cursor].value, Path):
+            self.field.value = _spelled(path)
+            self.field.action_end()
+
+
+def _completions(text: str) -> list[Path]:
+    """What was typed, if it exists, and then what starts with it."""
+    typed = os.path.expanduser(text)  # noqa: PTH111
+    folder, start = os.path.split(typed)
+    try:
+        names = sorted(
+            entry.name
+            for entry in Path(folder).iterdir()
+            if entry.name.startswith(start) and (start or not entry.name.startswith("."))
+        )
+        exact = [Path(typed)] if text and Path(typed).exists() else []
+    except (OSError, ValueError):
+        return []
+    return list(dict.fromkeys(exact + [Path(folder, name) for name in names[:_MOST_ENTRIES]]))
+
+
+def _spelled(path: Path) -> str:
+    return f"{path}{os.sep if os.path.isdir(path) else ''}"  # noqa: PTH112
+
+
+def _choice(path: Path, tag: str) -> Choice[Path | Browse]:
+    folder, name = ("", _spelled(path)) if not tag else (f"  {path.parent}", path.name)
+    return Choice(
+        Row([(name, "strong" if tag else ""), (folder, "dim")], tail=[(f" {tag}", "dim")]), path
+    )
+
+
+def ask_what_to_open(app: App[Any], bench: Workbench, in_addition: bool) -> None:
+    def chosen(choice: Path | Browse | None) -> None:
+        if isinstance(choice, Path):
+            bench.open([choice], in_addition)
+        elif choice:
+            app.push_screen(FileOpen() if choice is Browse.FILE else SelectDirectory(), chosen)
+
+    app.push_screen(OpenDialog("Open as well" if in_addition else "Open"), chosen)

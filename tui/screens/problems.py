@@ -1,0 +1,72 @@
+"""What could not be opened, with each compile error at its line."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from textual.binding import Binding
+
+from tui.engine.errors import CompileError, Diagnostic, InputError
+from tui.engine.files import read_text
+from tui.engine.sources import source_of_text
+from tui.screens.details import source_excerpt
+from tui.screens.dialogs import Reader
+from tui.widgets.spans import Row
+from tui.widgets.text_pane import Block, Paragraph
+
+_MOST_ERRORS = 20
+
+
+class ProblemDialog(Reader):
+    BINDINGS = [
+        Binding("e", "edit", "edit at the first error"),
+        Binding("b", "then('build')", "build options"),
+        Binding("o", "then('open(False)')", "open another"),
+        Binding("r", "then('reload')", "try again"),
+        Binding("q", "app.quit", "quit"),
+    ]
+    KEYS = "e edit · b build options · o open · r retry · escape close · q quit"
+
+    def __init__(self, problems: Sequence[InputError], follows_inputs: bool = True) -> None:
+        super().__init__("Problem", _blocks(problems))
+        self.follows_inputs = follows_inputs
+        self._problems = problems
+
+    def show(self, problems: Sequence[InputError]) -> None:
+        if [str(each) for each in problems] != [str(each) for each in self._problems] or any(
+            new.stamps != old.stamps for new, old in zip(problems, self._problems, strict=True)
+        ):
+            self._problems = problems
+            self.text.write(_blocks(problems))
+
+    async def action_then(self, action: str) -> None:
+        self.action_close()
+        await self.app.run_action(action)
+
+    async def action_edit(self) -> None:
+        first = next((each for problem in self._problems for each in _diagnostics(problem)), None)
+        if first:
+            await self.app.run_action(f"edit_at({first.location.file!r}, {first.location.line})")
+
+
+def _diagnostics(problem: InputError) -> Sequence[Diagnostic]:
+    return problem.diagnostics[:_MOST_ERRORS] if isinstance(problem, CompileError) else ()
+
+
+def _blocks(problems: Sequence[InputError]) -> Iterator[Block]:
+    for problem in problems:
+        first, *others = str(problem).splitlines() or [""]
+        if not _diagnostics(problem):
+            yield Paragraph([(first, "error")], "✗ ")
+        for number, diagnostic in enumerate(_diagnostics(problem)):
+            file, line = diagnostic.location
+            place = f"{file}:{line}" if line else file
+            yield Paragraph([(f"{place}: ", "strong"), (diagnostic.message, "error")], "✗ ")
+            with suppress(OSError):
+                source = source_of_text(read_text(Path(file)))
+                yield from source_excerpt(source, diagnostic.location, 2, "▸") if line else ()
+            if number == 0:
+                yield from (Paragraph([(each, "")], "  ") for each in others)
+                others = []
+        yield from (Paragraph([(each, "")], "  ") for each in others)
+        yield Row()

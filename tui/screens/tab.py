@@ -1,0 +1,80 @@
+"""What the app expects of a tab."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from textual.binding import Binding
+from textual.containers import Container
+
+from tui.engine.model import Location
+from tui.widgets.line_list import LineList
+from tui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from tui.app import GpuLens
+
+
+class Tab(Container):
+    BINDINGS = [Binding("z", "zoom", "zoom the pane, or unzoom")]
+    HINTS: tuple[str, ...] = ()  # "key meaning", the most useful first
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.bench = bench
+        self._last_pane: LineList | None = None
+
+    @property
+    def lens(self) -> "GpuLens":
+        return cast("GpuLens", self.app)
+
+    @property
+    def pane(self) -> LineList:
+        """The one that has the focus, or had it before a prompt or another tab took it."""
+        focused = self.screen.focused
+        if isinstance(focused, LineList) and self in focused.ancestors:
+            self._last_pane = focused
+        return self._last_pane or self.query(LineList).first()
+
+    def on_descendant_focus(self) -> None:
+        self._mark_zoomed(self.pane)
+
+    def sync(self) -> None:
+        """Shows the workbench as it now is. Called often, so must be quick when little changed."""
+
+    def place_to_edit(self) -> Location | None:
+        return None
+
+    def path_to_edit(self) -> tuple[Path, int] | None:
+        location, kernel = self.place_to_edit(), self.bench.selected
+        source = kernel.code.source(location.file) if kernel and location else None
+        return (source.path, location.line) if location and source and source.path else None
+
+    def text_to_copy(self) -> str:
+        return self.pane.row(self.pane.cursor).text
+
+    def action_zoom(self) -> None:
+        self.toggle_class("zoomed")
+        self._mark_zoomed(self.pane)
+
+    def unzoom(self) -> bool:
+        was_zoomed = self.has_class("zoomed")
+        if was_zoomed:
+            self.action_zoom()
+        return was_zoomed
+
+    def _mark_zoomed(self, shown: LineList) -> None:
+        is_zoomed = self.has_class("zoomed")
+        for widget in self.query(".pane, .panes"):
+            holds_it = widget is shown or widget in shown.ancestors
+            widget.set_class(is_zoomed and not holds_it, "put-away")
+
+    def focus_next_pane(self, step: int) -> None:
+        panes = [
+            pane for pane in self.query(LineList) if pane.can_focus and not pane.has_class("off")
+        ]
+        self.focus_pane(panes[(panes.index(self.pane) + step) % len(panes)])
+
+    def focus_pane(self, pane: LineList) -> None:
+        self._last_pane = pane
+        self._mark_zoomed(pane)
+        self.screen.set_focus(pane, scroll_visible=False)

@@ -1,0 +1,216 @@
+"""A list that draws only the rows in view, so that its length costs nothing."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from tui.engine.words import printable
+from tui.widgets.spans import Row, Span, plain, wrapped
+
+ROLES = (
+    *("cursor", "linked", "dim", "strong", "warning", "info", "error", "good"),
+    *("keyword", "name", "number", "string", "comment", "memory", "match"),
+)
+_MARGIN = 2  # rows kept in view beyond the cursor
+_SIDEWAYS = 8
+
+
+class LineList(ScrollView, can_focus=True):
+    COMPONENT_CLASSES = {f"row--{role}" for role in ROLES}
+    BINDINGS = [
+        Binding("down,j", "step(1)", "down a row"),
+        Binding("up,k", "step(-1)", "up a row"),
+        Binding("pagedown,ctrl+f,space", "page(1)", "down a page"),
+        Binding("pageup", "page(-1)", "up a page"),
+        Binding("ctrl+d", "page(0.5)", "down half a page"),
+        Binding("ctrl+u", "page(-0.5)", "up half a page"),
+        Binding("g,home", "first", "first row"),
+        Binding("G,end", "last", "last row"),
+        Binding("right,l", "shift(1)", "scroll right"),
+        Binding("left,h", "shift(-1)", "scroll left"),
+        Binding("enter", "choose", show=False),
+    ]
+    ALLOW_SELECT = False
+    has_cursor = True
+
+    @dataclass
+    class Moved(Message):
+        """By the user. Placing the cursor from code is silent."""
+
+        pane: "LineList"
+
+    @dataclass
+    class Chosen(Message):
+        pane: "LineList"
+
+    def __init__(self, *, id: str | None = None, classes: str | None = "pane") -> None:
+        super().__init__(id=id, classes=classes)
+        self.count = 0
+        self.cursor = 0
+        self.linked: Collection[int] = ()
+        self.highlight = ""
+        self._draw: Callable[[int], Row] = lambda index: Row()
+        self._notice: Sequence[Row] = ()
+        self._shift = 0
+        self._styles: dict[str, Style] = {}
+
+    @property
+    def row_width(self) -> int:
+        return self.scrollable_content_region.width - self.has_cursor
+
+    def set_title(self, title: str) -> None:
+        self.border_title = Content(printable(title))
+
+    def show(self, count: int, draw: Callable[[int], Row], notice: str = "") -> None:
+        """The notice says why there is nothing to list."""
+        self.count, self._draw, self.linked = count, draw, ()
+        self._notice = [plain(line, "dim") for line in notice.splitlines()]
+        self.cursor = min(self.cursor, max(count - 1, 0))
+        self.virtual_size = Size(0, count)
+        self.refresh()
+
+    def row(self, index: int) -> Row:
+        return self._draw(index) if 0 <= index < self.count else Row()
+
+    def place(self, index: int, linked: Collection[int] | None = None) -> None:
+        old = self.cursor
+        self.cursor = max(min(index, self.count - 1), 0)
+        self._refresh_rows({old, self.cursor})
+        if linked is not None:
+            self.link(linked)
+        self._bring_into_view()
+
+    def link(self, rows: Collection[int]) -> None:
+        """Marks the counterparts of another pane's cursor."""
+        old, self.linked = self.linked, rows
+        top = self.scroll_offset.y
+        in_view = range(top, top + self.size.height)
+        self._refresh_rows([row for row in in_view if (row in old) != (row in rows)])
+
+    def move(self, index: int) -> None:
+        self.place(index)
+        if self.count:
+            self.post_message(self.Moved(self))
+
+    def _refresh_rows(self, rows: Collection[int]) -> None:
+        top, (width, height) = self.scroll_offset.y, self.size
+        if regions := [Region(0, row - top, width, 1) for row in rows if 0 <= row - top < height]:
+            self.refresh(*regions)
+
+    def _bring_into_view(self) -> None:
+        top, height = self.scroll_offset.y, self.size.height
+        margin = min(_MARGIN, (height - 1) // 3)
+        if not height or not self.has_cursor:
+            return
+        if not top - 1 <= self.cursor <= top + height:
+            top = self.cursor - height // 3  # a jump lands with room on both sides
+        top = min(max(top, self.cursor + margin + 1 - height), self.cursor - margin)
+        self.scroll_to(y=max(top, 0), animate=False, immediate=True, force=True)
+
+    def on_resize(self) -> None:
+        self._bring_into_view()
+
+    def on_click(self, event: events.Click) -> None:
+        if self.has_cursor and (offset := event.get_content_offset(self)):
+            self.move(self.scroll_offset.y + offset.y)
+            if event.chain == 2:
+                self.action_choose()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._styles.clear()
+
+    def action_step(self, rows: int) -> None:
+        if self.has_cursor:
+            self.move(self.cursor + rows)
+        else:
+            self.scroll_relative(y=rows, animate=False, immediate=True)
+
+    def action_page(self, pages: float) -> None:
+        rows = round(pages * max(self.size.height - 1, 2))
+        if self.has_cursor:
+            self.scroll_relative(y=rows, animate=False, immediate=True)
+        self.action_step(rows)
+
+    def action_first(self) -> None:
+        self.action_step(-self.count)
+
+    def action_last(self) -> None:
+        self.action_step(self.count)
+
+    def action_shift(self, direction: int) -> None:
+        top = self.scroll_offset.y
+        rows = map(self.row, range(top, top + self.size.height))
+        longest = max((len(row.text) for row in rows), default=0)
+        self._shift = max(min(self._shift + direction * _SIDEWAYS, longest - 2 * _SIDEWAYS), 0)
+        self.refresh()
+
+    def action_choose(self) -> None:
+        if self.count:
+            self.post_message(self.Chosen(self))
+
+    def render_line(self, y: int) -> Strip:
+        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
+        base = self.rich_style
+        if not self.count:
+            notice = [line for row in self._notice for line in wrapped(row, width - 2)]
+            spans = [(" ", ""), *notice[y].body] if y < len(notice) else []
+            return self._strip(spans, base).adjust_cell_length(width, base)
+        if index >= self.count:
+            return Strip.blank(width, base)
+        row, marker = self._draw(index), " "
+        if self.has_cursor and index == self.cursor:
+            marker, base = "▸", base + self._style("cursor")
+        elif index in self.linked:
+            marker, base = "▎", base + self._style("linked")
+        gutter = self._strip([(marker * self.has_cursor, "strong"), *row.gutter], base)
+        tail = self._strip(row.tail, base)
+        room = max(width - gutter.cell_length - tail.cell_length, 1)
+        body = self._strip(self._with_matches(row.body), base)
+        if body.cell_length - self._shift > room:
+            cut = self._strip([("…", "dim")], base)
+            body = Strip.join([body.crop(self._shift, self._shift + room - 1), cut])
+        else:
+            body = body.crop(self._shift).adjust_cell_length(room, base)
+        return Strip.join([gutter, body, tail]).adjust_cell_length(width, base)
+
+    def _with_matches(self, spans: Sequence[Span]) -> Sequence[Span]:
+        whole = "".join(text for text, _ in spans) if self.highlight else ""
+        start = whole.lower().find(self.highlight) if self.highlight else -1
+        if start < 0:
+            return spans
+        end, position, result = start + len(self.highlight), 0, []
+        for text, role in spans:
+            first, last = (max(edge - position, 0) for edge in (start, end))
+            result += [(text[:first], role), (text[first:last], "match"), (text[last:], role)]
+            position += len(text)
+        return result
+
+    def _strip(self, spans: Sequence[Span], base: Style) -> Strip:
+        return Strip(
+            Segment(_on_one_line(text), base + self._style(role) if role else base)
+            for text, role in spans
+            if text
+        )
+
+    def _style(self, role: str) -> Style:
+        if role not in self._styles:
+            name = f"row--{role}"
+            style = self.get_component_rich_style(name, partial=True)
+            if style.bgcolor:  # only the full style has it blended with what lies beneath
+                style += Style(bgcolor=self.get_component_rich_style(name).bgcolor)
+            self._styles[role] = style
+        return self._styles[role]
+
+
+def _on_one_line(text: str) -> str:
+    return text if text.isprintable() else printable(text).replace("\n", " ").replace("\t", " ")

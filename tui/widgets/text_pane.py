@@ -1,0 +1,59 @@
+"""Paragraphs and excerpts that wrap to the pane and scroll."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tui.widgets.line_list import LineList
+from tui.widgets.spans import Row, Span, with_code, wrapped
+
+
+class Paragraph(NamedTuple):
+    """A row that wraps. Plain rows, such as code, are cut instead."""
+
+    body: list[Span]
+    label: str = ""
+
+
+Block = Row | Paragraph
+
+
+def paragraph(text: str, label: str = "", role: str = "") -> Paragraph:
+    return Paragraph(with_code(text, role), label)
+
+
+class TextPane(LineList):
+    has_cursor = False
+    _blocks: tuple[Block, ...] = ()
+    _wrapped_to = 0
+
+    @property
+    def text(self) -> str:
+        return "\n".join(
+            (block.label if isinstance(block, Paragraph) else "".join(t for t, _ in block.gutter))
+            + "".join(text for text, _ in block.body)
+            for block in self._blocks
+        )
+
+    def write(self, blocks: Iterable[Block]) -> None:
+        if (new := tuple(blocks)) != self._blocks:
+            self._blocks = new
+            self._wrap()
+            self.scroll_to(y=0, animate=False, immediate=True)
+
+    def on_resize(self) -> None:
+        if self.size.width != self._wrapped_to:
+            self._wrap()
+
+    def _wrap(self) -> None:
+        self._wrapped_to = self.size.width
+        width = (self.size.width or 80) - 2  # room for a scroll bar
+        rows = [
+            row
+            for block in self._blocks
+            for row in (
+                wrapped(Row(block.body, [(block.label, "strong")]), width)
+                if isinstance(block, Paragraph)
+                else [block]
+            )
+        ]
+        self.show(len(rows), rows.__getitem__)

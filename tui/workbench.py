@@ -1,0 +1,217 @@
+"""What is open and which kernel is selected: the state that every tab shows."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui.engine import describe
+from tui.engine.errors import InputError
+from tui.engine.files import stamp_of
+from tui.engine.model import Analysis, Kernel, Report
+from tui.engine.options import Options
+from tui.engine.words import counted
+from tui.tasks import Tasks
+
+if TYPE_CHECKING:
+    from tui.engine.watching import Watcher
+
+ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
+_SETTLE_S = 0.2  # one save can be several writes
+Outcomes = dict[Path, Report | InputError]
+
+
+class Workbench:
+    def __init__(
+        self,
+        tasks: Tasks,
+        options: Options,
+        on_change: Callable[[], None],
+        on_news: Callable[[str], None],
+        on_problem: Callable[[], None],
+    ) -> None:
+        self.tasks = tasks
+        self.options = options
+        self._on_change, self._on_news, self._on_problem = on_change, on_news, on_problem
+        self.reports: dict[Path, Report] = {}
+        self.problems: dict[Path, InputError] = {}
+        self.kernels: Sequence[Kernel] = ()
+        self.analyses: dict[Kernel, Analysis] = {}
+        self.selected: Kernel | None = None
+        self.is_loading = False
+        self._asked_with: dict[Path, Options] = {}  # what each report was made with
+        self._replacing: list[Path] = []  # shown until something that was opened instead works
+        self._watcher: Watcher | None = None
+        self._settling: asyncio.TimerHandle | None = None
+
+    @property
+    def analysis(self) -> Analysis | None:
+        return self.analyses.get(self.selected) if self.selected else None
+
+    @property
+    def paths(self) -> list[Path]:
+        return list({**self.reports, **self.problems})
+
+    @property
+    def files(self) -> list[Report]:
+        return [each for report in self.reports.values() for each in report.members or (report,)]
+
+    def report_of(self, kernel: Kernel) -> Report | None:
+        return next((each for each in self.files if str(each.path) == kernel.input), None)
+
+    def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
+        self._replacing = [] if in_addition else [p for p in self.reports if p not in paths]
+        self.problems = {p: e for p, e in self.problems.items() if in_addition or p in self.reports}
+        self._load(paths, is_asked=True)
+
+    def rebuild(self, options: Options | None = None) -> None:
+        self.options = options or self.options
+        self._load(self.paths, is_asked=True)
+
+    def select(self, kernel: Kernel | None) -> None:
+        self.selected = kernel
+        if kernel and kernel not in self.analyses:
+            self.tasks.start("selected", partial(_analyse, [kernel]), self._add, delay_s=0.1)
+        self._on_change()
+
+    def analyse_rest(self) -> None:
+        """In small steps, so that results show as they come."""
+        pending = (kernel for kernel in self.kernels if kernel not in self.analyses)
+        if step := list(islice(pending, 64)):
+            label = f"Analysing, {len(self.analyses):,} of {len(self.kernels):,} done"
+            self.tasks.start("rest", partial(_analyse, step, label), self._add_and_go_on)
+
+    def close(self) -> None:
+        if self._settling:
+            self._settling.cancel()
+        if self._watcher:
+            self._watcher.stop()
+
+    def _add(self, analyses: Iterable[Analysis]) -> None:
+        current = set(self.kernels)
+        for analysis in (each for each in analyses if each.kernel in current):
+            self.analyses.setdefault(analysis.kernel, analysis)
+        self._on_change()
+
+    def _add_and_go_on(self, analyses: Iterable[Analysis]) -> None:
+        self._add(analyses)
+        self.analyse_rest()
+
+    def _load(self, paths: Sequence[Path], is_asked: bool) -> None:
+        reusable = {} if is_asked else {
+            path: report for path, report in self.reports.items()
+            if self._asked_with[path] == self.options
+        }  # fmt: skip
+        self.is_loading = True
+        options, selected = self.options, self.selected
+
+        def work() -> tuple[Outcomes, Analysis | None]:
+            from tui.engine.reopening import reopen  # off the screen's thread, as it takes a while
+
+            return reopen(paths, options, reusable, selected)
+
+        self.tasks.start("load", work, lambda result: self._loaded(*result, is_asked))
+        self._on_change()
+
+    def _loaded(self, outcomes: Outcomes, successor: Analysis | None, is_asked: bool) -> None:
+        self.is_loading = False
+        before, old_kernels = self.analysis, self.kernels
+        opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
+        is_new = any(path not in self.reports for path in opened)
+        if is_new:
+            for path in self._replacing:
+                self.reports.pop(path, None)
+                self.problems.pop(path, None)
+            self._replacing = []
+        self.reports.update(opened)
+        self._asked_with.update(dict.fromkeys(opened, self.options))
+        self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
+        self.problems.update({p: e for p, e in outcomes.items() if isinstance(e, InputError)})
+        if opened:
+            self._list_kernels(successor, next(iter(opened.values())) if is_new else None)
+            if before and not is_new:
+                self._on_news(self._what_changed(before, old_kernels))
+        self._on_change()
+        if is_asked and len(opened) < len(outcomes):
+            self._on_problem()
+        self._watch(list(opened) if is_new else [])
+
+    def _list_kernels(self, successor: Analysis | None, newest: Report | None) -> None:
+        self.kernels = tuple(each for report in self.reports.values() for each in report.kernels)
+        self.analyses = {k: self.analyses[k] for k in self.kernels if k in self.analyses}
+        if newest:
+            self.selected = newest.kernels[0]
+        elif successor:
+            self.selected = successor.kernel
+        elif self.selected not in self.kernels:
+            self.selected = self.kernels[0]
+        if successor and successor.kernel in self.kernels:
+            self.analyses.setdefault(successor.kernel, successor)
+        self.tasks.cancel("rest")
+        self.select(self.selected)
+        if len(self.kernels) <= ANALYSED_UNASKED:
+            self.analyse_rest()
+
+    def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
+        after = self.analysis
+        if after is None:
+            return f"Reloaded. {before.kernel.name} is gone."
+        old = {kernel.key: kernel.resources for kernel in old_kernels}
+        others = sum(
+            old.get(kernel.key) != kernel.resources
+            for kernel in self.kernels
+            if kernel is not after.kernel and kernel.arch == before.kernel.arch
+        )
+        news = ", ".join(describe.changes(before, after)) or "same resources and findings"
+        more = f"; {counted(others, 'other kernel')} changed" if others else ""
+        return f"Reloaded: {news}{more}"
+
+    def _watch(self, to_remember: list[Path]) -> None:
+        from tui.engine.recent import remember
+        from tui.engine.watching import Watcher
+
+        loop = asyncio.get_running_loop()
+        if self._watcher is None:
+            self._watcher = Watcher(lambda: loop.call_soon_threadsafe(self._stirred))
+        watcher, paths = self._watcher, self.paths
+        outcomes: list[Report | InputError] = [*self.reports.values(), *self.problems.values()]
+
+        def work() -> bool:
+            if to_remember:
+                remember(to_remember)
+            trees = [path for path in paths if path.is_dir()]
+            files = [*paths, *(file for each in outcomes for file in each.stamps)]
+            return watcher.watch(trees, (file for file in files if not file.is_dir()))
+
+        def then(is_complete: bool) -> None:
+            if not is_complete:
+                self._on_news("The system allows no more file watches, so press r after a change.")
+            self._stirred()  # a save during the compile came before the watch
+
+        self.tasks.start("watch", work, then)
+
+    def _stirred(self) -> None:
+        """Not put off by further events, which a log beside the source may never stop making."""
+        if self._settling is None:
+            self._settling = asyncio.get_running_loop().call_later(_SETTLE_S, self._reload_changed)
+
+    def _reload_changed(self) -> None:
+        self._settling = None
+        latest: Outcomes = {**self.reports, **self.problems}
+        changed = [
+            path
+            for path, outcome in latest.items()
+            if any(stamp_of(file) != stamp for file, stamp in outcome.stamps.items())
+        ]
+        if changed and not self.is_loading:  # a load looks again when it ends
+            self._load(changed, is_asked=False)
+
+
+def _analyse(kernels: Sequence[Kernel], label: str = "") -> list[Analysis]:
+    from tui.engine.analysis import analyse_all
+    from tui.engine.jobs import progress
+
+    progress(label or f"Analysing {kernels[0].name}")
+    return list(analyse_all(kernels))
