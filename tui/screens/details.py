@@ -35,6 +35,13 @@ def source_excerpt(source: Source, location: Location, around: int, mark: str) -
         yield Row(colours.spans(number), [(gutter, "strong" if is_it else "dim")])
 
 
+def one_line(finding: Finding, kernel: Kernel) -> Iterator[Row]:
+    """The line itself without its indent, for a pane in which the excerpt is out of view."""
+    if (at := finding.location) and (source := kernel.code.source(at.file)):
+        (indent, role), *rest = colours_of(source, at.file).spans(at.line)
+        yield Row([(indent.lstrip(), role), *rest], [(f"{at.line:<4} ", "dim")])
+
+
 def code_excerpt(finding: Finding, analysis: Analysis, around: int) -> Iterator[Block]:
     location = finding.location
     if location and (source := analysis.kernel.code.source(location.file)):

@@ -1,9 +1,6 @@
 """The Findings tab: kernels, what was found in the selected one, and why it matters."""
 
-from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -11,31 +8,20 @@ from textual.containers import Container
 
 from tui.engine import describe
 from tui.engine.model import Analysis, Finding, Kernel, Location
-from tui.engine.words import or_dash
+from tui.engine.selection import (
+    FINDING_ORDERS,
+    KERNEL_ORDERS,
+    finding_matches,
+    kernel_matches,
+    likeliest,
+)
 from tui.screens import details
 from tui.screens.tab import Tab
+from tui.widgets.finding_rows import KernelRows, finding_row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, Span, finding_mark, with_code
+from tui.widgets.spans import Row
 from tui.widgets.text_pane import TextPane
 from tui.workbench import ANALYSED_UNASKED, Workbench
-
-_KERNEL_ORDERS: dict[str, Callable[[Kernel, Analysis | None], Any]] = {
-    "": lambda kernel, found: 0,
-    "findings": lambda _, found: (
-        (-found.count("warning"), -found.count("info")) if found else (1, 0)
-    ),
-    "registers": lambda kernel, _: -(kernel.resources.registers or 0),
-    "spills": lambda kernel, found: -((found or kernel).resources.spill_store_bytes or 0),
-    "shared memory": lambda kernel, _: -(kernel.resources.shared_bytes or 0),
-    "samples": lambda kernel, _: -(kernel.sample_count or 0),
-    "name": lambda kernel, _: kernel.name.lower(),
-}
-_FINDING_ORDERS: dict[str, Callable[[Finding], Any]] = {
-    "": lambda finding: 0,
-    "severity": lambda finding: (finding.severity != "warning", finding.origin != "gpulens"),
-    "analysis": lambda finding: finding.rule,
-    "line": lambda finding: finding.location or ("", 0),
-}
 
 
 class FindingsTab(Tab):
@@ -61,7 +47,6 @@ class FindingsTab(Tab):
         self._orders = {self.kernel_list: "", self.finding_list: ""}
         self._listed: object = None
         self._analysis: Analysis | None = None
-        self._has_several_inputs = False
 
     def compose(self) -> ComposeResult:
         yield Container(self.kernel_list, self.finding_list, id="lists", classes="panes")
@@ -92,10 +77,13 @@ class FindingsTab(Tab):
         state = (bench.kernels, wanted, order, len(bench.analyses) if order or wanted else 0)
         if state != self._listed:
             self._listed = state
-            kept = [each for each in bench.kernels if self._kernel_matches(each, wanted)]
-            key = _KERNEL_ORDERS[order]
+            kept = [
+                each
+                for each in bench.kernels
+                if kernel_matches(each, bench.analyses.get(each), wanted)
+            ]
+            key = KERNEL_ORDERS[order]
             self.kernels = sorted(kept, key=lambda each: key(each, bench.analyses.get(each)))
-            self._has_several_inputs = len({each.input for each in bench.kernels}) > 1
 
     def _show_kernels(self) -> None:
         self.list_kernels()
@@ -103,7 +91,7 @@ class FindingsTab(Tab):
         wanted = self._filters[pane]
         empty = "Opening…" if bench.is_loading else "Press o to open source, a binary or a result."
         notice = f"No kernel matches '{wanted}'. Escape clears the filter." if wanted else empty
-        pane.show(len(self.kernels), self._kernel_row, notice)
+        pane.show(len(self.kernels), KernelRows(self.kernels, bench.analyses).draw, notice)
         if bench.selected in self.kernels:
             pane.place(self.kernels.index(bench.selected))
         elif self.kernels:
@@ -112,73 +100,28 @@ class FindingsTab(Tab):
         count = f"{len(self.kernels):,} of " * bool(wanted) + f"{len(bench.kernels):,}"
         self._set_title(pane, f"Kernels ({count})", "A analyses all" * is_partial)
 
-    def _kernel_matches(self, kernel: Kernel, wanted: str) -> bool:
-        if not wanted:
-            return True
-        analysis = self.bench.analyses.get(kernel)
-        tags = {f"{f.rule} {f.severity}" for f in analysis.findings} if analysis else set()
-        # A rule must be named in full, or `shared` would list more than the kernels so named.
-        words = {word for tag in tags for word in tag.split()}
-        text = f"{kernel.name} {Path(kernel.input).name}".lower()
-        return all(each in words or _contains(text, each) for each in wanted.lower().split())
-
-    def _kernel_row(self, row: int) -> Row:
-        kernel = self.kernels[row]
-        analysis = self.bench.analyses.get(kernel)
-        resources = (analysis or kernel).resources
-        counts: list[Span] = [(f"{'·':>7} ", "dim")]
-        if analysis:
-            warnings, notes = analysis.count("warning"), analysis.count("info")
-            counts = [(_cell(warnings, "▲", 4), "warning"), (_cell(notes, "●", 4), "info")]
-        if kernel.imported_findings or resources.shared_bytes is None:
-            figures = [
-                (_cell(len(kernel.imported_findings), "△", 4), "dim"),
-                (f" {or_dash(resources.registers):>3} regs", ""),
-                (f" {or_dash(kernel.sample_count):>7} samples", "" if kernel.samples else "dim"),
-            ]
-        else:
-            figures = [
-                (f" {or_dash(resources.registers):>3} regs", ""),
-                (_size(resources.spill_store_bytes, "spill"), "warning"),
-                (_size(resources.shared_bytes, "smem"), ""),
-            ]
-        origin = f"  {Path(kernel.input).name}" if self._has_several_inputs else ""
-        is_clean = analysis is not None and not analysis.findings
-        body = [(kernel.name, "" if is_clean else "strong"), (origin, "dim")]
-        return Row(body, tail=[*counts, *figures])
-
     def _show_findings(self) -> None:
         pane, kernel, analysis = self.finding_list, self.bench.selected, self.bench.analysis
         before, wanted = self.finding, self._filters[pane]
-        kept = [f for f in (analysis.findings if analysis else ()) if _finding_matches(f, wanted)]
-        self.findings = sorted(kept, key=_FINDING_ORDERS[self._orders[pane]])
+        kept = [f for f in (analysis.findings if analysis else ()) if finding_matches(f, wanted)]
+        self.findings = sorted(kept, key=FINDING_ORDERS[self._orders[pane]])
         if analysis is None:
             notice = "Analysing…" if kernel else ""
         elif analysis.findings:
             notice = f"No finding matches '{wanted}'. Escape clears the filter."
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
-        pane.show(len(self.findings), self._finding_row, notice)
+        findings, by_rule = self.findings, self._orders[pane] == "analysis"
+
+        def draw(row: int) -> Row:
+            return finding_row(findings[row], kernel, by_rule or pane.row_width > 100)
+
+        pane.show(len(findings), draw, notice)
         previous, self._analysis = self._analysis, analysis
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
-        pane.place(_likeliest(before, self.findings) if before and is_same else 0)
+        pane.place(likeliest(before, self.findings) if before and is_same else 0)
         facts = describe.resource_facts(kernel, analysis) if kernel else []
         self._set_title(pane, f"Findings: {kernel.name[:40]}" if kernel else "Findings", *facts)
-
-    def _finding_row(self, row: int) -> Row:
-        finding, kernel = self.findings[row], self.bench.selected
-        share = describe.share_of(finding, kernel) if kernel else ""
-        is_ours = finding.origin == "gpulens"
-        body = with_code(finding.message, "" if is_ours else "dim")
-        if not is_ours:
-            body.insert(0, (f"{describe.ORIGINS[finding.origin]}: ", "dim"))
-        shows_rule = (
-            self.finding_list.row_width > 105 or self._orders[self.finding_list] == "analysis"
-        )
-        rule = f"{finding.rule:<18} " if shows_rule else ""
-        place = finding.location or (f"{finding.offsets[0]:04x}" if finding.offsets else "")
-        gutter = [finding_mark([finding]), (f"{share:>4} " if share else " ", ""), (rule, "dim")]
-        return Row(body, gutter, [(f" {_shortened(str(place))}", "dim")])
 
     def _show_detail(self) -> None:
         kernel, analysis, finding = self.bench.selected, self.bench.analysis, self.finding
@@ -198,8 +141,9 @@ class FindingsTab(Tab):
             self.detail.write([*details.explanation(finding, kernel), Row(), *summary])
             self.excerpt.write(details.code_excerpt(finding, analysis, around=4))
         else:
-            excerpt = details.code_excerpt(finding, analysis, around=1)
-            self.detail.write([*details.explanation(finding, kernel), *excerpt])
+            heading, *rest = details.explanation(finding, kernel)
+            excerpt = details.code_excerpt(finding, analysis, around=3)
+            self.detail.write([heading, *details.one_line(finding, kernel), *rest, Row(), *excerpt])
 
     def _set_title(self, pane: LineList, *parts: str) -> None:
         wanted, order = self._filters[pane], self._orders[pane]
@@ -234,7 +178,7 @@ class FindingsTab(Tab):
 
     def action_sort(self) -> None:
         pane = self._list
-        names = list(_KERNEL_ORDERS if pane is self.kernel_list else _FINDING_ORDERS)
+        names = list(KERNEL_ORDERS if pane is self.kernel_list else FINDING_ORDERS)
         self._orders[pane] = names[(names.index(self._orders[pane]) + 1) % len(names)]
         self.sync()
 
@@ -270,38 +214,3 @@ class FindingsTab(Tab):
             place = f"{finding.location.file}:{finding.location.line}: " if finding.location else ""
             return f"{place}{finding.message}\n{finding.cause}\n{finding.advice}"
         return self.excerpt.text if self.pane is self.excerpt else self.detail.text
-
-
-def _contains(text: str, word: str) -> bool:
-    return word in text or fnmatchcase(text, f"*{word}*")
-
-
-def _finding_matches(finding: Finding, wanted: str) -> bool:
-    text = (
-        f"{finding.rule} {finding.severity} {finding.origin} {finding.message} {finding.location}"
-    )
-    return all(_contains(text.lower(), word) for word in wanted.lower().split())
-
-
-def _likeliest(old: Finding, findings: Sequence[Finding]) -> int:
-    """The row that a finding has become after a rebuild or a sort."""
-
-    def distance(row: int) -> tuple[bool, bool, int]:
-        new = findings[row]
-        lines = abs(new.location.line - old.location.line) if new.location and old.location else 0
-        return new != old, (new.rule, new.origin) != (old.rule, old.origin), lines
-
-    return min(range(len(findings)), key=distance, default=0)
-
-
-def _cell(count: int, mark: str, width: int) -> str:
-    return (f"{count}{mark}" if count else "").rjust(width)
-
-
-def _size(size: int | None, label: str) -> str:
-    number = "-" if size is None else f"{size}B" if size < 1000 else f"{size / 1024:.3g}K"
-    return f" {number:>5} {label}" if size != 0 else " " * (7 + len(label))
-
-
-def _shortened(place: str) -> str:
-    return place if len(place) <= 22 else f"…{place[-21:]}"

@@ -10,6 +10,7 @@ from tui.widgets.spans import Row, Span, bar, finding_mark
 from tui.widgets.syntax import colours_of, instruction_spans, ptx_spans
 
 _DEEPEST_DRAWN = 4
+_OVERHEAD = ("control", "other")
 
 
 def _measures(code: CodeMap, live: int | None, samples: int, most: int) -> list[Span]:
@@ -118,5 +119,5 @@ class MachineRows:
 
 
 def describe_loop(code: CodeMap, loop: Loop) -> str:
-    mix = describe.instruction_mix(code.loop_mixes[loop])
-    return f"{code.loop_name(loop)} ({len(loop.indices):,}): {mix}"
+    work = {unit: n for unit, n in code.loop_mixes[loop].items() if unit not in _OVERHEAD}
+    return f"{code.loop_name(loop)}: {describe.instruction_mix(work) or 'none'} of {len(loop.indices):,}"

@@ -57,10 +57,10 @@ class LineList(ScrollView, can_focus=True):
         self.count = 0
         self.cursor = 0
         self.linked: Collection[int] = ()
-        self.highlight = ""
+        self.highlight = self._title = ""
         self._draw: Callable[[int], Row] = lambda index: Row()
         self._notice: Sequence[Row] = ()
-        self._shift = 0
+        self._shift = self._height = 0
         self._styles: dict[str, Style] = {}
 
     @property
@@ -68,7 +68,8 @@ class LineList(ScrollView, can_focus=True):
         return self.scrollable_content_region.width - self.has_cursor
 
     def set_title(self, title: str) -> None:
-        self.border_title = Content(printable(title))
+        if title != self._title:  # setting it repaints the whole pane
+            self._title, self.border_title = title, Content(f" {printable(title)} ")
 
     def show(self, count: int, draw: Callable[[int], Row], notice: str = "") -> None:
         """The notice says why there is nothing to list."""
@@ -106,18 +107,19 @@ class LineList(ScrollView, can_focus=True):
         if regions := [Region(0, row - top, width, 1) for row in rows if 0 <= row - top < height]:
             self.refresh(*regions)
 
-    def _bring_into_view(self) -> None:
+    def _bring_into_view(self, is_jump: bool = False) -> None:
         top, height = self.scroll_offset.y, self.size.height
         margin = min(_MARGIN, (height - 1) // 3)
         if not height or not self.has_cursor:
             return
-        if not top - 1 <= self.cursor <= top + height:
+        if is_jump or not top - 1 <= self.cursor <= top + height:
             top = self.cursor - height // 3  # a jump lands with room on both sides
         top = min(max(top, self.cursor + margin + 1 - height), self.cursor - margin)
         self.scroll_to(y=max(top, 0), animate=False, immediate=True, force=True)
 
     def on_resize(self) -> None:
-        self._bring_into_view()
+        self._bring_into_view(is_jump=self.size.height != self._height)
+        self._height = self.size.height
 
     def on_click(self, event: events.Click) -> None:
         if self.has_cursor and (offset := event.get_content_offset(self)):

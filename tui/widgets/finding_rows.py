@@ -1,0 +1,66 @@
+"""The rows of the kernel list and of the list of findings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tui.engine import describe
+from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.words import or_dash
+from tui.widgets.spans import Row, Span, finding_mark, with_code
+
+
+class KernelRows:
+    """A column that would be empty throughout is left out, which leaves room for the names."""
+
+    def __init__(self, kernels: Sequence[Kernel], analyses: Mapping[Kernel, Analysis]) -> None:
+        self._kernels, self._analyses = kernels, analyses
+        resources = [each.resources for each in (*kernels, *analyses.values())]
+        self._has_spills = any(each.spill_store_bytes for each in resources)
+        self._has_shared = any(each.shared_bytes for each in resources)
+        self._has_imported = any(each.imported_findings for each in kernels)
+        self._has_samples = any(each.samples for each in kernels)
+        self._has_origins = len({(each.input, each.arch) for each in kernels}) > 1
+
+    def draw(self, row: int) -> Row:
+        kernel = self._kernels[row]
+        analysis = self._analyses.get(kernel)
+        resources = (analysis or kernel).resources
+        cells: list[Span] = [(f"{'·':>8}", "dim")]  # not analysed yet
+        if analysis:
+            warnings, others = analysis.count("warning"), analysis.count("info")
+            cells = [(_count(warnings, "▲"), "warning"), (_count(others, "●"), "info")]
+        if self._has_imported:
+            cells.append((_count(len(kernel.imported_findings), "△"), "dim"))
+        cells.append((f" {or_dash(resources.registers):>3} regs", ""))
+        if self._has_spills:
+            cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
+        if self._has_shared:
+            cells.append((_size(resources.shared_bytes, "smem"), ""))
+        if self._has_samples:
+            cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
+        origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
+        name = (kernel.name, "strong" if analysis and analysis.findings else "")
+        return Row([name, (origin, "dim")], tail=cells)
+
+
+def finding_row(finding: Finding, kernel: Kernel | None, shows_rule: bool) -> Row:
+    share = describe.share_of(finding, kernel) if kernel else ""
+    body = with_code(finding.message)
+    if finding.origin != "gpulens":
+        body = [(f"{describe.ORIGINS[finding.origin]}: {finding.message}", "dim")]
+    place = str(finding.location or (f"{finding.offsets[0]:04x}" if finding.offsets else ""))
+    gutter = [
+        finding_mark([finding]),
+        (f"{share:>4} " if share else " ", ""),
+        (f"{finding.rule:<18} " if shows_rule else "", "dim"),
+    ]
+    return Row(body, gutter, [(f" {place}" if len(place) <= 22 else f" …{place[-21:]}", "dim")])
+
+
+def _count(count: int, mark: str) -> str:
+    return (f"{count}{mark}" if count else "").rjust(4)
+
+
+def _size(size: int | None, label: str) -> str:
+    number = "-" if size is None else f"{size}B" if size < 1000 else f"{size / 1024:.3g}K"
+    return f" {number:>5} {label}" if size != 0 else " " * (7 + len(label))
