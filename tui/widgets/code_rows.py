@@ -120,4 +120,5 @@ class MachineRows:
 
 def describe_loop(code: CodeMap, loop: Loop) -> str:
     work = {unit: n for unit, n in code.loop_mixes[loop].items() if unit not in _OVERHEAD}
-    return f"{code.loop_name(loop)}: {describe.instruction_mix(work) or 'none'} of {len(loop.indices):,}"
+    mix = describe.instruction_mix(work or code.loop_mixes[loop])
+    return f"{code.loop_name(loop)}: {mix} of {len(loop.indices):,}"

@@ -14,7 +14,7 @@ class KernelRows:
 
     def __init__(self, kernels: Sequence[Kernel], analyses: Mapping[Kernel, Analysis]) -> None:
         self._kernels, self._analyses = kernels, analyses
-        resources = [each.resources for each in (*kernels, *analyses.values())]
+        resources = [(analyses.get(each) or each).resources for each in kernels]
         self._has_spills = any(each.spill_store_bytes for each in resources)
         self._has_shared = any(each.shared_bytes for each in resources)
         self._has_imported = any(each.imported_findings for each in kernels)

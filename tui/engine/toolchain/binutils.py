@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 
 from tui.engine.errors import InputError, NoKernelsError
 from tui.engine.jobs import run_tool
@@ -31,6 +32,7 @@ def list_architectures(binary: Path) -> tuple[list[str], list[str]]:
 
 def extract(binary: Path, kind: str, arch: str, folder: Path) -> list[Path]:
     """Writes the `cubin` or `ptx` files of one architecture into the folder, and lists them."""
+    folder = Path(mkdtemp(dir=folder))  # asking for sm_90 writes sm_90a's files again
     option = "-xelf" if kind == "cubin" else "-xptx"
     listing = _cuobjdump(binary, ["-arch", arch, option, "all"], folder)
     names = re.findall(r"^Extracting .*? \d+: (.+?\.(?:cubin|ptx))(?: |$)", listing, re.MULTILINE)
