@@ -45,7 +45,7 @@ def test_device_code_takes_nvrtc_and_host_code_nvcc(tmp_path):
 
 
 def test_both_compilers_keep_kernels_with_internal_linkage(tmp_path):
-    text = "static __global__ void a(int *x) { *x = 1; }\nnamespace { __global__ void b(int *x) { *x = 2; } }\n"
+    text = "static __global__ void a() {}\nnamespace { __global__ void b() {} }\n"
     for head in ("", "#include <vector>\n"):
         assert {k.name for k in opened(write(tmp_path / "k.cuh", head + text)).kernels} == {
             "a",
@@ -121,7 +121,8 @@ def test_compile_commands_give_flags_but_never_a_program_or_an_output(project, h
     trap.chmod(0o755)
     command = (
         f"{trap} -ccbin {trap} -I'../my headers' -DROWS=2 -DX='`{trap}`' -std=c++20 -O3 "
-        f"-gencode arch=compute_89,code=sm_89 -Xptxas -O2,-o={root}/stolen -o {root}/out -c {project}"
+        f"-gencode arch=compute_89,code=sm_89 -Xptxas -O2,-o={root}/stolen "
+        f"-o {root}/out -c {project}"
     )
     entry = {"directory": str(root / "build"), "file": "../src/fill.cu", "command": command}
     write(root / "build/compile_commands.json", json.dumps([entry]))

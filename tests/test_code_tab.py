@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+from textual import events
 
 from tests.driving import running
 from tests.helpers import SAMPLES, SCALE, run_tool, write
@@ -173,3 +174,14 @@ def test_block_comments_are_coloured_across_lines():
         {"comment": "if"},
         {"comment": "*/", "keyword": "return"},
     ]
+
+
+async def test_keys_that_arrive_together_are_taken_in_order():
+    async with running(SGEMM) as user:
+        await user.press("2")
+        for key in ["slash", *"col", "enter", "j", "j", "f", *"sg", "enter", "colon", "9", "enter"]:
+            character = {"slash": "/", "colon": ":"}.get(key, key if len(key) == 1 else None)
+            user.app.post_message(events.Key(key, character))
+        await user.sees("sgemm.cu:9 ·")
+        assert len(user.app.screen_stack) == 1
+        assert user.app.query_one("#source").highlight == "col"

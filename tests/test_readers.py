@@ -63,7 +63,7 @@ def test_ptx_lines_link_to_their_instructions(built, kind):
 
 
 def test_missing_architecture_names_those_present(built):
-    with pytest.raises(InputError, match="no code for sm_75. It has sm_80, sm_90, sm_90a"):
+    with pytest.raises(InputError, match=r"no code for sm_75\. It has sm_80, sm_90, sm_90a"):
         opened(built / "library", arch="sm_75")
 
 

@@ -11,6 +11,7 @@ from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.screen import Screen
 
+from tui import keyboard
 from tui.engine.errors import InputError
 from tui.engine.model import Finding
 from tui.engine.options import Options
@@ -78,9 +79,13 @@ class GpuLens(App[None]):
         self.call_after_refresh(self._show_bars)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and self.message and not event.is_forwarded:
+        if not isinstance(event, events.Key) or event.is_forwarded:
+            return await super().on_event(event)
+        if self.message:
             self.say("")
-        await super().on_event(event)
+        if not await keyboard.run_binding(self, event):
+            await super().on_event(event)
+        return await keyboard.wait_for_fields(self)
 
     def say(self, message: str) -> None:
         """Until the next key."""

@@ -171,13 +171,13 @@ class CodeTab(Tab):
             mnemonic = code.program.operation(panes.index).mnemonic
             yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
 
-    def on_line_list_moved(self, event: LineList.Moved) -> None:
-        self.panes.follow(event.pane)
+    def moved(self, pane: LineList) -> None:
+        self.panes.follow(pane)
         self._show_status()
 
-    def on_line_list_chosen(self, event: LineList.Chosen) -> None:
+    async def chosen(self, pane: LineList) -> None:
         code, index = self.panes.code, self.panes.index
-        if event.pane is not self.panes.machine:
+        if pane is not self.panes.machine:
             self.focus_pane(self.panes.machine)
         elif code and index is not None:
             targets = [("", target) for target in code.targets(index)]

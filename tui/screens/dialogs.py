@@ -79,6 +79,7 @@ class Picker(Dialog[Picked]):
         self.field.cursor_blink = False  # an idle app sends nothing down the line
         self.list = LineList(classes=None)
         self.list.can_focus = False
+        self.list.when_chosen = lambda pane: self.on_input_submitted()
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading, self.KEYS):
@@ -110,8 +111,5 @@ class Picker(Dialog[Picked]):
         self.list.move(self.list.cursor + rows)
 
     def on_input_submitted(self) -> None:
-        self.on_line_list_chosen()
-
-    def on_line_list_chosen(self) -> None:
         if self.shown and self.is_current:
             self.dismiss(self.shown[self.list.cursor].value)

@@ -114,7 +114,7 @@ class FindingsTab(Tab):
         findings, by_rule = self.findings, self._orders[pane] == "analysis"
 
         def draw(row: int) -> Row:
-            return finding_row(findings[row], kernel, by_rule or pane.row_width > 100)
+            return finding_row(findings[row], kernel, by_rule or pane.size.width > 100)
 
         pane.show(len(findings), draw, notice)
         previous, self._analysis = self._analysis, analysis
@@ -151,14 +151,14 @@ class FindingsTab(Tab):
         shown = (first, f"/{wanted}" * bool(wanted), f"by {order}" * bool(order), *others)
         pane.set_title(" · ".join(filter(None, shown)))
 
-    def on_line_list_moved(self, event: LineList.Moved) -> None:
-        if event.pane is self.kernel_list:
-            self.bench.select(self.kernels[event.pane.cursor])
+    def moved(self, pane: LineList) -> None:
+        if pane is self.kernel_list:
+            self.bench.select(self.kernels[pane.cursor])
         else:
             self._show_detail()
 
-    async def on_line_list_chosen(self, event: LineList.Chosen) -> None:
-        if event.pane is self.kernel_list and self.findings:
+    async def chosen(self, pane: LineList) -> None:
+        if pane is self.kernel_list and self.findings:
             self.focus_pane(self.finding_list)
         else:
             await self.lens.show_code(self.finding)

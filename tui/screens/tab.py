@@ -35,6 +35,16 @@ class Tab(Container):
             self._last_pane = focused
         return self._last_pane or self.query(LineList).first()
 
+    def on_mount(self) -> None:
+        for pane in self.query(LineList):
+            pane.when_moved, pane.when_chosen = self.moved, self.chosen
+
+    def moved(self, pane: LineList) -> None:
+        """The user moved that pane's cursor."""
+
+    async def chosen(self, pane: LineList) -> None:
+        """The user pressed Enter in it."""
+
     def on_descendant_focus(self) -> None:
         self._mark_zoomed(self.pane)
 

@@ -1,7 +1,7 @@
 """A list that draws only the rows in view, so that its length costs nothing."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from itertools import groupby
 
 from rich.segment import Segment
 from rich.style import Style
@@ -9,12 +9,11 @@ from textual import events
 from textual.binding import Binding
 from textual.content import Content
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from tui.engine.words import printable
-from tui.widgets.spans import Row, Span, plain, wrapped
+from tui.widgets.spans import Row, fitted, plain, with_match, wrapped
 
 ROLES = (
     *("cursor", "linked", "dim", "strong", "warning", "info", "error", "good"),
@@ -42,18 +41,11 @@ class LineList(ScrollView, can_focus=True):
     ALLOW_SELECT = False
     has_cursor = True
 
-    @dataclass
-    class Moved(Message):
-        """By the user. Placing the cursor from code is silent."""
-
-        pane: "LineList"
-
-    @dataclass
-    class Chosen(Message):
-        pane: "LineList"
-
     def __init__(self, *, id: str | None = None, classes: str | None = "pane") -> None:
         super().__init__(id=id, classes=classes)
+        # Called, where a message would be posted, so that linked panes change in the same frame.
+        self.when_moved: Callable[[LineList], None] = lambda pane: None  # by the user only
+        self.when_chosen: Callable[[LineList], Awaitable[None] | None] = lambda pane: None
         self.count = 0
         self.cursor = 0
         self.linked: Collection[int] = ()
@@ -61,11 +53,7 @@ class LineList(ScrollView, can_focus=True):
         self._draw: Callable[[int], Row] = lambda index: Row()
         self._notice: Sequence[Row] = ()
         self._shift = self._height = 0
-        self._styles: dict[str, Style] = {}
-
-    @property
-    def row_width(self) -> int:
-        return self.scrollable_content_region.width - self.has_cursor
+        self._styles: dict[tuple[str, str], Style] = {}
 
     def set_title(self, title: str) -> None:
         if title != self._title:  # setting it repaints the whole pane
@@ -100,7 +88,7 @@ class LineList(ScrollView, can_focus=True):
     def move(self, index: int) -> None:
         self.place(index)
         if self.count:
-            self.post_message(self.Moved(self))
+            self.when_moved(self)
 
     def _refresh_rows(self, rows: Collection[int]) -> None:
         top, (width, height) = self.scroll_offset.y, self.size
@@ -121,11 +109,11 @@ class LineList(ScrollView, can_focus=True):
         self._bring_into_view(is_jump=self.size.height != self._height)
         self._height = self.size.height
 
-    def on_click(self, event: events.Click) -> None:
+    async def on_click(self, event: events.Click) -> None:
         if self.has_cursor and (offset := event.get_content_offset(self)):
             self.move(self.scroll_offset.y + offset.y)
             if event.chain == 2:
-                self.action_choose()
+                await self.action_choose()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -156,63 +144,47 @@ class LineList(ScrollView, can_focus=True):
         self._shift = max(min(self._shift + direction * _SIDEWAYS, longest - 2 * _SIDEWAYS), 0)
         self.refresh()
 
-    def action_choose(self) -> None:
-        if self.count:
-            self.post_message(self.Chosen(self))
+    async def action_choose(self) -> None:
+        if self.count and (pending := self.when_chosen(self)):
+            await pending
 
     def render_line(self, y: int) -> Strip:
-        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        base = self.rich_style
+        index, width = y + self.scroll_offset.y, self.size.width
+        row, marker, backdrop = self.row(index), " ", ""
         if not self.count:
-            notice = [line for row in self._notice for line in wrapped(row, width - 2)]
-            spans = [(" ", ""), *notice[y].body] if y < len(notice) else []
-            return self._strip(spans, base).adjust_cell_length(width, base)
-        if index >= self.count:
-            return Strip.blank(width, base)
-        row, marker = self._draw(index), " "
-        if self.has_cursor and index == self.cursor:
-            marker, base = "▸", base + self._style("cursor")
+            notice = [line for each in self._notice for line in wrapped(each, width - 2)]
+            row = notice[y] if y < len(notice) else row
+        elif self.has_cursor and index == self.cursor:
+            marker, backdrop = "▸", "cursor"
         elif index in self.linked:
-            marker, base = "▎", base + self._style("linked")
-        gutter = self._strip([(marker * self.has_cursor, "strong"), *row.gutter], base)
-        tail = self._strip(row.tail, base)
-        room = max(width - gutter.cell_length - tail.cell_length, 1)
-        body = self._strip(self._with_matches(row.body), base)
-        if body.cell_length - self._shift > room:
-            cut = self._strip([("…", "dim")], base)
-            body = Strip.join([body.crop(self._shift, self._shift + room - 1), cut])
-        else:
-            body = body.crop(self._shift).adjust_cell_length(room, base)
-        return Strip.join([gutter, body, tail]).adjust_cell_length(width, base)
-
-    def _with_matches(self, spans: Sequence[Span]) -> Sequence[Span]:
-        whole = "".join(text for text, _ in spans) if self.highlight else ""
-        start = whole.lower().find(self.highlight) if self.highlight else -1
-        if start < 0:
-            return spans
-        end, position, result = start + len(self.highlight), 0, []
-        for text, role in spans:
-            first, last = (max(edge - position, 0) for edge in (start, end))
-            result += [(text[:first], role), (text[first:last], "match"), (text[last:], role)]
-            position += len(text)
-        return result
-
-    def _strip(self, spans: Sequence[Span], base: Style) -> Strip:
-        return Strip(
-            Segment(_on_one_line(text), base + self._style(role) if role else base)
-            for text, role in spans
-            if text
+            marker, backdrop = "▎", "linked"
+        row = Row(
+            with_match(row.body, self.highlight),
+            [(marker * self.has_cursor, "strong"), *row.gutter],
+            [*row.tail, (self._thumb(y), "dim")],
         )
+        runs = groupby(fitted(row, width, self._shift), lambda span: span[1])
+        segments = (
+            Segment("".join(text for text, _ in spans), self._style(role, backdrop))
+            for role, spans in runs
+        )
+        return Strip(segments, width)
 
-    def _style(self, role: str) -> Style:
-        if role not in self._styles:
-            name = f"row--{role}"
-            style = self.get_component_rich_style(name, partial=True)
-            if style.bgcolor:  # only the full style has it blended with what lies beneath
-                style += Style(bgcolor=self.get_component_rich_style(name).bgcolor)
-            self._styles[role] = style
-        return self._styles[role]
+    def _thumb(self, y: int) -> str:
+        """Drawn with the row: a scroll bar widget adds a fifth to the time that a page takes."""
+        height = self.size.height
+        if self.count <= height:
+            return " "
+        length = max(height * height // self.count, 1)
+        start = round((height - length) * self.scroll_offset.y / (self.count - height))
+        return "▐" if start <= y < start + length else " "
 
-
-def _on_one_line(text: str) -> str:
-    return text if text.isprintable() else printable(text).replace("\n", " ").replace("\t", " ")
+    def _style(self, role: str, backdrop: str) -> Style:
+        if (role, backdrop) not in self._styles:
+            style = self.rich_style
+            if backdrop:
+                style += Style(bgcolor=self.get_component_rich_style(f"row--{backdrop}").bgcolor)
+            if role:
+                style += self.get_component_rich_style(f"row--{role}", partial=True)
+            self._styles[role, backdrop] = style
+        return self._styles[role, backdrop]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from tui.engine.model import Finding
+from tui.engine.words import printable
 
 Span = tuple[str, str]
 """Text, and the role that gives it its style. The empty role is plain."""
@@ -65,3 +66,52 @@ def wrapped(row: Row, width: int) -> Iterator[Row]:
             line.append((word, role))
             used += cell_len(word)
     yield Row(line, gutter)
+
+
+def with_match(spans: Sequence[Span], wanted: str) -> Sequence[Span]:
+    start = "".join(text for text, _ in spans).lower().find(wanted) if wanted else -1
+    if start < 0:
+        return spans
+    end, position, result = start + len(wanted), 0, []
+    for text, role in spans:
+        first, last = (max(edge - position, 0) for edge in (start, end))
+        result += [(text[:first], role), (text[first:last], "match"), (text[last:], role)]
+        position += len(text)
+    return result
+
+
+def fitted(row: Row, width: int, shift: int) -> list[Span]:
+    """Exactly `width` cells, with the first `shift` characters of the body scrolled away."""
+    gutter, tail, body = _safe(row.gutter), _safe(row.tail), []
+    for text, role in _safe(row.body):
+        body.append((text[shift:], role))
+        shift = max(shift - len(text), 0)
+    room = width - _cells(gutter) - _cells(tail)
+    if room < 1:
+        return _sized(gutter + body, width)
+    if _cells(body) > room:
+        return [*gutter, *_sized(body, room - 1), ("…", "dim"), *tail]
+    return [*gutter, *_sized(body, room), *tail]
+
+
+def _safe(spans: Sequence[Span]) -> list[Span]:
+    return [
+        (text if text.isprintable() else re.sub(r"\s", " ", printable(text)), role)
+        for text, role in spans
+        if text
+    ]
+
+
+def _cells(spans: Sequence[Span]) -> int:
+    return cell_len("".join(text for text, _ in spans))
+
+
+def _sized(spans: Sequence[Span], width: int) -> list[Span]:
+    kept: list[Span] = []
+    for text, role in spans:
+        size = cell_len(text)
+        if size >= width:
+            return [*kept, (set_cell_size(text, width), role)]
+        kept.append((text, role))
+        width -= size
+    return [*kept, (" " * width, "")]

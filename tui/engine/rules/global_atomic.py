@@ -66,8 +66,8 @@ def _merges_block_results(program: Program, place: MemoryAccess) -> bool:
 
     data = program.semantics.word(place.index, place.operation.sources[-1])
     return (
-        program.threads.varies(place.address)
-        and spaces_read(program.producers(data)) == {"shared"}
+        spaces_read(program.producers(data)) == {"shared"}
+        and program.threads.varies(place.address)
         and not spaces_read(program.producers(place.address))
     )
 

@@ -21,6 +21,12 @@ _READERS: Mapping[str, Mapping[str, int]] = {
 
 def check(subject: Subject) -> Iterator[Observation]:
     program, loads = subject.program, subject.buffers.read_only_loads
+    named = {
+        source.text.removeprefix("SR_")
+        for each in program.instructions
+        if each.operation.opcode in ("S2R", "S2UR")
+        for source in each.operation.sources
+    }
 
     @cache
     def is_used(readers: str) -> bool:
@@ -30,14 +36,16 @@ def check(subject: Subject) -> Iterator[Observation]:
         return any(along.varies(place.address) for place in in_global)
 
     def readers_of(place: MemoryAccess) -> str | None:
-        return next(
-            (
-                readers
-                for readers, axis in _READERS.items()
-                if not program.along(axis).varies(place.address) and is_used(readers)
-            ),
-            None,
-        )
+        differs_by_lane = program.lanes.varies(place.address)
+        for readers, axis in _READERS.items():
+            is_ruled_out = (differs_by_lane and "LANEID" in axis) or named.isdisjoint(axis)
+            if (
+                not is_ruled_out
+                and not program.along(axis).varies(place.address)
+                and is_used(readers)
+            ):
+                return readers
+        return None
 
     copies = grouped(loads, lambda place: program.instructions[place.index].locations)
     unrolled = {

@@ -1,0 +1,21 @@
+"""`python -m benchmarks [NAME ...]`: exits with 1 if a target is missed."""
+
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+NAMES = ("analysis", "first_frame", "keys")
+
+
+def main() -> int:
+    missed = 0
+    for name in sys.argv[1:] or NAMES:
+        with tempfile.TemporaryDirectory() as scratch:
+            for result in import_module(f"benchmarks.{name}").measure(Path(scratch)):
+                missed += not result.is_met
+                print(result, flush=True)
+    return int(bool(missed))
+
+
+sys.exit(main())

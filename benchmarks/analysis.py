@@ -1,0 +1,52 @@
+"""The whole analysis of a cubin of 220 kernels, against one pass of the disassembler."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median
+
+from benchmarks.result import Result
+from benchmarks.terminal import GPULENS
+from tui.engine.toolchain import tools
+
+LARGE = Path(__file__).resolve().parents[2] / "shared/data/kernels/large.cu"
+
+
+def measure(scratch: Path) -> Iterator[Result]:
+    cubin, output = scratch / "large.cubin", scratch / "output"
+    build = [tools.require("nvcc"), "-cubin", "-arch=sm_90", "-lineinfo", LARGE, "-o", cubin]
+    subprocess.run(list(map(str, build)), check=True)
+    theirs, ours = [], []
+    for _ in range(3):  # gpulens keeps nothing between runs, so each is cold
+        theirs.append(_run([tools.require("nvdisasm"), "-c", "-gi", cubin], output))
+        ours.append(_run([GPULENS, "analyze", cubin, "--format", "json"], output))
+    kernels = json.loads(output.read_text())["kernels"]
+    assert len(kernels) == 220 and all(kernel["findings"] for kernel in kernels)
+    seconds, memory = (median(each) for each in zip(*ours, strict=True))
+    base_seconds, base_memory = (median(each) for each in zip(*theirs, strict=True))
+    yield Result("analysis of 220 kernels", seconds, "s", base_seconds, "nvdisasm", most_times=3)
+    yield Result("its memory", memory, "MB", base_memory, "nvdisasm", most=600)
+
+
+def _run(command: Sequence[str | Path], output: Path) -> tuple[float, float]:
+    """Seconds, and the most memory that the program and its children held together."""
+    start, peak = time.perf_counter(), 0
+    with output.open("wb") as file, subprocess.Popen(command, stdout=file) as child:
+        while child.poll() is None:
+            peak = max(peak, _resident_bytes(child.pid))
+            time.sleep(0.02)
+    assert child.returncode == 0
+    return time.perf_counter() - start, peak / 1e6
+
+
+def _resident_bytes(pid: int) -> int:
+    process = Path(f"/proc/{pid}")
+    try:
+        own = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = " ".join(each.read_text() for each in process.glob("task/*/children"))
+    except OSError:  # it has just ended
+        return 0
+    return own + sum(_resident_bytes(int(each)) for each in children.split())

@@ -1,0 +1,71 @@
+"""A program in a pseudo-terminal, timed from outside as a user would see it."""
+
+import os
+import pty
+import select
+import subprocess
+import sys
+import termios
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+GPULENS = str(Path(sys.executable).with_name("gpulens"))
+_QUIET_S = 0.12  # this long without output ends an answer
+
+
+class Terminal:
+    def __init__(self, command: Sequence[str | Path], scratch: Path, size: tuple[int, int]) -> None:
+        self._ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, size[::-1])
+        settings = {
+            "TERM": "xterm-256color",
+            "COLORTERM": "truecolor",
+            "XDG_STATE_HOME": str(scratch),
+        }
+        environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
+        self.started = time.perf_counter()
+        self._child = subprocess.Popen(
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment | settings
+        )
+        os.close(theirs)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.send("\x11")  # Ctrl+Q ends any Textual app
+        while self._child.poll() is None:
+            self._read(0.05)
+        os.close(self._ours)
+
+    def _read(self, wait_s: float) -> bytes:
+        try:
+            return (
+                os.read(self._ours, 1 << 20)
+                if select.select([self._ours], [], [], wait_s)[0]
+                else b""
+            )
+        except OSError:  # the program has ended
+            return b""
+
+    def wait_for(self, text: str, limit_s: float = 90) -> float:
+        """Seconds since the program was started."""
+        seen = b""
+        while text.encode() not in seen:
+            if self._child.poll() is not None or time.perf_counter() - self.started > limit_s:
+                raise RuntimeError(f"{text!r} never appeared after {seen[-500:]!r}")
+            seen = seen[-500:] + self._read(1)
+        return time.perf_counter() - self.started
+
+    def send(self, keys: str) -> None:
+        os.write(self._ours, keys.encode())
+
+    def press(self, keys: str) -> float:
+        """Milliseconds until the last byte of the answer."""
+        start = last = time.perf_counter()
+        self.send(keys)
+        while self._read(_QUIET_S if last > start else 2):
+            last = time.perf_counter()
+        return (last - start) * 1000
