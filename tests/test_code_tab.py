@@ -2,11 +2,14 @@ import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from textual import events
 
 from tests.driving import running
 from tests.helpers import SAMPLES, SCALE, run_tool, write
 from tui import editor
+from tui.engine.code_map import find_row
 from tui.engine.sources import source_of_text
 from tui.widgets.syntax import SourceColours
 
@@ -185,3 +188,11 @@ async def test_keys_that_arrive_together_are_taken_in_order():
         await user.sees("sgemm.cu:9 ·")
         assert len(user.app.screen_stack) == 1
         assert user.app.query_one("#source").highlight == "col"
+
+
+@given(
+    st.lists(st.text("ab", max_size=2), min_size=1), st.integers(-1, 9), st.sampled_from([1, -1])
+)
+def test_search_finds_the_nearest_row_and_wraps(texts, start, step):
+    rows = [(start + step * distance) % len(texts) for distance in range(len(texts))]
+    assert find_row(texts, "ab", start, step) == next((r for r in rows if "ab" in texts[r]), None)

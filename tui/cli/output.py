@@ -32,7 +32,7 @@ def _write(text: str, stream: TextIO) -> None:
 
 
 def print_json(document: Mapping[str, object]) -> None:
-    print(json.dumps({"schema": SCHEMA, **document}, indent=2, allow_nan=False))
+    print(json.dumps({"schema": SCHEMA, **document}, allow_nan=False))
 
 
 def with_progress(work: Callable[[], Result]) -> Result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from tui.engine.jobs import checkpoint, in_parallel
 from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples
@@ -12,7 +12,7 @@ from tui.engine.sass.program import Program
 from tui.engine.sass.spills import marked_spills, spill_bytes
 from tui.engine.sources import is_library_file
 
-_BATCH = 64  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
+_BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
 
 
 def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
@@ -34,7 +34,10 @@ def analyse_all(kernels: Sequence[Kernel]) -> Iterator[Analysis]:
 def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
     for _, neighbours in groupby(kernels, lambda kernel: id(kernel.code)):
         group = list(neighbours)
-        yield from (group[start : start + _BATCH] for start in range(0, len(group), _BATCH))
+        # A short first batch gets the analysis going sooner.
+        first = _BATCH // 3 if len(group) > _BATCH else len(group)
+        cuts = [0, *range(first, len(group), _BATCH), len(group)]
+        yield from (group[start:end] for start, end in pairwise(cuts))
 
 
 def analyse(kernel: Kernel, program: Program) -> Analysis:

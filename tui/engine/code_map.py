@@ -153,3 +153,16 @@ def line_after_edit(old: Source, new: Source, line: int) -> int:
             moved = new_start + line - start
             return moved if tag == "equal" else max(min(moved, new_end), 1)
     return line
+
+
+def find_row(texts: Sequence[str], wanted: str, start: int, step: int) -> int | None:
+    """The first row from `start` on, or back, that holds the lower-case text. It wraps around."""
+    if not texts:
+        return None
+    cut = (start + (step < 0)) % len(texts)
+    for first, rows in ((cut, texts[cut:]), (0, texts[:cut]))[::step]:
+        joined = "\n".join(rows)  # one search of it all is far quicker than one for each row
+        at = joined.find(wanted) if step > 0 else joined.rfind(wanted)
+        if at >= 0:
+            return first + joined.count("\n", 0, at)
+    return None

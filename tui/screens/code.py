@@ -1,14 +1,13 @@
 """The Code tab: source, PTX and machine code side by side, and ways to move through them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
 from tui.engine import describe
-from tui.engine.code_map import CodeMap, PtxMap
+from tui.engine.code_map import CodeMap, PtxMap, find_row
 from tui.engine.model import Analysis, Finding, Location
 from tui.engine.words import counted
 from tui.screens.dialogs import Choice, Picker, Reader
@@ -344,11 +343,7 @@ class CodeTab(Tab):
             pane.refresh()
 
     def _find(self, pane: LineList, start: int, step: int) -> int | None:
-        texts, wanted = self.panes.texts(pane), self._search
-        start %= max(len(texts), 1)
-        onward = range(start, len(texts)) if step > 0 else range(start, -1, -1)
-        wrapped = range(start) if step > 0 else range(len(texts) - 1, start, -1)
-        return next((row for row in chain(onward, wrapped) if texts and wanted in texts[row]), None)
+        return find_row(self.panes.texts(pane), self._search, start, step)
 
     def _say_if_not_found(self) -> None:
         if self._search and self._find(self.pane, self.pane.cursor, 1) is None:

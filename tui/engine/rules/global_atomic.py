@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
 from tui.engine.sass.program import MemoryAccess, Program
+from tui.engine.sass.variation import BLOCKS, THREADS
 
 _UNROLLED = 4  # this many copies of one line were a loop in the source
 
@@ -29,7 +30,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     for places in subject.by_line(repeated, lambda place: place.index):
         first = places[0]
         name = subject.buffers.names(places, "global memory")
-        is_one_address = not program.threads.varies(first.address)
+        is_one_address = _is_one_address(program, first)
         who = "Every warp" if crowd_at(program, first.index) is Crowd.ONE_A_WARP else "Every thread"
         yield Observation(
             [place.index for place in places],
@@ -48,6 +49,13 @@ def check(subject: Subject) -> Iterator[Observation]:
 def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
     bases = subject.program.bases(place) if place.access.space == "generic" else ()
     return bool(bases) and all(map(subject.buffers.is_argument, bases))
+
+
+def _is_one_address(program: Program, place: MemoryAccess) -> bool:
+    # The walk stops at the first index that it meets, which mostly spares the full solution.
+    names = (value.name for value in program.semantics.history(place.address))
+    is_indexed = any(name in THREADS or name in BLOCKS for name in names)
+    return not is_indexed and not program.threads.varies(place.address)
 
 
 def _depth(program: Program, place: MemoryAccess) -> int:

@@ -40,7 +40,7 @@ class Program:
         self.arch = arch
         self.block = block
         self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
-        self._bases: dict[MemoryAccess, frozenset[Value]] = {}
+        self._bases: dict[tuple[Value | None, ...], frozenset[Value]] = {}
 
     def operation(self, index: int) -> Operation:
         return self.instructions[index].operation
@@ -103,9 +103,12 @@ class Program:
         ]
 
     def bases(self, place: MemoryAccess) -> frozenset[Value]:
-        if place not in self._bases:
-            self._bases[place] = self.pointers.bases(place.index, place.access.address)
-        return self._bases[place]
+        inputs, address = self.values.inputs[place.index], place.access.address
+        # Unrolled accesses differ in their offsets alone.
+        key = tuple(inputs.get(p.register + word) for p in address.parts for word in range(p.width))
+        if key not in self._bases:
+            self._bases[key] = self.pointers.bases(place.index, address)
+        return self._bases[key]
 
     def resolve(self, node: Node) -> Node:
         """The node's meaning, looking through copies."""
