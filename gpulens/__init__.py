@@ -1,4 +1,4 @@
-"""gpulens for scripts. Everything else in the distribution is private; see docs/python-api.md."""
+"""gpulens for scripts. Everything else in the distribution is private; see docs/commands.md."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -157,3 +157,10 @@ async def test_every_key_is_safe_with_nothing_open(size):
                 await user.pilot.press(key, "escape")
         assert user.app.is_running
         assert "gpulens" in user.screen
+
+
+async def test_a_long_list_leaves_room_for_the_detail(data):
+    async with running(data / "gpuscout/generated/thirteen_sm90.json") as user:
+        await user.press("G", "enter")
+        assert "k12" in user.cursor_row("kernels")
+        assert "Why  " in user.screen

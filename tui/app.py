@@ -118,7 +118,8 @@ class GpuLens(App[None]):
         else:
             body = _key_spans(self.tab.HINTS, self.size.width - 18 - 14 * bool(problems))
         keys = [f"! {counted(len(problems), 'problem')}"] * bool(problems) + ["? help", "q quit"]
-        self.bottom_bar.set(Row(body, [(" ", "")], [(" ", ""), *_key_spans(keys, 80)]))
+        tail = [] if self.message else [(" ", ""), *_key_spans(keys, 80)]
+        self.bottom_bar.set(Row(body, [(" ", "")], tail))
 
     def _problems(self) -> list[InputError]:
         members = (text for report in self.bench.reports.values() for text in report.failures)

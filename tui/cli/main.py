@@ -29,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_intermixed_args(words)
     # Analysis makes millions of small objects, and the collector's default pace doubles its time.
     gc.set_threshold(100_000, 20, 100)
+    for ending in (signal.SIGHUP, signal.SIGTERM):  # unwinding stops compilers and removes scratch
+        signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     try:
         status: int = command.run(arguments)
         sys.stdout.flush()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from tui.engine.model import Analysis, Build, Finding, Kernel, Resources
 from tui.engine.words import counted, or_dash
 
-NO_LINES = "has no line information, so findings name no source line. Build it with -lineinfo."
+NO_LINES = "has no line information. Build it with -lineinfo to see source."
 ORIGINS = {"gpulens": "gpulens", "gpuscout": "GPUscout", "ncu": "Nsight Compute"}
 _UNITS = {
     "fma": "FMA",

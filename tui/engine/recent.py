@@ -26,7 +26,7 @@ def recent_paths() -> list[Path]:
 
 
 def remember(paths: Iterable[Path]) -> None:
-    newest_first = dict.fromkeys([*(path.absolute() for path in paths), *recent_paths()])
+    newest_first = dict.fromkeys([*(path.resolve() for path in paths), *recent_paths()])
     document = {"version": VERSION, "paths": [str(path) for path in newest_first][:_KEPT]}
     with suppress(OSError):  # a read-only home costs only this convenience
         write_atomically(_file(), json.dumps(document, indent=1))

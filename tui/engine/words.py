@@ -19,6 +19,10 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
 def printable(text: str) -> str:
     """Names, paths and source are the user's text, and must not be able to command a terminal."""
     return text.translate(_CONTROLS)

@@ -169,6 +169,8 @@ class CodeTab(Tab):
         if self.pane is panes.machine and panes.index is not None:
             mnemonic = code.program.operation(panes.index).mnemonic
             yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
+        if not code.files:
+            yield Row([(f"This code {describe.NO_LINES}", "dim")])
 
     def moved(self, pane: LineList) -> None:
         self.panes.follow(pane)

@@ -66,9 +66,7 @@ def kernel_summary(
     resources = analysis.resources if analysis else kernel.resources
     yield Paragraph([(kernel.signature, "strong")])
     if resources.registers is None:
-        yield paragraph(
-            "- (the file does not record registers, shared memory or spills)", "Uses   "
-        )
+        yield paragraph("- (not recorded in this file)", "Uses   ")
     else:
         limit = resources.register_limit or 255
         uses = [

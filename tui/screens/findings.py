@@ -15,6 +15,7 @@ from tui.engine.selection import (
     kernel_matches,
     likeliest,
 )
+from tui.engine.words import shortened
 from tui.screens import details
 from tui.screens.tab import Tab
 from tui.widgets.finding_rows import KernelRows, finding_row
@@ -60,7 +61,7 @@ class FindingsTab(Tab):
         self.excerpt.set_class(not self.screen.has_class("-wide"), "off")
         if self.pane.has_class("off"):
             self.focus_pane(self.detail)
-        self._show_detail()
+        self.sync()
 
     def on_descendant_focus(self) -> None:
         self._show_detail()
@@ -120,8 +121,9 @@ class FindingsTab(Tab):
         previous, self._analysis = self._analysis, analysis
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
+        name = f": {shortened(kernel.name, pane.size.width // 3 + 8)}" if kernel else ""
         facts = describe.resource_facts(kernel, analysis) if kernel else []
-        self._set_title(pane, f"Findings: {kernel.name[:40]}" if kernel else "Findings", *facts)
+        self._set_title(pane, f"Findings{name}", *facts)
 
     def _show_detail(self) -> None:
         kernel, analysis, finding = self.bench.selected, self.bench.analysis, self.finding

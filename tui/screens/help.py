@@ -23,7 +23,7 @@ def documented(bindings: Iterable[BindingType]) -> Iterator[Binding]:
 
 def key_names(binding: Binding) -> str:
     keys = binding.key.split(",")
-    characters = (key_to_character(key) if "+" not in key else None for key in keys)
+    characters = ("/" if key == "slash" else key_to_character(key) for key in keys)
     return " ".join(
         character if character and character.isprintable() and character != " " else key
         for key, character in zip(keys, characters, strict=True)

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from tui.engine import describe
 from tui.engine.code_map import CodeMap, line_after_edit
 from tui.engine.model import Location
+from tui.engine.words import shortened
 from tui.widgets.code_rows import MachineRows, PtxRows, SourceRows
 from tui.widgets.line_list import LineList
 from tui.widgets.spans import Row
@@ -36,6 +36,7 @@ class LinkedPanes:
     def clear(self, notice: str) -> None:
         self.code = self.source_rows = self.ptx_rows = self.machine_rows = self.location = None
         self.indices = ()
+        self.source.remove_class("off")
         for pane, title in ((self.source, "Source"), (self.ptx, "PTX"), (self.machine, "SASS")):
             pane.show(0, _no_row, notice if pane is self.source else "")
             pane.set_title(title)
@@ -47,10 +48,8 @@ class LinkedPanes:
         self.ptx.show(0, _no_row, "Reading…")
         self.machine.show(len(rows.texts), rows.draw)
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
-        self.machine.set_title(f"{name} · {code.kernel.name[:60]}{self._legend()}")
-        if not code.files:
-            self.source.show(0, _no_row, f"This code {describe.NO_LINES}")
-            self.source.set_title("Source")
+        self.machine.set_title(f"{name} · {shortened(code.kernel.name, 36)}{self._legend()}")
+        self.source.set_class(not code.files, "off")
         new_source = code.kernel.code.source(old_rows.file) if keep_place and old_rows else None
         if old_rows and new_source:
             line = line_after_edit(old_rows.source, new_source, old_line)

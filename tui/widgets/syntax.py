@@ -30,7 +30,7 @@ _PTX = re.compile(
     rf"|(?P<keyword>(?:^\s*|(?<=\d\s))[a-z][\w.:]*)|{_NUMBER}"
 )
 _OPERANDS = re.compile(
-    r"(?P<dim>desc\[UR\d+\]|\.reuse)|(?P<string>`\(.*?\)|\bL\d+\b)"
+    r"(?P<dim>g?desc\[UR\d+\]|\.reuse)|(?P<string>`\(.*?\)|\bL\d+\b)"
     rf"|(?P<name>\b(?:U?[RP](?:\d+|[ZT])|SR_[\w.]+|[vsa]\d+|vcc|exec)\b|\b[vsa]\[\d+:\d+\])|{_NUMBER}"
 )
 _INSTRUCTION = re.compile(r"(@\S+ )?(\S*)(.*)", re.DOTALL)

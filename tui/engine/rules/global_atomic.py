@@ -7,7 +7,7 @@ from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
 from tui.engine.sass.program import MemoryAccess, Program
 from tui.engine.sass.variation import BLOCKS, THREADS
 
-_UNROLLED = 4  # this many copies of one line were a loop in the source
+_UNROLLED = 4  # this many copies of one line were a loop in C++; in Triton they are one tile
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -25,7 +25,8 @@ def check(subject: Subject) -> Iterator[Observation]:
         place
         for chain, places in copies.items()
         for place in places
-        if _depth(program, place) or (chain and len(places) >= _UNROLLED)
+        if _depth(program, place)
+        or (chain and len(places) >= _UNROLLED and not subject.is_from_python)
     ]
     for places in subject.by_line(repeated, lambda place: place.index):
         first = places[0]

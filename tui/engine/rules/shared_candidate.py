@@ -12,8 +12,8 @@ _UNROLLED = 16  # this many copies of one line were a loop in the source
 _LANES = variation.lanes_axis(None)
 _READERS: Mapping[str, Mapping[str, int]] = {
     "Every thread of the block reads": variation.THREADS,
-    "All threads of a row read": variation.COLUMNS,
-    "All threads of a column read": variation.ROWS,
+    "Threads that differ only in threadIdx.x read": variation.COLUMNS,
+    "Threads that differ only in threadIdx.y read": variation.ROWS,
     "All lanes of a warp read": _LANES,
     "Every warp of the block reads": variation.WARPS,
 }
