@@ -11,10 +11,12 @@ from importlib import import_module
 from tui import __version__
 from tui.cli.output import note
 from tui.engine.errors import InputError
+from tui.engine.words import capitalised
 
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
 COMMANDS = {
     "analyze": "print the kernels and findings of source, binaries or results",
+    "occupancy": "work out the blocks that fit on an SM, and what would fit more",
     "doctor": "say which tools, driver and GPU were found",
 }
 BAD_INPUT = 2
@@ -47,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser(name: str | None) -> ArgumentParser:
     if name:
-        return ArgumentParser(f"gpulens {name}", description=f"{COMMANDS[name].capitalize()}.")
+        return ArgumentParser(f"gpulens {name}", description=f"{capitalised(COMMANDS[name])}.")
     commands = "\n".join(f"  gpulens {each:<10} {about}" for each, about in COMMANDS.items())
     parser = ArgumentParser(
         "gpulens",

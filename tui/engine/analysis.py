@@ -71,13 +71,15 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     )
 
 
-def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int]]:
+def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:
     return (
         finding.origin != "gpulens",
         -(finding.samples or 0),
         -finding.loop_depth,
         finding.severity != "warning",
         finding.location or ("", 0),
+        finding.rule,
+        finding.message,
     )
 
 

@@ -1,0 +1,93 @@
+"""A CSV of cases, with columns named as the options are."""
+
+import csv
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+
+from tui.engine.errors import InputError
+from tui.engine.files import read_text
+from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
+
+LARGEST = 16 << 20  # bytes
+_REQUIRED = ("cc", "threads", "regs", "smem")
+
+
+def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], list[str]]:
+    """And notes. `defaults` stand in for absent columns and blank cells."""
+    try:
+        if path.stat().st_size > LARGEST:
+            raise InputError(f"{path} is over {LARGEST >> 20} MiB, the most that a batch can be.")
+        lines = read_text(path).split("\n")
+        start, separator, header = _find_header(lines, path)
+        _check_header(header, defaults, path)
+        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+        rows = [(start + 1 + reader.line_num, row) for row in reader]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+    except csv.Error as error:
+        raise InputError(f"{path} cannot be read as CSV: {error}.") from error
+    cases = [
+        _case(row, header, defaults, f"{path}:{number}")
+        for number, row in rows
+        if any(map(str.strip, row)) and _names(row) != header and not row[0].startswith("#")
+    ]
+    if not cases:
+        raise InputError(f"{path} has a header and no cases.")
+    return cases, list(_near_misses(header, path))
+
+
+def _names(cells: list[str]) -> list[str]:
+    names = [re.sub(r"[\s-]+", "_", cell.strip(" \t\xa0\ufeff#-").lower()) for cell in cells]
+    return ["cc" if name == "gpu" and "cc" not in names else name for name in names]
+
+
+def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    """The line that names the most columns, so that a title which mentions one is passed over."""
+    candidates = [
+        (
+            number,
+            separator,
+            _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True))),
+        )
+        for number, line in enumerate(lines[:200])
+        for separator in ",;\t|"
+    ]
+    best = max(candidates, key=lambda each: len(FIELDS.keys() & each[2]))
+    if not FIELDS.keys() & best[2]:
+        raise InputError(
+            f"{path} has no header with the columns {', '.join(_REQUIRED)}. "
+            "It must be UTF-8 text, separated by commas, semicolons or tabs."
+        )
+    return best
+
+
+def _check_header(header: list[str], defaults: Mapping[str, str], path: Path) -> None:
+    if twice := next((name for name in FIELDS if header.count(name) > 1), None):
+        raise InputError(f"{path} has two columns named {twice}.")
+    given = {*header, *defaults, *(["smem"] if "static_smem" in header else [])}
+    if absent := next((name for name in _REQUIRED if name not in given), None):
+        raise InputError(
+            f"{path} has no {absent} column. Add one, or give --{absent} for all rows."
+        )
+
+
+def _near_misses(header: list[str], path: Path) -> Iterator[str]:
+    absent = [name for name in FIELDS if name not in header]
+    for name in header:
+        if name not in FIELDS and (close := get_close_matches(name, absent, n=1, cutoff=0.85)):
+            yield f"{path}: the column '{name}' is ignored. Was '{close[0]}' meant?"
+
+
+def _case(row: list[str], header: list[str], defaults: Mapping[str, str], place: str) -> Case:
+    needed = max(position for position, name in enumerate(header) if name in FIELDS) + 1
+    if len(row) < needed or any(map(str.strip, row[len(header) :])):
+        raise InputError(f"{place}: the row has {len(row)} cells, and the header {len(header)}.")
+    cells = {name: cell for name, cell in zip(header, row, strict=False) if cell.strip()}
+    texts = {**defaults, **cells}
+    try:
+        return parse_case(texts)
+    except FieldErrors as error:
+        name, reason = next(iter(error.reasons.items()))
+        raise InputError(f"{place}: {name} '{texts.get(name, '')[:40]}': {reason}") from error

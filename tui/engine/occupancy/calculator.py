@@ -1,0 +1,142 @@
+"""The arithmetic of occupancy, which from capability 3.0 on agrees with NVIDIA's own."""
+
+from dataclasses import dataclass
+
+from tui.engine.occupancy.devices import KIB, WARP, Capability, capabilities
+
+MOST_BARRIERS = 16
+MOST_STATIC_SHARED = 48 * KIB
+Limit = tuple[int | None, str | None]
+"""Blocks an SM, or None for no limit, and the reason if that is 0."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one block asks for."""
+
+    threads: int
+    registers: int
+    static_shared: int = 0
+    dynamic_shared: int = 0
+    carveout: int | None = None  # the percentage of the most shared memory that is preferred
+    barriers: int = 1
+
+    @property
+    def shared(self) -> int:
+        return self.static_shared + self.dynamic_shared
+
+    @property
+    def warps(self) -> int:
+        return -(-self.threads // WARP)
+
+
+@dataclass(frozen=True)
+class Occupancy:
+    capability: Capability
+    usage: Usage
+    blocks: int
+    limits: dict[str, int | None]  # blocks an SM under each resource alone
+    broken: tuple[str, ...]  # why the launch cannot run
+    registers_allocated: int
+    shared_allocated: int
+    shared_configured: int  # of the SM
+
+    @property
+    def warps(self) -> int:
+        return self.blocks * self.usage.warps
+
+    @property
+    def threads(self) -> int:
+        return self.blocks * self.usage.threads
+
+    @property
+    def share(self) -> float:
+        return self.warps / self.capability.warps
+
+    @property
+    def binding(self) -> list[str]:
+        return [name for name, blocks in self.limits.items() if blocks == self.blocks]
+
+
+def calculate(capability: Capability, usage: Usage) -> Occupancy:
+    shared = round_up(usage.shared + capability.shared_reserve, capability.shared_unit)
+    configured = _shared_configured(capability, usage.carveout, shared)
+    limits: dict[str, Limit] = {
+        "warps": _by_warps(capability, usage),
+        "registers": _by_registers(capability, usage),
+        "shared": _by_shared(capability, usage, shared, configured),
+        "blocks": (capability.blocks, None),
+        "barriers": _by_barriers(capability, usage),
+    }
+    return Occupancy(
+        capability,
+        usage,
+        min(blocks for blocks, _ in limits.values() if blocks is not None),
+        {name: blocks for name, (blocks, _) in limits.items()},
+        tuple(reason for _, reason in limits.values() if reason),
+        _registers_allocated(capability, usage),
+        shared,
+        configured,
+    )
+
+
+def round_up(number: int, unit: int) -> int:
+    return -(-number // unit) * unit
+
+
+def _by_warps(capability: Capability, usage: Usage) -> Limit:
+    if usage.threads > (most := capability.threads_a_block):
+        return 0, f"{usage.threads:,} threads are over the limit of {most:,} a block"
+    return capability.warps // usage.warps, None
+
+
+def _registers_allocated(capability: Capability, usage: Usage) -> int:
+    if capability.allocates_registers_by_block:
+        threads = round_up(usage.warps, capability.warp_unit) * WARP
+        return round_up(threads * usage.registers, capability.register_unit)
+    return usage.warps * round_up(WARP * usage.registers, capability.register_unit)
+
+
+def _by_registers(capability: Capability, usage: Usage) -> Limit:
+    if usage.registers > (most := capability.registers_a_thread):
+        return 0, f"{usage.registers:,} registers are over the limit of {most} a thread"
+    checked = allocated = _registers_allocated(capability, usage)
+    if not allocated:
+        return None, None
+    if capability.allocates_registers_by_block:
+        blocks = capability.registers // allocated
+    else:
+        a_warp, parts = allocated // usage.warps, capability.warp_unit
+        blocks = capability.registers // parts // a_warp * parts // usage.warps
+        # A launch is checked as if it took from every part alike. 6.0 is held to 6.1's four parts,
+        # so that what runs on one Pascal GPU runs on all.
+        held_to = capabilities()["6.1"] if capability.name == "6.0" else capability
+        checked = a_warp * round_up(usage.warps, held_to.warp_unit)
+    if checked > (most := capability.registers_a_block):
+        return 0, f"the block counts as {checked:,} registers, over the limit of {most:,} a block"
+    return blocks, None
+
+
+def _shared_configured(capability: Capability, carveout: int | None, one_block: int) -> int:
+    """A carveout is a preference: it is rounded up, and raised until one block fits."""
+    preferred = capability.shared * (100 if carveout is None else carveout) // 100
+    sizes = (size for size in capability.carveouts if size >= max(preferred, one_block))
+    return next(sizes, capability.shared)
+
+
+def _by_shared(capability: Capability, usage: Usage, allocated: int, configured: int) -> Limit:
+    if usage.shared > (most := capability.shared_a_block):
+        return 0, f"{usage.shared:,} B of shared memory are over the limit of {most:,} a block"
+    if usage.static_shared > MOST_STATIC_SHARED:
+        return 0, (
+            f"{usage.static_shared:,} B of static shared memory are over the limit of "
+            f"{MOST_STATIC_SHARED:,}; more must be dynamic"
+        )
+    return configured // allocated if allocated else None, None
+
+
+def _by_barriers(capability: Capability, usage: Usage) -> Limit:
+    if usage.barriers > MOST_BARRIERS:
+        return 0, f"{usage.barriers:,} barriers are over the limit of {MOST_BARRIERS} a block"
+    is_limited = capability.barriers and usage.barriers
+    return capability.barriers // usage.barriers if is_limited else None, None

@@ -1,0 +1,98 @@
+"""The calculator's inputs for a kernel, each with where it came from."""
+
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+from tui.engine.model import Analysis, Kernel
+from tui.engine.occupancy.calculator import Occupancy
+from tui.engine.occupancy.devices import Device, capability_of
+from tui.engine.occupancy.fields import FieldErrors, parse_case
+from tui.engine.occupancy.wording import percent
+
+ASSUMED_THREADS = 256
+LAUNCH_FIELDS = ("threads", "smem", "carveout", "grid")  # what the code cannot tell
+
+
+class Filled(NamedTuple):
+    text: str
+    origin: str = ""
+    is_assumed: bool = False
+
+
+def own_values(
+    kernel: Kernel | None, analysis: Analysis | None, installed: Device | None = None
+) -> dict[str, Filled]:
+    values = {
+        "cc": Filled(installed.name, "installed") if installed else Filled("9.0", "example"),
+        "cuda": Filled("any"),
+        "threads": Filled(str(ASSUMED_THREADS), "assumed", True),
+        "regs": Filled("32", "example"),
+        "static_smem": Filled("0"),
+        "smem": Filled("0"),
+        "carveout": Filled("default"),
+        "barriers": Filled("1"),
+        "grid": Filled("", "blocks, for waves"),
+    }
+    if kernel is None or kernel.vendor != "nvidia":
+        return values
+    resources, launch, capability = kernel.resources, kernel.launch, capability_of(kernel.arch)
+    if capability and not (installed and installed.capability is capability):
+        values["cc"] = Filled(capability.name, "the kernel's")
+    values["regs"] = Filled("", "not in this file")
+    values["static_smem"] = Filled("0", "assumed", True)
+    for name, figure in (
+        ("regs", resources.registers),
+        ("static_smem", resources.shared_bytes),
+        ("barriers", resources.barriers),
+    ):
+        if figure is not None:
+            values[name] = Filled(str(figure), "compiler")
+    if launch:
+        values["threads"] = Filled(str(prod(launch.block)), launch.origin)
+    elif resources.max_threads:
+        values["threads"] = Filled(str(resources.max_threads), "assumed: its bound", True)
+    if launch and launch.dynamic_shared_bytes is not None:
+        values["smem"] = Filled(str(launch.dynamic_shared_bytes), launch.origin)
+    elif (
+        analysis
+        and not resources.shared_bytes
+        and any(e.space == "shared" for e in analysis.accesses)
+    ):
+        values["smem"] = Filled("0", "used; enter its size", True)
+    return values
+
+
+class Estimate(NamedTuple):
+    occupancy: Occupancy
+    assumed: tuple[str, ...]
+
+    @property
+    def brief(self) -> str:
+        return f"{'~' * bool(self.assumed)}{percent(self.occupancy.share)}"
+
+    def __str__(self) -> str:
+        basis = f"assuming {' and '.join(self.assumed)}" if self.assumed else ""
+        return f"{percent(self.occupancy.share)} occupancy {basis or f'at {self.occupancy.usage.threads} threads'}"
+
+
+def estimate(
+    kernel: Kernel, analysis: Analysis | None, entered: Mapping[str, str]
+) -> Estimate | None:
+    """On the kernel's own architecture, with what the user has said of its launch."""
+    if kernel.vendor != "nvidia" or capability_of(kernel.arch) is None:
+        return None
+    own = own_values(kernel, analysis)
+    try:
+        case = parse_case({**{name: each.text for name, each in own.items()}, **entered})
+    except FieldErrors:
+        return None
+    guesses = {
+        "threads": f"{case.occupancy.usage.threads} threads",
+        "static_smem": "no static shared memory",
+        "smem": "no dynamic shared memory",
+    }
+    assumed = (
+        text for name, text in guesses.items() if own[name].is_assumed and name not in entered
+    )
+    return Estimate(case.occupancy, tuple(assumed))
