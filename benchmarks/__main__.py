@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("analysis", "first_frame", "keys")
+NAMES = ("analysis", "first_frame", "keys", "occupancy")
 
 
 def main() -> int:

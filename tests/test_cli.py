@@ -8,16 +8,6 @@ import pytest
 
 import gpulens
 from tests.helpers import ROOT, SAMPLES, SCALE, write
-from tui.cli.main import main
-
-
-@pytest.fixture
-def run(capsys):
-    def call(*words):
-        status = main([str(word) for word in words])
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def test_json_has_the_documented_keys(run):

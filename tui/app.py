@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import App, ComposeResult, SystemCommand
@@ -24,8 +25,11 @@ from tui.widgets.line_list import LineList
 from tui.widgets.spans import Row, Span
 from tui.workbench import Workbench
 
+if TYPE_CHECKING:
+    from tui.widgets.prompt import Prompt
+
 # Each is `tui.screens.<name>.<Name>Tab`, imported when first shown.
-TABS = {1: "Findings", 2: "Code"}
+TABS = {1: "Findings", 2: "Code", 4: "Occupancy"}
 
 
 class GpuLens(App[None]):
@@ -136,17 +140,16 @@ class GpuLens(App[None]):
         label: str,
         value: str,
         on_change: Callable[[str], None],
-        on_end: Callable[[], None] = lambda: None,
-    ) -> None:
+        on_enter: Callable[[], None] = lambda: None,
+    ) -> "Prompt":
         from tui.widgets.prompt import Prompt
 
-        def end() -> None:
-            self.tab.focus_pane(self.tab.pane)
-            on_end()
-
-        field = Prompt(label, value, on_change, end)
+        field = Prompt(
+            label, value, on_change, on_enter, lambda: self.tab.focus_pane(self.tab.pane)
+        )
         self.screen.mount(field)
         self.screen.set_focus(field)
+        return field
 
     async def show_code(self, finding: Finding | None) -> None:
         from tui.screens.code import CodeTab
@@ -240,10 +243,13 @@ class GpuLens(App[None]):
         from tui.screens.dialogs import Reader
         from tui.screens.help import help_blocks
 
-        panes = [Binding("tab", "", "next pane"), Binding("enter", "", "go in, or follow a branch")]
         sections = {
-            "This tab": [*panes, *self.tab.BINDINGS, *Tab.BINDINGS],
-            "Everywhere": [*self.BINDINGS, Binding("ctrl+p", "", "find a command by name")],
+            "This tab": [*self.tab.PANE_KEYS, *self.tab.BINDINGS, *Tab.BINDINGS],
+            "Everywhere": [
+                Binding("tab", "", "next pane"),
+                *self.BINDINGS,
+                Binding("ctrl+p", "", "find a command by name"),
+            ],
             "Lists": LineList.BINDINGS,
         }
         self.push_screen(Reader("Keys", help_blocks(sections)))

@@ -16,6 +16,7 @@ from tui.engine.words import counted
 from tui.tasks import Tasks
 
 if TYPE_CHECKING:
+    from tui.engine.occupancy.of_kernel import Estimate
     from tui.engine.watching import Watcher
 
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
@@ -41,6 +42,7 @@ class Workbench:
         self.analyses: dict[Kernel, Analysis] = {}
         self.selected: Kernel | None = None
         self.is_loading = False
+        self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self._watcher: Watcher | None = None
@@ -60,6 +62,15 @@ class Workbench:
 
     def report_of(self, kernel: Kernel) -> Report | None:
         return next((each for each in self.files if str(each.path) == kernel.input), None)
+
+    def launch_of(self, kernel: Kernel | None) -> dict[str, str]:
+        """What the user has entered about a kernel's launch, which outlasts a rebuild."""
+        return self._launches.setdefault((kernel.input, kernel.name) if kernel else None, {})
+
+    def occupancy_of(self, kernel: Kernel) -> "Estimate | None":
+        from tui.engine.occupancy.of_kernel import estimate
+
+        return estimate(kernel, self.analyses.get(kernel), self.launch_of(kernel))
 
     def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
         self._replacing = [] if in_addition else [p for p in self.reports if p not in paths]

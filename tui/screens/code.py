@@ -39,6 +39,7 @@ class CodeTab(Tab):
         Binding("p", "ptx", "show or hide the PTX pane"),
         Binding("escape", "back", "end the search, jump back, or return to the findings"),
     ]
+    PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
     HINTS = (
         *("tab pane", "/ search", "n next", "d def", "u uses", "x explain", "p PTX", "e edit"),
         *("enter follow", "L loops", "f file", "i inlined", "m most", "z zoom"),

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tui.engine import describe
-from tui.engine.model import Analysis, Finding, Kernel, Location, Report, Source
-from tui.engine.words import counted, or_dash
+from tui.engine.model import Analysis, Finding, Kernel, Location, Source
+from tui.engine.words import counted, listed, or_dash
 from tui.widgets.spans import SEVERITY_MARKS, Row, plain
 from tui.widgets.syntax import colours_of, instruction_spans
 from tui.widgets.text_pane import Block, Paragraph, paragraph
+from tui.workbench import Workbench
 
 _MOST_INSTRUCTIONS = 12
 
@@ -60,9 +61,8 @@ def code_excerpt(finding: Finding, analysis: Analysis, around: int) -> Iterator[
         yield plain(f"       and {len(finding.offsets) - _MOST_INSTRUCTIONS:,} more", "dim")
 
 
-def kernel_summary(
-    kernel: Kernel, analysis: Analysis | None, report: Report | None
-) -> Iterator[Block]:
+def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
+    analysis, report = bench.analyses.get(kernel), bench.report_of(kernel)
     resources = analysis.resources if analysis else kernel.resources
     yield Paragraph([(kernel.signature, "strong")])
     if resources.registers is None:
@@ -76,6 +76,12 @@ def kernel_summary(
             f"{or_dash(resources.spill_store_bytes)} B spilled",
         ]
         yield paragraph(", ".join(uses), "Uses   ")
+    if estimate := bench.occupancy_of(kernel):
+        now = estimate.occupancy
+        limit_text = "; ".join(now.broken) or f"limited by {listed(now.binding)}"
+        yield paragraph(
+            f"{estimate}: {counted(now.blocks, 'block')} an SM, {limit_text}", "Fits   "
+        )
     if analysis and analysis.listing:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         total = counted(analysis.instruction_count, "instruction")

@@ -95,7 +95,7 @@ class Picker(Dialog[Picked]):
         return [
             each
             for each in self._choices
-            for whole in ["".join(part for spans in each.row for part, _ in spans).lower()]
+            for whole in ["".join(part for part, _ in (*each.row.gutter, *each.row.body)).lower()]
             if all(word in whole for word in words)
         ]
 

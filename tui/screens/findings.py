@@ -34,6 +34,7 @@ class FindingsTab(Tab):
         Binding("A", "analyse_all", "analyse every kernel of a large library"),
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
+    PANE_KEYS = (Binding("enter", "", "go to the findings, and from one to its code"),)
     HINTS = ("enter in", "/ filter", "s sort", "e edit", "o open", "b build", "a arch", "z zoom")
 
     def __init__(self, bench: Workbench) -> None:
@@ -92,7 +93,7 @@ class FindingsTab(Tab):
         wanted = self._filters[pane]
         empty = "Opening…" if bench.is_loading else "Press o to open source, a binary or a result."
         notice = f"No kernel matches '{wanted}'. Escape clears the filter." if wanted else empty
-        pane.show(len(self.kernels), KernelRows(self.kernels, bench.analyses).draw, notice)
+        pane.show(len(self.kernels), KernelRows(self.kernels, bench).draw, notice)
         if bench.selected in self.kernels:
             pane.place(self.kernels.index(bench.selected))
         elif self.kernels:
@@ -123,17 +124,15 @@ class FindingsTab(Tab):
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
         name = f": {shortened(kernel.name, pane.size.width // 3 + 8)}" if kernel else ""
         facts = describe.resource_facts(kernel, analysis) if kernel else []
+        if kernel and (estimate := self.bench.occupancy_of(kernel)):
+            facts.insert(1, str(estimate))
         self._set_title(pane, f"Findings{name}", *facts)
 
     def _show_detail(self) -> None:
         kernel, analysis, finding = self.bench.selected, self.bench.analysis, self.finding
         has_room = not self.excerpt.has_class("off")
         is_about_finding = finding is not None and (has_room or self.pane is not self.kernel_list)
-        summary = (
-            list(details.kernel_summary(kernel, analysis, self.bench.report_of(kernel)))
-            if kernel
-            else []
-        )
+        summary = list(details.kernel_summary(kernel, self.bench)) if kernel else []
         self.detail.set_title("Finding" if is_about_finding else "Kernel")
         self.excerpt.set_title(str(finding.location) if finding and finding.location else "Code")
         if not (kernel and analysis and finding and is_about_finding):

@@ -13,7 +13,9 @@ _MARKS = (
     ("△ ○", "the same, read from a GPUscout result"),
     ("▸ ▎", "the cursor, and the rows that match it in another pane"),
     ("╭ │ ╰", "a loop; one line for each level of nesting"),
+    ("~", "a figure that rests on an assumed block size; enter the real one in tab 4"),
     ("-", "not known; never a zero"),
+    ("● ◆", "in a chart, the current point and the cursor"),
 )
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 class Tab(Container):
     BINDINGS = [Binding("z", "zoom", "zoom the pane, or unzoom")]
+    PANE_KEYS: tuple[Binding, ...] = ()  # for the help only: its panes bind them
     HINTS: tuple[str, ...] = ()  # "key meaning", the most useful first
 
     def __init__(self, bench: Workbench) -> None:

@@ -1,29 +1,31 @@
 """The rows of the kernel list and of the list of findings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tui.engine import describe
-from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.model import Finding, Kernel
 from tui.engine.words import or_dash
 from tui.widgets.spans import Row, Span, finding_mark, with_code
+from tui.workbench import Workbench
 
 
 class KernelRows:
     """A column that would be empty throughout is left out, which leaves room for the names."""
 
-    def __init__(self, kernels: Sequence[Kernel], analyses: Mapping[Kernel, Analysis]) -> None:
-        self._kernels, self._analyses = kernels, analyses
+    def __init__(self, kernels: Sequence[Kernel], bench: Workbench) -> None:
+        self._kernels, self._bench, analyses = kernels, bench, bench.analyses
         resources = [(analyses.get(each) or each).resources for each in kernels]
         self._has_spills = any(each.spill_store_bytes for each in resources)
         self._has_shared = any(each.shared_bytes for each in resources)
+        self._has_occupancy = any(each.registers is not None for each in resources)
         self._has_imported = any(each.imported_findings for each in kernels)
         self._has_samples = any(each.samples for each in kernels)
         self._has_origins = len({(each.input, each.arch) for each in kernels}) > 1
 
     def draw(self, row: int) -> Row:
         kernel = self._kernels[row]
-        analysis = self._analyses.get(kernel)
+        analysis = self._bench.analyses.get(kernel)
         resources = (analysis or kernel).resources
         cells: list[Span] = [(f"{'·':>8}", "dim")]  # not analysed yet
         if analysis:
@@ -32,6 +34,9 @@ class KernelRows:
         if self._has_imported:
             cells.append((_count(len(kernel.imported_findings), "△"), "dim"))
         cells.append((f" {or_dash(resources.registers):>3} regs", ""))
+        if self._has_occupancy:
+            estimate = self._bench.occupancy_of(kernel)
+            cells.append((f" {estimate.brief if estimate else '-':>5} occ", ""))
         if self._has_spills:
             cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
         if self._has_shared:

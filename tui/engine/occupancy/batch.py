@@ -22,7 +22,9 @@ def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], lis
         lines = read_text(path).split("\n")
         start, separator, header = _find_header(lines, path)
         _check_header(header, defaults, path)
-        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True
+        )
         rows = [(start + 1 + reader.line_num, row) for row in reader]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
@@ -31,11 +33,16 @@ def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], lis
     cases = [
         _case(row, header, defaults, f"{path}:{number}")
         for number, row in rows
-        if any(map(str.strip, row)) and _names(row) != header and not row[0].startswith("#")
+        if any(map(str.strip, row)) and _names(row) != header and not _is_comment(row, header)
     ]
     if not cases:
         raise InputError(f"{path} has a header and no cases.")
     return cases, list(_near_misses(header, path))
+
+
+def _is_comment(row: list[str], header: list[str]) -> bool:
+    """A label such as #1 can start a case, but no value of ours can."""
+    return row[0].startswith("#") and (header[0] in FIELDS or len(row) != len(header))
 
 
 def _names(cells: list[str]) -> list[str]:

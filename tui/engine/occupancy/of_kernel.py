@@ -72,8 +72,11 @@ class Estimate(NamedTuple):
         return f"{'~' * bool(self.assumed)}{percent(self.occupancy.share)}"
 
     def __str__(self) -> str:
-        basis = f"assuming {' and '.join(self.assumed)}" if self.assumed else ""
-        return f"{percent(self.occupancy.share)} occupancy {basis or f'at {self.occupancy.usage.threads} threads'}"
+        share, threads = percent(self.occupancy.share), self.occupancy.usage.threads
+        basis = (
+            f"assuming {' and '.join(self.assumed)}" if self.assumed else f"at {threads} threads"
+        )
+        return f"{share} occupancy {basis}"
 
 
 def estimate(

@@ -42,7 +42,7 @@ def compile_bounded(
     return bounded
 
 
-def try_bound(kernel: Kernel, options: Options, now: Occupancy) -> str:
+def report_on_bound(kernel: Kernel, options: Options, now: Occupancy) -> str:
     threads, blocks = now.usage.threads, blocks_to_try(now, kernel)
     is_same = capability_of(kernel.arch) is now.capability
     arch = kernel.arch if kernel.arch and is_same else now.capability.arch
@@ -53,8 +53,11 @@ def try_bound(kernel: Kernel, options: Options, now: Occupancy) -> str:
     result = calculate(now.capability, replace(now.usage, registers=after.registers or 0))
     spills = "no spills"
     if after.spill_store_bytes != 0:
-        spills = f"{or_dash(after.spill_store_bytes)} B spilled (was {or_dash(before.spill_store_bytes)})"
+        spills = f"{or_dash(after.spill_store_bytes)} B spilled"
+    if before.spill_store_bytes != after.spill_store_bytes:
+        spills += f" (was {or_dash(before.spill_store_bytes)})"
     return (
         f"`{launch_bounds(threads, blocks)}` on {arch}: {after.registers} registers "
-        f"(was {before.registers}), {spills}, {counted(result.blocks, 'block')} ({percent(result.share)})."
+        f"(was {before.registers}), {spills}, "
+        f"{counted(result.blocks, 'block')} ({percent(result.share)})."
     )

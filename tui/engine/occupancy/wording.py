@@ -51,7 +51,8 @@ def advice(case: Case) -> Pairs:
 
 def _next_step(now: Occupancy) -> str | None:
     def gain(result: Occupancy) -> str:
-        return f"{counted(result.blocks, 'block')} an SM ({percent(now.share)} -> {percent(result.share)})"
+        change = f"{percent(now.share)} -> {percent(result.share)}"
+        return f"{counted(result.blocks, 'block')} an SM ({change})"
 
     if now.share == 1:
         return "The SM is full: no more warps fit."

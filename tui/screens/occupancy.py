@@ -1,0 +1,255 @@
+"""The Occupancy tab."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.geometry import Region
+
+from tui.engine.occupancy import wording
+from tui.engine.occupancy.devices import Device, capabilities, capability_of, gpus, installed_device
+from tui.engine.occupancy.fields import FIELDS, Case
+from tui.engine.occupancy.stepping import spelled_size
+from tui.engine.words import shortened
+from tui.screens.dialogs import Choice, Picker
+from tui.screens.occupancy_form import LABEL_WIDTH, VALUE_WIDTH, Form
+from tui.screens.tab import Tab
+from tui.widgets.line_list import LineList
+from tui.widgets.occupancy_chart import OccupancyChart
+from tui.widgets.spans import Row, bar, plain
+from tui.widgets.text_pane import Block, Paragraph, TextPane, paragraph
+from tui.workbench import Workbench
+
+_ROOM_FOR_ALL = (150, 38)  # columns and rows; with less, the lower panes take turns
+
+
+class OccupancyTab(Tab):
+    BINDINGS = [
+        Binding("u", "reset", "return every field to the kernel's own"),
+        Binding("c", "compile", "compile the next launch bound, for its real registers and spills"),
+        Binding("d", "device", "choose a GPU or a capability from a list"),
+        Binding("v", "view(1)", "show the next chart or table"),
+        Binding("V", "view(-1)", "show the previous one"),
+        Binding("escape", "back", "unzoom, or go back to the form"),
+    ]
+    PANE_KEYS = (
+        Binding("left,right", "", "step a field (with shift, by 8), or move a chart's cursor"),
+        Binding("enter", "", "type a field's value, or take it from a chart's cursor"),
+    )
+    HINTS = (
+        "←→ step",
+        "enter type",
+        "u reset",
+        "v view",
+        "c compile",
+        "d GPU",
+        "tab pane",
+        "z zoom",
+    )
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.form = Form(bench)
+        self.result, self.advice = TextPane(id="result"), TextPane(id="advice")
+        self.charts = [OccupancyChart(axis) for axis in ("threads", "registers", "shared")]
+        self.limits = TextPane(id="limits", classes="pane view")
+        self.others = TextPane(id="others", classes="pane view")
+        self.all_advice = TextPane(id="all-advice", classes="pane view")  # when little of it shows
+        self.views: list[LineList] = [*self.charts, self.all_advice, self.limits, self.others]
+        self._view: LineList = self.charts[0]
+        self._trial: tuple[object, str] = (None, "")  # what was compiled, and the outcome
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.form, self.result, self.advice, id="inputs", classes="panes")
+        yield Container(*self.charts, id="charts", classes="panes")
+        yield Container(self.all_advice, self.limits, self.others, id="tables", classes="panes")
+
+    def on_mount(self) -> None:
+        def found(device: Device | None) -> None:
+            self.form.installed = device
+            self.sync()
+
+        self.bench.tasks.start("installed", installed_device, found)
+
+    def on_resize(self) -> None:
+        columns, rows = _ROOM_FOR_ALL
+        self.set_class(self.size.width < columns or self.size.height < rows, "compact")
+        self.all_advice.set_class(not self.has_class("compact"), "off")
+        if self.pane.has_class("off"):
+            self.focus_pane(self.advice)
+        self._arrange()
+
+    def focus_pane(self, pane: LineList) -> None:
+        if pane in self.views and pane is not self._view:
+            self._view = pane
+            self._arrange()
+        super().focus_pane(pane)
+
+    def _arrange(self) -> None:
+        for view in self.views:
+            view.set_class(self.has_class("compact") and view is not self._view, "waiting")
+        for group in self.query("#charts, #tables"):
+            group.set_class(all(each.has_class("waiting") for each in group.children), "waiting")
+        self.sync()
+        self.call_after_refresh(self.sync)  # ticks and columns depend on the new sizes
+
+    def action_zoom(self) -> None:
+        super().action_zoom()
+        self._arrange()
+
+    def sync(self) -> None:
+        self.form.recalculate()
+        case, kernel = self.form.case, self.bench.selected
+        self.form.set_title(shortened(kernel.name, 36) if kernel else "No kernel is open")
+        self.result.set_title(f"Occupancy on {case.device.name}" if case else "Occupancy")
+        self.advice.set_title("What to change")
+        self.result.write(self._result(case) if case else ())
+        advice = list(self._advice(case))
+        self.all_advice.set_title(f"All the advice{self._turn(self.all_advice)}")
+        self.all_advice.write(advice)
+        if self.has_class("compact"):  # two lines show, so lead with the one about this field
+            about = {"grid": "Grid", "cuda": "CUDA"}.get(self.form.field)
+            advice.sort(key=lambda each: each.label.strip() not in ("Mend", about))
+        self.advice.write(advice)
+        for chart in (each for each in self.charts if not each.has_class("waiting")):
+            chart.update(case.occupancy if case else None, self._turn(chart))
+        self.limits.set_title(f"Allocation and physical limits{self._turn(self.limits)}")
+        self.limits.write(self._limits(case) if case else ())
+        self.others.set_title(f"The same block on other GPUs{self._turn(self.others)}")
+        rows = enumerate(wording.across_gpus(case) if case else ())
+        self.others.write(plain(text, "" if number else "dim") for number, text in rows)
+
+    def _turn(self, view: LineList) -> str:
+        position = f" · v: {self.views.index(view) + 1} of {len(self.views)}"
+        return position if self.has_class("compact") else ""
+
+    def _result(self, case: Case) -> Iterator[Block]:
+        now, width = case.occupancy, max(self.result.size.width - 7, 4)
+        role = "good" if now.blocks else "error"
+        yield Row(
+            [
+                (f"{wording.percent(now.share):<5}", "strong"),
+                (bar(now.share, width).replace(" ", "·"), role),
+            ]
+        )
+        yield plain(wording.residents(now))
+        yield Row()
+        yield plain("Blocks an SM, by each limit alone", "dim")
+        for name, blocks, binds in wording.limit_rows(now):
+            figure = "any" if blocks is None else blocks
+            yield plain(f"{name:<14}{figure:>4}{'  ◀ binds' * binds}", "warning" if binds else "")
+
+    def _advice(self, case: Case | None) -> Iterator[Paragraph]:
+        kernel = self.bench.selected
+        for name, reason in self.form.errors.items():
+            yield Paragraph([(f"{FIELDS[name].label}: {reason}", "error")], "Mend  ")
+        if self._trial[0] == (kernel, case):
+            yield paragraph(self._trial[1], "Built ")
+        for label, text in wording.advice(case) if case else ():
+            yield paragraph(text, f"{label:<6}", "error" if label == "Fails" else "")
+        if kernel and kernel.vendor != "nvidia":
+            yield paragraph("This calculator is for NVIDIA GPUs, so it is not filled in.", "Note  ")
+        elif case and kernel and capability_of(kernel.arch) is not case.device.capability:
+            yield paragraph(f"The registers are those of the build for {kernel.arch}.", "Note  ")
+
+    def _limits(self, case: Case) -> Iterator[Block]:
+        for label, text in wording.allocation(case.occupancy):
+            yield Paragraph([(text, "")], f"{f'{label} a block':<22}")
+        cells = [
+            f"{label:<28}{text:>8}"
+            for label, text in wording.physical_limits(case.device.capability)
+        ]
+        height = -(-len(cells) // max((self.limits.size.width + 2) // 39, 1))
+        yield from (plain("   ".join(cells[row::height])) for row in range(height))
+
+    def moved(self, pane: LineList) -> None:
+        self.sync()
+
+    async def chosen(self, pane: LineList) -> None:
+        if pane is self.form:
+            self._type_value()
+        elif isinstance(pane, OccupancyChart) and pane.chosen:
+            usage = pane.chosen.usage
+            self.form.enter("threads", str(usage.threads))
+            self.form.enter("regs", str(usage.registers))
+            if pane.axis == "shared":
+                self.form.enter("static_smem", str(usage.static_shared))
+                self.form.enter("smem", spelled_size(usage.dynamic_shared))
+            self.sync()
+
+    def _type_value(self) -> None:
+        form, name = self.form, self.form.field
+
+        def apply(text: str, confirms: bool = False) -> None:
+            form.enter(name, text, confirms)
+            self.sync()
+
+        x, y = form.content_region.offset
+        place = Region(
+            x + 1 + LABEL_WIDTH, y + form.cursor - form.scroll_offset.y, VALUE_WIDTH + 1, 1
+        )
+        field = self.lens.prompt("", form.text(name), apply, lambda: apply(form.text(name), True))
+        field.edit_in_place(place, form.stepped)
+
+    def action_reset(self) -> None:
+        self.form.reset()
+        self.sync()
+
+    def action_view(self, step: int) -> None:
+        views = [each for each in self.views if not each.has_class("off")]
+        following = views[
+            (views.index(self._view) + step if self._view in views else 0) % len(views)
+        ]
+        if self.pane in self.views or not self.has_class("compact") or self.has_class("zoomed"):
+            self.focus_pane(
+                following if self.pane in views or self._view not in views else self._view
+            )
+        else:
+            self._view = following
+            self._arrange()
+
+    def action_back(self) -> None:
+        if not self.unzoom():
+            self.focus_pane(self.form)
+
+    def action_device(self) -> None:
+        devices = [*filter(None, [self.form.installed]), *reversed(gpus())]
+        choices = [Choice(_device_row(each), each.name) for each in devices]
+        choices += [Choice(plain(f"capability {name}"), name) for name in reversed(capabilities())]
+
+        def chosen(name: str | None) -> None:
+            if name:
+                self.form.enter("cc", name)
+                self.sync()
+
+        self.app.push_screen(Picker("GPU", choices), chosen)
+
+    def action_compile(self) -> None:
+        from tui.engine.occupancy.trial import report_on_bound
+
+        kernel, case = self.bench.selected, self.form.case
+        report = self.bench.report_of(kernel) if kernel else None
+        if kernel is None or report is None or report.kind != "source":
+            self.lens.say("A bound can be compiled only for a kernel opened from its source.")
+        elif case is None:
+            self.lens.say("Mend the marked field first.")
+        else:
+
+            def show(outcome: str) -> None:
+                self._trial = ((kernel, case), outcome)
+                self.sync()
+
+            work = partial(report_on_bound, kernel, self.bench.options, case.occupancy)
+            self.bench.tasks.start("bound", work, show)
+
+    def text_to_copy(self) -> str:
+        if isinstance(self.pane, TextPane):
+            return self.pane.text
+        return f"{self.result.text}\n{self.advice.text}"
+
+
+def _device_row(device: Device) -> Row:
+    name = f"{device.name:<24} {device.capability.name:>4}"
+    return Row([(name, "")], tail=[(f"{device.multiprocessors} SMs", "dim")])

@@ -1,0 +1,109 @@
+"""The Occupancy tab's fields: the kernel's own values, under whatever the user has changed."""
+
+from collections.abc import Mapping
+
+from textual.binding import Binding
+
+from tui.engine.errors import InputError
+from tui.engine.model import Kernel
+from tui.engine.occupancy.devices import Device, find_device
+from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
+from tui.engine.occupancy.of_kernel import LAUNCH_FIELDS, own_values
+from tui.engine.occupancy.stepping import stepped
+from tui.widgets.line_list import LineList
+from tui.widgets.spans import Row
+from tui.workbench import Workbench
+
+LABEL_WIDTH, VALUE_WIDTH = 13, 9
+_NAMES = list(FIELDS)
+
+
+class Form(LineList):
+    BINDINGS = [
+        Binding("right,l,plus", "change(1)", show=False),
+        Binding("left,h,minus", "change(-1)", show=False),
+        Binding("shift+right,L", "change(8)", show=False),
+        Binding("shift+left,H", "change(-8)", show=False),
+    ]
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(id="form")
+        self._bench = bench
+        self.installed: Device | None = None
+        self.case: Case | None = None
+        self.errors: Mapping[str, str] = {}
+        self._own = own_values(None, None)
+        self._kernel: Kernel | None = None
+        self._machine_edits: dict[str, str] = {}  # stay for every kernel
+        self._code_edits: dict[str, str] = {}  # go when the code changes
+        self.cursor = _NAMES.index("threads")
+
+    @property
+    def field(self) -> str:
+        return _NAMES[self.cursor]
+
+    def _edits(self, name: str) -> dict[str, str]:
+        if name in LAUNCH_FIELDS:
+            return self._bench.launch_of(self._kernel)
+        return self._machine_edits if name in ("cc", "cuda") else self._code_edits
+
+    def text(self, name: str) -> str:
+        return self._edits(name).get(name, self._own[name].text)
+
+    def enter(self, name: str, text: str, confirms: bool = False) -> None:
+        """Confirming an assumed value makes it the user's word."""
+        own = self._own[name]
+        if text == own.text and not (confirms and own.is_assumed):
+            self._edits(name).pop(name, None)
+        else:
+            self._edits(name)[name] = text
+
+    def reset(self) -> None:
+        for name in FIELDS:
+            self._edits(name).clear()
+
+    def recalculate(self) -> None:
+        if self._kernel is not self._bench.selected:
+            self._kernel, self._code_edits = self._bench.selected, {}
+        self._own = own_values(self._kernel, self._bench.analysis, self.installed)
+        try:
+            texts = {name: self.text(name) for name in FIELDS}
+            self.case, self.errors = parse_case(texts, self.installed), {}
+        except FieldErrors as error:
+            self.case, self.errors = None, error.reasons
+        self.show(len(FIELDS), self._row)
+
+    def stepped(self, steps: int) -> str:
+        try:
+            device = self.case.device if self.case else find_device(self.text("cc"))
+        except InputError:
+            device = find_device("9.0")
+        blocks = self.case.occupancy.blocks if self.case else 0
+        return stepped(self.field, self.text(self.field), steps, device, blocks)
+
+    def action_change(self, steps: int) -> None:
+        self.enter(self.field, self.stepped(steps))
+        self.when_moved(self)
+
+    def _row(self, index: int) -> Row:
+        name, case = _NAMES[index], self.case
+        own, text, is_edited = self._own[name], self.text(name), name in self._edits(name)
+        note, role = own.origin, "warning" if own.is_assumed else "dim"
+        if name in self.errors and (is_edited or not own.origin):
+            note, role = f"✗ {self.errors[name].partition('. ')[0].rstrip('.')}", "error"
+        elif name in self.errors:
+            note, role = f"✗ {own.origin}", "error"
+        elif (
+            name == "cuda"
+            and case
+            and case.cuda
+            and case.device.capability.why_not_targeted(case.cuda)
+        ):
+            note, role = f"✗ cannot target {case.device.capability.name}", "warning"
+        elif name == "cc" and case and case.device.gpu:
+            note, role = f"{case.device.capability.name}, {case.device.multiprocessors} SMs", "dim"
+        elif is_edited:
+            note, role = f"was {own.text}" if own.text not in ("", text) else "entered", "dim"
+        label = f"{FIELDS[name].label:<{LABEL_WIDTH}}"
+        value = f"{text.removeprefix('NVIDIA '):<{VALUE_WIDTH}} "
+        return Row([(value, "good" if is_edited else "strong"), (note, role)], [(label, "")])
