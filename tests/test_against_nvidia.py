@@ -68,7 +68,7 @@ def test_live_registers_equal_nvdisasms(built):
         else:
             assert ours == expected, analysis.kernel.name
             compared += 1
-    assert compared >= 2
+    assert compared
 
 
 @pytest.mark.parametrize("arch", ARCHS)

@@ -199,3 +199,41 @@ def test_source_as_editors_save_it(tmp_path, saved):
     assert finding.message.startswith("`in`")
     source = analysis.kernel.code.source(finding.location.file)
     assert source.line(finding.location.line) == SCALE.splitlines()[2]
+
+
+def test_template_hint_has_its_namespace(tmp_path):
+    text = f"namespace done {{ struct A {{}}; }}\nnamespace a {{ namespace b {{ {TEMPLATE} }} }}"
+    with pytest.raises(InputError, match="--instantiate 'a::b::fill<T, N>'"):
+        opened(write(tmp_path / "k.cuh", text))
+
+
+@pytest.mark.parametrize("database", ['[{"file": "k.cu", "command": "nvcc -optf gone.rsp"}]', "[{"])
+def test_stale_compile_commands_are_listed_as_ignored(tmp_path, database):
+    write(tmp_path / "compile_commands.json", database)
+    (flag,) = opened(write(tmp_path / "k.cu", SCALE)).build.flags
+    assert flag.text.endswith("compile_commands.json")
+    assert flag.ignored_because
+
+
+def test_every_flag_is_used_or_said_to_be_ignored(tmp_path):
+    report = opened(write(tmp_path / "k.cu", SCALE), flags=("-arch=all-major", "-I/a,/b"))
+    assert {text: bool(why) for text, why in flags_of(report).items()} == {
+        "-arch=all-major": True,
+        "-I/a": False,
+        "-I/b": False,
+    }
+
+
+def test_function_from_another_file_says_how_to_build_it(tmp_path):
+    text = "extern __device__ float f(float);\n__global__ void k(float *x) { *x = f(*x); }"
+    source = write(tmp_path / "k.cu", text)
+    with pytest.raises(CompileError, match=r"f\(float\) is defined in another file.*-rdc=true"):
+        opened(source)
+    assert list(analysed(source, flags=("-rdc=true",))) == ["k"]
+
+
+def test_settings_file_that_appears_outdates_the_report(tmp_path):
+    report = opened(write(tmp_path / "k.cu", SCALE))
+    assert not report.is_outdated
+    write(tmp_path / "gpulens.toml", "")
+    assert report.is_outdated

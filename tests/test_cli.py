@@ -148,3 +148,10 @@ asyncio.run(demo())
         [sys.executable, "-c", script], cwd="/", env=environment, timeout=120
     )
     assert output.decode().split() == [str(tmp_path / "site/tui/sample_data"), "11"]
+
+
+def test_source_without_kernels_is_an_error_only_on_its_own(run, tmp_path):
+    host = write(tmp_path / "main.cu", "__device__ int unused;")
+    status, _, errors = run("analyze", host, write(tmp_path / "k.cu", SCALE))
+    assert (status, "main.cu defines no __global__" in errors) == (0, True)
+    assert run("analyze", host)[0] == 2

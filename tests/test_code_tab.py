@@ -133,6 +133,7 @@ async def test_saving_reloads_keeps_the_place_and_says_what_changed(tmp_path):
         write(source, text + "oops")
         await user.sees("! 1 problem")
         assert "SASS · sgemm_cramped" in user.screen
+        assert "Reloaded" not in user.screen
 
 
 async def test_saving_a_header_or_rebuilding_a_binary_reloads(tmp_path):

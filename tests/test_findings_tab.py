@@ -91,6 +91,7 @@ async def test_bad_file_leaves_what_was_open(tmp_path, monkeypatch):
         assert "empty.cu is empty" in user.screen
         await user.press("escape")
         assert "sgemm_slow" in user.cursor_row("kernels")
+        assert "problem" not in user.screen
         await user.type("Oscale")
         await user.press("enter")
         assert "Kernels (4)" in user.screen
@@ -164,3 +165,19 @@ async def test_a_long_list_leaves_room_for_the_detail(data):
         await user.press("G", "enter")
         assert "k12" in user.cursor_row("kernels")
         assert "Why  " in user.screen
+
+
+async def test_rebuilding_during_the_first_compile_keeps_the_file():
+    async with running() as user:
+        await user.press("escape")
+        user.app.bench.open([SGEMM])
+        user.app.action_reload()
+        await user.sees("Kernels (3)")
+
+
+async def test_opening_another_file_clears_the_filter():
+    async with running(SGEMM) as user:
+        await user.type("/zzz")
+        await user.press("enter")
+        user.app.bench.open([SAMPLES / "stencil.cu"])
+        await user.sees("Kernels (2)")

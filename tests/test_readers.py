@@ -163,3 +163,27 @@ def test_each_fixed_sample_is_clean_and_each_other_is_not():
     assert {name for name, each in analyses.items() if not each.findings} == {
         f"{topic}_fixed" for topic in ("sgemm", "transpose", "reduction", "histogram", "stencil")
     }
+
+
+def test_later_minor_version_gets_the_code_that_it_runs(built):
+    report = opened(built / "library", arch="sm_86")
+    assert [kernel.arch for kernel in report.kernels] == ["sm_80"]
+    assert "sm_86 runs its code for sm_80" in report.notes[0]
+
+
+def test_debug_build_is_said_to_be_one(built, tmp_path):
+    run_tool("nvcc", "-cubin", "-G", built / "scale.cu", "-o", tmp_path / "debug")
+    assert "debug build" in opened(tmp_path / "debug").notes[0]
+    assert opened(built / "cubin").notes == ()
+
+
+def test_folder_leaves_no_kernel_unmentioned(built, tmp_path):
+    write(tmp_path / "main.cu", '#include "used.cuh"\n')
+    write(tmp_path / "used.cuh", SCALE)
+    write(tmp_path / "alone.cuh", "__global__ void alone() {}")
+    write(tmp_path / "generic.cu", "template <int N> __global__ void generic() {}")
+    write(tmp_path / "build.ninja", "")
+    shutil.copy(built / "host-only", tmp_path / "host.so")
+    report = opened(tmp_path)
+    assert [kernel.name for kernel in report.kernels] == ["scale", "alone"]
+    assert "'generic<N>'" in report.notes[0]

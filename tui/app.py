@@ -58,7 +58,7 @@ class GpuLens(App[None]):
         super().__init__()
         self._paths = paths
         tasks = Tasks(self, self._show_bars, self._show_failure)
-        self.bench = Workbench(tasks, options, self._sync, self.say, self.action_problems)
+        self.bench = Workbench(tasks, options, self._sync, self.say, self._show_refusals)
         self.bench.is_loading = bool(paths)
         self.findings_tab = FindingsTab(self.bench)
         self.tab: Tab = self.findings_tab
@@ -134,6 +134,14 @@ class GpuLens(App[None]):
 
         if not isinstance(self.screen, ProblemDialog):
             self.push_screen(ProblemDialog([error], follows_inputs=False))
+
+    def _show_refusals(self, refused: list[InputError]) -> None:
+        from tui.screens.problems import ProblemDialog
+
+        if refused:
+            self.push_screen(ProblemDialog([*refused, *self._problems()], follows_inputs=False))
+        else:
+            self.action_problems()
 
     def prompt(
         self,

@@ -31,7 +31,7 @@ class Workbench:
         options: Options,
         on_change: Callable[[], None],
         on_news: Callable[[str], None],
-        on_problem: Callable[[], None],
+        on_problem: Callable[[list[InputError]], None],
     ) -> None:
         self.tasks = tasks
         self.options = options
@@ -44,6 +44,8 @@ class Workbench:
         self.is_loading = False
         self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
+        self.openings = 0
+        self._loading: Sequence[Path] = ()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self._watcher: Watcher | None = None
         self._settling: asyncio.TimerHandle | None = None
@@ -54,7 +56,7 @@ class Workbench:
 
     @property
     def paths(self) -> list[Path]:
-        return list({**self.reports, **self.problems})
+        return list(dict.fromkeys([*self.reports, *self.problems, *self._loading]))
 
     @property
     def files(self) -> list[Report]:
@@ -75,7 +77,7 @@ class Workbench:
     def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
         self._replacing = [] if in_addition else [p for p in self.reports if p not in paths]
         self.problems = {p: e for p, e in self.problems.items() if in_addition or p in self.reports}
-        self._load(paths, is_asked=True)
+        self._load([*(self._loading if in_addition else ()), *paths], is_asked=True)
 
     def rebuild(self, options: Options | None = None) -> None:
         self.options = options or self.options
@@ -115,7 +117,8 @@ class Workbench:
             path: report for path, report in self.reports.items()
             if self._asked_with[path] == self.options
         }  # fmt: skip
-        self.is_loading = True
+        self.is_loading, self._loading = True, paths
+        self._on_news("")
         options, selected = self.options, self.selected
 
         def work() -> tuple[Outcomes, Analysis | None]:
@@ -127,7 +130,7 @@ class Workbench:
         self._on_change()
 
     def _loaded(self, outcomes: Outcomes, successor: Analysis | None, is_asked: bool) -> None:
-        self.is_loading = False
+        self.is_loading, self._loading = False, ()
         before, old_kernels = self.analysis, self.kernels
         opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
         is_new = any(path not in self.reports for path in opened)
@@ -136,6 +139,7 @@ class Workbench:
                 self.reports.pop(path, None)
                 self.problems.pop(path, None)
             self._replacing = []
+            self.openings += 1
         self.reports.update(opened)
         self._asked_with.update(dict.fromkeys(opened, self.options))
         self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
@@ -144,9 +148,15 @@ class Workbench:
             self._list_kernels(successor, next(iter(opened.values())) if is_new else None)
             if before and not is_new:
                 self._on_news(self._what_changed(before, old_kernels))
+        # A file that is no input at all is refused once. One that may be mended is watched.
+        refused = [
+            self.problems.pop(path)
+            for path, error in list(self.problems.items())
+            if self.reports and path not in self.reports and set(error.stamps) == {path}
+        ]
         self._on_change()
         if is_asked and len(opened) < len(outcomes):
-            self._on_problem()
+            self._on_problem(refused)
         self._watch(list(opened) if is_new else [])
 
     def _list_kernels(self, successor: Analysis | None, newest: Report | None) -> None:

@@ -111,3 +111,58 @@ __global__ void takes_it_only_sometimes(int *lock, int *value, const int *wanted
     __syncthreads();
     value[I] += 1;
 }
+
+#define LOCKED_BY(leader)                                   \
+    if (leader) while (atomicCAS(lock, 0, 1) != 0) {}       \
+    __syncthreads();                                        \
+    value[threadIdx.x] += 1;                                \
+    __syncthreads();                                        \
+    if (leader) atomicExch(lock, 0);
+__global__ void first_lane_of_first_warp(int *lock, int *value) {
+    LOCKED_BY(threadIdx.x / 32 == 0 && threadIdx.x % 32 == 0)
+}
+__global__ void first_by_remainder(int *lock, int *value) { LOCKED_BY(I % blockDim.x == 0) }
+__global__ void last_thread(int *lock, int *value) { LOCKED_BY(threadIdx.x == blockDim.x - 1) }
+__global__ void __launch_bounds__(32) only_warp(int *lock, int *value) {
+    LOCKED_BY(threadIdx.x % 32 == 0)
+}
+__global__ void waits_for_its_turn(int *turn, int *value) {
+    while (atomicCAS(turn, blockIdx.x, blockIdx.x) != blockIdx.x) {}
+    value[threadIdx.x] += 1;
+    __syncthreads();
+    if (threadIdx.x == 0) atomicAdd(turn, 1);
+}
+__global__ void bit_as_lock(int *lock, int *value) {
+    while (atomicOr(lock, 1) & 1) {}  // fault
+    __syncthreads();
+    *value += 1;
+    atomicAnd(lock, ~1);
+}
+__global__ void barrier_inside_the_loop(int *lock, int *value) {
+    for (bool done = false; !done;) {
+        if (atomicCAS(lock, 0, 1) == 0) {  // fault
+            *value += 1;
+            __syncthreads();
+            atomicExch(lock, 0);
+            done = true;
+        }
+    }
+}
+__global__ void lock_of_a_bucket(int *locks, const int *keys, int *value) {
+    int *lock = locks + keys[I] % 16;
+    while (atomicCAS(lock, 0, 1) != 0) {}  // information
+    __syncthreads();
+    *value += 1;
+    atomicExch(lock, 0);
+}
+__global__ void polls_with_or(int *flag, int *value) {
+    while (atomicOr(flag, 0) == 0) {}
+    __syncthreads();
+    if (threadIdx.x == 0) *flag = 0;
+}
+__global__ void first_finder_wins(int *found, const int *in, int *out, int n) {
+    for (int i = I; i < n; i += blockDim.x)
+        if (in[i] == 7 && atomicExch(found, 1) == 0) out[in[i + 1]] = i;
+    __syncthreads();
+    if (threadIdx.x == 0) *found = 0;
+}

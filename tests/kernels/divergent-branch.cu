@@ -122,3 +122,18 @@ __global__ void library_cases(float *x, double *y) {
     x[I] = powf(x[I], 1.7f) + tanhf(x[I]) / erfinvf(x[I]);
     y[I] = asin(y[I]);
 }
+__global__ void by_warp_size(float *x) {
+    SPLIT_HEAD((threadIdx.x / warpSize) % 2) v = grow(v);
+    else v = shrink(v);
+    x[I] = v;
+}
+__global__ void signed_by_warp_size(float *x, const int *kinds) {
+    SPLIT_HEAD(kinds[int(I) / warpSize]) v = grow(v);
+    else v = shrink(v);
+    x[I] = v;
+}
+__global__ void lane_by_warp_size(float *x) {
+    SPLIT_HEAD(threadIdx.x % warpSize < 16) v = grow(v);  // fault
+    else v = shrink(v);
+    x[I] = v;
+}

@@ -56,3 +56,16 @@ __global__ void one_retried_update(int *best, const float *in) {
         seen = atomicCAS(best, expected, __float_as_int(fmaxf(in[I], __int_as_float(expected))));
     } while (seen != expected);
 }
+__global__ void lock_let_go_inside_its_loop(int *lock, int *value) {
+    for (bool done = false; !done;) {
+        if (atomicCAS(lock, 0, 1) == 0) {
+            *value += 1;
+            atomicExch(lock, 0);
+            done = true;
+        }
+    }
+}
+__global__ void one_thread_many_times(const float *in, float *out, int n) {
+    if (threadIdx.x == 0)
+        for (int k = 0; k < n; ++k) atomicAdd(out + k, in[blockIdx.x * n + k]);  // fault
+}

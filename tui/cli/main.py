@@ -20,6 +20,7 @@ COMMANDS = {
     "doctor": "say which tools, driver and GPU were found",
 }
 BAD_INPUT = 2
+_ENDINGS = (signal.SIGHUP, signal.SIGTERM)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_intermixed_args(words)
     # Analysis makes millions of small objects, and the collector's default pace doubles its time.
     gc.set_threshold(100_000, 20, 100)
-    for ending in (signal.SIGHUP, signal.SIGTERM):  # unwinding stops compilers and removes scratch
-        signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    for ending in _ENDINGS:
+        signal.signal(ending, _unwind)
     try:
         status: int = command.run(arguments)
         sys.stdout.flush()
@@ -45,6 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting flushes again
         return 128 + signal.SIGPIPE
     return status
+
+
+def _unwind(number: int, frame: object) -> None:
+    """Unwinding stops compilers and removes scratch files. A second signal must not cut it."""
+    for ending in _ENDINGS:
+        signal.signal(ending, lambda number, frame: None)
+    sys.exit(128 + number)
 
 
 def _parser(name: str | None) -> ArgumentParser:

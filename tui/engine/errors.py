@@ -18,6 +18,14 @@ class NoKernelsError(InputError):
     """A sound file with nothing in it to analyse."""
 
 
+class NoKernelsInSourceError(NoKernelsError):
+    """Host code or templates alone, which are no fault among other inputs."""
+
+    def __init__(self, message: str, has_templates: bool) -> None:
+        super().__init__(message)
+        self.has_templates = has_templates
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     location: Location

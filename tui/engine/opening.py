@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.jobs import in_parallel
 from tui.engine.model import Report
 from tui.engine.options import Options
@@ -16,4 +17,15 @@ def open_path(path: Path, options: Options, previous: Report | None = None) -> R
 
 
 def open_paths(paths: Iterable[Path], options: Options) -> list[Report]:
-    return list(in_parallel(lambda path: open_path(path, options), dict.fromkeys(paths)))
+    """A source without kernels, as `src/*.cu` brings in, is only noted if there are others."""
+
+    def attempt(path: Path) -> Report:
+        try:
+            return open_path(path, options)
+        except NoKernelsInSourceError as error:
+            return Report(path, "source", (), notes=(str(error),))
+
+    reports = list(in_parallel(attempt, dict.fromkeys(paths)))
+    if not any(report.kernels for report in reports):
+        raise InputError("\n".join(note for report in reports for note in report.notes))
+    return reports

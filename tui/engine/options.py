@@ -22,6 +22,8 @@ def parse_arch(text: str) -> str:
     match = re.fullmatch(r"(?:sm|compute)?_?(\d{1,2})\.?(\d)([af]?)", text.strip().lower())
     if match is None:
         raise InputError(f"'{text}' is not an architecture. Write it as sm_90, sm_90a or 9.0.")
+    if match[3] and int(match[1]) < {"a": 9, "f": 10}[match[3]]:
+        raise InputError(f"There is no '{text}': the a targets start at sm_90, and f at sm_100.")
     return "sm_" + "".join(match.groups())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import tomli
 
 from tui.engine.errors import InputError
-from tui.engine.files import folders_above, read_text
+from tui.engine.files import folders_above, read_text, stamp_of
 from tui.engine.options import Options, parse_arch, parse_block, standard_name
 
 FILE_NAME = "gpulens.toml"
@@ -31,8 +31,17 @@ def find_project(path: Path) -> Project | None:
             try:
                 return Project(file, _options(tomli.loads(read_text(file))))
             except (ValueError, OSError, InputError) as error:
-                raise InputError(f"{file}: {error}") from error
+                refusal = InputError(f"{file}: {error}")
+                refusal.stamps = {file: stamp_of(file)}
+                raise refusal from error
     return None
+
+
+def likely_places(source: Path) -> list[Path]:
+    """Where a settings file may yet be created: beside the source, or atop its checkout."""
+    folders = list(folders_above(source))
+    tops = [folder for folder in folders if (folder / ".git").exists()]
+    return [folder / FILE_NAME for folder in folders[:1] + tops[:1]]
 
 
 def _options(document: Mapping[str, Any]) -> Options:

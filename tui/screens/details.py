@@ -75,7 +75,8 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
             f"{or_dash(resources.stack_bytes)} B stack",
             f"{or_dash(resources.spill_store_bytes)} B spilled",
         ]
-        yield paragraph(", ".join(uses), "Uses   ")
+        unknown = " (a dash is not recorded in this file)" * (resources.shared_bytes is None)
+        yield paragraph(", ".join(uses) + unknown, "Uses   ")
     if estimate := bench.occupancy_of(kernel):
         now = estimate.occupancy
         limit_text = "; ".join(now.broken) or f"limited by {listed(now.binding)}"

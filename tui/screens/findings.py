@@ -47,6 +47,7 @@ class FindingsTab(Tab):
         self.findings: Sequence[Finding] = ()
         self._filters = {self.kernel_list: "", self.finding_list: ""}
         self._orders = {self.kernel_list: "", self.finding_list: ""}
+        self._openings = 0
         self._listed: object = None
         self._analysis: Analysis | None = None
 
@@ -75,6 +76,8 @@ class FindingsTab(Tab):
     def list_kernels(self) -> None:
         """Filtered and sorted: the order in which every tab steps through them."""
         bench, pane = self.bench, self.kernel_list
+        if self._openings != bench.openings:  # a filter would hide the file just opened
+            self._openings, self._filters = bench.openings, dict.fromkeys(self._filters, "")
         wanted, order = self._filters[pane], self._orders[pane]
         state = (bench.kernels, wanted, order, len(bench.analyses) if order or wanted else 0)
         if state != self._listed:

@@ -13,7 +13,7 @@ from tui.engine.model import Kernel, PtxLine, Report
 from tui.engine.names import told_apart
 from tui.engine.options import Options
 from tui.engine.ptx import PtxModule
-from tui.engine.readers.cubin import CubinCode, is_readable, too_old
+from tui.engine.readers.cubin import CubinCode, debug_notes, is_readable, too_old
 from tui.engine.readers.elf import MAGIC
 from tui.engine.readers.ptx_source import assembled
 from tui.engine.sass.abi import arch_number
@@ -44,12 +44,15 @@ def read(path: Path, options: Options) -> Report:
     notes = []
     if chosen := _chosen(offered, options):
         found = [kernel for arch in chosen for kernel in container.kernels(arch)]
+        if options.arch and arch_number(chosen[0]) != arch_number(options.arch):
+            notes.append(f"{path}: {options.arch} runs its code for {chosen[0]}, which is shown.")
         if options.every_arch and not options.arch and offered != container.machine_code:
             old = ", ".join(arch for arch in container.machine_code if arch not in offered)
             notes.append(f"{path}: the code for {old} is too old for nvdisasm, and is left out.")
     else:
         found = list(container.kernels_from_ptx(options))
         notes.append(f"{path}: this code is assembled from its PTX, as a driver would do it.")
+    notes += debug_notes(path, found)
     # A template's kernel is in every object file that uses it.
     unique = {(kernel.symbol, kernel.arch): kernel for kernel in reversed(found)}
     kernels = [kernel for kernel in found if unique[kernel.symbol, kernel.arch] is kernel]
@@ -65,7 +68,11 @@ def read(path: Path, options: Options) -> Report:
 
 def _chosen(offered: list[str], options: Options) -> list[str]:
     if options.arch:
-        family = [arch for arch in offered if arch_number(arch) == arch_number(options.arch)]
+        wanted = arch_number(options.arch)
+        family = [arch for arch in offered if arch_number(arch) == wanted]
+        # A GPU also runs the code of an earlier minor version, unless that is an `a` target.
+        runs = [a for a in offered if wanted // 10 * 10 <= arch_number(a) < wanted and a[-1] != "a"]
+        family = family or runs[-1:]
         return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
     if options.every_arch or not offered:
         return offered

@@ -43,6 +43,7 @@ class CubinCode:
         self._given_ptx, self._unlinked_ptx = ptx, unlinked_ptx
         cubin = self._tables()
         self.arch = cubin.arch
+        self.is_debug_build = bool(cubin.section(".nv_debug_info_reg_sass"))
         self.entries = {entry.symbol: entry for entry in cubin.entries}
 
     def kernels(self, spills: Mapping[str, tuple[int, int]] | None = None) -> list[Kernel]:
@@ -129,6 +130,11 @@ def too_old(label: str | Path, arch: str) -> InputError:
     )
 
 
+def debug_notes(path: Path, kernels: Sequence[Kernel]) -> list[str]:
+    is_debug = any(isinstance(k.code, CubinCode) and k.code.is_debug_build for k in kernels)
+    return [f"{path} is a debug build (-G), whose findings say nothing about speed."] * is_debug
+
+
 def recognise(head: bytes, path: Path) -> bool:
     prefix = _CUPY_HASH.match(head)
     return is_cubin(head[prefix.end() if prefix else 0 :])
@@ -147,7 +153,7 @@ def read(path: Path, options: Options) -> Report:
     kernels = code.kernels()
     if launch := _triton_launch(path.with_suffix(".json")):
         kernels = [replace(kernel, launch=launch) for kernel in kernels]
-    notes = []
+    notes = debug_notes(path, kernels)
     if options.arch and arch_number(options.arch) != arch_number(code.arch):
         notes.append(f"{path} is built for {code.arch}, so {options.arch} does not apply to it.")
     return Report(path, "cubin", told_apart(kernels), notes=tuple(notes), stamps=stamps)

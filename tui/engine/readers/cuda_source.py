@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.files import Scratch, read_text
 from tui.engine.model import Kernel, Report
 from tui.engine.names import base_name, told_apart
@@ -54,7 +54,8 @@ def read(path: Path, options: Options) -> Report:
         kernels = told_apart(code.kernels(attempt.spills))
         notes += _unused_templates(path, kernels)
         if not kernels:
-            raise NoKernelsError("\n".join(notes) or f"{path} defines no __global__ function.")
+            message = "\n".join(notes) or f"{path} defines no __global__ function."
+            raise NoKernelsInSourceError(message, has_templates=bool(notes))
     except InputError as error:
         error.stamps = unit.stamps
         raise
@@ -64,10 +65,13 @@ def read(path: Path, options: Options) -> Report:
 
 def _unused_templates(path: Path, kernels: tuple[Kernel, ...]) -> list[str]:
     built = {base_name(kernel.name) for kernel in kernels}
+    text = without_comments(read_text(path))
     unused = {
-        name: [re.findall(r"\w+", part.partition("=")[0]) for part in parameters.split(",")]
-        for parameters, name in _TEMPLATE.findall(without_comments(read_text(path)))
-        if name not in built
+        _namespaces_at(text, match.start()) + match[2]: [
+            re.findall(r"\w+", part.partition("=")[0]) for part in match[1].split(",")
+        ]
+        for match in _TEMPLATE.finditer(text)
+        if match[2] not in built
     }
     examples = [
         f"--instantiate '{name}<{', '.join(words[-1] for words in parameters if words)}>'"
@@ -79,3 +83,10 @@ def _unused_templates(path: Path, kernels: tuple[Kernel, ...]) -> list[str]:
         f"A template has no code until it is instantiated. For {path.name}, "
         f"put values in: {' or '.join(examples[:4])}"
     ]
+
+
+def _namespaces_at(text: str, position: int) -> str:
+    opened: list[str] = []
+    for match in re.finditer(r"(?:\bnamespace\s+([\w:]+)\s*)?\{|\}", text[:position]):
+        opened = opened[:-1] if match[0] == "}" else [*opened, match[1] or ""]
+    return "".join(f"{name}::" for name in opened if name)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.errors import InputError, NoKernelsError, NoKernelsInSourceError
 from tui.engine.files import stamp_of
 from tui.engine.jobs import checkpoint, in_parallel, progress
 from tui.engine.model import Report
@@ -21,10 +21,11 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
     progress(f"Searching {folder}")
     kept = {each.path: each for each in (previous.members if previous else ())}
     stamps = {}
-    paths = []
+    paths, headers = [], []
     for place, names in _walk(folder):
         stamps[place] = stamp_of(place)  # changes when a file is added
         paths += [place / name for name in names if _is_input(place / name, names)]
+        headers += [place / name for name in names if name.lower().endswith(".cuh")]
 
     def attempt(path: Path) -> Report | InputError:
         try:
@@ -36,24 +37,33 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
         except InputError as error:
             return error
 
-    members, failures = [], []
-    for path, result in zip(paths, in_parallel(attempt, paths), strict=True):
+    results = dict(zip(paths, in_parallel(attempt, paths), strict=True))
+    # A header comes in through a file that includes it, and else on its own.
+    included = {file.resolve() for each in results.values() for file in each.stamps}
+    alone = [each for each in headers if each.resolve() not in included and _has_kernels(each)]
+    results.update(zip(alone, in_parallel(attempt, alone), strict=True))
+    members, failures, hints = [], [], []
+    for path, result in results.items():
         stamps.update({path: stamp_of(path), **result.stamps})
         if isinstance(result, Report):
             members.append(result)
+        elif isinstance(result, NoKernelsInSourceError) and result.has_templates:
+            hints.append(str(result))
         elif not isinstance(result, NoKernelsError):
             failures.append(str(result))
     if not members:
+        failures = failures or hints
         more = f"\n{len(failures) - 1} more files failed." if len(failures) > 1 else ""
-        raise InputError(
-            failures[0] + more if failures else f"{folder} holds no kernels that gpulens can read."
-        )
+        none = f"{folder} holds no kernels that gpulens can read."
+        error = InputError(failures[0] + more if failures else none)
+        error.stamps = stamps
+        raise error
     return Report(
         folder,
         "folder",
         tuple(kernel for member in members for kernel in member.kernels),
         tuple(dict.fromkeys(arch for member in members for arch in member.architectures)),
-        notes=tuple(dict.fromkeys(note for member in members for note in member.notes)),
+        notes=tuple(dict.fromkeys([*(note for each in members for note in each.notes), *hints])),
         stamps=stamps,
         members=tuple(members),
         failures=tuple(failures),
@@ -73,6 +83,13 @@ def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
         yield Path(place), sorted(names)
 
 
+def _has_kernels(header: Path) -> bool:
+    try:
+        return header.is_file() and b"__global__" in header.read_bytes()
+    except OSError:
+        return False
+
+
 def _is_input(path: Path, neighbours: list[str]) -> bool:
     """Caches keep each kernel in several forms. The one that runs is the one to show."""
     if path.name.startswith(".") or not os.path.isfile(path):  # noqa: PTH113
@@ -82,7 +99,8 @@ def _is_input(path: Path, neighbours: list[str]) -> bool:
     if path.name.endswith(".cubin.cu"):  # CuPy
         return False
     is_built_into_module = path.suffix in (".o", ".cu") and path.with_name("build.ninja").exists()
-    if is_built_into_module and any(name.endswith(".so") for name in neighbours):  # PyTorch
+    modules = (path.with_name(name) for name in neighbours if name.endswith(".so"))
+    if is_built_into_module and any(_is_input(each, neighbours) for each in modules):  # PyTorch
         return False
     if path.is_symlink() and path.resolve().parent == path.parent.resolve():  # libx.so -> libx.so.1
         return False
@@ -92,7 +110,7 @@ def _is_input(path: Path, neighbours: list[str]) -> bool:
         return False
     reader = reader_for(head, path)
     if reader is cuda_source:
-        return path.suffix.lower() == ".cu"  # headers come in through the files that include them
+        return path.suffix.lower() == ".cu"
     if reader is gpuscout:
         return gpuscout.has_result_keys(head)
     return reader is not None and (reader is not binary or binary.may_hold_kernels(path))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.abi import arch_number
-from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
+from tui.engine.sass.conditions import Crowd, conditions_at, crowd_at, repeats_until
 from tui.engine.sass.expressions import WORD
 from tui.engine.sass.flow import Loop, reachable
 from tui.engine.sass.operation import Kind
@@ -21,7 +21,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for place in program.accesses
         if (loop := program.loop_at(place.index))
         and _is_acquire(program, place, loop)
-        and crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK
+        and crowd_at(program, place.index) in (Crowd.ONE_A_WARP, Crowd.MANY)
     ]
     for group in subject.by_line(locks, lambda lock: lock[0].index):
         judged = [found for lock in group if (found := _judge(subject, *lock))]
@@ -30,17 +30,20 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 def _is_acquire(program: Program, place: MemoryAccess, loop: Loop) -> bool:
     """A retry loop offers a new value each round; a lock offers the same until it is let in."""
-    if place.access.verb != "atomic" or not {"CAS", "EXCH"} & set(place.operation.modifiers):
+    if place.access.verb != "atomic" or not {"CAS", "EXCH", "OR"} & set(place.operation.modifiers):
         return False
     data = [each for each in place.operation.sources if each.kind is Kind.REGISTER]
     words = [program.semantics.word(place.index, each) for each in data]
+    offered = [program.polynomials.of(word) for word in words]
+    if offered[1:] == offered[:1] or (offered == [{}] and "OR" in place.operation.modifiers):
+        return False  # swapping a value for itself, or setting no bits, only reads it
     rereads = any(
         program.block_at(index) in loop.blocks and program.operation(index).accesses
         for word in words
         for index in program.producers(word)
     )
     changes = any(program.polynomials.changes_in(each, loop) for each in (place.address, *words))
-    return not rereads and not changes and decides_exit(program, place.index, loop)
+    return not rereads and not changes and repeats_until(program, place.index, loop)
 
 
 def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | None:
@@ -53,14 +56,23 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
         and place.index != lock.index
         and program.polynomials.of(place.address) == address
     }
-    held = _while_held(program, loop, releases)
+    held = _while_held(program, lock, loop, releases)
     if not held:
-        return None  # waiting for a flag, or the lock is let go before the loop goes round
-    lanes_contend = crowd_at(program, lock.index) is Crowd.MANY
-    lanes_contend = lanes_contend and not program.lanes.varies(lock.address)
-    threads_contend = lanes_contend or not program.threads.varies(lock.address)
+        return None  # nothing releases it, so it is a flag that is waited for
+    is_whole_warp = crowd_at(program, lock.index) is Crowd.MANY
+    has_rivals = is_whole_warp or (subject.kernel.resources.max_threads or 1024) > 32
+    lanes_contend = is_whole_warp and not program.lanes.varies(lock.address)
+    threads_contend = lanes_contend or (has_rivals and not program.threads.varies(lock.address))
     barriers = [index for index in held if _is_block_barrier(program, index)]
     warp_syncs = [index for index in held if _waits_for_warp(program, index)]
+    if barriers and has_rivals and not threads_contend and _is_picked_by_data(program, lock):
+        return Observation(
+            [lock.index, *barriers],
+            "Spin locks picked by data are held across a barrier",
+            "If two threads of a block pick the same lock, one waits at the barrier for the "
+            "other, which is still spinning.",
+            "Release the lock before the barrier.",
+        )
     if waits := (barriers if threads_contend else []) or (warp_syncs if lanes_contend else []):
         what, others = ("a barrier", "block") if barriers else ("a warp-wide operation", "warp")
         at = f" at {place}" if (place := subject.location(waits[0])) else ""
@@ -72,7 +84,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
             f"Release the lock before that point. Or: {_ONE_THREAD}",
             "warning",
         )
-    if not lanes_contend:
+    if not lanes_contend or program.block_at(held[0]) in loop.blocks:
         return None
     if 0 < arch_number(program.arch) < _FIRST_INDEPENDENT:
         return Observation(
@@ -92,19 +104,32 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
     )
 
 
-def _while_held(program: Program, loop: Loop, releases: set[int]) -> list[int]:
-    """The instructions that lie on a way from the loop's end to the first release after it."""
+def _is_picked_by_data(program: Program, lock: MemoryAccess) -> bool:
+    return any(program.operation(index).accesses for index in program.producers(lock.address))
+
+
+def _while_held(program: Program, lock: MemoryAccess, loop: Loop, releases: set[int]) -> list[int]:
+    """The instructions that only the lock's holder runs, up to the first release on each way."""
     last = {program.block_at(index): index for index in sorted(releases, reverse=True)}
+    start = program.block_at(lock.index)
     after = reachable(
-        (target for _, target in loop.exits),
-        lambda block: () if block in last else block.successors,
-        loop.blocks,
+        start.successors, lambda block: () if block in last else block.successors, [start]
     )
     between = reachable(
         after & last.keys(),
         lambda block: (each for each in block.predecessors if each in after and each not in last),
     )
-    return sorted(i for block in between for i in block.indices if i <= last.get(block, i))
+    return sorted(
+        index
+        for block in between
+        # The threads that are still spinning also pass through what the loop does every round.
+        if block not in loop.blocks
+        or any(
+            lock.index in program.producers(test) for test, _ in conditions_at(program, block.start)
+        )
+        for index in block.indices
+        if index <= last.get(block, index)
+    )
 
 
 def _is_block_barrier(program: Program, index: int) -> bool:

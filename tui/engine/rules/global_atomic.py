@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.conditions import Crowd, crowd_at, decides_exit
+from tui.engine.sass.conditions import Crowd, crowd_at, repeats_until
 from tui.engine.sass.program import MemoryAccess, Program
 from tui.engine.sass.variation import BLOCKS, THREADS
 
+_WHO = {Crowd.ONE_A_BLOCK: "One thread of each block", Crowd.ONE_A_WARP: "Every warp"}
 _UNROLLED = 4  # this many copies of one line were a loop in C++; in Triton they are one tile
 
 
@@ -17,7 +18,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for place in program.accesses
         if place.access.verb == "atomic"
         and (place.access.space == "global" or _is_surely_global(subject, place))
-        and crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK
+        and not _is_once_a_block(program, place)
         and not _merges_block_results(program, place)
     ]
     copies = grouped(atomics, lambda place: program.instructions[place.index].locations)
@@ -32,7 +33,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         first = places[0]
         name = subject.buffers.names(places, "global memory")
         is_one_address = _is_one_address(program, first)
-        who = "Every warp" if crowd_at(program, first.index) is Crowd.ONE_A_WARP else "Every thread"
+        who = _WHO.get(crowd_at(program, first.index), "Every thread")
         yield Observation(
             [place.index for place in places],
             f"Global atomic in a loop{', all threads on one address' if is_one_address else ''}",
@@ -59,11 +60,38 @@ def _is_one_address(program: Program, place: MemoryAccess) -> bool:
     return not is_indexed and not program.threads.varies(place.address)
 
 
-def _depth(program: Program, place: MemoryAccess) -> int:
-    """Trying a compare-and-swap until it succeeds is one update."""
+def _is_swap(place: MemoryAccess) -> bool:
+    return not {"CAS", "EXCH", "OR"}.isdisjoint(place.operation.modifiers)
+
+
+def _is_once_a_block(program: Program, place: MemoryAccess) -> bool:
+    """Or once for each tile that the block works through together."""
+    if crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK:
+        return False
     loop = program.loop_at(place.index)
-    is_swap = bool({"CAS", "EXCH"} & set(place.operation.modifiers))
-    is_retried = is_swap and loop is not None and decides_exit(program, place.index, loop)
+    return (
+        loop is None
+        or _is_swap(place)
+        or any(program.operation(i).opcode == "BAR" for i in loop.indices)
+    )
+
+
+def _depth(program: Program, place: MemoryAccess) -> int:
+    """Trying a swap until it succeeds is one update, and so is letting go of a lock so taken."""
+    loop = program.loop_at(place.index)
+    address = program.polynomials.of(place.address) if loop and _is_swap(place) else None
+    is_retried = (
+        loop is not None
+        and address is not None
+        and any(
+            _is_swap(other)
+            and program.loop_at(other.index) is loop
+            and program.polynomials.of(other.address) == address
+            and not program.polynomials.changes_in(other.address, loop)
+            and repeats_until(program, other.index, loop)
+            for other in program.accesses
+        )
+    )
     return program.depth_at(place.index) - is_retried
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from math import prod
 from typing import TYPE_CHECKING
 
 from tui.engine.sass.expressions import And, Compare, Logic, Node, Or
@@ -17,7 +18,9 @@ _DEEPEST = 12
 
 class Crowd(Enum):
     ONE_A_BLOCK = auto()
+    PERHAPS_ONE = auto()  # picked by their index, in a way that is not understood
     ONE_A_WARP = auto()
+    FIRST_FEW = auto()  # those below some index
     MANY = auto()
 
 
@@ -75,12 +78,24 @@ def tests_of(program: "Program", node: Node, depth: int = 0) -> Iterator[Node]:
         yield meaning if isinstance(meaning, Compare) else node
 
 
-def decides_exit(program: "Program", index: int, loop: Loop) -> bool:
-    """Whether leaving the loop depends on the instruction's result."""
-    return any(
-        index in program.producers(value)
+def repeats_until(program: "Program", index: int, loop: Loop) -> bool:
+    """Whether every way out of the loop depends on the instruction's result, flags included."""
+
+    def depends(value: Value) -> bool:
+        pending, seen = [value], {value}
+        while pending:
+            each = pending.pop()
+            if each.origin is Origin.RESULT and each.index == index:
+                return True
+            if each.index >= 0 and program.block_at(each.index) in loop.blocks:
+                fresh = set(program.semantics.operands(each)) - seen
+                seen |= fresh
+                pending += fresh
+        return False
+
+    return bool(loop.exits) and all(
+        any(depends(value) for value, _ in program.values.branch_conditions(block))
         for block, _ in loop.exits
-        for value, _ in program.values.branch_conditions(block)
     )
 
 
@@ -90,26 +105,48 @@ def crowd_at(program: "Program", index: int) -> Crowd:
         for value, truth in conditions_at(program, index)
         for test, outcome in implied(program, value, truth)
     }
-    return min(found, key=lambda crowd: crowd.value, default=Crowd.MANY)
+    if Crowd.ONE_A_WARP in found:
+        is_one_warp = program.block is not None and prod(program.block) <= 32
+        if is_one_warp or found & {Crowd.PERHAPS_ONE, Crowd.FIRST_FEW}:
+            return Crowd.ONE_A_BLOCK
+    return min(found - {Crowd.FIRST_FEW}, key=lambda crowd: crowd.value, default=Crowd.MANY)
 
 
 def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
-    if isinstance(test, Value) and test.origin is Origin.RESULT:
-        is_elected = outcome and program.operation(test.index).opcode == "ELECT"
-        return Crowd.ONE_A_WARP if is_elected else Crowd.MANY
-    if not isinstance(test, Compare) or test.relation != ("EQ" if outcome else "NE"):
+    if not program.threads.varies(test):
         return Crowd.MANY
+    sources = [program.operation(index) for index in program.producers(test)]
+    if any(each.opcode == "ELECT" for each in sources):
+        return Crowd.ONE_A_WARP if outcome else Crowd.MANY
+    if not isinstance(test, Compare):
+        is_on_data = any(each.accesses or each.opcode.endswith("SETP") for each in sources)
+        return Crowd.MANY if is_on_data else Crowd.PERHAPS_ONE
+    if test.relation == ("NE" if outcome else "EQ"):
+        return Crowd.MANY
+    if test.relation not in ("EQ", "NE"):
+        bound = program.resolve(test.operands[1])
+        is_below = (test.relation in ("LT", "LE")) == outcome
+        is_low = is_below and isinstance(bound, int) and bound <= 32
+        return Crowd.FIRST_FEW if is_low and not _reads_data(program, test) else Crowd.MANY
     moving = [side for side in test.operands if program.lanes.varies(side)]
-    if len(moving) != 1:
-        return Crowd.MANY
-    meaning = program.resolve(moving[0])
-    is_masked = isinstance(meaning, And)
-    if is_masked and program.lanes.of(meaning).varying & 0x1F != 0x1F:
-        return Crowd.MANY
-    for part in meaning.operands if isinstance(meaning, Or | And) else moving:
+    if len(moving) == 1 and (known := _crowd_of_equality(program, moving[0])):
+        return known
+    return Crowd.MANY if _reads_data(program, test) else Crowd.PERHAPS_ONE
+
+
+def _reads_data(program: "Program", test: Node) -> bool:
+    return any(program.operation(index).accesses for index in program.producers(test))
+
+
+def _crowd_of_equality(program: "Program", moving: Node) -> Crowd | None:
+    meaning = program.resolve(moving)
+    if isinstance(meaning, And):
+        is_lane = program.threads.of(meaning).varying == 0x1F
+        return Crowd.ONE_A_WARP if is_lane and not _reads_data(program, moving) else None
+    for part in meaning.operands if isinstance(meaning, Or) else [moving]:
         names = {term[0].name for term in program.polynomials.of(part) if len(term) == 1}
-        if "TID.X" in names and not is_masked:
+        if "TID.X" in names:
             return Crowd.ONE_A_BLOCK
-        if names & {"TID.X", "LANEID"}:
-            return Crowd.ONE_A_WARP
-    return Crowd.MANY
+        if "LANEID" in names:
+            return Crowd.PERHAPS_ONE if isinstance(meaning, Or) else Crowd.ONE_A_WARP
+    return None

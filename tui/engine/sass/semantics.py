@@ -21,6 +21,7 @@ from tui.engine.sass.expressions import (
 from tui.engine.sass.flow import FlowGraph
 from tui.engine.sass.operation import STACK_POINTER, Kind, Operand, Operation, is_predicate
 from tui.engine.sass.values import UNDEFINED, Origin, Value, Values
+from tui.engine.sass.warp_size import warp_size_divisions
 
 
 class Semantics:
@@ -33,6 +34,7 @@ class Semantics:
                 ("NTID.X", "NTID.Y", "NTID.Z", "NCTAID.X", "NCTAID.Y", "NCTAID.Z")
             )
         }
+        self._divisions = warp_size_divisions(graph.instructions, values)
         self._symbols: dict[str, Value] = {}
         self._meanings: dict[Value, Node] = {}
         self._operands: dict[Value, list[Value]] = {}
@@ -140,6 +142,8 @@ class Semantics:
         operation = self._instructions[index].operation
         written = [each for each in operation.writes if not is_predicate(each)]
         position = written.index(value.register) if value.register in written else 0
+        if index in self._divisions:
+            return self._divisions[index]
         if operation.accesses:
             return self._loaded(index, operation, position)
         site = Site(operation, partial(self.word, index), position, is_predicate(value.register))

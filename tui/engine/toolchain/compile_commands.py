@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.errors import InputError
 from tui.engine.files import folders_above, read_text
 from tui.engine.toolchain.flags import Setting, parse_flags
 
@@ -26,20 +25,30 @@ class _Entry(NamedTuple):
 
 
 def recorded_flags(source: Path) -> Recorded | None:
+    """The database is found unasked, so a stale one is listed as ignored and stops nothing."""
     source = source.resolve()
     for database in _databases(source):
-        entries = _entries(database)
-        entry = next((each for each in entries if each.file == source), None)
-        origin = _NAME
-        if entry is None and source.suffix != ".cu":  # a header is built as its neighbours are
-            entry = _nearest(source, entries, database)
-            origin = f"{_NAME} ({entry.file.name})" if entry else origin
-        if entry:
-            try:
-                return Recorded(database, list(parse_flags(_flags(entry), origin, entry.folder)))
-            except (ValueError, OSError) as error:
-                raise InputError(f"{database}: the command for {entry.file}: {error}.") from error
+        try:
+            if (settings := _settings(source, database)) is not None:
+                return Recorded(database, settings)
+        except OSError as error:
+            reason = f"{error.filename}: {error.strerror}"
+        except (ValueError, TypeError, KeyError, AttributeError):
+            reason = "it is cut short, or is not a list of files and their commands"
+        else:
+            continue
+        return Recorded(database, [Setting(str(database), None, _NAME, reason)])
     return None
+
+
+def _settings(source: Path, database: Path) -> list[Setting] | None:
+    entries = _entries(database)
+    entry = next((each for each in entries if each.file == source), None)
+    origin = _NAME
+    if entry is None and source.suffix != ".cu":  # a header is built as its neighbours are
+        entry = _nearest(source, entries, database)
+        origin = f"{_NAME} ({entry.file.name})" if entry else origin
+    return list(parse_flags(_flags(entry), origin, entry.folder)) if entry else None
 
 
 def _databases(source: Path) -> Iterator[Path]:
@@ -51,17 +60,12 @@ def _databases(source: Path) -> Iterator[Path]:
 
 
 def _entries(database: Path) -> list[_Entry]:
-    try:
-        return [
-            _Entry((folder / entry["file"]).resolve(), folder, command)
-            for entry in json.loads(database.read_bytes())
-            for folder in [database.parent / entry.get("directory", "")]
-            for command in [entry.get("arguments") or entry["command"]]
-        ]
-    except (ValueError, OSError) as error:
-        raise InputError(f"{database} cannot be read: {error}.") from error
-    except (TypeError, KeyError, AttributeError) as error:
-        raise InputError(f"{database} is not a list of files and their commands.") from error
+    return [
+        _Entry((folder / entry["file"]).resolve(), folder, command)
+        for entry in json.loads(database.read_bytes())
+        for folder in [database.parent / entry.get("directory", "")]
+        for command in [entry.get("arguments") or entry["command"]]
+    ]
 
 
 def _nearest(header: Path, entries: list[_Entry], database: Path) -> _Entry | None:

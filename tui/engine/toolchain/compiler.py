@@ -12,6 +12,7 @@ from tui.engine.errors import CompileError, Diagnostic, InputError
 from tui.engine.files import read_text
 from tui.engine.jobs import progress
 from tui.engine.model import Location
+from tui.engine.names import demangle
 from tui.engine.ptx import PtxModule
 from tui.engine.sass.abi import arch_number
 from tui.engine.toolchain import tools
@@ -118,6 +119,13 @@ def _error(
         (file, line), message = diagnostics[0].location, diagnostics[0].message
         more = f" (and {len(diagnostics) - 1} more)" if len(diagnostics) > 1 else ""
         lines = [f"{file}{f':{line}' if line else ''}: error: {message}{more}"]
-    if header := attempt.missing_header:
+    if unresolved := re.search(r"Unresolved extern \w+ '(\w+)'", attempt.log):
+        name = demangle(unresolved[1])
+        lines.append(
+            f"{name} is defined in another file. Add --flag=-rdc=true, or open the linked binary."
+        )
+    if (attempt.missing_header or "").startswith("hip/"):
+        lines.append("This is HIP source, and gpulens compiles only CUDA.")
+    elif header := attempt.missing_header:
         lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
     return CompileError("\n".join([*lines, hint]).strip(), diagnostics)

@@ -112,13 +112,19 @@ def _allowed(setting: Setting, folder: Path) -> Iterator[Setting]:
             if not _ALWAYS_ON.fullmatch(option):
                 reason = None if _PTXAS.fullmatch(option) else _why_not(option)
                 yield replace(setting, value=option, ignored_because=reason)
+    elif name in FOLDERS and "," in value and not os.path.isdir(folder / value):  # noqa: PTH112
+        for each in filter(None, value.split(",")):
+            yield from _allowed(replace(setting, value=each), folder)
     elif name in (*FOLDERS, "--pre-include"):
         path = os.path.normpath(folder / os.path.expanduser(value))  # noqa: PTH111
         is_unsafe = name in FOLDERS and _SHELL_SPECIAL.search(path)
         reason = 'nvcc misreads a folder name with any of ` $ " \\ ,' if is_unsafe else None
         yield replace(setting, value=path, ignored_because=reason)
     elif name in ("--gpu-architecture", "--generate-code"):
-        for number in dict.fromkeys(re.findall(r"(?:sm|compute)_(\d{2,3}[af]?)", value)):
+        numbers = dict.fromkeys(re.findall(r"(?:sm|compute)_(\d{2,3}[af]?)", value))
+        if not numbers:
+            yield Setting(setting.text, None, setting.origin, "it names no one target; use --arch")
+        for number in numbers:
             yield Setting("--gpu-architecture", f"sm_{number}", setting.origin)
     else:
         yield replace(setting, value=value.replace("gnu", "c")) if name == "--std" else setting

@@ -6,7 +6,7 @@ from pathlib import Path
 from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Build
 from tui.engine.options import Options
-from tui.engine.project import FILE_NAME, find_project
+from tui.engine.project import FILE_NAME, find_project, likely_places
 from tui.engine.sass.abi import arch_number
 from tui.engine.toolchain.compile_commands import recorded_flags
 from tui.engine.toolchain.flags import Setting, merge, parse_flags
@@ -50,7 +50,7 @@ class Recipe:
 def recipe_for(path: Path, options: Options) -> Recipe:
     source = path.absolute()
     layers = [_layer(options, COMMAND_LINE, Path.cwd())]
-    instantiate, read_from = list(options.instantiate), []
+    instantiate, read_from = list(options.instantiate), likely_places(source)
     if project := find_project(source):
         layers.append(_layer(project.options, FILE_NAME, project.path.parent))
         instantiate += project.options.instantiate
@@ -75,7 +75,11 @@ def _layer(options: Options, origin: str, folder: Path) -> list[Setting]:
 
 def _choose_arch(layers: list[list[Setting]]) -> tuple[str, str]:
     for layer in layers:
-        named = {each.value: each.origin for each in layer if each.name == _ARCH and each.value}
+        named = {
+            each.value: each.origin
+            for each in layer
+            if each.name == _ARCH and each.value and not each.ignored_because
+        }
         usable = [
             arch
             for arch, origin in named.items()
