@@ -56,7 +56,7 @@ def test_both_compilers_keep_kernels_with_internal_linkage(tmp_path):
 def test_without_nvcc_the_message_says_how_to_get_it(tmp_path, monkeypatch):
     find = tools.find
     monkeypatch.setattr(tools, "find", lambda name: None if name == "nvcc" else find(name))
-    with pytest.raises(CompileError, match=r"gpulens\[nvcc\]"):
+    with pytest.raises(CompileError, match="pip install nvidia-cuda-nvcc"):
         opened(write(tmp_path / "b.cu", HOSTED))
 
 

@@ -100,6 +100,7 @@ def test_batch_as_people_save_it(run, tmp_path, text):
     [
         (CLEAN.replace("128", "many"), "cases.csv:3: threads 'many': not a number"),
         (CLEAN.replace("49152", "49,152"), "cases.csv:2: the row has 6 cells"),
+        (CLEAN.replace("9.0", "#DIV/0!"), "cases.csv:2: cc '#DIV/0!'"),
         (CLEAN.replace("smem", "shared"), "no smem column"),
         (CLEAN.replace("note", "regs"), "two columns named regs"),
         (CLEAN.replace(",a", ',"a'), "cannot be read as CSV"),

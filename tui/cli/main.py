@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _unwind(number: int, frame: object) -> None:
     """Unwinding stops compilers and removes scratch files. A second signal must not cut it."""
-    for ending in _ENDINGS:
+    for ending in (*_ENDINGS, signal.SIGCONT):  # a hang-up sends that too, and Textual would resume
         signal.signal(ending, lambda number, frame: None)
     sys.exit(128 + number)
 

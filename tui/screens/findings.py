@@ -24,6 +24,8 @@ from tui.widgets.spans import Row
 from tui.widgets.text_pane import TextPane
 from tui.workbench import ANALYSED_UNASKED, Workbench
 
+_ROOM_FOR_BOTH_LISTS = 190  # columns; with fewer, side by side they would cut every name
+
 
 class FindingsTab(Tab):
     BINDINGS = [
@@ -60,6 +62,7 @@ class FindingsTab(Tab):
         return self.findings[self.finding_list.cursor] if self.findings else None
 
     def on_resize(self) -> None:
+        self.set_class(self.size.width >= _ROOM_FOR_BOTH_LISTS, "roomy")
         self.excerpt.set_class(not self.screen.has_class("-wide"), "off")
         if self.pane.has_class("off"):
             self.focus_pane(self.detail)

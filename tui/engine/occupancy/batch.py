@@ -41,8 +41,12 @@ def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], lis
 
 
 def _is_comment(row: list[str], header: list[str]) -> bool:
-    """A label such as #1 can start a case, but no value of ours can."""
-    return row[0].startswith("#") and (header[0] in FIELDS or len(row) != len(header))
+    """A label such as #1 can start a case, and so can a spreadsheet's error, such as #REF!."""
+    if len(row) == len(header) and (
+        header[0] not in FIELDS or re.fullmatch(r"#[A-Z#][A-Z#/0]*[!?]?", row[0])
+    ):
+        return False
+    return row[0].startswith("#")
 
 
 def _names(cells: list[str]) -> list[str]:

@@ -20,7 +20,8 @@ TOOLS = {
         "opens objects, libraries and executables", "pip install nvidia-cuda-cuobjdump"
     ),
     "nvcc": Tool(
-        "compiles files with host code or standard headers", "pip install 'gpulens[nvcc]'"
+        "compiles files with host code or standard headers",
+        "pip install nvidia-cuda-nvcc nvidia-nvvm",
     ),
 }
 
