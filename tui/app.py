@@ -71,6 +71,8 @@ class GpuLens(App[None]):
 
     def on_mount(self) -> None:
         sys.setswitchinterval(0.001)  # or each key waits its turn behind the analysis many times
+        # Textual does not redraw by itself after Ctrl+Z and fg.
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))
         self._sync()
         self.tab.focus_pane(self.tab.pane)
         start = partial(self.bench.open, self._paths) if self._paths else self.action_open
