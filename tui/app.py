@@ -59,7 +59,7 @@ class GpuLens(App[None]):
         self._paths = paths
         tasks = Tasks(self, self._show_bars, self._show_failure)
         self.bench = Workbench(tasks, options, self._sync, self.say, self._show_refusals)
-        self.bench.is_loading = bool(paths)
+        self.bench.loading = paths  # so that the first frame says so
         self.findings_tab = FindingsTab(self.bench)
         self.tab: Tab = self.findings_tab
         self.tabs: dict[int, Tab] = {1: self.tab}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tui.engine import describe
 from tui.engine.errors import InputError
-from tui.engine.files import stamp_of
+from tui.engine.files import has_changed
 from tui.engine.model import Analysis, Kernel, Report
 from tui.engine.options import Options
 from tui.engine.words import counted
@@ -41,11 +41,10 @@ class Workbench:
         self.kernels: Sequence[Kernel] = ()
         self.analyses: dict[Kernel, Analysis] = {}
         self.selected: Kernel | None = None
-        self.is_loading = False
         self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
         self.openings = 0
-        self._loading: Sequence[Path] = ()
+        self.loading: Sequence[Path] = ()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self._watcher: Watcher | None = None
         self._settling: asyncio.TimerHandle | None = None
@@ -56,11 +55,11 @@ class Workbench:
 
     @property
     def paths(self) -> list[Path]:
-        return list(dict.fromkeys([*self.reports, *self.problems, *self._loading]))
+        return list(dict.fromkeys([*self.reports, *self.problems, *self.loading]))
 
     @property
     def files(self) -> list[Report]:
-        return [each for report in self.reports.values() for each in report.members or (report,)]
+        return [each for report in self.reports.values() for each in report.files]
 
     def report_of(self, kernel: Kernel) -> Report | None:
         return next((each for each in self.files if str(each.path) == kernel.input), None)
@@ -77,7 +76,7 @@ class Workbench:
     def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
         self._replacing = [] if in_addition else [p for p in self.reports if p not in paths]
         self.problems = {p: e for p, e in self.problems.items() if in_addition or p in self.reports}
-        self._load([*(self._loading if in_addition else ()), *paths], is_asked=True)
+        self._load([*(self.loading if in_addition else ()), *paths], is_asked=True)
 
     def rebuild(self, options: Options | None = None) -> None:
         self.options = options or self.options
@@ -117,7 +116,7 @@ class Workbench:
             path: report for path, report in self.reports.items()
             if self._asked_with[path] == self.options
         }  # fmt: skip
-        self.is_loading, self._loading = True, paths
+        self.loading = paths
         self._on_news("")
         options, selected = self.options, self.selected
 
@@ -130,7 +129,7 @@ class Workbench:
         self._on_change()
 
     def _loaded(self, outcomes: Outcomes, successor: Analysis | None, is_asked: bool) -> None:
-        self.is_loading, self._loading = False, ()
+        self.loading = ()
         before, old_kernels = self.analysis, self.kernels
         opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
         is_new = any(path not in self.reports for path in opened)
@@ -221,12 +220,8 @@ class Workbench:
     def _reload_changed(self) -> None:
         self._settling = None
         latest: Outcomes = {**self.reports, **self.problems}
-        changed = [
-            path
-            for path, outcome in latest.items()
-            if any(stamp_of(file) != stamp for file, stamp in outcome.stamps.items())
-        ]
-        if changed and not self.is_loading:  # a load looks again when it ends
+        changed = [path for path, outcome in latest.items() if has_changed(outcome.stamps)]
+        if changed and not self.loading:  # a load looks again when it ends
             self._load(changed, is_asked=False)
 
 

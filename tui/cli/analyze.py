@@ -48,7 +48,7 @@ def run(arguments: Namespace) -> int:
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         if not any(each.has_lines for each in group):
             note(f"{path} {describe.NO_LINES}")
-    files = [member for report in reports for member in report.members or (report,)]
+    files = [member for report in reports for member in report.files]
     if arguments.format == "json":
         for report in files:
             _note_ignored_flags(report)

@@ -73,8 +73,7 @@ def _run_batch(path: Path, defaults: dict[str, str], form: str) -> None:
 
 
 def _notes(case: Case) -> list[str]:
-    reason = case.device.capability.why_not_targeted(case.cuda) if case.cuda else None
-    return [reason] if reason else []
+    return [case.cuda_problem] if case.cuda_problem else []
 
 
 def _case_json(case: Case) -> dict[str, object]:

@@ -114,13 +114,13 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
 
 
 def _with_depth(program: Program, finding: Finding) -> Finding:
-    indices = [program.index_of[each] for each in finding.offsets if each in program.index_of]
+    indices = program.indices_of(finding.offsets)
     return replace(finding, loop_depth=max(map(program.depth_at, indices), default=0))
 
 
 def _samples(program: Program, samples: Samples, offsets: Sequence[int]) -> int:
     """A warp that waits for a result is sampled at the instruction that needs it."""
-    indices = {program.index_of[each] for each in offsets if each in program.index_of}
+    indices = set(program.indices_of(offsets))
     waiting = {use for index in indices for use in program.values.uses(index)} - indices
     return sum(sum(samples.get(offset, {}).values()) for offset in offsets) + sum(
         count

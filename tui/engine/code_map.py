@@ -48,7 +48,7 @@ class CodeMap:
         self.findings_by_index: dict[int, list[Finding]] = {}
         self.findings_by_line: dict[Location, list[Finding]] = {}
         for finding in analysis.findings:
-            for index in self.indices_of(finding.offsets):
+            for index in program.indices_of(finding.offsets):
                 self.findings_by_index.setdefault(index, []).append(finding)
             for location in filter(None, (finding.location, *finding.inlined_at)):
                 self.findings_by_line.setdefault(location, []).append(finding)
@@ -62,9 +62,6 @@ class CodeMap:
             sum(self.samples[index] for index in indices),
             max(map(self.program.depth_at, indices)),
         )
-
-    def indices_of(self, offsets: Iterable[int]) -> list[int]:
-        return [self.program.index_of[each] for each in offsets if each in self.program.index_of]
 
     def location_of(self, index: int) -> Location | None:
         return self.best_of(self.instructions[index].locations)
@@ -141,7 +138,7 @@ class PtxMap:
         line = self.lines[row]
         location = self._code.best_of(line.locations)
         by_source = self._code.indices_at.get(location, []) if location else []
-        return self._code.indices_of(line.offsets) or by_source
+        return self._code.program.indices_of(line.offsets) or by_source
 
 
 def line_after_edit(old: Source, new: Source, line: int) -> int:

@@ -63,7 +63,7 @@ def declared_parameters(kernel: Kernel, listing: Listing) -> list[Declared]:
 
 def _in_source(kernel: Kernel, listing: Listing) -> list[str]:
     """The first instruction belongs to the line on which the kernel's head starts or ends."""
-    first = next((each.locations[-1] for each in listing.instructions if each.locations), None)
+    first = next(reversed(listing.first_locations), None)
     source = kernel.code.source(first.file) if first else None
     if first is None or source is None:
         return []

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 Stamp = tuple[int, int] | None
@@ -25,6 +25,10 @@ def stamp_of(path: Path) -> Stamp:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size
+
+
+def has_changed(stamps: Mapping[Path, Stamp]) -> bool:
+    return any(stamp_of(path) != stamp for path, stamp in stamps.items())
 
 
 def read_text(path: Path) -> str:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from tui.engine.files import Stamp, stamp_of
+from tui.engine.files import Stamp, has_changed
 from tui.engine.sass.operation import Operation
+
+MOST_REGISTERS = 255
 
 Severity = Literal["warning", "info"]
 Dim3 = tuple[int, int, int]
@@ -37,6 +40,11 @@ class Listing:
 
     symbol: str
     instructions: tuple[Instruction, ...]
+
+    @property
+    def first_locations(self) -> tuple[Location, ...]:
+        """Of the first instruction that has any. The last of them is the kernel's own head."""
+        return next((each.locations for each in self.instructions if each.locations), ())
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,10 @@ class Resources:
     barriers: int | None = None
     register_limit: int | None = None
     max_threads: int | None = None  # from __launch_bounds__
+
+    @property
+    def registers_allowed(self) -> int:
+        return self.register_limit or MOST_REGISTERS
 
 
 @dataclass(frozen=True)
@@ -138,7 +150,7 @@ class Kernel:
         """Stays the same across rebuilds, unlike a symbol in an anonymous namespace."""
         return (self.input, self.signature, self.arch)
 
-    @property
+    @cached_property
     def sample_count(self) -> int | None:
         if self.samples is None:
             return None
@@ -195,4 +207,8 @@ class Report:
 
     @property
     def is_outdated(self) -> bool:
-        return any(stamp_of(path) != stamp for path, stamp in self.stamps.items())
+        return has_changed(self.stamps)
+
+    @property
+    def files(self) -> tuple["Report", ...]:
+        return self.members or (self,)

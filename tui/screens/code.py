@@ -105,7 +105,7 @@ class CodeTab(Tab):
             self._wanted_finding = None
             if finding in code.analysis.findings:
                 self._finding_number = code.analysis.findings.index(finding)
-            indices = code.indices_of(finding.offsets)
+            indices = code.program.indices_of(finding.offsets)
             own = [i for i in indices if finding.location in code.instructions[i].locations]
             if indices:
                 self.panes.go_to_instruction(code.hottest(own or indices), finding.location)
@@ -318,7 +318,7 @@ class CodeTab(Tab):
                 number = int(text, 16 if in_machine else 10)
             except ValueError:
                 return
-            if in_machine and panes.code and (found := panes.code.indices_of([number])):
+            if in_machine and panes.code and (found := panes.code.program.indices_of([number])):
                 panes.go_to_instruction(found[0])
                 self._show_status()
             elif not in_machine and panes.source_rows:

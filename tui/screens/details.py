@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tui.engine import describe
-from tui.engine.model import Analysis, Finding, Kernel, Location, Source
+from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel, Location, Source
 from tui.engine.words import counted, listed, or_dash
 from tui.widgets.spans import SEVERITY_MARKS, Row, plain
 from tui.widgets.syntax import colours_of, instruction_spans
@@ -27,12 +27,12 @@ def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
     yield Paragraph([(" · ".join(facts), "dim")], "     ")
 
 
-def source_excerpt(source: Source, location: Location, around: int, mark: str) -> Iterator[Row]:
+def source_excerpt(source: Source, location: Location, around: int) -> Iterator[Row]:
     colours = colours_of(source, location.file)
     last = min(location.line + around, len(source.lines))
     for number in range(max(location.line - around, 1), last + 1):
         is_it = number == location.line
-        gutter = f"{mark if is_it else ' '}{number:>{len(str(last)) + 1}}  "
+        gutter = f"{'▸' if is_it else ' '}{number:>{len(str(last)) + 1}}  "
         yield Row(colours.spans(number), [(gutter, "strong" if is_it else "dim")])
 
 
@@ -46,7 +46,7 @@ def one_line(finding: Finding, kernel: Kernel) -> Iterator[Row]:
 def code_excerpt(finding: Finding, analysis: Analysis, around: int) -> Iterator[Block]:
     location = finding.location
     if location and (source := analysis.kernel.code.source(location.file)):
-        yield from source_excerpt(source, location, around, "▸")
+        yield from source_excerpt(source, location, around)
         if source.is_stale:
             yield paragraph("The file was edited after this code was built.", role="warning")
         yield Row()
@@ -68,9 +68,10 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     if resources.registers is None:
         yield paragraph("- (not recorded in this file)", "Uses   ")
     else:
-        limit = resources.register_limit or 255
+        limit = resources.registers_allowed
+        allowed = f" of {limit} allowed" if limit < MOST_REGISTERS else ""
         uses = [
-            f"{resources.registers} registers{f' of {limit} allowed' if limit < 255 else ''}",
+            f"{resources.registers} registers{allowed}",
             f"{or_dash(resources.shared_bytes)} B static shared",
             f"{or_dash(resources.stack_bytes)} B stack",
             f"{or_dash(resources.spill_store_bytes)} B spilled",

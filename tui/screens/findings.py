@@ -97,7 +97,7 @@ class FindingsTab(Tab):
         self.list_kernels()
         bench, pane = self.bench, self.kernel_list
         wanted = self._filters[pane]
-        empty = "Opening…" if bench.is_loading else "Press o to open source, a binary or a result."
+        empty = "Opening…" if bench.loading else "Press o to open source, a binary or a result."
         notice = f"No kernel matches '{wanted}'. Escape clears the filter." if wanted else empty
         pane.show(len(self.kernels), KernelRows(self.kernels, bench).draw, notice)
         if bench.selected in self.kernels:
@@ -211,8 +211,8 @@ class FindingsTab(Tab):
         analysis = self.bench.analysis
         if self.finding and self.finding.location and self.pane is not self.kernel_list:
             return self.finding.location
-        instructions = analysis.listing.instructions if analysis and analysis.listing else ()
-        return next((each.locations[-1] for each in instructions if each.locations), None)
+        chain = analysis.listing.first_locations if analysis and analysis.listing else ()
+        return chain[-1] if chain else None
 
     def text_to_copy(self) -> str:
         if self.pane is self.kernel_list:

@@ -93,12 +93,7 @@ class Form(LineList):
             note, role = f"✗ {self.errors[name].partition('. ')[0].rstrip('.')}", "error"
         elif name in self.errors:
             note, role = f"✗ {own.origin}", "error"
-        elif (
-            name == "cuda"
-            and case
-            and case.cuda
-            and case.device.capability.why_not_targeted(case.cuda)
-        ):
+        elif name == "cuda" and case and case.cuda_problem:
             note, role = f"✗ cannot target {case.device.capability.name}", "warning"
         elif name == "cc" and case and case.device.gpu:
             note, role = f"{case.device.capability.name}, {case.device.multiprocessors} SMs", "dim"

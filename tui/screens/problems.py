@@ -64,7 +64,7 @@ def _blocks(problems: Sequence[InputError]) -> Iterator[Block]:
             yield Paragraph([(f"{place}: ", "strong"), (diagnostic.message, "error")], "✗ ")
             with suppress(OSError):
                 source = source_of_text(read_text(Path(file)))
-                yield from source_excerpt(source, diagnostic.location, 2, "▸") if line else ()
+                yield from source_excerpt(source, diagnostic.location, 2) if line else ()
             if number == 0:
                 yield from (Paragraph([(each, "")], "  ") for each in others)
                 others = []

@@ -14,7 +14,7 @@ _OVERHEAD = ("control", "other")
 
 
 def _measures(code: CodeMap, live: int | None, samples: int, most: int) -> list[Span]:
-    limit = code.analysis.resources.register_limit or 255
+    limit = code.analysis.resources.registers_allowed
     role = "warning" if live is not None and live >= limit - 4 else "dim"
     spans = [(f" {'' if live is None else live:>3}", role)]
     if code.total_samples:

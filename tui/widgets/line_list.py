@@ -70,12 +70,10 @@ class LineList(ScrollView, can_focus=True):
     def row(self, index: int) -> Row:
         return self._draw(index) if 0 <= index < self.count else Row()
 
-    def place(self, index: int, linked: Collection[int] | None = None) -> None:
+    def place(self, index: int) -> None:
         old = self.cursor
         self.cursor = max(min(index, self.count - 1), 0)
         self._refresh_rows({old, self.cursor})
-        if linked is not None:
-            self.link(linked)
         self._bring_into_view()
 
     def link(self, rows: Collection[int]) -> None:

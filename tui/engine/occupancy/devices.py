@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -127,12 +127,14 @@ def find_device(text: str) -> Device:
     return Device(capabilities()[name])
 
 
-def _words(name: str) -> set[str]:
+@lru_cache(maxsize=256)  # the whole table is compared at every key, and for every row of a batch
+def _words(name: str) -> frozenset[str]:
     words = re.findall(
         r"[a-z]+\d*[a-z]*|\d+[a-z]*", re.sub(r"([rg]tx)(?=\d)", r"\1 ", name.lower())
     )
     noise = r"nvidia|geforce|tesla|[rg]tx|\d+gb?|gb|hbm\w*|generation|blackwell"
-    return {re.sub(r"^sxm\d$", "sxm", each) for each in words if not re.fullmatch(noise, each)}
+    kept = (each for each in words if not re.fullmatch(noise, each))
+    return frozenset(re.sub(r"^sxm\d$", "sxm", each) for each in kept)
 
 
 def _gpu_named(text: str) -> Device:

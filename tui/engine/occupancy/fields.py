@@ -91,6 +91,10 @@ class Case:
     cuda: Version | None = None
     grid: int | None = None
 
+    @property
+    def cuda_problem(self) -> str | None:
+        return self.device.capability.why_not_targeted(self.cuda) if self.cuda else None
+
 
 class FieldErrors(InputError):
     """Each reason starts with a few words that can stand alone beside the field."""

@@ -31,8 +31,8 @@ def advice(case: Case) -> Pairs:
         yield "Fails", f"This launch cannot run: {'; '.join(now.broken)}."
     if step := _next_step(now):
         yield "Next", step
-    if case.cuda and (reason := now.capability.why_not_targeted(case.cuda)):
-        yield "CUDA", reason
+    if case.cuda_problem:
+        yield "CUDA", case.cuda_problem
     if room := planning.room(now):
         registers = counted(room["registers"], "more register")
         yield "Room", f"{registers}, or {room['shared']:,} B more shared memory, cost no block."

@@ -30,7 +30,7 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 def _is_acquire(program: Program, place: MemoryAccess, loop: Loop) -> bool:
     """A retry loop offers a new value each round; a lock offers the same until it is let in."""
-    if place.access.verb != "atomic" or not {"CAS", "EXCH", "OR"} & set(place.operation.modifiers):
+    if place.access.verb != "atomic" or not place.is_swap:
         return False
     data = [each for each in place.operation.sources if each.kind is Kind.REGISTER]
     words = [program.semantics.word(place.index, each) for each in data]
@@ -65,7 +65,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
     threads_contend = lanes_contend or (has_rivals and not program.threads.varies(lock.address))
     barriers = [index for index in held if _is_block_barrier(program, index)]
     warp_syncs = [index for index in held if _waits_for_warp(program, index)]
-    if barriers and has_rivals and not threads_contend and _is_picked_by_data(program, lock):
+    if barriers and has_rivals and not threads_contend and program.comes_from_memory(lock.address):
         return Observation(
             [lock.index, *barriers],
             "Spin locks picked by data are held across a barrier",
@@ -102,10 +102,6 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
         "on AMD's it hangs. The warp runs the locked code 32 times, a lane at a time.",
         f"Use an atomic for the update itself if one fits. Or: {_ONE_THREAD}",
     )
-
-
-def _is_picked_by_data(program: Program, lock: MemoryAccess) -> bool:
-    return any(program.operation(index).accesses for index in program.producers(lock.address))
 
 
 def _while_held(program: Program, lock: MemoryAccess, loop: Loop, releases: set[int]) -> list[int]:

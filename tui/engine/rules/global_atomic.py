@@ -60,52 +60,39 @@ def _is_one_address(program: Program, place: MemoryAccess) -> bool:
     return not is_indexed and not program.threads.varies(place.address)
 
 
-def _is_swap(place: MemoryAccess) -> bool:
-    return not {"CAS", "EXCH", "OR"}.isdisjoint(place.operation.modifiers)
-
-
 def _is_once_a_block(program: Program, place: MemoryAccess) -> bool:
     """Or once for each tile that the block works through together."""
     if crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK:
         return False
     loop = program.loop_at(place.index)
-    return (
-        loop is None
-        or _is_swap(place)
-        or any(program.operation(i).opcode == "BAR" for i in loop.indices)
-    )
+    return loop is None or place.is_swap or program.has_barrier(loop)
 
 
 def _depth(program: Program, place: MemoryAccess) -> int:
     """Trying a swap until it succeeds is one update, and so is letting go of a lock so taken."""
     loop = program.loop_at(place.index)
-    address = program.polynomials.of(place.address) if loop and _is_swap(place) else None
-    is_retried = (
-        loop is not None
-        and address is not None
-        and any(
-            _is_swap(other)
-            and program.loop_at(other.index) is loop
-            and program.polynomials.of(other.address) == address
-            and not program.polynomials.changes_in(other.address, loop)
-            and repeats_until(program, other.index, loop)
-            for other in program.accesses
-        )
+    if loop is None or not place.is_swap:
+        return program.depth_at(place.index)
+    address = program.polynomials.of(place.address)
+    is_retried = any(
+        other.is_swap
+        and program.loop_at(other.index) is loop
+        and program.polynomials.of(other.address) == address
+        and not program.polynomials.changes_in(other.address, loop)
+        and repeats_until(program, other.index, loop)
+        for other in program.accesses
     )
     return program.depth_at(place.index) - is_retried
 
 
 def _merges_block_results(program: Program, place: MemoryAccess) -> bool:
     """Threads that share out a table in shared memory add each entry once a block."""
-
-    def spaces_read(values: Iterator[int]) -> set[str]:
-        return {access.space for index in values for access in program.operation(index).accesses}
-
     data = program.semantics.word(place.index, place.operation.sources[-1])
+    feeding = (program.operation(index) for index in program.producers(data))
     return (
-        spaces_read(program.producers(data)) == {"shared"}
+        {access.space for operation in feeding for access in operation.accesses} == {"shared"}
         and program.threads.varies(place.address)
-        and not spaces_read(program.producers(place.address))
+        and not program.comes_from_memory(place.address)
     )
 
 

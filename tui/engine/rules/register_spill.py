@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator
 
-from tui.engine.model import Resources
+from tui.engine.model import MOST_REGISTERS, Resources
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.spills import inferred_spills, marked_spills
 from tui.engine.words import counted
-
-_MOST_REGISTERS = 255
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -56,8 +54,8 @@ def _advice(resources: Resources, is_from_python: bool) -> str:
     if is_from_python:
         return "Use smaller blocks, more warps (num_warps) or fewer stages (num_stages)."
     fewer = "fewer values live at once: smaller tiles a thread, or less unrolling."
-    limit = resources.register_limit or _MOST_REGISTERS
-    if limit >= _MOST_REGISTERS:
+    limit = resources.registers_allowed
+    if limit >= MOST_REGISTERS:
         return f"Keep {fewer}"
     cap = "__launch_bounds__" if resources.max_threads else "-maxrregcount or __maxnreg__"
     return f"{cap} allows {limit} registers. Loosen it, at some cost in occupancy, or keep {fewer}"

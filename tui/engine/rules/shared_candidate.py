@@ -89,9 +89,8 @@ def _walks_in_loop(program: Program, place: MemoryAccess) -> bool:
         return False
     count = program.polynomials.count_of(loop)
     steps = [term for term in program.polynomials.of(place.address) if count in term]
-    return not any(value.name.startswith("NCTAID") for term in steps for value in term) and not any(
-        program.operation(index).opcode == "BAR" for index in loop.indices
-    )
+    is_grid_stride = any(value.name.startswith("NCTAID") for term in steps for value in term)
+    return not is_grid_stride and not program.has_barrier(loop)
 
 
 def _is_staged(program: Program, place: MemoryAccess) -> bool:

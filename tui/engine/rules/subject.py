@@ -48,12 +48,11 @@ class Subject:
 
     @cached_property
     def has_lines(self) -> bool:
-        return any(each.locations for each in self.program.instructions)
+        return bool(self.program.listing.first_locations)
 
     @cached_property
     def is_from_python(self) -> bool:
-        first = next((each.locations for each in self.program.instructions if each.locations), ())
-        return any(location.file.endswith(".py") for location in first)
+        return any(each.file.endswith(".py") for each in self.program.listing.first_locations)
 
     def frames(self, index: int) -> tuple[Location, ...]:
         return user_frames(self.program.instructions[index].locations)

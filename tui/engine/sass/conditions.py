@@ -127,22 +127,18 @@ def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
         bound = program.resolve(test.operands[1])
         is_below = (test.relation in ("LT", "LE")) == outcome
         is_low = is_below and isinstance(bound, int) and bound <= 32
-        return Crowd.FIRST_FEW if is_low and not _reads_data(program, test) else Crowd.MANY
+        return Crowd.FIRST_FEW if is_low and not program.comes_from_memory(test) else Crowd.MANY
     moving = [side for side in test.operands if program.lanes.varies(side)]
     if len(moving) == 1 and (known := _crowd_of_equality(program, moving[0])):
         return known
-    return Crowd.MANY if _reads_data(program, test) else Crowd.PERHAPS_ONE
-
-
-def _reads_data(program: "Program", test: Node) -> bool:
-    return any(program.operation(index).accesses for index in program.producers(test))
+    return Crowd.MANY if program.comes_from_memory(test) else Crowd.PERHAPS_ONE
 
 
 def _crowd_of_equality(program: "Program", moving: Node) -> Crowd | None:
     meaning = program.resolve(moving)
     if isinstance(meaning, And):
         is_lane = program.threads.of(meaning).varying == 0x1F
-        return Crowd.ONE_A_WARP if is_lane and not _reads_data(program, moving) else None
+        return Crowd.ONE_A_WARP if is_lane and not program.comes_from_memory(moving) else None
     for part in meaning.operands if isinstance(meaning, Or) else [moving]:
         names = {term[0].name for term in program.polynomials.of(part) if len(term) == 1}
         if "TID.X" in names:

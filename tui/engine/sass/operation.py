@@ -5,12 +5,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 # Registers of every file share one numbering, so that a set of them is one integer's bits.
-GENERAL, UNIFORM, PREDICATE, UNIFORM_PREDICATE, REGISTER_END = 0, 512, 768, 776, 784
+GENERAL, UNIFORM, PREDICATE, UNIFORM_PREDICATE = 0, 512, 768, 776
 STACK_POINTER = GENERAL + 1
 
 GENERAL_MASK = (1 << UNIFORM) - 1
-UNIFORM_MASK = (1 << PREDICATE) - (1 << UNIFORM)
-PREDICATE_MASK = (1 << UNIFORM_PREDICATE) - (1 << PREDICATE)
 
 
 def is_predicate(register: int) -> bool:

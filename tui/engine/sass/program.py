@@ -32,6 +32,11 @@ class MemoryAccess:
     def is_volatile(self) -> bool:
         return not {"STRONG", "MMIO", "CV"}.isdisjoint(self.operation.modifiers)
 
+    @property
+    def is_swap(self) -> bool:
+        """An atomic of the kinds that locks and retry loops are made of."""
+        return not {"CAS", "EXCH", "OR"}.isdisjoint(self.operation.modifiers)
+
 
 class Program:
     def __init__(self, listing: Listing, arch: str | None, block: Dim3 | None = None) -> None:
@@ -48,6 +53,9 @@ class Program:
     @cached_property
     def index_of(self) -> dict[int, int]:
         return {instruction.offset: index for index, instruction in enumerate(self.instructions)}
+
+    def indices_of(self, offsets: Iterable[int]) -> list[int]:
+        return [self.index_of[each] for each in offsets if each in self.index_of]
 
     @cached_property
     def graph(self) -> FlowGraph:
@@ -120,6 +128,12 @@ class Program:
         """The instructions that the node is computed by, back to the loads that feed them."""
         history = self.semantics.history(node, through_loads=False)
         return (value.index for value in history if value.origin is Origin.RESULT)
+
+    def comes_from_memory(self, node: Node) -> bool:
+        return any(self.operation(index).accesses for index in self.producers(node))
+
+    def has_barrier(self, loop: Loop) -> bool:
+        return any(self.operation(index).opcode == "BAR" for index in loop.indices)
 
     def feeders(self, index: int) -> list[int]:
         """The instructions that can have written this one's operands."""
