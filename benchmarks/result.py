@@ -1,6 +1,7 @@
 """One measured figure against its target."""
 
 from dataclasses import dataclass
+from math import inf
 
 
 @dataclass(frozen=True)
@@ -12,15 +13,19 @@ class Result:
     baseline_name: str
     most_times: float | None = None  # of the baseline
     most: float | None = None
+    least_times: float = 0
 
     @property
     def is_met(self) -> bool:
-        return self.value <= (self.most or (self.most_times or 0) * self.baseline)
+        most = self.most or (self.most_times or inf) * self.baseline
+        return self.least_times * self.baseline <= self.value <= most
 
     def __str__(self) -> str:
-        target = f"{self.most:g} {self.unit}" if self.most else f"{self.most_times:g}x"
+        limits = [f"at least {self.least_times:g}x"] * bool(self.least_times)
+        limits += [f"at most {self.most:g} {self.unit}"] if self.most else []
+        limits += [f"at most {self.most_times:g}x"] if self.most_times else []
         return (
-            f"{'met   ' if self.is_met else 'MISSED'} {self.name}: {self.value:.3g} {self.unit}, "
+            f"{'met   ' if self.is_met else 'MISSED'} {self.name}: {self.value:.4g} {self.unit}, "
             f"{self.value / self.baseline:.2f}x {self.baseline_name} "
-            f"({self.baseline:.3g} {self.unit}); at most {target}"
+            f"({self.baseline:.4g} {self.unit}); {', '.join(limits) or 'no target'}"
         )

@@ -17,6 +17,7 @@ from tui.engine.words import capitalised
 COMMANDS = {
     "analyze": "print the kernels and findings of source, binaries or results",
     "occupancy": "work out the blocks that fit on an SM, and what would fit more",
+    "roofline": "measure the ceilings of this CPU and GPU, or read them from files",
     "doctor": "say which tools, driver and GPU were found",
 }
 BAD_INPUT = 2

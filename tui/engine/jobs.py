@@ -5,10 +5,10 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 from tui.engine.errors import Cancelled, InputError
 
@@ -56,14 +56,16 @@ class Outcome(NamedTuple):
     errors: str
 
 
-def run_tool(
+@contextmanager
+def child_process(
     command: Sequence[str | Path],
     *,
     folder: Path | None = None,
-    stdin: str = "",
     environment: Mapping[str, str] | None = None,
-    timeout_s: float | None = None,
-) -> Outcome:
+    output: IO[bytes] | int = subprocess.PIPE,
+    inherited: Sequence[int] = (),
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Killed on the way out, or when the job is cancelled."""
     job = _current.get(None) or Job()
     try:
         child = subprocess.Popen(
@@ -71,8 +73,9 @@ def run_tool(
             cwd=folder,
             env={**os.environ, "LC_ALL": "C", **(environment or {})},  # messages are parsed
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            pass_fds=inherited,
             start_new_session=True,  # so that nvcc's own children die with it
         )
     except OSError as error:
@@ -81,13 +84,26 @@ def run_tool(
         job.children.add(child)
         try:
             checkpoint()
+            yield child
+        finally:
+            job.children.discard(child)
+            _kill(child)
+
+
+def run_tool(
+    command: Sequence[str | Path],
+    *,
+    folder: Path | None = None,
+    stdin: str = "",
+    environment: Mapping[str, str] | None = None,
+    timeout_s: float | None = None,
+) -> Outcome:
+    with child_process(command, folder=folder, environment=environment) as child:
+        try:
             output, errors = child.communicate(stdin.encode(), timeout_s)
         except subprocess.TimeoutExpired as error:
             name = Path(command[0]).name
             raise InputError(f"{name} gave no answer in {timeout_s:g} s.") from error
-        finally:
-            job.children.discard(child)
-            _kill(child)
     checkpoint()
     return Outcome(
         child.returncode, output.decode(errors="replace"), errors.decode(errors="replace")

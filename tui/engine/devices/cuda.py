@@ -1,14 +1,18 @@
-"""The NVIDIA driver and GPUs of this machine."""
+"""The NVIDIA driver and GPUs of this machine. They are asked in a worker, as they can hang."""
 
 import ctypes
-import json
-import sys
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
+from typing import TypeVar
+from uuid import UUID
 
+from tui.engine.devices.nvml import Monitor, Use
 from tui.engine.errors import InputError
-from tui.engine.jobs import run_tool
+from tui.engine.worker import worker
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -17,10 +21,20 @@ class Gpu:
     major: int
     minor: int
     multiprocessors: int
+    index: int = 0  # among those that CUDA_VISIBLE_DEVICES leaves
+    uuid: str = ""
+    memory_bytes: int = 0
+    l2_bytes: int = 0
+    is_integrated: bool = False  # it shares the host's memory
+    is_mig: bool = False
 
     @property
     def arch(self) -> str:
         return f"sm_{self.major}{self.minor}"
+
+    @property
+    def address(self) -> str:
+        return f"cuda:{self.index}"
 
 
 @dataclass(frozen=True)
@@ -35,21 +49,57 @@ def installed_driver() -> Driver:
     try:
         ctypes.CDLL("libcuda.so.1")  # starts nothing, and spares most machines the child process
     except OSError:
-        return Driver(problem="libcuda.so.1 was not found")
-    script = Path(__file__).with_name("query_child.py")
+        return Driver(problem="no NVIDIA driver is installed: libcuda.so.1 was not found")
     try:
-        outcome = run_tool([sys.executable, "-P", script], timeout_s=30)
-    except InputError:
-        return Driver(problem="the driver gave no answer in 30 s")
-    if outcome.status:
-        return Driver(problem=f"asking the driver ended with status {outcome.status}")
-    reply = json.loads(outcome.output.splitlines()[-1])
-    if "problem" in reply:
-        return Driver(problem=reply["problem"])
-    version = f"{reply['version'] // 1000}.{reply['version'] % 1000 // 10}"
-    return Driver(version, tuple(Gpu(**gpu) for gpu in reply["gpus"]))
+        return _ask(_describe_driver, ())
+    except InputError as error:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        hint = "" if visible is None else f", with CUDA_VISIBLE_DEVICES set to '{visible}'"
+        return Driver(problem=f"{str(error).rstrip('.')}{hint}")
 
 
 def installed_gpu() -> Gpu | None:
     """The one that CUDA programs use by default."""
     return next(iter(installed_driver().gpus), None)
+
+
+def use_of(gpus: Sequence[Gpu]) -> list[Use]:
+    """As it is now."""
+    return _ask(_uses, gpus) if gpus else []
+
+
+def _ask(question: Callable[[Sequence[Gpu]], Result], gpus: Sequence[Gpu]) -> Result:
+    given: Callable[[], Sequence[Gpu]] = partial(list, gpus)
+    with worker("the driver", given, patience_s=30) as child:
+        return child.call(question)
+
+
+def _uses(gpus: Sequence[Gpu]) -> list[Use]:
+    return [Monitor(gpu.uuid).use for gpu in gpus]
+
+
+def _describe_driver(_: object) -> Driver:
+    from tui.engine.devices.driver import attribute, call, has_function
+
+    def describe(index: int) -> Gpu:
+        device = call("cuDeviceGet", index)
+        # Before CUDA 13, only the second version gives a MIG instance's own.
+        name = "cuDeviceGetUuid_v2" if has_function("cuDeviceGetUuid_v2") else "cuDeviceGetUuid"
+        uuid = str(UUID(bytes=bytes(call(name, device).bytes)))
+        return Gpu(
+            call("cuDeviceGetName", 256, device).split(b"\0")[0].decode(errors="replace"),
+            attribute(device, "COMPUTE_CAPABILITY_MAJOR"),
+            attribute(device, "COMPUTE_CAPABILITY_MINOR"),
+            attribute(device, "MULTIPROCESSOR_COUNT"),
+            index,
+            uuid,
+            call("cuDeviceTotalMem", device),
+            attribute(device, "L2_CACHE_SIZE"),
+            bool(attribute(device, "INTEGRATED")),
+            Monitor(uuid).is_mig,
+        )
+
+    call("cuInit", 0)
+    version = call("cuDriverGetVersion")
+    gpus = tuple(map(describe, range(call("cuDeviceGetCount"))))
+    return Driver(f"{version // 1000}.{version % 1000 // 10}", gpus)

@@ -1,19 +1,16 @@
 """A folder of inputs, such as a project or the cache of Triton, Inductor, CuPy or PyTorch."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
+from tui.engine.discovery import head_of, walk
 from tui.engine.errors import InputError, NoKernelsError, NoKernelsInSourceError
 from tui.engine.files import stamp_of
-from tui.engine.jobs import checkpoint, in_parallel, progress
+from tui.engine.jobs import in_parallel, progress
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.readers import binary, cuda_source, gpuscout
-from tui.engine.readers.formats import head_of, read_file, reader_for
-
-MOST_FILES = 200_000
-_NOT_INPUTS = {"__pycache__", "node_modules", "site-packages", "CMakeFiles"}
+from tui.engine.readers.formats import read_file, reader_for
 
 
 def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:
@@ -22,7 +19,7 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
     kept = {each.path: each for each in (previous.members if previous else ())}
     stamps = {}
     paths, headers = [], []
-    for place, names in _walk(folder):
+    for place, names in walk(folder):
         stamps[place] = stamp_of(place)  # changes when a file is added
         paths += [place / name for name in names if _is_input(place / name, names)]
         headers += [place / name for name in names if name.lower().endswith(".cuh")]
@@ -68,19 +65,6 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
         members=tuple(members),
         failures=tuple(failures),
     )
-
-
-def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
-    count = 0
-    for place, folders, names in os.walk(folder):
-        checkpoint()
-        folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and name not in _NOT_INPUTS
-        )
-        count += len(names)
-        if count > MOST_FILES:
-            raise InputError(f"{folder} holds over {MOST_FILES:,} files. Open a folder inside it.")
-        yield Path(place), sorted(names)
 
 
 def _has_kernels(header: Path) -> bool:

@@ -5,13 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from tui.engine.discovery import head_of
 from tui.engine.errors import InputError, NoKernelsError
 from tui.engine.model import Launch, Report
 from tui.engine.options import Options
 from tui.engine.project import FILE_NAME, find_project
 from tui.engine.readers import binary, cubin, cuda_source, gpuscout, ptx_source
-
-_HEAD_BYTES = 1 << 16
 
 
 class Reader(Protocol):
@@ -21,16 +20,6 @@ class Reader(Protocol):
 
 
 READERS: Sequence[Reader] = (cubin, binary, gpuscout, ptx_source, cuda_source)
-
-
-def head_of(path: Path) -> bytes:
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file. Save its contents to one first.")
-        with path.open("rb") as file:
-            return file.read(_HEAD_BYTES)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
 
 
 def reader_for(head: bytes, path: Path) -> Reader | None:

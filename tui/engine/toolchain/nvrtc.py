@@ -17,8 +17,10 @@ _NVCC_ONLY = ("--expt-relaxed-constexpr", "--extended-lambda")  # NVRTC has no h
 REMEDY = "pip install cuda-python nvidia-cuda-nvrtc nvidia-nvjitlink"
 
 
-def compile_with_nvrtc(recipe: Recipe, scratch: Path) -> Attempt:
-    folders = [each.value for each in recipe.used(*FOLDERS)] + list(header_folders())
+def compile_with_nvrtc(recipe: Recipe, scratch: Path, library: str | None = None) -> Attempt:
+    """`library` is an NVRTC other than the default, whose headers the recipe then names."""
+    folders = [each.value for each in recipe.used(*FOLDERS)]
+    folders += [] if library else header_folders()
     options = [
         f"--gpu-architecture={recipe.arch}",
         "-lineinfo",
@@ -32,7 +34,7 @@ def compile_with_nvrtc(recipe: Recipe, scratch: Path) -> Attempt:
         ),
     ]
     request = {"text": unit_text(recipe), "options": options, "instantiate": recipe.instantiate}
-    return _attempt("NVRTC", _ask("compile_source", request, scratch))
+    return _attempt("NVRTC", _ask("compile_source", {**request, "library": library}, scratch))
 
 
 def assemble_with_nvjitlink(text: str, recipe: Recipe, scratch: Path) -> Attempt:

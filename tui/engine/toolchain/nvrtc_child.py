@@ -2,6 +2,7 @@
 output, and files in the working folder. In a process of their own they can be cancelled, and a
 compiler crash spares the app."""
 
+import ctypes
 import json
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 
 
 def compile_source(request: dict[str, Any]) -> dict[str, Any]:
+    if request["library"]:
+        ctypes.CDLL(request["library"])  # the bindings take one that is already loaded
     from cuda.bindings import nvrtc
 
     def fetch(kind: str) -> bytes:
@@ -72,6 +75,10 @@ if __name__ == "__main__":
     actions = (compile_source, describe_nvrtc, assemble, describe_nvjitlink)
     try:
         answer = next(each for each in actions if each.__name__ == asked["action"])(asked)
-    except (ImportError, RuntimeError) as error:  # the bindings raise when a library is absent
+    except (
+        ImportError,
+        OSError,
+        RuntimeError,
+    ) as error:  # the bindings raise when a library is absent
         answer = {"missing": str(error).partition("\n")[0]}
     print("\n" + json.dumps(answer))

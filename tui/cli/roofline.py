@@ -1,0 +1,149 @@
+"""`gpulens roofline`: measure this machine's ceilings, or read them from files."""
+
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from tui.cli import roofline_options
+from tui.cli.output import note, with_progress
+from tui.cli.roofline_options import Request
+from tui.cli.roofline_report import report
+from tui.engine.devices.cuda import Gpu, use_of
+from tui.engine.errors import InputError
+from tui.engine.jobs import progress
+from tui.engine.roofline import diagrams, stored
+from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
+from tui.engine.roofline.export import ending_of, export
+from tui.engine.roofline.gables import model_of
+from tui.engine.roofline.model import Roofline
+from tui.engine.roofline.ranks import own_rank
+from tui.engine.roofline.reading import open_rooflines
+from tui.engine.roofline.sweep import Update
+
+Measurement = Callable[[], Iterator[Update]]
+
+
+def configure(parser: ArgumentParser) -> None:
+    roofline_options.configure(parser)
+
+
+def run(arguments: Namespace) -> int:
+    request = roofline_options.request_from(arguments)
+    _check_outputs(request)
+    results: list[Roofline] = []
+    failed: list[str] = []
+    if request.files:
+        results, failed = with_progress(partial(open_rooflines, request.files, request.caches))
+    measured: list[Roofline] = []
+    status, failure = 0, None
+    try:
+        for measurement in _measurements(request) if request.measures else ():
+            _measure(measurement, measured)
+    except KeyboardInterrupt:
+        status = 128 + signal.SIGINT
+    except InputError as error:
+        failure = error
+    results = [*measured, *results, *request.datasheets]
+    if results or not (failure or status):
+        for each in failed:
+            note(each)
+        written = _write(request, results, is_measured=bool(measured))
+        report(request, results, failed)
+        failure = failure or written
+    if failure:
+        raise failure
+    return status or int(any(each.failures for each in measured))
+
+
+def _check_outputs(request: Request) -> None:
+    """Before a minute is spent measuring."""
+    for path in request.outputs:
+        if ending_of(path) and any(each.resolve() == path.resolve() for each in request.files):
+            raise InputError(f"{path} is an input. Give --out another name.")
+
+
+def _measurements(request: Request) -> Iterator[Measurement]:
+    from tui.engine.roofline.measuring import measure_cpu, measure_gpu
+    from tui.engine.roofline.mixer import measure_mix
+
+    settings, device = request.settings, request.device
+    gpu = None if device == "cpu" else find_gpu(device) if device else default_gpu()
+    if gpu is None and not device:
+        note(f"{why_no_gpu()} Measuring the CPU; --datasheet gives a GPU's published roofs.")
+    if gpu and not _may_use(gpu, request):
+        gpu = None
+    if request.is_mixer:
+        yield partial(measure_mix, gpu, settings)
+        return
+    if device in (None, "cpu"):
+        yield partial(measure_cpu, settings)
+    if gpu:
+        yield partial(measure_gpu, gpu, settings)
+
+
+def _may_use(gpu: Gpu, request: Request) -> bool:
+    use = use_of([gpu])[0]
+    if request.allows_busy or not use.is_busy:
+        return True
+    state = f"{gpu.name} ({gpu.address}) is {use}"
+    if sys.stdin.isatty() and sys.stderr.isatty() and not own_rank():
+        note(f"{state}. Measuring would slow that work, and read low. Go on? [y/N]")
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return True
+    if request.device or request.is_mixer:
+        raise InputError(f"{state}. Choose another, or pass --allow-busy.")
+    note(f"{state}, so it is left out. --allow-busy measures it anyway.")
+    return False
+
+
+def _measure(measurement: Measurement, measured: list[Roofline]) -> None:
+    """However it ends, what it measured is kept."""
+    latest: list[Roofline] = []
+
+    def follow() -> None:
+        for update in measurement():
+            latest[:] = [update.result]
+            progress(update.progress)
+
+    try:
+        with_progress(follow)
+    finally:
+        for result in (each for each in latest if each.ceilings or each.failures):
+            measured.append(result)
+            try:
+                note(f"Saved as {stored.keep(result)}")
+            except InputError as error:
+                note(str(error))
+
+
+def _write(request: Request, results: list[Roofline], is_measured: bool) -> InputError | None:
+    """A failure is returned, so that the figures are still printed."""
+    mix, model = results[0].mix if results else None, request.model
+    if mix and not model:
+        model = model_of(mix, 0).best()
+    failure = None
+    for path in request.outputs:
+        try:
+            if mix and model:
+                charts = diagrams.offloading(model, mix)
+            elif model:
+                charts = diagrams.scaled_rooflines(model)
+            else:
+                charts = diagrams.rooflines(results, request.points)
+            for written in export(
+                _of_this_rank(path) if is_measured else path, results, next(charts, None)
+            ):
+                note(f"Wrote {written}")
+        except InputError as error:
+            failure = error
+    return failure
+
+
+def _of_this_rank(path: Path) -> Path:
+    rank, ending = own_rank(), ending_of(path)
+    if rank is None or ending is None:
+        return path
+    return path.with_name(f"{path.name[: -len(ending)]}-rank{rank.number}{ending}")

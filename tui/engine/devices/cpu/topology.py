@@ -1,0 +1,101 @@
+"""The CPUs, caches and memory that this process may use."""
+
+import os
+import platform
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+_GLIBC_CACHE_SIZES = {"L1": 188, "L2": 191, "L3": 194}  # sysconf names that Python lacks
+
+
+class Host:
+    def __init__(self, root: Path = Path("/")) -> None:
+        self._root = root
+
+    def _read(self, path: str | Path) -> str:
+        try:
+            return (self._root / path).read_text().strip()
+        except OSError:
+            return ""
+
+    @property
+    def name(self) -> str:
+        match = re.search(r"^model name\s*: (.+)", self._read("proc/cpuinfo"), re.MULTILINE)
+        return " ".join(match[1].split()) if match else f"{platform.machine()} CPU"
+
+    def usable(self, allowed: Sequence[int]) -> list[int]:
+        """As many as the quota pays for. One of each core comes before any second."""
+        seen: Counter[str] = Counter()
+        turns = {}
+        for cpu in sorted(allowed):
+            core = self._read(f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+            turns[cpu] = seen[core or str(cpu)]
+            seen[core or str(cpu)] += 1
+        return sorted(turns, key=turns.__getitem__)[: self.quota]
+
+    @property
+    def quota(self) -> int | None:
+        """In whole CPUs. A thread more would have all of them stopped in each period."""
+        quotas = []
+        for group in self._groups("cpu"):
+            old = (self._read(group / f"cpu.cfs_{part}_us") for part in ("quota", "period"))
+            if match := re.fullmatch(
+                r"(\d+) (\d+)", self._read(group / "cpu.max") or " ".join(old)
+            ):
+                quotas.append(max(int(match[1]) // int(match[2]), 1))
+        return min(quotas, default=None)
+
+    @property
+    def free_bytes(self) -> int:
+        match = re.search(r"MemAvailable: *(\d+) kB", self._read("proc/meminfo"))
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        limits = [
+            self._read(group / name)
+            for group in self._groups("memory")
+            for name in ("memory.max", "memory.limit_in_bytes")
+        ]
+        available = int(match[1]) * 1024 if match else installed // 2
+        return min([available, *(int(each) for each in limits if each.isdigit())])
+
+    def _groups(self, controller: str) -> Iterator[Path]:
+        """This process's cgroup and those above it, whose limits hold too. Either version."""
+        for line in self._read("proc/self/cgroup").splitlines():
+            _, controllers, place = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                group = Path(place.lstrip("/"))
+                mount = Path("sys/fs/cgroup", controller if controllers else "")
+                yield from (mount / each for each in (group, *group.parents))
+
+    def caches(self, cpus: Sequence[int]) -> dict[str, int]:
+        """What each level holds for a team with equal slices: the least share decides."""
+        instances: dict[str, Counter[tuple[str, int]]] = {}
+        for cpu in cpus:
+            for cache in (self._root / f"sys/devices/system/cpu/cpu{cpu}/cache").glob("index*"):
+                size = re.fullmatch(r"([1-9]\d*)K", self._read(cache / "size"))
+                if size and self._read(cache / "type") != "Instruction":
+                    users = instances.setdefault(f"L{self._read(cache / 'level')}", Counter())
+                    users[self._read(cache / "shared_cpu_list"), int(size[1]) * 1024] += 1
+        return {
+            level: min(size * len(cpus) // count for (_, size), count in users.items())
+            for level, users in sorted(instances.items())
+        } or _caches_from_glibc(len(cpus))
+
+
+def _caches_from_glibc(threads: int) -> dict[str, int]:
+    """For sandboxes with no caches in sysfs. It does not say who shares them, so L3 is all's."""
+    sizes = {}
+    if platform.libc_ver()[0] == "glibc":
+        with suppress(OSError, ValueError):
+            sizes = {level: os.sysconf(name) for level, name in _GLIBC_CACHE_SIZES.items()}
+    return {
+        level: size * (1 if level == "L3" else threads) for level, size in sizes.items() if size > 0
+    }
+
+
+def allowed_cpus() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))

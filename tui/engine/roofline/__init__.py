@@ -1,0 +1,1 @@
+"""Measuring, reading and storing rooflines, and the Gables model."""

@@ -1,0 +1,37 @@
+"""Roofs from datasheets, for GPUs that are not at hand."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+import tomli
+
+from tui.engine.errors import InputError
+from tui.engine.roofline.model import DRAM, Ceiling, Roofline
+
+_NOTE = "These are the maker's figures, not measurements. Real kernels reach less."
+
+
+@cache
+def datasheets() -> tuple[Roofline, ...]:
+    table = tomli.loads(files(__package__).joinpath("datasheets.toml").read_text(encoding="utf-8"))
+    sheets = []
+    for name, bandwidth, *peaks in table["gpus"]:
+        named = zip(table["columns"][2:], peaks, strict=True)
+        ceilings = [Ceiling("compute", kind, round(peak * 1e3, 1)) for kind, peak in named if peak]
+        ceilings.append(Ceiling("memory", DRAM, float(bandwidth)))
+        sheets.append(Roofline(name, "gpu", "datasheet", tuple(ceilings), notes=(_NOTE,)))
+    return tuple(sheets)
+
+
+def find_datasheet(text: str) -> Roofline:
+    """Where a short name fits several, the first is meant."""
+
+    def words(name: str) -> set[str]:
+        return set(re.findall(r"\w+", name.lower().replace("rtx", " "))) - {"nvidia", "geforce"}
+
+    for sheet in datasheets():
+        if words(text) and words(text) <= words(sheet.device):
+            return sheet
+    known = ", ".join(sheet.device for sheet in datasheets())
+    raise InputError(f"There is no datasheet for '{text}'. There are: {known}.")

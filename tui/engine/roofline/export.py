@@ -1,0 +1,124 @@
+"""Writing results where the user says, in the form that the name's ending asks for."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from io import StringIO
+from pathlib import Path
+
+from tui.engine.errors import InputError
+from tui.engine.files import write_atomically
+from tui.engine.roofline import ert_files, stored, wording
+from tui.engine.roofline.diagrams import Diagram
+from tui.engine.roofline.gables import model_of
+from tui.engine.roofline.model import Roofline
+from tui.engine.words import printable
+
+ENDINGS = {
+    ".ert.json": "the roofs, as ERT's roofline.json",
+    ".json": "the whole result, which gpulens reopens",
+    ".points.csv": "every timed point",
+    ".csv": "the roofs",
+    ".svg": "the chart",
+    ".png": "the chart",
+    ".pdf": "the chart",
+}
+
+
+def ending_of(path: Path) -> str | None:
+    """None for a folder, where each result gets a file of its own."""
+    if path.is_dir() or not path.suffix:
+        return None
+    for ending in ENDINGS:
+        if path.name.lower().endswith(ending):
+            return ending
+    raise InputError(f"{path} is neither a folder nor a name that ends in {', '.join(ENDINGS)}.")
+
+
+def export(path: Path, results: Sequence[Roofline], diagram: Diagram | None) -> list[Path]:
+    ending = ending_of(path)
+    contents: dict[Path, str | bytes]
+    if ending is None:
+        contents = {}
+        for each in results:  # those from files have no time to tell them apart
+            place = path / stored.file_name(each)
+            place = place.with_stem(f"{place.stem}-{len(contents)}") if place in contents else place
+            contents[place] = stored.encoded([each])
+    else:
+        contents = {path: _content(ending, results, diagram)}
+    try:
+        for place, content in contents.items():
+            write_atomically(place, content)
+    except OSError as error:
+        raise InputError(f"{path} could not be written: {error.strerror}.") from error
+    return list(contents)
+
+
+def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) -> str | bytes:
+    if ENDINGS[ending] == "the chart":
+        from tui.engine.roofline.image import image_of
+
+        if diagram is None:
+            raise InputError("There is no chart to draw: that takes a compute and a memory roof.")
+        subject = "" if diagram.legend or not results else wording.title(results[0])
+        return image_of(diagram, subject, ending[1:])
+    if not results:
+        raise InputError("There is no result to write.")
+    if ending == ".json":
+        return stored.encoded(results)
+    if ending == ".ert.json":
+        return ert_files.as_json(results)
+    records_of = ceiling_records if ending == ".csv" else _point_records
+    return _as_csv([record for each in results for record in records_of(each)])
+
+
+def _about(result: Roofline) -> dict[str, object]:
+    return {
+        "device": result.address or (result.kind if result.source == "file" else result.device),
+        "device_name": result.device,
+        "source": result.source,
+        "host": result.host,
+        "rank": result.rank,
+        "loop": result.loop,
+    }
+
+
+def ceiling_records(result: Roofline) -> Iterable[dict[str, object]]:
+    about = _about(result)
+    for each in result.ceilings:
+        yield {**asdict(each), "unit": each.unit, **about, "device": each.device or about["device"]}
+
+
+def _point_records(result: Roofline) -> Iterable[dict[str, object]]:
+    for point in result.points:
+        yield {
+            **asdict(point.case),
+            "trials": point.runs[-1].trials,
+            "seconds_a_trial": point.trial_s,
+            "gbytes_a_second": point.gbytes or None,
+            "gflops": point.gflops or None,
+            "spread": point.spread,
+            "flags": point.flags,
+            **_about(result),
+        }
+    for split in result.mix.splits if result.mix else ():
+        modelled = model_of(result.mix, split.offload).gflops if result.mix else None
+        yield {**asdict(split), "model_gflops": modelled, **_about(result)}
+
+
+def _as_csv(records: Sequence[dict[str, object]]) -> str:
+    def cell(value: object) -> object:
+        text = "; ".join(value) if isinstance(value, tuple) else value
+        if not isinstance(text, str):
+            return text
+        # Or a spreadsheet would run a name as a formula.
+        return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
+
+    if not records:
+        raise InputError("This result has no such rows to write.")
+    content = StringIO()
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    writer = csv.DictWriter(content, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: cell(value) for key, value in each.items()} for each in records)
+    return content.getvalue()

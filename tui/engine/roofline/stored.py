@@ -1,0 +1,69 @@
+"""gpulens's own result files, and the folder where each device's are kept."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from platformdirs import user_data_path
+
+from tui.engine.errors import InputError
+from tui.engine.files import write_atomically
+from tui.engine.roofline.model import Roofline
+
+FORMAT, VERSION = "gpulens-roofline", 1
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _File(_Header):
+    results: list[Roofline]
+
+
+def encoded(results: Sequence[Roofline]) -> bytes:
+    return msgspec.json.encode(_File(FORMAT, VERSION, list(results))) + b"\n"
+
+
+def decoded(text: str, path: Path) -> list[Roofline]:
+    try:
+        if (version := msgspec.json.decode(text, type=_Header).version) > VERSION:
+            raise InputError(f"{path} is of format version {version}. A newer gpulens reads it.")
+        return msgspec.json.decode(text, type=_File).results
+    except (msgspec.DecodeError, RecursionError, OverflowError) as error:
+        raise InputError(f"{path} is a damaged roofline result: {error}.") from error
+
+
+def folder() -> Path:
+    return user_data_path("gpulens") / "rooflines"
+
+
+def _slug(*parts: object) -> str:
+    return re.sub(r"[^A-Za-z0-9.]+", "-", " ".join(str(each) for each in parts if each)).strip(
+        "-."
+    )[:120]
+
+
+def file_name(result: Roofline) -> str:
+    """No other rank's or run's."""
+    rank = "" if result.rank is None else f"rank{result.rank}"
+    moment = re.sub(r"[-:]|\+.*", "", result.time or "")
+    return f"{_slug(result.host, rank, result.address or result.device, moment)}.json"
+
+
+def keep(result: Roofline) -> Path:
+    path = folder() / _slug(result.host, result.device) / file_name(result)
+    try:
+        write_atomically(path, encoded([result]))
+    except OSError as error:
+        raise InputError(
+            f"The result could not be saved in {folder()}: {error.strerror}."
+        ) from error
+    return path
+
+
+def kept_paths() -> list[Path]:
+    """The newest first."""
+    return sorted(folder().glob("*/*.json"), key=lambda path: path.stem[-19:], reverse=True)

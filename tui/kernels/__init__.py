@@ -1,0 +1,1 @@
+"""The GPU kernels and CPU loops that gpulens itself runs."""
