@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint benchmark install
+.PHONY: demo test lint benchmark gpu-check install
 
 demo: $(INSTALLED)
 	$(BIN)/gpulens --demo
@@ -18,6 +18,10 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks
+
+# It installs nothing, as a GPU's machine may have no network.
+gpu-check:
+	$(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) -m benchmarks.gpu_check $(REPORT)
 
 install: $(INSTALLED)
 

@@ -23,6 +23,7 @@ class Terminal:
             "TERM": "xterm-256color",
             "COLORTERM": "truecolor",
             "XDG_STATE_HOME": str(scratch),
+            "XDG_DATA_HOME": str(scratch),
         }
         environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
         self.started = time.perf_counter()

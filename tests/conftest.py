@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.standin import environment as standin_environment
 from tui.cli.main import main
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -23,6 +24,19 @@ def data():
 @pytest.fixture(autouse=True)
 def own_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+
+
+@pytest.fixture
+def brisk(monkeypatch):
+    """Measurements end as soon as each roof has a figure."""
+    monkeypatch.setattr("tui.engine.roofline.cpu_plan._QUICK_S", 0)
+
+
+@pytest.fixture(scope="session")
+def standin(tmp_path_factory):
+    """The environment in which a new process finds two emulated GPUs."""
+    return standin_environment(tmp_path_factory.mktemp("standin"))
 
 
 @pytest.fixture

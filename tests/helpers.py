@@ -1,15 +1,19 @@
 import subprocess
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from tui.engine.analysis import analyse_all
 from tui.engine.opening import open_path
 from tui.engine.options import Options
+from tui.engine.roofline import stored
+from tui.engine.roofline.model import Ceiling, Roofline
 from tui.engine.toolchain import tools
 
 ROOT = Path(__file__).resolve().parents[1]
 KERNELS = ROOT / "tests" / "kernels"
 SAMPLES = ROOT / "sample_data"
+STORED_ROOFLINES = ROOT / "tests" / "stored" / "roofline-1.json"
 ARCHS = ("sm_80", "sm_90", "sm_120")
 SCALE = """
 __global__ void scale(const float *in, float *out, float factor) {
@@ -41,3 +45,14 @@ def run_tool(name, *arguments):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout + done.stderr
+
+
+def made_up_nodes(folder):
+    like = Roofline(
+        "made-up GPU", "gpu", "measured", address="cuda:0", ranks=5, time="2026-01-01T00:00+00:00"
+    )
+    for rank, bandwidth in enumerate([3000, 2990, 2100, 3010]):
+        roofs = Ceiling("compute", "fp32", 6e4 + rank), Ceiling("memory", "DRAM", bandwidth, "read")
+        result = replace(like, host=f"node{rank}", rank=rank, ceilings=roofs)
+        write(folder / stored.file_name(result), stored.encoded([result]).decode())
+    return folder

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from tui.widgets.prompt import Prompt
 
 # Each is `tui.screens.<name>.<Name>Tab`, imported when first shown.
-TABS = {1: "Findings", 2: "Code", 4: "Occupancy"}
+TABS = {1: "Findings", 2: "Code", 4: "Occupancy", 5: "Roofline"}
 
 
 class GpuLens(App[None]):
@@ -65,6 +65,7 @@ class GpuLens(App[None]):
         self.tabs: dict[int, Tab] = {1: self.tab}
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
         self.message = ""
+        self._openings = (0, 0)  # of kernels and of rooflines, as last seen
 
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self.tab, self.bottom_bar)
@@ -99,6 +100,9 @@ class GpuLens(App[None]):
         self._show_bars()
 
     def _sync(self) -> None:
+        seen, self._openings = self._openings, (self.bench.openings, self.bench.roofline_openings)
+        if seen[1] != self._openings[1] and seen[0] == self._openings[0]:
+            self.call_later(self.action_tab, 5)
         self.tab.sync()
         self._show_bars()
         if getattr(self.screen, "follows_inputs", False):
@@ -122,7 +126,7 @@ class GpuLens(App[None]):
         elif bench.problems:
             body = [(f"✗ {str(problems[0]).splitlines()[0].rpartition('/')[2]}", "error")]
         else:
-            body = _key_spans(self.tab.HINTS, self.size.width - 18 - 14 * bool(problems))
+            body = _key_spans(self.tab.HINTS, self.size.width - 19 - 14 * bool(problems))
         keys = [f"! {counted(len(problems), 'problem')}"] * bool(problems) + ["? help", "q quit"]
         tail = [] if self.message else [(" ", ""), *_key_spans(keys, 80)]
         self.bottom_bar.set(Row(body, [(" ", "")], tail))

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial
+from threading import Event
 from typing import Any, TypeVar
 
 from textual.app import App
@@ -10,6 +12,7 @@ from textual.app import App
 from tui.engine.errors import Cancelled, InputError
 
 Result = TypeVar("Result")
+_LONGEST_REDRAW_S = 0.5
 
 
 class Tasks:
@@ -34,6 +37,24 @@ class Tasks:
         """The delay keeps a held key from starting work for every row that it passes."""
         run = partial(self._run, name, work, then, delay_s)
         self._app.run_worker(run, group=name, exclusive=True)  # type: ignore[arg-type]
+
+    def on_screen(self, show: Callable[[Result], object]) -> Callable[[Result], None]:
+        """For work to call. It returns once the screen is redrawn, so the two never compete."""
+        loop = asyncio.get_running_loop()
+
+        def call(value: Result) -> None:
+            def run() -> None:
+                if self._app.is_running:
+                    show(value)
+                    self._app.call_after_refresh(drawn.set)
+
+            drawn = Event()
+            if self._app.is_running:
+                loop.call_soon_threadsafe(run, context=context)
+                drawn.wait(_LONGEST_REDRAW_S)
+
+        context = copy_context()
+        return call
 
     def cancel(self, name: str) -> None:
         self._app.workers.cancel_group(self._app, name)

@@ -43,7 +43,7 @@ class Workbench:
         self.selected: Kernel | None = None
         self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
-        self.openings = 0
+        self.openings = self.roofline_openings = 0
         self.loading: Sequence[Path] = ()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self._watcher: Watcher | None = None
@@ -74,8 +74,13 @@ class Workbench:
         return estimate(kernel, self.analyses.get(kernel), self.launch_of(kernel))
 
     def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
-        self._replacing = [] if in_addition else [p for p in self.reports if p not in paths]
+        others = (path for path, each in self.reports.items() if each.kernels and path not in paths)
+        self._replacing = [] if in_addition else list(others)
         self.problems = {p: e for p, e in self.problems.items() if in_addition or p in self.reports}
+        for path in [
+            each for each in paths if each in self.reports and self.reports[each].rooflines
+        ]:
+            del self.reports[path]  # so that opening it again shows it again
         self._load([*(self.loading if in_addition else ()), *paths], is_asked=True)
 
     def rebuild(self, options: Options | None = None) -> None:
@@ -132,7 +137,9 @@ class Workbench:
         self.loading = ()
         before, old_kernels = self.analysis, self.kernels
         opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
-        is_new = any(path not in self.reports for path in opened)
+        fresh = [report for path, report in opened.items() if path not in self.reports]
+        self.roofline_openings += any(each.rooflines for each in fresh)
+        is_new = any(each.kernels for each in fresh)  # a roofline takes no kernel's place
         if is_new:
             for path in self._replacing:
                 self.reports.pop(path, None)
@@ -143,8 +150,8 @@ class Workbench:
         self._asked_with.update(dict.fromkeys(opened, self.options))
         self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
         self.problems.update({p: e for p, e in outcomes.items() if isinstance(e, InputError)})
-        if opened:
-            self._list_kernels(successor, next(iter(opened.values())) if is_new else None)
+        if with_kernels := [each for each in opened.values() if each.kernels]:
+            self._list_kernels(successor, with_kernels[0] if is_new else None)
             if before and not is_new:
                 self._on_news(self._what_changed(before, old_kernels))
         # A file that is no input at all is refused once. One that may be mended is watched.
@@ -156,7 +163,7 @@ class Workbench:
         self._on_change()
         if is_asked and len(opened) < len(outcomes):
             self._on_problem(refused)
-        self._watch(list(opened) if is_new else [])
+        self._watch(list(opened) if fresh else [])
 
     def _list_kernels(self, successor: Analysis | None, newest: Report | None) -> None:
         self.kernels = tuple(each for report in self.reports.values() for each in report.kernels)

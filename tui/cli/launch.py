@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="CUDA source, PTX, a binary, a GPUscout result, or a folder of them",
+        help="CUDA source, PTX, a binary, a GPUscout result, a roofline, or a folder of them",
     )
     parser.add_argument("--demo", action="store_true", help="open the sample kernels")
     add_build_options(parser)

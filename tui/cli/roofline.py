@@ -12,16 +12,17 @@ from tui.cli.output import note, with_progress
 from tui.cli.roofline_options import Request
 from tui.cli.roofline_report import report
 from tui.engine.devices.cuda import Gpu, use_of
+from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
 from tui.engine.jobs import progress
 from tui.engine.roofline import diagrams, stored
 from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
 from tui.engine.roofline.export import ending_of, export
 from tui.engine.roofline.gables import model_of
-from tui.engine.roofline.model import Roofline
+from tui.engine.roofline.model import Roofline, Update
 from tui.engine.roofline.ranks import own_rank
 from tui.engine.roofline.reading import open_rooflines
-from tui.engine.roofline.sweep import Update
+from tui.engine.roofline.recognising import kind_of
 
 Measurement = Callable[[], Iterator[Update]]
 
@@ -60,8 +61,10 @@ def run(arguments: Namespace) -> int:
 
 def _check_outputs(request: Request) -> None:
     """Before a minute is spent measuring."""
-    for path in request.outputs:
-        if ending_of(path) and any(each.resolve() == path.resolve() for each in request.files):
+    for path in (each for each in request.outputs if ending_of(each) and each.is_file()):
+        place = path.resolve()
+        is_among = any(place.is_relative_to(each.resolve()) for each in request.files)
+        if is_among and kind_of(head_of(path), path):
             raise InputError(f"{path} is an input. Give --out another name.")
 
 
@@ -100,23 +103,17 @@ def _may_use(gpu: Gpu, request: Request) -> bool:
 
 
 def _measure(measurement: Measurement, measured: list[Roofline]) -> None:
-    """However it ends, what it measured is kept."""
-    latest: list[Roofline] = []
+    news = []
 
-    def follow() -> None:
-        for update in measurement():
-            latest[:] = [update.result]
-            progress(update.progress)
+    def ended(result: Roofline, where: str) -> None:
+        measured.append(result)
+        news.append(where)
 
     try:
-        with_progress(follow)
+        with_progress(lambda: stored.record(measurement(), lambda e: progress(e.progress), ended))
     finally:
-        for result in (each for each in latest if each.ceilings or each.failures):
-            measured.append(result)
-            try:
-                note(f"Saved as {stored.keep(result)}")
-            except InputError as error:
-                note(str(error))
+        for each in news:  # once the line of progress is wiped
+            note(each)
 
 
 def _write(request: Request, results: list[Roofline], is_measured: bool) -> InputError | None:

@@ -81,7 +81,7 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         type=Path,
         metavar="PATH",
-        help="a folder, or a file ending in .json, .ert.json, .csv, .points.csv, .svg, .png or .pdf",
+        help="a folder, or a .json, .ert.json, .csv, .points.csv, .svg, .png or .pdf",
     )
     add_format_option(parser)
     add = parser.add_argument_group("measuring").add_argument

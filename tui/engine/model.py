@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from tui.engine.files import Stamp, has_changed
 from tui.engine.sass.operation import Operation
+
+if TYPE_CHECKING:
+    from tui.engine.roofline.model import Roofline
 
 MOST_REGISTERS = 255
 
@@ -204,6 +207,7 @@ class Report:
     stamps: Mapping[Path, Stamp] = field(default_factory=dict)  # the files that it was made from
     members: tuple["Report", ...] = ()  # of a folder
     failures: tuple[str, ...] = ()  # why members could not be opened
+    rooflines: tuple["Roofline", ...] = ()
 
     @property
     def is_outdated(self) -> bool:

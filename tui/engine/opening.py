@@ -1,6 +1,7 @@
 """The one way in: a path becomes a Report."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.errors import InputError, NoKernelsInSourceError
@@ -21,9 +22,11 @@ def open_paths(paths: Iterable[Path], options: Options) -> list[Report]:
 
     def attempt(path: Path) -> Report:
         try:
-            return open_path(path, options)
+            report = open_path(path, options)
         except NoKernelsInSourceError as error:
             return Report(path, "source", (), notes=(str(error),))
+        hint = f"{path} holds rooflines and no kernels. `gpulens roofline` reads it."
+        return replace(report, notes=(hint,)) if report.rooflines else report
 
     reports = list(in_parallel(attempt, dict.fromkeys(paths)))
     if not any(report.kernels for report in reports):

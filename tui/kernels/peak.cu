@@ -15,13 +15,18 @@ __device__ inline __half2 multiply_add(__half2 x, __half2 one) { return __hfma2(
 template <class T> __device__ inline T spread(float value) { return value; }
 template <> __device__ inline __half2 spread(float value) { return __float2half2_rn(value); }
 
+// Halves that the compiler cannot tell are equal. It would keep one and broadcast it, a form that
+// the second fp16 pipe of A100 and H100 lacks.
+template <class T> __device__ inline T factor(float one) { return one; }
+template <> __device__ inline __half2 factor(float one) { return __floats2half2_rn(one, one * one); }
+
 template <class T> __device__ inline int counted(T x, int start) { return int(x) - start; }
 __device__ inline int counted(__half2 x, int start) {
     return int(__low2float(x) + __high2float(x)) - 2 * start;
 }
 
 template <class T> __device__ inline void peak(int trials, float unit, Count *tallies) {
-    T one = spread<T>(unit);
+    T one = factor<T>(unit);
     Count done = 0;
 #pragma unroll 1
     for (int trial = 0; trial < trials; ++trial) {

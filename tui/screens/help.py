@@ -16,6 +16,7 @@ _MARKS = (
     ("~", "a figure that rests on an assumed block size; enter the real one in tab 4"),
     ("-", "not known; never a zero"),
     ("● ◆", "in a chart, the current point and the cursor"),
+    ("◇ ┊", "a ridge point, and the end of a cache"),
 )
 
 

@@ -6,7 +6,6 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
-from textual.geometry import Region
 
 from tui.engine.occupancy import wording
 from tui.engine.occupancy.devices import Device, capabilities, capability_of, gpus, installed_device
@@ -14,7 +13,7 @@ from tui.engine.occupancy.fields import FIELDS, Case
 from tui.engine.occupancy.stepping import spelled_size
 from tui.engine.words import shortened
 from tui.screens.dialogs import Choice, Picker
-from tui.screens.occupancy_form import LABEL_WIDTH, VALUE_WIDTH, Form
+from tui.screens.occupancy_form import Form
 from tui.screens.tab import Tab
 from tui.widgets.line_list import LineList
 from tui.widgets.occupancy_chart import OccupancyChart
@@ -186,12 +185,8 @@ class OccupancyTab(Tab):
             form.enter(name, text, confirms)
             self.sync()
 
-        x, y = form.content_region.offset
-        place = Region(
-            x + 1 + LABEL_WIDTH, y + form.cursor - form.scroll_offset.y, VALUE_WIDTH + 1, 1
-        )
         field = self.lens.prompt("", form.text(name), apply, lambda: apply(form.text(name), True))
-        field.edit_in_place(place, form.stepped)
+        field.edit_in_place(form.value_region, form.stepped)
 
     def action_reset(self) -> None:
         self.form.reset()

@@ -2,30 +2,20 @@
 
 from collections.abc import Mapping
 
-from textual.binding import Binding
-
 from tui.engine.errors import InputError
 from tui.engine.model import Kernel
 from tui.engine.occupancy.devices import Device, find_device
 from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
 from tui.engine.occupancy.of_kernel import LAUNCH_FIELDS, own_values
 from tui.engine.occupancy.stepping import stepped
-from tui.widgets.line_list import LineList
+from tui.widgets.field_list import FieldList
 from tui.widgets.spans import Row
 from tui.workbench import Workbench
 
-LABEL_WIDTH, VALUE_WIDTH = 13, 9
 _NAMES = list(FIELDS)
 
 
-class Form(LineList):
-    BINDINGS = [
-        Binding("right,l,plus", "change(1)", show=False),
-        Binding("left,h,minus", "change(-1)", show=False),
-        Binding("shift+right,L", "change(8)", show=False),
-        Binding("shift+left,H", "change(-8)", show=False),
-    ]
-
+class Form(FieldList):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(id="form")
         self._bench = bench
@@ -99,6 +89,6 @@ class Form(LineList):
             note, role = f"{case.device.capability.name}, {case.device.multiprocessors} SMs", "dim"
         elif is_edited:
             note, role = f"was {own.text}" if own.text not in ("", text) else "entered", "dim"
-        label = f"{FIELDS[name].label:<{LABEL_WIDTH}}"
-        value = f"{text.removeprefix('NVIDIA '):<{VALUE_WIDTH}} "
+        label = f"{FIELDS[name].label:<{self.LABEL_WIDTH}}"
+        value = f"{text.removeprefix('NVIDIA '):<{self.VALUE_WIDTH}} "
         return Row([(value, "good" if is_edited else "strong"), (note, role)], [(label, "")])

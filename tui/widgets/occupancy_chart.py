@@ -6,7 +6,7 @@ from tui.engine.occupancy.devices import KIB
 from tui.engine.occupancy.stepping import spelled_size
 from tui.engine.occupancy.wording import percent
 from tui.engine.words import counted
-from tui.widgets.chart import CURRENT, CURSOR, Chart, Plot, Point
+from tui.widgets.chart import CURRENT, CURSOR, FRAMED_FROM, Chart, Line, Mark, Plot, Point
 
 _NAMES = {"threads": "Block size", "registers": "Registers", "shared": "Shared memory"}
 
@@ -39,14 +39,19 @@ class OccupancyChart(Chart):
         position = max(min(amounts.index(self._at) + self.steps, len(amounts) - 1), 0)
         self._at, self.steps = amounts[position], 0
         self.chosen = there = self._curve[self._at]
-        marks = [(CURSOR, (self._at, there.share))]
-        marks += [(CURRENT, (used, now.share))] if used in self._curve else []
+        marks = [Mark(CURSOR, "strong", (self._at, there.share))]
+        marks += [Mark(CURRENT, "warning", (used, now.share))] if used in self._curve else []
         amount = spelled_size(self._at) if self.axis == "shared" else self._at
         reading = f"{amount}: {percent(there.share)}, {counted(there.blocks, 'block')}"
         self.set_title(f"{name} {CURRENT if self._at == used else CURSOR} {reading}{hint}")
-        shares = (0, 0.25, 0.5, 0.75, 1) if self.size.height >= 12 else (0, 0.5, 1)
+        shares = (0, 0.25, 0.5, 0.75, 1) if self.size.height >= FRAMED_FROM else (0, 0.5, 1)
         self.draw(
-            Plot(self._stairs(), marks, self._x_ticks(), {each: percent(each) for each in shares})
+            Plot(
+                [Line("info", self._stairs())],
+                marks,
+                self._x_ticks(),
+                {each: percent(each) for each in shares},
+            )
         )
 
     def _stairs(self) -> list[Point]:

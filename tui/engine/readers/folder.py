@@ -1,6 +1,7 @@
 """A folder of inputs, such as a project or the cache of Triton, Inductor, CuPy or PyTorch."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.discovery import head_of, walk
@@ -9,7 +10,7 @@ from tui.engine.files import stamp_of
 from tui.engine.jobs import in_parallel, progress
 from tui.engine.model import Report
 from tui.engine.options import Options
-from tui.engine.readers import binary, cuda_source, gpuscout
+from tui.engine.readers import binary, cuda_source, gpuscout, roofline
 from tui.engine.readers.formats import read_file, reader_for
 
 
@@ -48,6 +49,8 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
             hints.append(str(result))
         elif not isinstance(result, NoKernelsError):
             failures.append(str(result))
+    if not (members or failures) and (found := _rooflines_in(folder, options)):
+        return replace(found, stamps=stamps)
     if not members:
         failures = failures or hints
         more = f"\n{len(failures) - 1} more files failed." if len(failures) > 1 else ""
@@ -65,6 +68,13 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
         members=tuple(members),
         failures=tuple(failures),
     )
+
+
+def _rooflines_in(folder: Path, options: Options) -> Report | None:
+    try:
+        return roofline.read(folder, options)
+    except NoKernelsError:
+        return None
 
 
 def _has_kernels(header: Path) -> bool:
@@ -97,4 +107,6 @@ def _is_input(path: Path, neighbours: list[str]) -> bool:
         return path.suffix.lower() == ".cu"
     if reader is gpuscout:
         return gpuscout.has_result_keys(head)
-    return reader is not None and (reader is not binary or binary.may_hold_kernels(path))
+    return reader not in (None, roofline) and (
+        reader is not binary or binary.may_hold_kernels(path)
+    )

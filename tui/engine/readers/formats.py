@@ -10,7 +10,7 @@ from tui.engine.errors import InputError, NoKernelsError
 from tui.engine.model import Launch, Report
 from tui.engine.options import Options
 from tui.engine.project import FILE_NAME, find_project
-from tui.engine.readers import binary, cubin, cuda_source, gpuscout, ptx_source
+from tui.engine.readers import binary, cubin, cuda_source, gpuscout, ptx_source, roofline
 
 
 class Reader(Protocol):
@@ -19,7 +19,7 @@ class Reader(Protocol):
     def read(self, path: Path, options: Options) -> Report: ...
 
 
-READERS: Sequence[Reader] = (cubin, binary, gpuscout, ptx_source, cuda_source)
+READERS: Sequence[Reader] = (cubin, binary, roofline, gpuscout, ptx_source, cuda_source)
 
 
 def reader_for(head: bytes, path: Path) -> Reader | None:
@@ -37,7 +37,7 @@ def read_file(path: Path, options: Options) -> Report:
         report = reader.read(path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
-    if not report.kernels:
+    if not (report.kernels or report.rooflines):
         raise NoKernelsError(f"{path} holds no kernels.")
     return _with_block(report, options)
 
@@ -64,4 +64,4 @@ def _why_foreign(head: bytes, path: Path) -> str:
         )
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return f"{path} is UTF-16 text, which the compilers do not read. Save it as UTF-8."
-    return f"{path} is not CUDA source, PTX, a CUDA binary or a GPUscout result."
+    return f"{path} is not CUDA source, PTX, a CUDA binary, a GPUscout result or a roofline."

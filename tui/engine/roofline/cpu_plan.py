@@ -129,8 +129,9 @@ def cpu_plan(settings: Settings, host: Host, cpus: Sequence[int]) -> Plan:
         steps += (in_cache + again) * 6
     else:
         curves = [*whole.curves()]
-        half = len(curves) // 2
-        steps += in_cache + curves[:half] + again + curves[half:] + in_cache + again
+        plain = [step for step in curves if step.case.level]
+        small = [step for step in plain if step.case.working_set < whole.largest // 16]
+        steps += in_cache + plain + again + curves[len(plain) :] + in_cache + small + again
         for threads in [] if settings.threads else _smaller_teams(len(cpus)):
             team = _TeamPlan(settings, host, cpus[:threads])
             again = [*team.roofs(is_repeat=True)]

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count
-from math import ceil, floor, inf, log10
+from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Literal, NamedTuple
 
 from tui.engine.roofline import wording
 from tui.engine.roofline.gables import Model
-from tui.engine.roofline.model import TO_DEVICE, TO_HOST, Ceiling, Mix, Point, Roofline
-from tui.engine.roofline.placing import Placed, usual_roof
-from tui.engine.roofline.quantities import brief, figure, spelled_bytes, spelled_time
+from tui.engine.roofline.model import DRAM, Ceiling, Mix, Point, Roofline
+from tui.engine.roofline.placing import Placed, Roof, usual_roof
+from tui.engine.roofline.quantities import brief, figure, rate, spelled_bytes, spelled_time
 from tui.engine.words import counted
 
 XY = tuple[float, float]
@@ -32,6 +31,7 @@ class Series(NamedTuple):
     points: Sequence[XY]
     colour: int
     style: Literal["line", "drop", "dots", "ridge", "placed"] = "line"
+    short_label: str = ""  # for where the other does not fit
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,13 @@ def _linear_axis(label: str, values: Iterable[float]) -> Axis:
     return Axis(label, 0, max(values) * 1.12, None)
 
 
-def _rooflike(title: str, series: list[Series], x: Axis, lowest: float, **more: object) -> Diagram:
-    heights = [y for each in series for _, y in each.points[-1:]]
-    y = Axis("GFLOP/s", min(lowest, *heights) / 1.5, max(heights) * 2.5)
-    return Diagram(title, x, y, series, **more)  # type: ignore[arg-type]
+def _rate_axis(series: Sequence[Series], lowest: float) -> Axis:
+    heights = [each.points[-1][1] for each in series]
+    return Axis("FLOP/s", min(lowest, *heights) / 1.5, max(heights) * 2, 10, _whole_rate)
 
 
-def _intensity_axis(lowest: float, highest: float) -> Axis:
-    return Axis("FLOP/B", 10 ** floor(log10(lowest)), 10 ** ceil(log10(highest)))
+def _whole_rate(giga: float) -> str:
+    return brief(giga * 1e9)
 
 
 def _legend(results: Sequence[Roofline]) -> list[tuple[str, int]]:
@@ -71,58 +70,86 @@ def _legend(results: Sequence[Roofline]) -> list[tuple[str, int]]:
     return [(named(each), number) for number, each in enumerate(results)]
 
 
-def roofline(results: Sequence[Roofline], placed: Sequence[Placed] = ()) -> Diagram | None:
-    parts = [part for each in results for part in each.processors()]
-    drawn = [(part, roof) for part in parts if (roof := usual_roof(part))]
-    if not drawn:
-        return None
+def variants_of(result: Roofline) -> dict[str, Roofline]:
+    """Its highest roofs, then those of each pattern, and those of each smaller team."""
+    teams = {each.threads or 1: each for each in result.ceilings if result.is_by_team}
+    named = {counted(count, "thread"): result.of_team(each) for count, each in teams.items()}
+    (name, whole), *smaller = named.items() or [("", result)]
+    patterns = dict.fromkeys(each.pattern for each in whole.ceilings if each.name == DRAM)
+    by_pattern = {
+        f"{name} {pattern}".strip(): replace(
+            whole, ceilings=tuple(e for e in whole.ceilings if e.pattern in (None, pattern))
+        )
+        for pattern in (patterns if len(patterns) > 1 else ())
+    }
+    return {name: whole, **by_pattern, **dict(smaller)}
+
+
+def rooflines(results: Sequence[Roofline], placed: Sequence[Placed] = ()) -> Iterator[Diagram]:
+    """One for each variant of the first result."""
+    for name, variant in variants_of(results[0]).items() if results else ():
+        parts = [part for each in (variant, *results[1:]) for part in each.processors()]
+        if drawn := [(part, roof) for part in parts if (roof := usual_roof(part))]:
+            yield _roofline(f"Roofline, {name}" if name else "Roofline", drawn, placed)
+
+
+def _roofline(
+    title: str, drawn: Sequence[tuple[Roofline, Roof]], placed: Sequence[Placed]
+) -> Diagram:
     ridges = [
         top.value / slope.value
-        for part, _ in drawn
+        for part, roof in drawn
         for top in _roofs(part, "compute")
         for slope in _roofs(part, "memory")
-        if slope.name not in (TO_DEVICE, TO_HOST) or len(_roofs(part, "memory")) == 1
+        if slope.value >= roof.memory.value  # transfers' would stretch the chart for little
     ]
     intensities = [each.intensity for each in placed]
-    x = _intensity_axis(
-        min(*intensities, min(ridges) / 3, inf), max(*intensities, max(ridges) * 4, 0)
-    )
-    series: list[Series] = []
+    low = min([min(ridges) / 8, *(each / 2 for each in intensities)])
+    x = Axis("FLOP/B", low, max([max(ridges) * 16, *(each * 2 for each in intensities)]))
+    series = [Series(each.name, [(each.intensity, each.gflops)], 0, "placed") for each in placed]
     for number, (part, roof) in enumerate(drawn):
-        tops, slopes = _roofs(part, "compute"), _roofs(part, "memory")
-        colours = (number, number) if len(drawn) > 1 else (0, 1)
-        for each in sorted(slopes, key=lambda each: each is not roof.memory):
-            end = min(tops[0].value / each.value, x.high)
-            line = [(x.low, x.low * each.value), (end, end * each.value)]
-            series.append(Series(_roof_label(each), line, colours[0]))
-        for each in sorted(tops, key=lambda each: each is not roof.compute):
-            line = [(each.value / slopes[0].value, each.value), (x.high, each.value)]
-            series.append(Series(_roof_label(each), line, colours[1]))
-        for each in tops:
-            ridge = each.value / roof.memory.value
-            series.append(Series(figure(ridge), [(ridge, each.value)], colours[1], "ridge"))
-    series += [Series(each.name, [(each.intensity, each.gflops)], 0, "placed") for each in placed]
-    lowest = min(roof.memory.value for _, roof in drawn) * x.low
-    legend = _legend([part for part, _ in drawn]) if len(drawn) > 1 else []
-    return _rooflike("Roofline", series, x, lowest, legend=legend)
+        series += _roof_series(part, roof, x, *((number, number) if len(drawn) > 1 else (0, 1)))
+    y = _rate_axis(series, min(roof.memory.value for _, roof in drawn) * x.low)
+    return Diagram(title, x, y, series, _legend([part for part, _ in drawn]) * (len(drawn) > 1))
 
 
 def _roofs(result: Roofline, kind: str) -> list[Ceiling]:
     return [each for each in result.roofs if each.kind == kind]
 
 
-def _roof_label(ceiling: Ceiling) -> str:
-    return f"{ceiling.name} {brief(ceiling.value)}"
+def _roof_series(
+    result: Roofline, roof: Roof, x: Axis, sloped: int, level: int
+) -> Iterator[Series]:
+    """The usual roofs come first, so that theirs are the labels that find room."""
+    tops, slopes = _roofs(result, "compute"), _roofs(result, "memory")
+    for alike in sorted([*_alike(tops), *_alike(slopes)], key=lambda each: not {*roof} & {*each}):
+        value, names = alike[0].value, _names(alike)
+        labels = f"{names} {rate(value, alike[0].unit)}", f"{names} {_whole_rate(value)}"
+        if alike[0].kind == "memory":
+            end = min(tops[0].value / value, x.high)
+            line = [(x.low, x.low * value), (end, end * value)]
+            yield Series(labels[0], line, sloped, "line", labels[1])
+        else:
+            line = [(value / slopes[0].value, value), (x.high, value)]
+            yield Series(labels[0], line, level, "line", labels[1])
+            ridge = value / roof.memory.value
+            yield Series(figure(ridge), [(ridge, value)], level, "ridge")
 
 
-def rooflines(results: Sequence[Roofline], placed: Sequence[Placed] = ()) -> Iterator[Diagram]:
-    """With all threads, and then with each smaller team."""
-    first, *others = results
-    teams = {each.threads: each for each in first.ceilings if first.is_by_team}
-    for threads, ceiling in teams.items() if len(teams) > 1 else [(None, None)]:
-        if diagram := roofline([first.of_team(ceiling) if ceiling else first, *others], placed):
-            title = f"Roofline, {counted(threads, 'thread')}" if threads else diagram.title
-            yield Diagram(title, diagram.x, diagram.y, diagram.series, diagram.legend)
+def _alike(roofs: Sequence[Ceiling]) -> list[list[Ceiling]]:
+    """Roofs that would be drawn on top of each other share a line, at the highest of them."""
+    groups: list[list[Ceiling]] = []
+    for each in roofs:
+        if not groups or each.value < groups[-1][0].value * 0.97:
+            groups.append([])
+        groups[-1].append(each)
+    return groups
+
+
+def _names(alike: Sequence[Ceiling]) -> str:
+    first, *others = sorted(each.name for each in alike)
+    prefix = "tensor-" if first.startswith("tensor-") else ""
+    return "/".join([first, *(each.removeprefix(prefix) for each in others)])
 
 
 def _grouped(points: Iterable[Point], key: Callable[[Point], str]) -> dict[str, list[Point]]:
@@ -159,9 +186,9 @@ def _short_size(size: float) -> str:
     return spelled_bytes(size).replace(" ", "").removesuffix("iB")
 
 
-def _by_size(points: Iterable[Point], rate: Callable[[Point], float]) -> list[XY]:
+def _by_size(points: Iterable[Point], height: Callable[[Point], float]) -> list[XY]:
     """The best at each size."""
-    return sorted(dict(sorted((each.case.working_set, rate(each)) for each in points)).items())
+    return sorted(dict(sorted((each.case.working_set, height(each)) for each in points)).items())
 
 
 def _bandwidth_curves(result: Roofline) -> dict[str, dict[str, list[Point]]]:
@@ -198,7 +225,7 @@ def throughputs(result: Roofline) -> Iterator[Diagram]:
 
     points = (each for each in _on_curves(result) if each.flops_a_trial and not each.case.level)
     for name, group in _grouped(points, kind).items():
-        curves = [(label, each) for label, each in _grouped(group, _operations).items()]
+        curves = _grouped(group, _operations).items()
         lines = [(label, each) for label, each in curves if len(each) > 1]
         series = [
             Series(label, _by_size(each, lambda point: point.gflops), number)
@@ -220,7 +247,7 @@ def trial_times(result: Roofline) -> Iterator[Diagram]:
                     [(run.trials, min(run.seconds)) for run in point.runs],
                     number,
                 )
-                for number, point in zip(count(), points[:: len(points) // _MOST_TRIAL_LINES + 1])
+                for number, point in enumerate(points[:: len(points) // _MOST_TRIAL_LINES + 1])
             ]
             if series:
                 x = _log_axis("trials", (x for each in series for x, _ in each.points))
@@ -255,7 +282,9 @@ def offloading(model: Model, mix: Mix | None) -> Iterator[Diagram]:
     series = [Series("model", [(each, model.offloading(each).gflops) for each in offloads], 0)]
     if mix and mix.splits:
         series.append(Series("measured", [(e.offload, e.gflops) for e in mix.splits], 1, "dots"))
-    series.append(Series("f", [(1 - model.shares[0], model.gflops)], 0, "ridge"))
+    series.append(
+        Series(f"f = {1 - model.shares[0]:.3g}", [(1 - model.shares[0], model.gflops)], 0, "ridge")
+    )
     y = _linear_axis("GFLOP/s", (y for each in series for _, y in each.points))
     yield Diagram("Rate against offload", Axis("f", 0, 1, None), y, series)
 
@@ -263,16 +292,18 @@ def offloading(model: Model, mix: Mix | None) -> Iterator[Diagram]:
 def scaled_rooflines(model: Model) -> Iterator[Diagram]:
     bounds = model.bounds
     knees = [each.intensity for each in bounds] + [e.top / e.slope for e in bounds if e.top < inf]
-    x = _intensity_axis(min(knees) / 3, max(knees) * 3)
+    x = Axis("FLOP/B", min(knees) / 4, max(knees) * 6)
     lowest = min(each.slope for each in bounds) * x.low
     highest = max(each.top if each.top < inf else each.gflops * 2 for each in bounds)
     series = []
     for number, each in enumerate(bounds):
-        knee = min(min(each.top, highest * 2) / each.slope, x.high)
+        knee = min(min(each.top, highest * 2) / each.slope, x.high)  # the memory's leaves the chart
         line = [(x.low, x.low * each.slope), (knee, knee * each.slope)]
         series.append(Series(each.name, line + [(x.high, each.top)] * (each.top < inf), number))
         meeting = (each.intensity, each.gflops)
         series.append(Series("", [(each.intensity, lowest / 1.5), meeting], number, "drop"))
         style: Literal["placed", "ridge"] = "placed" if each in model.bottlenecks else "ridge"
-        series.append(Series(brief(each.gflops), [meeting], number, style))
-    yield _rooflike("Scaled rooflines", series, x, lowest)
+        series.append(Series(_whole_rate(each.gflops), [meeting], number, style))
+    yield Diagram(
+        "Scaled rooflines", x, _rate_axis(series, lowest)._replace(high=highest * 2), series
+    )

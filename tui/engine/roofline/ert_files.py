@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tui.engine.errors import InputError
 from tui.engine.roofline.model import Ceiling, Roofline, Source, is_plausible
-from tui.engine.words import shortened
+from tui.engine.words import printable, shortened
 
 _WHOLE = r"(\d{1,22})(?:\.0*)?"
 _TIME = r"(\d+[.,]?\d*(?:[eE][-+]?\d{1,3})?)"
@@ -93,17 +93,13 @@ def read_raw(text: str, path: Path) -> RawRun:
         elif row := parse_row(line):
             if not (is_plausible(row.working_set, row.trials, row.bytes, row.operations)):
                 raise _damaged(path, number, line, "has a count of zero")
-            if row.microseconds and not is_plausible(row.microseconds / 1e6):
-                raise _damaged(path, number, line, "has an impossible time")
+            if row.microseconds and not _has_possible_rates(row):
+                raise _damaged(path, number, line, "has an impossible rate")
             rows[number] = row
         elif metadata is not None and not key[:1].isdigit():
             metadata[key.upper()] = value.rstrip(",; ")
-        elif (rows and (key or value) and not key.startswith("#")) or re.match(
-            r"\s*\d+\s+\d", line
-        ):
-            raise _damaged(
-                path, number, line, "is not five numbers"
-            )  # above the rows, a title may be
+        elif (key or value) and not key.startswith("#") and (rows or _looks_like_row(line)):
+            raise _damaged(path, number, line, "is not five numbers")
     if not rows:
         raise InputError(f"{path} has no rows of five numbers.")
     if metadata is None:
@@ -118,6 +114,19 @@ def read_raw(text: str, path: Path) -> RawRun:
         raise InputError(f"{path}: every time is zero.")
     host = re.search(r"[\w.-]+", metadata.get("HOSTNAME", ""))
     return RawRun(path, timed, _counts(metadata, path), host[0] if host else None)
+
+
+def _has_possible_rates(row: Row) -> bool:
+    counts = row.bytes, row.operations
+    rates = (each / row.microseconds / 1e3 for each in counts)
+    return is_plausible(row.microseconds / 1e6, *rates, *(each / row.trials for each in counts))
+
+
+def _looks_like_row(line: str) -> bool:
+    """As a title above the rows does not."""
+    words = re.findall(r"[^\s,;]+", line)
+    numbers = sum(bool(re.fullmatch(_TIME, word)) for word in words)
+    return numbers >= 2 and 2 * numbers > len(words)
 
 
 def _damaged(path: Path, number: int, line: str, why: str) -> InputError:
@@ -166,6 +175,10 @@ def read_json(text: str, path: Path) -> list[Roofline]:
     return [each for each in parts if each.ceilings]
 
 
+def _name(value: object) -> str:
+    return " ".join(printable(str(value)).split())
+
+
 def _part(part: dict[str, Any], source: Source, path: Path) -> Roofline:
     metadata = part.get("metadata") or {}
 
@@ -174,15 +187,15 @@ def _part(part: dict[str, Any], source: Source, path: Path) -> Roofline:
             # ERT 1.1 has only doubles, and does not say so.
             plain = "fp64" if "ERT_VERSION" in metadata else "compute"
             yield Ceiling(
-                "compute", name.lower().removesuffix("gflops").strip() or plain, float(value)
+                "compute", _name(name.lower().removesuffix("gflops")) or plain, float(value)
             )
         for name, value in part["gbytes"]["data"] if part else ():
-            yield Ceiling("memory", name.strip(), float(value))
+            yield Ceiling("memory", _name(name.strip()), float(value))
 
     host = metadata.get("HOSTNAME")
-    host = str(host[0] if isinstance(host, list) else host) if host else None
-    kind = str(metadata.get("DEVICE_KIND") or ("gpu" if "GPU_THREADS" in metadata else "cpu"))
-    device = str(metadata.get("DEVICE") or f"{kind.upper()} of {host or path.name}")
+    host = _name(host[0] if isinstance(host, list) else host) if host else None
+    kind = _name(metadata.get("DEVICE_KIND") or ("gpu" if "GPU_THREADS" in metadata else "cpu"))
+    device = _name(metadata.get("DEVICE") or f"{kind.upper()} of {host or path.name}")
     return Roofline(device, kind, source, tuple(ceilings()), host=host)
 
 

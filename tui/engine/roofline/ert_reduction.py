@@ -10,6 +10,7 @@ from statistics import fmean, median_high
 
 from tui.engine.roofline.ert_files import RawRun, Row
 from tui.engine.roofline.model import DRAM, Case, Ceiling, Point, Roofline, Run
+from tui.engine.words import printable
 
 Curve = list[Point]
 _SCANNED = 10_000
@@ -51,7 +52,7 @@ def _roofline(runs: Sequence[RawRun], caches: Mapping[str, int]) -> Roofline:
     ceilings += _memory_ceilings(max(curves, key=_area), caches)
     is_shader = first.kind == "gpu" and first.path.suffix.lower() == ".gables"
     return Roofline(
-        f"{first.kind.upper()} of {first.host or first.path.absolute().parent.name}",
+        printable(f"{first.kind.upper()} of {first.host or first.path.absolute().parent.name}"),
         first.kind,
         "file",
         tuple(ceilings),

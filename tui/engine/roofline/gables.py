@@ -89,6 +89,10 @@ class Model:
         )
 
 
+# Inputs to start from, after the paper's example of a phone's CPU and GPU.
+EXAMPLE = Model((Processor("IP0", 40, 6, 8), Processor("IP1", 200, 15, 0.1)), (0.25, 0.75), 10)
+
+
 def _alone(processor: Processor) -> float:
     return min(processor.peak, processor.link * processor.intensity)
 

@@ -1,7 +1,9 @@
 """A chart as an image for a paper: one column wide, and legible in grey."""
 
 import warnings
+from collections.abc import Iterator
 from io import BytesIO
+from itertools import product
 from math import atan2, degrees
 from typing import Any
 
@@ -11,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from tui.engine.roofline.diagrams import Axis, Diagram, Series
+from tui.engine.roofline.diagrams import XY, Axis, Diagram, Series
 from tui.engine.words import printable
 
 # Okabe and Ito's, which stay apart for readers who are colour-blind.
@@ -24,6 +26,7 @@ _STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
 }
 _UNITS = {
+    "FLOP/s": "Performance (FLOP/s)",
     "FLOP/B": "Arithmetic intensity (FLOP/byte)",
     "f": "Offloaded share f",
     "working set": "Working set (bytes)",
@@ -115,58 +118,37 @@ def _label_all(axes: Axes, diagram: Diagram) -> None:
     """Each label takes the first of its places where it covers no other."""
     taken = [each.get_window_extent() for each in axes.texts]
     for series in sorted(diagram.series, key=lambda each: each.style == "ridge"):
-        is_roof = len(series.points) == 2 and diagram.x.label == "FLOP/B"
-        unit = (
-            ""
-            if not is_roof or diagram.title.startswith("Scaled")
-            else " GFLOP/s"
-            if series.points[0][1] == series.points[1][1]
-            else " GB/s"
-        )
-        for place, angle, offset, align in _places(axes, series) if series.label else ():
+        for place, offset, options in _places(axes, series) if series.label else ():
             text = axes.annotate(
-                printable(series.label + unit),
+                printable(series.label),
                 tuple(axes.transData.inverted().transform(place)),
                 offset,
                 textcoords="offset points",
-                rotation=angle,
-                rotation_mode="anchor",
-                ha=align,
-                va="bottom" if offset[1] >= 0 else "top",
                 fontsize=7.5,
                 color="black" if series.style == "placed" else _colour(series.colour),
+                bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.85},
+                **options,
             )
-            box = text.get_window_extent()
-            core = (
-                box.expanded(0.45, 0.45) if angle else box.padded(-0.5)
-            )  # a slanted one fills little of its box
+            box = text.get_window_extent().padded(1)
             is_inside = axes.bbox.contains(box.x0, box.y0) and axes.bbox.contains(box.x1, box.y1)
-            if is_inside and not core.count_overlaps(taken):
-                taken.append(core)
+            if is_inside and not box.count_overlaps(taken):
+                taken.append(box)
                 break
             text.remove()
 
 
-def _places(
-    axes: Axes, series: Series
-) -> list[tuple[tuple[float, float], float, tuple[int, int], str]]:
+def _places(axes: Axes, series: Series) -> Iterator[tuple[XY, XY, dict[str, Any]]]:
+    """In pixels, with an offset in points and how the text stands there."""
     points = [(x, y) for x, y in axes.transData.transform(series.points)]
-    if series.style == "line" and len(points) == 2:
-        (x0, y0), (x1, y1) = points
+    if series.style == "line" and len(points) <= 3:  # a roof, along which its label runs
+        (x0, y0), (x1, y1) = points[-2:]
         angle = degrees(atan2(y1 - y0, x1 - x0))
-        steps = [step / 40 for step in (range(1, 36) if angle else range(39, 3, -1))]
-        return [
-            (
-                (x0 + (x1 - x0) * at, y0 + (y1 - y0) * at),
-                angle,
-                (0, rise),
-                "left" if angle else "right",
-            )
-            for rise in (1, -2)
-            for at in steps
-        ]
+        along = {"rotation": angle, "rotation_mode": "anchor", "ha": "left" if angle else "right"}
+        for step in range(1, 34) if angle else range(39, 6, -1):
+            place = x0 + (x1 - x0) * step / 40, y0 + (y1 - y0) * step / 40
+            yield place, (0, 0 if angle else 2), {**along, "va": "center" if angle else "bottom"}
     start = len(points) * (series.colour * 2 + 1) // 12 % len(points)
-    sides = [((4, 2), "left"), ((-4, 2), "right"), ((4, -3), "left"), ((-4, -3), "right")]
-    if series.style == "ridge":
-        sides = sides[2:] + sides[:2]
-    return [(at, 0, *side) for at in points[start:] + points[:start] for side in sides]
+    rises = ((-4, "top"), (3, "bottom"))[:: 1 if series.style in ("ridge", "placed") else -1]
+    for place in points[start:] + points[:start]:
+        for (rise, edge), (shift, side) in product(rises, ((4, "left"), (-4, "right"))):
+            yield place, (shift, rise), {"ha": side, "va": edge}

@@ -19,8 +19,9 @@ from tui.engine.roofline.cpu_bench import CpuBench
 from tui.engine.roofline.cpu_plan import cpu_plan, team_of
 from tui.engine.roofline.gpu_bench import GpuBench
 from tui.engine.roofline.gpu_plan import gpu_plan, largest_for
+from tui.engine.roofline.model import Update
 from tui.engine.roofline.settings import Settings
-from tui.engine.roofline.sweep import Update, begun, follow
+from tui.engine.roofline.sweep import begun, follow
 from tui.engine.toolchain.runnable import cubin_for
 from tui.engine.worker import Worker, worker
 

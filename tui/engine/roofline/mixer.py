@@ -25,13 +25,13 @@ from tui.engine.roofline.model import (
     Processor,
     Roofline,
     Split,
+    Update,
     spread_of,
 )
-from tui.engine.roofline.settings import Settings
-from tui.engine.roofline.sweep import Update, begun, ceilings_of
+from tui.engine.roofline.settings import MIXER_OPERATIONS, Settings
+from tui.engine.roofline.sweep import begun, ceilings_of
 from tui.engine.worker import Worker
 
-DEFAULT_OPERATIONS = 16
 _PEAK_OPERATIONS = 256
 _SAMPLES, _SAMPLE_S = 5, 0.02
 _NOTICE_S = 0.005  # for both workers to be waiting when the moment comes
@@ -95,7 +95,7 @@ def _start(stack: ExitStack, gpu: Gpu | None, settings: Settings) -> tuple[str, 
 
 
 def _mix(sides: Sequence[_Side], settings: Settings, result: Roofline) -> Iterator[Update]:
-    operations, processors = settings.operations or DEFAULT_OPERATIONS, []
+    operations, processors = settings.operations or MIXER_OPERATIONS, []
     bytes_an_element = 2 * ELEMENT_BYTES[settings.precisions[0]]
     for side in sides:
         yield Update(result, f"{side.name} alone")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from math import isfinite
 from statistics import median, quantiles
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Source = Literal["measured", "datasheet", "file"]
 PATTERNS = ("read", "update", "copy")
@@ -58,6 +58,7 @@ class Point:
 
     def __post_init__(self) -> None:
         counts = (self.bytes_a_trial, self.flops_a_trial, self.case.working_set)
+        _require(self.case.working_set or not self.bytes_a_trial, "a working set is empty")
         _require(self.runs and is_plausible(*filter(None, counts)), "a point is empty or negative")
 
     @property
@@ -101,7 +102,8 @@ class Ceiling:
     device: str | None = None  # in the mixer, whose it is
 
     def __post_init__(self) -> None:
-        _require(is_plausible(self.value), f"{self.name} is not a positive figure")
+        figures = filter(None, (self.threads, self.blocks, self.working_set))
+        _require(is_plausible(self.value, *figures), f"a figure of {self.name} is out of range")
 
     @property
     def unit(self) -> str:
@@ -201,3 +203,8 @@ class Roofline:
     @property
     def flags(self) -> list[str]:
         return list(dict.fromkeys(flag for each in self.ceilings for flag in each.flags))
+
+
+class Update(NamedTuple):
+    result: Roofline  # as far as its measurement has come
+    progress: str

@@ -49,7 +49,7 @@ def figure(value: float) -> str:
 
 def brief(value: float) -> str:
     """For an axis or a label, where room is short."""
-    for scale, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+    for scale, suffix in ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if value >= scale * 0.9995:
             return f"{figure(value / scale)}{suffix}"
     return figure(value)

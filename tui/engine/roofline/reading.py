@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.discovery import head_of, walk
-from tui.engine.errors import InputError
+from tui.engine.errors import InputError, NoKernelsError
 from tui.engine.files import read_text
 from tui.engine.jobs import progress
 from tui.engine.roofline import ert_files, stored
@@ -14,6 +14,7 @@ from tui.engine.roofline.model import Roofline
 from tui.engine.roofline.recognising import kind_of
 
 MOST_BYTES = 64 << 20
+_MOST_KEPT_LISTED = 50
 
 
 class Opened(NamedTuple):
@@ -46,6 +47,17 @@ def open_rooflines(paths: Iterable[Path], caches: Mapping[str, int] | None = Non
     return Opened(results, failures)
 
 
+def open_kept() -> Opened:
+    """The newest of the results that were saved as they were measured."""
+    kept = Opened([], [])
+    for path in stored.kept_paths()[:_MOST_KEPT_LISTED]:
+        try:
+            kept.results.extend(each for each in _read(path) if isinstance(each, Roofline))
+        except InputError as error:
+            kept.failures.append(str(error))
+    return kept
+
+
 def _kind_in_folder(path: Path) -> str | None:
     try:
         return None if path.name.startswith(".") else kind_of(head_of(path), path)
@@ -65,7 +77,7 @@ def _files_in(folder: Path) -> list[Path]:
         and not (path.name == "roofline.json" and kind == "ert json" and path.parent in with_rows)
     ]
     if not wanted:
-        raise InputError(f"{folder} holds no roofline results, ERT runs or .gables files.")
+        raise NoKernelsError(f"{folder} holds no roofline results, ERT runs or .gables files.")
     return wanted
 
 

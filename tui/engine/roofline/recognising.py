@@ -9,7 +9,7 @@ Kind = Literal["own", "ert json", "raw", "ert summary"]
 
 def kind_of(head: bytes, path: Path) -> Kind | None:
     text = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if text.startswith(b"{"):
+    if text.startswith(b"{") or path.suffix.lower() == ".json":
         if b'"gpulens-roofline"' in text:
             return "own"
         return (

@@ -11,6 +11,7 @@ LOOPS = ("vector", "numpy")
 EIGHTHS = tuple(part / 8 for part in range(9))
 MOST_CPU_OPERATIONS, MOST_GPU_OPERATIONS = 1024, 4096
 MOST_BLOCKS = 1 << 20
+MIXER_OPERATIONS = 16
 _LEAST_MEMORY = 1 << 20
 
 

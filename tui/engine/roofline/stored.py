@@ -1,7 +1,7 @@
 """gpulens's own result files, and the folder where each device's are kept."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -9,7 +9,7 @@ from platformdirs import user_data_path
 
 from tui.engine.errors import InputError
 from tui.engine.files import write_atomically
-from tui.engine.roofline.model import Roofline
+from tui.engine.roofline.model import Roofline, Update
 
 FORMAT, VERSION = "gpulens-roofline", 1
 
@@ -62,6 +62,26 @@ def keep(result: Roofline) -> Path:
             f"The result could not be saved in {folder()}: {error.strerror}."
         ) from error
     return path
+
+
+def record(
+    updates: Iterable[Update],
+    on_update: Callable[[Update], object],
+    on_end: Callable[[Roofline, str], object],
+) -> None:
+    """However a measurement ends, what it measured is kept. `on_end` is told where."""
+    latest = None
+    try:
+        for update in updates:
+            latest = update.result
+            on_update(update)
+    finally:
+        if latest and (latest.ceilings or latest.failures):
+            try:
+                news = f"Saved as {keep(latest)}"
+            except InputError as error:
+                news = str(error)
+            on_end(latest, news)
 
 
 def kept_paths() -> list[Path]:

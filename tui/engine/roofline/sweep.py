@@ -5,21 +5,25 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from tui.engine.roofline import timing, wording
-from tui.engine.roofline.model import DRAM, ELEMENT_BYTES, PATTERNS, Case, Ceiling, Point, Roofline
+from tui.engine.roofline.model import (
+    DRAM,
+    ELEMENT_BYTES,
+    PATTERNS,
+    Case,
+    Ceiling,
+    Point,
+    Roofline,
+    Update,
+)
 from tui.engine.roofline.plan import Plan, Step
 from tui.engine.roofline.ranks import own_rank
 from tui.engine.words import counted
 from tui.engine.worker import Worker
 
 _SLOWEST_OPTIONAL_S = 0.1  # for one trial
-
-
-class Update(NamedTuple):
-    result: Roofline  # as far as it has come
-    progress: str
 
 
 def begun(device: str, kind: str, address: str) -> Roofline:

@@ -29,6 +29,10 @@ def moment(result: Roofline, form: str = "%Y-%m-%d %H:%M") -> str:
     return ""
 
 
+def is_today(result: Roofline) -> bool:
+    return moment(result, "%F") == datetime.now().strftime("%F")
+
+
 def origin(result: Roofline) -> str:
     return "as NumPy attains it" if result.loop == "numpy" else _ORIGINS[result.source]
 
@@ -43,9 +47,9 @@ def heading(result: Roofline) -> str:
     return " · ".join(filter(None, [title(result), place, moment(result), loop]))
 
 
-def cautions(result: Roofline) -> Iterator[str]:
+def cautions(result: Roofline, is_running: bool = False) -> Iterator[str]:
     yield from result.failures
-    if not result.is_complete:
+    if not (result.is_complete or is_running):
         yield "It was stopped early, so roofs may be missing or low."
     for flag in result.flags:
         names = listed(dict.fromkeys(each.name for each in result.ceilings if flag in each.flags))
@@ -96,6 +100,11 @@ def ceiling_table(result: Roofline) -> list[str]:
             )
         )
     return aligned(rows, left=(0, 2, 7))
+
+
+def about_roof(roof: Roof) -> str:
+    top, slope = (f"{each.name} {rate(each.value, each.unit)}" for each in roof)
+    return f"{top} and {slope}: under {figure(roof.ridge)} FLOP/B, a kernel is memory-bound."
 
 
 def about_ridges(result: Roofline) -> str:

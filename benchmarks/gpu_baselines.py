@@ -1,0 +1,52 @@
+"""What the GPU's roofs are held against. These run in a worker."""
+
+from collections.abc import Callable
+from statistics import median
+
+from tui.engine.devices.driver import Context, call
+
+_SAMPLES = 15
+
+
+def driver_copy(context: Context, size: int) -> float:
+    """GB/s, read and written, between two buffers that are `size` together."""
+    source, target = (int(context.allocate(size // 2)) for _ in range(2))
+    call("cuMemsetD8", source, 0x5A, size // 2)
+
+    def copy() -> None:
+        for _ in range(4):
+            call("cuMemcpyDtoDAsync", target, source, size // 2, 0)
+
+    return 4 * size / median(context.timed(copy, lambda: None) for _ in range(_SAMPLES)) / 1e9
+
+
+def cublas(context: Context, index: int, precision: str) -> float | str:
+    """GFLOP/s of a large product of random matrices through PyTorch, or why there is none."""
+    try:
+        import torch
+
+        torch.cuda.set_device(index)
+        torch.backends.cuda.matmul.allow_tf32 = precision == "tensor-tf32"
+        size = 4096 if precision == "tensor-fp64" else 8192
+        kinds = {"fp64": "float64", "tf32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+        kinds |= {"fp8": "float8_e4m3fn", "int8": "int8"}
+        name = precision.removeprefix("tensor-")
+        if name not in kinds:
+            return "PyTorch has no such product"
+        kind = getattr(torch, kinds[name])
+        a, b = ((torch.randn(size, size, device="cuda") * 8).to(kind) for _ in range(2))
+        one = torch.ones((), device="cuda")
+        products: dict[str, Callable[[], object]] = {
+            "fp8": lambda: torch._scaled_mm(a, b.T, one, one, out_dtype=torch.bfloat16),
+            "int8": lambda: torch._int_mm(a, b.T),
+        }
+        product = products.get(name, lambda: a @ b.T)
+
+        def several() -> None:  # PyTorch's stream is the default one too
+            for _ in range(4):
+                product()
+
+        seconds = median(context.timed(several, lambda: None) for _ in range(_SAMPLES))
+    except (ImportError, AssertionError, RuntimeError) as error:
+        return f"PyTorch could not run it: {str(error).splitlines()[0]}"
+    return 4 * 2 * size**3 / seconds / 1e9

@@ -1,0 +1,130 @@
+"""`python -m benchmarks.gpu_check [REPORT]`: everything that needs a GPU, beside its baselines.
+
+It uses the first visible GPU and no network. The exit status is 1 if a bar is missed.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import gpu_baselines
+from benchmarks.result import Result
+from tui.engine.devices.cuda import Gpu, use_of
+from tui.engine.devices.driver import Context
+from tui.engine.errors import InputError
+from tui.engine.files import write_atomically
+from tui.engine.roofline.choosing import find_gpu
+from tui.engine.roofline.model import DRAM, Roofline
+from tui.engine.roofline.reading import open_rooflines
+from tui.engine.worker import worker
+
+_LONGEST_COMMAND_S = 90  # four of them, and the baselines, stay under eight minutes
+
+
+class Report:
+    def __init__(self, path: Path) -> None:
+        self.path, self.verdicts, self.details = path, list[str](), list[str]()
+
+    def add(self, verdict: object) -> None:
+        self.verdicts.append(str(verdict))
+        print(verdict, flush=True)
+        self.write()  # so that a run that is cut short leaves what it has
+
+    def write(self) -> None:
+        write_atomically(self.path, "\n".join([*self.verdicts, "", *self.details]))
+
+    def command(self, scratch: Path, *words: str) -> float:
+        began, line = time.monotonic(), f"gpulens {' '.join(words)}".replace(f"{scratch}/", "")
+        try:
+            done = subprocess.run(
+                [sys.executable, "-m", "tui", *words],
+                env={**os.environ, "XDG_DATA_HOME": str(scratch)},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=_LONGEST_COMMAND_S,
+            )
+            status, output = done.returncode, done.stdout + done.stderr * bool(done.returncode)
+        except subprocess.TimeoutExpired:
+            status, output = -1, f"It did not end in {_LONGEST_COMMAND_S} s.\n"
+        self.details.append(f"$ {line}\n{output}")
+        self.add(f"{'MISSED' if status else 'met   '} {line}: exit status {status}")
+        return time.monotonic() - began
+
+
+def bars(gpu: Gpu, result: Roofline) -> Iterator[Result | str]:
+    roofs = {each.name: each for each in result.roofs}
+    tensor = [name for name in roofs if name.startswith("tensor-")]
+    for name in (DRAM, "fp32", "L1", "L2", "shared"):
+        yield from [f"MISSED {name}: not measured"] * (name not in roofs)
+    if "fp32" in roofs:
+        lanes = 64 if gpu.major == 7 or gpu.arch in ("sm_60", "sm_80") else 128
+        if clock := roofs["fp32"].clock_mhz:
+            peak = gpu.multiprocessors * lanes * 2 * clock / 1000
+            yield Result(
+                "fp32",
+                roofs["fp32"].value,
+                "GFLOP/s",
+                peak,
+                f"the peak at {clock} MHz",
+                1.02,
+                None,
+                0.95,
+            )
+        else:
+            yield "MISSED fp32: NVML gave no clock to hold it against"
+    with worker("the baselines", partial(Context, gpu.index)) as child:
+        if DRAM in roofs:
+            copied = child.call(gpu_baselines.driver_copy, roofs[DRAM].working_set or 0)
+            yield Result(
+                DRAM, roofs[DRAM].value, "GB/s", copied, "the driver's copy", 1.25, None, 0.97
+            )
+        yield from ["MISSED tensor cores: not measured"] * (not tensor)
+        for name in tensor:
+            theirs = child.call(gpu_baselines.cublas, gpu.index, name)
+            if isinstance(theirs, float):
+                yield Result(name, roofs[name].value, "GFLOP/s", theirs, "cuBLAS", least_times=0.9)
+            else:
+                yield f"{'MISSED' if name == 'tensor-fp16' else 'unheld'} {name}: {theirs}"
+
+
+def check(report: Report, scratch: Path) -> None:
+    gpu = find_gpu("cuda")
+    use = use_of([gpu])[0]
+    report.add(f"{gpu.name}, {gpu.arch}, {gpu.multiprocessors} SMs, {use}")
+    if use.is_busy:
+        raise InputError("The GPU is in use. Choose another with CUDA_VISIBLE_DEVICES.")
+    full, points = scratch / "full.json", scratch / "full.points.csv"
+    measure = partial(report.command, scratch, "roofline", "--device", gpu.address)
+    report.command(scratch, "doctor")
+    quick_s, full_s = measure("--quick"), measure("--out", str(full), "--out", str(points))
+    report.add(Result("--quick", quick_s, "s", full_s, "a full sweep", most=10))
+    report.add(Result("a full sweep", full_s, "s", quick_s, "--quick", most=60))
+    if full.exists():
+        for each in bars(gpu, open_rooflines([full]).results[0]):
+            report.add(each)
+    measure("--offload", "sweep")
+    measure("--offload", "0.5", "--from-host")
+    if points.exists():
+        report.details.append(points.read_text())
+
+
+def main() -> int:
+    report = Report(Path(sys.argv[1] if sys.argv[1:] else "gpu-check.txt"))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            check(report, Path(scratch))
+        except InputError as error:
+            report.add(f"MISSED {error}")
+    report.write()
+    print(f"The report is in {report.path}")
+    return int(any(each.startswith("MISSED") for each in report.verdicts))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

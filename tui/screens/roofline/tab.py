@@ -1,0 +1,376 @@
+"""The tab itself: its panes, its keys, and the notes on what is shown."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+
+from tui.engine.devices.cpu.topology import Host
+from tui.engine.devices.cuda import Driver, Gpu, installed_driver, use_of
+from tui.engine.devices.nvml import Use
+from tui.engine.errors import InputError
+from tui.engine.jobs import progress
+from tui.engine.roofline import cluster, wording
+from tui.engine.roofline.choosing import why_no_gpu
+from tui.engine.roofline.cpu_plan import usable_cpus
+from tui.engine.roofline.diagrams import Diagram, variants_of
+from tui.engine.roofline.export import export
+from tui.engine.roofline.gables import EXAMPLE, model_of
+from tui.engine.roofline.model import Mix, Roofline
+from tui.engine.roofline.placing import roof_of, usual_roof
+from tui.engine.roofline.reading import Opened, open_kept
+from tui.screens.roofline import views
+from tui.screens.roofline.dialogs import ExportDialog, confirm, gpu_picker
+from tui.screens.roofline.form import CPU, GPU, KINDS, MIXER, MODEL, POINT, Form
+from tui.screens.roofline.results import Results
+from tui.screens.roofline.running import Runner
+from tui.screens.roofline.views import Subject, View
+from tui.screens.tab import Tab
+from tui.widgets.line_list import LineList
+from tui.widgets.text_pane import Paragraph, TextPane, paragraph
+from tui.workbench import Workbench
+
+_ROOM_FOR_ALL = (150, 38)
+_START = """Nothing is measured yet.
+
+r  measures what the form says
+d  shows a GPU's datasheet roofs
+o  opens results, ERT runs or .gables files"""
+
+
+class RooflineTab(Tab):
+    BINDINGS = [
+        Binding("r", "measure", "measure what the form says"),
+        Binding("escape", "back", "unzoom, or stop measuring and keep what was measured"),
+        Binding("f", "form(1)", "next form: CPU, GPU, mixer, model, point"),
+        Binding("F", "form(-1)", "previous form"),
+        Binding("p", "point", "place a kernel from its FLOPs, bytes and time"),
+        Binding("u", "reset", "return the form's fields to their defaults"),
+        Binding("B", "best", "give the model its best shares"),
+        Binding("d", "device", "choose a GPU to measure, or a datasheet"),
+        Binding("v", "view(1)", "show the next chart or table"),
+        Binding("V", "view(-1)", "show the previous one"),
+        Binding("s", "series(1)", "show its next precision, pattern or team"),
+        Binding("S", "series(-1)", "show its previous one"),
+        Binding("w", "write", "write the chart or the result: SVG, PNG, PDF, CSV, JSON"),
+    ]
+    PANE_KEYS = (
+        Binding("left,right", "", "step a field, or read values off a chart"),
+        Binding("enter", "", "type a field's value, or lay a result over the others"),
+    )
+    HINTS = ("r measure", "f form", "v view", "p point", "d GPU", "w write", "s series", "z zoom")
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.form, self.results = Form(len(usable_cpus(Host()))), Results()
+        self.notes = TextPane(id="notes")
+        self.main = View("main", views.ROOFLINE, _START)
+        self.beside, self.below = View("beside", views.BANDWIDTH), View("below", views.ROOFS)
+        self._opened: dict[Path, Sequence[Roofline]] = {}
+        self._openings = 0
+        self._mix: Mix | None = None  # that the model starts from
+        self._kind = self.form.kind
+        self._no_gpu = ""
+        self._unreadable: Sequence[str] = ()
+
+    def compose(self) -> ComposeResult:
+        yield Container(self.form, self.results, id="side", classes="panes")
+        with Container(id="shown", classes="panes"):
+            yield Container(self.main, self.beside, id="upper", classes="panes")
+            yield Container(self.below, self.notes, id="lower", classes="panes")
+
+    def on_mount(self) -> None:
+        def add_kept(kept: Opened) -> None:
+            self.results.update(kept.results)
+            self._unreadable = kept.failures
+            self.sync()
+
+        def add_gpus(driver: Driver) -> None:
+            self.form.gpus, self._no_gpu = driver.gpus, "" if driver.gpus else why_no_gpu()
+            if driver.gpus and self.form.kind == CPU and not self.form.cursor:
+                self.form.kind = GPU
+            self.sync()
+
+        self.runner = Runner(self.lens, self._show_measured, self.sync)
+        self.bench.tasks.start("kept", open_kept, add_kept)
+        self.bench.tasks.start("driver", installed_driver, add_gpus)
+
+    def on_resize(self) -> None:
+        columns, rows = _ROOM_FOR_ALL
+        is_compact = self.size.width < columns or self.size.height < rows
+        self.set_class(is_compact, "compact")
+        for view in (self.beside, self.below):
+            view.set_class(is_compact, "off")
+        if self.pane.has_class("off"):
+            self.focus_pane(self.main)
+        self.sync()
+
+    @property
+    def view(self) -> View:
+        """The one that the keys turn."""
+        return self.pane if isinstance(self.pane, View) else self.main
+
+    def _show_measured(self, result: Roofline) -> None:
+        if self.results.has(result):
+            self.results.update([result])
+        else:
+            self.results.put_first([result])
+            self._turn_for(result)
+        if self.display:
+            self.sync()
+
+    def _turn_for(self, result: Roofline) -> None:
+        of_mixer = (views.OFFLOAD, views.SCALED, views.SPLITS)
+        usual = (views.ROOFLINE, views.BANDWIDTH, views.ROOFS)
+        wanted = of_mixer if result.kind == "mixer" else usual
+        for view, name in zip((self.main, self.beside, self.below), wanted, strict=True):
+            if view.wanted == views.NODES or (view.wanted in of_mixer) != (wanted is of_mixer):
+                view.turn_to(name)
+
+    def _take_opened(self) -> None:
+        reports = {
+            path: each.rooflines for path, each in self.bench.reports.items() if each.rooflines
+        }
+        is_asked, self._openings = (
+            self._openings != self.bench.roofline_openings,
+            self.bench.roofline_openings,
+        )
+        changed = {
+            path: each for path, each in reports.items() if self._opened.get(path) is not each
+        }
+        if changed:
+            self.results.remove_all(old for path in changed for old in self._opened.get(path, ()))
+            self._opened.update(changed)
+            fresh = [result for each in changed.values() for result in each]
+            self.results.remove_all(fresh)
+            self.results.put_first(fresh)
+            if is_asked:
+                self._turn_for(fresh[0])
+                if cluster.spreads(fresh):
+                    self.main.turn_to(views.NODES)
+
+    def _subject(self) -> Subject:
+        form, current = self.form, self.results.current
+        mixes = (each.mix for each in (current, *self.results.all) if each and each.mix)
+        if (mix := next(mixes, None)) != self._mix and mix:
+            self._mix, best = mix, model_of(mix, 0).best()
+            form.start = model_of(mix, mix.splits[0].offload) if len(mix.splits) == 1 else best
+        form.result = current
+        model = placed = None
+        with suppress(InputError):  # the form marks it
+            model = form.model() if form.kind == MODEL or (current and current.mix) else None
+        with suppress(InputError):
+            placed = form.placed()
+        opened = [result for each in self._opened.values() for result in each]
+        return Subject(
+            self.results.shown, opened, [placed] if placed else [], model, mix if model else None
+        )
+
+    def sync(self) -> None:
+        self._take_opened()
+        if self._kind != self.form.kind:
+            self._follow_form()
+        subject = self._subject()
+        self.form.redraw()
+        for view in (self.main, self.beside, self.below):
+            view.update(subject)
+        self.notes.set_title(wording.title(subject.results[0]) if subject.results else "Notes")
+        self.notes.write(self._notes(subject))
+
+    def _follow_form(self) -> None:
+        was_model, self._kind = self._kind == MODEL, self.form.kind
+        if self._kind == MODEL:
+            self.main.turn_to(views.SCALED)
+            self.beside.turn_to(views.OFFLOAD)
+        elif was_model:
+            self.main.turn_to(views.ROOFLINE)
+            self.beside.turn_to(views.BANDWIDTH)
+        if self._kind == POINT:
+            self.main.turn_to(views.ROOFLINE)
+
+    def _notes(self, subject: Subject) -> Iterator[Paragraph]:
+        form, current = self.form, self.results.current
+        if problem := form.problem:
+            yield paragraph(problem, role="error")
+        if form.kind == MODEL and subject.model:
+            yield paragraph(wording.model_verdict(subject.model))
+            if form.start is EXAMPLE:
+                yield paragraph(
+                    "It starts from an example. The mixer measures its inputs.", role="dim"
+                )
+        elif current and current.mix:
+            yield paragraph(wording.mix_verdict(current.mix))
+        for placed in subject.placed if current else ():
+            variants = list(variants_of(subject.results[0]).values())
+            page = self.main.number if self.main.wanted == views.ROOFLINE else 0
+            try:
+                roof = roof_of(variants[page % len(variants)], placed.precision, placed.level)
+                yield paragraph(wording.verdict(placed, roof), "● ")
+            except InputError as error:
+                yield Paragraph([(str(error), "error")], "● ")
+        if self.pane is form and form.cursor:
+            yield paragraph(form.field.about, role="dim")
+        elif self.pane is self.results and current:
+            yield Paragraph(
+                [("Enter lays it over the others. ", "dim"), (wording.heading(current), "")]
+            )
+        if self._no_gpu and (form.kind in (GPU, MIXER) or not current):
+            yield Paragraph(
+                [
+                    (f"{self._no_gpu} ", "warning"),
+                    ("The CPU can be measured, and d offers datasheets.", ""),
+                ]
+            )
+        for caution in wording.cautions(current, self.runner.is_running) if current else ():
+            yield Paragraph([(caution, "warning")])
+        yield from (Paragraph([(each, "error")]) for each in self._unreadable)
+        if current and not current.mix and (usual := usual_roof(current)):
+            yield Paragraph([(wording.about_roof(usual), "")])
+
+    def on_descendant_focus(self) -> None:
+        self.sync()
+
+    def moved(self, pane: LineList) -> None:
+        if pane is self.results and self.results.current and self.form.kind != MODEL:
+            self._turn_for(self.results.current)
+        self.sync()
+
+    async def chosen(self, pane: LineList) -> None:
+        form, field = self.form, self.form.field
+        if pane is self.results:
+            self.results.toggle_overlay()
+            self.sync()
+        elif pane is form and not form.cursor:
+            self.action_form(1)
+        elif pane is form and field.key == "gpu":
+            self.action_device()
+        elif pane is form:
+
+            def apply(text: str) -> None:
+                form.enter(field, text)
+                self.sync()
+
+            def go_on() -> None:
+                """A point's three figures are typed one after another."""
+                if form.kind == POINT and field.key in ("flops", "bytes") and not form.problem:
+                    form.move(form.cursor + 1)
+                    if not form.text(form.field):
+                        self.call_later(self.chosen, form)
+
+            prompt = self.lens.prompt("", form.text(field), apply, go_on)
+            prompt.edit_in_place(form.value_region, form.stepped)
+
+    def action_form(self, step: int) -> None:
+        self.form.kind = KINDS[(KINDS.index(self.form.kind) + step) % len(KINDS)]
+        self.focus_pane(self.form)
+        self.form.move(0)
+
+    async def action_point(self) -> None:
+        self.unzoom()
+        self.form.kind = POINT
+        self.sync()
+        self.focus_pane(self.form)
+        self.form.move(1)
+        await self.chosen(self.form)
+
+    def action_reset(self) -> None:
+        self.form.reset(self.form.kind)
+        self.sync()
+
+    def action_best(self) -> None:
+        self.form.kind = MODEL
+        with suppress(InputError):  # the form marks it
+            self.form.take_best_shares()
+        self.sync()
+
+    def action_view(self, step: int) -> None:
+        self.view.turn(step)
+        self.sync()
+
+    def action_series(self, step: int) -> None:
+        self.view.number += step
+        self.sync()
+
+    def action_back(self) -> None:
+        if self.view.drop_cursor() or self.unzoom():
+            self.sync()
+        elif self.runner.is_running:
+            self.runner.cancel()
+        else:
+            self.focus_pane(self.form)
+
+    def action_measure(self) -> None:
+        form = self.form
+        if self.runner.is_running:
+            self.lens.say("A measurement is running. Escape stops it.")
+        elif form.kind in (MODEL, POINT):
+            self.lens.say("This form measures nothing. f goes to the CPU, GPU and mixer forms.")
+        elif form.problem:
+            self.lens.say("Mend the marked field first.")
+        elif form.kind == GPU and not form.gpus:
+            self.action_device()
+        else:
+            self.runner.start(form.kind, *form.settings())
+
+    def action_device(self) -> None:
+        gpus = self.form.gpus
+
+        def look() -> list[Use]:
+            progress("Asking who uses the GPUs")
+            return use_of(gpus)
+
+        def chosen(choice: Gpu | Roofline | None) -> None:
+            if isinstance(choice, Gpu):
+                self.form.choose_gpu(choice)
+                self.form.kind = MIXER if self.form.kind == MIXER else GPU
+            elif choice:
+                self.results.remove_all([choice])
+                self.results.put_first([choice])
+                self.main.turn_to(views.ROOFLINE)
+            self.sync()
+
+        def ask(uses: list[Use]) -> None:
+            self.app.push_screen(gpu_picker(gpus, uses), chosen)
+
+        self.bench.tasks.start("gpus", look, ask) if gpus else ask([])
+
+    def action_write(self) -> None:
+        subject, page = self._subject(), self.view.page
+        if not isinstance(page, Diagram):
+            page = next(iter(views.VIEWS[views.ROOFLINE](subject)), None)
+        diagram = page if isinstance(page, Diagram) else None
+
+        def write(path: Path) -> None:
+            def work() -> object:
+                progress(f"Writing {path.name}")
+                return export(path, subject.results, diagram)
+
+            self.bench.tasks.start(f"write {path}", work, lambda _: self.lens.say(f"Wrote {path}"))
+
+        def chosen(path: Path | None) -> None:
+            if path and os.path.lexists(path):
+                confirm(self.app, f"{path} exists", "Keep it", "Replace it", partial(write, path))
+            elif path:
+                write(path)
+
+        if subject.results or diagram:
+            self.app.push_screen(ExportDialog(), chosen)
+        else:
+            self.lens.say("There is nothing to write yet.")
+
+    def text_to_copy(self) -> str:
+        current = self.results.current
+        if self.pane is self.notes or current is None:
+            return self.notes.text
+        page = self.view.page
+        lines = (
+            [e.text for e in page.rows]
+            if isinstance(page, views.Table)
+            else wording.ceiling_table(current)
+        )
+        return "\n".join([wording.heading(current), *lines])
