@@ -142,8 +142,15 @@ async def test_result_without_registers_asks_for_them(data):
 
 def test_points_that_would_abort_plotext_are_kept_from_it():
     points = [(0, 0), (1, math.nan), (2, 1e9), (math.inf, 1)]
-    rows = chart._rows(
-        chart.Plot(points, [("●", (3, 0))], {0: "0", 3: "3"}, {0: "0", 1: "1"}), 30, 6
+    rows = chart.plotted(
+        chart.Plot(
+            [chart.Line("info", points)],
+            [chart.Mark("●", "warning", (3, 0))],
+            {0: "0", 3: "3"},
+            {0: "0", 1: "1"},
+        ),
+        30,
+        6,
     )
     assert len(rows) == 6
     assert "●" in rows[4].text

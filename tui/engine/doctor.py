@@ -39,7 +39,7 @@ def checks() -> Iterator[Check]:
     yield Check(
         "driver",
         f"for CUDA {driver.cuda_version}" if driver.cuda_version else None,
-        "tells which GPU is installed",
+        "tells which GPU is installed, and runs the roofline on it",
         "install NVIDIA's driver; in a container, start it with --gpus all",
         driver.problem,
     )
