@@ -7,8 +7,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.result import Result
-from benchmarks.roofline import ROUNDS, ours
+from benchmarks.roofline import ours
 from benchmarks.terminal import GPULENS, Terminal
+
+ROUNDS = 9  # on a shared host, either side can lose a fifth for a whole run
 
 
 def _in_app(scratch: Path, keys: str = "") -> tuple[dict[str, float], list[float]]:
