@@ -9,7 +9,7 @@ from tui.engine.words import printable
 from tui.widgets.chart import CURRENT, CURSOR, Line, Mark, Plot, Point, plotted
 from tui.widgets.spans import Row, Span, plain
 
-_COLOURS = ("info", "good", "warning", "error", "number", "keyword")
+_COLOURS = ("info", "good", "warning", "error", "strong", "keyword")
 _SYMBOLS = {"dots": "•", "ridge": "◇", "placed": CURRENT}
 _BORDER_STEPS = 48
 
@@ -105,7 +105,10 @@ def diagram_rows(diagram: Diagram, width: int, height: int, cursor: float | None
         if series.style in _SYMBOLS or len(series.points) == 1:
             symbol = _SYMBOLS.get(series.style, "•")
             points = enumerate(placed(series.points))
-            marks += [Mark(symbol, role, point, labels * (number == 0)) for number, point in points]
+            marks += [
+                Mark(symbol, role, point, labels * (number == len(series.points) // 4))
+                for number, point in points
+            ]
         else:
             role = "dim" if series.style == "drop" else role
             lines.append(Line(role, placed(series.points), labels))

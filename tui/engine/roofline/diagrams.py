@@ -16,6 +16,7 @@ from tui.engine.words import counted
 XY = tuple[float, float]
 _CURVE_METHODS = ("", "through L1", "NEON")
 _MOST_TRIAL_LINES = 5
+_MODEL = "the Gables model"
 
 
 class Axis(NamedTuple):
@@ -42,6 +43,7 @@ class Diagram:
     series: Sequence[Series]
     legend: Sequence[tuple[str, int]] = ()  # what colours mean, where labels do not say
     borders: dict[str, int] = field(default_factory=dict)  # along x, the end of each cache
+    subject: str = ""  # whose figures they are, if not the result's
 
 
 def _log_axis(label: str, values: Iterable[float], spell: Callable[[float], str] = brief) -> Axis:
@@ -286,7 +288,7 @@ def offloading(model: Model, mix: Mix | None) -> Iterator[Diagram]:
         Series(f"f = {1 - model.shares[0]:.3g}", [(1 - model.shares[0], model.gflops)], 0, "ridge")
     )
     y = _linear_axis("GFLOP/s", (y for each in series for _, y in each.points))
-    yield Diagram("Rate against offload", Axis("f", 0, 1, None), y, series)
+    yield Diagram("Rate against offload", Axis("f", 0, 1, None), y, series, subject=_MODEL)
 
 
 def scaled_rooflines(model: Model) -> Iterator[Diagram]:
@@ -305,5 +307,9 @@ def scaled_rooflines(model: Model) -> Iterator[Diagram]:
         style: Literal["placed", "ridge"] = "placed" if each in model.bottlenecks else "ridge"
         series.append(Series(_whole_rate(each.gflops), [meeting], number, style))
     yield Diagram(
-        "Scaled rooflines", x, _rate_axis(series, lowest)._replace(high=highest * 2), series
+        "Scaled rooflines",
+        x,
+        _rate_axis(series, lowest)._replace(high=highest * 2),
+        series,
+        subject=_MODEL,
     )

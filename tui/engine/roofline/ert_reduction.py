@@ -19,7 +19,7 @@ _FEWEST_ON_PLATEAU = 7
 _LEAST_STEP = 1.25
 _BY_POSITION = (
     "The file gives no cache sizes, so levels are named by position, as ERT names them, and may "
-    "be misnamed. `--caches L2=4M` names them by size."
+    "be misnamed. gpulens roofline --caches L2=4M names them by size."
 )
 _SHADER = (
     "Gables' GPU shader counts a write that it never makes, so its bandwidths are twice too high."

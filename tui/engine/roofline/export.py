@@ -61,7 +61,7 @@ def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) 
         if diagram is None:
             raise InputError("There is no chart to draw: that takes a compute and a memory roof.")
         subject = "" if diagram.legend or not results else wording.title(results[0])
-        return image_of(diagram, subject, ending[1:])
+        return image_of(diagram, diagram.subject or subject, ending[1:])
     if not results:
         raise InputError("There is no result to write.")
     if ending == ".json":

@@ -44,7 +44,7 @@ def gpu_picker(gpus: Sequence[Gpu], uses: Sequence[Use]) -> Picker[Gpu | Rooflin
 
 class ExportDialog(Picker[Path]):
     KEYS = "↑ ↓ choose the form · enter write · escape close"
-    PLACEHOLDER = "type a path; roofline, in the current folder, unless you do"
+    PLACEHOLDER = "type a path, or take one of these in the current folder"
 
     def __init__(self) -> None:
         super().__init__("Write", [])

@@ -179,7 +179,8 @@ class RooflineTab(Tab):
         self.form.redraw()
         for view in (self.main, self.beside, self.below):
             view.update(subject)
-        self.notes.set_title(wording.title(subject.results[0]) if subject.results else "Notes")
+        about = wording.title(subject.results[0]) if subject.results else "Notes"
+        self.notes.set_title("The Gables model" if self.form.kind == MODEL else about)
         self.notes.write(self._notes(subject))
 
     def _follow_form(self) -> None:
@@ -195,6 +196,7 @@ class RooflineTab(Tab):
 
     def _notes(self, subject: Subject) -> Iterator[Paragraph]:
         form, current = self.form, self.results.current
+        current = None if form.kind == MODEL else current
         if problem := form.problem:
             yield paragraph(problem, role="error")
         if form.kind == MODEL and subject.model:
@@ -219,7 +221,7 @@ class RooflineTab(Tab):
             yield Paragraph(
                 [("Enter lays it over the others. ", "dim"), (wording.heading(current), "")]
             )
-        if self._no_gpu and (form.kind in (GPU, MIXER) or not current):
+        if self._no_gpu and (form.kind in (GPU, MIXER) or not self.results.all):
             yield Paragraph(
                 [
                     (f"{self._no_gpu} ", "warning"),
