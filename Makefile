@@ -21,7 +21,7 @@ benchmark: $(INSTALLED)
 
 # It installs nothing, as a GPU's machine may have no network.
 gpu-check:
-	$(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) -m benchmarks.gpu_check $(REPORT)
+	$(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON)) -m benchmarks.gpu_check $(REPORT)
 
 install: $(INSTALLED)
 

@@ -47,6 +47,8 @@ def cublas(context: Context, index: int, precision: str) -> float | str:
                 product()
 
         seconds = median(context.timed(several, lambda: None) for _ in range(_SAMPLES))
-    except (ImportError, AssertionError, RuntimeError) as error:
+    except ImportError:
+        return "PyTorch is missing: pip install torch, or name a PYTHON that has it"
+    except (AssertionError, RuntimeError) as error:
         return f"PyTorch could not run it: {str(error).splitlines()[0]}"
     return 4 * 2 * size**3 / seconds / 1e9

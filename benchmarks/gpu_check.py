@@ -81,9 +81,12 @@ def bars(gpu: Gpu, result: Roofline) -> Iterator[Result | str]:
     with worker("the baselines", partial(Context, gpu.index)) as child:
         if DRAM in roofs:
             copied = child.call(gpu_baselines.driver_copy, roofs[DRAM].working_set or 0)
-            yield Result(
-                DRAM, roofs[DRAM].value, "GB/s", copied, "the driver's copy", 1.25, None, 0.97
-            )
+            copies = [e for e in result.ceilings if (e.name, e.pattern) == (DRAM, "copy")]
+            for each in dict.fromkeys([roofs[DRAM], *copies]):
+                label = f"{DRAM} {each.pattern}"
+                yield Result(
+                    label, each.value, "GB/s", copied, "the driver's copy", 1.25, None, 0.97
+                )
         yield from ["MISSED tensor cores: not measured"] * (not tensor)
         for name in tensor:
             theirs = child.call(gpu_baselines.cublas, gpu.index, name)

@@ -92,7 +92,8 @@ def test_counts_follow_from_the_case(loop, pattern):
     assert size == pytest.approx(600_000, rel=0.01)
     assert point.bytes_a_trial == size * (2 if pattern == "update" else 1)
     assert point.flops_a_trial == 6 * size / (8 if pattern == "copy" else 4)
-    assert [run.trials for run in point.runs] == [2**power for power in range(len(point.runs))]
+    trials = [run.trials for run in point.runs]
+    assert (trials[0], trials) == (1, sorted(set(trials)))
 
 
 @pytest.mark.parametrize("loop", LOOPS)
@@ -206,9 +207,21 @@ def test_quota_limits_the_team(server, groups, files, cpus):
     assert len(Host(server).usable(range(8))) == cpus
 
 
+def test_ranks_bound_alike_divide_their_cores_and_caches(server):
+    sockets = {rank: frozenset(range(rank % 2 * 4, rank % 2 * 4 + 4)) for rank in range(4)}
+    shares = [cpu_plan.share_of(Host(server), rank, sockets) for rank in range(4)]
+    assert shares == [[0, 1], [4, 5], [2, 3], [6, 7]]
+    assert Host(server, range(2, 8)).caches([0, 1]) == {
+        "L1": 48 << 10,
+        "L2": 2 << 20,
+        "L3": 2 << 20,
+    }
+
+
 def test_memory_limit_of_the_cgroup_bounds_the_working_set(server):
     write(server / "proc/self/cgroup", "0::/")
-    write(server / "sys/fs/cgroup/memory.max", str(400 << 20))
+    write(server / "sys/fs/cgroup/memory.max", str(500 << 20))
+    write(server / "sys/fs/cgroup/memory.stat", f"anon {100 << 20}\nfile {300 << 20}\n")
     plan = cpu_plan.cpu_plan(Settings(), Host(server), [0])
     assert max(step.case.working_set for step in plan.steps) == 200 << 20
     with pytest.raises(InputError, match="400 MiB free"):

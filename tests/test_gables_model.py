@@ -64,7 +64,7 @@ def test_no_shares_beat_the_best(chosen, bandwidth):
     [
         ("1G,3.35GB,2ms", "DRAM", "memory", 0.5),
         ("66.9 TFLOP,1G,4 s", "fp32", "compute", 0.25),
-        ("989.4T,1G,2s,Tensor-FP16", "tensor-fp16", "compute", 0.5),
+        ("989.4T,1G,2s,Tensor-BF16", "tensor-bf16", "compute", 0.5),
     ],
 )
 def test_a_point_has_its_binding_roof_and_distance(run, point, roof, bound, share):

@@ -125,6 +125,7 @@ TYPES = {
     "bf16": ".*F32.BF16",
     "tf32": ".*F32.TF32",
     "fp8": r"QG?MMA.*E4M3\.E4M3",
+    "fp8acc16": r"QMMA.*F16\.E4M3\.E4M3",
     "fp4": r"OMMA.*E2M1\.E2M1",
     "int8": r"IG?MMA.*S8\.S8",
     "int4": r"IMMA.*S4\.S4",
@@ -133,10 +134,10 @@ TYPES = {
 PRECISIONS = {
     "sm_75": "fp16 fp16acc16 int4 int8",
     "sm_80": "bf16 fp16 fp64 int4 int8 tf32",
-    "sm_89": "bf16 fp16 fp16acc16 fp8 int4 int8 tf32",
+    "sm_89": "bf16 fp16 fp16acc16 fp8 fp8acc16 int4 int8 tf32",
     "sm_90": "bf16 fp16 fp64 fp8 int8 tf32",
     "sm_100": "bf16 fp16 fp64 fp8 int8 tf32",
-    "sm_120": "bf16 fp16 fp16acc16 fp4 fp8 int8 tf32",
+    "sm_120": "bf16 fp16 fp16acc16 fp4 fp8 fp8acc16 int8 tf32",
 }
 
 
@@ -145,7 +146,7 @@ def test_tensor_loops_hold_the_counted_instructions(arch):
     kernels = programs("tensor", arch)
     assert " ".join(sorted({name.split("_")[1] for name in kernels})) == PRECISIONS[arch]
     for name, program in kernels.items():
-        instruction, precision, shape = name.split("_")
+        instruction, precision, shape, *_ = name.split("_")
         pattern = "UTC.MMA" if instruction == "tcgen05" else TYPES[precision]
         loop = min(
             (each for each in program.graph.loops if count(program, each, pattern) > 1),

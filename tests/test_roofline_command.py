@@ -59,6 +59,8 @@ def test_numpy_is_labelled_wherever_it_shows(run, tmp_path):
     )
     assert {each["loop"] for each in measured(run, *words)["ceilings"]} == {"numpy"}
     assert "as NumPy attains it" in run("roofline", stored.kept_paths()[0])[1]
+    run("roofline", stored.kept_paths()[0], "--out", tmp_path / "a.ert.json")
+    assert "as NumPy attains it" in run("roofline", tmp_path / "a.ert.json")[1]
     assert "as NumPy attains it" in (tmp_path / "a.svg").read_text()
 
 
@@ -68,6 +70,7 @@ def test_the_mixer_sweeps_two_teams_beside_the_model(run):
         run, "--offload", "sweep", "--memory", "2M", "--ops", "32", "--precision", "fp64"
     )["mixer"]
     assert {each["offload"] for each in mixer["splits"]} >= {part / 8 for part in range(9)}
+    assert "DRAM" not in run("roofline", stored.kept_paths()[0])[1]
     first = mixer["processors"][0]
     assert first["intensity"] == 2
     assert mixer["splits"][0]["model"]["gflops"] == min(first["peak"], first["link"] * 2)

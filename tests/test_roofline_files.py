@@ -69,6 +69,20 @@ def test_a_whole_run_agrees_with_its_roofline_json(data, ceilings):
 
 def test_known_cache_sizes_name_the_levels(data, ceilings):
     assert [*ceilings(data / "ert/ert-gpu", "--caches", "l2=4M")] == ["fp64", "L2", "DRAM"]
+    partly = ceilings(data / "ert/ert-cpu", "--caches", "L1=256K,L2=8M")
+    assert (round(partly["past L2"]), round(partly["DRAM"])) == (290, 69)
+
+
+def test_runs_that_cannot_show_a_roof_say_so(tmp_path, run):
+    assert (
+        "compute roof may be far too low"
+        in run("roofline", write(tmp_path / "a.gables", gables(1)))[1]
+    )
+    assert (
+        "memory roofs may be far too low"
+        in run("roofline", write(tmp_path / "b.gables", gables(4096)))[1]
+    )
+    assert "far too low" not in run("roofline", tmp_path)[1]
 
 
 def test_gables_folders_give_each_processor(tmp_path):
@@ -132,6 +146,7 @@ def test_a_file_saved_otherwise_gives_the_same(tmp_path, ceilings, way):
         (9, lambda row: row[:24] + "-1.5".rjust(15) + row[39:], ":9: this row is not five numbers"),
         (9, lambda row: row[:-1], ":9: this row has counts out of step"),
         (9, lambda row: row[:12] + "0".rjust(12) + row[24:], ":9: this row has a count of zero"),
+        (20, lambda row: row[:24] + "0.001".rjust(15) + row[39:], ":20: this row is over four"),
         (224, lambda row: "", "is not five numbers: FLOPS 1"),
         (225, lambda row: "FLOPS many", "needs a count for FLOPS"),
     ],
@@ -220,7 +235,7 @@ def test_a_newer_or_damaged_result_says_so(tmp_path, run):
 
 def test_exports_hold_the_figures_and_keep_names_as_text(tmp_path, run, ceilings):
     source = write(tmp_path / "in.json", stored.encoded([SHEET]).decode())
-    names = ["r.ert.json", "r.json", "r.csv", "r.svg", "r.png", "r.pdf", "folder"]
+    names = ["r.ert.json", "r.json", "r.csv", "r.svg", "r.png", "r.pdf", "job.12"]
     outputs = [word for name in names for word in ("--out", tmp_path / name)]
     status, output, _ = run("roofline", source, *outputs, "--point", "1G,1G,0.1s")
     assert status == 0
@@ -228,7 +243,7 @@ def test_exports_hold_the_figures_and_keep_names_as_text(tmp_path, run, ceilings
     ert = json.loads((tmp_path / "r.ert.json").read_text())
     assert ert["empirical"]["gflops"]["data"] == [["FP32 GFLOPs", 900]]
     assert ert["spec"]["gbytes"]["data"] == []
-    for name in ("r.ert.json", "r.json", "folder"):
+    for name in ("r.ert.json", "r.json", "job.12"):
         assert ceilings(tmp_path / name) == {"fp32": 900, "DRAM": 30}
     rows = list(csv.DictReader((tmp_path / "r.csv").open()))
     assert [(row["name"], row["value"], row["unit"]) for row in rows][1] == ("DRAM", "30.0", "GB/s")

@@ -34,7 +34,12 @@ async def test_without_a_gpu_it_says_why_and_offers_datasheets():
         await user.press("f", "r")
         await user.type("a100 sxm")
         await user.press("enter")
-        for expected in ("A100 SXM 80GB, datasheet", "DRAM 2.04 TB/s", "tensor-fp16 312", "9.56"):
+        for expected in (
+            "A100 SXM 80GB, datasheet",
+            "DRAM 2.04 TB/s",
+            "tensor-bf16/fp16 312",
+            "9.56",
+        ):
             assert expected in user.screen
         assert "not measurements" in prose(user)
 

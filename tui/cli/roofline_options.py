@@ -3,6 +3,7 @@
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -79,7 +80,7 @@ def configure(parser: ArgumentParser) -> None:
         "--out",
         action="append",
         default=[],
-        type=Path,
+        type=_output,
         metavar="PATH",
         help="a folder, or a .json, .ert.json, .csv, .points.csv, .svg, .png or .pdf",
     )
@@ -160,6 +161,14 @@ def request_from(arguments: Namespace) -> Request:
         arguments.out,
         arguments.format == "json",
     )
+
+
+def _output(text: str) -> Path:
+    """A closing slash makes it a folder whatever its name, and a Path would forget that."""
+    if text.endswith("/"):
+        with suppress(OSError):  # writing says why
+            Path(text).mkdir(parents=True, exist_ok=True)
+    return Path(text)
 
 
 def _parsed(option: str, parse: Callable[[str], Any], text: str) -> Any:

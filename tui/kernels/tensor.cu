@@ -100,10 +100,16 @@ MMA(mma_int4_16x8x64, int, 4, "m16n8k64.row.col.s32.s4.s4.s32" FULL_SIZE, FOUR("
 
 #if __CUDA_ARCH__ == 890 || __CUDA_ARCH__ >= 1200
 MMA(mma_fp8_16x8x32, float, 4, "m16n8k32.row.col.f32.e4m3.e4m3.f32" FULL_SIZE, FOUR("f") : "r"(FP8_ONES))
+MMA(mma_fp8acc16_16x8x32, Halves, 2, "m16n8k32.row.col.f16.e4m3.e4m3.f16 {%0,%1}, {%2,%2,%2,%2}, {%2,%2}, {%0,%1}",
+    HALVES : "r"(FP8_ONES))
 #endif
 
 #if __CUDA_ARCH__ / 100 == 12
 constexpr unsigned SCALES_OF_ONE = 0x7f7f7f7f;
+// On GeForce cards, twice as fast as the form without scales.
+MMA(mma_fp8_16x8x32_scaled, float, 4,
+    "m16n8k32.row.col.kind::mxf8f6f4.block_scale.f32.e4m3.e4m3.f32.ue8m0" FULL_SIZE ", %5, {0,0}, %5, {0,0}",
+    FOUR("f") : "r"(FP8_ONES), "r"(SCALES_OF_ONE))
 MMA(mma_fp4_16x8x64, float, 4,
     "m16n8k64.row.col.kind::mxf4.block_scale.f32.e2m1.e2m1.f32.ue8m0" FULL_SIZE ", %5, {0,0}, %5, {0,0}",
     FOUR("f") : "r"(FP4_ONES), "r"(SCALES_OF_ONE))

@@ -1,7 +1,6 @@
 """Which cases a CPU is timed on, and in what order: the roofs first, so that a cancel has them."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -10,7 +9,7 @@ from tui.engine.errors import InputError
 from tui.engine.roofline.model import DRAM, Case
 from tui.engine.roofline.plan import Plan, Step, level_of, sizes_between, stream_case
 from tui.engine.roofline.quantities import spelled_bytes
-from tui.engine.roofline.ranks import own_rank
+from tui.engine.roofline.ranks import masks_on_node, own_rank
 from tui.engine.roofline.settings import MOST_CPU_OPERATIONS, Settings
 from tui.engine.words import counted
 
@@ -26,14 +25,29 @@ _DEFAULT_OPERATIONS = 256
 _QUICK_S, _FULL_S = 6.0, 48.0
 _SMALLEST_L1 = 32 << 10  # assumed where the system does not say
 _MOST_TEAMS = 5
+_MANY_THREADS = 32  # past it, waking the team takes longer than a sample
+
+
+def this_host() -> Host:
+    rank = own_rank()
+    masks = masks_on_node(rank).values() if rank else ()
+    others = set[int]().union(*masks) - set(usable_cpus(Host())) if rank else set()
+    return Host(neighbours=others)
 
 
 def usable_cpus(host: Host) -> list[int]:
-    allowed, rank = allowed_cpus(), own_rank()
-    cpus = host.usable(allowed)
-    if rank and len(allowed) == os.cpu_count():  # unbound ranks would all take the same CPUs
-        return cpus[rank.on_node :: rank.count_on_node] or cpus[:1]
-    return cpus
+    rank = own_rank()
+    return (
+        share_of(host, rank.on_node, masks_on_node(rank)) if rank else host.usable(allowed_cpus())
+    )
+
+
+def share_of(host: Host, own: int, masks: Mapping[int, frozenset[int]]) -> list[int]:
+    """Ranks that are bound alike take neighbouring cores each, so as to share few caches."""
+    alike = sorted(rank for rank, mask in masks.items() if mask == masks[own])
+    cores, place = host.cores(masks[own]), alike.index(own)
+    start, end = (len(cores) * each // len(alike) for each in (place, place + 1))
+    return host.usable([cpu for core in cores[start : max(end, start + 1)] for cpu in core])
 
 
 def team_of(settings: Settings, host: Host) -> list[int]:
@@ -49,9 +63,9 @@ def team_of(settings: Settings, host: Host) -> list[int]:
     return cpus[: settings.threads]
 
 
-def largest_for(settings: Settings, host: Host, caches: dict[str, int]) -> int:
+def largest_for(settings: Settings, host: Host, caches: dict[str, int], teams: int = 1) -> int:
     rank = own_rank()
-    free = host.free_bytes // (rank.count_on_node if rank else 1)
+    free = host.free_bytes // (rank.count_on_node if rank else 1) // teams
     return settings.largest(max(10**9, 8 * max(caches.values(), default=0)), free, "the host")
 
 
@@ -93,15 +107,16 @@ class _TeamPlan:
 
     def curves(self) -> Iterator[Step]:
         settings, least = self.settings, self.threads * 3072
+        coarseness = 2 if self.threads > _MANY_THREADS else 1
         for pattern in settings.patterns:
-            for size in sizes_between(least, self.largest, 2**0.5):
+            for size in sizes_between(least, self.largest, 2 ** (coarseness / 2)):
                 level = level_of(size, self.floors)
                 case = stream_case(pattern, size, self.threads, settings.precisions[-1], level)
                 yield Step(case, 0.001, 5, is_optional=True)
         counts = settings.operation_counts(_DEFAULT_OPERATIONS)
         most = min(self.largest, 8 * max(self.caches.values(), default=32 << 20))
         for pattern, precision, count in product(settings.patterns, settings.precisions, counts):
-            for size in sizes_between(2 * least, most, 4):
+            for size in sizes_between(2 * least, most, 4**coarseness):
                 case = Case(pattern, size, self.threads, precision, count)
                 yield Step(case, 0.001, 3, is_optional=True)
 
@@ -131,11 +146,12 @@ def cpu_plan(settings: Settings, host: Host, cpus: Sequence[int]) -> Plan:
         curves = [*whole.curves()]
         plain = [step for step in curves if step.case.level]
         small = [step for step in plain if step.case.working_set < whole.largest // 16]
-        steps += in_cache + plain + again + curves[len(plain) :] + in_cache + small + again
+        steps += in_cache + plain + again
         for threads in [] if settings.threads else _smaller_teams(len(cpus)):
-            team = _TeamPlan(settings, host, cpus[:threads])
-            again = [*team.roofs(is_repeat=True)]
-            steps += [step for step in again if step.case.level != DRAM] + again
+            of_team = [*_TeamPlan(settings, host, cpus[:threads]).roofs(is_repeat=True)]
+            steps += [step for step in of_team if step.case.level != DRAM] + of_team
+        # Where time is short, what is lost is from here on.
+        steps += in_cache + curves[len(plain) :] + small + again
     notes = []
     if not whole.caches:
         notes.append("The system gives no cache sizes, so only L1 and DRAM are named.")

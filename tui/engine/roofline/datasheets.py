@@ -17,8 +17,11 @@ def datasheets() -> tuple[Roofline, ...]:
     table = tomli.loads(files(__package__).joinpath("datasheets.toml").read_text(encoding="utf-8"))
     sheets = []
     for name, bandwidth, *peaks in table["gpus"]:
-        named = zip(table["columns"][2:], peaks, strict=True)
-        ceilings = [Ceiling("compute", kind, round(peak * 1e3, 1)) for kind, peak in named if peak]
+        named = dict(zip(table["columns"][2:], peaks, strict=True))
+        named["tensor-bf16"] = named["tensor-tf32"] and named["tensor-fp16"]
+        ceilings = [
+            Ceiling("compute", kind, round(peak * 1e3, 1)) for kind, peak in named.items() if peak
+        ]
         ceilings.append(Ceiling("memory", DRAM, float(bandwidth)))
         sheets.append(Roofline(name, "gpu", "datasheet", tuple(ceilings), notes=(_NOTE,)))
     return tuple(sheets)

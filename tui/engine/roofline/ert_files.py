@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -107,6 +107,7 @@ def read_raw(text: str, path: Path) -> RawRun:
             f"{path}:{max(rows)}: the rows end with no META_DATA, so the file is cut short."
         )
     _check_counts(rows, path, text.splitlines())
+    _check_times(rows, path, text.splitlines())
     timed = [
         row for row in rows.values() if row.microseconds
     ]  # the clock was too coarse for others
@@ -143,6 +144,22 @@ def _check_counts(rows: dict[int, Row], path: Path, lines: Sequence[str]) -> Non
     odd = [number for number, shape in shapes.items() if shape != usual]
     if odd and count >= 9 * len(odd):
         raise _damaged(path, odd[0], lines[odd[0] - 1], "has counts out of step with the others")
+
+
+def _check_times(rows: dict[int, Row], path: Path, lines: Sequence[str]) -> None:
+    """A run can be held up, but not hurried: one far faster than the sizes around it is damaged."""
+    longest = {
+        row.working_set: (row.bytes / row.microseconds, at)
+        for at, row in rows.items()
+        if row.microseconds
+    }
+    curve = [longest[size] for size in sorted(longest)]
+    for place, (rate, number) in enumerate(curve[3:], 3):
+        around = curve[place - 3 : place] + curve[place + 1 : place + 4]
+        if rate > 4 * max(each for each, _ in around):
+            raise _damaged(
+                path, number, lines[number - 1], "is over four times as fast as those around it"
+            )
 
 
 def _counts(metadata: dict[str, str], path: Path) -> dict[str, int]:
@@ -196,7 +213,10 @@ def _part(part: dict[str, Any], source: Source, path: Path) -> Roofline:
     host = _name(host[0] if isinstance(host, list) else host) if host else None
     kind = _name(metadata.get("DEVICE_KIND") or ("gpu" if "GPU_THREADS" in metadata else "cpu"))
     device = _name(metadata.get("DEVICE") or f"{kind.upper()} of {host or path.name}")
-    return Roofline(device, kind, source, tuple(ceilings()), host=host)
+    flags = tuple(map(_name, metadata.get("FLAGS") or ()))
+    loop = _name(metadata.get("LOOP") or "") or None
+    flagged = tuple(replace(each, flags=flags) for each in ceilings())
+    return Roofline(device, kind, source, flagged, host=host, loop=loop)
 
 
 def as_json(results: Sequence[Roofline]) -> str:

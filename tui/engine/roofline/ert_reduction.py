@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from math import log
@@ -17,6 +17,7 @@ _SCANNED = 10_000
 _ALIKE = 1.05
 _FEWEST_ON_PLATEAU = 7
 _LEAST_STEP = 1.25
+_FEW_OPERATIONS, _MANY_OPERATIONS = 4, 64
 _BY_POSITION = (
     "The file gives no cache sizes, so levels are named by position, as ERT names them, and may "
     "be misnamed. gpulens roofline --caches L2=4M names them by size."
@@ -59,8 +60,17 @@ def _roofline(runs: Sequence[RawRun], caches: Mapping[str, int]) -> Roofline:
         tuple(points),
         first.host,
         caches=dict(caches),
-        notes=(*[_BY_POSITION] * (not caches), *[_SHADER] * is_shader),
+        notes=(*_lower_bounds(points), *[_BY_POSITION] * (not caches), *[_SHADER] * is_shader),
     )
+
+
+def _lower_bounds(points: Sequence[Point]) -> Iterator[str]:
+    """Few operations wait for memory, and many hide it. Each roof needs a run of its own kind."""
+    counts = {each.case.operations for each in points}
+    if min(counts) > _FEW_OPERATIONS:
+        yield f"Runs have {min(counts)} or more ops an element: memory roofs may be far too low."
+    if max(counts) < _MANY_OPERATIONS:
+        yield f"Runs have at most {max(counts)} ops an element: the compute roof may be far too low."
 
 
 def _curve(case: Case, rows: Iterable[Row]) -> Curve:
@@ -126,11 +136,11 @@ def _memory_ceilings(curve: Curve, caches: Mapping[str, int]) -> list[Ceiling]:
         size = median_high(each.case.working_set for each in level)
         name = DRAM if number == len(levels) else f"L{number}"
         if caches:
-            name = min(
-                (each for each in caches if caches[each] >= size),
-                key=caches.__getitem__,
-                default=DRAM,
+            holding = sorted(
+                (each for each in caches if caches[each] >= size), key=caches.__getitem__
             )
+            beyond = f"past {max(caches, key=caches.__getitem__)}"
+            name = holding[0] if holding else DRAM if name == DRAM else beyond
         middle = next(each for each in level if each.case.working_set == size)
         named.setdefault(name, _ceiling(Ceiling("memory", name, rate(level), "update"), middle))
     return list(named.values())

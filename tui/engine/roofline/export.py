@@ -27,7 +27,7 @@ ENDINGS = {
 
 def ending_of(path: Path) -> str | None:
     """None for a folder, where each result gets a file of its own."""
-    if path.is_dir() or not path.suffix:
+    if path.is_dir() or not path.suffix[1:].isalpha():  # as in nodes.1234
         return None
     for ending in ENDINGS:
         if path.name.lower().endswith(ending):

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tui.kernels
-from tui.engine.devices.cpu.topology import Host
 from tui.engine.devices.cuda import Gpu, installed_driver
 from tui.engine.devices.driver import DriverError
 from tui.engine.errors import InputError
 from tui.engine.files import Scratch
 from tui.engine.jobs import in_parallel, progress
 from tui.engine.roofline.cpu_bench import CpuBench
-from tui.engine.roofline.cpu_plan import cpu_plan, team_of
+from tui.engine.roofline.cpu_plan import cpu_plan, team_of, this_host
 from tui.engine.roofline.gpu_bench import GpuBench
 from tui.engine.roofline.gpu_plan import gpu_plan, largest_for
 from tui.engine.roofline.model import Update
@@ -33,7 +32,7 @@ def cpu_worker(cpus: Sequence[int], loop: str) -> AbstractContextManager[Worker[
 
 
 def measure_cpu(settings: Settings) -> Iterator[Update]:
-    began, host = time.monotonic(), Host()
+    began, host = time.monotonic(), this_host()
     cpus = team_of(settings, host)
     plan = cpu_plan(settings, host, cpus)
     progress("Starting the CPU's threads")

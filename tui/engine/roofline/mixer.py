@@ -7,12 +7,11 @@ from dataclasses import replace
 from statistics import median
 from typing import Any, NamedTuple
 
-from tui.engine.devices.cpu.topology import Host
 from tui.engine.devices.cuda import Gpu
 from tui.engine.errors import InputError
 from tui.engine.jobs import progress
 from tui.engine.roofline import timing
-from tui.engine.roofline.cpu_plan import largest_for, team_of
+from tui.engine.roofline.cpu_plan import largest_for, team_of, this_host
 from tui.engine.roofline.gables import model_of
 from tui.engine.roofline.gpu_plan import DEFAULT_THREADS, ON_HOST, TILE_BYTES_A_THREAD
 from tui.engine.roofline.measuring import cpu_worker, gpu_worker
@@ -61,16 +60,28 @@ def measure_mix(gpu: Gpu | None, settings: Settings) -> Iterator[Update]:
 
 
 def _start(stack: ExitStack, gpu: Gpu | None, settings: Settings) -> tuple[str, list[_Side]]:
-    host, precision = Host(), settings.precisions[0]
+    host, precision = this_host(), settings.precisions[0]
     cpus = team_of(settings, host)
-    memory = largest_for(settings, host, host.caches(cpus))
+    caches = host.caches(cpus)
+    memory = largest_for(
+        settings, host, caches, 2 if gpu is None or settings.streams_from_host else 1
+    )
+
+    def level(last_cache: int) -> str:
+        return DRAM if memory >= 4 * last_cache else "cache"
 
     def team(name: str, address: str, members: Sequence[int]) -> _Side:
         progress("Starting the CPU's threads")
         bench = stack.enter_context(cpu_worker(members, settings.loop))
         nearby = len(members) << (17 if settings.loop == "numpy" else 14)
         return _Side(
-            name, address, bench, Case("update", memory, len(members), precision, 1, DRAM), nearby
+            name,
+            address,
+            bench,
+            Case(
+                "update", memory, len(members), precision, 1, level(max(caches.values(), default=0))
+            ),
+            nearby,
         )
 
     if gpu is None:
@@ -81,7 +92,9 @@ def _start(stack: ExitStack, gpu: Gpu | None, settings: Settings) -> tuple[str, 
         return f"{host.name}, two teams", sides
     loaded = stack.enter_context(gpu_worker(gpu, settings, with_tensor=False))
     memory, threads = min(memory, loaded.largest), settings.block_threads or DEFAULT_THREADS
-    case = Case("update", memory, threads, precision, 1, DRAM, blocks=settings.blocks)
+    case = Case(
+        "update", memory, threads, precision, 1, level(gpu.l2_bytes), blocks=settings.blocks
+    )
     if settings.streams_from_host:
         case = replace(case, level=TO_DEVICE, method=ON_HOST)
     nearby = min(gpu.multiprocessors * 2048 * TILE_BYTES_A_THREAD, memory)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tui.engine.errors import InputError
-from tui.engine.roofline.model import DRAM, Ceiling, Roofline
+from tui.engine.roofline.model import DRAM, TO_DEVICE, TO_HOST, Ceiling, Roofline
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def roof_of(result: Roofline, precision: str | None = None, level: str | None = 
         if not (named or (roofs and not wanted)):
             there = f" It has {', '.join(each.name for each in roofs)}." if roofs else ""
             raise InputError(f"{result.device} has no {wanted or kind} roof.{there}")
-        return named[0] if named else roofs[-1]
+        own = [each for each in roofs if each.name not in (TO_DEVICE, TO_HOST)]
+        return named[0] if named else (own or roofs)[-1]
 
     return Roof(pick("compute", precision, "fp32"), pick("memory", level, DRAM))
 

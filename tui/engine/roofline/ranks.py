@@ -2,6 +2,8 @@
 
 import os
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -18,6 +20,7 @@ _LAUNCHERS = (
     ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"),
 )
+_JOB = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "SLURM_STEP_ID")
 
 
 def own_rank() -> Rank | None:
@@ -36,3 +39,20 @@ def _here(text: str) -> int:
     counts = [int(count) for count, times in runs for _ in range(int(times or 1))]
     node = os.environ.get("SLURM_NODEID", "")
     return counts[min(int(node) if node.isdecimal() else 0, len(counts) - 1)] if counts else 1
+
+
+def masks_on_node(rank: Rank) -> dict[int, frozenset[int]]:
+    """The CPUs that each rank here may use. Launchers bind to a core, a socket or nothing, and no
+    variable says which, so the ranks' processes are looked up. One not found is taken to be bound
+    as this one is, unless that is to a part of the node."""
+    local = next(names[2] for names in _LAUNCHERS if all(map(os.environ.get, names[:3])))
+    job = {f"{name}={os.environ[name]}" for name in _JOB if name in os.environ}
+    own, found = frozenset(os.sched_getaffinity(0)), {}
+    for process in sorted(Path("/proc").glob("[0-9]*"), key=lambda each: int(each.name)):
+        with suppress(OSError):
+            variables = (process / "environ").read_text(errors="replace").split("\0")
+            number = next((e.partition("=")[2] for e in variables if e.startswith(f"{local}=")), "")
+            if number.isdecimal() and job <= set(variables):
+                found.setdefault(int(number), frozenset(os.sched_getaffinity(int(process.name))))
+    unseen = range(rank.count_on_node) if len(own) == os.cpu_count() else ()
+    return {**dict.fromkeys(unseen, own), **found, rank.on_node: own}

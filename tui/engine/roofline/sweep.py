@@ -76,7 +76,8 @@ def ceilings_of(points: Iterable[Point], by_threads: bool) -> tuple[Ceiling, ...
 class _Forecast:
     """How long steps will take, from the roofs so far and from how long others took."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_gpu: bool) -> None:
+        self._is_gpu = is_gpu
         self._expected_s = self._taken_s = 1.0
         self._rates: dict[str | None, float] = {}
 
@@ -97,7 +98,8 @@ class _Forecast:
         )
 
     def _bare_s(self, step: Step) -> float:
-        return max(step.sample_s * 1.4 * (step.samples + 3), 7 * self.trial_s(step.case)) + 0.004
+        waking_s = 0.004 if self._is_gpu else 0.003 + 0.0007 * step.case.threads
+        return max(step.sample_s * 1.4 * (step.samples + 2), 7 * self.trial_s(step.case)) + waking_s
 
     def seconds(self, steps: Iterable[Step]) -> float:
         return sum(map(self._bare_s, steps)) * self._taken_s / self._expected_s
@@ -112,7 +114,7 @@ def follow(plan: Plan, bench: Worker[Any], result: Roofline, began: float) -> It
     result = replace(result, caches=plan.caches, notes=result.notes + plan.notes)
     points: dict[Case, Point] = {}
     failures: dict[Case, str] = {}
-    forecast, missed = _Forecast(), set()
+    forecast, missed = _Forecast(result.kind == "gpu"), set()
     for number, step in enumerate(plan.steps):
         started = time.monotonic()
         room_s = began + plan.budget_s - started

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from math import ceil, log2
 from statistics import median_low
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from tui.engine.errors import InputError
 from tui.engine.roofline.model import Case, Point, Run
 
 _FEWEST_SAMPLES = 3
+_LONGEST_STRIDE = 8
 
 
 class WrongOutputError(InputError):
@@ -44,7 +46,7 @@ class Bench(ABC):
 
 
 def measure(bench: Bench, case: Case, sample_s: float, samples: int) -> Point:
-    """Trials double until a sample is long enough, which also warms caches and clocks."""
+    """Trials grow until a sample is long enough, which also warms caches and clocks."""
     work = bench.prepare(case)
     trials, runs, seconds = 1, [], bench.run(1).seconds
     while trials * 2 <= work.most_trials:
@@ -53,7 +55,8 @@ def measure(bench: Bench, case: Case, sample_s: float, samples: int) -> Point:
         if seconds >= sample_s:
             break
         runs.append(Run(trials, (seconds,)))
-        trials *= 2
+        wanted = min(max(2 ** ceil(log2(sample_s / seconds)), 2), _LONGEST_STRIDE)
+        trials *= min(wanted, 1 << (work.most_trials // trials).bit_length() - 1)
         seconds = bench.run(trials).seconds
     count = max(min(samples, round(2 * samples * sample_s / seconds)), _FEWEST_SAMPLES)
     taken = [bench.run(trials) for _ in range(count)]

@@ -158,12 +158,20 @@ class RooflineTab(Tab):
         form, current = self.form, self.results.current
         mixes = (each.mix for each in (current, *self.results.all) if each and each.mix)
         if (mix := next(mixes, None)) != self._mix and mix:
+            if self._mix is None or mix.processors != self._mix.processors:
+                form.reset(MODEL)  # its edits were of other processors
             self._mix, best = mix, model_of(mix, 0).best()
             form.start = model_of(mix, mix.splits[0].offload) if len(mix.splits) == 1 else best
         form.result = current
         model = placed = None
         with suppress(InputError):  # the form marks it
-            model = form.model() if form.kind == MODEL or (current and current.mix) else None
+            model = (
+                form.model()
+                if form.kind == MODEL
+                else form.start
+                if current and current.mix
+                else None
+            )
         with suppress(InputError):
             placed = form.placed()
         opened = [result for each in self._opened.values() for result in each]

@@ -4,16 +4,18 @@ import os
 import platform
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 _GLIBC_CACHE_SIZES = {"L1": 188, "L2": 191, "L3": 194}  # sysconf names that Python lacks
 
 
 class Host:
-    def __init__(self, root: Path = Path("/")) -> None:
-        self._root = root
+    def __init__(self, root: Path = Path("/"), neighbours: Collection[int] = ()) -> None:
+        """`neighbours` are CPUs that other ranks keep busy, and that take their part of a cache."""
+        self._root, self._neighbours = root, neighbours
 
     def _read(self, path: str | Path) -> str:
         try:
@@ -26,15 +28,17 @@ class Host:
         match = re.search(r"^model name\s*: (.+)", self._read("proc/cpuinfo"), re.MULTILINE)
         return " ".join(match[1].split()) if match else f"{platform.machine()} CPU"
 
-    def usable(self, allowed: Sequence[int]) -> list[int]:
-        """As many as the quota pays for. One of each core comes before any second."""
-        seen: Counter[str] = Counter()
-        turns = {}
+    def cores(self, allowed: Collection[int]) -> list[list[int]]:
+        cores: dict[str, list[int]] = {}
         for cpu in sorted(allowed):
             core = self._read(f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-            turns[cpu] = seen[core or str(cpu)]
-            seen[core or str(cpu)] += 1
-        return sorted(turns, key=turns.__getitem__)[: self.quota]
+            cores.setdefault(core or str(cpu), []).append(cpu)
+        return list(cores.values())
+
+    def usable(self, allowed: Collection[int]) -> list[int]:
+        """As many as the quota pays for. One of each core comes before any second."""
+        turns = zip_longest(*self.cores(allowed))
+        return [cpu for turn in turns for cpu in turn if cpu is not None][: self.quota]
 
     @property
     def quota(self) -> int | None:
@@ -52,13 +56,13 @@ class Host:
     def free_bytes(self) -> int:
         match = re.search(r"MemAvailable: *(\d+) kB", self._read("proc/meminfo"))
         installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        limits = [
-            self._read(group / name)
-            for group in self._groups("memory")
-            for name in ("memory.max", "memory.limit_in_bytes")
-        ]
-        available = int(match[1]) * 1024 if match else installed // 2
-        return min([available, *(int(each) for each in limits if each.isdigit())])
+        free = [int(match[1]) * 1024 if match else installed // 2]
+        for group in self._groups("memory"):
+            limit = self._read(group / "memory.max") or self._read(group / "memory.limit_in_bytes")
+            # Not all of its use, as the page cache gives way.
+            used = re.search(r"^(?:anon|total_rss) (\d+)", self._read(group / "memory.stat"), re.M)
+            free += [max(int(limit) - int(used[1] if used else 0), 0)] if limit.isdigit() else []
+        return min(free)
 
     def _groups(self, controller: str) -> Iterator[Path]:
         """This process's cgroup and those above it, whose limits hold too. Either version."""
@@ -72,15 +76,20 @@ class Host:
     def caches(self, cpus: Sequence[int]) -> dict[str, int]:
         """What each level holds for a team with equal slices: the least share decides."""
         instances: dict[str, Counter[tuple[str, int]]] = {}
-        for cpu in cpus:
+        own = set()
+        for cpu in {*cpus, *self._neighbours}:
             for cache in (self._root / f"sys/devices/system/cpu/cpu{cpu}/cache").glob("index*"):
                 size = re.fullmatch(r"([1-9]\d*)K", self._read(cache / "size"))
                 if size and self._read(cache / "type") != "Instruction":
-                    users = instances.setdefault(f"L{self._read(cache / 'level')}", Counter())
-                    users[self._read(cache / "shared_cpu_list"), int(size[1]) * 1024] += 1
+                    instance = self._read(cache / "shared_cpu_list"), int(size[1]) * 1024
+                    instances.setdefault(f"L{self._read(cache / 'level')}", Counter())[
+                        instance
+                    ] += 1
+                    own |= {instance} if cpu in cpus else set()
         return {
-            level: min(size * len(cpus) // count for (_, size), count in users.items())
+            level: min(each[1] * len(cpus) // count for each, count in users.items() if each in own)
             for level, users in sorted(instances.items())
+            if own & set(users)
         } or _caches_from_glibc(len(cpus))
 
 
