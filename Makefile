@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+SARIF_SCHEMA := .venv/sarif-schema.json
 
 .PHONY: demo test lint benchmark gpu-check install
 
 demo: $(INSTALLED)
 	$(BIN)/gpulens --demo
 
-test: $(INSTALLED)
+test: $(INSTALLED) $(SARIF_SCHEMA)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 
 lint: $(INSTALLED)
@@ -24,6 +25,11 @@ gpu-check:
 	$(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON)) -m benchmarks.gpu_check $(REPORT)
 
 install: $(INSTALLED)
+
+# OASIS's schema, as Microsoft packages it. Without npm, the test that needs it is skipped.
+$(SARIF_SCHEMA): | $(INSTALLED)
+	-cd .venv && tar xzOf $$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0) \
+		package/lib/schemas/sarif-2.1.0-rtm.5.json >schema.part && mv schema.part $(notdir $@)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv

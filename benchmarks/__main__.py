@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("analysis", "first_frame", "keys", "occupancy", "roofline", "roofline_tab")
+NAMES = ("analysis", "first_frame", "keys", "occupancy", "profiles", "roofline", "roofline_tab")
 
 
 def main() -> int:

@@ -13,22 +13,30 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import gpu_baselines
+from benchmarks.launch_sample import LAUNCHES, SAMPLE
 from benchmarks.result import Result
 from tui.engine.devices.cuda import Gpu, use_of
 from tui.engine.devices.driver import Context
 from tui.engine.errors import InputError
 from tui.engine.files import write_atomically
+from tui.engine.linking import link
+from tui.engine.opening import open_paths
+from tui.engine.options import Options
+from tui.engine.profiling import SETS
 from tui.engine.roofline.choosing import find_gpu
 from tui.engine.roofline.model import DRAM, Roofline
 from tui.engine.roofline.reading import open_rooflines
+from tui.engine.toolchain import tools
 from tui.engine.worker import worker
 
-_LONGEST_COMMAND_S = 90  # four of them, and the baselines, stay under eight minutes
+_LONGEST_COMMAND_S = 90
+_COMMANDS_END_S = 420  # so that all of it stays under eight minutes
 
 
 class Report:
     def __init__(self, path: Path) -> None:
         self.path, self.verdicts, self.details = path, list[str](), list[str]()
+        self._deadline = time.monotonic() + _COMMANDS_END_S
 
     def add(self, verdict: object) -> None:
         self.verdicts.append(str(verdict))
@@ -47,11 +55,11 @@ class Report:
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
-                timeout=_LONGEST_COMMAND_S,
+                timeout=min(_LONGEST_COMMAND_S, max(self._deadline - began, 1)),
             )
             status, output = done.returncode, done.stdout + done.stderr * bool(done.returncode)
         except subprocess.TimeoutExpired:
-            status, output = -1, f"It did not end in {_LONGEST_COMMAND_S} s.\n"
+            status, output = -1, "It ran out of time.\n"
         self.details.append(f"$ {line}\n{output}")
         self.add(f"{'MISSED' if status else 'met   '} {line}: exit status {status}")
         return time.monotonic() - began
@@ -96,6 +104,25 @@ def bars(gpu: Gpu, result: Roofline) -> Iterator[Result | str]:
                 yield f"{'MISSED' if name == 'tensor-fp16' else 'unheld'} {name}: {theirs}"
 
 
+def check_profiling(report: Report, scratch: Path) -> None:
+    """Profiles the sample's product, and opens that beside its source."""
+    if not (tools.find("ncu") or tools.find("nsys")):
+        report.add("unheld gpulens profile: neither ncu nor nsys is installed")
+        return
+    program = sys.executable, "-m", "benchmarks.launch_sample"
+    for name in SETS:
+        options = "--set", name, "--out", str(scratch / name), "--with", str(SAMPLE), "--print"
+        report.command(scratch, "profile", *options, "--", *program)
+    made = [each for each in scratch.glob("full.*") if each.name.endswith(("ncu-rep", "trace.csv"))]
+    linked = link(open_paths([*made, SAMPLE], Options()), Options())
+    matched = [each for each in linked.kernels if each.launches and each.input == str(SAMPLE)]
+    verdict = "met   " if len(matched) == len(LAUNCHES) else "MISSED"
+    report.add(
+        f"{verdict} profiled kernels matched to their source: {len(matched)} of {len(LAUNCHES)}"
+    )
+    report.details += linked.notes
+
+
 def check(report: Report, scratch: Path) -> None:
     gpu = find_gpu("cuda")
     use = use_of([gpu])[0]
@@ -115,6 +142,7 @@ def check(report: Report, scratch: Path) -> None:
     measure("--offload", "0.5", "--from-host")
     if points.exists():
         report.details.append(points.read_text())
+    check_profiling(report, scratch)
 
 
 def main() -> int:

@@ -1,4 +1,6 @@
+import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,32 @@ def data():
 def own_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def profilers(data, tmp_path_factory, monkeypatch):
+    """Puts the stand-in ncu and nsys in place. Returns a function that lists their calls."""
+    folder = tmp_path_factory.mktemp("profilers")
+    for name in ("ncu", "nsys"):
+        script = Path(__file__).parent / "standin" / "profilers.py"
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" {name} "$@"\n')
+        (folder / name).chmod(0o755)
+        monkeypatch.setenv(f"GPULENS_{name.upper()}", str(folder / name))
+    monkeypatch.setenv("STANDIN_EXPORTS", str(data / "ncu" / "rtx3090_gemm_naive"))
+    monkeypatch.setenv("STANDIN_CALLS", str(calls := folder / "calls"))
+    calls.touch()
+    return lambda: [json.loads(line) for line in calls.read_text().splitlines()]
+
+
+@pytest.fixture
+def as_json(run):
+    def call(*words, status=0):
+        outcome = run(*words, "--format", "json")
+        assert outcome[0] == status, outcome[2]
+        return json.loads(outcome[1])
+
+    return call
 
 
 @pytest.fixture

@@ -51,8 +51,10 @@ class User:
 
 
 @asynccontextmanager
-async def running(*paths, size=(80, 24), **options):
-    async with GpuLens([*map(Path, paths)], Options(**options)).run_test(size=size) as pilot:
+async def running(*paths, size=(80, 24), baseline=(), **options):
+    async with GpuLens([*map(Path, paths)], Options(**options), baseline).run_test(
+        size=size
+    ) as pilot:
         user = User(pilot)
         await user.settle()
         await user.settle()

@@ -152,9 +152,9 @@ async def test_help_copy_zoom_and_escape():
 @pytest.mark.parametrize("size", [(80, 24), (20, 6)])
 async def test_every_key_is_safe_with_nothing_open(size):
     async with running(size=size) as user:
-        for tab in "1245":
+        for tab in "123457":
             await user.press("escape", tab)
-            for key in [*"jkgGhlnNsdumxvVcLfipzzyer!A[]/:", "tab", "enter"]:
+            for key in [*"jkgGhlnNsdumxvVcLfipwBPTDzzyer!A[]/:", "tab", "enter"]:
                 await user.pilot.press(key, "escape")
         assert user.app.is_running
         assert "gpulens" in user.screen

@@ -151,7 +151,7 @@ def test_the_mixer_runs_cpu_and_gpu(roofline, from_host):
     assert [each["offload"] for each in found["mixer"]["splits"]] == [0.25]
 
 
-def test_gpu_check_holds_each_bar_and_fails_when_one_is_missed(python, tmp_path):
+def test_gpu_check_holds_each_bar_and_fails_when_one_is_missed(python, profilers, tmp_path):
     script = """
 from benchmarks import gpu_check
 real, small = gpu_check.Report.command, ("--memory", "1M", "--block-threads", "32", "--ops", "1")
@@ -165,7 +165,8 @@ raise SystemExit(gpu_check.main())
     assert python("-c", script, tmp_path / "report.txt").returncode == 1
     report = (tmp_path / "report.txt").read_text()
     assert report.startswith("Stand-in A (emulated), sm_90, 2 SMs, idle")
-    assert report.count("exit status 0") == 5
+    assert report.count("exit status 0") == 7
+    assert "MISSED profiled kernels matched" in report  # the stand-in replays other kernels
     for expected in (
         "MISSED fp32",
         "the peak at 1100 MHz (563.2",

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from tui.widgets.prompt import Prompt
 
 # Each is `tui.screens.<name>.<Name>Tab`, imported when first shown.
-TABS = {1: "Findings", 2: "Code", 4: "Occupancy", 5: "Roofline"}
+TABS = {1: "Findings", 2: "Code", 3: "Counters", 4: "Occupancy", 5: "Roofline", 7: "Compare"}
 
 
 class GpuLens(App[None]):
@@ -46,6 +46,7 @@ class GpuLens(App[None]):
         Binding("r", "reload", "rebuild or reread now (saving does it too)"),
         Binding("b", "build", "build options: flags used and ignored, templates"),
         Binding("a", "architecture", "choose the architecture"),
+        Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
         Binding("e", "edit", "open $EDITOR at this line"),
         Binding("y", "copy", "copy this row"),
         Binding("exclamation_mark", "problems", "show what could not be opened"),
@@ -54,9 +55,11 @@ class GpuLens(App[None]):
         Binding("q,ctrl+c", "quit", "quit"),
     ]
 
-    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+    def __init__(
+        self, paths: Sequence[Path], options: Options, baseline: Sequence[Path] = ()
+    ) -> None:
         super().__init__()
-        self._paths = paths
+        self._paths, self._baseline_paths = paths, baseline
         tasks = Tasks(self, self._show_bars, self._show_failure)
         self.bench = Workbench(tasks, options, self._sync, self.say, self._show_refusals)
         self.bench.loading = paths  # so that the first frame says so
@@ -65,7 +68,6 @@ class GpuLens(App[None]):
         self.tabs: dict[int, Tab] = {1: self.tab}
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
         self.message = ""
-        self._openings = (0, 0)  # of kernels and of rooflines, as last seen
 
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self.tab, self.bottom_bar)
@@ -78,6 +80,9 @@ class GpuLens(App[None]):
         self.tab.focus_pane(self.tab.pane)
         start = partial(self.bench.open, self._paths) if self._paths else self.action_open
         self.call_after_refresh(start)
+        if self._baseline_paths:
+            self.call_after_refresh(self.bench.baseline.open, self._baseline_paths)
+            self.call_after_refresh(self.action_tab, 7)
 
     def on_unmount(self) -> None:
         self.bench.close()
@@ -100,18 +105,30 @@ class GpuLens(App[None]):
         self._show_bars()
 
     def _sync(self) -> None:
-        seen, self._openings = self._openings, (self.bench.openings, self.bench.roofline_openings)
-        if seen[1] != self._openings[1] and seen[0] == self._openings[0]:
-            self.call_later(self.action_tab, 5)
+        if invitation := self.bench.invitation:
+            self.bench.invitation = None
+            self.call_later(self._show_opened, invitation)
         self.tab.sync()
         self._show_bars()
         if getattr(self.screen, "follows_inputs", False):
             self.action_problems()
 
+    async def _show_opened(self, kind: str) -> None:
+        from tui.screens.counters import CountersTab
+
+        if self._baseline_paths and self.tab is self.tabs.get(7):
+            return
+        await self.action_tab(5 if kind == "roofline" else 3)
+        if kind == "topology" and isinstance(self.tab, CountersTab):
+            self.tab.show_topology()
+
     def _show_bars(self) -> None:
         bench, kernel = self.bench, self.bench.selected
+        is_short = self.size.width < 110  # then only the tab in use has its whole name
         tabs: list[Span] = [
-            (f" {number} {name} ", "match" if self.tabs.get(number) is self.tab else "")
+            (f" {number} {name} ", "match")
+            if self.tabs.get(number) is self.tab
+            else (f" {number} {name[:4] if is_short else name}{'' if is_short else ' '}", "")
             for number, name in TABS.items()
         ]
         about = (
@@ -208,6 +225,9 @@ class GpuLens(App[None]):
 
     def action_reload(self) -> None:
         self.bench.rebuild()
+
+    def action_pin(self) -> None:
+        self.bench.baseline.pin()
 
     def action_build(self) -> None:
         from tui.screens.build import ask_for_options

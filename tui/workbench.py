@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,10 @@ from tui.engine.words import counted
 from tui.tasks import Tasks
 
 if TYPE_CHECKING:
+    from tui.baseline import Baseline
     from tui.engine.occupancy.of_kernel import Estimate
+    from tui.engine.reopening import Reopened
+    from tui.engine.topology import Topology
     from tui.engine.watching import Watcher
 
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
@@ -44,6 +47,9 @@ class Workbench:
         self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
         self.openings = self.roofline_openings = 0
+        self.topologies: Sequence[Topology] = ()
+        self.link_notes: Sequence[str] = ()
+        self.invitation: str | None = None  # the kind of input just opened, until a tab shows it
         self.loading: Sequence[Path] = ()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self._watcher: Watcher | None = None
@@ -60,6 +66,12 @@ class Workbench:
     @property
     def files(self) -> list[Report]:
         return [each for report in self.reports.values() for each in report.files]
+
+    @cached_property
+    def baseline(self) -> "Baseline":
+        from tui.baseline import Baseline
+
+        return Baseline(self, self._on_change, self._on_news)
 
     def report_of(self, kernel: Kernel) -> Report | None:
         return next((each for each in self.files if str(each.path) == kernel.input), None)
@@ -117,24 +129,24 @@ class Workbench:
         self.analyse_rest()
 
     def _load(self, paths: Sequence[Path], is_asked: bool) -> None:
-        reusable = {} if is_asked else {
-            path: report for path, report in self.reports.items()
-            if self._asked_with[path] == self.options
-        }  # fmt: skip
+        reusable = [p for p in self.reports if not is_asked and self._asked_with[p] == self.options]
         self.loading = paths
         self._on_news("")
         options, selected = self.options, self.selected
+        reports, replaced = dict(self.reports), list(self._replacing)
 
-        def work() -> tuple[Outcomes, Analysis | None]:
+        def work() -> "Reopened":
             from tui.engine.reopening import reopen  # off the screen's thread, as it takes a while
 
-            return reopen(paths, options, reusable, selected)
+            return reopen(
+                paths, options, reports, reusable=reusable, replaced=replaced, selected=selected
+            )
 
-        self.tasks.start("load", work, lambda result: self._loaded(*result, is_asked))
+        self.tasks.start("load", work, partial(self._loaded, is_asked=is_asked))
         self._on_change()
 
-    def _loaded(self, outcomes: Outcomes, successor: Analysis | None, is_asked: bool) -> None:
-        self.loading = ()
+    def _loaded(self, result: "Reopened", is_asked: bool) -> None:
+        outcomes, self.loading = result.outcomes, ()
         before, old_kernels = self.analysis, self.kernels
         opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
         fresh = [report for path, report in opened.items() if path not in self.reports]
@@ -150,10 +162,14 @@ class Workbench:
         self._asked_with.update(dict.fromkeys(opened, self.options))
         self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
         self.problems.update({p: e for p, e in outcomes.items() if isinstance(e, InputError)})
-        if with_kernels := [each for each in opened.values() if each.kernels]:
-            self._list_kernels(successor, with_kernels[0] if is_new else None)
+        self.topologies = tuple(each.topology for each in self.files if each.topology)
+        self.invitation = _invitation([file for each in fresh for file in each.files])
+        if any(each.kernels for each in opened.values()):
+            self._list_kernels(result, [file for each in fresh for file in each.files])
             if before and not is_new:
                 self._on_news(self._what_changed(before, old_kernels))
+            if refusals := [each for each in self.link_notes if " is not of " in each]:
+                self._on_news(refusals[0])
         # A file that is no input at all is refused once. One that may be mended is watched.
         refused = [
             self.problems.pop(path)
@@ -165,11 +181,17 @@ class Workbench:
             self._on_problem(refused)
         self._watch(list(opened) if fresh else [])
 
-    def _list_kernels(self, successor: Analysis | None, newest: Report | None) -> None:
-        self.kernels = tuple(each for report in self.reports.values() for each in report.kernels)
+    def _list_kernels(self, result: "Reopened", fresh: Sequence[Report]) -> None:
+        (self.kernels, self.link_notes), successor = result.linked, result.successor
+        inputs, has_profile = (
+            {str(each.path) for each in fresh},
+            any(each.exports for each in fresh),
+        )
+        # A profile's longest kernel comes first, under the name of its code if that is open.
+        newest = next((k for k in self.kernels if has_profile or k.input in inputs), None)
         self.analyses = {k: self.analyses[k] for k in self.kernels if k in self.analyses}
         if newest:
-            self.selected = newest.kernels[0]
+            self.selected = newest
         elif successor:
             self.selected = successor.kernel
         elif self.selected not in self.kernels:
@@ -230,6 +252,14 @@ class Workbench:
         changed = [path for path, outcome in latest.items() if has_changed(outcome.stamps)]
         if changed and not self.loading:  # a load looks again when it ends
             self._load(changed, is_asked=False)
+
+
+def _invitation(fresh: Sequence[Report]) -> str | None:
+    if any(export.profile for each in fresh for export in each.exports):
+        return "counters"
+    if any(each.kernels for each in fresh):
+        return None
+    return "topology" if any(each.topology for each in fresh) else "roofline" if fresh else None
 
 
 def _analyse(kernels: Sequence[Kernel], label: str = "") -> list[Analysis]:

@@ -6,34 +6,33 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from difflib import get_close_matches
 from itertools import groupby
 from pathlib import Path
 
 from tui.cli.build_options import add_build_options, options_from
-from tui.cli.output import add_format_option, note, print_json, say, with_progress
+from tui.cli.finding_json import finding_json
+from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
+from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
 from tui.engine import describe
 from tui.engine.analysis import analyse_all
 from tui.engine.errors import InputError
 from tui.engine.jobs import progress
-from tui.engine.model import Analysis, Finding, Kernel, Report
-from tui.engine.names import matches
+from tui.engine.linking import link
+from tui.engine.model import Analysis, Kernel, Report
 from tui.engine.opening import open_paths
 from tui.engine.words import counted
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
-    parser.add_argument(
-        "--kernel", action="append", default=[], metavar="GLOB", help="only the kernels so named"
-    )
+    add_kernel_option(parser)
     parser.add_argument(
         "--fail-on",
         type=str.lower,
         choices=("warning", "info"),
         help="exit with 1 if gpulens finds anything this severe or worse",
     )
-    add_format_option(parser)
+    add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
 
 
@@ -41,12 +40,16 @@ def run(arguments: Namespace) -> int:
     options = options_from(arguments, every_arch=True)
     reports = with_progress(lambda: open_paths(arguments.paths, options))
     failures = [failure for report in reports for failure in report.failures]
-    for text in (*(each for report in reports for each in report.notes), *failures):
+    linked = with_progress(lambda: link(reports, options))
+    for text in (*(each for report in reports for each in report.notes), *linked.notes, *failures):
         note(text)
-    kernels = _chosen(reports, arguments.kernel)
+    kernels = chosen_kernels(linked.kernels, arguments.kernel)
     analyses = with_progress(lambda: _analysed(kernels))
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
-        if not any(each.has_lines for each in group):
+        of_file = list(group)
+        if not any(each.instruction_count for each in of_file):
+            note(f"{path} {describe.NO_CODE}")
+        elif not any(each.has_lines for each in of_file):
             note(f"{path} {describe.NO_LINES}")
     files = [member for report in reports for member in report.files]
     if arguments.format == "json":
@@ -56,6 +59,14 @@ def run(arguments: Namespace) -> int:
         print_json(
             {"kernels": [*map(_kernel_json, analyses)], "inputs": inputs, "failed": failures}
         )
+    elif arguments.format == "sarif":
+        from tui.cli import sarif
+
+        sarif.print_analyses(analyses)
+    elif arguments.format == "markdown":
+        from tui.cli import markdown
+
+        say("\n".join(markdown.of_analyses(analyses)))
     else:
         _print_text(files, analyses)
     if arguments.fail_on and failures:
@@ -64,22 +75,6 @@ def run(arguments: Namespace) -> int:
         )
     severities = {None: (), "warning": ("warning",), "info": ("warning", "info")}[arguments.fail_on]
     return int(any(each.count(severity) for each in analyses for severity in severities))
-
-
-def _chosen(reports: Sequence[Report], patterns: Sequence[str]) -> list[Kernel]:
-    # A file can be named on its own and be in a folder too.
-    unique = {
-        (Path(kernel.input).resolve(), kernel.symbol, kernel.arch): kernel
-        for report in reports
-        for kernel in report.kernels
-    }
-    kernels = list(unique.values())
-    for pattern in patterns:
-        if not any(matches(kernel, [pattern]) for kernel in kernels):
-            names = list(dict.fromkeys(kernel.name for kernel in kernels))
-            close = get_close_matches(pattern, names, n=5) or names[:5]
-            raise InputError(f"No kernel matches '{pattern}'. Some names: {', '.join(close)}.")
-    return [kernel for kernel in kernels if not patterns or matches(kernel, patterns)]
 
 
 def _analysed(kernels: Sequence[Kernel]) -> list[Analysis]:
@@ -117,31 +112,13 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "spill_bytes": resources.spill_store_bytes,
         "spill_load_bytes": resources.spill_load_bytes,
         "stack_bytes": resources.stack_bytes,
-        "instructions": analysis.instruction_count,
+        "instructions": analysis.instruction_count or None,
         "samples": kernel.sample_count,
         "metrics": {name: metric.value for name, metric in kernel.metrics.items()},
-        "findings": [_finding_json(finding) for finding in analysis.findings],
-        "accesses": [
-            {**access._asdict(), "predicted": None, "ideal": None, "measured": None}
-            for access in analysis.accesses
-        ],
-    }
-
-
-def _finding_json(finding: Finding) -> dict[str, object]:
-    return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "origin": finding.origin,
-        "file": finding.location.file if finding.location else None,
-        "line": finding.location.line if finding.location else None,
-        "inlined_at": [location._asdict() for location in finding.inlined_at],
-        "offsets": finding.offsets,
-        "loop_depth": finding.loop_depth,
-        "samples": finding.samples,
-        "message": finding.message,
-        "cause": finding.cause,
-        "advice": finding.advice,
+        "findings": [finding_json(finding) for finding in analysis.findings],
+        "accesses": [{**access._asdict(), "predicted": None} for access in analysis.accesses],
+        "launches": len(kernel.launches) if kernel.launches else None,
+        "total_ns": kernel.time_ns,
     }
 
 

@@ -17,24 +17,46 @@ def configure(parser: ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="CUDA source, PTX, a binary, a GPUscout result, a roofline, or a folder of them",
+        help="source, PTX, a binary, a profile, a GPUscout result, a roofline, or a folder",
     )
     parser.add_argument("--demo", action="store_true", help="open the sample kernels")
+    parser.add_argument(
+        "--baseline",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="what to compare with; give it again for its profile or topology",
+    )
+    parser.add_argument(
+        "--topology", type=Path, metavar="FILE", help="MT4G's, for the memory graph"
+    )
     add_build_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     options, paths = options_from(arguments), list(arguments.paths)
-    for path in paths:
+    for path in (*paths, *arguments.baseline, *filter(None, [arguments.topology])):
         if not path.exists():
             close = get_close_matches(str(path), COMMANDS, n=1)
             hint = f" Did you mean `gpulens {close[0]}`?" if close else ""
             raise InputError(f"{path}: No such file or directory.{hint}")
+    if arguments.baseline and {e.resolve() for e in arguments.baseline} == {
+        e.resolve() for e in paths
+    }:
+        raise InputError("The baseline is the same file. To compare its edits, press P in the app.")
+    if arguments.topology:
+        from tui.engine.opening import read_topology
+
+        read_topology(arguments.topology)
+        paths.append(arguments.topology)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The app needs a terminal. For text or JSON, use `gpulens analyze PATH`.")
     from tui.app import GpuLens
 
-    app = GpuLens([*paths, *([sample_folder()] if arguments.demo else [])], options)
+    app = GpuLens(
+        [*paths, *([sample_folder()] if arguments.demo else [])], options, arguments.baseline
+    )
     app.run()
     return app.return_code or 0
 

@@ -16,6 +16,10 @@ from tui.engine.words import capitalised
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
 COMMANDS = {
     "analyze": "print the kernels and findings of source, binaries or results",
+    "counters": "print what a profile measured: verdicts, stalls, the memory graph, every metric",
+    "profile": "run a program under ncu or nsys, and open the result",
+    "diff": "compare two builds or profiles, and fail on a regression",
+    "topology": "print a GPU's memories from an MT4G file",
     "occupancy": "work out the blocks that fit on an SM, and what would fit more",
     "roofline": "measure the ceilings of this CPU and GPU, or read them from files",
     "doctor": "say which tools, driver and GPU were found",
@@ -30,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = import_module(f"tui.cli.{name or 'launch'}")
     parser = _parser(name)
     command.configure(parser)
-    arguments = parser.parse_intermixed_args(words)
+    takes_a_command = getattr(command, "TAKES_A_COMMAND", False)  # whose options are not ours
+    arguments = (parser.parse_args if takes_a_command else parser.parse_intermixed_args)(words)
     # Analysis makes millions of small objects, and the collector's default pace doubles its time.
     gc.set_threshold(100_000, 20, 100)
     for ending in _ENDINGS:

@@ -1,21 +1,27 @@
 """Results go to standard output, and progress and notes to standard error."""
 
 import json
+import shutil
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TextIO, TypeVar
 
 from tui.engine.words import printable
 
 SCHEMA = 1
+REPORT_FORMATS = ("text", "json", "markdown", "sarif")
 Result = TypeVar("Result")
 
 
-def add_format_option(parser: ArgumentParser) -> None:
+def add_format_option(parser: ArgumentParser, formats: Sequence[str] = ("text", "json")) -> None:
     parser.add_argument(
-        "--format", type=str.lower, choices=("text", "json"), default="text", help="default: text"
+        "--format", type=str.lower, choices=formats, default="text", help="default: text"
     )
+
+
+def text_width() -> int:
+    return max(min(shutil.get_terminal_size().columns, 160), 80) if sys.stdout.isatty() else 100
 
 
 def say(text: str = "") -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from tui.engine.jobs import checkpoint, in_parallel
-from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples
+from tui.engine.model import AccessSite, Analysis, Executed, Finding, Kernel, Listing, Samples
 from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
 from tui.engine.sass.program import Program
@@ -47,14 +47,19 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     if kernel.samples is not None:
         findings = [
             replace(each, samples=_samples(program, kernel.samples, each.offsets))
+            if each.offsets or each.origin != "ncu"
+            else each
             for each in findings
         ]
     resources = kernel.resources
     if resources.spill_store_bytes is None and kernel.marks_spills:
         stored, loaded = spill_bytes(program, marked_spills(program))
         resources = replace(resources, spill_store_bytes=stored, spill_load_bytes=loaded)
+    executed, never = kernel.executed or {}, Executed(0, None, {})
     accesses = tuple(
-        AccessSite(each.offset, access.space)
+        AccessSite(
+            each.offset, access.space, *executed.get(each.offset, never).a_request(access.space)
+        )
         for each in program.instructions
         for access in each.operation.accesses
         if access.space in ("global", "shared")

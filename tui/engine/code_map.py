@@ -7,17 +7,23 @@ from typing import NamedTuple
 
 from tui.engine import amd_listing
 from tui.engine.analysis import program_of
-from tui.engine.model import Analysis, Finding, Location, PtxLine, Source
+from tui.engine.model import Analysis, Executed, Finding, Location, PtxLine, Source
 from tui.engine.sass import opcodes
 from tui.engine.sass.flow import Loop
 from tui.engine.sass.operands import register_name
+from tui.engine.sass.operation import is_predicate, registers_in
 from tui.engine.sources import is_library_file, user_frames
+
+_FAR = ("global", "local", "texture")
+_SLOW = (*_FAR, "shared", "special", "convert", "fp64", "tensor")
+_SLOW_OTHERS = ("LD", "LDC", "S2R", "SHFL")
 
 
 class LineFacts(NamedTuple):
     live: int | None  # the most at any of its instructions
     samples: int
     loop_depth: int
+    executed: Executed | None
 
 
 class CodeMap:
@@ -25,6 +31,7 @@ class CodeMap:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
+        self.shows_counts = True
         self.kernel = kernel = analysis.kernel
         self.program = program = program_of(kernel, analysis.listing)
         self.instructions = program.instructions
@@ -61,7 +68,49 @@ class CodeMap:
             ),
             sum(self.samples[index] for index in indices),
             max(map(self.program.depth_at, indices)),
+            self.executed(indices),
         )
+
+    def executed(self, indices: Sequence[int]) -> Executed | None:
+        """Added up. None with no profile that counted them."""
+        counts = self.kernel.executed or {}
+        found = (
+            [counts[at] for index in indices if (at := self.instructions[index].offset) in counts]
+            if counts
+            else []
+        )
+        if len(found) < 2:
+            return next(iter(found), None)
+        traffic: dict[str, tuple[int, int | None]] = {}
+        for space, (measured, ideal) in (item for each in found for item in each.traffic.items()):
+            so_far, least = traffic.get(space, (0, 0))
+            traffic[space] = (
+                so_far + measured,
+                None if ideal is None or least is None else least + ideal,
+            )
+        threads = None if found[0].threads is None else sum(each.threads or 0 for each in found)
+        return Executed(sum(each.warps for each in found), threads, traffic)
+
+    def live_predicates(self, index: int) -> int | None:
+        if self.kernel.vendor != "nvidia":
+            return None
+        return sum(map(is_predicate, registers_in(self.program.liveness.occupied[index])))
+
+    def waits(self, index: int) -> int:
+        return sum(n for reason, n in self.stalls([index]).items() if reason.endswith("scoreboard"))
+
+    def awaited(self, index: int) -> list[tuple[str, int]]:
+        """The slow instructions whose results it needs, which is what a scoreboard stall is."""
+        operation = self.program.operation
+        found = [
+            (names, at)
+            for names, at in self.definitions(index)
+            if operation(at).unit in _SLOW or operation(at).opcode in _SLOW_OTHERS
+        ]
+        stalls = self.stalls([index])
+        is_far = stalls["long_scoreboard"] >= stalls["short_scoreboard"]
+        fitting = [each for each in found if (operation(each[1]).unit in _FAR) == is_far]
+        return fitting or found
 
     def location_of(self, index: int) -> Location | None:
         return self.best_of(self.instructions[index].locations)

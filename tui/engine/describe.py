@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from tui.engine.model import Analysis, Build, Finding, Kernel, Resources
+from tui.engine.model import Analysis, Build, Executed, Finding, Kernel, Resources
+from tui.engine.roofline.quantities import figure, spelled_time
 from tui.engine.words import counted, or_dash
 
 NO_LINES = "has no line information. Build it with -lineinfo to see source."
+NO_CODE = "has no machine code. Open its source page, source or binary beside it."
 ORIGINS = {"gpulens": "gpulens", "gpuscout": "GPUscout", "ncu": "Nsight Compute"}
-_UNITS = {
+UNITS = {
     "fma": "FMA",
     "fp64": "FP64",
     **{unit: unit for unit in ("tensor", "integer", "global", "shared", "local", "texture")},
@@ -25,10 +27,12 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
         facts.append(f"{resources.spill_store_bytes:,} B spilled")
     elif resources.stack_bytes:
         facts.append(f"{resources.stack_bytes:,} B stack")
-    if analysis:
+    if analysis and analysis.instruction_count:
         facts.append(counted(analysis.instruction_count, "instruction"))
     if kernel.sample_count is not None:
         facts.append(counted(kernel.sample_count, "sample"))
+    if kernel.time_ns is not None:
+        facts.append(spelled_time(kernel.time_ns / 1e9))
     return facts
 
 
@@ -49,13 +53,27 @@ def share_of(finding: Finding, kernel: Kernel) -> str:
 
 
 def instruction_mix(mix: Mapping[str, int]) -> str:
-    return ", ".join(f"{mix[unit]:,} {name}" for unit, name in _UNITS.items() if mix.get(unit))
+    return ", ".join(f"{mix[unit]:,} {name}" for unit, name in UNITS.items() if mix.get(unit))
 
 
 def stall_reasons(reasons: Mapping[str, int]) -> str:
     total = sum(reasons.values())
     ranked = sorted(reasons.items(), key=lambda item: -item[1])
     return ", ".join(f"{n / total:.0%} {name.replace('_', ' ')}" for name, n in ranked if n)
+
+
+def executions(executed: Executed, is_one_instruction: bool) -> str:
+    parts = [f"executed {executed.warps:,} times by a warp"]
+    if executed.threads and executed.warps:
+        parts[0] += f" of {executed.threads / executed.warps:.3g} threads"
+    for space, (measured, ideal) in executed.traffic.items():
+        each = executed.warps if is_one_instruction and executed.warps else 1
+        noun = "sectors" if space == "global" else "wavefronts"
+        ideally = f", ideally {figure(ideal / each)}" if ideal else ""
+        parts.append(
+            f"{figure(measured / each)} {noun}{' a request' * is_one_instruction}{ideally}"
+        )
+    return "; ".join(parts)
 
 
 def changes(old: Analysis, new: Analysis) -> list[str]:

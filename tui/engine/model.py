@@ -10,7 +10,10 @@ from tui.engine.files import Stamp, has_changed
 from tui.engine.sass.operation import Operation
 
 if TYPE_CHECKING:
+    from tui.engine.counters.profile import Launches
+    from tui.engine.readers.profile_kernels import Export
     from tui.engine.roofline.model import Roofline
+    from tui.engine.topology import Topology
 
 MOST_REGISTERS = 255
 
@@ -99,6 +102,21 @@ class Launch:
     block: Dim3
     origin: str
     dynamic_shared_bytes: int | None = None
+    blocks: int | None = None
+    configured_shared_bytes: int | None = None  # of each SM
+
+
+class Executed(NamedTuple):
+    """What a profile counted at one instruction, over all launches."""
+
+    warps: int
+    threads: int | None  # whose predicate held
+    traffic: Mapping[str, tuple[int, int | None]]  # sectors or wavefronts by space, and the ideal
+
+    def a_request(self, space: str) -> tuple[float | None, float | None]:
+        """Measured, and ideal."""
+        measured, ideal = self.traffic.get(space, (None, None)) if self.warps else (None, None)
+        return (measured / self.warps if measured else None, ideal / self.warps if ideal else None)
 
 
 class Parameter(NamedTuple):
@@ -147,6 +165,12 @@ class Kernel:
     samples: Samples | None = None
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     recorded_live: Mapping[int, int] | None = None  # live registers by offset, from the file
+    launches: "Launches | None" = None
+    executed: Mapping[int, Executed] | None = None  # by offset
+
+    @property
+    def time_ns(self) -> float | None:
+        return self.launches.total_ns if self.launches else None
 
     @property
     def key(self) -> tuple[str, str, str | None]:
@@ -163,6 +187,8 @@ class Kernel:
 class AccessSite(NamedTuple):
     offset: int
     space: str
+    measured: float | None = None  # these two are sectors or wavefronts a request
+    ideal: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +234,8 @@ class Report:
     members: tuple["Report", ...] = ()  # of a folder
     failures: tuple[str, ...] = ()  # why members could not be opened
     rooflines: tuple["Roofline", ...] = ()
+    exports: tuple["Export", ...] = ()  # of a profile, for merging with others of its report
+    topology: "Topology | None" = None
 
     @property
     def is_outdated(self) -> bool:

@@ -7,12 +7,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
+from typing import TypeVar
 
 from tui.engine.model import Kernel
 
+Item = TypeVar("Item")
 _ANONYMOUS = re.compile(r"\(anonymous namespace\)::|<unnamed>::|_INTERNAL_?[0-9a-f]{8}_\w+::")
 _STATIC_PREFIX = re.compile(r"__nv_static_\d+__\w+?_(?=_Z)")
+_SPELLINGS = (
+    (re.compile(r"<unnamed>::|\(anonymous namespace\)::|\w+::"), ""),
+    (re.compile(r"\([\w ]+\)(?=-?\d)|(?<=\d)(?:u|l|ul|ll|ull)\b|\bconst\b|\s"), ""),
+    (re.compile(r"\btrue\b"), "1"),
+    (re.compile(r"\bfalse\b"), "0"),
+)
+_PLAIN = re.compile(r"\w+<[\w,*-]+>")
 
 
 @cache
@@ -55,6 +64,33 @@ def short_name(signature: str) -> str:
 def base_name(name: str) -> str:
     """`step` for `physics::step<float, true>`."""
     return re.split(r"[<(]", name, maxsplit=1)[0].rpartition("::")[2]
+
+
+@lru_cache(maxsize=1 << 16)
+def name_key(signature: str) -> str:
+    """What is left of a name whichever tool spelled it: they differ in casts and namespaces."""
+    name = short_name(demangle(signature)).rstrip(".…")
+    for pattern, replacement in _SPELLINGS:
+        name = pattern.sub(replacement, name)
+    return name
+
+
+def best_named(name: str, candidates: Sequence[Item], name_of: Callable[[Item], str]) -> list[Item]:
+    """Those of the same name. Else those that it may be cut short from, or a template's."""
+    key, keys = name_key(name), [name_key(name_of(each)) for each in candidates]
+    base, is_cut = base_name(key), name.endswith(("...", "…"))
+    tests: tuple[Callable[[str], bool], ...] = (
+        lambda other: other == key,
+        lambda other: is_cut and other.startswith(key),
+        # Two plain lists of arguments that differ are two kernels, and not two spellings.
+        lambda other: (
+            base_name(other) == base and not (_PLAIN.fullmatch(key) and _PLAIN.fullmatch(other))
+        ),
+    )
+    for test in tests:
+        if found := [each for each, other in zip(candidates, keys, strict=True) if test(other)]:
+            return found
+    return []
 
 
 def told_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:

@@ -15,6 +15,7 @@ class Options:
     instantiate: tuple[str, ...] = ()
     block: Dim3 | None = None
     every_arch: bool = False  # with no `arch`, take all of a binary's and not the likeliest
+    profiled_arch: str | None = None  # of a profile that is open, which outranks the installed GPU
 
 
 def parse_arch(text: str) -> str:

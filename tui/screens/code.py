@@ -1,26 +1,25 @@
 """The Code tab: source, PTX and machine code side by side, and ways to move through them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from tui.engine import describe
 from tui.engine.code_map import CodeMap, PtxMap, find_row
 from tui.engine.model import Analysis, Finding, Location
-from tui.engine.words import counted
+from tui.screens.code_notes import instruction_blocks, instruction_row, status_rows, status_title
 from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
 from tui.widgets.code_rows import MachineRows, PtxRows, describe_loop
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, Span, finding_mark, with_code
-from tui.widgets.syntax import instruction_spans
-from tui.widgets.text_pane import Block, Paragraph, TextPane, paragraph
+from tui.widgets.spans import Row
+from tui.widgets.text_pane import TextPane
 from tui.workbench import Workbench
 
 _ROOM_FOR_PTX = 180  # columns
+_HOTTEST = 20
 
 
 class CodeTab(Tab):
@@ -33,7 +32,10 @@ class CodeTab(Tab):
         Binding("u", "uses", "go to where this instruction's result is used"),
         Binding("x", "explain", "explain this instruction and its findings"),
         Binding("L", "loops", "list the loops, with their instruction mix"),
-        Binding("m", "most", "go to the most samples, or the most live registers"),
+        Binding("m", "most", "go to the most samples, then the next most; or live registers"),
+        Binding("w", "awaited", "go to the load that this stalled instruction waits for"),
+        Binding("c", "counts", "hide or show the executed counts"),
+        Binding("B", "baseline", "show the baseline's code for this kernel, or the current"),
         Binding("f", "files", "show another source file"),
         Binding("i", "inlined", "step through the lines that this instruction is inlined in"),
         Binding("p", "ptx", "show or hide the PTX pane"),
@@ -41,8 +43,19 @@ class CodeTab(Tab):
     ]
     PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
     HINTS = (
-        *("tab pane", "/ search", "n next", "d def", "u uses", "x explain", "p PTX", "e edit"),
-        *("enter follow", "L loops", "f file", "i inlined", "m most", "z zoom"),
+        *(
+            "tab pane",
+            "/ search",
+            "n next",
+            "m most",
+            "w waits",
+            "d def",
+            "u uses",
+            "x explain",
+            "p PTX",
+            "e edit",
+        ),
+        *("enter follow", "L loops", "f file", "i inlined", "z zoom"),
     )
 
     def __init__(self, bench: Workbench) -> None:
@@ -54,6 +67,7 @@ class CodeTab(Tab):
         self._wanted_finding: Finding | None = None
         self._finding_number = -1
         self._wants_ptx: bool | None = None  # until the user says, the width decides
+        self._shows_baseline = False
         self._search = ""
         self._trail: list[int] = []  # the instructions that jumps came from
 
@@ -69,7 +83,7 @@ class CodeTab(Tab):
         self._show_status()
 
     def sync(self) -> None:
-        analysis, code = self.bench.analysis, self.panes.code
+        analysis, code = self._baseline_analysis() or self.bench.analysis, self.panes.code
         if analysis is None:
             self._asked_for = None
             self.panes.clear("Analysing…" if self.bench.selected else "Press o to open a kernel.")
@@ -84,13 +98,29 @@ class CodeTab(Tab):
 
             self.bench.tasks.start("code", prepare, lambda made: self._show(*made, is_rebuilt))
 
+    def _baseline_analysis(self) -> Analysis | None:
+        baseline = self.bench.baseline if self._shows_baseline else None
+        partner = baseline.partner_of(self.bench.selected) if baseline else None
+        return (
+            baseline.state.analyses.get(partner)
+            if baseline and baseline.state and partner
+            else None
+        )
+
+    def action_baseline(self) -> None:
+        self._shows_baseline = not self._shows_baseline
+        if self._shows_baseline and self._baseline_analysis() is None:
+            self._shows_baseline = False
+            self.lens.say("No kernel of a baseline goes with this one. P pins a baseline.")
+        self.sync()
+
     def _show(self, code: CodeMap, rows: MachineRows, is_rebuilt: bool) -> None:
         if code.analysis is not self._asked_for:
             return
         old = self.panes.code
-        self.panes.show(
-            code, rows, bool(is_rebuilt and old and old.kernel.input == code.kernel.input)
-        )
+        keeps_place = bool(is_rebuilt and old and old.kernel.input == code.kernel.input)
+        label = "Baseline's " * (code.analysis is not self.bench.analysis)
+        self.panes.show(code, rows, keeps_place, label)
         self._trail.clear()
         self._finding_number = -1
         if not code.files and self.pane is self.panes.source:
@@ -141,37 +171,14 @@ class CodeTab(Tab):
 
     def _show_status(self) -> None:
         code = self.panes.code
-        self.status.write(self._status_rows(code) if code else [])
-
-    def _status_rows(self, code: CodeMap) -> Iterator[Row]:
-        panes, indices = self.panes, self.panes.indices
-        facts = [str(panes.location or "no source line")]
-        if len(indices) == 1:
-            frames = code.instructions[indices[0]].locations
-            if panes.location in frames:
-                outer = frames[frames.index(panes.location) + 1 :]
-                facts[0] += "".join(f" in {each}" for each in outer[-2:])
-        else:
-            facts.append(
-                counted(len(indices), "instruction") if indices else "no code in this kernel"
+        self.status.write(
+            status_rows(
+                self.panes, code, self._findings_here(code), self.pane is self.panes.machine
             )
-        loop = code.program.loop_at(panes.index) if indices and panes.index is not None else None
-        self.status.set_title(" · ".join([*facts, *([describe_loop(code, loop)] if loop else [])]))
-        if stalls := code.stalls(indices):
-            total = counted(stalls.total(), "sample")
-            yield Row([(f"{total}: ", "strong"), (describe.stall_reasons(stalls), "")])
-        findings = self._findings_here(code)
-        for finding in findings[:1]:
-            origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
-            more = f" and {len(findings) - 1} more (x)" if len(findings) > 1 else ""
-            body = [(f" {origin}", ""), *with_code(finding.message)]
-            yield Row(body, [finding_mark([finding])], [(more, "dim")])
-            yield Row(with_code(finding.advice), [("  Try ", "strong")])
-        if self.pane is panes.machine and panes.index is not None:
-            mnemonic = code.program.operation(panes.index).mnemonic
-            yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
-        if not code.files:
-            yield Row([(f"This code {describe.NO_LINES}", "dim")])
+            if code
+            else []
+        )
+        self.status.set_title(status_title(self.panes, code) if code else "")
 
     def moved(self, pane: LineList) -> None:
         self.panes.follow(pane)
@@ -203,7 +210,7 @@ class CodeTab(Tab):
         else:
             width = max(len(label) for label, _ in places)
             choices = [
-                Choice(_instruction_row(code, i, label.ljust(width)), i) for label, i in places
+                Choice(instruction_row(code, i, label.ljust(width)), i) for label, i in places
             ]
             self._pick_instruction(title, choices)
 
@@ -255,9 +262,32 @@ class CodeTab(Tab):
     def action_most(self) -> None:
         if (code := self.panes.code) and code.instructions:
             figures = code.samples if code.total_samples else [each or 0 for each in code.live]
-            self._jump(figures.index(max(figures)))
+            order = sorted(range(len(figures)), key=lambda index: -figures[index])[
+                : _HOTTEST if code.total_samples else 1
+            ]
+            is_on_one = self.pane is self.panes.machine and self.panes.index in order[:-1]
+            place = order.index(self.panes.index or 0) + 1 if is_on_one else 0
+            self._jump(order[place])
             noun = "samples" if code.total_samples else "live registers"
-            self.lens.say(f"The most {noun} at one instruction: {max(figures):,}")
+            rank = (
+                f"Number {place + 1} in {noun}" if place else f"The most {noun} at one instruction"
+            )
+            self.lens.say(f"{rank}: {figures[order[place]]:,}")
+
+    def action_awaited(self) -> None:
+        if traced := self._traced():
+            code = traced[0]
+            # On a source line, the one of its instructions that waits longest.
+            index = max(self.panes.indices or [traced[1]], key=code.waits)
+            self._offer(
+                "Waits for", code.awaited(index), "This instruction needs no load's result."
+            )
+
+    def action_counts(self) -> None:
+        if code := self.panes.code:
+            code.shows_counts = not code.shows_counts
+            self.panes.source.refresh()
+            self.panes.machine.refresh()
 
     def action_files(self) -> None:
         code = self.panes.code
@@ -289,20 +319,10 @@ class CodeTab(Tab):
         self._show_status()
 
     def action_explain(self) -> None:
-        from tui.screens.details import explanation
-
         code, index = self.panes.code, self.panes.index
         if code is None or index is None:
             return
-        blocks: list[Block] = [_instruction_row(code, index, ""), paragraph(code.explain(index))]
-        if stalls := code.stalls(self.panes.indices):
-            blocks.append(paragraph(describe.stall_reasons(stalls), "Stalls "))
-        blocks += [
-            Paragraph([(f"{each.file}:{each.line}", "dim")], "In  " if depth else "At  ")
-            for depth, each in enumerate(code.instructions[index].locations)
-        ]
-        for finding in self._findings_here(code):
-            blocks += [Row(), *explanation(finding, code.kernel)]
+        blocks = instruction_blocks(self.panes, code, index, self._findings_here(code))
         self.app.push_screen(Reader("Instruction", blocks))
 
     def action_ptx(self) -> None:
@@ -378,10 +398,3 @@ class CodeTab(Tab):
 
     def place_to_edit(self) -> Location | None:
         return self.panes.location
-
-
-def _instruction_row(code: CodeMap, index: int, label: str) -> Row:
-    instruction = code.instructions[index]
-    spans: list[Span] = instruction_spans(instruction.operation.text, instruction.operation.unit)
-    gutter = [(f"{label} " if label else "", "name"), (f"{instruction.offset:04x} ", "dim")]
-    return Row(spans, gutter, [(f" {code.location_of(index) or ''}", "dim")])

@@ -16,8 +16,11 @@ _MOST_INSTRUCTIONS = 12
 
 def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
     yield paragraph(finding.message, f"{SEVERITY_MARKS[finding.severity]} ", "strong")
-    yield paragraph(finding.cause, "Why  ")
-    yield paragraph(finding.advice, "Try  ")
+    yield from (
+        paragraph(text, label)
+        for text, label in ((finding.cause, "Why  "), (finding.advice, "Try  "))
+        if text
+    )
     facts = [f"{finding.rule}, {finding.severity}, from {describe.ORIGINS[finding.origin]}"]
     if finding.loop_depth:
         facts.append(f"loop depth {finding.loop_depth}")
@@ -84,10 +87,14 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         yield paragraph(
             f"{estimate}: {counted(now.blocks, 'block')} an SM, {limit_text}", "Fits   "
         )
-    if analysis and analysis.listing:
+    if analysis and analysis.listing and analysis.instruction_count:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         total = counted(analysis.instruction_count, "instruction")
         yield paragraph(f"{total}: {describe.instruction_mix(mix)}", "Code   ")
+    if kernel.launches:
+        from tui.screens.evidence import verdict
+
+        yield verdict(kernel)
     if kernel.samples:
         reasons: Counter[str] = sum(map(Counter, kernel.samples.values()), Counter())
         total = counted(kernel.sample_count or 0, "sample")
@@ -98,8 +105,13 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     yield Paragraph([(f"{kernel.input}{f' ({report.kind})' if report else ''}", "")], "From   ")
     if report and report.build:
         yield Paragraph([("; ".join(describe.build_lines(report.build)), "")], "Built  ")
-    notes = list(report.notes) if report else []
-    if analysis and not analysis.has_lines:
+    notes = [
+        *(report.notes if report else ()),
+        *(e for e in bench.link_notes if kernel.name[:40] in e),
+    ]
+    if analysis and not analysis.instruction_count:
+        notes.append(f"This profile {describe.NO_CODE}")
+    elif analysis and not analysis.has_lines:
         notes.append(f"This code {describe.NO_LINES}")
     for note in notes:
         yield Paragraph([(note, "warning")], "Note   ")

@@ -1,6 +1,6 @@
 """The Findings tab: kernels, what was found in the selected one, and why it matters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -21,7 +21,7 @@ from tui.screens.tab import Tab
 from tui.widgets.finding_rows import KernelRows, finding_row
 from tui.widgets.line_list import LineList
 from tui.widgets.spans import Row
-from tui.widgets.text_pane import TextPane
+from tui.widgets.text_pane import Block, TextPane
 from tui.workbench import ANALYSED_UNASKED, Workbench
 
 _ROOM_FOR_BOTH_LISTS = 190  # columns; with fewer, side by side they would cut every name
@@ -33,6 +33,7 @@ class FindingsTab(Tab):
         Binding("s", "sort", "sort the list another way"),
         Binding("n", "finding(1)", "next finding"),
         Binding("N", "finding(-1)", "previous finding"),
+        Binding("m", "metrics", "explain the metrics beside a finding, or hide them"),
         Binding("A", "analyse_all", "analyse every kernel of a large library"),
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
@@ -50,6 +51,7 @@ class FindingsTab(Tab):
         self._filters = {self.kernel_list: "", self.finding_list: ""}
         self._orders = {self.kernel_list: "", self.finding_list: ""}
         self._openings = 0
+        self._metrics = "shown"
         self._listed: object = None
         self._analysis: Analysis | None = None
 
@@ -145,12 +147,24 @@ class FindingsTab(Tab):
             self.detail.write(summary)
             self.excerpt.write([])
         elif has_room:
-            self.detail.write([*details.explanation(finding, kernel), Row(), *summary])
+            self.detail.write([*self._explained(finding, kernel), Row(), *summary])
             self.excerpt.write(details.code_excerpt(finding, analysis, around=4))
         else:
-            heading, *rest = details.explanation(finding, kernel)
+            heading, *rest = self._explained(finding, kernel)
             excerpt = details.code_excerpt(finding, analysis, around=3)
             self.detail.write([heading, *details.one_line(finding, kernel), *rest, Row(), *excerpt])
+
+    def _explained(self, finding: Finding, kernel: Kernel) -> Iterator[Block]:
+        yield from details.explanation(finding, kernel)
+        if self._metrics != "hidden" and (kernel.launches or kernel.samples):
+            from tui.screens.evidence import evidence
+
+            yield from evidence(finding, kernel, with_meanings=self._metrics == "explained")
+
+    def action_metrics(self) -> None:
+        self._metrics = {"shown": "explained", "explained": "hidden"}.get(self._metrics, "shown")
+        self.lens.say(f"Metrics are {self._metrics}.")
+        self._show_detail()
 
     def _set_title(self, pane: LineList, *parts: str) -> None:
         wanted, order = self._filters[pane], self._orders[pane]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tui.engine.code_map import CodeMap, line_after_edit
+from tui.engine.describe import NO_CODE
 from tui.engine.model import Location
 from tui.engine.words import shortened
 from tui.widgets.code_rows import MachineRows, PtxRows, SourceRows
@@ -41,17 +42,17 @@ class LinkedPanes:
             pane.show(0, _no_row, notice if pane is self.source else "")
             pane.set_title(title)
 
-    def show(self, code: CodeMap, rows: MachineRows, keep_place: bool) -> None:
+    def show(self, code: CodeMap, rows: MachineRows, keep_place: bool, label: str = "") -> None:
         old_rows, old_line, old_index = self.source_rows, self.source.cursor + 1, self.index
         self.code, self.machine_rows = code, rows
         self.source_rows = self.ptx_rows = None
         self.ptx.show(0, _no_row, "Reading…")
-        self.machine.show(len(rows.texts), rows.draw)
+        self.machine.show(len(rows.texts), rows.draw, f"This profile {NO_CODE}")
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
-        self.machine.set_title(f"{name} · {shortened(code.kernel.name, 36)}{self._legend()}")
+        self.machine.set_title(f"{label}{name} · {shortened(code.kernel.name, 36)}{self._legend()}")
         self.source.set_class(not code.files, "off")
         new_source = code.kernel.code.source(old_rows.file) if keep_place and old_rows else None
-        if old_rows and new_source:
+        if old_rows and new_source and rows.row_of_index:
             line = line_after_edit(old_rows.source, new_source, old_line)
             self.machine.place(rows.row_of_index[min(old_index or 0, len(rows.row_of_index) - 1)])
             self.go_to_line(Location(old_rows.file, line))
@@ -147,7 +148,8 @@ class LinkedPanes:
 
     def _legend(self) -> str:
         has_samples = self.code and self.code.total_samples
-        return f" · at right: live registers{', samples' if has_samples else ''}"
+        counts = "excess, executed, " if self.code and self.code.kernel.executed else ""
+        return f" · at right: {counts}live registers{', samples' if has_samples else ''}"
 
 
 def _no_row(index: int) -> Row:

@@ -1,7 +1,7 @@
 """Choosing what to open: a recent file, a typed path, or one found by browsing."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -72,11 +72,16 @@ def _choice(path: Path, tag: str) -> Choice[Path | Browse]:
     )
 
 
-def ask_what_to_open(app: App[Any], bench: Workbench, in_addition: bool) -> None:
+def ask_for_path(app: App[Any], title: str, then: Callable[[Path], None]) -> None:
     def chosen(choice: Path | Browse | None) -> None:
         if isinstance(choice, Path):
-            bench.open([choice], in_addition)
+            then(choice)
         elif choice:
             app.push_screen(FileOpen() if choice is Browse.FILE else SelectDirectory(), chosen)
 
-    app.push_screen(OpenDialog("Open as well" if in_addition else "Open"), chosen)
+    app.push_screen(OpenDialog(title), chosen)
+
+
+def ask_what_to_open(app: App[Any], bench: Workbench, in_addition: bool) -> None:
+    title = "Open as well" if in_addition else "Open"
+    ask_for_path(app, title, lambda path: bench.open([path], in_addition))

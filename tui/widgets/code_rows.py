@@ -4,7 +4,8 @@ from functools import cached_property
 
 from tui.engine import describe
 from tui.engine.code_map import CodeMap, PtxMap
-from tui.engine.model import Location, Source
+from tui.engine.model import Executed, Location, Source
+from tui.engine.roofline.quantities import brief
 from tui.engine.sass.flow import Loop
 from tui.widgets.spans import Row, Span, bar, finding_mark
 from tui.widgets.syntax import colours_of, instruction_spans, ptx_spans
@@ -13,7 +14,9 @@ _DEEPEST_DRAWN = 4
 _OVERHEAD = ("control", "other")
 
 
-def _measures(code: CodeMap, live: int | None, samples: int, most: int) -> list[Span]:
+def _measures(
+    code: CodeMap, live: int | None, samples: int, most: int, executed: Executed | None
+) -> list[Span]:
     limit = code.analysis.resources.registers_allowed
     role = "warning" if live is not None and live >= limit - 4 else "dim"
     spans = [(f" {'' if live is None else live:>3}", role)]
@@ -22,7 +25,23 @@ def _measures(code: CodeMap, live: int | None, samples: int, most: int) -> list[
         percent = "" if not samples else f"{share:.0%}" if share >= 0.005 else "<1%"
         role = "error" if share >= 0.1 else "warning" if share >= 0.025 else "dim"
         spans.append((f" {percent:>4} {bar(samples / max(most, 1), 4)}", role))
-    return spans
+    return [*_counts(executed), *spans] if code.kernel.executed and code.shows_counts else spans
+
+
+def _counts(executed: Executed | None) -> list[Span]:
+    """How many times the ideal its sectors or wavefronts are, and how often it ran."""
+    traffic = [
+        (measured, ideal)
+        for measured, ideal in (executed.traffic.values() if executed else ())
+        if ideal
+    ]
+    excess = max((measured / ideal for measured, ideal in traffic), default=0)
+    times = f" {excess:.2g}x" if excess else ""
+    count = brief(executed.warps) if executed and executed.warps else ""
+    return [
+        (times, "error" if excess >= 2 else "warning" if excess > 1.1 else "dim"),
+        (f" {count:>5}", "dim"),
+    ]
 
 
 class SourceRows:
@@ -50,7 +69,9 @@ class SourceRows:
         if facts is None:
             return Row(spans, gutter)
         return Row(
-            spans, gutter, _measures(self._code, facts.live, facts.samples, self._most_samples)
+            spans,
+            gutter,
+            _measures(self._code, facts.live, facts.samples, self._most_samples, facts.executed),
         )
 
 
@@ -110,7 +131,13 @@ class MachineRows:
         return Row(
             [*spans, ("  spill", "warning")] if instruction.is_spill else spans,
             gutter,
-            _measures(code, code.live[index], code.samples[index], self._most_samples),
+            _measures(
+                code,
+                code.live[index],
+                code.samples[index],
+                self._most_samples,
+                code.executed([index]),
+            ),
         )
 
     def _brackets(self, loop: Loop | None, innermost: str) -> Span:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tui.engine import describe
 from tui.engine.model import Finding, Kernel
+from tui.engine.roofline.quantities import spelled_time
 from tui.engine.words import or_dash
 from tui.widgets.spans import Row, Span, finding_mark, with_code
 from tui.workbench import Workbench
@@ -21,6 +22,7 @@ class KernelRows:
         self._has_occupancy = any(each.registers is not None for each in resources)
         self._has_imported = any(each.imported_findings for each in kernels)
         self._has_samples = any(each.samples for each in kernels)
+        self._has_times = any(each.time_ns for each in kernels)
         self._has_origins = len({(each.input, each.arch) for each in kernels}) > 1
 
     def draw(self, row: int) -> Row:
@@ -41,7 +43,11 @@ class KernelRows:
             cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
         if self._has_shared:
             cells.append((_size(resources.shared_bytes, "smem"), ""))
-        if self._has_samples:
+        if self._has_times:
+            cells.append(
+                (f" {spelled_time(kernel.time_ns / 1e9) if kernel.time_ns else '-':>8}", "")
+            )
+        elif self._has_samples:
             cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
         origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
         name = (kernel.name, "strong" if analysis and analysis.findings else "")

@@ -25,6 +25,10 @@ class Row(NamedTuple):
     def text(self) -> str:
         return "".join(text for text, _ in self.body)
 
+    @property
+    def whole(self) -> str:
+        return "".join(text for text, _ in (*self.gutter, *self.body, *self.tail))
+
 
 def plain(text: str, role: str = "") -> Row:
     return Row([(text, role)])

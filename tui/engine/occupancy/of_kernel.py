@@ -1,12 +1,14 @@
 """The calculator's inputs for a kernel, each with where it came from."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from math import prod
 from typing import NamedTuple
 
+from tui.engine.errors import InputError
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy.calculator import Occupancy
-from tui.engine.occupancy.devices import Device, capability_of
+from tui.engine.occupancy.devices import Device, capability_of, find_device
 from tui.engine.occupancy.fields import FieldErrors, parse_case
 from tui.engine.occupancy.wording import percent
 
@@ -39,6 +41,10 @@ def own_values(
     resources, launch, capability = kernel.resources, kernel.launch, capability_of(kernel.arch)
     if capability and not (installed and installed.capability is capability):
         values["cc"] = Filled(capability.name, "the kernel's")
+    if capability and kernel.launches and (name := kernel.launches.device):
+        with suppress(InputError):  # a GPU that is not in the table still has its capability
+            if find_device(name).capability.name[:-2] == capability.name[:-2]:
+                values["cc"] = Filled(find_device(name).name, "profiled")
     values["regs"] = Filled("", "not in this file")
     values["static_smem"] = Filled("0", "assumed", True)
     for name, figure in (
@@ -50,6 +56,11 @@ def own_values(
             values[name] = Filled(str(figure), "compiler")
     if launch:
         values["threads"] = Filled(str(prod(launch.block)), launch.origin)
+        if launch.blocks:
+            values["grid"] = Filled(str(launch.blocks), launch.origin)
+        if capability and capability.carveouts and launch.configured_shared_bytes is not None:
+            share = 100 * launch.configured_shared_bytes // capability.shared
+            values["carveout"] = Filled(str(min(share, 100)), launch.origin)
     elif resources.max_threads:
         values["threads"] = Filled(str(resources.max_threads), "assumed: its bound", True)
     if launch and launch.dynamic_shared_bytes is not None:

@@ -76,7 +76,8 @@ def _chosen(offered: list[str], options: Options) -> list[str]:
         return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
     if options.every_arch or not offered:
         return offered
-    return [arch for arch in offered if arch_number(arch) == arch_number(likeliest_arch(offered))]
+    likeliest = arch_number(likeliest_arch(offered, options.profiled_arch))
+    return [arch for arch in offered if arch_number(arch) == likeliest]
 
 
 class _Container:

@@ -10,8 +10,8 @@ from tui.engine.files import stamp_of
 from tui.engine.jobs import in_parallel, progress
 from tui.engine.model import Report
 from tui.engine.options import Options
-from tui.engine.readers import binary, cuda_source, gpuscout, roofline
-from tui.engine.readers.formats import read_file, reader_for
+from tui.engine.readers import binary, cuda_source, gpuscout, profile_csv, roofline
+from tui.engine.readers.formats import profiles_first, read_file, reader_for
 
 
 def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:
@@ -25,7 +25,7 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
         paths += [place / name for name in names if _is_input(place / name, names)]
         headers += [place / name for name in names if name.lower().endswith(".cuh")]
 
-    def attempt(path: Path) -> Report | InputError:
+    def attempt(path: Path, options: Options = options) -> Report | InputError:
         try:
             return (
                 kept[path]
@@ -35,7 +35,7 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
         except InputError as error:
             return error
 
-    results = dict(zip(paths, in_parallel(attempt, paths), strict=True))
+    results = profiles_first(paths, options, attempt)
     # A header comes in through a file that includes it, and else on its own.
     included = {file.resolve() for each in results.values() for file in each.stamps}
     alone = [each for each in headers if each.resolve() not in included and _has_kernels(each)]
@@ -105,6 +105,8 @@ def _is_input(path: Path, neighbours: list[str]) -> bool:
     reader = reader_for(head, path)
     if reader is cuda_source:
         return path.suffix.lower() == ".cu"
+    if reader is profile_csv:
+        return path.suffix.lower() in profile_csv.ENDINGS
     if reader is gpuscout:
         return gpuscout.has_result_keys(head)
     return reader not in (None, roofline) and (

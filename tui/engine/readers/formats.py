@@ -1,16 +1,28 @@
 """Which reader a file belongs to, judged by what is in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.jobs import in_parallel
 from tui.engine.model import Launch, Report
 from tui.engine.options import Options
 from tui.engine.project import FILE_NAME, find_project
-from tui.engine.readers import binary, cubin, cuda_source, gpuscout, ptx_source, roofline
+from tui.engine.readers import (
+    binary,
+    cubin,
+    cuda_source,
+    gpuscout,
+    mt4g,
+    profile_csv,
+    ptx_source,
+    roofline,
+)
+
+Outcome = TypeVar("Outcome", bound=Report | InputError)
 
 
 class Reader(Protocol):
@@ -19,11 +31,44 @@ class Reader(Protocol):
     def read(self, path: Path, options: Options) -> Report: ...
 
 
-READERS: Sequence[Reader] = (cubin, binary, roofline, gpuscout, ptx_source, cuda_source)
+READERS: Sequence[Reader] = (
+    cubin,
+    binary,
+    roofline,
+    mt4g,
+    gpuscout,
+    profile_csv,
+    ptx_source,
+    cuda_source,
+)
 
 
 def reader_for(head: bytes, path: Path) -> Reader | None:
     return next((reader for reader in READERS if reader.recognise(head, path)), None)
+
+
+def profiled_arch(reports: Iterable[Report]) -> str | None:
+    """What a source opened beside these should be built for."""
+    profiles = (each for report in reports for each in report.files if each.exports)
+    return next((kernel.arch for each in profiles for kernel in each.kernels if kernel.arch), None)
+
+
+def profiles_first(
+    paths: Sequence[Path], options: Options, attempt: Callable[[Path, Options], Outcome]
+) -> dict[Path, Outcome]:
+    """In the order given. A profile says which GPU the others are to be built for."""
+
+    def is_profile(path: Path) -> bool:
+        return path.suffix.lower() in profile_csv.ENDINGS
+
+    def each_of(some: Sequence[Path], options: Options) -> dict[Path, Outcome]:
+        return dict(zip(some, in_parallel(lambda path: attempt(path, options), some), strict=True))
+
+    outcomes = each_of([path for path in paths if is_profile(path)], options)
+    arch = profiled_arch(each for each in outcomes.values() if isinstance(each, Report))
+    others = [path for path in paths if path not in outcomes]
+    outcomes |= each_of(others, replace(options, profiled_arch=arch or options.profiled_arch))
+    return {path: outcomes[path] for path in paths}
 
 
 def read_file(path: Path, options: Options) -> Report:
@@ -37,7 +82,7 @@ def read_file(path: Path, options: Options) -> Report:
         report = reader.read(path, options)
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
-    if not (report.kernels or report.rooflines):
+    if not (report.kernels or report.rooflines or report.topology):
         raise NoKernelsError(f"{path} holds no kernels.")
     return _with_block(report, options)
 
@@ -62,6 +107,9 @@ def _why_foreign(head: bytes, path: Path) -> str:
             f"{path} is Python. Run it once, then open the cache that it leaves: "
             "~/.triton/cache, /tmp/torchinductor_$USER or ~/.cupy/kernel_cache."
         )
+    if path.suffix == ".nsys-rep":
+        export = "nsys stats --report cuda_gpu_trace --format csv --output ."
+        return f"{path} opens as CSV. Make that with: {export} {path.name}"
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return f"{path} is UTF-16 text, which the compilers do not read. Save it as UTF-8."
-    return f"{path} is not CUDA source, PTX, a CUDA binary, a GPUscout result or a roofline."
+        return f"{path} is UTF-16 text. Save it as UTF-8."
+    return f"{path} is not CUDA source, PTX, a binary, a profile, a roofline or a topology."

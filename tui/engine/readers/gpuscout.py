@@ -85,7 +85,7 @@ def _kernels(
     is_amd = document.get("vendor") == "amd" or "assembly" in files
     code = AmdCode(files, sources) if is_amd else NvidiaCode(files, sources)
     analyses = {name: each or {} for name, each in (document.get("analyses") or {}).items()}
-    kernels, notes, skipped = [], [], 0
+    kernels, notes, skipped = list[Kernel](), [], 0
     for symbol, body in code.bodies.items():
         checkpoint()
         signature = demangle(symbol)
@@ -104,7 +104,8 @@ def _kernels(
             recorded_live=live_registers(document, symbol, code.start_of(symbol)),
         )
         entries = {name: each[symbol] for name, each in analyses.items() if each.get(symbol)}
-        kernels.append(replace(kernel, imported_findings=imported_findings(entries, code, symbol)))
+        kernel = replace(kernel, imported_findings=imported_findings(entries, code, symbol))
+        kernels.append(_with_launch(kernel, len(kernels), entries))
         skipped += any(each and symbol not in each for each in analyses.values())
     if skipped:
         notes.append(
@@ -117,3 +118,15 @@ def _kernels(
     junk = {str(m.reason) for kernel in kernels for m in kernel.metrics.values() if m.is_junk}
     notes += [f"{path.name}: counters are shown as unknown: {reason}." for reason in sorted(junk)]
     return kernels, notes
+
+
+def _with_launch(kernel: Kernel, number: int, entries: Mapping[str, Any]) -> Kernel:
+    values = {name: metric.value for name, metric in kernel.metrics.items()}
+    if all(each is None for each in values.values()):
+        return kernel
+    from tui.engine.readers.gpuscout_profile import launches_of
+
+    of_branches = (entries.get("warp_divergence") or {}).get("metrics") or {}
+    if isinstance(share := of_branches.get("branch_divergence_perc"), int | float):
+        values["branch_divergence_perc"] = share
+    return replace(kernel, launches=launches_of(kernel.signature, number, values))

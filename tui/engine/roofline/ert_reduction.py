@@ -70,7 +70,7 @@ def _lower_bounds(points: Sequence[Point]) -> Iterator[str]:
     if min(counts) > _FEW_OPERATIONS:
         yield f"Runs have {min(counts)} or more ops an element: memory roofs may be far too low."
     if max(counts) < _MANY_OPERATIONS:
-        yield f"Runs have at most {max(counts)} ops an element: the compute roof may be far too low."
+        yield f"Runs have up to {max(counts)} ops an element: the compute roof may be far too low."
 
 
 def _curve(case: Case, rows: Iterable[Row]) -> Curve:

@@ -47,7 +47,7 @@ def masks_on_node(rank: Rank) -> dict[int, frozenset[int]]:
     as this one is, unless that is to a part of the node."""
     local = next(names[2] for names in _LAUNCHERS if all(map(os.environ.get, names[:3])))
     job = {f"{name}={os.environ[name]}" for name in _JOB if name in os.environ}
-    own, found = frozenset(os.sched_getaffinity(0)), {}
+    own, found = frozenset(os.sched_getaffinity(0)), dict[int, frozenset[int]]()
     for process in sorted(Path("/proc").glob("[0-9]*"), key=lambda each: int(each.name)):
         with suppress(OSError):
             variables = (process / "environ").read_text(errors="replace").split("\0")

@@ -36,13 +36,16 @@ def listed_registers(body: str) -> int | None:
 
 
 def parse_kernel(symbol: str, body: str) -> Listing:
-    instructions = list(_instructions(symbol, body))
-    # A section is padded with a branch to itself and NOPs, which never run.
+    return Listing(symbol, without_padding(list(_instructions(symbol, body))))
+
+
+def without_padding(instructions: list[Instruction]) -> tuple[Instruction, ...]:
+    """A section ends with a branch to itself and NOPs, which never run."""
     while instructions and instructions[-1].operation.opcode == "NOP":
         instructions.pop()
     if instructions and _branches_to_itself(instructions[-1]):
         instructions.pop()
-    return Listing(symbol, tuple(instructions))
+    return tuple(instructions)
 
 
 def _branches_to_itself(instruction: Instruction) -> bool:

@@ -43,5 +43,5 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
 
 def version_of(program: Path) -> str:
     """Of any of the toolkit's programs."""
-    match = re.search(r"release (\d+\.\d+)", run_tool([program, "--version"]).output)
+    match = re.search(r"(?:release|[Vv]ersion) (\d+\.\d+)", run_tool([program, "--version"]).output)
     return match[1] if match else "of unknown version"

@@ -58,7 +58,7 @@ def recipe_for(path: Path, options: Options) -> Recipe:
     if recorded := recorded_flags(source):
         layers.append(recorded.settings)
         read_from.append(recorded.database)
-    arch, origin = _choose_arch(layers)
+    arch, origin = _choose_arch(layers, options.profiled_arch)
     settings = merge([[each for each in layer if each.name != _ARCH] for layer in layers])
     return Recipe(
         source, arch, origin, tuple(settings), tuple(dict.fromkeys(instantiate)), tuple(read_from)
@@ -73,7 +73,7 @@ def _layer(options: Options, origin: str, folder: Path) -> list[Setting]:
     return settings
 
 
-def _choose_arch(layers: list[list[Setting]]) -> tuple[str, str]:
+def _choose_arch(layers: list[list[Setting]], profiled: str | None) -> tuple[str, str]:
     for layer in layers:
         named = {
             each.value: each.origin
@@ -86,8 +86,10 @@ def _choose_arch(layers: list[list[Setting]]) -> tuple[str, str]:
             if arch_number(arch) >= OLDEST_ARCH or origin in (COMMAND_LINE, FILE_NAME)
         ]
         if usable:
-            arch = likeliest_arch(usable)
+            arch = likeliest_arch(usable, profiled)
             return arch, named[arch]
+    if profiled and arch_number(profiled) >= OLDEST_ARCH:
+        return profiled, "the profile's GPU"
     gpu = installed_gpu()
     if gpu is None:
         return DEFAULT_ARCH, "the default, with no GPU here"
@@ -96,11 +98,11 @@ def _choose_arch(layers: list[list[Setting]]) -> tuple[str, str]:
     return gpu.arch, f"the installed {gpu.name}"
 
 
-def likeliest_arch(choices: list[str]) -> str:
-    """The newest that the installed GPU, or else the default one, is not too old for."""
+def likeliest_arch(choices: list[str], profiled: str | None) -> str:
+    """The newest that the profiled, installed or default GPU is not too old for."""
     if len(choices) == 1:
         return choices[0]
-    gpu = installed_gpu()
-    wanted = arch_number(gpu.arch if gpu else DEFAULT_ARCH)
+    gpu = None if profiled else installed_gpu()
+    wanted = arch_number(profiled or (gpu.arch if gpu else DEFAULT_ARCH))
     ranked = sorted(choices, key=lambda arch: (arch_number(arch), arch))
     return next((arch for arch in reversed(ranked) if arch_number(arch) <= wanted), ranked[0])

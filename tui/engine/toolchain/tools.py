@@ -23,6 +23,8 @@ TOOLS = {
         "compiles files with host code or standard headers",
         "pip install nvidia-cuda-nvcc nvidia-nvvm",
     ),
+    "ncu": Tool("collects counters, and opens .ncu-rep", "install NVIDIA's Nsight Compute"),
+    "nsys": Tool("times kernels where counters are denied", "install NVIDIA's Nsight Systems"),
 }
 
 
@@ -33,7 +35,10 @@ def find(name: str) -> Path | None:
         if not (found := shutil.which(chosen)):
             raise InputError(f"{variable} is set to {chosen}, which is not a program.")
         return Path(found).absolute()
-    found = _packaged(name) or shutil.which(name)
+    if name in ("ncu", "nsys"):  # no wheel of ours has these, and sudo's PATH often lacks them
+        found = shutil.which(name) or shutil.which(name, path="/usr/local/cuda/bin")
+    else:
+        found = _packaged(name) or shutil.which(name)
     return Path(found).absolute() if found else None
 
 

@@ -22,11 +22,12 @@ from tui.engine.roofline.diagrams import Diagram, variants_of
 from tui.engine.roofline.export import export
 from tui.engine.roofline.gables import EXAMPLE, model_of
 from tui.engine.roofline.model import Mix, Roofline
-from tui.engine.roofline.placing import roof_of, usual_roof
+from tui.engine.roofline.placing import usual_roof
 from tui.engine.roofline.reading import Opened, open_kept
 from tui.screens.roofline import views
 from tui.screens.roofline.dialogs import ExportDialog, confirm, gpu_picker
 from tui.screens.roofline.form import CPU, GPU, KINDS, MIXER, MODEL, POINT, Form
+from tui.screens.roofline.profiled import Profiled
 from tui.screens.roofline.results import Results
 from tui.screens.roofline.running import Runner
 from tui.screens.roofline.views import Subject, View
@@ -75,6 +76,7 @@ class RooflineTab(Tab):
         self._openings = 0
         self._mix: Mix | None = None  # that the model starts from
         self._kind = self.form.kind
+        self._profiled = Profiled()
         self._no_gpu = ""
         self._unreadable: Sequence[str] = ()
 
@@ -174,13 +176,16 @@ class RooflineTab(Tab):
             )
         with suppress(InputError):
             placed = form.placed()
+        points = [placed] if placed else self._profiled.points
         opened = [result for each in self._opened.values() for result in each]
-        return Subject(
-            self.results.shown, opened, [placed] if placed else [], model, mix if model else None
-        )
+        return Subject(self.results.shown, opened, points, model, mix if model else None)
 
     def sync(self) -> None:
         self._take_opened()
+        if roofs := self._profiled.follow(self.bench.selected, self.results.all):
+            self.results.remove_all([roofs])
+            self.results.put_first([roofs])
+            self._turn_for(roofs)
         if self._kind != self.form.kind:
             self._follow_form()
         subject = self._subject()
@@ -215,14 +220,10 @@ class RooflineTab(Tab):
                 )
         elif current and current.mix:
             yield paragraph(wording.mix_verdict(current.mix))
-        for placed in subject.placed if current else ():
-            variants = list(variants_of(subject.results[0]).values())
+        if current:
+            variants = list(variants_of(current).values())
             page = self.main.number if self.main.wanted == views.ROOFLINE else 0
-            try:
-                roof = roof_of(variants[page % len(variants)], placed.precision, placed.level)
-                yield paragraph(wording.verdict(placed, roof), "● ")
-            except InputError as error:
-                yield Paragraph([(str(error), "error")], "● ")
+            yield from self._profiled.notes(subject.placed, variants[page % len(variants)])
         if self.pane is form and form.cursor:
             yield paragraph(form.field.about, role="dim")
         elif self.pane is self.results and current:

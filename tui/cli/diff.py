@@ -1,0 +1,205 @@
+"""`gpulens diff OLD NEW`: what changed in each kernel, and whether that should fail a build."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from tui.cli import markdown, sarif
+from tui.cli.build_options import add_build_options, options_from
+from tui.cli.finding_json import finding_json
+from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
+from tui.cli.output import (
+    REPORT_FORMATS,
+    add_format_option,
+    note,
+    print_json,
+    say,
+    text_width,
+    with_progress,
+)
+from tui.engine.comparison.changes import TOLERANCE, Comparison, compared
+from tui.engine.comparison.pairing import pairs_of
+from tui.engine.comparison.sides import State
+from tui.engine.errors import InputError
+from tui.engine.linking import link
+from tui.engine.model import Kernel
+from tui.engine.names import matches
+from tui.engine.opening import open_paths, read_topology, require_kernels
+from tui.engine.roofline.settings import parse_share
+from tui.engine.words import counted, shortened
+from tui.widgets import comparison_rows
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "old",
+        type=Path,
+        metavar="OLD",
+        help="the baseline: source, a binary, a profile, a GPUscout result or a folder",
+    )
+    add("new", type=Path, metavar="NEW")
+    add_kernel_option(parser)
+    add(
+        "--pair",
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="compare two kernels of different names",
+    )
+    add(
+        "--fail-on",
+        type=str.lower,
+        choices=("regression",),
+        help="exit with 1 on a new spill or warning, lost occupancy or lost time",
+    )
+    add(
+        "--tolerance",
+        default=f"{TOLERANCE:.0%}",
+        metavar="SHARE",
+        help="of time; default: %(default)s",
+    )
+    add("--code", action="store_true", help="also print the diff of the machine code")
+    add("--topology", type=Path, metavar="FILE", help="MT4G's, for the new memory graph")
+    add("--baseline-topology", type=Path, metavar="FILE", help="and for the baseline's")
+    add_format_option(parser, REPORT_FORMATS)
+    add_build_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    tolerance = parse_share(arguments.tolerance)
+    old, new, failures = with_progress(lambda: _states(arguments))
+    for text in failures:
+        note(text)
+    chosen = dict(_pair(text, old, new) for text in arguments.pair)
+    pairs = pairs_of(old.kernels, new.kernels, chosen)
+    if old.kernels is new.kernels:
+        pairs = [each for each in pairs if each.new in chosen]
+    if not any(each.old and each.new for each in pairs):
+        names = [shortened(each.kernels[0].name, 60) for each in (old, new)]
+        raise InputError(
+            f"{arguments.old} and {arguments.new} have no kernel in common. "
+            f"Pair two by hand, as in --pair '{names[0]}={names[1]}'."
+        )
+    chosen_kernels([*old.kernels, *new.kernels], arguments.kernel)
+    pairs = [
+        p
+        for p in pairs
+        if not arguments.kernel or any(e and matches(e, arguments.kernel) for e in p)
+    ]
+    comparisons = with_progress(lambda: list(compared(pairs, old, new, tolerance)))
+    if arguments.format == "json":
+        print_json(
+            {
+                "baseline": old.label,
+                "current": new.label,
+                "kernels": [*map(_json, comparisons)],
+                "failed": failures,
+            }
+        )
+    elif arguments.format == "sarif":
+        sarif.print_comparisons(comparisons)
+    elif arguments.format == "markdown":
+        say("\n".join(markdown.of_comparisons(old.label, new.label, comparisons, arguments.code)))
+    else:
+        _print_text(old, new, comparisons, arguments.code)
+    if arguments.fail_on and failures:
+        raise InputError(
+            f"{counted(len(failures), 'file')} could not be read, so were not checked."
+        )
+    return int(bool(arguments.fail_on) and any(each.regressions for each in comparisons))
+
+
+def _states(arguments: Namespace) -> tuple[State, State, list[str]]:
+    options = options_from(arguments, every_arch=True)
+    paths = [arguments.old, arguments.new]
+    if paths[0].resolve() == paths[1].resolve():
+        if not arguments.pair:
+            raise InputError(
+                f"{paths[0]} is both OLD and NEW. To compare two of its kernels, give --pair A=B."
+            )
+        paths = paths[:1]
+    reports = open_paths(paths, options)
+    linked = []
+    for report in reports:
+        require_kernels([report])
+        linked.append(link([report], options).kernels)
+    old, new = (
+        State(
+            str(report.path),
+            kernels,
+            [read_topology(given)] if given else [e.topology for e in report.files if e.topology],
+        )
+        for report, kernels, given in (
+            (reports[0], linked[0], arguments.baseline_topology),
+            (reports[-1], linked[-1], arguments.topology),
+        )
+    )
+    return old, new, [each for report in reports for each in report.failures]
+
+
+def _pair(text: str, old: State, new: State) -> tuple[Kernel, Kernel]:
+    def only(state: State, pattern: str) -> Kernel:
+        found = chosen_kernels(state.kernels, [pattern.strip()])
+        if len({each.signature for each in found}) > 1:
+            raise InputError(f"--pair: '{pattern}' fits {len(found)} kernels of {state.label}.")
+        return found[-1]
+
+    before, equals, after = text.partition("=")
+    if not equals:
+        raise InputError(f"--pair takes two names, as in naive=tiled, and not '{text}'.")
+    return only(new, after), only(old, before)
+
+
+def _json(comparison: Comparison) -> dict[str, object]:
+    old, new = comparison.pair
+    kernel = new or old
+    added, kept, fixed = ([*map(finding_json, each)] for each in comparison.findings)
+    steps = Counter(each.kind for each in comparison.steps)
+    return {
+        "name": kernel and kernel.name,
+        "baseline_name": old and old.name,
+        "arch": kernel and kernel.arch,
+        "status": comparison.status,
+        "changes": [
+            {
+                "group": e.group,
+                "name": e.name,
+                "unit": e.unit,
+                "old": e.old,
+                "new": e.new,
+                "difference": e.new - e.old,
+                "verdict": e.verdict,
+            }
+            for e in comparison.changes
+        ],
+        "findings_added": added,
+        "findings_kept": kept,
+        "findings_fixed": fixed,
+        "regressions": comparison.regressions,
+        "code": {kind: steps[kind] for kind in ("same", "removed", "added", "rewired")}
+        if steps
+        else None,
+    }
+
+
+def _print_text(old: State, new: State, comparisons: Sequence[Comparison], with_code: bool) -> None:
+    say(f"baseline: {old.label}\ncurrent:  {new.label}")
+    for each in (each for each in comparisons if each.status != "unchanged"):
+        rows = [*comparison_rows.summary_rows(each)]
+        rows += comparison_rows.graph_rows(each, (old.topologies, new.topologies), text_width())
+        rows += comparison_rows.code_rows(each) if with_code else ()
+        say(
+            "\n".join(
+                [f"\n{each.pair.name}: {each.status}", *(f"  {row.whole}".rstrip() for row in rows)]
+            )
+        )
+        if not with_code and (count := sum(step.kind != "same" for step in each.steps)):
+            say(f"  {counted(count, 'row')} of code differ; --code prints them.")
+    statuses = Counter(each.status for each in comparisons)
+    failing = sum(bool(each.regressions) for each in comparisons)
+    say(
+        f"\n{', '.join(f'{count} {status}' for status, count in statuses.items())}; "
+        f"{failing} regressed"
+    )

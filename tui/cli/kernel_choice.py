@@ -1,0 +1,34 @@
+"""The --kernel option."""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from tui.engine.errors import InputError
+from tui.engine.model import Kernel
+from tui.engine.names import matches
+from tui.engine.words import shortened
+
+
+def add_kernel_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--kernel", action="append", default=[], metavar="GLOB", help="only the kernels so named"
+    )
+
+
+def chosen_kernels(listed: Sequence[Kernel], patterns: Sequence[str]) -> list[Kernel]:
+    # A file can be named on its own and be in a folder too.
+    places = {each: Path(each).resolve() for each in {kernel.input for kernel in listed}}
+    unique: dict[object, Kernel] = {}
+    for kernel in listed:
+        unique.setdefault(
+            (places[kernel.input], kernel.symbol, kernel.arch, kernel.time_ns), kernel
+        )
+    kernels = list(unique.values())
+    for pattern in patterns:
+        if not any(matches(kernel, [pattern]) for kernel in kernels):
+            names = list(dict.fromkeys(shortened(kernel.name, 80) for kernel in kernels))
+            close = get_close_matches(pattern, names, n=5) or names[:5]
+            raise InputError(f"No kernel matches '{pattern}'. Some names: {', '.join(close)}.")
+    return [kernel for kernel in kernels if not patterns or matches(kernel, patterns)]

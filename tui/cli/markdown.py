@@ -1,0 +1,75 @@
+"""Findings and comparisons as Markdown, to paste into a review."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from tui.engine import describe
+from tui.engine.comparison.changes import Comparison
+from tui.engine.counters import wording
+from tui.engine.model import Analysis, Finding
+from tui.widgets.comparison_rows import code_rows
+
+
+def _text(text: object) -> str:
+    """Names are the user's, and must not become markup, a link or a mention."""
+    return re.sub(r"([\\`*_\[\]<>|~&#@!$]|:(?=//))", r"\\\1", " ".join(str(text).split()))
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    if body := [f"| {' | '.join(map(_text, row))} |" for row in rows]:
+        yield from ("", f"| {' | '.join(heading)} |", f"|{'---|' * len(heading)}", *body)
+
+
+def _finding_cells(finding: Finding) -> list[str]:
+    place = finding.location or (f"{finding.offsets[0]:#06x}" if finding.offsets else "")
+    origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
+    texts = (each.replace("`", "") for each in (finding.message, finding.advice))
+    return [finding.severity, origin + finding.rule, str(place), *texts]
+
+
+_FINDING_HEADING = ("Severity", "Rule", "Where", "Finding", "Try")
+
+
+def of_analyses(analyses: Sequence[Analysis]) -> Iterator[str]:
+    yield "## gpulens findings"
+    for each in analyses:
+        kernel = each.kernel
+        facts = [kernel.input, *filter(None, [kernel.arch]), *describe.resource_facts(kernel, each)]
+        yield from ("", f"### {_text(kernel.name)}", "", _text(", ".join(facts)))
+        yield from _table(_FINDING_HEADING, map(_finding_cells, each.findings))
+
+
+def of_comparisons(
+    old: str, new: str, comparisons: Sequence[Comparison], with_code: bool
+) -> Iterator[str]:
+    yield from ("## gpulens diff", "", f"Baseline: {_text(old)}. Current: {_text(new)}.")
+    changed = [each for each in comparisons if each.status != "unchanged"]
+    yield from _table(
+        ("Kernel", "Status", "Regressions"),
+        ((e.pair.name, e.status, "; ".join(e.regressions)) for e in changed),
+    )
+    yield from ("", f"Unchanged: {len(comparisons) - len(changed)} of {len(comparisons)}.")
+    for each in changed:
+        yield from ("", f"### {_text(each.pair.name)}")
+        states = zip(("added", "kept", "fixed"), each.findings, strict=True)
+        yield from _table(
+            ("", *_FINDING_HEADING),
+            ([word, *_finding_cells(f)] for word, found in states for f in found),
+        )
+        rows = (
+            (
+                e.group,
+                e.name,
+                wording.spelled(e.old, e.unit),
+                wording.spelled(e.new, e.unit),
+                e.difference,
+                e.verdict or "",
+            )
+            for e in each.changes
+        )
+        yield from _table(("", "Figure", "Baseline", "Current", "Difference", ""), rows)
+        if with_code and (lines := [" ".join(row.whole.splitlines()) for row in code_rows(each)]):
+            fence = "`" * max(
+                3, *(len(run) + 1 for line in lines for run in re.findall("`*", line))
+            )
+            yield from ("", f"{fence}diff", *lines, fence)

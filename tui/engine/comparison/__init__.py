@@ -1,0 +1,1 @@
+"""Comparing two states of some kernels: the baseline, and the current one."""

@@ -1,0 +1,219 @@
+"""What differs between two sides, whether it is better, and whether it should fail a build."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from tui.engine import describe
+from tui.engine.analysis import program_of
+from tui.engine.comparison.code_diff import Step, diff_code
+from tui.engine.comparison.pairing import Pair
+from tui.engine.comparison.sides import Side, State
+from tui.engine.counters import wording
+from tui.engine.counters.catalogue import nvidia
+from tui.engine.counters.sheet import Sheet, sampled_stalls
+from tui.engine.jobs import checkpoint
+from tui.engine.model import Finding
+from tui.engine.sass.program import Program
+
+TOLERANCE = 0.05
+LESS, MORE = -1, 1
+SPILLS, OCCUPANCY, TIME = "Spilled", "Occupancy", "Duration"
+_BETTER = (
+    (
+        re.compile(r".*_(hit|use)|occupancy|theoretical|issuing|eligible_warps|ipc|active_threads"),
+        MORE,
+    ),
+    (
+        re.compile(
+            r".*_(bytes|sectors|passes|loads|stores|conflicts|instructions|l2)|duration|cycles|instructions|divergent|warp_latency"
+        ),
+        LESS,
+    ),
+)
+_EXACT = ("Resources", "Instruction mix")
+_NOT_METRICS = ("registers", "static_shared")  # they are among the resources
+
+
+class Change(NamedTuple):
+    group: str
+    name: str
+    unit: str
+    old: float
+    new: float
+    better: int = 0  # LESS, MORE, or neither
+
+    @property
+    def verdict(self) -> str | None:
+        if not self.better or self.new == self.old:
+            return None
+        return "better" if (self.new - self.old) * self.better > 0 else "worse"
+
+    @property
+    def difference(self) -> str:
+        change = self.new - self.old
+        if self.unit == "%":
+            return f"{change:+.3g} points"
+        if self.group in _EXACT or not self.old:
+            return f"{'+' if change > 0 else '-'}{wording.spelled(abs(change), self.unit)}"
+        return f"{self.new / self.old:.3g}x" if change > self.old else f"{change / self.old:+.1%}"
+
+    def __str__(self) -> str:
+        old, new = (wording.spelled(each, self.unit) for each in (self.old, self.new))
+        return f"{self.name.lower()} {old} -> {new}"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    pair: Pair
+    old: Side | None
+    new: Side | None
+    tolerance: float = TOLERANCE
+
+    @cached_property
+    def programs(self) -> tuple[Program, Program] | None:
+        if not (self.old and self.new and self.old.kernel.vendor == self.new.kernel.vendor):
+            return None
+        old, new = (program_of(side.kernel, side.analysis.listing) for side in (self.old, self.new))
+        return (old, new) if old.instructions and new.instructions else None
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        is_traced = bool(self.new and self.new.kernel.vendor == "nvidia")
+        return diff_code(*self.programs, is_traced) if self.programs else []
+
+    @cached_property
+    def figures(self) -> list[Change]:
+        """Those that both sides have, changed or not."""
+        if not (self.old and self.new):
+            return []
+        old = {(group, name): value for group, name, _, value, _ in _figures(self.old)}
+        found = []
+        for group, name, unit, value, better in _figures(self.new):
+            if value is not None and (before := old.get((group, name))) is not None:
+                # Exports of one report differ in their last digits.
+                slack = 0 if group in _EXACT else max(0.0051, 5e-4 * abs(before))
+                value = before if abs(value - before) <= slack else value
+                found += [Change(group, name, unit, before, value, better)] * bool(before or value)
+        return found
+
+    @property
+    def changes(self) -> list[Change]:
+        return [each for each in self.figures if each.old != each.new]
+
+    @cached_property
+    def findings(self) -> tuple[list[Finding], list[Finding], list[Finding]]:
+        """Added, kept and fixed. One is kept if its rule still finds its line, or else any line."""
+        old, new = (dict(side.lines) if side else {} for side in (self.old, self.new))
+        if self.old and self.new:  # what one side could not have found is neither added nor fixed
+            shared = _origins(self.old) & _origins(self.new)
+            old, new = (
+                {f: text for f, text in each.items() if f.origin in shared} for each in (old, new)
+            )
+        kept = []
+        keys: tuple[Callable[[Finding, str], object], ...] = (
+            lambda finding, text: (finding.origin, finding.rule, finding.severity, text),
+            lambda finding, text: (finding.origin, finding.rule, finding.severity),
+        )
+        for key in keys:
+            for finding, text in list(new.items()):
+                if before := next(
+                    (f for f, t in old.items() if key(f, t) == key(finding, text)), None
+                ):
+                    kept.append(finding)
+                    del old[before], new[finding]
+        return list(new), kept, list(old)
+
+    @property
+    def status(self) -> str:
+        if not (self.old and self.new):
+            return "added" if self.new else "removed"
+        added, _, fixed = self.findings
+        is_changed = (
+            self.changes or added or fixed or any(each.kind != "same" for each in self.steps)
+        )
+        return "changed" if is_changed else "unchanged"
+
+    @property
+    def regressions(self) -> list[str]:
+        found = []
+        for each in self.changes:
+            is_slower = each.name == TIME and each.new > each.old * (1 + self.tolerance)
+            if is_slower or (
+                each.group == "Resources"
+                and each.name in (SPILLS, OCCUPANCY)
+                and each.verdict == "worse"
+            ):
+                found.append(str(each))
+        warnings = (
+            f for f in self.findings[0] if f.severity == "warning" and f.origin == "gpulens"
+        )
+        return found + [
+            f"new {each.rule}{f' at {each.location}' if each.location else ''}" for each in warnings
+        ]
+
+    @property
+    def summary(self) -> str:
+        headlines = [str(e) for e in self.changes if e.name == TIME or e.group == "Resources"]
+        added, _, fixed = self.findings
+        counts = [
+            f"{len(each)} {word}" for each, word in ((added, "added"), (fixed, "fixed")) if each
+        ]
+        changed = sum(each.kind != "same" for each in self.steps)
+        parts = [*headlines, *([f"findings {', '.join(counts)}"] if counts else [])]
+        return "; ".join(parts) or (f"{changed:,} rows of code differ" if changed else "")
+
+
+def _origins(side: Side) -> set[str]:
+    own = {"gpulens"} if side.analysis.instruction_count else set()
+    return own | {each.origin for each in side.kernel.imported_findings}
+
+
+def _figures(side: Side) -> Iterator[tuple[str, str, str, float | None, int]]:
+    analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
+    share = 100 * side.occupancy.occupancy.share if side.occupancy else None
+    yield "Resources", "Registers", "", resources.registers, LESS
+    yield "Resources", SPILLS, "B", resources.spill_store_bytes, LESS
+    yield "Resources", "Stack", "B", resources.stack_bytes, LESS
+    yield "Resources", "Shared memory", "B", resources.shared_bytes, 0
+    yield "Resources", OCCUPANCY, "%", share, MORE
+    yield "Resources", "Instructions", "", analysis.instruction_count or None, 0
+    if analysis.listing and analysis.listing.instructions:
+        mix = Counter(each.operation.unit for each in analysis.listing.instructions)
+        yield from (
+            ("Instruction mix", name, "", mix[unit], 0) for unit, name in describe.UNITS.items()
+        )
+    stalls = sampled_stalls(kernel.samples)
+    if kernel.launches:
+        sheet = Sheet(kernel.launches)
+        stalls = sheet.stalls or stalls
+        for section in sheet.catalogue.sections:
+            for metric in (each for each in section.metrics if each.key not in _NOT_METRICS):
+                better = next((way for keys, way in _BETTER if keys.fullmatch(metric.key)), 0)
+                yield section.title, metric.name, metric.unit, sheet.value(metric.key), better
+    for reason in nvidia().stalls if stalls else ():
+        way = 0 if reason in ("selected", "not_selected", "other") else LESS
+        yield "Stalls", reason.replace("_", " "), "%", stalls.get(reason, 0), way
+
+
+def compared(
+    pairs: Sequence[Pair], old: State, new: State, tolerance: float = TOLERANCE
+) -> Iterator[Comparison]:
+    """With the slow work done, so that reading one is quick."""
+    olds, news = (
+        {e.kernel: e for e in state.take(filter(None, kernels))}
+        for state, kernels in ((old, [p.old for p in pairs]), (new, [p.new for p in pairs]))
+    )
+    for pair in pairs:
+        checkpoint()
+        comparison = Comparison(
+            pair,
+            olds[pair.old] if pair.old else None,
+            news[pair.new] if pair.new else None,
+            tolerance,
+        )
+        comparison.steps, comparison.figures, comparison.findings  # noqa: B018
+        yield comparison

@@ -1,0 +1,137 @@
+"""A diff of machine code that ignores addresses and the naming of registers, and nothing else.
+
+Instructions are lined up with their registers and labels blanked. Two that line up are the same
+only if each operand comes from instructions that line up too, and each branch goes to such. So
+swapping two operands is a change, while giving every register another name is not.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from tui.engine.sass.operands import register_name
+from tui.engine.sass.operation import Flow
+from tui.engine.sass.program import Program
+
+_REGISTER = re.compile(r"\b(U?[RP]|B)\d+\b")
+_LABEL = re.compile(r"`\(([^)]*)\)")
+_NUMBERED = re.compile(r"\.L_\w+|(?<=__internal_)(?:\d+_\$?|at_\w+)|^\$.*\$(?=\w)")
+_RETURN_ADDRESS = re.compile(r"(?:@\S+ )?(?:MOV|IMAD\.MOV\.U32|UMOV) .*, (0x[0-9a-f]+)")
+
+
+class Step(NamedTuple):
+    """A row of the diff, with the instruction's index on each side."""
+
+    kind: Literal["same", "removed", "added", "rewired"]
+    old: int | None
+    new: int | None
+
+
+class _Code:
+    def __init__(self, program: Program, is_traced: bool) -> None:
+        self.program, self._is_traced = program, is_traced
+        instructions = program.instructions
+        returns = {each.offset + 16 for each in instructions if each.operation.flow is Flow.CALL}
+        self.returns_to: dict[int, int] = {}
+        self.shapes = []
+        for index, each in enumerate(instructions):
+            text = " ".join(each.operation.text.replace(".reuse", "").split())
+            # A call's return address is loaded as a plain number, just before it.
+            match = _RETURN_ADDRESS.fullmatch(text)
+            if match and (to := int(match[1], 16)) in returns and 0 < to - each.offset <= 1024:
+                text, self.returns_to[index] = (
+                    text[: match.start(1)],
+                    program.index_of.get(to, index),
+                )
+            self.shapes.append(
+                _LABEL.sub(self._label, _REGISTER.sub(r"\1", text)) if is_traced else text
+            )
+
+    def _label(self, match: re.Match[str]) -> str:
+        """A place in this code is checked by where it leads. Another's name is all there is."""
+        is_local = match[1] in self.program.graph.labels or match[1] in (
+            self.program.listing.symbol,
+            "kernel",
+        )
+        return "`" if is_local else _NUMBERED.sub("", match[0])
+
+    def sources(self, index: int) -> Iterator[list[tuple[int, int]]]:
+        """For each operand, the instructions that can have written it, and as which result."""
+        if not self._is_traced:
+            return
+        program = self.program
+        operation, inputs = program.operation(index), program.values.inputs[index]
+        written = {register_name(register): register for register in operation.reads}
+        operands = (each.text for each in (operation.guard, *operation.sources) if each)
+        # In the order of the text too, as the list of reads has each register only once.
+        named = [
+            written[m[0]] for text in operands for m in _REGISTER.finditer(text) if m[0] in written
+        ]
+        for register in (*named, *operation.reads):
+            writers = program.values.definitions(inputs[register]) if register in inputs else []
+            yield [
+                (each, (*program.operation(each).writes, register).index(register))
+                for each in writers
+            ]
+        labels = program.graph.labels
+        yield [(labels[each], 0) for each in operation.targets if each in labels]
+        yield [(self.returns_to[index], 0)] if index in self.returns_to else []
+
+
+def diff_code(old: Program, new: Program, is_traced: bool = True) -> list[Step]:
+    """`is_traced` is false for code whose registers gpulens cannot follow."""
+    if [(e.operation.text, e.labels) for e in old.instructions] == [
+        (e.operation.text, e.labels) for e in new.instructions
+    ]:
+        return [Step("same", index, index) for index in range(len(old.instructions))]
+    before, after = _Code(old, is_traced), _Code(new, is_traced)
+    numbers: dict[str, int] = {}
+    coded = (
+        [numbers.setdefault(each, len(numbers)) for each in side.shapes] for side in (before, after)
+    )
+    steps = []
+    for edit in Levenshtein.opcodes(next(coded), next(coded)):
+        olds, news = range(edit.src_start, edit.src_end), range(edit.dest_start, edit.dest_end)
+        if edit.tag == "equal":
+            steps += [Step("same", *pair) for pair in zip(olds, news, strict=True)]
+        else:
+            steps += [Step("removed", each, None) for each in olds] + [
+                Step("added", None, each) for each in news
+            ]
+    becomes = {step.old: step.new for step in steps if step.kind == "same"}
+    kept = set(becomes.values())
+
+    def is_alike(step: Step) -> bool:
+        # What was written by a changed instruction on both sides is that change, and no other.
+        theirs = [
+            {(becomes[at], n) if at in becomes else None for at, n in e}
+            for e in before.sources(step.old or 0)
+        ]
+        ours = [
+            {(at, n) if at in kept else None for at, n in each}
+            for each in after.sources(step.new or 0)
+        ]
+        return theirs == ours
+
+    return [
+        e._replace(kind="rewired") if e.kind == "same" and not is_alike(e) else e for e in steps
+    ]
+
+
+def hunks(steps: Sequence[Step], context: int = 3) -> list[list[Step]]:
+    changed = (number for number, step in enumerate(steps) if step.kind != "same")
+    shown = sorted(
+        {
+            n
+            for at in changed
+            for n in range(max(at - context, 0), min(at + context + 1, len(steps)))
+        }
+    )
+    groups: list[list[Step]] = []
+    for place, number in enumerate(shown):
+        if not place or number != shown[place - 1] + 1:
+            groups.append([])
+        groups[-1].append(steps[number])
+    return groups

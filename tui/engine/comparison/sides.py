@@ -1,0 +1,54 @@
+"""One side of a comparison, taken while its files are as they were."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tui.engine.analysis import analyse_all
+from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.occupancy.of_kernel import Estimate, estimate
+from tui.engine.topology import Topology
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    analysis: Analysis
+    lines: Mapping[Finding, str]  # the text of each finding's line, which outlasts its number
+    occupancy: Estimate | None
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.analysis.kernel
+
+
+def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:
+    def text(finding: Finding) -> str:
+        source = analysis.kernel.code.source(finding.location.file) if finding.location else None
+        return (
+            "".join(source.line(finding.location.line).split())
+            if source and finding.location
+            else ""
+        )
+
+    lines = {each: text(each) for each in analysis.findings}
+    return Side(analysis, lines, estimate(analysis.kernel, analysis, entered))
+
+
+@dataclass(eq=False)
+class State:
+    """Kernels, and the sides of those that have been analysed so far."""
+
+    label: str
+    kernels: Sequence[Kernel]
+    topologies: Sequence[Topology] = ()
+    analyses: dict[Kernel, Analysis] = field(default_factory=dict)
+    entered: Mapping[Kernel, Mapping[str, str]] = field(default_factory=dict)  # of launches
+    sides: dict[Kernel, Side] = field(default_factory=dict)
+
+    def take(self, kernels: Iterable[Kernel]) -> Iterator[Side]:
+        wanted = list(kernels)
+        for analysis in analyse_all([each for each in wanted if each not in self.analyses]):
+            self.analyses[analysis.kernel] = analysis
+        for kernel in wanted:
+            if kernel not in self.sides:
+                self.sides[kernel] = side_of(self.analyses[kernel], self.entered.get(kernel, {}))
+            yield self.sides[kernel]

@@ -1,0 +1,202 @@
+"""Nsight Compute's source page, as CSV: each instruction, with its samples and counts."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from tui.engine.counters.profile import Column
+from tui.engine.errors import InputError
+from tui.engine.model import Executed, Location, Samples
+from tui.engine.readers.ncu_numbers import APART, numbers
+from tui.engine.readers.tables import Rows, columns_of
+
+_SAMPLES, _WARPS, _THREADS = "samples", "warps", "threads"
+# Each figure's names over ncu's versions, the likeliest first.
+_NAMES = {
+    _SAMPLES: (
+        "warp stall sampling (all samples)",
+        "warp stall sampling (all cycles)",
+        "# samples",
+        "sampling data (all)",
+        "smsp__pcsamp_sample_count",
+    ),
+    _WARPS: ("instructions executed", "inst_executed"),
+    _THREADS: ("predicated-on thread instructions executed", "thread_inst_executed_true"),
+    "global": (
+        "l2 theoretical sectors global",
+        "memory_l2_theoretical_sectors_global",
+        "memory_l2_sectors_global",
+    ),
+    "global ideal": (
+        "l2 theoretical sectors global ideal",
+        "memory_l2_theoretical_sectors_global_ideal",
+        "memory_l2_sectors_global_ideal",
+    ),
+    "shared": ("l1 wavefronts shared", "memory_l1_wavefronts_shared", "memory_l1_sectors_shared"),
+    "shared ideal": (
+        "l1 wavefronts shared ideal",
+        "memory_l1_wavefronts_shared_ideal",
+        "memory_l1_sectors_shared_ideal",
+    ),
+}
+_STALL = re.compile(r"(?:stall_|smsp__pcsamp_warps_issue_stalled_)(\w+)(?<!_not_issued)")
+_REASONS = {
+    "dispatch": "dispatch_stall", "imc": "imc_miss", "lg": "lg_throttle",
+    "long_sb": "long_scoreboard",
+    "math": "math_pipe_throttle", "mio": "mio_throttle", "no_inst": "no_instruction",
+    "short_sb": "short_scoreboard", "sleep": "sleeping", "tex": "tex_throttle",
+}  # fmt: skip
+_NO_SOURCE = "<Unable to open source file>"
+
+
+@dataclass(eq=False)
+class ProfiledCode:
+    """One kernel's instructions, with the counts of all its launches added up."""
+
+    name: str
+    offsets: list[int]
+    texts: list[str]
+    start: int  # the address of the first
+    figures: dict[str, Column]
+    lines: dict[int, tuple[Location, ...]] = field(default_factory=dict)  # by offset
+    launches: int = 1
+
+    @property
+    def samples(self) -> Samples | None:
+        stalls = {
+            name.removeprefix("stall "): each
+            for name, each in self.figures.items()
+            if name.startswith("stall ")
+        }
+        if _SAMPLES in self.figures:  # some versions have no column for a reason or two
+            stalls["other"] = np.maximum(self.figures[_SAMPLES] - sum(stalls.values()), 0)
+        samples: dict[int, dict[str, int]] = {}
+        for reason, counts in stalls.items():
+            for index in np.flatnonzero(counts > 0):
+                samples.setdefault(self.offsets[index], {})[reason] = int(counts[index])
+        return samples if stalls else None
+
+    @property
+    def executed(self) -> dict[int, Executed] | None:
+        if _WARPS not in self.figures:
+            return None
+        absent = [None] * len(self.offsets)
+        of = {
+            name: [int(each) for each in self.figures[name]] if name in self.figures else absent
+            for name in _NAMES
+        }
+        found = {}
+        for index, offset in enumerate(self.offsets):
+            traffic = {
+                space: (of[space][index] or 0, of[f"{space} ideal"][index])
+                for space in ("global", "shared")
+                if of[space][index]
+            }
+            found[offset] = Executed(of[_WARPS][index] or 0, of[_THREADS][index], traffic)
+        return found
+
+
+@dataclass
+class SourcePage:
+    kernels: list[ProfiledCode]
+    sources: dict[str, dict[int, str]]  # the lines that it quotes, by file
+    has_lines: bool
+
+
+class _Launch:
+    """The rows of one launch. By source line, an inlined instruction comes once for each file."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.files = name, set[str]()
+        self.texts: dict[int, str] = {}
+        self.cells: dict[int, str] = {}
+        self.lines: dict[int, tuple[Location, ...]] = {}
+        self.figures: list[str] = []
+
+    def code(self) -> ProfiledCode:
+        addresses = sorted(self.texts)
+        start, joined = addresses[0], APART.join(self.cells[each] for each in addresses)
+        counts = np.nan_to_num(numbers(joined, "") if self.figures else [], posinf=0, neginf=0)
+        columns = counts.reshape(len(addresses), -1).T
+        return ProfiledCode(
+            self.name,
+            [each - start for each in addresses],
+            [self.texts[each] for each in addresses],
+            start,
+            dict(zip(self.figures, columns, strict=True)),
+            {address - start: each for address, each in self.lines.items()},
+        )
+
+
+def _figure_columns(columns: dict[str, int]) -> dict[str, int]:
+    found = {
+        figure: columns[name]
+        for figure, names in _NAMES.items()
+        for name in reversed(names)
+        if name in columns
+    }
+    stalls = ((match[1], at) for name, at in columns.items() if (match := _STALL.fullmatch(name)))
+    return found | {f"stall {_REASONS.get(reason, reason)}": at for reason, at in stalls}
+
+
+def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> SourcePage:
+    page = SourcePage([], {}, False)
+    launch, file, place = _Launch("unnamed kernel"), "", None
+    address_at = text_at = width = -1
+    wanted: list[int] = []
+    for row in chain([first], rest):
+        if len(row) > address_at >= 0 and row[address_at][:2] in ("0x", "0X"):
+            if len(row) < width:
+                raise rows.damaged(f"has {len(row)} of {width} cells, so the export is cut short")
+            try:
+                address = int(row[address_at], 16)
+            except ValueError:
+                raise rows.damaged("has no address") from None
+            launch.texts[address] = row[text_at]
+            launch.cells[address] = APART.join(map(row.__getitem__, wanted))
+            if place:
+                launch.lines[address] = (*launch.lines.get(address, ()), place)
+            continue
+        head, value = row[0].strip().lower(), row[1] if row[1:] else ""
+        if head == "file path":
+            file, page.has_lines = value, True
+        elif head in ("kernel name", "function name"):
+            if head == "kernel name" or value != launch.name or file in launch.files:
+                _add(page, launch, rows)
+                launch = _Launch(value)
+            launch.files.add(file)
+        elif {"address", "source"} <= (columns := columns_of(row)).keys():
+            figures = _figure_columns(columns)
+            address_at, text_at, width = columns["address"], columns["source"], len(row)
+            launch.figures, wanted = list(figures), list(figures.values())
+        elif head.isdecimal() and file:
+            place = Location(file, int(head))
+            if value != _NO_SOURCE:
+                page.sources.setdefault(file, {})[place.line] = value
+    _add(page, launch, rows)
+    if not page.kernels:
+        raise InputError(f"{rows.path} holds no machine code. Export it with --print-source sass.")
+    return page
+
+
+def _add(page: SourcePage, launch: _Launch, rows: Rows) -> None:
+    if not launch.texts:
+        return
+    new = launch.code()
+    for old in page.kernels:
+        if (
+            old.name == new.name
+            and old.offsets == new.offsets
+            and (old.texts == new.texts or old.start != new.start)
+        ):
+            old.launches += 1
+            for name, counts in new.figures.items():
+                old.figures[name] = old.figures.get(name, 0) + counts
+            return
+    # Code ends in a branch to itself and padding, which a page by source line may leave out.
+    if not page.has_lines and not re.search(r"\b(NOP|BRA|EXIT|RET)\b|\?\?\?", new.texts[-1]):
+        raise rows.damaged(f"ends {new.name} in the middle of its code, so the export is cut short")
+    page.kernels.append(new)

@@ -1,0 +1,68 @@
+"""The rows of a profiler's CSV, which can have the program's own output above and among them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+from tui.engine.errors import InputError
+from tui.engine.jobs import checkpoint
+
+MOST_BYTES = 4 << 30
+_LOG = re.compile(r"==(PROF|WARNING|ERROR)==")
+
+
+class Rows:
+    """From the header on: the first line that `start` matches, with the separator as group 1."""
+
+    def __init__(self, path: Path, lines: Iterator[str], start: re.Pattern[str]) -> None:
+        self.path, self._skipped, self.log = path, 0, list[str]()
+        for line in lines:
+            if match := start.match(line):
+                kept = self._without_log(chain([line], lines))
+                self._reader = csv.reader(kept, delimiter=match[1], strict=True)
+                self.has_header = True
+                return
+            self._note(line)
+        self.has_header = False
+
+    def _note(self, line: str) -> None:
+        self._skipped += 1
+        if line.startswith(("==WARNING==", "==ERROR==")) and len(self.log) < 20:
+            self.log.append(line.partition(" ")[2].strip())
+
+    def _without_log(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            if line[0] == "=" and _LOG.match(line):
+                self._note(line)
+            else:
+                yield line
+
+    def __iter__(self) -> Iterator[list[str]]:
+        try:
+            for number, row in enumerate(self._reader):
+                if not number % 4096:
+                    checkpoint()
+                if row and (row[0] or any(row)):
+                    yield row
+        except csv.Error as error:
+            raise self.damaged(f"is cut short or damaged ({error})") from error
+
+    def damaged(self, why: str) -> InputError:
+        return InputError(f"{self.path}:{self._skipped + self._reader.line_num}: this row {why}.")
+
+
+@contextmanager
+def rows_of(path: Path, start: re.Pattern[str]) -> Iterator[Rows]:
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} is over {MOST_BYTES >> 30} GiB, the limit for a profile.")
+    csv.field_size_limit(1 << 24)  # the names of templates
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
+        yield Rows(path, lines, start)
+
+
+def columns_of(header: list[str]) -> dict[str, int]:
+    """By their names in lower case. Of two alike, the last."""
+    return {name.strip().lower(): number for number, name in enumerate(header)}

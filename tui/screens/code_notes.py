@@ -1,0 +1,86 @@
+"""What the Code tab says about the place that the cursor is on."""
+
+from collections.abc import Iterator, Sequence
+
+from tui.engine import describe
+from tui.engine.code_map import CodeMap
+from tui.engine.model import Finding
+from tui.engine.words import capitalised, counted
+from tui.screens.details import explanation
+from tui.screens.linked_panes import LinkedPanes
+from tui.widgets.code_rows import describe_loop
+from tui.widgets.spans import Row, Span, finding_mark, plain, with_code
+from tui.widgets.syntax import instruction_spans
+from tui.widgets.text_pane import Block, Paragraph, paragraph
+
+_LIVE = "Near the kernel's limit, the compiler spills."
+
+
+def status_title(panes: LinkedPanes, code: CodeMap) -> str:
+    indices, facts = panes.indices, [str(panes.location or "no source line")]
+    if len(indices) == 1:
+        frames = code.instructions[indices[0]].locations
+        if panes.location in frames:
+            outer = frames[frames.index(panes.location) + 1 :]
+            facts[0] += "".join(f" in {each}" for each in outer[-2:])
+    else:
+        facts.append(counted(len(indices), "instruction") if indices else "no code in this kernel")
+    loop = code.program.loop_at(panes.index) if indices and panes.index is not None else None
+    return " · ".join([*facts, *([describe_loop(code, loop)] if loop else [])])
+
+
+def _executions(panes: LinkedPanes, code: CodeMap) -> str:
+    executed = code.executed(panes.indices)
+    return capitalised(describe.executions(executed, len(panes.indices) == 1)) if executed else ""
+
+
+def status_rows(
+    panes: LinkedPanes, code: CodeMap, findings: Sequence[Finding], is_in_machine: bool
+) -> Iterator[Row]:
+    if stalls := code.stalls(panes.indices):
+        total = counted(stalls.total(), "sample")
+        yield Row([(f"{total}: ", "strong"), (describe.stall_reasons(stalls), "")])
+    if executions := _executions(panes, code):
+        yield plain(executions)
+    for finding in findings[:1]:
+        origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
+        more = f" and {len(findings) - 1} more (x)" if len(findings) > 1 else ""
+        body = [(f" {origin}", ""), *with_code(finding.message)]
+        yield Row(body, [finding_mark([finding])], [(more, "dim")])
+        yield Row(with_code(finding.advice), [("  Try ", "strong")])
+    if is_in_machine and panes.index is not None:
+        mnemonic = code.program.operation(panes.index).mnemonic
+        yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
+    if code.instructions and not code.files:
+        yield Row([(f"This code {describe.NO_LINES}", "dim")])
+
+
+def instruction_blocks(
+    panes: LinkedPanes, code: CodeMap, index: int, findings: Sequence[Finding]
+) -> Iterator[Block]:
+    yield from (instruction_row(code, index, ""), paragraph(code.explain(index)))
+    if executions := _executions(panes, code):
+        yield paragraph(executions, "Counts ")
+    if stalls := code.stalls(panes.indices):
+        from tui.engine.counters.sheet import stall_meaning
+
+        for number, (reason, count) in enumerate(stalls.most_common()):
+            text = (
+                f"{count / stalls.total():.0%} {reason.replace('_', ' ')}. {stall_meaning(reason)}"
+            )
+            yield paragraph(text, " " * 7 if number else "Stalls ")
+    if (live := code.live[index]) is not None:
+        predicates = code.live_predicates(index)
+        also = "" if predicates is None else f" and {counted(predicates, 'predicate')}"
+        yield paragraph(f"{counted(live, 'register')}{also} hold a value here. {_LIVE}", "Live   ")
+    for depth, each in enumerate(code.instructions[index].locations):
+        yield Paragraph([(f"{each.file}:{each.line}", "dim")], "In  " if depth else "At  ")
+    for finding in findings:
+        yield from (Row(), *explanation(finding, code.kernel))
+
+
+def instruction_row(code: CodeMap, index: int, label: str) -> Row:
+    instruction = code.instructions[index]
+    spans: list[Span] = instruction_spans(instruction.operation.text, instruction.operation.unit)
+    gutter = [(f"{label} " if label else "", "name"), (f"{instruction.offset:04x} ", "dim")]
+    return Row(spans, gutter, [(f" {code.location_of(index) or ''}", "dim")])

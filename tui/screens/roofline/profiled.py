@@ -1,0 +1,80 @@
+"""The selected kernel's place on the roofline, from its profile."""
+
+from collections.abc import Iterator, Sequence
+
+from tui.engine.counters.on_roofline import placed_by, roofs_of, why_unplaced
+from tui.engine.counters.sheet import Sheet
+from tui.engine.errors import InputError
+from tui.engine.model import Kernel
+from tui.engine.roofline import wording
+from tui.engine.roofline.model import Roofline
+from tui.engine.roofline.placing import Placed, roof_of
+from tui.engine.roofline.quantities import figure
+from tui.engine.words import shortened
+from tui.widgets.text_pane import Paragraph
+
+
+class Profiled:
+    def __init__(self) -> None:
+        self.points: list[Placed] = []
+        self._kernel: Kernel | None = None
+        self._device: str | None = None
+        self._why_not = ""
+
+    def follow(self, kernel: Kernel | None, results: Sequence[Roofline]) -> Roofline | None:
+        """On coming to another GPU's kernel, returns the best roofs that there are for it."""
+        if kernel is self._kernel:
+            return None
+        self._kernel, self.points, self._why_not = kernel, [], ""
+        if not (kernel and kernel.launches):
+            return None
+        sheet = Sheet(kernel.launches)
+        self.points = placed_by(sheet)
+        self._why_not = "" if self.points else why_unplaced(sheet)
+        if not self.points or self._device == (device := kernel.launches.device or ""):
+            return None
+        self._device = device
+        measured = (
+            e for e in results if (e.device, e.kind, e.source) == (device, "gpu", "measured")
+        )
+        return next(measured, None) or roofs_of(sheet)
+
+    def notes(self, placed: Sequence[Placed], result: Roofline) -> Iterator[Paragraph]:
+        """`placed` are these points, or one that the user typed in their place."""
+        name, is_own = (
+            shortened(self._kernel.name, 40) if self._kernel else "",
+            placed == self.points,
+        )
+        if self._why_not and is_own:
+            yield Paragraph([(f"{name} is not placed: {self._why_not}.", "dim")])
+        if placed and is_own and self._device and self._device != result.device:
+            yield Paragraph(
+                [(f"{name} ran on {self._device}, and these roofs are another's.", "warning")]
+            )
+        for each in placed:
+            start = (
+                f"{name} {each.name}: "
+                if is_own and each is placed[0]
+                else f"{each.name}: " * is_own
+            )
+            try:
+                yield Paragraph(
+                    [
+                        (
+                            start
+                            + wording.verdict(each, roof_of(result, each.precision, each.level)),
+                            "",
+                        )
+                    ],
+                    "● ",
+                )
+            except InputError as error:
+                yield Paragraph(
+                    [
+                        (
+                            f"{start}{figure(each.intensity)} FLOP/B. {error}",
+                            "dim" if is_own else "error",
+                        )
+                    ],
+                    "● ",
+                )

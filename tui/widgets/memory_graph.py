@@ -1,0 +1,155 @@
+"""The memory graph in characters, 78 columns wide."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from tui.engine.counters import wording
+from tui.engine.counters.memory_graph import Flow, MemoryGraph, Node
+from tui.engine.roofline.quantities import spelled_bytes
+from tui.engine.topology import Topology
+from tui.widgets.spans import Row, plain
+
+WIDTH = 78
+_SPACE, _FIRST_LEVEL, _BOX, _EDGE = 11, 29, 11, 9  # two columns, and two widths
+
+
+class _Canvas:
+    def __init__(self, height: int, width: int) -> None:
+        self.cells = [[(" ", "")] * width for _ in range(height)]
+
+    def write(self, row: int, column: int, text: str, role: str = "") -> None:
+        self.cells[row][column : column + len(text)] = [(letter, role) for letter in text]
+
+    def box(self, top: int, left: int, height: int, width: int, title: str = "") -> None:
+        for row in range(top, top + height):
+            ends, fill = (
+                ("┌┐", "─")
+                if row == top
+                else ("└┘", "─")
+                if row == top + height - 1
+                else ("││", " ")
+            )
+            self.write(row, left, ends[0] + fill * (width - 2) + ends[1], "dim")
+        self.write(top, left + 2, title, "strong")
+
+    def edge(
+        self, row: int, left: int, width: int, text: str, is_load: bool, amount: float | None
+    ) -> None:
+        arrow = f"◀{text:─>{width - 1}}" if is_load else f"{text:─<{width - 1}}▶"
+        self.write(row, left, arrow, "dim" if not amount else "info" if is_load else "warning")
+
+    def rows(self) -> list[Row]:
+        return [
+            Row(
+                [
+                    ("".join(letter for letter, _ in run), role)
+                    for role, run in groupby(row, lambda e: e[1])
+                ]
+            )
+            for row in self.cells
+        ]
+
+
+def _ways(node: Node) -> Iterator[tuple[bool, Flow]]:
+    yield from (
+        (is_load, flow) for is_load, flow in ((True, node.loads), (False, node.stores)) if flow
+    )
+
+
+def _physical(topology: Topology | None, name: str) -> list[str]:
+    level = topology.level(name) if topology else None
+    size = (
+        [f"{'≥' * level.is_at_least}{spelled_bytes(level.size_bytes)}"]
+        if level and level.size_bytes
+        else []
+    )
+    return size + ([f"{level.latency_cycles:.0f} cyc"] if level and level.latency_cycles else [])
+
+
+def graph_rows(graph: MemoryGraph, topology: Topology | None) -> list[Row]:
+    """A space has a row for its loads and one for its stores, under its name."""
+    spaces = (*graph.spaces, graph.shared)
+    tops = [
+        sum(1 + len([*_ways(each)]) for each in spaces[:number])
+        for number in range(len(spaces) + 1)
+    ]
+    canvas = _Canvas(tops[-1] + 1, _FIRST_LEVEL + len(graph.levels) * (_BOX + _EDGE) - _EDGE - 2)
+    canvas.box(0, 0, tops[-1] + 1, 3)
+    for row, letter in enumerate("KERNEL", max((tops[-1] - 5) // 2, 1)):
+        canvas.write(row, 1, letter, "strong")
+    canvas.box(0, _FIRST_LEVEL, tops[-2] + 1, _BOX)
+    for top, space in zip(tops, spaces, strict=False):
+        _space(canvas, top, space, space is graph.shared)
+    canvas.write(tops[-1], _SPACE, f"└{'─' * 7}┘", "dim")
+    canvas.write(tops[-1], _SPACE + 10, " · ".join(_physical(topology, "shared")), "good")
+    first, *outer = graph.levels
+    canvas.write(0, _FIRST_LEVEL + 2, first.name, "strong")
+    free = tops[1:-2]  # the rows between spaces
+    about = _physical(topology, first.name)
+    canvas.write(
+        0,
+        _FIRST_LEVEL + 3 + len(first.name),
+        "" if first.hit is None else wording.percent(first.hit),
+    )
+    for row, text in zip(free, about, strict=False):
+        canvas.write(row, _FIRST_LEVEL + 1, text.rjust(_BOX - 2), "good")
+    for number, level in enumerate(outer):
+        left = _FIRST_LEVEL + _BOX + _EDGE + number * (_BOX + _EDGE - 1)
+        width = _BOX - 1
+        canvas.box(0, left, tops[-2] + 1, width, level.name)
+        canvas.write(
+            0, left + 3 + len(level.name), "" if level.hit is None else wording.percent(level.hit)
+        )
+        for row, (is_load, flow) in enumerate(_ways(level), 1):
+            canvas.edge(row, left - _EDGE, _EDGE, wording.size(flow.bytes), is_load, flow.bytes)
+            _hit(canvas, row, left, width, flow)
+        for row, text in zip(free, _physical(topology, level.name), strict=False):
+            canvas.write(row, left + 1, text[: width - 2].rjust(width - 2), "good")
+    return [
+        *canvas.rows(),
+        plain(
+            "◀ loads and ▶ stores: requests, then bytes, for one launch. - is not measured.", "dim"
+        ),
+    ]
+
+
+def _space(canvas: _Canvas, top: int, space: Node, is_shared: bool) -> None:
+    canvas.write(top, _SPACE, f"├{'─' * 7}┤" if top else f"┌{'─' * 7}┐", "dim")
+    for row, (is_load, flow) in enumerate(_ways(space), top + 1):
+        canvas.edge(row, 3, _SPACE - 3, wording.count(flow.requests), is_load, flow.requests)
+        canvas.write(row, _SPACE, f"│{' ' * 7}│", "dim")
+        if is_shared:
+            passes = f"{flow.passes:.3g} wavefronts a request" if flow.passes else ""
+            canvas.write(row, _SPACE + 10, passes)
+        else:
+            canvas.edge(row, _SPACE + 9, _EDGE, wording.size(flow.bytes), is_load, flow.bytes)
+            _hit(canvas, row, _FIRST_LEVEL, _BOX, flow)
+    canvas.write(top + 1, _SPACE + 1, space.name, "strong")
+
+
+def _hit(canvas: _Canvas, row: int, left: int, width: int, flow: Flow) -> None:
+    if flow.hit is not None:
+        canvas.write(row, left + 1, f"{flow.hit:.0f}% hit".rjust(width - 2))
+
+
+def path_rows(graph: MemoryGraph, names: list[str]) -> Iterator[Row]:
+    """A small graph: a line for each way through the named spaces, and one for the levels."""
+
+    def step(level: Node, flow: Flow) -> str:
+        hit = "" if flow.hit is None else f" {flow.hit:.0f}% hit"
+        return f"{wording.size(flow.bytes)} {level.name}{hit}"
+
+    for space in (each for each in graph.spaces if each.name.lower() in names):
+        for is_load, flow in _ways(space):
+            if flow.requests or flow.bytes:
+                arrow = " ◀─" if is_load else " ─▶"
+                start = f"{wording.count(flow.requests)} {space.name.lower()}"
+                text = f"{start}{arrow} {step(graph.levels[0], flow)}"
+                yield plain(text, "info" if is_load else "warning")
+    for is_load in (True, False) if names else ():
+        flows = [(level, dict(_ways(level))[is_load]) for level in graph.levels[1:]]
+        if any(flow.bytes for _, flow in flows):
+            steps = [graph.levels[0].name, *(step(*each) for each in flows)]
+            yield plain(
+                (" ◀─ " if is_load else " ─▶ ").join(steps), "info" if is_load else "warning"
+            )
