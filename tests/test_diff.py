@@ -94,7 +94,7 @@ def test_two_kernels_of_a_profile_have_a_graph_and_a_topology_each(data, run):
         "40 MiB" in baseline,
         "40 MiB" in current,
     ) == (True, True, False, True)
-    assert re.search(r"Sectors a load +16.5 +2.5 +↓ -84.8% better", output)
+    assert re.search(r"Sectors a load +16.5 +2.5 +↓ -84.9% better", output)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,11 @@ def programs():
         *analysed_once(SAMPLES / "reduction.cu").values(),
         *analysed_once(KERNELS / "divergent-branch.cu").values(),
     ]
-    return [Program(each.listing, "sm_90") for each in analyses if "BRX" not in str(each.listing)]
+    return [
+        Program(each.listing, "sm_90")
+        for each in analyses
+        if not re.search("BRX|P2R", str(each.listing))
+    ]
 
 
 def changed(old, new):

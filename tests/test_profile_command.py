@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.helpers import SAMPLES, run_tool, write
+from tests.helpers import SAMPLES, analysed, run_tool, write
 from tests.made_up import trace
 from tui.engine.toolchain import tools
 
@@ -37,9 +37,7 @@ def test_a_report_is_exported_once_and_again_when_it_changes(data, as_json, prof
     assert first["kernels"][0]["samples"] == 1097146
     assert (as_json("analyze", report), len(profilers())) == (first, 4)
     report.write_bytes(b"NVR\0" + bytes(data / "ncu" / "a40_julia"))
-    assert any(
-        f["file"] for each in as_json("analyze", report)["kernels"] for f in each["findings"]
-    )
+    assert all(each.has_lines for each in analysed(report).values())
 
 
 def test_a_damaged_report_and_a_missing_ncu_say_what_to_do(run, profilers, tmp_path, monkeypatch):

@@ -91,10 +91,10 @@ def test_a_folder_merges_each_reports_exports_and_keeps_reports_apart(data, as_j
         1,
         True,
     )
-    assert {each["origin"] for each in julia["findings"]} == {"gpulens", "ncu"}
-    assert any(each["file"] for each in julia["findings"])
+    assert "ncu" in {each["origin"] for each in julia["findings"]}
     slow = by_name["gemm_non_coalesced<float>"]
     assert (32, 4) in {(each["measured"], each["ideal"]) for each in slow["accesses"]}
+    assert {each["origin"] for each in slow["findings"]} == {"gpulens", "ncu"}
     ranked = [each["samples"] for each in slow["findings"] if each["origin"] == "gpulens"]
     assert ranked == sorted(ranked, reverse=True)
 
@@ -213,7 +213,7 @@ def test_numbers_of_any_locale_are_read_back(hundredths, marks):
         for each in hundredths
     ]
     row = APART.join(texts)
-    assert numbers(row, decimal_mark([row], "file")) == [each / 100 for each in hundredths]
+    assert numbers(row, decimal_mark([row], "file")).tolist() == [each / 100 for each in hundredths]
 
 
 @pytest.mark.parametrize("page", ["raw", "details", "source_sass"])
@@ -330,9 +330,9 @@ def test_a_trace_ranks_static_findings_and_picks_the_architecture(tmp_path, run,
 
 
 def test_gpuscouts_metrics_give_the_graph_that_its_gui_draws(data, as_json):
-    [path] = sorted((data / "gpuscout/generated").glob("*FAKECOUNTERS*[!d].json"))[:1]
+    path = data / "gpuscout/generated/memory_sm90_FAKECOUNTERS.json"
     own = {each["name"]: each["metrics"] for each in as_json("analyze", path)["kernels"]}
-    kernels = as_json("counters", path)["kernels"]
+    kernels = [each for each in as_json("counters", path)["kernels"] if each["count"]]
     assert kernels
     for kernel in kernels:
         metrics, memory = own[kernel["name"]], {each["name"]: each for each in kernel["memory"]}

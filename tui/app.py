@@ -124,17 +124,24 @@ class GpuLens(App[None]):
 
     def _show_bars(self) -> None:
         bench, kernel = self.bench, self.bench.selected
-        is_short = self.size.width < 110  # then only the tab in use has its whole name
+        gap = " " * (self.size.width >= 110)  # with less, the tabs and the file need the room
         tabs: list[Span] = [
-            (f" {number} {name} ", "match")
-            if self.tabs.get(number) is self.tab
-            else (f" {number} {name[:4] if is_short else name}{'' if is_short else ' '}", "")
+            span
             for number, name in TABS.items()
+            for span in (
+                (" " * (not gap), ""),
+                (
+                    f"{gap}{number} {name}{gap}",
+                    "match" if self.tabs.get(number) is self.tab else "",
+                ),
+            )
         ]
         about = (
             f" {Path(kernel.input).name}  {kernel.arch or kernel.vendor.upper()}" if kernel else ""
         )
-        self.top_bar.set(Row([(about, "")], [(" gpulens ", "strong")], tabs))
+        self.top_bar.set(
+            Row([(about, "")], [(" gpulens ", "strong")] * bool(gap or not kernel), tabs)
+        )
         problems = self._problems()
         if self.message:
             body: list[Span] = [(self.message, "good")]

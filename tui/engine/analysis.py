@@ -93,7 +93,7 @@ def _own_findings(subject: Subject) -> Iterator[Finding]:
         return
     for rule in all_rules():
         checkpoint()
-        if rule.is_about_cpp and subject.is_from_python:
+        if rule.is_about_cpp and subject.is_generated:
             continue
         for observation in rule.check(subject):
             finding = _finding(subject, rule.name, observation)

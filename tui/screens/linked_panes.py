@@ -111,6 +111,9 @@ class LinkedPanes:
             else:
                 notice = f"{location.file} was not found. Put it there, or beside the input."
                 self.source.show(0, _no_row, notice)
+            self.source.set_class(
+                not any(map(self.code.kernel.code.source, self.code.files)), "missing"
+            )
             stale = " · edited since the build" if source and source.is_stale else ""
             others = f" · f: {len(self.code.files)} files" if len(self.code.files) > 1 else ""
             self.source.set_title(f"{Path(location.file).name}{stale}{others}")

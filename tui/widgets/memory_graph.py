@@ -35,6 +35,7 @@ class _Canvas:
     def edge(
         self, row: int, left: int, width: int, text: str, is_load: bool, amount: float | None
     ) -> None:
+        text = " - " if amount is None else text
         arrow = f"◀{text:─>{width - 1}}" if is_load else f"{text:─<{width - 1}}▶"
         self.write(row, left, arrow, "dim" if not amount else "info" if is_load else "warning")
 

@@ -34,6 +34,7 @@ _BETTER = (
         LESS,
     ),
 )
+_NOISE, _NOISE_POINTS = 0.005, 0.5  # measurements closer than this are taken as equal
 _EXACT = ("Resources", "Instruction mix")
 _NOT_METRICS = ("registers", "static_shared")  # they are among the resources
 
@@ -94,8 +95,13 @@ class Comparison:
         found = []
         for group, name, unit, value, better in _figures(self.new):
             if value is not None and (before := old.get((group, name))) is not None:
-                # Exports of one report differ in their last digits.
-                slack = 0 if group in _EXACT else max(0.0051, 5e-4 * abs(before))
+                slack = (
+                    0
+                    if group in _EXACT
+                    else _NOISE_POINTS
+                    if unit == "%"
+                    else max(0.0051, _NOISE * abs(before))
+                )
                 value = before if abs(value - before) <= slack else value
                 found += [Change(group, name, unit, before, value, better)] * bool(before or value)
         return found

@@ -32,7 +32,7 @@ def pairs_of(
     old: Sequence[Kernel], new: Sequence[Kernel], chosen: Mapping[Kernel, Kernel]
 ) -> list[Pair]:
     """In the current order, and then those that are gone. `chosen` has the user's, by the new."""
-    partners = {kernel: chosen[kernel] for kernel in new if kernel in chosen}
+    partners: dict[Kernel, Kernel] = {}
 
     def unpaired() -> tuple[list[Kernel], list[Kernel]]:
         taken = set(partners.values())
@@ -52,4 +52,5 @@ def pairs_of(
             news[0].signature, olds, lambda e: e.signature
         ):
             partners[news[0]] = olds[0]
-    return [Pair(partners.get(each), each) for each in new] + [Pair(e, None) for e in unpaired()[0]]
+    gone = [Pair(each, None) for each in unpaired()[0] if each not in chosen.values()]
+    return [Pair(chosen.get(each) or partners.get(each), each) for each in new] + gone

@@ -81,9 +81,10 @@ class Sheet:
         """A rate is weighted by time, so that it equals the rate of the sums."""
         values, durations = self.launches.column(name), self.launches.durations
         known = ~np.isnan(values)
-        is_weighted = _RATE.search(name) and (durations[known] > 0).all()
-        weights = durations[known] if is_weighted else None
-        mean = np.average(values[known], weights=weights) if known.any() else np.nan
+        weights = durations[known]
+        if not (_RATE.search(name) and (weights > 0).all()):
+            weights = np.ones(len(weights))
+        mean = (values[known] * weights).sum() / weights.sum() if weights.size else np.nan
         return np.concatenate([[mean], values])
 
     def _figures(self, column: Column) -> tuple[float | None, float | None, float | None]:
@@ -159,7 +160,7 @@ class Sheet:
             rows.append(
                 Figure(name, unit, value, least, most, peak, reason, self.catalogue.explain(name))
             )
-        return Table("9.1", "Every counter", rows)
+        return Table("9.1", "Every counter", sorted(rows, key=lambda each: each.name))
 
 
 def shares(amounts: Mapping[str, float]) -> dict[str, float]:

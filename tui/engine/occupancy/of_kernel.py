@@ -47,13 +47,14 @@ def own_values(
                 values["cc"] = Filled(find_device(name).name, "profiled")
     values["regs"] = Filled("", "not in this file")
     values["static_smem"] = Filled("0", "assumed", True)
+    is_profile_alone = kernel.launches and kernel.parameters is None and launch
     for name, figure in (
         ("regs", resources.registers),
         ("static_smem", resources.shared_bytes),
         ("barriers", resources.barriers),
     ):
         if figure is not None:
-            values[name] = Filled(str(figure), "compiler")
+            values[name] = Filled(str(figure), "profile" if is_profile_alone else "compiler")
     if launch:
         values["threads"] = Filled(str(prod(launch.block)), launch.origin)
         if launch.blocks:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from array import array
 from collections.abc import Iterator
 from operator import itemgetter
 
@@ -12,8 +11,8 @@ from tui.engine.counters.catalogue import nvidia_names
 from tui.engine.counters.profile import Column, Dispatch, Profile, Rule
 from tui.engine.errors import InputError
 from tui.engine.model import Dim3
-from tui.engine.readers.ncu_numbers import APART, base_unit, decimal_mark, numbers
-from tui.engine.readers.tables import Rows, columns_of
+from tui.engine.readers.ncu_numbers import base_unit, decimal_mark, joined, numbers
+from tui.engine.readers.tables import Rows, columns_of, picker
 
 ORIGIN = "Nsight Compute"
 _DEVICE_NAME = "device__attribute_display_name"
@@ -59,12 +58,6 @@ def _dispatch(row: list[str], columns: dict[str, int], number: int) -> Dispatch:
     )
 
 
-def _matrix(values: "array[float]", width: int) -> Column:
-    matrix = np.frombuffer(values).reshape(-1, width)
-    matrix[np.isinf(matrix)] = np.nan
-    return matrix
-
-
 def _raw(rows: Rows, columns: dict[str, int], rest: Iterator[list[str]]) -> Profile:
     counters = {name: at for name, at in columns.items() if _COUNTER.fullmatch(name)}
     if not counters:
@@ -72,7 +65,7 @@ def _raw(rows: Rows, columns: dict[str, int], rest: Iterator[list[str]]) -> Prof
     width, name_at = max(columns.values()) + 1, columns.get("kernel name", 0)
     units, texts, devices = [""] * width, {}, {}
     dispatches: list[Dispatch] = []
-    joined: list[str] = []
+    cells: list[str] = []
     for row in rest:
         if len(row) < width:
             raise rows.damaged(f"has {len(row)} of {width} cells, so the export is cut short")
@@ -89,20 +82,24 @@ def _raw(rows: Rows, columns: dict[str, int], rest: Iterator[list[str]]) -> Prof
                 texts = {
                     n: row[at] for n, at in counters.items() if not _NUMERIC.fullmatch(row[at])
                 }
-                numeric = [at for name, at in counters.items() if name not in texts]
+                # Those that start as numbers nearly always stay so, and are then read faster.
+                names = [name for name in counters if name not in texts]
+                plain = [name for name in names if row[counters[name]][-1:].isdigit()]
+                odd = [name for name in names if name not in set(plain)]
+                pickers = [picker([counters[name] for name in each]) for each in (plain, odd)]
             dispatches.append(dispatch := _dispatch(row, columns, len(dispatches)))
-            joined.append(APART.join(map(row.__getitem__, numeric)))
+            cells += (joined(each(row)) for each in pickers)
             if _DEVICE_NAME in counters:
                 devices[dispatch.gpu] = row[counters[_DEVICE_NAME]]
-    mark, values = decimal_mark(joined, rows.path), array("d")
-    names = [name for name in counters if name not in texts]
-    padding = [np.nan] * len(texts)
-    joined.reverse()
-    while joined:  # each row's text is freed as it is read
-        values.extend(numbers(joined.pop(), mark)[: len(names)])
-        values.extend(padding)
-    scales = {name: base_unit(units[counters[name]]) for name in (*names, *texts)}
-    matrix = _matrix(values, len(scales))
+    if not dispatches:
+        return Profile(ORIGIN, (), {}, np.empty((0, 0)))
+    mark = decimal_mark(cells, rows.path)
+    scales = {name: base_unit(units[counters[name]]) for name in (*plain, *odd, *texts)}
+    matrix = np.empty((len(dispatches), len(scales)))
+    for values in reversed(matrix):  # each row's text is freed as it is read
+        values[len(plain) :] = np.nan
+        values[len(plain) : len(names)] = numbers(cells.pop(), mark)[: len(odd)]
+        values[: len(plain)] = numbers(cells.pop(), mark)[: len(plain)]
     matrix *= [factor for factor, _ in scales.values()]
     named_units = {name: unit for name, (_, unit) in scales.items()}
     return Profile(ORIGIN, dispatches, named_units, matrix, texts, devices=devices)
@@ -151,7 +148,7 @@ def _details(rows: Rows, columns: dict[str, int], rest: Iterator[list[str]]) -> 
             cells[launch][place] = row[value_at]
         elif rule := _rule(row, columns):
             rules.setdefault(launch, []).append(rule)
-    mark = decimal_mark([APART.join(each.values()) for each in cells], rows.path)
+    mark = decimal_mark([joined([*each.values()]) for each in cells], rows.path)
     return _details_profile(dispatches, places, cells, mark, rules)
 
 
@@ -169,8 +166,7 @@ def _details_profile(
     for (label, scaled), place in places.items():
         name, (factor, unit) = _counter_named(label, scaled.strip()), base_unit(scaled)
         given = [each.get(place, "") for each in cells]
-        column = np.array(numbers(APART.join(given), mark)) * factor
-        column[np.isinf(column)] = np.nan
+        column = numbers(joined(given), mark) * factor
         units.setdefault(name, unit)
         columns[name] = np.where(np.isnan(column), columns.get(name, column), column)
         if np.isnan(columns[name]).all():

@@ -1,11 +1,17 @@
 """Numbers and units as Nsight Compute prints them: in the locale of its run, and scaled."""
 
 import re
+import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from math import nan
 from pathlib import Path
 
+import msgspec
+import numpy as np
+
+from tui.engine.counters.profile import Column
 from tui.engine.errors import InputError
 
 APART = "\x1f"  # joins a row's cells, so that a whole row is searched or cleaned in one call
@@ -37,7 +43,7 @@ def _signs_of(point: str, other: str) -> re.Pattern[str]:
 
 _SIGNS = {".": _signs_of(".", ","), ",": _signs_of(",", ".")}
 _EITHER = re.compile(rf"(?<![^{APART}])-?\d{{1,3}}[.,]\d{{3}}(?![^{APART}])")
-_ROWS_COMPARED = 200
+_ROWS_COMPARED = 20
 
 
 def decimal_mark(rows: Sequence[str], path: Path) -> str:
@@ -60,18 +66,33 @@ def decimal_mark(rows: Sequence[str], path: Path) -> str:
 
 
 @cache
-def _cleaner(mark: str) -> dict[int, str | None]:
-    dropped = dict.fromkeys(map(ord, _SPACERS + ",."))
-    return {**dropped, ord(mark): "."} if mark else {**dropped}
+def _as_json(mark: str) -> dict[int, str | None]:
+    table: dict[int, str | None] = dict.fromkeys(map(ord, _SPACERS + ",."))
+    return {**table, **({ord(mark): "."} if mark else {}), ord(APART): ","}
 
 
-def numbers(row: str, mark: str) -> list[float]:
+def joined(cells: Sequence[str]) -> str:
+    text = APART.join(cells)
+    is_clean = text.count(APART) == len(cells) - 1
+    return text if is_clean else APART.join(each.replace(APART, "?") for each in cells)
+
+
+def numbers(row: str, mark: str) -> Column:
     """NaN for a cell that is no number. With no decimal mark, all are whole."""
-    cells = row.translate(_cleaner(mark)).split(APART)
-    try:
-        return list(map(float, cells))
-    except ValueError:
-        return [float(match[0]) if (match := _LEADING.match(cell)) else nan for cell in cells]
+    text = row.translate(_as_json(mark))
+    # A JSON parser reads numbers several times as fast as float() does.
+    with suppress(msgspec.DecodeError, struct.error, OverflowError, RecursionError):
+        if parsed := msgspec.json.decode(f"[{text}]"):
+            return np.frombuffer(struct.pack(f"{len(parsed)}d", *parsed))
+    values: list[float] = []
+    pending = map(float, cells := text.split(","))
+    while len(values) < len(cells):  # the few odd cells must not slow the plain ones
+        try:
+            values.extend(pending)
+        except ValueError:
+            match = _LEADING.match(cells[len(values)])
+            values.append(float(match[0]) if match else nan)
+    return np.where(np.isinf(values), nan, values)
 
 
 @cache

@@ -1,7 +1,7 @@
 """Nsight Compute's source page, as CSV: each instruction, with its samples and counts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -10,8 +10,8 @@ import numpy as np
 from tui.engine.counters.profile import Column
 from tui.engine.errors import InputError
 from tui.engine.model import Executed, Location, Samples
-from tui.engine.readers.ncu_numbers import APART, numbers
-from tui.engine.readers.tables import Rows, columns_of
+from tui.engine.readers.ncu_numbers import joined, numbers
+from tui.engine.readers.tables import Rows, columns_of, picker
 
 _SAMPLES, _WARPS, _THREADS = "samples", "warps", "threads"
 # Each figure's names over ncu's versions, the likeliest first.
@@ -112,14 +112,14 @@ class _Launch:
     def __init__(self, name: str) -> None:
         self.name, self.files = name, set[str]()
         self.texts: dict[int, str] = {}
-        self.cells: dict[int, str] = {}
+        self.cells: dict[int, Sequence[str]] = {}
         self.lines: dict[int, tuple[Location, ...]] = {}
         self.figures: list[str] = []
 
     def code(self) -> ProfiledCode:
         addresses = sorted(self.texts)
-        start, joined = addresses[0], APART.join(self.cells[each] for each in addresses)
-        counts = np.nan_to_num(numbers(joined, "") if self.figures else [], posinf=0, neginf=0)
+        start, cells = addresses[0], [*chain.from_iterable(map(self.cells.__getitem__, addresses))]
+        counts = np.nan_to_num(numbers(joined(cells), "")[: len(cells)]).clip(0, 1e18)
         columns = counts.reshape(len(addresses), -1).T
         return ProfiledCode(
             self.name,
@@ -146,7 +146,7 @@ def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> Sour
     page = SourcePage([], {}, False)
     launch, file, place = _Launch("unnamed kernel"), "", None
     address_at = text_at = width = -1
-    wanted: list[int] = []
+    cells_of = picker([])
     for row in chain([first], rest):
         if len(row) > address_at >= 0 and row[address_at][:2] in ("0x", "0X"):
             if len(row) < width:
@@ -156,7 +156,7 @@ def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> Sour
             except ValueError:
                 raise rows.damaged("has no address") from None
             launch.texts[address] = row[text_at]
-            launch.cells[address] = APART.join(map(row.__getitem__, wanted))
+            launch.cells[address] = cells_of(row)
             if place:
                 launch.lines[address] = (*launch.lines.get(address, ()), place)
             continue
@@ -171,7 +171,7 @@ def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> Sour
         elif {"address", "source"} <= (columns := columns_of(row)).keys():
             figures = _figure_columns(columns)
             address_at, text_at, width = columns["address"], columns["source"], len(row)
-            launch.figures, wanted = list(figures), list(figures.values())
+            launch.figures, cells_of = list(figures), picker(list(figures.values()))
         elif head.isdecimal() and file:
             place = Location(file, int(head))
             if value != _NO_SOURCE:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tui.engine.counters.profile import DURATION, Dispatch, Profile
 from tui.engine.errors import InputError
-from tui.engine.readers.ncu_numbers import APART, base_unit, decimal_mark, numbers
+from tui.engine.readers.ncu_numbers import base_unit, decimal_mark, joined, numbers
 from tui.engine.readers.tables import Rows, columns_of
 
 ORIGIN = "Nsight Systems"
@@ -30,7 +30,7 @@ def read_trace(rows: Rows, header: list[str], rest: Iterator[list[str]]) -> Prof
             raise InputError(f"{rows.path} has no column '{name.capitalize()}'.")
     counters = {name: columns[name] for name in _COUNTERS if name in columns}
     dispatches: list[Dispatch] = []
-    joined, devices = [], {}
+    cells, devices = [], {}
     for row in rest:
         if len(row) < len(header):
             raise rows.damaged(f"has {len(row)} of {len(header)} cells, so the export is cut short")
@@ -38,7 +38,7 @@ def read_trace(rows: Rows, header: list[str], rest: Iterator[list[str]]) -> Prof
         if re.match(r"\[CUDA mem", name, re.IGNORECASE):
             continue
         sizes = numbers(
-            APART.join(row[columns[each]] if each in columns else "" for each in _SHAPES), ""
+            joined([row[columns[each]] if each in columns else "" for each in _SHAPES]), ""
         )
         whole = [int(each) if 0 < each < 2**32 else 0 for each in sizes]
         grid, block = ((x, y, z) if x and y and z else None for x, y, z in (whole[:3], whole[3:]))
@@ -50,12 +50,12 @@ def read_trace(rows: Rows, header: list[str], rest: Iterator[list[str]]) -> Prof
         gpu = int(device[2]) if device else None
         devices.update({gpu: device[1]} if device else {})
         dispatches.append(Dispatch(len(dispatches), name, gpu, None, block, grid))
-        joined.append(APART.join(row[at] for at in counters.values()))
+        cells.append(joined([row[at] for at in counters.values()]))
     if not dispatches:
         raise InputError(f"{rows.path} holds no launches: the program ran no kernel.")
     # nsys writes plain numbers, so 1.024 is a fraction unless a spreadsheet has been at it.
-    mark = decimal_mark(joined, rows.path) if any("," in each for each in joined) else "."
-    values = np.array([numbers(each, mark) for each in joined])
+    mark = decimal_mark(cells, rows.path) if any("," in each for each in cells) else "."
+    values = np.array([numbers(each, mark) for each in cells])
     for number, (name, at) in enumerate(counters.items()):
         factor, _ = base_unit((title[2] or "") if (title := titles[at]) else "")
         values[:, number] *= factor
@@ -68,7 +68,6 @@ def read_trace(rows: Rows, header: list[str], rest: Iterator[list[str]]) -> Prof
         "launch__grid_size": "",
         "launch__block_size": "",
     }
-    values[np.isinf(values)] = nan
     return Profile(
         ORIGIN, dispatches, units, np.hstack([values, sizes_of]), devices=devices, caveat=_CAVEAT
     )

@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from tui.engine.errors import InputError
@@ -61,6 +62,10 @@ def rows_of(path: Path, start: re.Pattern[str]) -> Iterator[Rows]:
     csv.field_size_limit(1 << 24)  # the names of templates
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
         yield Rows(path, lines, start)
+
+
+def picker(places: Sequence[int]) -> Callable[[list[str]], Sequence[str]]:
+    return itemgetter(*places) if places[1:] else lambda row: [row[at] for at in places]
 
 
 def columns_of(header: list[str]) -> dict[str, int]:

@@ -27,7 +27,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for chain, places in copies.items()
         for place in places
         if _depth(program, place)
-        or (chain and len(places) >= _UNROLLED and not subject.is_from_python)
+        or (chain and len(places) >= _UNROLLED and not subject.is_generated)
     ]
     for places in subject.by_line(repeated, lambda place: place.index):
         first = places[0]

@@ -38,7 +38,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         f"{counted(len(stores), 'store')} and {counted(len(spills) - len(stores), 'reload')} go "
         f"through local memory, {in_loops or 'none'} of them inside loops."
         + ("" if subject.kernel.marks_spills else guess),
-        _advice(resources, subject.is_from_python),
+        _advice(resources, subject.is_generated),
         "warning",
     )
 
@@ -50,8 +50,8 @@ def _spills(subject: Subject) -> list[int]:
     return [] if has_none else inferred_spills(subject.program)
 
 
-def _advice(resources: Resources, is_from_python: bool) -> str:
-    if is_from_python:
+def _advice(resources: Resources, is_generated: bool) -> str:
+    if is_generated:
         return "Use smaller blocks, more warps (num_warps) or fewer stages (num_stages)."
     fewer = "fewer values live at once: smaller tiles a thread, or less unrolling."
     limit = resources.registers_allowed

@@ -42,7 +42,7 @@ def _advice(subject: Subject, run: _Run, name: str) -> str:
     declared = [subject.buffers.declared(value) for value in run.assumed]
     labels = sorted({each.label if each else "the stride" for each in declared})
     multiple = f", and {listed(labels)} a multiple of {len(run.places)}" if labels else ""
-    if subject.is_from_python:
+    if subject.is_generated:
         return "Tell the compiler what is aligned, with tl.multiple_of and tl.max_contiguous."
     return (
         f"Access them as one vector ({_TYPES[run.width]}). "

@@ -51,8 +51,10 @@ class Subject:
         return bool(self.program.listing.first_locations)
 
     @cached_property
-    def is_from_python(self) -> bool:
-        return any(each.file.endswith(".py") for each in self.program.listing.first_locations)
+    def is_generated(self) -> bool:
+        """From Python or Julia, which have no use for advice on C++."""
+        files = (each.file for each in self.program.listing.first_locations)
+        return any(each.endswith((".py", ".jl")) for each in files)
 
     def frames(self, index: int) -> tuple[Location, ...]:
         return user_frames(self.program.instructions[index].locations)

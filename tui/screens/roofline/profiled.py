@@ -39,7 +39,7 @@ class Profiled:
         )
         return next(measured, None) or roofs_of(sheet)
 
-    def notes(self, placed: Sequence[Placed], result: Roofline) -> Iterator[Paragraph]:
+    def notes(self, placed: Sequence[Placed], result: Roofline | None) -> Iterator[Paragraph]:
         """`placed` are these points, or one that the user typed in their place."""
         name, is_own = (
             shortened(self._kernel.name, 40) if self._kernel else "",
@@ -47,6 +47,11 @@ class Profiled:
         )
         if self._why_not and is_own:
             yield Paragraph([(f"{name} is not placed: {self._why_not}.", "dim")])
+        if result is None:
+            yield from [
+                Paragraph([("Measure, or press d, for roofs to place it under.", "")])
+            ] * bool(placed)
+            return
         if placed and is_own and self._device and self._device != result.device:
             yield Paragraph(
                 [(f"{name} ran on {self._device}, and these roofs are another's.", "warning")]

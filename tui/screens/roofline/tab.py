@@ -224,6 +224,8 @@ class RooflineTab(Tab):
             variants = list(variants_of(current).values())
             page = self.main.number if self.main.wanted == views.ROOFLINE else 0
             yield from self._profiled.notes(subject.placed, variants[page % len(variants)])
+        elif form.kind != MODEL:
+            yield from self._profiled.notes(subject.placed, None)
         if self.pane is form and form.cursor:
             yield paragraph(form.field.about, role="dim")
         elif self.pane is self.results and current:
