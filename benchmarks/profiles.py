@@ -49,7 +49,7 @@ def measure(scratch: Path) -> Iterator[Result]:
             [sys.executable, "-c", _BARE, path],
             [GPULENS, "counters", path, "--format", "json"],
         )
-        bare, ours = zip(*([*map(_timed, commands)] for _ in range(3)), strict=True)
+        bare, ours = zip(*([*map(_timed, commands)] for _ in range(5)), strict=True)
         seconds, baseline = (median(each for each, _ in side) for side in (ours, bare))
         size, peak = path.stat().st_size / 1e6, max(each for _, each in ours)
         yield Result(f"opening the {page} page", seconds, "s", baseline, "a csv pass", most_times=4)

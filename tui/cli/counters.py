@@ -9,7 +9,6 @@ from pathlib import Path
 from tui.cli.build_options import add_build_options, options_from
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.output import add_format_option, note, print_json, say, text_width, with_progress
-from tui.engine.analysis import analyse_all
 from tui.engine.counters import wording
 from tui.engine.counters.filters import Filter, select, why_none
 from tui.engine.counters.memory_graph import Node, memory_graph
@@ -17,7 +16,7 @@ from tui.engine.counters.profile import Launches
 from tui.engine.counters.sheet import AGGREGATES, NORMALIZATIONS, Method, Sheet, Table, stall_table
 from tui.engine.errors import InputError
 from tui.engine.linking import link
-from tui.engine.model import Kernel
+from tui.engine.model import Analysis, Kernel
 from tui.engine.opening import open_paths, read_topology
 from tui.engine.roofline.settings import parse_count
 from tui.engine.topology import topology_for
@@ -88,7 +87,7 @@ def run(arguments: Namespace) -> int:
     is_json = arguments.format == "json"
     # A profile's own code adds only its mix, which JSON has no place for.
     described = [] if is_json or arguments.metric else [kernel for kernel, _ in rows[:count]]
-    analyses = with_progress(lambda: {each.kernel: each for each in analyse_all(described)})
+    analyses = with_progress(partial(_analyses, described)) if described else {}
     measured = [
         Measured(
             kernel,
@@ -104,6 +103,12 @@ def run(arguments: Namespace) -> int:
     else:
         _print_text(measured, count, arguments.metric)
     return 0
+
+
+def _analyses(kernels: Sequence[Kernel]) -> dict[Kernel, Analysis]:
+    from tui.engine.analysis import analyse_all  # the rules take a tenth of a second to import
+
+    return {each.kernel: each for each in analyse_all(kernels)}
 
 
 def _counters(sheet: Sheet | None, patterns: Sequence[str]) -> Table:

@@ -9,14 +9,17 @@ from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.readers import mt4g
-from tui.engine.readers.folder import read_folder
 from tui.engine.readers.formats import profiles_first, read_file
 from tui.engine.topology import Topology
 
 
 def open_path(path: Path, options: Options, previous: Report | None = None) -> Report:
     """`previous` is an earlier report of the same path and options, whose parts may be reused."""
-    return read_folder(path, options, previous) if path.is_dir() else read_file(path, options)
+    if not path.is_dir():
+        return read_file(path, options)
+    from tui.engine.readers.folder import read_folder  # which imports every reader
+
+    return read_folder(path, options, previous)
 
 
 def open_paths(paths: Iterable[Path], options: Options) -> list[Report]:

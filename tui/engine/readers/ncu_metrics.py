@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import itemgetter
 
 import numpy as np
@@ -19,6 +20,8 @@ _DEVICE_NAME = "device__attribute_display_name"
 _COUNTER = re.compile(r"\w+[_:][\w.:]+")  # as no column about the launch itself is named
 _SHAPE = re.compile(r"\((\d+)\D+(\d+)\D+(\d+)\)")
 _NUMERIC = re.compile(r"-?\d[\d.,\s'’]*(e[-+]?\d+)?\s*([({].*)?|n/a|nan|-|", re.IGNORECASE)
+_NOT_DIGITS = re.compile(r"\.0$|[.,\s'’]")
+_CAPABILITY = re.compile(r"(\d{1,2})(?:[.,](\d)0*)?")
 _RULE_COLUMNS = ("rule name", "rule type", "rule description", "estimated speedup")
 
 
@@ -33,6 +36,7 @@ def read_metrics(rows: Rows, header: list[str], rest: Iterator[list[str]]) -> Pr
     return profile
 
 
+@lru_cache(1024)
 def _shape(text: str) -> Dim3 | None:
     match = _SHAPE.fullmatch(text.strip())
     return (int(match[1]), int(match[2]), int(match[3])) if match else None
@@ -40,13 +44,13 @@ def _shape(text: str) -> Dim3 | None:
 
 def _dispatch(row: list[str], columns: dict[str, int], number: int) -> Dispatch:
     def cell(name: str) -> str:
-        return row[columns[name]].strip() if columns.get(name, len(row)) < len(row) else ""
+        return row[at].strip() if (at := columns.get(name, len(row))) < len(row) else ""
 
     def whole(name: str) -> int | None:
-        digits = re.sub(r"\.0$|[.,\s'’]", "", cell(name))
+        digits = _NOT_DIGITS.sub("", cell(name))
         return int(digits) if digits.isdecimal() and len(digits) < 16 else None
 
-    capability = re.fullmatch(r"(\d{1,2})(?:[.,](\d)0*)?", cell("cc"))
+    capability = _CAPABILITY.fullmatch(cell("cc"))
     return Dispatch(
         number if (given := whole("id")) is None else given,
         sys.intern(cell("kernel name") or cell("function name") or "unnamed kernel"),

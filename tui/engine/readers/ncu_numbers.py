@@ -27,6 +27,7 @@ _TIMES = {
     "second": 1e9,
 }
 _PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
+_FLOATS = msgspec.json.Decoder(list[float])
 _LEADING = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?(?=$|[({])", re.IGNORECASE)
 
 
@@ -81,8 +82,8 @@ def numbers(row: str, mark: str) -> Column:
     """NaN for a cell that is no number. With no decimal mark, all are whole."""
     text = row.translate(_as_json(mark))
     # A JSON parser reads numbers several times as fast as float() does.
-    with suppress(msgspec.DecodeError, struct.error, OverflowError, RecursionError):
-        if parsed := msgspec.json.decode(f"[{text}]"):
+    with suppress(msgspec.DecodeError):
+        if parsed := _FLOATS.decode(f"[{text}]"):
             return np.frombuffer(struct.pack(f"{len(parsed)}d", *parsed))
     values: list[float] = []
     pending = map(float, cells := text.split(","))

@@ -60,7 +60,8 @@ def rows_of(path: Path, start: re.Pattern[str]) -> Iterator[Rows]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is over {MOST_BYTES >> 30} GiB, the limit for a profile.")
     csv.field_size_limit(1 << 24)  # the names of templates
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
+    # Lines are found far sooner with their ends translated, and no cell's line end matters.
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
         yield Rows(path, lines, start)
 
 
