@@ -104,6 +104,9 @@ def run(arguments: Namespace) -> int:
         say("\n".join(markdown.of_comparisons(old.label, new.label, comparisons, arguments.code)))
     else:
         _print_text(old, new, comparisons, arguments.code)
+    unchecked = Counter(name for each in comparisons for name in each.unchecked)
+    for name, count in unchecked.items() if arguments.fail_on else ():
+        note(f"Not checked in {counted(count, 'kernel')}, as a side does not tell: {name}.")
     if arguments.fail_on and failures:
         raise InputError(
             f"{counted(len(failures), 'file')} could not be read, so were not checked."
@@ -121,6 +124,8 @@ def _states(arguments: Namespace) -> tuple[State, State, list[str]]:
             )
         paths = paths[:1]
     reports = open_paths(paths, options)
+    for text in (each for report in reports if report.kernels for each in report.notes):
+        note(text)
     linked = []
     for report in reports:
         require_kernels([report])
@@ -178,6 +183,7 @@ def _json(comparison: Comparison) -> dict[str, object]:
         "findings_kept": kept,
         "findings_fixed": fixed,
         "regressions": comparison.regressions,
+        "unchecked": comparison.unchecked,
         "code": {kind: steps[kind] for kind in ("same", "removed", "added", "rewired")}
         if steps
         else None,

@@ -19,7 +19,7 @@ class NoKernelsError(InputError):
 
 
 class NoKernelsInSourceError(NoKernelsError):
-    """Host code or templates alone, which are no fault among other inputs."""
+    """Host code, templates alone or an empty source page: no fault among other inputs."""
 
     def __init__(self, message: str, has_templates: bool) -> None:
         super().__init__(message)

@@ -21,7 +21,7 @@ _SPELLINGS = (
     (re.compile(r"\btrue\b"), "1"),
     (re.compile(r"\bfalse\b"), "0"),
 )
-_PLAIN = re.compile(r"\w+<[\w,*-]+>")
+_PLAIN = re.compile(r"\w+<[\w,*<>-]+>")
 
 
 @cache
@@ -77,6 +77,7 @@ def name_key(signature: str) -> str:
 
 def best_named(name: str, candidates: Sequence[Item], name_of: Callable[[Item], str]) -> list[Item]:
     """Those of the same name. Else those that it may be cut short from, or a template's."""
+    candidates = [each for each in candidates if _share_a_scope(name, name_of(each))]
     key, keys = name_key(name), [name_key(name_of(each)) for each in candidates]
     base, is_cut = base_name(key), name.endswith(("...", "…"))
     tests: tuple[Callable[[str], bool], ...] = (
@@ -89,8 +90,26 @@ def best_named(name: str, candidates: Sequence[Item], name_of: Callable[[Item], 
     )
     for test in tests:
         if found := [each for each, other in zip(candidates, keys, strict=True) if test(other)]:
+            for part in (_scope, _parameters):  # these tell namesakes and overloads apart
+                found = [each for each in found if part(name_of(each)) == part(name)] or found
             return found
     return []
+
+
+@lru_cache(maxsize=1 << 16)
+def _scope(signature: str) -> frozenset[str]:
+    name = _ANONYMOUS.sub("", short_name(demangle(signature)))
+    return frozenset(re.findall(r"(\w+)::", re.split(r"[<(]", name, maxsplit=1)[0]))
+
+
+def _share_a_scope(one: str, other: str) -> bool:
+    """A profiler may leave namespaces out, but makes none up."""
+    return _scope(one) <= _scope(other) or _scope(other) <= _scope(one)
+
+
+def _parameters(signature: str) -> str:
+    whole = demangle(signature).removeprefix("void ")
+    return re.sub(r"\w+::|\bconst\b|\s", "", whole.removeprefix(short_name(whole)))
 
 
 def told_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:

@@ -137,15 +137,16 @@ def _with_nsys(nsys: Path, request: Request, show: Callable[[str], None]) -> Pat
         "--cpuctxsw=none",
         "--force-overwrite=true",
     ]
+    if request.skip or request.kernel:
+        show("nsys records every launch. Filter them afterwards, by kernel or by id.")
     progress("Running under nsys")
     for line in _lines(
         [nsys, *words, f"--output={str(draft).replace('%', '%%')}", *request.command]
     ):
-        if (
-            isinstance(line, str)
-            and line.strip()
-            and not re.match(r"\[\d/\d\] |Generat|Collecting|\s+/", line)
-        ):
+        if isinstance(line, int):
+            if line:
+                show(f"The program ended with status {line}, so launches may be missing.")
+        elif line.strip() and not re.match(r"\[\d/\d\] |Generat|Collecting|\s+/", line):
             show(line)
     if not draft.exists():
         raise InputError("nsys wrote no report; its messages are above.")

@@ -7,7 +7,7 @@ from tui.engine import describe
 from tui.engine.comparison.changes import Change, Comparison
 from tui.engine.comparison.code_diff import Step, hunks
 from tui.engine.counters import wording
-from tui.engine.counters.memory_graph import memory_graph
+from tui.engine.counters.memory_graph import change_between, memory_graph
 from tui.engine.counters.sheet import Sheet
 from tui.engine.model import Finding, Kernel
 from tui.engine.sass.program import Program
@@ -101,12 +101,18 @@ def graph_rows(
         drawn(*each)
         for each in zip(("Baseline", "Current"), comparison.pair, topologies, strict=True)
     )
-    if old and len(old) == len(new) and width >= 2 * graphs.WIDTH + 2:
-        return [
-            Row([*left.body, (" " * (graphs.WIDTH + 2 - len(left.text)), ""), *right.body])
+    both = old + new
+    if old and len(old) == len(new) and width > 2 * graphs.WIDTH:
+        both = [
+            Row([*left.body, (" " * (graphs.WIDTH + 1 - len(left.text)), ""), *right.body])
             for left, right in zip(old, new, strict=True)
         ]
-    return old + new
+    if not (old and new):
+        return both
+    change = change_between(
+        *(memory_graph(Sheet(each.launches)) for each in comparison.pair if each and each.launches)
+    )
+    return [plain("Change", "strong"), *graphs.graph_rows(change, None, is_change=True), *both]
 
 
 def _instruction_row(mark: str, role: str, program: Program, index: int) -> Row:

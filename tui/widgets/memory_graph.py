@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from math import inf
 
 from tui.engine.counters import wording
 from tui.engine.counters.memory_graph import Flow, MemoryGraph, Node
@@ -14,8 +15,9 @@ _SPACE, _FIRST_LEVEL, _BOX, _EDGE = 11, 29, 11, 9  # two columns, and two widths
 
 
 class _Canvas:
-    def __init__(self, height: int, width: int) -> None:
+    def __init__(self, height: int, width: int, is_change: bool) -> None:
         self.cells = [[(" ", "")] * width for _ in range(height)]
+        self.is_change = is_change  # amounts are then ratios, and hit rates differences
 
     def write(self, row: int, column: int, text: str, role: str = "") -> None:
         self.cells[row][column : column + len(text)] = [(letter, role) for letter in text]
@@ -35,9 +37,23 @@ class _Canvas:
     def edge(
         self, row: int, left: int, width: int, text: str, is_load: bool, amount: float | None
     ) -> None:
-        text = " - " if amount is None else text
+        role = "dim" if not amount else "info" if is_load else "warning"
+        if amount is None:
+            text = " - "
+        elif self.is_change:
+            text, role = _ratio(amount)
         arrow = f"◀{text:─>{width - 1}}" if is_load else f"{text:─<{width - 1}}▶"
-        self.write(row, left, arrow, "dim" if not amount else "info" if is_load else "warning")
+        self.write(row, left, arrow, role)
+
+    def hit(self, row: int, column: int, hit: float | None, width: int = 0) -> None:
+        """With a width it is a flow's, and else a level's, beside its name."""
+        if hit is None:
+            return
+        text, role = f"{hit:.0f}% hit" if width else wording.percent(hit), ""
+        if self.is_change:
+            points, role = _points(hit)
+            text = f"hit {points}" if width else points
+        self.write(row, column, text.rjust(width), role)
 
     def rows(self) -> list[Row]:
         return [
@@ -49,6 +65,23 @@ class _Canvas:
             )
             for row in self.cells
         ]
+
+
+def _ratio(ratio: float) -> tuple[str, str]:
+    if abs(ratio - 1) < 0.005:
+        return "=", "dim"
+    if ratio < 1:
+        return f"▼{1 - ratio:.0%}", "good"
+    growth = (
+        "new" if ratio == inf else f"{ratio - 1:.0%}" if ratio < 2 else f"{wording.count(ratio)}x"
+    )
+    return f"▲{growth}", "error"
+
+
+def _points(points: float) -> tuple[str, str]:
+    if abs(points) <= 0.5:
+        return "=", "dim"
+    return (f"▲{points:.0f}", "good") if points > 0 else (f"▼{-points:.0f}", "error")
 
 
 def _ways(node: Node) -> Iterator[tuple[bool, Flow]]:
@@ -67,14 +100,16 @@ def _physical(topology: Topology | None, name: str) -> list[str]:
     return size + ([f"{level.latency_cycles:.0f} cyc"] if level and level.latency_cycles else [])
 
 
-def graph_rows(graph: MemoryGraph, topology: Topology | None) -> list[Row]:
+def graph_rows(graph: MemoryGraph, topology: Topology | None, is_change: bool = False) -> list[Row]:
     """A space has a row for its loads and one for its stores, under its name."""
     spaces = (*graph.spaces, graph.shared)
     tops = [
         sum(1 + len([*_ways(each)]) for each in spaces[:number])
         for number in range(len(spaces) + 1)
     ]
-    canvas = _Canvas(tops[-1] + 1, _FIRST_LEVEL + len(graph.levels) * (_BOX + _EDGE) - _EDGE - 2)
+    canvas = _Canvas(
+        tops[-1] + 1, _FIRST_LEVEL + len(graph.levels) * (_BOX + _EDGE) - _EDGE - 2, is_change
+    )
     canvas.box(0, 0, tops[-1] + 1, 3)
     for row, letter in enumerate("KERNEL", max((tops[-1] - 5) // 2, 1)):
         canvas.write(row, 1, letter, "strong")
@@ -87,31 +122,25 @@ def graph_rows(graph: MemoryGraph, topology: Topology | None) -> list[Row]:
     canvas.write(0, _FIRST_LEVEL + 2, first.name, "strong")
     free = tops[1:-2]  # the rows between spaces
     about = _physical(topology, first.name)
-    canvas.write(
-        0,
-        _FIRST_LEVEL + 3 + len(first.name),
-        "" if first.hit is None else wording.percent(first.hit),
-    )
+    canvas.hit(0, _FIRST_LEVEL + 3 + len(first.name), first.hit)
     for row, text in zip(free, about, strict=False):
         canvas.write(row, _FIRST_LEVEL + 1, text.rjust(_BOX - 2), "good")
     for number, level in enumerate(outer):
         left = _FIRST_LEVEL + _BOX + _EDGE + number * (_BOX + _EDGE - 1)
         width = _BOX - 1
         canvas.box(0, left, tops[-2] + 1, width, level.name)
-        canvas.write(
-            0, left + 3 + len(level.name), "" if level.hit is None else wording.percent(level.hit)
-        )
+        canvas.hit(0, left + 3 + len(level.name), level.hit)
         for row, (is_load, flow) in enumerate(_ways(level), 1):
             canvas.edge(row, left - _EDGE, _EDGE, wording.size(flow.bytes), is_load, flow.bytes)
-            _hit(canvas, row, left, width, flow)
+            canvas.hit(row, left + 1, flow.hit, width - 2)
         for row, text in zip(free, _physical(topology, level.name), strict=False):
             canvas.write(row, left + 1, text[: width - 2].rjust(width - 2), "good")
-    return [
-        *canvas.rows(),
-        plain(
-            "◀ loads and ▶ stores: requests, then bytes, for one launch. - is not measured.", "dim"
-        ),
-    ]
+    legend = (
+        "▲ more and ▼ less than the baseline; hit rates in points. - is not measured."
+        if is_change
+        else "◀ loads and ▶ stores: requests, then bytes, for one launch. - is not measured."
+    )
+    return [*canvas.rows(), plain(legend, "dim")]
 
 
 def _space(canvas: _Canvas, top: int, space: Node, is_shared: bool) -> None:
@@ -124,13 +153,8 @@ def _space(canvas: _Canvas, top: int, space: Node, is_shared: bool) -> None:
             canvas.write(row, _SPACE + 10, passes)
         else:
             canvas.edge(row, _SPACE + 9, _EDGE, wording.size(flow.bytes), is_load, flow.bytes)
-            _hit(canvas, row, _FIRST_LEVEL, _BOX, flow)
+            canvas.hit(row, _FIRST_LEVEL + 1, flow.hit, _BOX - 2)
     canvas.write(top + 1, _SPACE + 1, space.name, "strong")
-
-
-def _hit(canvas: _Canvas, row: int, left: int, width: int, flow: Flow) -> None:
-    if flow.hit is not None:
-        canvas.write(row, left + 1, f"{flow.hit:.0f}% hit".rjust(width - 2))
 
 
 def path_rows(graph: MemoryGraph, names: list[str]) -> Iterator[Row]:

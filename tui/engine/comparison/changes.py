@@ -22,6 +22,7 @@ from tui.engine.sass.program import Program
 TOLERANCE = 0.05
 LESS, MORE = -1, 1
 SPILLS, OCCUPANCY, TIME = "Spilled", "Occupancy", "Duration"
+_LOCAL_STORES = "Local stores"
 _BETTER = (
     (
         re.compile(r".*_(hit|use)|occupancy|theoretical|issuing|eligible_warps|ipc|active_threads"),
@@ -89,11 +90,20 @@ class Comparison:
     @cached_property
     def figures(self) -> list[Change]:
         """Those that both sides have, changed or not."""
+        return [each for each in self._shared if each.old or each.new]
+
+    @cached_property
+    def _shared(self) -> list[Change]:
         if not (self.old and self.new):
             return []
-        old = {(group, name): value for group, name, _, value, _ in _figures(self.old)}
+        # Counters and samples give different shares of stalls, so both sides use the same.
+        by_counters = all(
+            each.kernel.launches and Sheet(each.kernel.launches).stalls
+            for each in (self.old, self.new)
+        )
+        old = {(group, name): value for group, name, _, value, _ in _figures(self.old, by_counters)}
         found = []
-        for group, name, unit, value, better in _figures(self.new):
+        for group, name, unit, value, better in _figures(self.new, by_counters):
             if value is not None and (before := old.get((group, name))) is not None:
                 slack = (
                     0
@@ -103,7 +113,7 @@ class Comparison:
                     else max(0.0051, _NOISE * abs(before))
                 )
                 value = before if abs(value - before) <= slack else value
-                found += [Change(group, name, unit, before, value, better)] * bool(before or value)
+                found.append(Change(group, name, unit, before, value, better))
         return found
 
     @property
@@ -148,10 +158,16 @@ class Comparison:
         found = []
         for each in self.changes:
             is_slower = each.name == TIME and each.new > each.old * (1 + self.tolerance)
-            if is_slower or (
-                each.group == "Resources"
-                and each.name in (SPILLS, OCCUPANCY)
-                and each.verdict == "worse"
+            # Where ptxas's count is not known, the counters show a spill.
+            is_spilling = each.name == _LOCAL_STORES and not each.old and not self._has(SPILLS)
+            if (
+                is_slower
+                or is_spilling
+                or (
+                    each.group == "Resources"
+                    and each.name in (SPILLS, OCCUPANCY)
+                    and each.verdict == "worse"
+                )
             ):
                 found.append(str(each))
         warnings = (
@@ -160,6 +176,23 @@ class Comparison:
         return found + [
             f"new {each.rule}{f' at {each.location}' if each.location else ''}" for each in warnings
         ]
+
+    def _has(self, name: str) -> bool:
+        return any(each.name == name for each in self._shared)
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The kinds of regression that a side has too little in it to show."""
+        if not (self.old and self.new):
+            return []
+        is_profiled = self.old.kernel.launches or self.new.kernel.launches
+        known = {
+            "time": self._has(TIME) or not is_profiled,
+            "spills": self._has(SPILLS) or self._has(_LOCAL_STORES),
+            "occupancy": self._has(OCCUPANCY),
+            "warnings": "gpulens" in _origins(self.old) & _origins(self.new),
+        }
+        return [name for name, is_known in known.items() if not is_known]
 
     @property
     def summary(self) -> str:
@@ -178,7 +211,7 @@ def _origins(side: Side) -> set[str]:
     return own | {each.origin for each in side.kernel.imported_findings}
 
 
-def _figures(side: Side) -> Iterator[tuple[str, str, str, float | None, int]]:
+def _figures(side: Side, by_counters: bool) -> Iterator[tuple[str, str, str, float | None, int]]:
     analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
     yield "Resources", "Registers", "", resources.registers, LESS
@@ -195,7 +228,7 @@ def _figures(side: Side) -> Iterator[tuple[str, str, str, float | None, int]]:
     stalls = sampled_stalls(kernel.samples)
     if kernel.launches:
         sheet = Sheet(kernel.launches)
-        stalls = sheet.stalls or stalls
+        stalls = sheet.stalls if by_counters else stalls
         for section in sheet.catalogue.sections:
             for metric in (each for each in section.metrics if each.key not in _NOT_METRICS):
                 better = next((way for keys, way in _BETTER if keys.fullmatch(metric.key)), 0)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from tui.engine.model import Kernel
 from tui.engine.names import base_name, best_named, name_key
 
+_MOST_GUESSES = 10_000  # pairs tried within a family, as a library has thousands of one template
+
 
 class Pair(NamedTuple):
     old: Kernel | None
@@ -18,14 +20,8 @@ class Pair(NamedTuple):
         return " -> ".join(dict.fromkeys(each.name for each in self if each))
 
 
-# From the surest sign that two are one kernel to the least.
-_LIKENESSES: tuple[Callable[[Kernel], object], ...] = (
-    lambda kernel: (kernel.signature, kernel.arch, Path(kernel.input).name),
-    lambda kernel: (kernel.signature, kernel.arch),
-    lambda kernel: (name_key(kernel.signature), kernel.arch),
-    lambda kernel: kernel.signature,
-    lambda kernel: name_key(kernel.signature),
-)
+def _named_as(kernel: Kernel, others: Sequence[Kernel]) -> list[Kernel]:
+    return best_named(kernel.signature, others, lambda each: each.signature)
 
 
 def pairs_of(
@@ -38,19 +34,30 @@ def pairs_of(
         taken = set(partners.values())
         return [each for each in old if each not in taken], [e for e in new if e not in partners]
 
-    for likeness in _LIKENESSES:
+    def pair_alike(likeness: Callable[[Kernel], object]) -> None:
         free, waiting = defaultdict(list), unpaired()
         for kernel in waiting[0]:
             free[likeness(kernel)].append(kernel)
         partners.update({e: free[likeness(e)].pop(0) for e in waiting[1] if free[likeness(e)]})
-    families: dict[str, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
-    for side, kernels in enumerate(unpaired()):
-        for kernel in kernels:
-            families[base_name(name_key(kernel.signature))][side].append(kernel)
-    for olds, news in families.values():  # the same under another tool's spelling
-        if len(olds) == len(news) == 1 and best_named(
-            news[0].signature, olds, lambda e: e.signature
-        ):
-            partners[news[0]] = olds[0]
+
+    def pair_within(family: Callable[[Kernel], object]) -> None:
+        """Under another tool's spelling, or with new parameters: only where nothing else fits."""
+        families: dict[object, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
+        for side, kernels in enumerate(unpaired()):
+            for kernel in kernels:
+                families[family(kernel)][side].append(kernel)
+        for olds, news in families.values():
+            for kernel in news if len(olds) * len(news) <= _MOST_GUESSES else ():
+                found = _named_as(kernel, olds)
+                if len(found) == 1 and _named_as(found[0], news) == [kernel]:
+                    partners[kernel] = found[0]
+
+    # From the surest sign that two are one kernel to the least.
+    pair_alike(lambda kernel: (kernel.signature, kernel.arch, Path(kernel.input).name))
+    pair_alike(lambda kernel: (kernel.signature, kernel.arch))
+    pair_within(lambda kernel: (name_key(kernel.signature), kernel.arch))
+    pair_alike(lambda kernel: kernel.signature)
+    pair_within(lambda kernel: name_key(kernel.signature))
+    pair_within(lambda kernel: base_name(name_key(kernel.signature)))
     gone = [Pair(each, None) for each in unpaired()[0] if each not in chosen.values()]
     return [Pair(chosen.get(each) or partners.get(each), each) for each in new] + gone

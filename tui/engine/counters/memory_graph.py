@@ -1,5 +1,6 @@
 """The paths from a kernel to its memory, with what went along each."""
 
+from math import inf
 from typing import NamedTuple
 
 from tui.engine.counters.sheet import Sheet
@@ -52,3 +53,29 @@ def memory_graph(sheet: Sheet) -> MemoryGraph:
     spaces = [node(name) for name in ("Global", "Local", "Texture")]
     spaces += [node("Atomic")] if value("atomic_store_bytes") else []
     return MemoryGraph(tuple(spaces), node("Shared"), tuple(map(node, ("L1", "L2", "DRAM"))))
+
+
+def change_between(old: MemoryGraph, new: MemoryGraph) -> MemoryGraph:
+    """Amounts as ratios, and hit rates as differences."""
+    before = {each.name: each for each in (*old.spaces, old.shared, *old.levels)}
+
+    def ratio(was: float | None, now: float | None) -> float | None:
+        return None if was is None or now is None else now / was if was else inf if now else 1.0
+
+    def difference(was: float | None, now: float | None) -> float | None:
+        return None if was is None or now is None else now - was
+
+    def flow(was: Flow | None, now: Flow | None) -> Flow | None:
+        was = was or Flow()
+        return now and Flow(
+            ratio(was.requests, now.requests),
+            ratio(was.bytes, now.bytes),
+            difference(was.hit, now.hit),
+        )
+
+    def node(now: Node) -> Node:
+        was = before.get(now.name, Node(now.name, None, None))
+        loads, stores = flow(was.loads, now.loads), flow(was.stores, now.stores)
+        return Node(now.name, loads, stores, difference(was.hit, now.hit))
+
+    return MemoryGraph(tuple(map(node, new.spaces)), node(new.shared), tuple(map(node, new.levels)))

@@ -152,6 +152,13 @@ def _details(rows: Rows, columns: dict[str, int], rest: Iterator[list[str]]) -> 
             cells[launch][place] = row[value_at]
         elif rule := _rule(row, columns):
             rules.setdefault(launch, []).append(rule)
+    labels = [label for label, _ in places]
+    if len(cells) > 1 and dispatches[-2].arch == dispatches[-1].arch:
+        whole, final = ([labels[place] for place in each] for each in cells[-2:])
+        if len(final) < len(whole) and final == whole[: len(final)]:
+            raise rows.damaged(
+                f"ends a launch at {len(final)} of {len(whole)} metrics, so the export is cut short"
+            )
     mark = decimal_mark([joined([*each.values()]) for each in cells], rows.path)
     return _details_profile(dispatches, places, cells, mark, rules)
 
@@ -171,6 +178,8 @@ def _details_profile(
         name, (factor, unit) = _counter_named(label, scaled.strip()), base_unit(scaled)
         given = [each.get(place, "") for each in cells]
         column = numbers(joined(given), mark) * factor
+        if name.startswith("launch__shared_mem") and factor > 1:
+            column = _unrounded(column)
         units.setdefault(name, unit)
         columns[name] = np.where(np.isnan(column), columns.get(name, column), column)
         if np.isnan(columns[name]).all():
@@ -178,6 +187,12 @@ def _details_profile(
     matrix = np.column_stack([np.empty((len(cells), 0)), *columns.values()])
     devices = {dispatches[0].gpu: texts[_DEVICE_NAME]} if _DEVICE_NAME in texts else {}
     return Profile(ORIGIN, dispatches, units, matrix, texts, rules, devices)
+
+
+def _unrounded(sizes: Column) -> Column:
+    """49 KiB is printed as 50.18 Kbyte, and those four bytes too many could cost a block."""
+    whole = np.round(sizes / 16) * 16
+    return np.where((np.round(sizes) % 10 == 0) & (abs(whole - sizes) <= 5), whole, sizes)
 
 
 def _rule(row: list[str], columns: dict[str, int]) -> Rule | None:

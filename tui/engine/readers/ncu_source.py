@@ -197,6 +197,7 @@ def _add(page: SourcePage, launch: _Launch, rows: Rows) -> None:
                 old.figures[name] = old.figures.get(name, 0) + counts
             return
     # Code ends in a branch to itself and padding, which a page by source line may leave out.
-    if not page.has_lines and not re.search(r"\b(NOP|BRA|EXIT|RET)\b|\?\?\?", new.texts[-1]):
+    ending = rf"\bNOP\b|\bBRA\s+0x0*{new.start + new.offsets[-1]:x}\b|\?\?\?"
+    if not page.has_lines and not re.search(ending, new.texts[-1], re.IGNORECASE):
         raise rows.damaged(f"ends {new.name} in the middle of its code, so the export is cut short")
     page.kernels.append(new)

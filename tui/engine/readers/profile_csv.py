@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.engine.errors import InputError
+from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.files import stamp_of
 from tui.engine.jobs import progress
 from tui.engine.model import Report
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ENDINGS = (".csv", ".ncu-rep")
 _REPORT = b"NVR\0"
 _START = re.compile(
-    r'(?=[^,;\t]*([,;\t]))(?:"?(?:kernel name|function name|file path)"?[,;\t]'
+    r'(?=[^,;\t]*([,;\t]))(?:"?(?:kernel name|function name|file path)"?[,;\t](?! )'
     r'|"?address"?[,;\t]\s*"?source\b|"?line no\b|"?#"?[,;\t]"?(?:address|source)\b'
     r'|.*[,;\t]"?(?:kernel name|metric name|grdx)"?\s*(?:[,;\t]|$)|"?id"?[,;\t].*\w__\w)',
     re.IGNORECASE,
@@ -81,10 +81,11 @@ def _export(path: Path) -> "Export":
     with rows_of(path, _START) as rows:
         if not rows.has_header:
             said = f" ncu said: {shortened(rows.log[0], 160)}" if rows.log else ""
-            hint = " Build with -lineinfo, or export with --print-source sass." * (
-                "No lineinfo" in said
-            )
-            raise InputError(f"{path} holds no launches, only ncu's messages.{said}{hint}")
+            message = f"{path} holds no launches, only ncu's messages.{said}"
+            if "No lineinfo" in said:  # the report's other pages are sound
+                hint = "Build with -lineinfo, or export with --print-source sass."
+                raise NoKernelsInSourceError(f"{message} {hint}", has_templates=False)
+            raise InputError(message)
         rest = iter(rows)
         first = next(rest)
         columns = columns_of(first)

@@ -14,6 +14,7 @@ from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources
 from tui.engine.names import base_name, best_named, demangle, short_name, told_apart
 from tui.engine.occupancy.devices import find_device
 from tui.engine.options import Options
+from tui.engine.readers import nsys_trace
 from tui.engine.readers.ncu_sass import ProfileCode, is_disassembled
 from tui.engine.readers.ncu_source import ProfiledCode, SourcePage
 from tui.engine.sources import SourceFiles
@@ -59,6 +60,8 @@ def _instructions(export: Export) -> float | None:
 
 def _are_of_one_report(one: Export, other: Export) -> bool:
     if one.profile and other.profile:
+        if nsys_trace.ORIGIN in (one.profile.origin, other.profile.origin):
+            return False  # a trace is all that there is of its run
         ids = (
             [(d.id, d.process, d.name[:20]) for d in each.dispatches]
             for each in (one.profile, other.profile)
@@ -156,7 +159,19 @@ def kernels_of(
         notes.append(
             f"{path.name}: this ncu could not disassemble that GPU's code. Use an older one."
         )
+    if missing := sum(map(_missing_instructions, codes)):
+        notes.append(
+            f"{path.name} lacks {missing:,} or more instructions: it is cut short, or they have "
+            "no source line. Open the export of --print-source sass with it."
+        )
     return told_apart(kernels), tuple(notes)
+
+
+def _missing_instructions(code: ProfiledCode) -> int:
+    """Only a page by source line can have holes."""
+    if not code.lines or any(each % 16 for each in code.offsets):
+        return 0
+    return max(code.offsets) // 16 + 1 - len(code.offsets)
 
 
 def _paired(

@@ -46,7 +46,8 @@ class Rows:
             for number, row in enumerate(self._reader):
                 if not number % 4096:
                     checkpoint()
-                if row and (row[0] or any(row)):
+                # A lone cell that starts with no id or address is the program's output.
+                if row and (row[0][:1].isdigit() or (len(row) > 1 and any(row))):
                     yield row
         except csv.Error as error:
             raise self.damaged(f"is cut short or damaged ({error})") from error

@@ -113,16 +113,18 @@ def about_ridges(result: Roofline) -> str:
     return f"A ridge is where a roof meets {against}, in FLOP/B."
 
 
-def verdict(placed: Placed, roof: Roof) -> str:
+def verdict(placed: Placed, roof: Roof, is_profiled: bool = False) -> str:
+    """A profile's counters know better than its intensity what bounds it."""
     binding, most = roof.binding(placed.intensity), roof.at(placed.intensity)
     where = f"{rate(placed.gflops, 'GFLOP/s')} at {figure(placed.intensity)} FLOP/B"
     named, share = f"the {binding.name} roof ({rate(most, 'GFLOP/s')})", placed.gflops / most
     if share > 1.02:
         doubt = "a nearer level serves it" if binding is roof.memory else "it has another precision"
         return f"{where} is {figure(share)}x above {named}: {doubt}, or a count is wrong."
+    side = f"Its roof is {binding.kind}'s" if is_profiled else f"It is {binding.kind}-bound"
     return (
         f"{where} is {figure(100 * share)}% of {named}, {figure(1 / share)}x under it. "
-        f"It is {binding.kind}-bound; the ridge is at {figure(roof.ridge)}."
+        f"{side}; the ridge is at {figure(roof.ridge)}."
     )
 
 

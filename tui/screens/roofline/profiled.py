@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tui.engine.counters.on_roofline import placed_by, roofs_of, why_unplaced
 from tui.engine.counters.sheet import Sheet
+from tui.engine.counters.verdict import verdict_of
 from tui.engine.errors import InputError
 from tui.engine.model import Kernel
 from tui.engine.roofline import wording
@@ -19,7 +20,7 @@ class Profiled:
         self.points: list[Placed] = []
         self._kernel: Kernel | None = None
         self._device: str | None = None
-        self._why_not = ""
+        self._why_not = self._verdict = ""
 
     def follow(self, kernel: Kernel | None, results: Sequence[Roofline]) -> Roofline | None:
         """On coming to another GPU's kernel, returns the best roofs that there are for it."""
@@ -29,7 +30,7 @@ class Profiled:
         if not (kernel and kernel.launches):
             return None
         sheet = Sheet(kernel.launches)
-        self.points = placed_by(sheet)
+        self.points, self._verdict = placed_by(sheet), str(verdict_of(sheet, sheet.stalls))
         self._why_not = "" if self.points else why_unplaced(sheet)
         if not self.points or self._device == (device := kernel.launches.device or ""):
             return None
@@ -56,30 +57,15 @@ class Profiled:
             yield Paragraph(
                 [(f"{name} ran on {self._device}, and these roofs are another's.", "warning")]
             )
+        if placed and is_own:
+            yield Paragraph([(f"{name}, by its counters: {self._verdict}", "")])
         for each in placed:
-            start = (
-                f"{name} {each.name}: "
-                if is_own and each is placed[0]
-                else f"{each.name}: " * is_own
-            )
+            start = f"{each.name}: " * is_own
             try:
-                yield Paragraph(
-                    [
-                        (
-                            start
-                            + wording.verdict(each, roof_of(result, each.precision, each.level)),
-                            "",
-                        )
-                    ],
-                    "● ",
-                )
+                text = wording.verdict(each, roof_of(result, each.precision, each.level), is_own)
+                role = ""
             except InputError as error:
-                yield Paragraph(
-                    [
-                        (
-                            f"{start}{figure(each.intensity)} FLOP/B. {error}",
-                            "dim" if is_own else "error",
-                        )
-                    ],
-                    "● ",
-                )
+                why = "It has no roof here." if is_own else error
+                text = f"{figure(each.intensity)} FLOP/B. {why}"
+                role = "dim" if is_own else "error"
+            yield Paragraph([(start + text, role)], "● ")
