@@ -170,3 +170,12 @@ async def test_partial_profiles_are_safe_in_every_tab(data, name):
             )
         assert len(user.app.screen_stack) == 1
         assert user.app.is_running
+
+
+async def test_a_page_that_holds_only_warnings_is_no_problem_beside_the_others(gemm, data):
+    async with running(*gemm, data / "ncu/rtx3090_gemm_naive.source_cuda_sass.csv") as user:
+        await user.sees("Bandwidth-bound: memory 99%")
+        await user.press("5")
+        await user.sees("by its counters:")
+        assert "Bandwidth-bound" in user.screen
+        assert "compute-bound" not in prose(user)

@@ -127,3 +127,17 @@ def test_the_graph_of_changes_has_each_difference_on_its_edge(data, run):
     raw = data / "ncu" / "rtx3090_gemm_naive.raw.csv"
     _, text, _ = run("diff", raw, raw, "--pair", "gemm_non*=gemm_coal*")
     assert "=│Global │◀────▼85%│  hit ▼10│" in text  # 35.5 GB to 5.4 GB, and 98% to 88%
+
+
+@pytest.mark.parametrize("page", ["raw", "details", "source_sass"])
+def test_spaces_after_the_separators_change_nothing(data, as_json, tmp_path, page):
+    clean = data / "ncu" / f"rtx3090_gemm_naive.{page}.csv"
+    spaced = write(tmp_path / "a.csv", clean.read_text().replace('","', '", "'))
+    assert as_json("counters", spaced)["tables"] == as_json("counters", clean)["tables"]
+
+
+def test_an_instruction_with_a_damaged_address_is_not_dropped(rows, tmp_path):
+    page = rows("rtx3090_gemm_naive.source_sass")
+    page[4][0] = "#VALUE!"
+    with pytest.raises(InputError, match=r"csv:5: this row has no address"):
+        opened(write_rows(tmp_path / "a.csv", page))

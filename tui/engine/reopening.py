@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.analysis import analyse_all
-from tui.engine.errors import InputError
+from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.files import stamp_of
 from tui.engine.linking import Linked, link, runs_on
 from tui.engine.model import Analysis, Kernel, Report
@@ -52,6 +52,10 @@ def reopen(
         for path, report in staying.items():
             if path not in outcomes and report.build and not runs_on(report.build.arch, arch):
                 outcomes[path] = attempt(path, replace(options, profiled_arch=arch))
+    if any(isinstance(each, Report) and each.kernels for each in outcomes.values()):
+        for path, each in outcomes.items():  # one of a report's pages may be empty
+            if isinstance(each, NoKernelsInSourceError) and path.suffix.lower() == ".csv":
+                outcomes[path] = Report(path, "source", (), notes=(str(each),), stamps=each.stamps)
     opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
     is_new = any(each.kernels for path, each in opened.items() if path not in reports)
     linked = link({**(staying if is_new else reports), **opened}.values(), options)

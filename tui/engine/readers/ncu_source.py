@@ -176,6 +176,8 @@ def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> Sour
             place = Location(file, int(head))
             if value != _NO_SOURCE:
                 page.sources.setdefault(file, {})[place.line] = value
+        elif len(row) == width and row[address_at].strip(" .-"):
+            raise rows.damaged("has no address")
     _add(page, launch, rows)
     if not page.kernels:
         raise InputError(f"{rows.path} holds no machine code. Export it with --print-source sass.")

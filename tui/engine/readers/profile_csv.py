@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 ENDINGS = (".csv", ".ncu-rep")
 _REPORT = b"NVR\0"
-_START = re.compile(
-    r'(?=[^,;\t]*([,;\t]))(?:"?(?:kernel name|function name|file path)"?[,;\t](?! )'
-    r'|"?address"?[,;\t]\s*"?source\b|"?line no\b|"?#"?[,;\t]"?(?:address|source)\b'
-    r'|.*[,;\t]"?(?:kernel name|metric name|grdx)"?\s*(?:[,;\t]|$)|"?id"?[,;\t].*\w__\w)',
+_TITLE = re.compile(r'"?(?:kernel name|function name|file path)"?[,;\t]', re.IGNORECASE)
+_HEADER = re.compile(
+    r'(?=[^,;\t]*([,;\t]))(?:(?P<titled>"?address"?[,;\t]\s*"?source\b|"?line no\b'
+    r'|"?#"?[,;\t] *"?(?:address|source)\b)|"?id"?[,;\t].*\w__\w|"?kernel name"?[,;\t].*__\w+\.\w'
+    r'|.*[,;\t] *"?(?:kernel name|metric name|grdx)"?\s*(?:[,;\t]|$))',
     re.IGNORECASE,
 )
 
@@ -32,7 +33,9 @@ def recognise(head: bytes, path: Path) -> bool:
         return False
     lines = head.decode("utf-8-sig", "replace").splitlines()
     return any(
-        each.startswith(("==PROF==", "==WARNING==", "==ERROR==")) or _START.match(each)
+        each.startswith(("==PROF==", "==WARNING==", "==ERROR=="))
+        or _HEADER.match(each)
+        or _TITLE.match(each)
         for each in lines
     )
 
@@ -78,10 +81,12 @@ def _export(path: Path) -> "Export":
     from tui.engine.readers.profile_kernels import Export
     from tui.engine.readers.tables import columns_of, rows_of
 
-    with rows_of(path, _START) as rows:
+    with rows_of(path, _HEADER, _TITLE) as rows:
         if not rows.has_header:
             said = f" ncu said: {shortened(rows.log[0], 160)}" if rows.log else ""
             message = f"{path} holds no launches, only ncu's messages.{said}"
+            if not said:
+                message = f"{path} holds no launches: it has no header of ncu's or nsys's tables."
             if "No lineinfo" in said:  # the report's other pages are sound
                 hint = "Build with -lineinfo, or export with --print-source sass."
                 raise NoKernelsInSourceError(f"{message} {hint}", has_templates=False)

@@ -12,20 +12,30 @@ from tui.engine.errors import InputError
 from tui.engine.jobs import checkpoint
 
 MOST_BYTES = 4 << 30
+Pattern = re.Pattern[str]
 _LOG = re.compile(r"==(PROF|WARNING|ERROR)==")
 
 
 class Rows:
-    """From the header on: the first line that `start` matches, with the separator as group 1."""
+    """From the header on. Its group 1 is the separator, and `titled` keeps the titles above."""
 
-    def __init__(self, path: Path, lines: Iterator[str], start: re.Pattern[str]) -> None:
+    def __init__(self, path: Path, lines: Iterator[str], header: Pattern, title: Pattern) -> None:
         self.path, self._skipped, self.log = path, 0, list[str]()
+        titles: list[str] = []
         for line in lines:
-            if match := start.match(line):
-                kept = self._without_log(chain([line], lines))
-                self._reader = csv.reader(kept, delimiter=match[1], strict=True)
+            if match := header.match(line):
+                titles = titles if match["titled"] else []
+                self._skipped -= len(titles)
+                kept = self._without_log(chain(titles, [line], lines))
+                self._reader = csv.reader(
+                    kept, delimiter=match[1], skipinitialspace=True, strict=True
+                )
                 self.has_header = True
                 return
+            if title.match(line):
+                titles.append(line)
+            elif line.strip('",; \t\n') and not _LOG.match(line):
+                titles = []
             self._note(line)
         self.has_header = False
 
@@ -57,13 +67,13 @@ class Rows:
 
 
 @contextmanager
-def rows_of(path: Path, start: re.Pattern[str]) -> Iterator[Rows]:
+def rows_of(path: Path, header: Pattern, title: Pattern) -> Iterator[Rows]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is over {MOST_BYTES >> 30} GiB, the limit for a profile.")
     csv.field_size_limit(1 << 24)  # the names of templates
     # Lines are found far sooner with their ends translated, and no cell's line end matters.
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        yield Rows(path, lines, start)
+        yield Rows(path, lines, header, title)
 
 
 def picker(places: Sequence[int]) -> Callable[[list[str]], Sequence[str]]:
