@@ -90,7 +90,7 @@ async def test_the_kernel_carries_its_measurements_through_the_tabs(gemm):
             await user.press("enter")
         assert "LDG" in user.cursor_row("machine")
         await user.press("m")
-        assert "sectors a request, ideally" in user.screen
+        assert " a request, ideally" in user.screen
         await user.press("4")
         for expected in ("RTX 3090", "256 profile", "4096 profile", "8.3"):
             assert expected in prose(user)

@@ -68,7 +68,7 @@ def executions(executed: Executed, is_one_instruction: bool) -> str:
         parts[0] += f" of {executed.threads / executed.warps:.3g} threads"
     for space, (measured, ideal) in executed.traffic.items():
         each = executed.warps if is_one_instruction and executed.warps else 1
-        noun = "sectors" if space == "global" else "wavefronts"
+        noun = ("sector" if space == "global" else "wavefront") + "s" * (measured != each)
         ideally = f", ideally {figure(ideal / each)}" if ideal else ""
         parts.append(
             f"{figure(measured / each)} {noun}{' a request' * is_one_instruction}{ideally}"
