@@ -6,10 +6,10 @@ from itertools import groupby
 from tui.engine import describe
 from tui.engine.comparison.changes import Change, Comparison
 from tui.engine.comparison.code_diff import Step, hunks
+from tui.engine.comparison.sides import Side
 from tui.engine.counters import wording
 from tui.engine.counters.memory_graph import change_between, memory_graph
-from tui.engine.counters.sheet import Sheet
-from tui.engine.model import Finding, Kernel
+from tui.engine.model import Finding
 from tui.engine.sass.program import Program
 from tui.engine.sources import user_frames
 from tui.engine.topology import Topology, topology_for
@@ -81,14 +81,12 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
 def graph_rows(
     comparison: Comparison, topologies: tuple[Sequence[Topology], Sequence[Topology]], width: int
 ) -> list[Row]:
-    def drawn(label: str, kernel: Kernel | None, opened: Sequence[Topology]) -> list[Row]:
-        if (
-            not (kernel and kernel.launches)
-            or (graph := memory_graph(Sheet(kernel.launches))).is_empty
-        ):
+    def drawn(label: str, side: Side | None, opened: Sequence[Topology]) -> list[Row]:
+        if not (side and side.sheet) or (graph := memory_graph(side.sheet)).is_empty:
             return []
-        topology = topology_for(kernel.launches.device, opened)
-        about = [kernel.launches.device, f"topology of {topology.name}" if topology else None]
+        device = side.sheet.launches.device
+        topology = topology_for(device, opened)
+        about = [device, f"topology of {topology.name}" if topology else None]
         return [
             plain(
                 " · ".join(filter(None, [label, *about]))[: graphs.WIDTH].ljust(graphs.WIDTH),
@@ -97,10 +95,8 @@ def graph_rows(
             *graphs.graph_rows(graph, topology),
         ]
 
-    old, new = (
-        drawn(*each)
-        for each in zip(("Baseline", "Current"), comparison.pair, topologies, strict=True)
-    )
+    sides = comparison.old, comparison.new
+    old, new = map(drawn, ("Baseline", "Current"), sides, topologies)
     both = old + new
     if old and len(old) == len(new) and width > 2 * graphs.WIDTH:
         both = [
@@ -109,9 +105,7 @@ def graph_rows(
         ]
     if not (old and new):
         return both
-    change = change_between(
-        *(memory_graph(Sheet(each.launches)) for each in comparison.pair if each and each.launches)
-    )
+    change = change_between(*(memory_graph(each.sheet) for each in sides if each and each.sheet))
     return [plain("Change", "strong"), *graphs.graph_rows(change, None, is_change=True), *both]
 
 

@@ -14,7 +14,8 @@ from tui.engine.comparison.pairing import Pair
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import wording
 from tui.engine.counters.catalogue import nvidia
-from tui.engine.counters.sheet import Sheet, sampled_stalls
+from tui.engine.counters.sheet import sampled_stalls
+from tui.engine.counters.verdict import NOT_STALLS
 from tui.engine.jobs import checkpoint
 from tui.engine.model import Finding
 from tui.engine.sass.program import Program
@@ -97,10 +98,7 @@ class Comparison:
         if not (self.old and self.new):
             return []
         # Counters and samples give different shares of stalls, so both sides use the same.
-        by_counters = all(
-            each.kernel.launches and Sheet(each.kernel.launches).stalls
-            for each in (self.old, self.new)
-        )
+        by_counters = all(each.sheet and each.sheet.stalls for each in (self.old, self.new))
         old = {(group, name): value for group, name, _, value, _ in _figures(self.old, by_counters)}
         found = []
         for group, name, unit, value, better in _figures(self.new, by_counters):
@@ -226,15 +224,14 @@ def _figures(side: Side, by_counters: bool) -> Iterator[tuple[str, str, str, flo
             ("Instruction mix", name, "", mix[unit], 0) for unit, name in describe.UNITS.items()
         )
     stalls = sampled_stalls(kernel.samples)
-    if kernel.launches:
-        sheet = Sheet(kernel.launches)
+    if sheet := side.sheet:
         stalls = sheet.stalls if by_counters else stalls
         for section in sheet.catalogue.sections:
             for metric in (each for each in section.metrics if each.key not in _NOT_METRICS):
                 better = next((way for keys, way in _BETTER if keys.fullmatch(metric.key)), 0)
                 yield section.title, metric.name, metric.unit, sheet.value(metric.key), better
     for reason in nvidia().stalls if stalls else ():
-        way = 0 if reason in ("selected", "not_selected", "other") else LESS
+        way = 0 if reason in NOT_STALLS else LESS
         yield "Stalls", reason.replace("_", " "), "%", stalls.get(reason, 0), way
 
 

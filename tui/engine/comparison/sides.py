@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tui.engine.analysis import analyse_all
+from tui.engine.counters.sheet import Sheet
 from tui.engine.model import Analysis, Finding, Kernel
 from tui.engine.occupancy.of_kernel import Estimate, estimate
 from tui.engine.topology import Topology
@@ -18,6 +20,10 @@ class Side:
     @property
     def kernel(self) -> Kernel:
         return self.analysis.kernel
+
+    @cached_property
+    def sheet(self) -> Sheet | None:
+        return Sheet(self.kernel.launches) if self.kernel.launches else None
 
 
 def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:

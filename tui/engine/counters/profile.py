@@ -96,10 +96,6 @@ class Launches:
         return float(known.sum()) if known.size else None
 
     @cached_property
-    def mean_ns(self) -> float | None:
-        return None if self.total_ns is None else float(np.nanmean(self.durations))
-
-    @cached_property
     def longest(self) -> "Launches":
         """The one launch that stands for them all, where figures cannot be averaged."""
         number = int(np.argmax(np.nan_to_num(self.durations)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tui.engine.counters.sheet import Sheet
 
 BUSY_PERCENT = 60  # under it on both sides, no unit is the limit, as Nsight Compute has it too
-_NOT_STALLS = ("selected", "not_selected", "other")
+NOT_STALLS = ("selected", "not_selected", "other")
 
 
 class Verdict(NamedTuple):
@@ -31,7 +31,7 @@ def _busiest(sheet: Sheet, keys: list[str]) -> tuple[str, float] | None:
 
 
 def _top_stall(stalls: Mapping[str, float]) -> list[str]:
-    real = {reason: share for reason, share in stalls.items() if reason not in _NOT_STALLS}
+    real = {reason: share for reason, share in stalls.items() if reason not in NOT_STALLS}
     top = max(real, key=real.__getitem__, default=None)
     return [f"warps wait {real[top]:.0f}% of the time on {top.replace('_', ' ')}"] if top else []
 
