@@ -149,7 +149,7 @@ def test_ratios_are_sums_over_sums_unless_means_are_asked_for(tmp_path, as_json)
     ]
     path = write_rows(tmp_path / "a.csv", rows)
     total, mean = (
-        figures(as_json("counters", path, "--top", "1", "--aggregate", each))
+        figures(as_json("counters", path, "--kernel", "k", "--aggregate", each))
         for each in ("total", "mean")
     )
     assert (total["Sectors a load"], total["Compute"], mean["Sectors a load"], mean["Compute"]) == (

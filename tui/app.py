@@ -68,6 +68,7 @@ class GpuLens(App[None]):
         self.tabs: dict[int, Tab] = {1: self.tab}
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
         self.message = ""
+        self.last_error: InputError | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self.tab, self.bottom_bar)
@@ -162,12 +163,14 @@ class GpuLens(App[None]):
     def _show_failure(self, error: InputError) -> None:
         from tui.screens.problems import ProblemDialog
 
+        self.last_error = error
         if not isinstance(self.screen, ProblemDialog):
             self.push_screen(ProblemDialog([error], follows_inputs=False))
 
     def _show_refusals(self, refused: list[InputError]) -> None:
         from tui.screens.problems import ProblemDialog
 
+        self.last_error = next(iter([*refused, *self._problems()]), self.last_error)
         if refused:
             self.push_screen(ProblemDialog([*refused, *self._problems()], follows_inputs=False))
         else:
@@ -295,6 +298,11 @@ class GpuLens(App[None]):
         }
         self.push_screen(Reader("Keys", help_blocks(sections)))
 
+    def action_report_bug(self) -> None:
+        from tui.screens.problems import report_bug
+
+        report_bug(self, self.bench, self.last_error or next(iter(self._problems()), None))
+
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         from tui.screens.help import documented, key_names
 
@@ -303,6 +311,8 @@ class GpuLens(App[None]):
                 run = partial(self.run_action, each.action, owner)
                 yield SystemCommand(each.description, f"key: {key_names(each)}", run)
         yield SystemCommand("change the colour theme", "", self.action_change_theme)
+        about = "write versions and the last error to a file, for you to read and send"
+        yield SystemCommand("report a bug", about, self.action_report_bug)
 
 
 def _key_spans(hints: Iterable[str], room: int) -> list[Span]:

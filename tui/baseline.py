@@ -71,7 +71,9 @@ class Baseline:
         old, options = self.state if in_addition else None, self._bench.options
         wanted = [*(self._paths if old else ()), *paths]
         current = {path.resolve() for path, each in self._bench.reports.items() if each.kernels}
-        profiled = next((each.arch for each in self._bench.kernels if each.launches), None)
+        profiled = next(
+            (e.arch for e in self._bench.kernels if e.launches and e.vendor == "nvidia"), None
+        )
 
         def read() -> State:
             if not in_addition and current == {path.resolve() for path in paths}:

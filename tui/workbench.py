@@ -255,7 +255,8 @@ class Workbench:
 
 
 def _invitation(fresh: Sequence[Report]) -> str | None:
-    if any(export.profile for each in fresh for export in each.exports):
+    is_profile = any(export.profile for each in fresh for export in each.exports)
+    if is_profile or any(kernel.is_of_workload for each in fresh for kernel in each.kernels[:1]):
         return "counters"
     if any(each.kernels for each in fresh):
         return None

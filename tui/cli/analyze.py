@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 
-from tui.cli.build_options import add_build_options, options_from
+from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.finding_json import finding_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
@@ -34,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
+    add_workload_options(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -46,7 +47,8 @@ def run(arguments: Namespace) -> int:
     kernels = chosen_kernels(linked.kernels, arguments.kernel)
     analyses = with_progress(lambda: _analysed(kernels))
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
-        of_file = list(group)
+        if (of_file := list(group))[0].kernel.is_of_workload:
+            continue
         if not any(each.instruction_count for each in of_file):
             note(f"{path} {describe.NO_CODE}")
         elif not any(each.has_lines for each in of_file):

@@ -2,9 +2,11 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
 
 from tui.engine.errors import InputError
-from tui.engine.options import Options, parse_arch, parse_block, standard_name
+from tui.engine.options import Options, parse_arch, parse_block, parse_override, standard_name
 
 
 def add_build_options(parser: ArgumentParser) -> None:
@@ -21,6 +23,18 @@ def add_build_options(parser: ArgumentParser) -> None:
         )
     group.add_argument("--std", "-std", metavar="c++17", help="the C++ standard")
     group.add_argument("--block", metavar="X[,Y[,Z]]", help="the block shape, where none is known")
+
+
+def add_workload_options(parser: ArgumentParser) -> None:
+    add = partial(
+        parser.add_argument_group("AMD workloads").add_argument, action="append", default=[]
+    )
+    add(
+        "--sysinfo",
+        metavar="[DIR:]KEY=VALUE",
+        help="in place of a wrong value, as in hbm_bw=5324.8",
+    )
+    add("--catalogue", type=Path, metavar="FILE", help="metrics of your own, in TOML")
 
 
 def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
@@ -40,6 +54,8 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         tuple(arguments.instantiate),
         None if arguments.block is None else parse_block(arguments.block),
         every_arch,
+        overrides=tuple(map(parse_override, getattr(arguments, "sysinfo", ()))),
+        catalogues=tuple(getattr(arguments, "catalogue", ())),
     )
 
 

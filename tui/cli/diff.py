@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tui.cli import markdown, sarif
-from tui.cli.build_options import add_build_options, options_from
+from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.finding_json import finding_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.output import (
@@ -65,6 +65,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--baseline-topology", type=Path, metavar="FILE", help="and for the baseline's")
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
+    add_workload_options(parser)
 
 
 def run(arguments: Namespace) -> int:

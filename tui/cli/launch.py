@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 import tui
-from tui.cli.build_options import add_build_options, options_from
+from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.main import COMMANDS
 from tui.engine.errors import InputError
 
@@ -32,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         "--topology", type=Path, metavar="FILE", help="MT4G's, for the memory graph"
     )
     add_build_options(parser)
+    add_workload_options(parser)
 
 
 def run(arguments: Namespace) -> int:

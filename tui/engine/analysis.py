@@ -89,6 +89,10 @@ def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, 
 
 
 def _own_findings(subject: Subject) -> Iterator[Finding]:
+    if (launches := subject.kernel.launches) and launches.workload:
+        from tui.engine.counters.amd.guidance import findings_of
+
+        yield from findings_of(launches)
     if subject.kernel.vendor != "nvidia" or not subject.program.instructions:
         return
     for rule in all_rules():

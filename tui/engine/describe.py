@@ -36,6 +36,12 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
     return facts
 
 
+def why_no_code(kernel: Kernel) -> str:
+    if kernel.is_of_workload:
+        return "An AMD workload holds counters and no code. Tabs 1 and 3 have what it tells."
+    return f"This profile {NO_CODE}"
+
+
 def build_lines(build: Build) -> Iterator[str]:
     yield f"{build.compiler} for {build.arch} ({build.arch_origin})"
     for flag in build.flags:

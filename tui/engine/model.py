@@ -173,6 +173,11 @@ class Kernel:
         return self.launches.total_ns if self.launches else None
 
     @property
+    def is_of_workload(self) -> bool:
+        """Whether it is known only by an AMD profiler's counters."""
+        return bool(self.launches and self.launches.workload)
+
+    @property
     def key(self) -> tuple[str, str, str | None]:
         """Stays the same across rebuilds, unlike a symbol in an anonymous namespace."""
         return (self.input, self.signature, self.arch)

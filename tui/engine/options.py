@@ -3,9 +3,19 @@
 import re
 from dataclasses import dataclass
 from math import prod
+from pathlib import Path
+from typing import NamedTuple
 
 from tui.engine.errors import InputError
 from tui.engine.model import Dim3
+
+
+class Override(NamedTuple):
+    """A value to use in place of the one in an AMD workload's sysinfo.csv."""
+
+    name: str
+    text: str
+    workload: Path | None = None  # None is every one
 
 
 @dataclass(frozen=True)
@@ -16,6 +26,24 @@ class Options:
     block: Dim3 | None = None
     every_arch: bool = False  # with no `arch`, take all of a binary's and not the likeliest
     profiled_arch: str | None = None  # of a profile that is open, which outranks the installed GPU
+    overrides: tuple[Override, ...] = ()
+    catalogues: tuple[Path, ...] = ()  # the user's own metrics
+
+    def overrides_for(self, workload: Path) -> dict[str, str]:
+        return {
+            each.name: each.text
+            for each in self.overrides
+            if each.workload is None or each.workload.resolve() == workload.resolve()
+        }
+
+
+def parse_override(text: str) -> Override:
+    match = re.fullmatch(r"(?:(.+):)?\s*(\w+)\s*=\s*(\S.*?)\s*", text)
+    if match is None:
+        raise InputError(f"'{text}' is not an override. Write it as hbm_bw=5324.8.")
+    if match[1] and not Path(match[1]).is_dir():
+        raise InputError(f"In '{text}', {match[1]} is not a workload's folder.")
+    return Override(match[2], match[3], Path(match[1]) if match[1] else None)
 
 
 def parse_arch(text: str) -> str:

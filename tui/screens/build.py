@@ -80,7 +80,8 @@ class BuildDialog(Dialog[Options]):
         try:
             arguments, others = parser.parse_known_args(shlex.split(event.value))
             arguments.flags.append(shlex.join(others))  # here nvcc's flags need no --flag
-            self.dismiss(options_from(arguments))
+            old, new = self._bench.options, options_from(arguments)
+            self.dismiss(replace(new, overrides=old.overrides, catalogues=old.catalogues))
         except (InputError, ValueError) as error:
             self.text.write([Paragraph([(str(error), "error")]), Row(), *self._builds()])
 

@@ -1,31 +1,40 @@
-"""The Counters tab: kernels by time, and what was measured of the selected one."""
+"""The Counters tab: kernels by time, and what was measured of the selected ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from tui.engine.counters.filters import Filter, parse_ids, select, why_none
-from tui.engine.counters.profile import Launches
-from tui.engine.counters.sheet import NORMALIZATIONS, Method
+from tui.engine.counters.figures import Figure
+from tui.engine.counters.filters import Filter, parse_gpus, parse_ids
 from tui.engine.errors import InputError
 from tui.engine.model import Kernel
+from tui.engine.options import Override
 from tui.engine.roofline.settings import parse_count
-from tui.engine.selection import kernel_matches
 from tui.engine.topology import topology_for
 from tui.engine.words import counted
-from tui.screens.dialogs import Choice, Picker
+from tui.screens.dialogs import Choice, Picker, Reader
+from tui.screens.kernel_ranking import KernelRanking
 from tui.screens.tab import Tab
 from tui.widgets import counter_panels as panels
-from tui.widgets.counter_panels import Entry, Measured
+from tui.widgets.bar import Bar
+from tui.widgets.counter_panels import Measured
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import plain
+from tui.widgets.panel_rows import Entry, Panel, explained
+from tui.widgets.spans import Row
 from tui.widgets.text_pane import Paragraph, TextPane
 from tui.workbench import Workbench
 
 _ROOM_FOR_MENU = 118  # columns: the memory graph must still fit beside it
+_PROMPTS = {
+    "dispatches": "launch ids, as in 0,4-7,>20, or @2 for each kernel's second",
+    "gpus": "GPU ids",
+    "top": "how many kernels",
+}
 
 
 class CountersTab(Tab):
@@ -34,32 +43,34 @@ class CountersTab(Tab):
         Binding("V", "panel(-1)", "previous panel"),
         Binding("m", "menu", "choose a panel from a list"),
         Binding("slash", "search", "filter the kernels; in a panel, search every metric"),
-        Binding("L", "filter('dispatches')", "keep some launches, as in 0,4-7,>20"),
+        Binding("x", "mark", "add this kernel to those that the panels are of, or take it out"),
+        Binding("A", "mark_all", "take all the kernels together, or only this one"),
+        Binding("L", "filter('dispatches')", "keep some launches: 0,4-7,>20, or each kernel's @2"),
         Binding("D", "filter('gpus')", "keep some GPUs"),
-        Binding("T", "filter('top')", "keep the N kernels that take longest"),
-        Binding("n", "normalize", "give counts for a launch, a warp, a cycle or a second"),
+        Binding("T", "filter('top')", "list only the N kernels that take longest"),
+        Binding("n", "normalize", "give counts for a launch, a wave or warp, a cycle or a second"),
+        Binding("M", "aggregate", "divide sums by sums, or take the mean of each launch's ratio"),
+        Binding("s", "series", "sort the launches another way; the roofline's next precision"),
+        Binding("w", "write", "write an AMD workload's roofline: its points as CSV, or the chart"),
         Binding("escape", "back", "unzoom, end the search, or clear the filters"),
     ]
-    PANE_KEYS = (Binding("enter", "", "go into the panel; on a launch, keep only it"),)
-    HINTS = ("v panel", "m menu", "/ search", "L launch", "T top", "D GPU", "n per", "z zoom")
+    PANE_KEYS = (Binding("enter", "", "go into the panel; explain a metric; keep only a launch"),)
+    HINTS = ("v panel", "m menu", "enter in", "/ search", "A all kernels", "z zoom", "s sort")
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.kernel_list, self.menu = LineList(id="timed"), LineList(id="menu")
         self.body, self.about = LineList(id="body"), TextPane(id="about")
+        self.filters, self.ranking = Bar("filters"), KernelRanking(bench)
         self.about.can_focus = False
-        self._filter, self._method, self._named, self._search = Filter(), Method(), "", ""
-        self._panel = panels.OVERVIEW
-        self._listed: object = None
-        self._rows: list[tuple[Kernel, Launches | None]] = []
-        self._measured: dict[Kernel, Measured] = {}
+        self._panel, self._search, self._series = "", "", 0
+        self._subject: Measured | None = None
         self._shown: object = None
         self._entries: Sequence[Entry] = ()
-        self._panels: dict[str, panels.Panel] = {}
-        self._openings = bench.openings
+        self._panels: dict[str, Panel] = {}
 
     def compose(self) -> ComposeResult:
-        yield self.kernel_list
+        yield from (self.filters, self.kernel_list)
         with Container(id="below-kernels", classes="panes"):
             yield self.menu
             yield Container(self.body, self.about, id="panel", classes="panes")
@@ -78,120 +89,81 @@ class CountersTab(Tab):
         super().action_zoom()
         self.call_after_refresh(self.sync)
 
-    def _of(self, kernel: Kernel, launches: Launches | None) -> Measured:
-        analysis, known = self.bench.analyses.get(kernel), self._measured.get(kernel)
-        if known is None or known.analysis is not analysis:
-            topology = topology_for(launches.device if launches else None, self.bench.topologies)
-            self._measured[kernel] = Measured(kernel, launches, self._method, analysis, topology)
-        return self._measured[kernel]
-
     def _list_kernels(self) -> None:
-        bench = self.bench
-        if self._openings != bench.openings:  # a filter would hide the file just opened
-            self._openings, self._filter, self._named = bench.openings, Filter(), ""
-        state = (bench.kernels, self._filter, self._named, self._method, bench.topologies)
-        if state != self._listed:
-            self._listed, self._measured = state, {}
-            named = [each for each in bench.kernels if kernel_matches(each, None, self._named)]
-            self._rows = list(select(named, self._filter))
-            if self._filter == Filter():
-                self._rows += [(each, None) for each in named if not each.launches]
-        rows, kernels = self._rows, [kernel for kernel, _ in self._rows]
-        total_ns = sum(each.total_ns or 0 for _, each in rows if each)
-        has_origins = len({each.input for each in kernels}) > 1
-        notice = "Press o to open a profile, source or a binary."
-        if bench.kernels:
-            notice = (
-                f"No kernel matches '{self._named}'."
-                if self._named
-                else why_none(bench.kernels, self._filter)
-            )
-            notice += " Escape clears the filters."
-        self.kernel_list.show(
-            len(rows),
-            lambda row: panels.kernel_row(self._of(*rows[row]), total_ns, has_origins),
-            notice,
-        )
-        most = max(self.size.height // 5, 3)
-        self.kernel_list.styles.height = (
-            None
-            if self.has_class("zoomed")
-            else min(max(len(rows), 1), most) + self.kernel_list.gutter.height
-        )
-        if bench.selected in kernels:
-            self.kernel_list.place(kernels.index(bench.selected))
+        ranking, pane = self.ranking, self.kernel_list
+        ranking.update()
+        kernels = [kernel for kernel, _ in ranking.rows]
+        pane.show(len(kernels), ranking.draw, ranking.notice)
+        rows = min(len(kernels) or 2, max(self.size.height // 5 - (self.size.height < 30), 3))
+        pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
+        if self.bench.selected in kernels:
+            pane.place(kernels.index(self.bench.selected))
         elif kernels:
-            bench.select(kernels[0])
-        wanted, launches = self._filter, sum(len(each) for _, each in rows if each)
-        parts = [
-            f"Kernels by time ({len(rows):,})" if total_ns else f"Kernels ({len(rows):,})",
-            counted(launches, "launch", "launches") if launches else "",
-        ]
-        parts += [
-            f"/{self._named}" * bool(self._named),
-            f"ids {wanted.dispatches}" * bool(wanted.dispatches),
-        ]
-        parts += [f"GPU {wanted.gpus}" * bool(wanted.gpus), f"top {wanted.top}" * bool(wanted.top)]
-        self.kernel_list.set_title(" · ".join(filter(None, parts)))
+            self.bench.select(kernels[0])
+        pane.set_title(ranking.title)
 
     def sync(self) -> None:
         self._list_kernels()
-        measured = self._of(*self._rows[self.kernel_list.cursor]) if self._rows else None
-        width = self.body.size.width - 2
-        if self._shown != (
-            state := (measured, self._panel, self._search, width, self.bench.topologies)
-        ):
+        self._subject = subject = self.ranking.subject(self.kernel_list.cursor)
+        self.filters.set_class(not any(each.launches for each in self.bench.kernels), "off")
+        self.filters.set(self.ranking.filters_row(subject))
+        view = self._panel, self._search, self._series, self.body.size
+        if self._shown != (state := (subject, view, self.bench.topologies)):
             self._shown = state
-            self._show_panel(measured, max(width, 20))
+            self._show_panel(subject, max(self.body.size.width - 2, 20))
         self._show_about()
 
-    def _show_panel(self, measured: Measured | None, width: int) -> None:
-        self._panels = panels.panels_of(measured) if measured else {}
+    def _show_panel(self, subject: Measured | None, width: int) -> None:
+        self._panels = (
+            subject.panels(self._series, max(self.body.size.height, 8)) if subject else {}
+        )
         names = list(self._panels)
-        name = self._panel if self._panel in names else panels.OVERVIEW
-        if measured is None:
+        wanted = (self._panel, subject.FIRST_PANEL if subject else "", *names)
+        name = next((each for each in wanted if each in names), "")
+        made: Iterable[Entry]
+        if subject is None:
             topology = topology_for(None, self.bench.topologies)
-            entries, title = (
-                list(panels.topology_entries(topology, width)),
-                panels.TOPOLOGY if topology else "Counters",
-            )
+            made = panels.topology_entries(topology, width)
+            title = panels.TOPOLOGY if topology else "Counters"
         elif self._search:
-            entries, title = (
-                list(panels.search(measured, self._search, width)),
-                f"Metrics with '{self._search}'",
-            )
+            made = panels.search(subject, self._search, width)
+            title = f"Metrics with '{self._search}'"
         else:
-            entries = list(self._panels[name](measured, width))
+            made = self._panels[name](width)
             title = f"{name} · v: {names.index(name) + 1}/{len(names)}"
-        if measured and measured.launches:
-            per = self._method.normalization.replace("_", " ").replace("wave", "warp")
-            title += f" · {measured.launches.device or measured.launches.profile.origin}"
-            title += f" · {per}" * (self._method != Method())
-        self._entries = entries
+        if subject and subject.launches:
+            title += f" · {subject.launches.device or subject.launches.profile.origin}"
+            title += f" · {counted(len(subject.kernels), 'kernel')}" * bool(subject.kernels)
+        self._entries = entries = made if isinstance(made, Sequence) else list(made)
         self.body.has_cursor = any(each.about for each in entries)
         self.body.set_title(title)
-        self.body.show(
-            len(entries),
-            lambda row: entries[row].row,
-            "No metric has those words." * bool(self._search),
-        )
+        notice = "No metric has those words." * bool(self._search)
+        self.body.show(len(entries), lambda row: entries[row].row, notice)
         self.menu.set_title("Panels")
-        self.menu.show(len(names), lambda row: plain(names[row]))
+        rows = [*map(self._menu_row, names)]
+        self.menu.show(len(rows), rows.__getitem__)
         self.menu.place(names.index(name) if names else 0)
+
+    def _menu_row(self, name: str) -> Row:
+        groups = {e: self._subject.group_of(e) for e in self._panels if self._subject}
+        width = max(map(len, groups.values()), default=0)
+        return Row([(name, "")], [(groups[name].ljust(width + bool(width)), "dim")])
 
     def _show_about(self) -> None:
         about = self._entries[self.body.cursor].about if self._entries else ""
         blocks = [Paragraph([(about, "")])] if about else []
         blocks += [Paragraph([(each, "warning")]) for each in self.bench.link_notes]
         self.about.set_class(not (self.body.has_cursor or blocks), "off")
-        self.about.write(
-            blocks
-            or [Paragraph([("Tab goes into the panel, where this explains each row.", "dim")])]
+        hint = (
+            "Move onto a row"
+            if self.pane is self.body
+            else "Tab goes into the panel. Move onto a row"
         )
+        self.about.write(blocks or [Paragraph([(f"{hint}, and this explains it.", "dim")])])
 
     def _turn_to(self, name: str | None) -> None:
         if name:
-            self._panel, self._search = name, ""
+            self._panel, self._search, self._series = name, "", 0
             self.body.cursor = 0
             self.body.scroll_to(y=0, animate=False, immediate=True)
             self.sync()
@@ -201,7 +173,7 @@ class CountersTab(Tab):
 
     def moved(self, pane: LineList) -> None:
         if pane is self.kernel_list:
-            self.bench.select(self._rows[pane.cursor][0])
+            self.bench.select(self.ranking.rows[pane.cursor][0])
         elif pane is self.menu:
             self._turn_to(list(self._panels)[pane.cursor])
         else:
@@ -210,78 +182,119 @@ class CountersTab(Tab):
     async def chosen(self, pane: LineList) -> None:
         if pane is not self.body:
             self.focus_pane(self.body)
-        elif (dispatch := self._entries[pane.cursor].dispatch) is not None:
-            self._filter = replace(self._filter, dispatches=str(dispatch))
-            self._turn_to(panels.OVERVIEW)
+            return
+        match self._entries[pane.cursor].target:
+            case Figure() as figure:
+                blocks = (Paragraph([(text, "")], f"{e:<8}") for e, text in explained(figure))
+                self.app.push_screen(Reader(figure.name, blocks))
+            case Kernel() as kernel:
+                self.bench.select(kernel)
+            case int() as dispatch if self._subject:
+                self.ranking.filter = replace(self.ranking.filter, dispatches=str(dispatch))
+                self._turn_to(self._subject.FIRST_PANEL)
+            case str() as name if self._subject:
+                self._ask_for_fact(name, Path(self._subject.kernel.input))
+
+    def _ask_for_fact(self, name: str, workload: Path) -> None:
+        from tui.engine.readers.amd_system import check_override
+
+        def accept() -> None:
+            options, text = self.bench.options, field.value.strip()
+            kept = [e for e in options.overrides if (e.name, e.workload) != (name, workload)]
+            try:
+                if text:
+                    check_override(name, text, [name])
+                    kept.append(Override(name, text, workload))
+                self.bench.rebuild(replace(options, overrides=tuple(kept)))
+            except InputError as error:
+                self.lens.say(str(error))
+
+        label = f"{name}, or nothing for the file's"
+        field = self.lens.prompt(label, "", lambda text: None, accept)
 
     def action_panel(self, step: int) -> None:
         if names := list(self._panels):
             self._turn_to(names[(self.menu.cursor + step) % len(names)])
 
     def action_menu(self) -> None:
-        choices = [Choice(plain(name), name) for name in self._panels]
+        choices = [Choice(self._menu_row(name), name) for name in self._panels]
         self.app.push_screen(Picker("Panels", choices, self.menu.cursor), self._turn_to)
 
     def action_search(self) -> None:
-        is_of_kernels = self.pane is self.kernel_list
-
-        def apply(text: str) -> None:
-            if is_of_kernels:
-                self._named = text.strip()
-            else:
-                self._search, self.body.cursor = text.strip(), 0
+        def of_kernels(text: str) -> None:
+            self.ranking.named = text.strip()
             self.sync()
 
-        self.lens.prompt(
-            "filter" if is_of_kernels else "metric",
-            self._named if is_of_kernels else self._search,
-            apply,
-        )
+        def of_metrics(text: str) -> None:
+            self._search, self.body.cursor = text.strip(), 0
+            self.sync()
+
+        if self.pane is self.kernel_list:
+            self.lens.prompt("filter", self.ranking.named, of_kernels)
+        else:
+            self.lens.prompt("metric", self._search, of_metrics)
 
     def action_filter(self, name: str) -> None:
-        def ids(text: str) -> str:
-            parse_ids(text)
-            return text.strip()
+        problem, now = "", str(getattr(self.ranking.filter, name) or "")
 
-        labels = {
-            "dispatches": "launch ids, as in 0,4-7,>20",
-            "gpus": "GPU ids",
-            "top": "how many kernels",
-        }
-        parse: Callable[[str], object] = (
-            ids
-            if name != "top"
-            else lambda text: parse_count(text, 10**6) if text.strip() else None
-        )
-        problem = ""
+        def with_text(wanted: Filter, text: str) -> Filter:
+            if name == "top":
+                return replace(wanted, top=parse_count(text, 10**6) if text else None)
+            (parse_gpus if name == "gpus" else parse_ids)(text)
+            return (
+                replace(wanted, gpus=text) if name == "gpus" else replace(wanted, dispatches=text)
+            )
 
         def apply(text: str) -> None:
             nonlocal problem
             try:
-                self._filter, problem = replace(self._filter, **{name: parse(text)}), ""  # type: ignore[arg-type]
+                self.ranking.filter, problem = with_text(self.ranking.filter, text.strip()), ""
             except InputError as error:
                 problem = str(error)
             self.sync()
 
-        self.lens.prompt(
-            labels[name],
-            str(getattr(self._filter, name) or ""),
-            apply,
-            lambda: self.lens.say(problem),
-        )
+        self.lens.prompt(_PROMPTS[name], now, apply, lambda: self.lens.say(problem))
+
+    def _change(self, change: Callable[[], object]) -> None:
+        if self.ranking.rows:
+            self.lens.say(str(change() or ""))
+            self.sync()
+
+    def action_mark(self) -> None:
+        self._change(partial(self.ranking.toggle, self.kernel_list.cursor))
+
+    def action_mark_all(self) -> None:
+        self._change(partial(self.ranking.toggle_all, self.kernel_list.cursor))
 
     def action_normalize(self) -> None:
-        names = list(NORMALIZATIONS)
-        self._method = Method(names[(names.index(self._method.normalization) + 1) % len(names)])
+        self._change(partial(self.ranking.next_normalization, self._subject))
+
+    def action_aggregate(self) -> None:
+        self._change(self.ranking.next_aggregate)
+
+    def action_series(self) -> None:
+        self._series += 1
         self.sync()
+
+    def action_write(self) -> None:
+        from tui.screens.writing import ask_to_write
+        from tui.widgets.amd_panels import MeasuredWorkload
+        from tui.widgets.amd_roofline import ENDINGS
+
+        if isinstance(self._subject, MeasuredWorkload):
+            ask_to_write(
+                self, "points", ENDINGS, partial(self._subject.roofline.write, self._series)
+            )
+        else:
+            self.lens.say("This writes an AMD workload's roofline. Tab 5 writes the others.")
 
     def action_back(self) -> None:
         if self.unzoom():
             return
         if self._search:
             self._search = ""
-        elif self._named or self._filter != Filter():
-            self._named, self._filter = "", Filter()
+        elif self.ranking.is_filtered:
+            self.ranking.clear()
         else:
             self.focus_pane(self.kernel_list)
         self.sync()

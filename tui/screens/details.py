@@ -70,6 +70,9 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     yield Paragraph([(kernel.signature, "strong")])
     if resources.registers is None:
         yield paragraph("- (not recorded in this file)", "Uses   ")
+    elif kernel.is_of_workload:
+        lds, scratch = or_dash(resources.shared_bytes), or_dash(resources.stack_bytes)
+        yield paragraph(f"{resources.registers} VGPRs, {lds} B LDS, {scratch} B scratch", "Uses   ")
     else:
         limit = resources.registers_allowed
         allowed = f" of {limit} allowed" if limit < MOST_REGISTERS else ""
@@ -110,7 +113,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         *(e for e in bench.link_notes if kernel.name[:40] in e),
     ]
     if analysis and not analysis.instruction_count:
-        notes.append(f"This profile {describe.NO_CODE}")
+        notes += [describe.why_no_code(kernel)] * (not kernel.is_of_workload)
     elif analysis and not analysis.has_lines:
         notes.append(f"This code {describe.NO_LINES}")
     for note in notes:

@@ -1,10 +1,10 @@
 """The two shapes of dialog: a text to read, and a list to pick from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
@@ -13,7 +13,7 @@ from textual.widgets import Input
 
 from tui.engine.words import printable
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row
+from tui.widgets.spans import Row, plain
 from tui.widgets.text_pane import Block, TextPane
 
 Picked = TypeVar("Picked")
@@ -113,3 +113,12 @@ class Picker(Dialog[Picked]):
     def on_input_submitted(self) -> None:
         if self.shown and self.is_current:
             self.dismiss(self.shown[self.list.cursor].value)
+
+
+def confirm(app: App[Any], question: str, no: str, yes: str, then: Callable[[], object]) -> None:
+    def answered(is_wanted: bool | None) -> None:
+        if is_wanted:
+            then()
+
+    choices = [Choice(plain(no), False), Choice(plain(yes, "warning"), True)]
+    app.push_screen(Picker(question, choices), answered)

@@ -6,8 +6,9 @@ from functools import lru_cache
 from tui.engine.counters import wording
 from tui.engine.counters.catalogue import nvidia
 from tui.engine.counters.memory_graph import memory_graph
-from tui.engine.counters.sheet import Method, stall_meaning
+from tui.engine.counters.sheet import stall_meaning
 from tui.engine.model import Finding, Kernel
+from tui.widgets import dashboard
 from tui.widgets.counter_panels import Measured
 from tui.widgets.memory_graph import path_rows
 from tui.widgets.spans import Row, bar
@@ -18,7 +19,7 @@ _INDENT = "     "
 
 @lru_cache(maxsize=8)
 def _measured(kernel: Kernel) -> Measured:
-    return Measured(kernel, kernel.launches, Method())
+    return dashboard.measured(kernel, kernel.launches)
 
 
 def verdict(kernel: Kernel) -> Paragraph:

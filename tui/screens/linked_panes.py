@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tui.engine.code_map import CodeMap, line_after_edit
-from tui.engine.describe import NO_CODE
+from tui.engine.describe import why_no_code
 from tui.engine.model import Location
 from tui.engine.words import shortened
 from tui.widgets.code_rows import MachineRows, PtxRows, SourceRows
@@ -47,7 +47,7 @@ class LinkedPanes:
         self.code, self.machine_rows = code, rows
         self.source_rows = self.ptx_rows = None
         self.ptx.show(0, _no_row, "Reading…")
-        self.machine.show(len(rows.texts), rows.draw, f"This profile {NO_CODE}")
+        self.machine.show(len(rows.texts), rows.draw, why_no_code(code.kernel))
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
         self.machine.set_title(f"{label}{name} · {shortened(code.kernel.name, 36)}{self._legend()}")
         self.source.set_class(not code.files, "off")

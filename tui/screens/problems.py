@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from textual.app import App
 from textual.binding import Binding
 
 from tui.engine.errors import CompileError, Diagnostic, InputError
@@ -13,6 +16,7 @@ from tui.screens.details import source_excerpt
 from tui.screens.dialogs import Reader
 from tui.widgets.spans import Row
 from tui.widgets.text_pane import Block, Paragraph
+from tui.workbench import Workbench
 
 _MOST_ERRORS = 20
 
@@ -47,6 +51,18 @@ class ProblemDialog(Reader):
         first = next((each for problem in self._problems for each in _diagnostics(problem)), None)
         if first:
             await self.app.run_action(f"edit_at({first.location.file!r}, {first.location.line})")
+
+
+def report_bug(app: App[Any], bench: Workbench, error: InputError | None) -> None:
+    from tui.engine.bug_report import write_report
+
+    def show(written: tuple[Path, str]) -> None:
+        path, text = written
+        heading = f"Wrote {path}. Nothing was sent. Read it before you send it: it has your paths."
+        lines = (Paragraph([(line, "")]) for line in text.splitlines())
+        app.push_screen(Reader("Bug report", [Paragraph([(heading, "good")]), Row(), *lines]))
+
+    bench.tasks.start("report", partial(write_report, bench.files, error, tuple(app.size)), show)
 
 
 def _diagnostics(problem: InputError) -> Sequence[Diagnostic]:

@@ -14,6 +14,7 @@ from tui.engine.sass.program import Program
 from tui.engine.sources import user_frames
 from tui.engine.topology import Topology, topology_for
 from tui.widgets import memory_graph as graphs
+from tui.widgets.amd_memory_chart import chart_rows
 from tui.widgets.spans import Row, finding_mark, plain, with_code
 
 _ROLES = {"better": "good", "worse": "error", None: ""}
@@ -82,6 +83,9 @@ def graph_rows(
     comparison: Comparison, topologies: tuple[Sequence[Topology], Sequence[Topology]], width: int
 ) -> list[Row]:
     def drawn(label: str, side: Side | None, opened: Sequence[Topology]) -> list[Row]:
+        if side and (sheet := side.workload_sheet) and sheet.catalogue.is_known:
+            title = f"{label} · {sheet.workload.model}".ljust(graphs.WIDTH)
+            return [plain(title, "strong"), *chart_rows(sheet.table("3.1", False), sheet.per)]
         if not (side and side.sheet) or (graph := memory_graph(side.sheet)).is_empty:
             return []
         device = side.sheet.launches.device
@@ -103,7 +107,7 @@ def graph_rows(
             Row([*left.body, (" " * (graphs.WIDTH + 1 - len(left.text)), ""), *right.body])
             for left, right in zip(old, new, strict=True)
         ]
-    if not (old and new):
+    if not (old and new and all(each and each.sheet for each in sides)):
         return both
     change = change_between(*(memory_graph(each.sheet) for each in sides if each and each.sheet))
     return [plain("Change", "strong"), *graphs.graph_rows(change, None, is_change=True), *both]

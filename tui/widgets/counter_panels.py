@@ -1,45 +1,47 @@
 """What the Counters tab and `gpulens counters` show of a kernel, panel by panel."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from tui.engine import describe
 from tui.engine.counters import wording
+from tui.engine.counters.figures import Figure, Method, Table
+from tui.engine.counters.filters import Timed
 from tui.engine.counters.memory_graph import memory_graph
 from tui.engine.counters.profile import Launches
-from tui.engine.counters.sheet import Figure, Method, Sheet, Table, sampled_stalls, stall_table
+from tui.engine.counters.sheet import Sheet, sampled_stalls, stall_table
 from tui.engine.counters.verdict import Verdict, verdict_of
 from tui.engine.model import Analysis, Kernel
 from tui.engine.roofline.quantities import spelled_bytes
 from tui.engine.topology import Topology
-from tui.engine.words import counted, shortened
+from tui.engine.words import counted
 from tui.widgets.memory_graph import graph_rows
-from tui.widgets.spans import SEVERITY_MARKS, Row, bar, plain, wrapped
+from tui.widgets.panel_rows import Entry, Panel, figure_entries, launch_entries, text_entries
+from tui.widgets.spans import SEVERITY_MARKS, Row, plain
 
 HOW_TO_PROFILE = (
     "To measure it, run `gpulens profile -- ./app`, or open a .ncu-rep or its CSV with O."
 )
 _TOP_STALLS = 4
-
-
-class Entry(NamedTuple):
-    row: Row
-    about: str = ""  # shown while the cursor is on it
-    dispatch: int | None = None
+OVERVIEW, LAUNCHES, EVERY, TOPOLOGY = "Overview", "Launches", "Every counter", "Topology"
 
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """A kernel, and whatever is known of it."""
+    """A kernel, or several taken together, and whatever is known of them."""
+
+    FIRST_PANEL = OVERVIEW
 
     kernel: Kernel
     launches: Launches | None
     method: Method
     analysis: Analysis | None = None
     topology: Topology | None = None
+    kernels: Sequence[Kernel] = ()  # those whose launches these are, if several
+    ranked: Sequence[Timed] = ()  # all that the filters keep
+    top: int | None = None
 
     @cached_property
     def sheet(self) -> Sheet | None:
@@ -58,41 +60,45 @@ class Measured:
         own = [each for each in (self.sheet.tables if self.sheet else ()) if each.title != "Stalls"]
         return sorted([*own, stall_table(self.stalls)], key=lambda table: table.id)
 
+    @property
+    def every_counter(self) -> Table:
+        return self.sheet.every_counter if self.sheet else Table("9.1", EVERY, [])
 
-Panel = Callable[[Measured, int], Iterable[Entry]]
+    def group_of(self, panel: str) -> str:
+        return ""
+
+    def launch_entries(self, series: int) -> Sequence[Entry]:
+        several = self.kernels if self.kernels[1:] else ()
+        names = {e.launches.dispatches[0].name: e.name for e in several if e.launches}
+        named = partial(_name_in, names)
+        return launch_entries(self.launches, series, named) if self.launches else ()
+
+    def panels(self, series: int = 0, height: int = 0) -> dict[str, Panel]:
+        """Those that have something to show. `series` chooses among a panel's forms."""
+        panels: dict[str, Panel] = {
+            OVERVIEW: partial(_overview, self),
+            "Memory graph": partial(_graph, self),
+            **{each.title: partial(_table, each) for each in self.tables},
+            "Profiler's rules": partial(_rules, self),
+            "Instruction mix": partial(_code, self),
+            LAUNCHES: lambda width: self.launch_entries(series),
+            EVERY: lambda width: figure_entries(self.every_counter.rows, width),
+            TOPOLOGY: partial(topology_entries, self.topology),
+        }
+        has_launches = {LAUNCHES, EVERY} if self.launches else set()  # these two are slow to ask
+        return {
+            name: each for name, each in panels.items() if name in has_launches or any(each(80))
+        }
 
 
-def _text(text: str, width: int, role: str = "", label: str = "") -> Iterator[Entry]:
-    return (Entry(row) for row in wrapped(Row([(text, role)], [(label, "strong")]), width))
-
-
-def figure_entries(figures: Sequence[Figure], width: int) -> Iterator[Entry]:
-    """A share has a bar. Another figure has its range over the launches, if it has one."""
-    name_width = min(max((len(each.name) for each in figures), default=0), max(width - 24, 12))
-    for each in figures:
-        number, unit = wording.amount(each.value, each.unit)
-        room = min(width - name_width - 15, 40)
-        if each.value is None:
-            rest = (f" {each.reason}", "dim")
-        elif each.peak and room >= 6:
-            rest = (f" % {bar(max(each.value, 0) / each.peak, room).replace(' ', '·')}", "info")
-        else:
-            rest = (f" {unit}", "")
-        spread = ""
-        if each.min != each.max:
-            least, most = (wording.spelled(end, each.unit) for end in (each.min, each.max))
-            spread = f"From {least} to {most} over the launches."
-        name = shortened(each.name, name_width)
-        about = [each.name + ":" if name != each.name else "", each.meaning, spread]
-        about += [f"It is {each.formula}"] * bool(each.formula)
-        body = [(f"{name:<{name_width}} ", ""), (f"{number:>9}", "strong"), rest]
-        yield Entry(Row(body), " ".join(filter(None, about)))
+def _name_in(names: Mapping[str, str], recorded: str) -> str:
+    return names.get(recorded, "")
 
 
 def _overview(measured: Measured, width: int) -> Iterator[Entry]:
     sheet = measured.sheet
     if measured.verdict:
-        yield from _text(str(measured.verdict), width, "strong")
+        yield from text_entries(str(measured.verdict), width, "strong")
     figures = (
         [
             sheet.figure(key)
@@ -108,17 +114,17 @@ def _overview(measured: Measured, width: int) -> Iterator[Entry]:
         [e for e in (*figures, *stalls[:_TOP_STALLS]) if e.value is not None], width
     )
     if measured.launches and measured.launches.profile.caveat:
-        yield from _text(measured.launches.profile.caveat, width, "warning")
+        yield from text_entries(measured.launches.profile.caveat, width, "warning")
     if not sheet:
         junk = next(
             (each.reason for each in measured.kernel.metrics.values() if each.is_junk), None
         )
-        yield from _text(
+        yield from text_entries(
             f"Its counters are unknown: {junk}." if junk else "No counters are open for it.",
             width,
             "warning",
         )
-        yield from _text(HOW_TO_PROFILE.replace("`", ""), width)
+        yield from text_entries(HOW_TO_PROFILE.replace("`", ""), width)
     if not (measured.verdict and measured.verdict.bound):
         yield from _code(measured, width)
 
@@ -127,7 +133,7 @@ def _code(measured: Measured, width: int) -> Iterator[Entry]:
     analysis, executed = measured.analysis, measured.kernel.executed
     if not (analysis and analysis.listing and analysis.listing.instructions):
         return
-    yield from _text(", ".join(describe.resource_facts(measured.kernel, analysis)), width)
+    yield from text_entries(", ".join(describe.resource_facts(measured.kernel, analysis)), width)
     mix: Counter[str] = Counter()
     for each in analysis.listing.instructions:
         mix[each.operation.unit] += (
@@ -159,18 +165,15 @@ def _graph(measured: Measured, width: int) -> Iterator[Entry]:
                 if device and not topology.is_of(device)
                 else ""
             )
-            yield from _text(
+            yield from text_entries(
                 f"Sizes and latencies are MT4G's, of {topology.name}{doubt}.",
                 width,
                 "warning" if doubt else "dim",
             )
 
 
-def _table(title: str, measured: Measured, width: int) -> Iterator[Entry]:
-    for table in measured.tables:
-        yield from (
-            figure_entries(table.rows, width) if table.title == title and not table.is_empty else ()
-        )
+def _table(table: Table, width: int) -> Iterable[Entry]:
+    return () if table.is_empty else figure_entries(table.rows, width)
 
 
 def _rules(measured: Measured, width: int) -> Iterator[Entry]:
@@ -186,33 +189,7 @@ def _rules(measured: Measured, width: int) -> Iterator[Entry]:
                 ]
             )
         )
-        yield from _text(" ".join(rule.text.split()), width, label="  ")
-
-
-def _launches(measured: Measured, width: int) -> Iterator[Entry]:
-    launches = measured.launches
-    if launches is None:
-        return
-    times = [None if each != each else each for each in launches.durations.tolist()]
-    longest = max(filter(None, times), default=0)
-    yield Entry(plain(f"{'Id':>6} GPU {'Time':>9} {'':10} Grid and block", "dim"))
-    for each, time in zip(launches.dispatches, times, strict=True):
-        shapes = " of ".join(
-            "x".join(map(str, shape)) for shape in (each.grid, each.block) if shape
-        )
-        start = (
-            f"{each.id:>6} {'-' if each.gpu is None else each.gpu:>3} {wording.duration(time):>9} "
-        )
-        body = [
-            (start, ""),
-            (bar(time / longest if time and longest else 0, 10), "info"),
-            (f" {shapes}", ""),
-        ]
-        yield Entry(Row(body), "Enter keeps only this launch.", each.id)
-
-
-def _every_counter(measured: Measured, width: int) -> Iterator[Entry]:
-    yield from figure_entries(measured.sheet.every_counter.rows if measured.sheet else (), width)
+        yield from text_entries(" ".join(rule.text.split()), width, label="  ")
 
 
 def topology_entries(topology: Topology | None, width: int) -> Iterator[Entry]:
@@ -233,51 +210,22 @@ def topology_entries(topology: Topology | None, width: int) -> Iterator[Entry]:
         *((each.name, each.facts) for each in topology.levels),
     ):
         if facts:
-            yield from _text(
+            yield from text_entries(
                 "; ".join(f"{key} {text}" for key, text in facts.items()),
                 width,
                 label=f"{name:<14}",
             )
 
 
-OVERVIEW, GRAPH, LAUNCHES, EVERY, TOPOLOGY = (
-    "Overview",
-    "Memory graph",
-    "Launches",
-    "Every counter",
-    "Topology",
-)
-
-
-def panels_of(measured: Measured) -> dict[str, Panel]:
-    """Those that have something to show."""
-    panels: dict[str, Panel] = {OVERVIEW: _overview, GRAPH: _graph}
-    panels |= {each.title: partial(_table, each.title) for each in measured.tables}
-    panels |= {
-        "Profiler's rules": _rules,
-        "Instruction mix": _code,
-        LAUNCHES: _launches,
-        EVERY: _every_counter,
-    }
-    panels[TOPOLOGY] = lambda measured, width: topology_entries(measured.topology, width)
-    has_launches = {LAUNCHES, EVERY} if measured.launches else set()  # these two are slow to ask
-    return {
-        name: panel
-        for name, panel in panels.items()
-        if name in has_launches or any(panel(measured, 80))
-    }
-
-
 def search(measured: Measured, text: str, width: int) -> Iterator[Entry]:
     """Every metric whose name or meaning has all the words."""
-    tables = [*measured.tables, *([measured.sheet.every_counter] if measured.sheet else [])]
     words = text.lower().split()
-    for table in tables:
+    for table in (*measured.tables, measured.every_counter):
         found = [
             e for e in table.rows if all(word in f"{e.name} {e.meaning}".lower() for word in words)
         ]
         if found:
-            yield Entry(plain(table.title, "dim"))
+            yield Entry(plain(f"{table.id} {table.title}", "dim"))
             yield from figure_entries(found, width)
 
 

@@ -19,7 +19,9 @@ class KernelRows:
         resources = [(analyses.get(each) or each).resources for each in kernels]
         self._has_spills = any(each.spill_store_bytes for each in resources)
         self._has_shared = any(each.shared_bytes for each in resources)
-        self._has_occupancy = any(each.registers is not None for each in resources)
+        self._has_occupancy = any(
+            each.resources.registers is not None and each.vendor == "nvidia" for each in kernels
+        )
         self._has_imported = any(each.imported_findings for each in kernels)
         self._has_samples = any(each.samples for each in kernels)
         self._has_times = any(each.time_ns for each in kernels)

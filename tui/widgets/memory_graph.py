@@ -1,38 +1,23 @@
 """The memory graph in characters, 78 columns wide."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from math import inf
 
 from tui.engine.counters import wording
 from tui.engine.counters.memory_graph import Flow, MemoryGraph, Node
 from tui.engine.roofline.quantities import spelled_bytes
 from tui.engine.topology import Topology
+from tui.widgets.canvas import Canvas
 from tui.widgets.spans import Row, plain
 
 WIDTH = 78
 _SPACE, _FIRST_LEVEL, _BOX, _EDGE = 11, 29, 11, 9  # two columns, and two widths
 
 
-class _Canvas:
+class _Canvas(Canvas):
     def __init__(self, height: int, width: int, is_change: bool) -> None:
-        self.cells = [[(" ", "")] * width for _ in range(height)]
+        super().__init__(height, width)
         self.is_change = is_change  # amounts are then ratios, and hit rates differences
-
-    def write(self, row: int, column: int, text: str, role: str = "") -> None:
-        self.cells[row][column : column + len(text)] = [(letter, role) for letter in text]
-
-    def box(self, top: int, left: int, height: int, width: int, title: str = "") -> None:
-        for row in range(top, top + height):
-            ends, fill = (
-                ("┌┐", "─")
-                if row == top
-                else ("└┘", "─")
-                if row == top + height - 1
-                else ("││", " ")
-            )
-            self.write(row, left, ends[0] + fill * (width - 2) + ends[1], "dim")
-        self.write(top, left + 2, title, "strong")
 
     def edge(
         self, row: int, left: int, width: int, text: str, is_load: bool, amount: float | None
@@ -42,8 +27,7 @@ class _Canvas:
             text = " - "
         elif self.is_change:
             text, role = _ratio(amount)
-        arrow = f"◀{text:─>{width - 1}}" if is_load else f"{text:─<{width - 1}}▶"
-        self.write(row, left, arrow, role)
+        self.arrow(row, left, width, text, is_load, role)
 
     def hit(self, row: int, column: int, hit: float | None, width: int = 0) -> None:
         """With a width it is a flow's, and else a level's, beside its name."""
@@ -54,17 +38,6 @@ class _Canvas:
             points, role = _points(hit)
             text = f"hit {points}" if width else points
         self.write(row, column, text.rjust(width), role)
-
-    def rows(self) -> list[Row]:
-        return [
-            Row(
-                [
-                    ("".join(letter for letter, _ in run), role)
-                    for role, run in groupby(row, lambda e: e[1])
-                ]
-            )
-            for row in self.cells
-        ]
 
 
 def _ratio(ratio: float) -> tuple[str, str]:

@@ -13,7 +13,11 @@ from tui.engine.comparison.code_diff import Step, diff_code
 from tui.engine.comparison.pairing import Pair
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import wording
+from tui.engine.counters.amd.doubts import Trusted
+from tui.engine.counters.amd.occupancy import occupancy_of
+from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.catalogue import nvidia
+from tui.engine.counters.profile import Launches
 from tui.engine.counters.sheet import sampled_stalls
 from tui.engine.counters.verdict import NOT_STALLS
 from tui.engine.jobs import checkpoint
@@ -22,7 +26,7 @@ from tui.engine.sass.program import Program
 
 TOLERANCE = 0.05
 LESS, MORE = -1, 1
-SPILLS, OCCUPANCY, TIME = "Spilled", "Occupancy", "Duration"
+SPILLS, SCRATCH, OCCUPANCY, TIME = "Spilled", "Scratch", "Occupancy", "Duration"
 _LOCAL_STORES = "Local stores"
 _BETTER = (
     (
@@ -39,6 +43,7 @@ _BETTER = (
 _NOISE, _NOISE_POINTS = 0.005, 0.5  # measurements closer than this are taken as equal
 _EXACT = ("Resources", "Instruction mix")
 _NOT_METRICS = ("registers", "static_shared")  # they are among the resources
+_Compared = tuple[str, str, str, float | None, int]  # group, name, unit, value, the better way
 
 
 class Change(NamedTuple):
@@ -163,7 +168,7 @@ class Comparison:
                 or is_spilling
                 or (
                     each.group == "Resources"
-                    and each.name in (SPILLS, OCCUPANCY)
+                    and each.name in (SPILLS, SCRATCH, OCCUPANCY)
                     and each.verdict == "worse"
                 )
             ):
@@ -186,7 +191,7 @@ class Comparison:
         is_profiled = self.old.kernel.launches or self.new.kernel.launches
         known = {
             "time": self._has(TIME) or not is_profiled,
-            "spills": self._has(SPILLS) or self._has(_LOCAL_STORES),
+            "spills": any(map(self._has, (SPILLS, SCRATCH, _LOCAL_STORES))),
             "occupancy": self._has(OCCUPANCY),
             "warnings": "gpulens" in _origins(self.old) & _origins(self.new),
         }
@@ -205,12 +210,36 @@ class Comparison:
 
 
 def _origins(side: Side) -> set[str]:
-    own = {"gpulens"} if side.analysis.instruction_count else set()
+    own = {"gpulens"} if side.analysis.instruction_count or side.workload_sheet else set()
     return own | {each.origin for each in side.kernel.imported_findings}
 
 
-def _figures(side: Side, by_counters: bool) -> Iterator[tuple[str, str, str, float | None, int]]:
+def _workload_figures(sheet: WorkloadSheet, launches: Launches) -> Iterator[_Compared]:
+    """For a dispatch, so that runs of different lengths compare. What is in doubt is left out."""
+    trusted, launch = Trusted(sheet), WorkloadSheet.of(launches.longest)
+    fit = occupancy_of(launch)
+    yield "Resources", "Registers", "", launch.value("Arch_VGPR"), LESS
+    yield "Resources", SCRATCH, "B", launch.value("Scratch_Per_Workitem"), LESS
+    yield "Resources", "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0
+    yield "Resources", OCCUPANCY, "%", 100 * fit.share if fit else None, MORE
+    yield "Launch", TIME, "ns", launches.mean_ns, LESS
+    seen = {"T"}  # tables repeat each other, and the memory chart all of them
+    for section in (each for each in sheet.catalogue.sections.values() if each.id != "3.1"):
+        for name, metric in section.metrics.items():
+            is_by_channel = len(sheet.by_channel(metric.formula)) > 1
+            if metric.formula not in seen and not is_by_channel:
+                seen.add(metric.formula)
+                value = trusted.value(metric.formula) if metric.is_counted else None
+                better = {"more": MORE, "less": LESS}.get(metric.better, 0)
+                unit = metric.unit.removesuffix("/N")
+                yield f"{section.id} {section.title}", name, unit, value, better
+
+
+def _figures(side: Side, by_counters: bool) -> Iterator[_Compared]:
     analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
+    if side.workload_sheet and kernel.launches:
+        yield from _workload_figures(side.workload_sheet, kernel.launches)
+        return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
     yield "Resources", "Registers", "", resources.registers, LESS
     yield "Resources", SPILLS, "B", resources.spill_store_bytes, LESS

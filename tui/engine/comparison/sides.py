@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tui.engine.analysis import analyse_all
+from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.sheet import Sheet
 from tui.engine.model import Analysis, Finding, Kernel
 from tui.engine.occupancy.of_kernel import Estimate, estimate
@@ -23,7 +24,14 @@ class Side:
 
     @cached_property
     def sheet(self) -> Sheet | None:
-        return Sheet(self.kernel.launches) if self.kernel.launches else None
+        """Of NVIDIA's counters."""
+        launches = self.kernel.launches
+        return Sheet(launches) if launches and not launches.workload else None
+
+    @cached_property
+    def workload_sheet(self) -> WorkloadSheet | None:
+        launches = self.kernel.launches
+        return WorkloadSheet.of(launches) if launches and launches.workload else None
 
 
 def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:

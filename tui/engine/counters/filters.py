@@ -1,4 +1,4 @@
-"""Choosing launches: by kernel, by id, by GPU, and the kernels that take longest."""
+"""Choosing launches: by GPU, by id or as a kernel's n-th, and ranking the kernels by time."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,35 +6,57 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
-from tui.engine.counters.profile import Launches
+from tui.engine.counters.profile import Launches, Profile
 from tui.engine.errors import InputError
 from tui.engine.model import Kernel
 
-_RANGE = re.compile(r"(\d{1,9})(?:[-:](\d{1,9}))?|([<>])(=?)(\d{1,9})")
+_RANGE = re.compile(r"([@#]?)(?:(\d{1,9})(?:[-:](\d{1,9}))?|([<>])(=?)(\d{1,9}))")
 
 
-def parse_ids(text: str) -> Callable[[int | None], bool]:
-    """From a list such as `0, 4-7, >20`. Nothing, or `all`, is every one."""
-    ranges = []
-    for word in re.findall(r"[^\s,;]+", re.sub(r"(?<=[-<>=:])\s+|\s+(?=[-:])", "", text.lower())):
+def parse_ids(text: str) -> Callable[[int, int], bool]:
+    """From a list such as `0, 4-7, >20, @2`. Nothing, or `all`, is every one.
+
+    The test takes an id, and the launch's place among its kernel's, from 1, which `@` is for.
+    """
+    ids: set[int] = set()
+    ranges: list[tuple[bool, int, float]] = []
+    for word in re.findall(r"[^\s,;]+", re.sub(r"(?<=[-<>=:@#])\s+|\s+(?=[-:])", "", text.lower())):
         if word == "all":
-            return lambda number: True
+            return lambda number, place: True
         match = _RANGE.fullmatch(word)
-        if match is None or (match[2] and int(match[2]) < int(match[1])):
-            raise InputError(f"'{word}' is not an id, a range such as 4-7, or a bound such as >20.")
-        if match[3]:
-            edge = int(match[5]) + (0 if match[4] else 1 if match[3] == ">" else -1)
-            ranges.append((edge, inf) if match[3] == ">" else (0, edge))
+        if match is None or (match[3] and int(match[3]) < int(match[2])):
+            raise InputError(
+                f"'{word}' is not an id, a range such as 4-7, a bound such as >20, "
+                "or @2 for each kernel's second launch."
+            )
+        is_place, low, high, side, or_equal, bound = match.groups()
+        if side:
+            edge = int(bound) + (0 if or_equal else 1 if side == ">" else -1)
+            ranges.append((bool(is_place), edge, inf) if side == ">" else (bool(is_place), 0, edge))
+        elif is_place or high:
+            ranges.append((bool(is_place), int(low), int(high or low)))
         else:
-            ranges.append((int(match[1]), int(match[2] or match[1])))
-    return lambda number: not ranges or any(low <= (number or 0) <= high for low, high in ranges)
+            ids.add(int(low))
+
+    def has(number: int, place: int) -> bool:
+        return number in ids or any(
+            low <= (place if is_place else number) <= high for is_place, low, high in ranges
+        )
+
+    return has if ids or ranges else lambda number, place: True
+
+
+def parse_gpus(text: str) -> Callable[[int, int], bool]:
+    if "@" in text or "#" in text:
+        raise InputError(f"'{text}' is not a list of GPU ids, such as 0,2-3.")
+    return parse_ids(text)
 
 
 @dataclass(frozen=True)
 class Filter:
     dispatches: str = ""
     gpus: str = ""
-    top: int | None = None
+    top: int | None = None  # it shortens lists, and changes no figure
 
 
 class Timed(NamedTuple):
@@ -44,31 +66,32 @@ class Timed(NamedTuple):
 
 def select(kernels: Sequence[Kernel], wanted: Filter) -> list[Timed]:
     """The longest first. Kernels with no launch left are left out."""
-    has_id, has_gpu = parse_ids(wanted.dispatches), parse_ids(wanted.gpus)
+    has_id, has_gpu = parse_ids(wanted.dispatches), parse_gpus(wanted.gpus)
+
+    def kept(profile: Profile, rows: Sequence[int]) -> list[int]:
+        gpus = {gpu for gpu in {profile.dispatches[r].gpu for r in rows} if has_gpu(gpu or 0, 0)}
+        on_gpus = ((d.id, r) for r in rows if (d := profile.dispatches[r]).gpu in gpus)
+        places = enumerate(sorted(on_gpus), 1)
+        return sorted(row for place, (number, row) in places if has_id(number, place))
+
     chosen = []
     for kernel, launches in ((each, each.launches) for each in kernels if each.launches):
         if wanted.dispatches or wanted.gpus:
-            parts = (
-                (
-                    profile,
-                    [r for r in rows if has_id((d := profile.dispatches[r]).id) and has_gpu(d.gpu)],
-                )
-                for profile, rows in launches.parts
-            )
+            parts = ((profile, kept(profile, rows)) for profile, rows in launches.parts)
             launches = Launches(tuple(part for part in parts if part[1]))
         chosen += [Timed(kernel, launches)] if launches else []
-    return sorted(chosen, key=lambda each: -(each.launches.total_ns or 0))[: wanted.top]
+    return sorted(chosen, key=lambda each: -(each.launches.total_ns or 0))
 
 
 def why_none(kernels: Sequence[Kernel], wanted: Filter) -> str:
-    dispatches = [
-        each for kernel in kernels if kernel.launches for each in kernel.launches.dispatches
-    ]
+    profiled = [kernel.launches for kernel in kernels if kernel.launches]
+    dispatches = [each for launches in profiled for each in launches.dispatches]
     ids, gpus = [each.id for each in dispatches], sorted({each.gpu or 0 for each in dispatches})
-    asked = [f"id {wanted.dispatches}"] * bool(wanted.dispatches) + [f"GPU {wanted.gpus}"] * bool(
-        wanted.gpus
-    )
-    there = (
-        f"Ids go from {min(ids)} to {max(ids)}, on GPU {', '.join(map(str, gpus))}." if ids else ""
-    )
-    return f"No launch has {' and '.join(asked)}. {there}".strip()
+    asked = [f"id {wanted.dispatches}"] * bool(wanted.dispatches)
+    asked += [f"GPU {wanted.gpus}"] * bool(wanted.gpus)
+    there = []
+    if ids:
+        there.append(f"Ids go from {min(ids)} to {max(ids)}, on GPU {', '.join(map(str, gpus))}.")
+    if ids and re.search("[@#]", wanted.dispatches):
+        there.append(f"A kernel's launches count from @1 to @{max(map(len, profiled))} at most.")
+    return " ".join([f"No launch has {' and '.join(asked)}.", *there])

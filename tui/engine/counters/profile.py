@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tui.engine.model import Dim3, Severity
+
+if TYPE_CHECKING:
+    from tui.engine.counters.amd.workload import Workload
 
 Column = NDArray[np.float64]  # NaN where a launch lacks the value
 DURATION = "gpu__time_duration.sum"  # in nanoseconds
@@ -43,6 +46,7 @@ class Profile:
     rules: Mapping[int, Sequence[Rule]] = field(default_factory=dict)  # by row
     devices: Mapping[int | None, str] = field(default_factory=dict)  # names, by GPU
     caveat: str = ""
+    workload: "Workload | None" = None  # AMD's counters, where `values` has only the durations
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -91,9 +95,20 @@ class Launches:
         return self.column(DURATION)
 
     @cached_property
+    def _times(self) -> Column:
+        return self.durations[~np.isnan(self.durations)]
+
+    @cached_property
     def total_ns(self) -> float | None:
-        known = self.durations[~np.isnan(self.durations)]
-        return float(known.sum()) if known.size else None
+        return float(self._times.sum()) if self._times.size else None
+
+    @property
+    def mean_ns(self) -> float | None:
+        return float(self._times.mean()) if self._times.size else None
+
+    @property
+    def median_ns(self) -> float | None:
+        return float(np.median(self._times)) if self._times.size else None
 
     @cached_property
     def longest(self) -> "Launches":
@@ -107,8 +122,13 @@ class Launches:
         return self.parts[0][0]
 
     @property
+    def workload(self) -> "Workload | None":
+        return self.profile.workload
+
+    @property
     def device(self) -> str | None:
-        return self.profile.devices.get(self.dispatches[0].gpu)
+        profile, rows = self.parts[0]
+        return profile.devices.get(profile.dispatches[rows[0]].gpu)
 
     @property
     def rules(self) -> Sequence[Rule]:

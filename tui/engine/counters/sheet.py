@@ -3,20 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from tui.engine.counters import formulas
 from tui.engine.counters.catalogue import nvidia
+from tui.engine.counters.figures import Figure, Method, Table, finite
 from tui.engine.counters.profile import Column, Launches
 from tui.engine.model import Samples
 
-AGGREGATES = ("total", "mean")
 # What counts are divided by, and the word for it.
-NORMALIZATIONS = {
+_DIVISORS = {
     "per_kernel": ("1", ""),
     "per_wave": ("warps_launched", "warp"),
     "per_cycle": ("cycles", "cycle"),
@@ -29,38 +27,6 @@ _STALLS = (
     r"smsp__warp_issue_stalled_(\w+)_per_warp_active\.pct",
     r"smsp__pcsamp_warps_issue_stalled_(\w+)(?<!_not_issued)",
 )
-
-
-class Figure(NamedTuple):
-    name: str
-    unit: str
-    value: float | None
-    min: float | None = None  # these two over the launches
-    max: float | None = None
-    peak: float | None = None
-    reason: str | None = None  # why there is no value
-    meaning: str = ""
-    formula: str = ""
-
-
-class Table(NamedTuple):
-    id: str
-    title: str
-    rows: list[Figure]
-
-    @property
-    def is_empty(self) -> bool:
-        return all(row.value is None for row in self.rows)
-
-
-@dataclass(frozen=True)
-class Method:
-    normalization: str = "per_kernel"
-    aggregate: str = "total"  # sums over sums, where `mean` is the mean of each launch's ratio
-
-
-def _number(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
 
 
 class Sheet:
@@ -92,7 +58,7 @@ class Sheet:
         if not each.size:
             return None, None, None
         value = each.mean() if self.method.aggregate == "mean" else column[0]
-        return _number(value), float(each.min()), float(each.max())
+        return finite(value), float(each.min()), float(each.max())
 
     def value(self, key: str) -> float | None:
         """For one launch, whatever the normalization."""
@@ -110,7 +76,7 @@ class Sheet:
     def figure(self, key: str) -> Figure:
         metric, (divisor, per) = (
             self.catalogue.metrics[key],
-            NORMALIZATIONS[self.method.normalization],
+            _DIVISORS[self.method.normalization],
         )
         formula, unit = key, metric.unit
         if per and unit in _COUNTS:
@@ -129,7 +95,12 @@ class Sheet:
             )
         peak = 100.0 if unit == "%" else None
         written = " ".join(metric.formula.split())
-        return Figure(metric.name, unit, value, least, most, peak, reason, metric.meaning, written)
+        figure = Figure(
+            metric.name, unit, value, least, most, peak, reason, metric.meaning, written
+        )
+        return figure._replace(
+            inputs={each: self.value(each) for each in formulas.names_in(written)}
+        )
 
     @cached_property
     def tables(self) -> list[Table]:

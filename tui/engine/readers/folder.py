@@ -10,28 +10,31 @@ from tui.engine.files import stamp_of
 from tui.engine.jobs import in_parallel, progress
 from tui.engine.model import Report
 from tui.engine.options import Options
-from tui.engine.readers import binary, cuda_source, gpuscout, profile_csv, roofline
+from tui.engine.readers import amd_folder, binary, cuda_source, gpuscout, profile_csv, roofline
 from tui.engine.readers.formats import profiles_first, read_file, reader_for
 
 
 def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:
     """Members of `previous` whose files have not changed are kept."""
+    if amd_folder.is_workload(next(walk(folder), (folder, []))[1]):
+        return amd_folder.read(folder, options)
     progress(f"Searching {folder}")
     kept = {each.path: each for each in (previous.members if previous else ())}
     stamps = {}
     paths, headers = [], []
     for place, names in walk(folder):
         stamps[place] = stamp_of(place)  # changes when a file is added
+        if amd_folder.is_workload(names):
+            paths.append(place)
+            continue
         paths += [place / name for name in names if _is_input(place / name, names)]
         headers += [place / name for name in names if name.lower().endswith(".cuh")]
 
     def attempt(path: Path, options: Options = options) -> Report | InputError:
+        if path in kept and not kept[path].is_outdated:
+            return kept[path]
         try:
-            return (
-                kept[path]
-                if path in kept and not kept[path].is_outdated
-                else read_file(path, options)
-            )
+            return (amd_folder.read if path.is_dir() else read_file)(path, options)
         except InputError as error:
             return error
 

@@ -12,6 +12,7 @@ from tui.engine.model import Launch, Report
 from tui.engine.options import Options
 from tui.engine.project import FILE_NAME, find_project
 from tui.engine.readers import (
+    amd_folder,
     binary,
     cubin,
     cuda_source,
@@ -32,6 +33,7 @@ class Reader(Protocol):
 
 
 READERS: Sequence[Reader] = (
+    amd_folder,
     cubin,
     binary,
     roofline,

@@ -46,12 +46,16 @@ def export(path: Path, results: Sequence[Roofline], diagram: Diagram | None) -> 
             contents[place] = stored.encoded([each])
     else:
         contents = {path: _content(ending, results, diagram)}
+    for place, content in contents.items():
+        write_for_user(place, content)
+    return list(contents)
+
+
+def write_for_user(path: Path, content: str | bytes) -> None:
     try:
-        for place, content in contents.items():
-            write_atomically(place, content)
+        write_atomically(path, content)
     except OSError as error:
         raise InputError(f"{path} could not be written: {error.strerror}.") from error
-    return list(contents)
 
 
 def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) -> str | bytes:
@@ -69,7 +73,7 @@ def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) 
     if ending == ".ert.json":
         return ert_files.as_json(results)
     records_of = ceiling_records if ending == ".csv" else _point_records
-    return _as_csv([record for each in results for record in records_of(each)])
+    return as_csv([record for each in results for record in records_of(each)])
 
 
 def _about(result: Roofline) -> dict[str, object]:
@@ -106,7 +110,7 @@ def _point_records(result: Roofline) -> Iterable[dict[str, object]]:
         yield {**asdict(split), "model_gflops": modelled, **_about(result)}
 
 
-def _as_csv(records: Sequence[dict[str, object]]) -> str:
+def as_csv(records: Sequence[dict[str, object]]) -> str:
     def cell(value: object) -> object:
         text = "; ".join(value) if isinstance(value, tuple) else value
         if not isinstance(text, str):

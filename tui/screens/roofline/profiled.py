@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from tui.engine.counters.filters import Timed
 from tui.engine.counters.on_roofline import placed_by, roofs_of, why_unplaced
 from tui.engine.counters.sheet import Sheet
 from tui.engine.counters.verdict import verdict_of
@@ -29,6 +30,8 @@ class Profiled:
         self._kernel, self.points, self._why_not = kernel, [], ""
         if not (kernel and kernel.launches):
             return None
+        if kernel.launches.workload:
+            return self._follow_workload(Timed(kernel, kernel.launches))
         sheet = Sheet(kernel.launches)
         self.points, self._verdict = placed_by(sheet), str(verdict_of(sheet, sheet.stalls))
         self._why_not = "" if self.points else why_unplaced(sheet)
@@ -39,6 +42,20 @@ class Profiled:
             e for e in results if (e.device, e.kind, e.source) == (device, "gpu", "measured")
         )
         return next(measured, None) or roofs_of(sheet)
+
+    def _follow_workload(self, timed: Timed) -> Roofline | None:
+        from tui.engine.counters.amd import on_roofline as amd
+        from tui.engine.counters.amd.doubts import Trusted
+        from tui.engine.counters.amd.limits import limit_of
+        from tui.engine.counters.amd.sheet import WorkloadSheet
+
+        trusted = Trusted(sheet := WorkloadSheet.of(timed.launches))
+        precisions = amd.precisions_of(sheet)[:1]
+        point = amd.point_of(1, timed, precisions[0]) if precisions else None
+        self.points = [*point.placed.values()] if point else []
+        self._verdict, self._device = str(limit_of(trusted).verdict), sheet.workload.model
+        self._why_not = "" if self.points else amd.why_unplaced(trusted)
+        return amd.roofs_of(sheet, precisions) if self.points else None
 
     def notes(self, placed: Sequence[Placed], result: Roofline | None) -> Iterator[Paragraph]:
         """`placed` are these points, or one that the user typed in their place."""

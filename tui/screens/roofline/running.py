@@ -11,7 +11,7 @@ from tui.engine.jobs import checkpoint, progress
 from tui.engine.roofline import stored
 from tui.engine.roofline.model import Roofline, Update
 from tui.engine.roofline.settings import Settings
-from tui.screens.roofline.dialogs import confirm
+from tui.screens.dialogs import confirm
 from tui.screens.roofline.form import MIXER
 
 if TYPE_CHECKING:

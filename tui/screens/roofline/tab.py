@@ -1,6 +1,5 @@
 """The tab itself: its panes, its keys, and the notes on what is shown."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -19,19 +18,20 @@ from tui.engine.roofline import cluster, wording
 from tui.engine.roofline.choosing import why_no_gpu
 from tui.engine.roofline.cpu_plan import usable_cpus
 from tui.engine.roofline.diagrams import Diagram, variants_of
-from tui.engine.roofline.export import export
+from tui.engine.roofline.export import ENDINGS, export
 from tui.engine.roofline.gables import EXAMPLE, model_of
 from tui.engine.roofline.model import Mix, Roofline
 from tui.engine.roofline.placing import usual_roof
 from tui.engine.roofline.reading import Opened, open_kept
 from tui.screens.roofline import views
-from tui.screens.roofline.dialogs import ExportDialog, confirm, gpu_picker
+from tui.screens.roofline.dialogs import gpu_picker
 from tui.screens.roofline.form import CPU, GPU, KINDS, MIXER, MODEL, POINT, Form
 from tui.screens.roofline.profiled import Profiled
 from tui.screens.roofline.results import Results
 from tui.screens.roofline.running import Runner
 from tui.screens.roofline.views import Subject, View
 from tui.screens.tab import Tab
+from tui.screens.writing import ask_to_write
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import Paragraph, TextPane, paragraph
 from tui.workbench import Workbench
@@ -358,21 +358,9 @@ class RooflineTab(Tab):
             page = next(iter(views.VIEWS[views.ROOFLINE](subject)), None)
         diagram = page if isinstance(page, Diagram) else None
 
-        def write(path: Path) -> None:
-            def work() -> object:
-                progress(f"Writing {path.name}")
-                return export(path, subject.results, diagram)
-
-            self.bench.tasks.start(f"write {path}", work, lambda _: self.lens.say(f"Wrote {path}"))
-
-        def chosen(path: Path | None) -> None:
-            if path and os.path.lexists(path):
-                confirm(self.app, f"{path} exists", "Keep it", "Replace it", partial(write, path))
-            elif path:
-                write(path)
-
         if subject.results or diagram:
-            self.app.push_screen(ExportDialog(), chosen)
+            write = partial(export, results=subject.results, diagram=diagram)
+            ask_to_write(self, "roofline", ENDINGS, write)
         else:
             self.lens.say("There is nothing to write yet.")
 

@@ -1,0 +1,1 @@
+"""AMD's workloads, as Omniperf and rocprofiler-compute record them."""

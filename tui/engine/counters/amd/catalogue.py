@@ -1,0 +1,179 @@
+"""The metrics of one AMD architecture, from our own file and the user's."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+import tomli
+
+from tui.engine.counters import formulas
+from tui.engine.errors import InputError
+from tui.engine.files import read_text
+
+VERSION = 1
+DIVISOR = "N"  # what counts are divided by: waves, cycles, seconds or 1
+_MOST_NESTED = 20  # terms within terms
+ByArchitecture = str | dict[str, str]
+
+
+class _WrittenMetric(msgspec.Struct, forbid_unknown_fields=True):
+    formula: ByArchitecture
+    unit: str = ""
+    meaning: str = ""
+    peak: ByArchitecture = ""
+    name: ByArchitecture = ""
+    key: str = ""
+    on: str = ""
+    better: Literal["", "more", "less"] = ""
+
+
+class _WrittenTable(msgspec.Struct, forbid_unknown_fields=True):
+    metrics: dict[str, _WrittenMetric]
+    title: str = ""
+    on: str = ""
+    is_rounded: bool = False
+
+
+class _Written(msgspec.Struct, forbid_unknown_fields=True):
+    version: int = VERSION
+    groups: dict[str, list[str]] = {}
+    terms: dict[str, ByArchitecture] = {}
+    tables: dict[str, _WrittenTable] = {}
+
+
+class Metric(NamedTuple):
+    name: str
+    unit: str
+    formula: str
+    meaning: str
+    peak: str
+    better: str
+    is_counted: bool  # whether this architecture has the counters
+
+
+class Section(NamedTuple):
+    id: str
+    title: str
+    metrics: dict[str, Metric]  # by the name that holds for most architectures
+    is_rounded: bool  # to whole numbers, in Omniperf's own way of aggregating
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    arch: str
+    is_known: bool
+    terms: Mapping[str, str]
+    sections: Mapping[str, Section]
+    _inputs: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def inputs(self, formula: str) -> tuple[str, ...]:
+        """The counters and sysinfo values that it comes down to, and `N` if it has that."""
+        if formula not in self._inputs:
+            found = (
+                leaf
+                for name in formulas.names_in(formula)
+                for leaf in (self.inputs(self.terms[name]) if name in self.terms else [name])
+            )
+            self._inputs[formula] = tuple(dict.fromkeys(found))
+        return self._inputs[formula]
+
+    def terms_in(self, formula: str) -> Iterator[str]:
+        for name in (each for each in formulas.names_in(formula) if each in self.terms):
+            yield name
+            yield from self.terms_in(self.terms[name])
+
+
+@cache
+def _own() -> _Written:
+    text = files(__package__).joinpath("metrics.toml").read_text(encoding="utf-8")
+    return msgspec.convert(tomli.loads(text), _Written)
+
+
+def known_architectures() -> list[str]:
+    return sorted({arch for members in _own().groups.values() for arch in members})
+
+
+def catalogue_for(arch: str, own_files: Sequence[Path] = ()) -> Catalogue:
+    """Our formulas are not tried on an architecture that they were not written for."""
+    is_known, groups = arch in known_architectures(), dict(_own().groups)
+    terms: dict[str, str] = {}
+    sections: dict[str, Section] = {}
+    if is_known:
+        _add(_own(), arch, groups, terms, sections)
+    for path in own_files:
+        try:
+            written = msgspec.convert(tomli.loads(read_text(path)), _Written)
+            if written.version != VERSION:
+                raise InputError(f"this gpulens reads version {VERSION}, not {written.version}.")
+            _add(written, arch, groups, terms, sections)
+            _check(terms, sections)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}.") from error
+        except (ValueError, msgspec.ValidationError, RecursionError, InputError) as error:
+            raise InputError(f"{path}: {error}") from error
+    return Catalogue(arch, is_known, terms, sections)
+
+
+def _add(
+    written: _Written,
+    arch: str,
+    groups: dict[str, list[str]],
+    terms: dict[str, str],
+    sections: dict[str, Section],
+) -> None:
+    groups.update(written.groups)
+
+    def holds(name: str) -> bool:
+        if name not in groups and not re.fullmatch(r"gfx\w+|", name):
+            raise InputError(f"'{name}' is no architecture, nor one of {', '.join(groups)}.")
+        return name in ("", arch) or arch in groups.get(name, ())
+
+    def chosen(text: ByArchitecture) -> str:
+        if isinstance(text, str):
+            return text
+        fitting = [each for name, each in text.items() if name != "default" and holds(name)]
+        return fitting[-1] if fitting else text.get("default", "")
+
+    terms.update({name: own for name, text in written.terms.items() if (own := chosen(text))})
+    keyed = {e.key: e for table in written.tables.values() for e in table.metrics.values() if e.key}
+    terms.update({key: own for key, each in keyed.items() if (own := chosen(each.formula))})
+    for number, table in written.tables.items():
+        old = sections.get(number, Section(number, "Your metrics", {}, table.is_rounded))
+        sections[number] = old._replace(title=table.title or old.title)
+        for name, each in table.metrics.items():
+            whole = keyed.get(chosen(each.formula), each)
+            sections[number].metrics[name] = Metric(
+                chosen(each.name) or name,
+                each.unit or whole.unit,
+                chosen(whole.formula) or "0",
+                each.meaning or whole.meaning,
+                chosen(each.peak or whole.peak),
+                each.better or whole.better,
+                holds(table.on) and holds(each.on) and bool(chosen(whole.formula)),
+            )
+
+
+def _check(terms: Mapping[str, str], sections: Mapping[str, Section]) -> None:
+    for metric in (each for section in sections.values() for each in section.metrics.values()):
+        for formula in filter(None, (metric.formula, metric.peak)):
+            try:
+                formulas.names_in(formula)
+            except InputError as error:
+                raise InputError(f"{metric.name}: {error}") from error
+    if DIVISOR in terms:
+        raise InputError(f"{DIVISOR} is set by the normalization, so cannot be a term.")
+    uses = {name: formulas.names_in(formula) for name, formula in terms.items()}
+    depths: dict[str, int] = {}
+    try:
+        for name in TopologicalSorter(uses).static_order():
+            depths[name] = 1 + max((depths[each] for each in uses.get(name, ())), default=0)
+    except CycleError as error:
+        raise InputError(f"{' needs '.join(error.args[1][::-1])}, which has no end.") from error
+    if max(depths.values(), default=0) > _MOST_NESTED:
+        raise InputError(f"terms are nested more than {_MOST_NESTED} deep.")

@@ -1,0 +1,110 @@
+"""Counters that cannot be true, so that nothing is concluded from them."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from tui.engine.counters import wording
+from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME
+from tui.engine.roofline.quantities import figure, rate
+
+# The cycle count takes in the launch's own overhead: 8,000 to 25,000 in the public samples.
+_OVERHEAD_CYCLES = 40_000
+_LEAST_HBM_A_CU = 5  # GB/s. From MI50 to MI300A, real parts have 10 to 24.
+_OVER_PEAK = 1.5  # two runs of one launch can differ, but not by this much
+# Packed instructions pass the vector peak, and the Infinity Cache passes HBM's.
+_UNBOUNDED = ("VALU FLOPs", "VALU IOPs", "L2-Fabric Read BW", "L2-Fabric Write BW")
+_AGAIN = "Profile again, with nothing else on the GPU, and launches that are the same in every run."
+
+
+class Doubt(NamedTuple):
+    message: str
+    advice: str
+    inputs: Collection[str]  # that are not to be believed
+
+
+class Trusted:
+    """A sheet's values, where nothing casts doubt on what they come from."""
+
+    def __init__(self, sheet: WorkloadSheet) -> None:
+        self.sheet = sheet
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        if not self.sheet.catalogue.is_known:
+            return []
+        found = [*_waves(self.sheet)] or [*_clock(self.sheet), *_memory(self.sheet)]
+        return found or [*_shares(self.sheet)]
+
+    def doubt_on(self, formula: str) -> Doubt | None:
+        inputs = self.sheet.inputs(formula)
+        return next((e for e in self.doubts if any(name in e.inputs for name in inputs)), None)
+
+    def value(self, formula: str) -> float | None:
+        return None if self.doubt_on(formula) else self.sheet.value(formula)
+
+
+def _waves(sheet: WorkloadSheet) -> Iterator[Doubt]:
+    """The one counter whose true value is known beforehand."""
+    counters = sheet.workload.counters
+    name = next((each for each in ("SQ_WAVES", "SPI_CSN_WAVE") if each in counters), "")
+    counted = sheet.counters([name] if name else [], in_detail=False).rows
+    least = sheet.value("Grid_Size / wave_size")
+    most = sheet.value("Grid_Size / wave_size + Grid_Size / Workgroup_Size")
+    if not (counted and least and most) or (waves := counted[0].value) is None:
+        return
+    if not least / 2 <= waves - (sheet.value("SQ_WAVES_RESTORED") or 0) <= most * 2:
+        yield Doubt(
+            f"{name} is {figure(waves) if waves else 0}, where the grid makes "
+            f"{figure(max(least, 1))} or more, so the counters are not this kernel's.",
+            _AGAIN,
+            {*counters, *sheet.inputs("resident_waves")}
+            - {TIME, *LAUNCH_COLUMNS, *sheet.workload.system},
+        )
+
+
+def _clock(sheet: WorkloadSheet) -> Iterator[Doubt]:
+    # Each is multiplied by the other's 1, so that both are of the same dispatches.
+    cycles, time = sheet.value("CYC + 0 * T"), sheet.value("T + 0 * CYC")
+    if not (cycles and time and (ghz := sheet.value("ghz"))):
+        return
+    if not ghz * time / 5 <= cycles <= _OVER_PEAK * ghz * time + _OVERHEAD_CYCLES:
+        yield Doubt(
+            f"{cycles:,.0f} cycles in {wording.duration(time)} would be "
+            f"{figure(cycles / time)} GHz "
+            f"on a GPU of {figure(ghz)}, so the time or the cycles are wrong.",
+            "Counting can slow a short launch many times over. Profile a larger problem, "
+            "and check max_sclk and num_xcd in System Info.",
+            (TIME, "GRBM_GUI_ACTIVE"),
+        )
+
+
+def _memory(sheet: WorkloadSheet) -> Iterator[Doubt]:
+    peak, units = sheet.value("hbm_bw"), sheet.value("cu_per_gpu")
+    moved = sheet.value("hbm_bytes / T")
+    advice = "Give the true peak with --sysinfo hbm_bw=GB/s, or with Enter in System Info."
+    if peak and units and peak < _LEAST_HBM_A_CU * units:
+        message = f"An HBM peak of {rate(peak, 'GB/s')} is too low for a GPU of {units:.0f} CUs."
+        yield Doubt(message, advice, ("hbm_bw",))
+    elif peak and moved and moved > peak * (3 if sheet.value("l1_line") == 128 else _OVER_PEAK):
+        yield Doubt(
+            f"L2 moved {rate(moved, 'GB/s')}, which is {moved / peak:.0%} of HBM's peak.",
+            f"{advice} If that is right, the counters are not.",
+            sheet.inputs("hbm_bytes / hbm_bw"),
+        )
+
+
+def _shares(sheet: WorkloadSheet) -> Iterator[Doubt]:
+    for name, metric in sheet.catalogue.sections["2.1"].metrics.items():
+        if metric.is_counted and name not in _UNBOUNDED and (metric.peak or metric.unit == "%"):
+            value, peak = sheet.value(metric.formula), sheet.value(metric.peak or "100")
+            if value and peak and value > _OVER_PEAK * peak:
+                counters = [
+                    e for e in sheet.inputs(metric.formula) if e not in sheet.workload.system
+                ]
+                yield Doubt(
+                    f"{name} is {value / peak:.0%} of its peak, which cannot be.",
+                    f"Check the GPU's figures in System Info. {_AGAIN}",
+                    set(counters) - {TIME, "GRBM_GUI_ACTIVE"},
+                )

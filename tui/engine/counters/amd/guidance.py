@@ -1,0 +1,215 @@
+"""Findings on an AMD kernel, from its launches and counters."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tui.engine.counters import wording
+from tui.engine.counters.amd import occupancy as fit
+from tui.engine.counters.amd.doubts import Trusted
+from tui.engine.counters.amd.limits import CYCLES, SHORT_NS, limit_of
+from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.profile import Launches
+from tui.engine.model import Finding
+from tui.engine.roofline.quantities import figure, rate, spelled_bytes
+from tui.engine.words import capitalised, counted
+
+_RUNTIMES_OWN = "__amd_rocclr_"
+_COALESCED_LOOKUPS = 16  # the most for a wave of neighbours: four lanes a lookup
+
+
+class _Subject(NamedTuple):
+    counters: Trusted
+    launch: WorkloadSheet  # the longest
+    bound: str | None
+
+
+def _finding(rule: str, is_warning: object, message: str, cause: str, advice: str) -> Finding:
+    return Finding(rule, "warning" if is_warning else "info", message, cause, advice, (), None)
+
+
+def findings_of(launches: Launches) -> Iterator[Finding]:
+    trusted = Trusted(WorkloadSheet.of(launches))
+    for doubt in trusted.doubts:
+        cause = "What rests on these figures is marked with ? in the Counters tab, and not judged."
+        yield _finding(
+            "implausible-counters", False, doubt.message.rstrip("."), cause, doubt.advice
+        )
+    limit = limit_of(trusted)
+    if bound := limit.verdict.bound:
+        cause = (
+            "No unit is near its peak, so the time goes on waiting."
+            if bound == "latency"
+            else "The first of these is nearest to its peak, so the others wait for it."
+        )
+        yield _finding("bottleneck", False, str(limit.verdict).rstrip("."), cause, limit.advice)
+    if trusted.sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(
+        _RUNTIMES_OWN
+    ):
+        subject = _Subject(trusted, WorkloadSheet.of(launches.longest), bound)
+        for rule in (_grid, _occupancy, _scratch, _banks, _coalescing, _channels, _matrix_cores):
+            yield from rule(subject)
+
+
+def _grid(subject: _Subject) -> Iterator[Finding]:
+    value = subject.launch.value
+    groups, units, time = value("Grid_Size / Workgroup_Size"), value("cu_per_gpu"), value("T")
+    if groups and units and groups < 0.8 * units:
+        yield _finding(
+            "small-grid",
+            time and time >= 2 * SHORT_NS and groups <= units / 2,
+            f"A grid of {counted(int(np.ceil(groups)), 'workgroup')} leaves "
+            f"{units - np.ceil(groups):.0f} of {units:.0f} CUs idle",
+            "A workgroup runs on one CU, so the others do nothing"
+            + (f" for the launch's {wording.duration(time)}." if time else "."),
+            "Split the work into several workgroups for each CU, or run launches side by side "
+            "on streams.",
+        )
+
+
+def _occupancy(subject: _Subject) -> Iterator[Finding]:
+    found = fit.occupancy_of(subject.launch)
+    waves = subject.launch.value("Grid_Size / wave_size / cu_per_gpu") or 0
+    if not (found and found.limit and found.share <= 0.5 and waves > found.waves):
+        return  # with no more waves than fit, making room for more would change nothing
+    used, advice = {
+        fit.VGPRS: (
+            f"{found.used} vector registers a thread",
+            f"At {found.enough} registers another workgroup fits. Unroll less, keep fewer values "
+            "alive, or ask for it with __launch_bounds__, and then check that nothing spills.",
+        ),
+        fit.SGPRS: (
+            f"{found.used} scalar registers a wave",
+            f"At {found.enough} another workgroup fits. Pass fewer arguments and constants.",
+        ),
+        fit.LDS: (
+            f"{spelled_bytes(found.used)} of LDS a workgroup",
+            f"At {spelled_bytes(found.enough)} another workgroup fits. Use smaller tiles, or more "
+            "threads for each.",
+        ),
+        fit.SHAPE: (f"workgroups of {found.used} threads", "Try workgroups of 256."),
+    }[found.limit]
+    measured = subject.counters.value("waves_a_cu")
+    seen = f" The counters show {figure(measured)} on a busy CU." if measured else ""
+    costs = (
+        "Too few waves are there to run while others wait."
+        if subject.bound == "latency"
+        else f"It is {subject.bound}-bound even so, and more waves may gain little."
+        if subject.bound
+        else "That matters if its waves mostly wait."
+    )
+    yield _finding(
+        "low-occupancy",
+        subject.bound == "latency",
+        f"Occupancy is held to {found.share:.0%} by {used}",
+        f"A CU can hold {found.waves} of its waves, of {found.most}.{seen} {costs}",
+        advice,
+    )
+
+
+def _scratch(subject: _Subject) -> Iterator[Finding]:
+    if not (size := subject.launch.value("Scratch_Per_Workitem")):
+        return
+    share = subject.counters.value("100 * TA_BUFFER_WAVEFRONTS_sum / TA_TOTAL_WAVEFRONTS_sum")
+    if subject.launch.value("l1_line") == 128:  # MI300's scratch accesses count as global ones
+        share = None
+    seen = (
+        ""
+        if share is None
+        else f" {wording.percent(share)} of its memory instructions are of their kind."
+    )
+    yield _finding(
+        "scratch-use",
+        share is None or share >= 5,
+        f"Each thread has {size:,.0f} bytes of scratch memory",
+        "Spilled registers and arrays on the stack live there, "
+        f"as far away as global memory.{seen}",
+        "Give __launch_bounds__ the true workgroup size, as HIP otherwise allows for 1024 threads "
+        "and spills early. Index local arrays only with constants, and inline calls.",
+    )
+
+
+def _banks(subject: _Subject) -> Iterator[Finding]:
+    extra = subject.counters.value("lds_conflicts")
+    lost = subject.counters.value(f"100 * SQ_LDS_BANK_CONFLICT / ({CYCLES} * cu_per_gpu)")
+    if extra and extra >= 0.25 and (lost is None or lost >= 1):
+        cost = f" They take {wording.percent(lost)} of the kernel's cycles." if lost else ""
+        yield _finding(
+            "bank-conflict",
+            lost and lost >= 10,
+            f"Bank conflicts make LDS accesses take {figure(1 + extra)} times as long",
+            f"Lanes that want different words of one bank are served one after another.{cost}",
+            "Pad each row of a shared array by one element, or swizzle its index, so that a "
+            "column falls in different banks.",
+        )
+
+
+def _coalescing(subject: _Subject) -> Iterator[Finding]:
+    value = subject.counters.value
+    lookups = value("TCP_TOTAL_CACHE_ACCESSES_sum / TA_TOTAL_WAVEFRONTS_sum")
+    atomics = value(
+        "(TA_FLAT_ATOMIC_WAVEFRONTS_sum + TA_BUFFER_ATOMIC_WAVEFRONTS_sum) / "
+        "TA_TOTAL_WAVEFRONTS_sum"
+    )
+    # Misaligned neighbours make up to twice the lookups, and atomics make one for each lane.
+    if not lookups or not 2.25 * _COALESCED_LOOKUPS <= lookups <= 130 or (atomics or 0) > 0.2:
+        return
+    moved, share = value("l1_l2_bytes / TA_TOTAL_WAVEFRONTS_sum"), value("l1_share")
+    seen = f" Each moves {spelled_bytes(moved)} to or from L2." if moved else ""
+    yield _finding(
+        "uncoalesced-access",
+        subject.bound != "compute" and share and share >= 10,
+        f"A vector memory instruction makes {figure(lookups)} lookups, where "
+        f"{_COALESCED_LOOKUPS} would do",
+        "Neighbouring lanes touch different cache lines, "
+        f"and the vector L1 looks up one a cycle.{seen}",
+        "Have threadIdx.x run along the innermost dimension, use a structure of arrays, or "
+        "transpose through LDS.",
+    )
+
+
+def _channels(subject: _Subject) -> Iterator[Finding]:
+    if not subject.counters.value("TCC_REQ[c]"):
+        return
+    requests = subject.counters.sheet.by_channel("TCC_REQ[c]")
+    busiest, mean = int(np.argmax(requests)), requests.mean()
+    load = subject.counters.value(f"100 * TCC_REQ[{busiest}] / {CYCLES}")
+    # A channel serves a request a cycle. One that is mostly idle holds nothing up.
+    if load and load >= 10 and requests[busiest] >= 2 * mean:
+        yield _finding(
+            "channel-imbalance",
+            load >= 40,
+            f"L2's channel {busiest} has {figure(requests[busiest] / mean)} times its share of "
+            "the requests",
+            f"It is at {load:.0f}% of its peak, while the mean channel is at "
+            f"{wording.percent(load * mean / requests[busiest])}. The address decides the channel.",
+            "Pad rows so that the stride is not a large power of two, and spread out atomics "
+            "that go to one address.",
+        )
+
+
+def _matrix_cores(subject: _Subject) -> Iterator[Finding]:
+    value = subject.counters.value
+    if subject.bound != "compute" or value("SQ_INSTS_MFMA") != 0:
+        return
+    for precision, peak in (
+        ("16", "mfma_f16_peak"),
+        ("32", "mfma_wide_peak"),
+        ("64", "mfma_wide_peak"),
+    ):
+        share = value(f"SQ_INSTS_VALU_FMA_F{precision} / SQ_INSTS_VALU")
+        reached, offered = value(f"valu_f{precision} / T"), value(peak)
+        if share and reached and offered and share >= 0.5:
+            yield _finding(
+                "idle-matrix-cores",
+                False,
+                f"FP{precision} multiply-adds fill the vector units, and the matrix cores are idle",
+                capitalised(
+                    f"they are {share:.0%} of its vector instructions, and reach "
+                    f"{rate(reached, 'GFLOP/s')}. "
+                    f"The matrix cores peak at {rate(offered, 'GFLOP/s')}."
+                ),
+                "If the work is a product of matrices, or a convolution, use rocBLAS, rocWMMA or "
+                "the MFMA builtins. Other work cannot use them.",
+            )

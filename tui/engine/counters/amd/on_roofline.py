@@ -1,0 +1,128 @@
+"""A workload's kernels on the roofline, one precision at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from tui.engine.counters.amd.doubts import Trusted
+from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.filters import Timed
+from tui.engine.model import Kernel
+from tui.engine.roofline.model import Ceiling, Roofline, is_plausible
+from tui.engine.roofline.placing import Placed
+from tui.engine.words import listed
+
+HBM = "HBM"
+USUAL_POINTS = 10
+# Its bytes, its column of roofline.csv, and its nominal peak.
+LEVELS = {
+    HBM: ("hbm_bytes", "hbmbw", "hbm_bw"),
+    "L2": ("l1_l2_bytes", "l2bw", "l2_peak"),
+    "L1": ("l1_bytes", "l1bw", "l1_peak"),
+    "LDS": ("lds_bytes", "ldsbw", "lds_peak"),
+}
+# The same of the vector units' operations and of the matrix cores'.
+PRECISIONS = {
+    "fp64": (
+        ("valu_f64", "fp64flops", "valu_peak"),
+        ("mfma_f64", "mfmaf64flops", "mfma_wide_peak"),
+    ),
+    "fp32": (
+        ("valu_f32", "fp32flops", "valu_peak"),
+        ("mfma_f32", "mfmaf32flops", "mfma_wide_peak"),
+    ),
+    "fp16": (("valu_f16", "fp16flops", "valu_peak"), ("mfma_f16", "mfmaf16flops", "mfma_f16_peak")),
+    "bf16": (None, ("mfma_bf16", "mfmabf16flops", "mfma_bf16_peak")),
+    "fp8": (None, ("mfma_f8", "mfmaf8flops", "mfma_i8_peak")),
+    "int8": (None, ("mfma_i8", "mfmai8ops", "mfma_i8_peak")),
+    "int": (("valu_int", "i32ops", "valu_peak"), None),
+}
+
+
+class Point(NamedTuple):
+    """A kernel's work in one precision, over all its bytes."""
+
+    rank: int  # by time, from 1
+    kernel: Kernel
+    precision: str
+    is_matrix: bool  # for the most part
+    placed: dict[str, Placed]  # by level; one that moved nothing, or was not counted, is left out
+    gflops: float
+
+    @property
+    def roof_name(self) -> str:
+        return _roof_name(self.precision, self.is_matrix)
+
+
+def _roof_name(precision: str, is_matrix: bool) -> str:
+    return f"MFMA {precision}" if is_matrix else precision
+
+
+def _operations(precision: str) -> str:
+    return f"total({', '.join(each[0] for each in PRECISIONS[precision] if each)})"
+
+
+def precisions_of(sheet: WorkloadSheet) -> list[str]:
+    """Those that there is work in, the most first. Integers come last, as indices make so many."""
+    work = {each: sheet.value(_operations(each)) or 0 for each in PRECISIONS}
+    return sorted(filter(work.__getitem__, work), key=lambda each: (each == "int", -work[each]))
+
+
+def point_of(rank: int, timed: Timed, precision: str) -> Point | None:
+    trusted, operations = Trusted(WorkloadSheet.of(timed.launches)), _operations(precision)
+    if not trusted.sheet.value(operations) or not (gflops := trusted.value(f"{operations} / T")):
+        return None
+    matrix = PRECISIONS[precision][1]
+    is_matrix = bool(matrix and (trusted.value(f"{matrix[0]} / {operations}") or 0) > 0.5)
+    placed = {
+        level: Placed(
+            f"at {level}", 1, 1 / intensity, 1e-9 / gflops, _roof_name(precision, is_matrix), level
+        )
+        for level, (moved, _, _) in LEVELS.items()
+        if (intensity := trusted.value(f"{operations} / {moved}"))
+        and is_plausible(intensity, gflops)
+    }
+    return Point(rank, timed.kernel, precision, is_matrix, placed, gflops)
+
+
+def points_of(ranked: Iterable[Timed], precision: str, most: int | None) -> Iterator[Point]:
+    """Of the kernels with the most time, among those with work in that precision."""
+    points = (point_of(rank, each, precision) for rank, each in enumerate(ranked, 1))
+    return islice(filter(None, points), most or USUAL_POINTS)
+
+
+def why_unplaced(trusted: Trusted) -> str:
+    sheet, work = trusted.sheet, "valu_f32 / T"
+    if not sheet.catalogue.is_known:
+        return f"there are no formulas for {sheet.catalogue.arch or 'this GPU'}"
+    if not sheet.catalogue.sections["2.1"].metrics["VALU FLOPs"].is_counted:
+        return f"{sheet.catalogue.arch} does not count operations"
+    if trusted.doubt_on(f"{work} / hbm_bytes"):
+        return "its counters cannot be true"
+    if sheet.value(work) is None:
+        return sheet.why_unknown(work)
+    return sheet.why_unknown("1 / hbm_bytes") if precisions_of(sheet) else "it does no arithmetic"
+
+
+def roofs_of(sheet: WorkloadSheet, precisions: Iterable[str]) -> Roofline:
+    """Those of roofline.csv. Where it has none, the nominal peak stands in, and says so."""
+    wanted = [("memory", level, each) for level, each in LEVELS.items()] + [
+        ("compute", _roof_name(precision, bool(is_matrix)), each)
+        for precision in precisions
+        for is_matrix, each in enumerate(PRECISIONS[precision])
+        if each
+    ]
+    ceilings = []
+    for kind, name, (_, column, nominal) in wanted:
+        measured = sheet.workload.roofs.get(column)
+        if (value := measured or sheet.value(nominal)) and is_plausible(value):
+            method = "measured" if measured else "nominal"
+            ceilings.append(
+                Ceiling("memory" if kind == "memory" else "compute", name, value, method=method)
+            )
+    names = [each.name for each in ceilings if each.method == "nominal"]
+    note = "The roofs are nominal peaks, as there is no roofline.csv."
+    if len(names) < len(ceilings):
+        others = f", but nominal for {listed(names)}" * bool(names)
+        note = f"The roofs are those of roofline.csv{others}."
+    return Roofline(sheet.workload.model, "gpu", "file", tuple(ceilings), notes=(note,))

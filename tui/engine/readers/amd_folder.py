@@ -1,0 +1,33 @@
+"""Telling a workload's folder, and its tables, by their names. It imports little, so is quick."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from tui.engine.model import Report
+from tui.engine.options import Options
+
+KIND = "AMD workload"
+SYSTEM, ROOFS = "sysinfo.csv", "roofline.csv"
+WHOLE = re.compile(r"pmc_perf\.csv(\.gz)?", re.IGNORECASE)
+RESULTS = re.compile(r"results_.*\.csv(\.gz)?", re.IGNORECASE)
+LEVEL = re.compile(r"(?:^|_)(SQC?_\w*LEVEL\w*?)(?:_ACCUM)?\.csv(?:\.gz)?$", re.IGNORECASE)
+
+
+def is_workload(names: Iterable[str]) -> bool:
+    """Also one that lacks a file, so that the message can name it."""
+    return any(
+        WHOLE.fullmatch(name) or name.lower() == SYSTEM or name.lower().startswith("results_pmc_")
+        for name in names
+    )
+
+
+def recognise(head: bytes, path: Path) -> bool:
+    """One of its main files stands for the folder."""
+    return is_workload([path.name])
+
+
+def read(path: Path, options: Options) -> Report:
+    from tui.engine.readers.amd_workload import read_workload
+
+    return read_workload(path if path.is_dir() else path.parent, options)

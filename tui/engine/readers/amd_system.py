@@ -1,0 +1,106 @@
+"""A workload's sysinfo.csv and roofline.csv, of any version, under the names of 2.x."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+
+from tui.engine.counters.amd.workload import Fact
+from tui.engine.errors import InputError
+from tui.engine.readers.tables import header_naming, rows_of
+from tui.engine.roofline.model import is_plausible
+
+OVERRIDDEN = "yours"
+# What formulas take from it, and what each is.
+FACTS = {
+    "gpu_model": "The GPU's name.",
+    "gpu_arch": "Its architecture, which decides the formulas.",
+    "cu_per_gpu": "Compute units.",
+    "se_per_gpu": "Shader engines, each a group of compute units.",
+    "simd_per_cu": "Vector units of a CU.",
+    "wave_size": "Threads of a wave.",
+    "max_waves_per_cu": "The most waves that a CU can hold.",
+    "max_sclk": "The top engine clock in MHz, on which the peaks of arithmetic and caches rest.",
+    "max_mclk": "The top memory clock, in MHz.",
+    "hbm_bw": "HBM's peak, in GB/s.",
+    "num_hbm_channels": "With max_mclk, it gives HBM's peak where the file has none.",
+    "total_l2_chan": "Channels of L2, over all dies.",
+    "sqc_per_gpu": "Scalar and instruction caches.",
+    "lds_banks_per_cu": "Banks of a CU's LDS.",
+    "pipes_per_gpu": "Scheduler pipes.",
+    "num_xcd": "Compute dies, over which the cycle counters are summed.",
+}
+_TEXTS = ("gpu_model", "gpu_arch")
+_RENAMED = {
+    "gpu_soc": "gpu_arch",
+    "name": "gpu_model",
+    "numcu": "cu_per_gpu",
+    "numse": "se_per_gpu",
+    "numsimd": "simd_per_cu",
+    "wavesize": "wave_size",
+    "maxwavespercu": "max_waves_per_cu",
+    "maxworkgroupsize": "workgroup_max_size",
+    "sclk": "max_sclk",
+    "mclk": "max_mclk",
+    "l1": "gpu_l1",
+    "l2": "gpu_l2",
+    "l2banks": "total_l2_chan",
+    "numsqc": "sqc_per_gpu",
+    "hbmbw": "hbm_bw",
+    "ldsbanks": "lds_banks_per_cu",
+    "workload_path": "workload_name",
+    "num_memory_channels": "num_hbm_channels",
+}
+_SYSTEM_HEADER = header_naming("gpu_arch|gpu_soc|cu_per_gpu|numcu|workload_name")
+_ROOFS_HEADER = header_naming("hbmbw|fp32flops")
+
+
+def _first_row(path: Path, header: re.Pattern[str]) -> dict[str, str]:
+    with rows_of(path, header) as rows:
+        rest = iter(rows if rows.has_header else ())
+        names, cells = next(rest, None), next(rest, None)
+        if not (names and cells):
+            raise InputError(f"{path} has no {'row under its' if names else 'known'} header.")
+        rows.check_width(cells, names)
+    pairs = zip(names, cells, strict=False)
+    return {name.strip().lower(): _plain(cell.strip()) for name, cell in pairs if name.strip()}
+
+
+def _plain(cell: str) -> str:
+    """A spreadsheet may write a fraction with a comma. Before three digits, it could be either."""
+    return (
+        cell.replace(",", ".") if re.fullmatch(r"\d+,(\d{1,2}|\d{4,})|\d{4,},\d+", cell) else cell
+    )
+
+
+def read_system(path: Path, overrides: Mapping[str, str]) -> dict[str, Fact]:
+    cells = _first_row(path, _SYSTEM_HEADER)
+    facts = {_RENAMED.get(name, name): Fact(text) for name, text in cells.items()}
+    for typed, text in overrides.items():
+        name = _RENAMED.get(typed.lower(), typed.lower())
+        check_override(name, text, [*FACTS, *facts])
+        was = facts.get(name, Fact("")).text
+        facts[name] = Fact(text, OVERRIDDEN + f"; the file has {was}" * bool(was))
+    facts = {name: Fact("") for name in FACTS} | facts
+    is_one_die = facts["gpu_arch"].text.lower() in ("gfx906", "gfx908", "gfx90a")
+    usual = {"lds_banks_per_cu": "32", "pipes_per_gpu": "4", "num_xcd": "1" * is_one_die}
+    facts |= {name: Fact(e, "assumed") for name, e in usual.items() if e and not facts[name].text}
+    clock, channels = facts["max_mclk"].number, facts["num_hbm_channels"].number
+    if clock and channels and not facts["hbm_bw"].number:
+        facts["hbm_bw"] = Fact(f"{0.032 * clock * channels:.10g}", "from its clock and channels")
+    return facts
+
+
+def check_override(name: str, text: str, known: list[str]) -> None:
+    if name not in known:
+        close = get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Formulas use {', '.join(FACTS)}."
+        raise InputError(f"sysinfo has no '{name}'. {hint}")
+    if name in FACTS and name not in _TEXTS and not is_plausible(Fact(text).number or 0):
+        raise InputError(f"{name} must be a number above zero, and not '{text}'.")
+
+
+def read_roofs(path: Path) -> dict[str, float]:
+    """The first device's. Its number does not say which of the dispatches' GPUs it is."""
+    numbers = {name: Fact(text).number for name, text in _first_row(path, _ROOFS_HEADER).items()}
+    return {name: each for name, each in numbers.items() if each and is_plausible(each)}

@@ -1,0 +1,204 @@
+"""A folder that Omniperf or rocprofiler-compute wrote. Nothing is ever written into it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from math import isnan, nan
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_config_path
+
+from tui.engine.counters.amd.catalogue import catalogue_for, known_architectures
+from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
+from tui.engine.counters.profile import DURATION, Dispatch, Launches, Profile
+from tui.engine.errors import InputError
+from tui.engine.files import stamp_of
+from tui.engine.model import Kernel, Listing, PtxLine, Report, Resources
+from tui.engine.names import demangle, short_name, told_apart
+from tui.engine.options import Options
+from tui.engine.readers.amd_folder import KIND, LEVEL, RESULTS, ROOFS, SYSTEM, WHOLE
+from tui.engine.readers.amd_system import read_roofs, read_system
+from tui.engine.readers.amd_tables import Pass, read_passes
+from tui.engine.words import counted, listed
+
+_DESCRIPTOR = re.compile(r"(\.kd|\s*\[clone \.kd\]|\s*\(\.kd\))$")
+_ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"  # what it counts is told only by its file's name
+
+
+class _NoCode:
+    def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
+        return (Listing(symbol, ()) for symbol in symbols)
+
+    def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
+        return ()
+
+    def source(self, file: str) -> None:
+        return None
+
+
+def read_workload(folder: Path, options: Options) -> Report:
+    usual = user_config_path("gpulens") / "metrics.toml"
+    catalogues = [*([usual] if usual.is_file() else []), *options.catalogues]
+    stamps = {each: stamp_of(each) for each in (folder, usual, *catalogues)}
+    try:
+        files = sorted(each for each in folder.iterdir() if each.is_file())
+        stamps |= {each: stamp_of(each) for each in files if ".csv" in each.name.lower()}
+        profile, notes = _read(folder, files, options, catalogues)
+    except (OSError, InputError) as error:
+        text = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else str(error)
+        refusal = InputError(text)
+        refusal.stamps = stamps
+        raise refusal from error
+    return Report(folder, KIND, _kernels(folder, profile), notes=tuple(notes), stamps=stamps)
+
+
+def _read(
+    folder: Path, files: Sequence[Path], options: Options, catalogues: Sequence[Path]
+) -> tuple[Profile, list[str]]:
+    named = {each.name.lower(): each for each in files}
+    tables = [each for each in files if WHOLE.fullmatch(each.name)][:1]
+    tables = tables or _once([each for each in files if RESULTS.fullmatch(each.name)])
+    if not tables:
+        raise InputError(f"{folder} has no pmc_perf.csv, nor results_*.csv, so has no counters.")
+    if SYSTEM not in named:
+        raise InputError(f"{folder} has no {SYSTEM}, which describes the GPU and gives the peaks.")
+    system = read_system(named[SYSTEM], options.overrides_for(folder))
+    catalogue = catalogue_for(system["gpu_arch"].text.lower(), catalogues)
+    main, *others = sorted(read_passes(tables), key=lambda each: bool(LEVEL.search(each.path.name)))
+    notes, roofs = [], {}
+    for path in _once([each for each in files if LEVEL.match(each.name) and each not in tables]):
+        try:
+            others += read_passes([path])
+        except InputError as error:
+            notes.append(f"{error} What depends on that file is blank.")
+    try:
+        roofs = read_roofs(named[ROOFS]) if ROOFS in named else {}
+    except InputError as error:
+        notes.append(f"{error} The roofline has nominal peaks.")
+    counters = dict(main.counters)
+    cut = (each.path.name for each in (main, *others) if each.may_be_cut)
+    notes += [f"{name} has no last line end, so its last value may be cut short." for name in cut]
+    for other in others:
+        notes += _join(counters, main, other)
+    counters = _same_channels(counters, system["total_l2_chan"].number)
+    workload = Workload(counters, system, catalogue, roofs)
+    notes += _what_is_missing(workload, main.path.name)
+    dispatches = [Dispatch(each.id, each.name, each.gpu, catalogue.arch) for each in main.labels]
+    return Profile(
+        KIND,
+        dispatches,
+        {DURATION: "ns"},
+        counters[TIME].astype(np.float64),
+        devices=dict.fromkeys({each.gpu for each in dispatches}, workload.model),
+        caveat=" ".join(notes),
+        workload=workload,
+    ), notes
+
+
+def _once(paths: Sequence[Path]) -> list[Path]:
+    """A table that was unpacked beside its .gz is there twice."""
+    return [each for each in paths if each.suffix != ".gz" or each.with_suffix("") not in paths]
+
+
+def _by_launch(table: Pass) -> list[Hashable]:
+    """Another run can order its dispatches otherwise, but a kernel's n-th launch is its n-th."""
+    seen: Counter[Hashable] = Counter()
+    keys: list[Hashable] = [None] * len(table.labels)
+    for row, label in sorted(enumerate(table.labels), key=lambda each: each[1].id):
+        seen[label.name] += 1
+        keys[row] = label.name, seen[label.name]
+    return keys
+
+
+def _rows_in(other: Pass, main: Pass) -> list[int]:
+    """For each dispatch of the main table, its row in the other, or -1."""
+
+    def matched(keys_of: Callable[[Pass], Sequence[Hashable]]) -> list[int]:
+        rows = {key: row for row, key in enumerate(keys_of(other))}
+        return [rows.get(key, -1) for key in keys_of(main)]
+
+    if other.labels == main.labels:
+        return [*range(len(main.labels))]
+    tries = [matched(lambda table: table.labels), matched(_by_launch)]
+    if len(other.labels) == len(main.labels):  # the names may have been shortened in one of them
+        tries.append(matched(lambda table: [each.id for each in table.labels]))
+    return max(tries, key=lambda rows: len(set(rows) - {-1}))
+
+
+def _join(counters: dict[str, Counts], main: Pass, other: Pass) -> Iterator[str]:
+    rows, level = np.array(_rows_in(other, main)), LEVEL.search(other.path.name)
+    for name, counts in other.counters.items():
+        if level and name not in (TIME, *LAUNCH_COLUMNS):
+            stem = level[1].upper()
+            name = f"{stem}_ACCUM" if name in (_ACCUMULATOR, f"{stem}_ACCUM") else f"{stem}.{name}"
+        if name not in counters:
+            counters[name] = np.where(rows[:, None] < 0, nan, counts[rows])
+    found = int((rows >= 0).sum())
+    for short, whole in ((other, main), (main, other)):
+        if (lacking := len(whole.labels) - found) > 0:
+            count = counted(lacking, "dispatch", "dispatches")
+            yield f"{short.path.name} lacks {count} of {whole.path.name}: it may be cut short."
+            return
+
+
+def _same_channels(counters: dict[str, Counts], stated: float | None) -> dict[str, Counts]:
+    """Some profilers write more channels than the GPU has."""
+    widths = {name: each.shape[1] for name, each in counters.items() if name.endswith("[c]")}
+    width = max(widths.values(), default=0)
+    width = min(width, max(int(stated or width), 2))
+    return counters | {
+        name: np.pad(counters[name], ((0, 0), (0, width - own)), constant_values=nan)
+        if own < width
+        else counters[name][:, :width]
+        for name, own in widths.items()
+    }
+
+
+def _what_is_missing(workload: Workload, table: str) -> Iterator[str]:
+    catalogue, counters = workload.catalogue, workload.counters
+    if not catalogue.is_known:
+        subject = f"gpulens has no formulas for {catalogue.arch}" if catalogue.arch else ""
+        yield (
+            f"{subject or f'{SYSTEM} names no architecture'}, so there are only dispatches and raw "
+            f"counters. --sysinfo gpu_arch=ARCH tries those of {listed(known_architectures())}."
+        )
+    if untimed := int(np.isnan(counters[TIME]).sum()):
+        count = counted(untimed, "dispatch has", "dispatches have")
+        yield f"{count} no duration in {table}: the timestamps are equal, cut or missing."
+    own = {name: each for name, each in counters.items() if name not in (TIME, *LAUNCH_COLUMNS)}
+    if not own:
+        yield f"{table} has dispatches and no counters."
+    if gaps := [name for name, each in own.items() if np.isnan(each).any()]:
+        more = f" and {counted(len(gaps) - 1, 'other counter')}" * bool(gaps[1:])
+        yield f"Some dispatches lack {gaps[0]}{more}, and are left out where it is needed."
+
+
+def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
+    rows: dict[str, list[int]] = {}
+    for row, dispatch in enumerate(profile.dispatches):
+        rows.setdefault(dispatch.name, []).append(row)
+    counters = profile.workload.counters if profile.workload else {}
+    code, kernels = _NoCode(), []
+    for symbol, some in rows.items():
+        launches = Launches(((profile, some),))
+        [(_, [longest])] = launches.longest.parts
+        values = (
+            float(counters[name][longest, 0]) if name in counters else nan
+            for name in ("Arch_VGPR", "LDS_Per_Workgroup", "Scratch_Per_Workitem")
+        )
+        signature = demangle(_DESCRIPTOR.sub("", symbol))
+        kernels.append(
+            Kernel(
+                str(folder),
+                symbol,
+                short_name(signature),
+                signature,
+                profile.dispatches[0].arch or None,
+                code,
+                "amd",
+                Resources(*(None if isnan(each) else int(each) for each in values)),
+                launches=launches,
+            )
+        )
+    return told_apart(sorted(kernels, key=lambda each: -(each.time_ns or 0)))

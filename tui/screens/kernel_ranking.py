@@ -1,0 +1,149 @@
+"""The Counters tab's filters, the kernels that they keep, and those that the panels are of."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tui.engine.counters.figures import AGGREGATES, NORMALIZATIONS
+from tui.engine.counters.filters import Filter, Timed, select, why_none
+from tui.engine.counters.profile import Launches
+from tui.engine.model import Kernel
+from tui.engine.selection import kernel_matches
+from tui.engine.words import counted, shortened
+from tui.widgets import dashboard
+from tui.widgets.counter_panels import Measured, kernel_row
+from tui.widgets.spans import Row, Span
+from tui.workbench import Workbench
+
+
+class KernelRanking:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench, self._openings = bench, bench.openings
+        self.filter, self.named = Filter(), ""
+        self.rows: list[tuple[Kernel, Launches | None]] = []
+        self._normalization: str | None = None
+        self._aggregate = AGGREGATES[0]
+        self._marked: frozenset[object] = frozenset()  # by key, to outlast a rereading
+        self._ranked: Sequence[Timed] = ()
+        self._total_ns, self._has_origins = 0.0, False
+        self._listed: object = None
+        self._measured: dict[Kernel, Measured] = {}
+        self._subject: tuple[object, Measured] | None = None
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.named or self._marked or self.filter != Filter())
+
+    def clear(self) -> None:
+        self.filter, self.named, self._marked = Filter(), "", frozenset()
+
+    def update(self) -> None:
+        bench = self._bench
+        if self._openings != bench.openings:  # a filter would hide the file just opened
+            self._openings = bench.openings
+            self.clear()
+        method = self._normalization, self._aggregate
+        if self._listed == (
+            state := (bench.kernels, self.filter, self.named, method, bench.topologies)
+        ):
+            return
+        self._listed, self._measured = state, {}
+        named = [each for each in bench.kernels if kernel_matches(each, None, self.named)]
+        self._ranked = select(named, self.filter)
+        self.rows = [*self._ranked[: self.filter.top]]
+        if self.filter == Filter():
+            self.rows += [(each, None) for each in named if not each.launches]
+        self._total_ns = sum(each.launches.total_ns or 0 for each in self._ranked)
+        self._has_origins = len({each.input for each, _ in self.rows}) > 1
+
+    def _of(self, kernel: Kernel, launches: Launches | None) -> Measured:
+        # A workload has no code, so its analysis adds nothing to the panels.
+        analysis = None if kernel.is_of_workload else self._bench.analyses.get(kernel)
+        if (known := self._measured.get(kernel)) is None or known.analysis is not analysis:
+            self._measured[kernel] = dashboard.measured(
+                kernel,
+                launches,
+                self._normalization,
+                self._aggregate,
+                analysis,
+                self._bench.topologies,
+            )
+        return self._measured[kernel]
+
+    def subject(self, row: int) -> Measured | None:
+        """The marked kernels, or else the one in that row."""
+        if not self.rows:
+            return None
+        chosen = [each for each in self._ranked if each.kernel.key in self._marked]
+        first = self._of(*(chosen[0] if chosen else self.rows[row]))
+        if self._subject is None or self._subject[0] != (first, chosen):
+            whole = dashboard.together(first, chosen)
+            self._subject = (
+                (first, chosen),
+                replace(whole, ranked=self._ranked, top=self.filter.top),
+            )
+        return self._subject[1]
+
+    def draw(self, row: int) -> Row:
+        drawn = kernel_row(self._of(*self.rows[row]), self._total_ns, self._has_origins)
+        mark = "✓ " if self.rows[row][0].key in self._marked else "  "
+        return drawn._replace(gutter=[(mark * bool(self._marked), "good")])
+
+    @property
+    def title(self) -> str:
+        count, launches = len(self.rows), sum(len(each) for _, each in self.rows if each)
+        parts = [f"Kernels by time ({count:,})" if self._total_ns else f"Kernels ({count:,})"]
+        parts += [counted(launches, "launch", "launches")] * bool(launches)
+        return " · ".join(parts + [f"/{self.named}"] * bool(self.named))
+
+    @property
+    def notice(self) -> str:
+        """Why nothing is listed."""
+        if self.rows or not self._bench.kernels:
+            return "Press o to open a profile, source or a binary."
+        named = [each for each in self._bench.kernels if kernel_matches(each, None, self.named)]
+        why = why_none(named, self.filter) if named else f"No kernel matches '{self.named}'."
+        return f"{why} Escape clears the filters."
+
+    def filters_row(self, subject: Measured | None) -> Row:
+        method, wanted = subject.method if subject else None, self.filter
+        per = (method.normalization if method else self._normalization or "").replace("_", " ")
+        is_amd = subject and subject.kernel.is_of_workload
+        marked = sum(each.kernel.key in self._marked for each in self._ranked)
+        kernels = "all" if marked == len(self._ranked) > 1 else f"{marked:,}" if marked else "this"
+        settings = (
+            ("n", "", per if is_amd else per.replace("wave", "warp") or "-", self._normalization),
+            ("M", "", self._aggregate, self._aggregate != AGGREGATES[0]),
+            ("x", "kernels " if marked else "kernel ", kernels, marked),
+            ("D", "GPU ", wanted.gpus or "all", wanted.gpus),
+            ("L", "ids ", wanted.dispatches or "all", wanted.dispatches),
+            ("T", "top ", str(wanted.top or "all"), wanted.top),
+        )
+        spans: list[Span] = []
+        for key, label, text, is_set in settings:
+            role = "warning" if is_set else ""
+            spans += [(f" {key} ", "info"), (f"{label}{shortened(text, 14)} ", role)]
+        return Row(spans)
+
+    def toggle(self, row: int) -> str:
+        """Returns why not, if it cannot."""
+        kernel, launches = self.rows[row]
+        if launches is None:
+            return f"{shortened(kernel.name, 40)} has no launches to add."
+        others = (each for each in self._ranked if each.kernel.key in self._marked)
+        if not all(dashboard.can_join(each, Timed(kernel, launches)) for each in others):
+            return "Kernels of different workloads cannot be added up. Tab 7 compares them."
+        self._marked ^= {kernel.key}
+        return ""
+
+    def toggle_all(self, row: int) -> None:
+        kernel, launches = self.rows[row]
+        own = Timed(kernel, launches) if launches else next(iter(self._ranked), None)
+        keys = frozenset(e.kernel.key for e in self._ranked if own and dashboard.can_join(own, e))
+        self._marked = frozenset() if keys <= self._marked else keys
+
+    def next_normalization(self, subject: Measured | None) -> None:
+        now = subject.method.normalization if subject else self._normalization or NORMALIZATIONS[0]
+        self._normalization = NORMALIZATIONS[(NORMALIZATIONS.index(now) + 1) % len(NORMALIZATIONS)]
+
+    def next_aggregate(self) -> None:
+        self._aggregate = AGGREGATES[1 - AGGREGATES.index(self._aggregate)]

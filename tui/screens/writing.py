@@ -1,0 +1,54 @@
+"""Asking where to write a file, and before replacing one."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from os.path import expanduser
+from pathlib import Path
+
+from tui.engine.jobs import progress
+from tui.screens.dialogs import Choice, Picker, confirm
+from tui.screens.tab import Tab
+from tui.widgets.spans import Row
+
+
+class _PathDialog(Picker[Path]):
+    KEYS = "↑ ↓ choose the form · enter write · escape close"
+    PLACEHOLDER = "type a path, or take one of these in the current folder"
+
+    def __init__(self, stem: str, endings: Mapping[str, str]) -> None:
+        super().__init__("Write", [])
+        self._stem, self._endings = stem, endings
+
+    def choices_for(self, text: str) -> Sequence[Choice[Path]]:
+        typed = text.strip()
+        typed += self._stem * (not typed or typed.endswith("/"))
+        given = next((each for each in self._endings if typed.lower().endswith(each)), None)
+        endings = reversed([*self._endings])
+        names = {typed: given} if given else {typed + each: each for each in endings}
+        paths = {name: Path(expanduser(name)) for name in names}  # noqa: PTH111
+        return [
+            Choice(Row([(name, "strong"), (f"  {self._endings[ending]}", "dim")]), paths[name])
+            for name, ending in names.items()
+        ]
+
+
+def ask_to_write(
+    tab: Tab, stem: str, endings: Mapping[str, str], write: Callable[[Path], object]
+) -> None:
+    """`endings` says what each holds. The writing is done off the screen's thread."""
+
+    def start(path: Path) -> None:
+        def work() -> object:
+            progress(f"Writing {path.name}")
+            return write(path)
+
+        tab.bench.tasks.start(f"write {path}", work, lambda _: tab.lens.say(f"Wrote {path}"))
+
+    def chosen(path: Path | None) -> None:
+        if path and os.path.lexists(path):
+            confirm(tab.app, f"{path} exists", "Keep it", "Replace it", partial(start, path))
+        elif path:
+            start(path)
+
+    tab.app.push_screen(_PathDialog(stem, endings), chosen)

@@ -1,0 +1,41 @@
+"""A metric of each L2 channel, as shaded cells."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from tui.engine.counters import wording
+from tui.engine.counters.figures import Figure
+from tui.widgets.panel_rows import Entry, about, figure_entries
+from tui.widgets.spans import Row, Span
+
+LEGEND = "·░▒▓█ go from zero to the most of any channel. ▲ is twice the mean or more."
+_SHADES = "·░▒▓█"
+_GROUP = 8
+
+
+def heat_map_entries(figure: Figure, width: int) -> Iterator[Entry]:
+    mean, most = figure.value, figure.max
+    if not (mean and most and figure.channels):
+        yield from figure_entries([figure], width)
+        return
+
+    def cell(channel: Figure) -> Span:
+        if channel.value is None:
+            return "-", "dim"
+        if channel.value >= 2 * mean:
+            return "▲", "error"
+        shade = max(round(channel.value / most * (len(_SHADES) - 1)), channel.value > 0)
+        return _SHADES[shade], "info"
+
+    hottest = next(each.name for each in figure.channels if each.value == most)
+    least, middle, top = (wording.spelled(each, figure.unit) for each in (figure.min, mean, most))
+    spread = f", from {least.split()[0]} to {top.split()[0]} (channel {hottest})" * (least != top)
+    heading = [(f"{figure.name} ", ""), (middle, "strong"), ("?" * bool(figure.doubt), "warning")]
+    yield Entry(Row([*heading, (spread, "dim")]), about(figure), figure)
+    across = 64 if width >= 78 and len(figure.channels) > 32 else 32 if width >= 42 else 16
+    size = min(max((width - 6 - across // _GROUP) // across, 1), 3)
+    for line in range(ceil(len(figure.channels) / across)):
+        spans: list[Span] = [(f"{line * across:>4} ", "dim")]
+        for at, (text, role) in enumerate(map(cell, figure.channels[line * across :][:across])):
+            spans += [(" " * (at > 0 and at % _GROUP == 0), ""), (text * size, role)]
+        yield Entry(Row(spans), f"{LEGEND} Enter lists every channel.", figure)
