@@ -5,7 +5,16 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("analysis", "first_frame", "keys", "occupancy", "profiles", "roofline", "roofline_tab")
+NAMES = (
+    "analysis",
+    "first_frame",
+    "keys",
+    "occupancy",
+    "profiles",
+    "roofline",
+    "roofline_tab",
+    "workloads",
+)
 
 
 def main() -> int:

@@ -33,7 +33,7 @@ def grow(page: str, target: Path) -> None:
             writer.writerows([number, *row[1:]] for row in launch)
 
 
-def _timed(command: Sequence[str | Path]) -> tuple[float, float]:
+def timed(command: Sequence[str | Path]) -> tuple[float, float]:
     """Seconds, and the most megabytes."""
     began, child = time.perf_counter(), subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
@@ -49,7 +49,7 @@ def measure(scratch: Path) -> Iterator[Result]:
             [sys.executable, "-c", _BARE, path],
             [GPULENS, "counters", path, "--format", "json"],
         )
-        bare, ours = zip(*([*map(_timed, commands)] for _ in range(5)), strict=True)
+        bare, ours = zip(*([*map(timed, commands)] for _ in range(5)), strict=True)
         seconds, baseline = (median(each for each, _ in side) for side in (ours, bare))
         size, peak = path.stat().st_size / 1e6, max(each for _, each in ours)
         yield Result(f"opening the {page} page", seconds, "s", baseline, "a csv pass", most_times=4)

@@ -60,13 +60,17 @@ class Terminal:
             seen = seen[-500:] + self._read(1)
         return time.perf_counter() - self.started
 
+    def wait_until_quiet(self) -> None:
+        while self._read(1.5):
+            pass
+
     def send(self, keys: str) -> None:
         os.write(self._ours, keys.encode())
 
-    def press(self, keys: str) -> float:
+    def press(self, keys: str, quiet_s: float = _QUIET_S) -> float:
         """Milliseconds until the last byte of the answer."""
         start = last = time.perf_counter()
         self.send(keys)
-        while self._read(_QUIET_S if last > start else 2):
+        while self._read(quiet_s if last > start else 2):
             last = time.perf_counter()
         return (last - start) * 1000

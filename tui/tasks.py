@@ -36,7 +36,8 @@ class Tasks:
     ) -> None:
         """The delay keeps a held key from starting work for every row that it passes."""
         run = partial(self._run, name, work, then, delay_s)
-        self._app.run_worker(run, group=name, exclusive=True)  # type: ignore[arg-type]
+        # With no description, Textual would print out all that the work refers to.
+        self._app.run_worker(run, group=name, description=name, exclusive=True)  # type: ignore[arg-type]
 
     def on_screen(self, show: Callable[[Result], object]) -> Callable[[Result], None]:
         """For work to call. It returns once the screen is redrawn, so the two never compete."""

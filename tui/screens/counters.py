@@ -153,13 +153,11 @@ class CountersTab(Tab):
         about = self._entries[self.body.cursor].about if self._entries else ""
         blocks = [Paragraph([(about, "")])] if about else []
         blocks += [Paragraph([(each, "warning")]) for each in self.bench.link_notes]
-        self.about.set_class(not (self.body.has_cursor or blocks), "off")
-        hint = (
-            "Move onto a row"
-            if self.pane is self.body
-            else "Tab goes into the panel. Move onto a row"
-        )
-        self.about.write(blocks or [Paragraph([(f"{hint}, and this explains it.", "dim")])])
+        # On a short screen its rows go to the panel, until the cursor is in that.
+        is_wanted = self.body.has_cursor and (self.pane is self.body or self.size.height >= 30)
+        self.about.set_class(not (is_wanted or self.bench.link_notes), "off")
+        hint = "This explains the row under the panel's cursor, and Enter there tells more."
+        self.about.write(blocks or [Paragraph([(hint, "dim")])])
 
     def _turn_to(self, name: str | None) -> None:
         if name:

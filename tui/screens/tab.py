@@ -34,7 +34,7 @@ class Tab(Container):
         focused = self.screen.focused
         if isinstance(focused, LineList) and self in focused.ancestors:
             self._last_pane = focused
-        return self._last_pane or self.query(LineList).first()
+        return self._last_pane or next(each for each in self.query(LineList) if each.can_focus)
 
     def on_mount(self) -> None:
         for pane in self.query(LineList):

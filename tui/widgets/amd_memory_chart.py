@@ -10,7 +10,7 @@ WIDTH, _HEIGHT, _EDGE = 78, 14, 7
 _Box = tuple[int, int, int, str, tuple[tuple[str, str], ...]]
 _BOXES: tuple[_Box, ...] = (
     (
-        *(0, 20, 0, "Compute units"),
+        *(0, 18, 0, "Compute units"),
         (
             ("Active CUs", "Active CUs"),
             ("Waves a CU", "Wavefront Occupancy"),
@@ -20,50 +20,50 @@ _BOXES: tuple[_Box, ...] = (
             ("VGPRs", "VGPR"),
             ("LDS bytes", "LDS Allocation"),
             ("Scratch", "Scratch Allocation"),
-            ("VALU instr.", "VALU"),
-            ("MFMA instr.", "MFMA"),
-            ("VMEM instr.", "VMEM"),
-            ("SALU instr.", "SALU"),
+            ("VALU inst.", "VALU"),
+            ("MFMA inst.", "MFMA"),
+            ("VMEM inst.", "VMEM"),
+            ("SALU inst.", "SALU"),
         ),
     ),
-    (27, 13, 0, "LDS", (("busy", "LDS Util"), ("lat", "LDS Latency"))),
-    (27, 13, 3, "Vector L1", (("hit", "VL1 Hit"), ("lat", "VL1 Lat"), ("stall", "VL1 Stall"))),
-    (27, 13, 7, "Scalar L1", (("hit", "VL1D Hit"), ("lat", "VL1D Lat"))),
-    (27, 13, 10, "Instr. L1", (("hit", "IL1 Hit"), ("lat", "IL1 Lat"))),
+    (25, 13, 0, "LDS", (("busy", "LDS Util"), ("lat", "LDS Latency"))),
+    (25, 13, 3, "Vector L1", (("hit", "VL1 Hit"), ("lat", "VL1 Lat"), ("stall", "VL1 Stall"))),
+    (25, 13, 7, "Scalar L1", (("hit", "VL1D Hit"), ("lat", "VL1D Lat"))),
+    (25, 13, 10, "Instr. L1", (("hit", "IL1 Hit"), ("lat", "IL1 Lat"))),
     (
-        *(47, 12, 3, "L2"),
+        *(45, 13, 3, "L2"),
         (
             ("read", "L2 Rd"),
-            ("writ", "L2 Wr"),
+            ("write", "L2 Wr"),
             ("atom", "L2 Atomic"),
             ("", ""),
             ("hit", "L2 Hit"),
             ("", ""),
             ("latency", ""),
             ("read", "L2 Rd Lat"),
-            ("writ", "L2 Wr Lat"),
+            ("write", "L2 Wr Lat"),
         ),
     ),
     (
-        *(66, 12, 3, "Fabric"),
+        *(65, 13, 3, "Fabric"),
         (
             ("latency", ""),
             ("read", "Fabric Rd Lat"),
-            ("writ", "Fabric Wr Lat"),
+            ("write", "Fabric Wr Lat"),
             ("atom", "Fabric Atomic Lat"),
         ),
     ),
-    (66, 12, 10, "HBM", (("read", "HBM Rd"), ("writ", "HBM Wr"))),
+    (65, 13, 10, "HBM", (("read", "HBM Rd"), ("write", "HBM Wr"))),
 )
-_LOAD, _STORE, _ATOMIC = "load", "store", "atomic"
+_LOAD, _STORE, _BOTH, _ATOMIC = "load", "store", "both", "atomic"
 _EDGES = (
-    (20, 1, _LOAD, "LDS Req"),
-    *((20, 4, _LOAD, "VL1 Rd"), (20, 5, _STORE, "VL1 Wr"), (20, 6, _ATOMIC, "VL1 Atomic")),
-    *((20, 8, _LOAD, "VL1D Rd"), (20, 11, _LOAD, "IL1 Fetch")),
-    *((40, 4, _LOAD, "VL1_L2 Rd"), (40, 5, _STORE, "VL1_L2 Wr"), (40, 6, _ATOMIC, "VL1_L2 Atomic")),
-    *((40, 8, _LOAD, "VL1D_L2 Rd"), (40, 9, _STORE, "VL1D_L2 Wr"), (40, 11, _LOAD, "IL1_L2 Rd")),
-    *((59, 5, _LOAD, "Fabric_L2 Rd"), (59, 6, _STORE, "Fabric_L2 Wr")),
-    (59, 7, _ATOMIC, "Fabric_L2 Atomic"),
+    (18, 1, _BOTH, "LDS Req"),
+    *((18, 4, _LOAD, "VL1 Rd"), (18, 5, _STORE, "VL1 Wr"), (18, 6, _ATOMIC, "VL1 Atomic")),
+    *((18, 8, _LOAD, "VL1D Rd"), (18, 11, _LOAD, "IL1 Fetch")),
+    *((38, 4, _LOAD, "VL1_L2 Rd"), (38, 5, _STORE, "VL1_L2 Wr"), (38, 6, _ATOMIC, "VL1_L2 Atomic")),
+    *((38, 8, _LOAD, "VL1D_L2 Rd"), (38, 9, _STORE, "VL1D_L2 Wr"), (38, 11, _LOAD, "IL1_L2 Rd")),
+    *((58, 5, _LOAD, "Fabric_L2 Rd"), (58, 6, _STORE, "Fabric_L2 Wr")),
+    (58, 7, _ATOMIC, "Fabric_L2 Atomic"),
 )
 
 
@@ -97,13 +97,13 @@ def chart_rows(table: Table, per: str) -> list[Row]:
     for left, row, way, name in _EDGES:
         role = "dim" if not figures[name].value else "info" if way == _LOAD else "warning"
         text = text_of(name)
-        text = text.ljust(_EDGE - 1, "═") if way == _ATOMIC else " - " if text == "-" else text
-        canvas.arrow(row, left, _EDGE, text, way == _LOAD, role)
-    canvas.write(
-        1, 20, "◀" + text_of("LDS Req").center(_EDGE - 2, "─")[:5] + "▶", canvas.cells[1][20][1]
-    )
-    canvas.write(9, 70, "▲  ▼", "dim")
-    canvas.write(0, 43, "◀ loads  ▶ stores  ═▶ atomics", "dim")
-    canvas.write(1, 43, f"Counts are per {per}, and", "dim")
-    canvas.write(2, 43, "latencies in cycles. - is unknown.", "dim")
+        if way == _ATOMIC:
+            text = text.ljust(_EDGE - 1, "═")
+        elif way == _BOTH:
+            text = f"◀{text:─^{_EDGE - 2}}"[: _EDGE - 1]
+        canvas.arrow(row, left, _EDGE, " - " if text == "-" else text, way == _LOAD, role)
+    canvas.write(9, 69, "▲  ▼", "dim")
+    canvas.write(0, 41, "◀ loads  ▶ stores  ═▶ atomics", "dim")
+    canvas.write(1, 41, f"Counts are per {per}, and", "dim")
+    canvas.write(2, 41, "latencies in cycles. - is unknown.", "dim")
     return [*canvas.rows(), plain("")]

@@ -1,9 +1,10 @@
 """The Roofline panel of an AMD workload: a chart for one precision, and its points by name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from string import ascii_uppercase
 
 from tui.engine.counters.amd import on_roofline as roofs
 from tui.engine.counters.amd.doubts import Trusted
@@ -50,12 +51,14 @@ class WorkloadRoofline:
         first = roofs.precisions_of(WorkloadSheet.of(own.launches))[:1] * (len(self.chosen) == 1)
         return list(dict.fromkeys([*first, *roofs.precisions_of(self._sheet)]))
 
-    def points(self, precision: str) -> list[Point]:
-        found = {e.rank: e for e in roofs.points_of(self.ranked, precision, self.top)}
+    def points(self, precision: str) -> dict[str, Point]:
+        """By the letter that marks each."""
+        most = min(self.top or roofs.USUAL_POINTS, len(ascii_uppercase) - 1)
+        found = {each.rank: each for each in roofs.points_of(self.ranked, precision, most)}
         for rank, each in enumerate(self.ranked, 1) if len(self.chosen) == 1 else ():
             if each.kernel in self.chosen and (point := roofs.point_of(rank, each, precision)):
                 found[rank] = point
-        return list(found.values())
+        return dict(zip(ascii_uppercase, found.values(), strict=False))
 
     def records(self, most: int | None) -> list[dict[str, object]]:
         """With no `most`, of every kernel."""
@@ -83,9 +86,13 @@ class WorkloadRoofline:
     def _precision(self, series: int) -> str:
         return self.precisions[series % len(self.precisions)] if self.precisions else "fp32"
 
-    def _diagram(self, precision: str, points: Sequence[Point]) -> Diagram | None:
-        placed = [replace(e.placed[HBM], name=str(e.rank)) for e in points if HBM in e.placed]
-        return next(rooflines([self.ceilings([precision])], placed), None)
+    def _diagram(self, precision: str, points: Mapping[str, Point]) -> Diagram | None:
+        # Where points fall together, the last one drawn shows: the chosen, or else the longest.
+        drawn = sorted(points.items(), key=lambda e: (e[1].kernel in self.chosen, -e[1].rank))
+        placed = [replace(e.placed[HBM], name=letter) for letter, e in drawn if HBM in e.placed]
+        diagram = next(rooflines([self.ceilings([precision])], placed), None)
+        series = [each for each in diagram.series if each.style != "ridge"] if diagram else []
+        return diagram and replace(diagram, series=series)
 
     def write(self, series: int, path: Path) -> None:
         from tui.engine.roofline.export import as_csv, export, write_for_user
@@ -102,7 +109,7 @@ class WorkloadRoofline:
             write_for_user(path, as_csv(records))
         else:
             diagram = self._diagram(precision, points)
-            legend = [(f"{each.rank}  {each.kernel.name[:60]}", 0) for each in points]
+            legend = [(f"{letter}  {e.kernel.name[:60]}", 0) for letter, e in points.items()]
             subject = f"{self._sheet.workload.model}, {precision} at HBM"
             export(path, [], diagram and replace(diagram, subject=subject, legend=legend))
 
@@ -117,20 +124,23 @@ class WorkloadRoofline:
         if not points:
             why = roofs.why_unplaced(Trusted(self._sheet))
             yield from text_entries(f"No kernel is placed: {why}.", width, "warning")
+        rows: list[Row] = []
         if diagram := self._diagram(precision, points):
-            tall = max(min(height - len(points) - 3, 28), min(height - 1, 16)) if height else 20
+            tall = max(min(height - len(points) - 3, 28), min(height - 4, 16), 8) if height else 20
             *rows, _ = diagram_rows(diagram, width, tall + 1, None) or [Row()]
             yield from map(Entry, rows)
+        seen = "".join(text for row in rows for text, role in row.body if role == "strong")
         if points:
             levels = "".join(f"{each:>7}" for each in LEVELS)
-            yield Entry(
-                plain(f"{'':>4}{'op/s':>7}{'of roof':>8}  op/B:{levels[4:]}  Kernel", "dim")
-            )
-        yield from (self._entry(each, ceilings) for each in points)
+            heading = f"{'':3}{'op/s':>6}{'of roof':>8}  op/B {levels[4:]}  Kernel"
+            yield Entry(plain(heading, "dim"))
+        for letter, each in points.items():
+            yield self._entry(letter if letter in seen else f"({letter})", each, ceilings)
         note = "The chart has operations a second against operations a byte of HBM."
+        note += " A letter in brackets is hidden, or moved nothing." * bool({*points} - {*seen})
         yield from text_entries(f"{note} {ceilings.notes[0]}", width, "dim")
 
-    def _entry(self, point: Point, ceilings: Roofline) -> Entry:
+    def _entry(self, letter: str, point: Point, ceilings: Roofline) -> Entry:
         known = {each.name for each in ceilings.roofs}
         bounds = [
             roof_of(ceilings, point.roof_name, level).at(each.intensity)
@@ -143,5 +153,5 @@ class WorkloadRoofline:
             for level in LEVELS
         )
         role = "strong" if point.kernel in self.chosen else ""
-        text = f"{point.rank:>4}{brief(point.gflops * 1e9):>7}{share:>8}    {cells}"
+        text = f"{letter:^3}{brief(point.gflops * 1e9):>6}{share:>8}   {cells}"
         return Entry(plain(f"{text}  {point.kernel.name}", role), _ABOUT, point.kernel)

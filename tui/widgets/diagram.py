@@ -102,7 +102,9 @@ def diagram_rows(diagram: Diagram, width: int, height: int, cursor: float | None
     for series in diagram.series:
         labels = [printable(each) for each in (series.label, series.short_label) if each]
         role = "strong" if series.style == "placed" else _role(series.colour)
-        if series.style in _SYMBOLS or len(series.points) == 1:
+        if series.style == "placed" and len(series.label) == 1:  # a letter is its own mark
+            marks.append(Mark(series.label, role, placed(series.points)[0]))
+        elif series.style in _SYMBOLS or len(series.points) == 1:
             symbol = _SYMBOLS.get(series.style, "•")
             points = enumerate(placed(series.points))
             marks += [

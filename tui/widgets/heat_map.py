@@ -8,8 +8,15 @@ from tui.engine.counters.figures import Figure
 from tui.widgets.panel_rows import Entry, about, figure_entries
 from tui.widgets.spans import Row, Span
 
-LEGEND = "·░▒▓█ go from zero to the most of any channel. ▲ is twice the mean or more."
-_SHADES = "·░▒▓█"
+LEGEND = "Against the mean: · none, ░ under 0.9, ▒ about it, ▓ over 1.1, █ over 1.5, ▲ 2 or more."
+# The least times the mean for each shade, and its colour.
+_SHADES = (
+    (2.0, ("▲", "error")),
+    (1.5, ("█", "warning")),
+    (1.1, ("▓", "warning")),
+    (0.9, ("▒", "info")),
+    (0.0, ("░", "good")),
+)
 _GROUP = 8
 
 
@@ -20,12 +27,9 @@ def heat_map_entries(figure: Figure, width: int) -> Iterator[Entry]:
         return
 
     def cell(channel: Figure) -> Span:
-        if channel.value is None:
-            return "-", "dim"
-        if channel.value >= 2 * mean:
-            return "▲", "error"
-        shade = max(round(channel.value / most * (len(_SHADES) - 1)), channel.value > 0)
-        return _SHADES[shade], "info"
+        if not channel.value:
+            return "-" if channel.value is None else "·", "dim"
+        return next((shade for least, shade in _SHADES if channel.value / mean >= least), ("░", ""))
 
     hottest = next(each.name for each in figure.channels if each.value == most)
     least, middle, top = (wording.spelled(each, figure.unit) for each in (figure.min, mean, most))

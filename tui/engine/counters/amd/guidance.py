@@ -17,6 +17,10 @@ from tui.engine.words import capitalised, counted
 
 _RUNTIMES_OWN = "__amd_rocclr_"
 _COALESCED_LOOKUPS = 16  # the most for a wave of neighbours: four lanes a lookup
+_CAUSES = {
+    "latency": "No unit is near its peak, so the time goes on waiting.",
+    None: "No unit that was measured is near its peak, but this one may be.",
+}
 
 
 class _Subject(NamedTuple):
@@ -37,12 +41,9 @@ def findings_of(launches: Launches) -> Iterator[Finding]:
             "implausible-counters", False, doubt.message.rstrip("."), cause, doubt.advice
         )
     limit = limit_of(trusted)
-    if bound := limit.verdict.bound:
-        cause = (
-            "No unit is near its peak, so the time goes on waiting."
-            if bound == "latency"
-            else "The first of these is nearest to its peak, so the others wait for it."
-        )
+    bound = limit.verdict.bound
+    if limit.advice:
+        cause = _CAUSES.get(bound, "The first of these is nearest its peak, so the others wait.")
         yield _finding("bottleneck", False, str(limit.verdict).rstrip("."), cause, limit.advice)
     if trusted.sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(
         _RUNTIMES_OWN

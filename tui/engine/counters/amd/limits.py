@@ -11,6 +11,10 @@ from tui.engine.words import listed
 CYCLES = "first(min(CYC, T * ghz), T * ghz, CYC)"
 _CU_CYCLES = f"({CYCLES} * cu_per_gpu)"
 SHORT_NS = 10_000  # starting and draining a launch takes some microseconds
+_SUPPLY = (
+    "Give a missing sysinfo value with --sysinfo KEY=VALUE, or with Enter in System Info. "
+    "For missing counters, profile again with the blocks SQ and TCC."
+)
 
 
 class _Unit(NamedTuple):
@@ -89,7 +93,7 @@ def limit_of(trusted: Trusted) -> Limit:
         if trusted.doubt_on(unit.percent):
             return Limit(Verdict(None, "its counters cannot be true"))
         why = trusted.sheet.why_unknown(unit.percent)
-        return Limit(Verdict(None, f"{unit.name}'s load is unknown, as {why}"))
+        return Limit(Verdict(None, f"{unit.name}'s load is unknown, as {why}"), _SUPPLY)
     cause, advice = _why_idle(trusted)
     return Limit(Verdict("latency", "; ".join(filter(None, [facts, cause]))), advice)
 
