@@ -57,14 +57,17 @@ async def test_filters_keep_launches_gpus_and_the_longest(tmp_path):
     async with running(path) as user:
         await user.sees("Kernels by time (3) · 4 launches")
         await user.press("T", "2", "enter")
-        assert "(2) · 3 launches · top 2" in user.screen
+        assert "(2) · 3 launches" in user.screen
+        assert "T top 2" in user.screen
         await user.press("L", *"1-3", "enter")
         assert "▸b" in user.screen or "▸a" in user.screen
-        assert "(2) · 2 launches · ids 1-3" in user.screen
+        assert "(2) · 2 launches" in user.screen
+        assert "L ids 1-3" in user.screen
         await user.press("D", "0", "enter")
         assert "No launch has id 1-3 and GPU 0" in user.screen
         await user.press("escape", "g", "m", *"launches", "enter", "tab", "G", "enter")
-        assert "(1) · 1 launch · ids 2" in user.screen
+        assert "(1) · 1 launch" in user.screen
+        assert "L ids 2" in user.screen
 
 
 async def test_without_a_profile_it_shows_the_code_and_how_to_get_one():

@@ -26,7 +26,7 @@ _MOST_PARTS = 400  # operators and brackets, which bound how deep the tree can b
 
 
 def _divided(a: Column, b: Column) -> Column:
-    return np.where(b == 0, np.nan, a / b)
+    return np.asarray(a / np.where(b == 0, np.nan, b))
 
 
 _OPERATORS: dict[type[ast.operator], Pairwise] = {
@@ -100,7 +100,8 @@ def evaluate(formula: str, column_of: Lookup) -> Column:
     """What cannot be known, such as a share of nothing, is NaN."""
     with np.errstate(all="ignore"):
         result = _compiled(formula).run(column_of)
-    return np.where(np.isinf(result), np.nan, result)
+    is_infinite = np.isinf(result)
+    return np.where(is_infinite, np.nan, result) if is_infinite.any() else result
 
 
 def names_in(formula: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 from itertools import groupby, islice
 from math import nan
 from pathlib import Path
@@ -22,7 +23,7 @@ from tui.engine.readers.tables import Rows, header_naming, picker, rows_of
 
 MOST_VALUES = 500_000_000  # dispatches times counters: 180,000 dispatches of a full MI300X profile
 _MOST_CHANNELS = 1024
-_CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE = 1 << 18
 _HEADER = header_naming("kernel_?name")
 _ID, _NAME, _GPU, _START, _END = (
     "DISPATCH_ID",
@@ -77,23 +78,25 @@ class _Gatherer:
             key, channel = (f"{one[1]}[c]", int(one[2])) if one else (name, 0)
             if channel < _MOST_CHANNELS:
                 self._places[key].setdefault(channel, place)
-        self._pieces: dict[str, list[Counts]] = {name: [] for name in self._places}
+        self.counters: dict[str, Counts] = {
+            name: np.empty((0, max(places) + 1), np.float32)
+            for name, places in self._places.items()
+        }
 
     def add(self, block: Column) -> None:
         self._count += block.size
         _check_size(self._count, self._path)
         block[(block < 0) | (block > 1e30)] = nan  # no counter can hold these
-        narrow = block.astype(np.float32)
-        is_exact = ((narrow == block) | np.isnan(block)).all(axis=0)
+        is_exact = ((block.astype(np.float32) == block) | np.isnan(block)).all(axis=0)
         for name, places in self._places.items():
-            columns = [*places.values()]
-            source = narrow if is_exact[columns].all() else block
-            piece = np.full((len(block), max(places) + 1), nan, source.dtype)
-            piece[:, [*places]] = source[:, columns]
-            self._pieces[name].append(piece)
-
-    def counters(self) -> dict[str, Counts]:
-        return {name: np.concatenate(self._pieces.pop(name)) for name in self._places}
+            counts, columns = self.counters[name], [*places.values()]
+            if not is_exact[columns].all():
+                counts = self.counters[name] = counts.astype(np.float64, copy=False)
+            # Grown in place, since pieces that were joined at the end would take twice the room.
+            counts.resize((len(counts) + len(block), counts.shape[1]), refcheck=False)
+            added = counts[-len(block) :]
+            added.fill(nan)
+            added[:, [*places]] = block[:, columns]
 
 
 def _check_size(values: int, path: Path) -> None:
@@ -111,6 +114,8 @@ def _decimal(text: str) -> Decimal | None:
 
 def _duration(start: str, end: str) -> float:
     """Timestamps pass 2**53, so are subtracted whole. A spreadsheet may have dropped their ends."""
+    if start.isdecimal() and end.isdecimal() and len(start + end) < 60:
+        return float(max(int(end) - int(start), 0)) or nan
     first, last = _decimal(start), _decimal(end)
     if first is None or last is None:
         return nan
@@ -118,11 +123,16 @@ def _duration(start: str, end: str) -> float:
     return float(last - first) if last - first > (20 * 10**lost if lost > 0 else 0) else nan
 
 
+@lru_cache(maxsize=64)
+def _whole(text: str) -> int | None:
+    return None if (number := _decimal(text)) is None else int(number)
+
+
 def _label(rows: Rows, number: str, name: str, gpu: str) -> Label:
-    whole, device = _decimal(number), _decimal(gpu)
+    whole, device = _whole(number), _whole(gpu)
     if whole is None or not name.strip():
         raise rows.damaged("has no dispatch id" if whole is None else "has no kernel name")
-    return Label(int(whole), intern(name.strip()), None if device is None else int(device))
+    return Label(whole, intern(name.strip()), device)
 
 
 class _Table:
@@ -203,7 +213,7 @@ def _read_wide(table: _Table) -> Pass:
         progress(f"Reading {path.name}, {len(labels):,} dispatches")
     if not labels:
         raise _no_dispatches(path)
-    counters = {**gatherer.counters(), TIME: np.array(durations)[:, None]}
+    counters = {**gatherer.counters, TIME: np.array(durations)[:, None]}
     ends_in_counter = max(table.columns, key=table.columns.__getitem__) in names
     return Pass(path, labels, counters, ends_in_counter and not table.rows.has_last_line_end)
 
@@ -263,7 +273,7 @@ class _Long:
         for first in range(0, len(keys), step):
             rows = (self._row(self.groups.pop(key)) for key in keys[first : first + step])
             gatherer.add(np.array(list(rows)))
-        return Pass(self._path, labels, gatherer.counters(), self._may_be_cut)
+        return Pass(self._path, labels, gatherer.counters, self._may_be_cut)
 
     def _row(self, group: _Group) -> Column:
         counts = np.full(len(self._numbers), nan)

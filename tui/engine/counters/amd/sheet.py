@@ -68,12 +68,15 @@ class WorkloadSheet:
         # The long layout has no level files, and so one counter of each name.
         return counters.get(name, counters.get(name.rpartition(".")[2]))
 
+    def _own_rows(self, counts: Counts) -> Counts:
+        return counts if len(self.rows) == len(counts) else counts.take(self.rows, axis=0)
+
     def _input(self, name: str) -> Counts:
         if name in self.workload.system:
             return np.full((1, 1), self.workload.number(name) or np.nan)
         if (recorded := self._recorded(name)) is None:
             return _UNKNOWN
-        counts = recorded if len(self.rows) == len(recorded) else recorded[self.rows]
+        counts = self._own_rows(recorded)
         return np.where(counts > 0, counts, np.nan) if name in _NEVER_ZERO else counts
 
     def _column(self, name: str) -> Column:
@@ -93,11 +96,9 @@ class WorkloadSheet:
         if name in self._terms:
             return self._means.setdefault(name, formulas.evaluate(self._terms[name], self._mean))
         counts = self._input(name)
-        mean, self._gaps[name] = counts.mean(axis=0, dtype=np.float64, keepdims=True), None
-        if np.isnan(mean).any():
-            mean, gaps = _known_mean(counts), np.asarray(np.isnan(counts).all(axis=1))
-            self._gaps[name] = gaps if gaps.any() and not gaps.all() else None
-        return self._means.setdefault(name, mean)
+        gaps = np.asarray(np.isnan(counts).all(axis=1))
+        self._gaps[name] = gaps if gaps.any() and not gaps.all() else None
+        return self._means.setdefault(name, _known_mean(counts))
 
     def inputs(self, formula: str) -> list[str]:
         names = self.catalogue.inputs(formula)
@@ -173,7 +174,7 @@ class WorkloadSheet:
             return _detailed(figure, self.each(formula)[:, 0]) if in_detail else figure
         channels = [Figure(str(at), unit, finite(each)) for at, each in enumerate(values)]
         if in_detail:
-            channels = [*map(_detailed, channels, self.each(formula).T)]
+            channels = [*map(_detailed, channels, np.ascontiguousarray(self.each(formula).T))]
         return _detailed(figure, values)._replace(channels=channels)
 
     def table(self, number: str, in_detail: bool = True) -> Table:
@@ -191,7 +192,7 @@ class WorkloadSheet:
         """As recorded, for a dispatch."""
         rows = []
         for name in sorted(self.workload.counters if names is None else names):
-            counts = self.workload.counters[name][self.rows]
+            counts = self._own_rows(self.workload.counters[name])
             block = _BLOCKS.get(name.rpartition(".")[2].partition("_")[0])
             meaning = f"Counted by {block}." if block else "Recorded with the dispatch."
             meaning += " The mean of the channels." * name.endswith("[c]")
@@ -210,6 +211,9 @@ class WorkloadSheet:
 
 def _known_mean(counts: Counts) -> Column:
     """Of each column, over the rows that have a value."""
+    mean: Column = counts.mean(axis=0, dtype=np.float64, keepdims=True)
+    if not np.isnan(mean).any():
+        return mean
     is_known = ~np.isnan(counts)
     with np.errstate(invalid="ignore"):
         sums = counts.sum(axis=0, dtype=np.float64, where=is_known, keepdims=True)
@@ -217,7 +221,7 @@ def _known_mean(counts: Counts) -> Column:
 
 
 def _detailed(figure: Figure, values: Counts) -> Figure:
-    known = np.sort(values[~np.isnan(values)].astype(np.float64))
+    known = np.sort(values[~np.isnan(values)].astype(np.float64, copy=False))
     if not known.size:
         return figure
     places = np.array([0.25, 0.5, 0.75]) * (len(known) - 1)

@@ -1,0 +1,205 @@
+"""Findings and comparisons of AMD kernels. Faults are planted in copies of real workloads."""
+
+import re
+
+import llvmlite.binding as llvm
+import pytest
+
+from tests.workloads import copied
+from tui.engine.counters.amd.occupancy import occupancy
+
+REAL = ("mi100_vcopy", "mi200_vcopy", "mi300x_vcopy", "long_mi300x_vcopy", "v1_mi200_mixbench")
+SLOW = {
+    "End_Timestamp": lambda row: int(row["Start_Timestamp"]) + 400_000,
+    "GRBM_GUI_ACTIVE": 680_000,
+}
+CU_CYCLES = 104 * 30_000
+
+
+def planted(data, folder, changes):
+    def change(rows):
+        for row in rows:
+            row.update(
+                {key: each(row) if callable(each) else each for key, each in changes.items()}
+            )
+
+    return copied(data, "mi200_vcopy", folder, change)
+
+
+def findings(as_json, folder):
+    return {each["rule"]: each for each in as_json("analyze", folder)["kernels"][0]["findings"]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "rule", "severity", "words"),
+    [
+        (
+            {**SLOW, "Arch_VGPR": 128, "Accum_VGPR": 40},
+            "low-occupancy",
+            "warning",
+            "38% by 168 vector registers",
+        ),
+        (
+            {**SLOW, "LDS_Per_Workgroup": 40960},
+            "low-occupancy",
+            "warning",
+            "At 32 KiB another workgroup fits",
+        ),
+        ({"Arch_VGPR": 128}, "low-occupancy", "info", "bandwidth-bound even so"),
+        (
+            {"Scratch_Per_Workitem": 96, "TA_BUFFER_WAVEFRONTS_sum": 16384},
+            "scratch-use",
+            "warning",
+            "96 bytes",
+        ),
+        ({"Scratch_Per_Workitem": 8}, "scratch-use", "info", "0% of its memory instructions"),
+        (
+            {"SQ_LDS_IDX_ACTIVE": 1_600_000, "SQ_LDS_BANK_CONFLICT": 1_400_000},
+            "bank-conflict",
+            "warning",
+            "8 times as long",
+        ),
+        (
+            {"TCP_TOTAL_CACHE_ACCESSES_sum": 64 * 32768},
+            "uncoalesced-access",
+            "warning",
+            "64 lookups",
+        ),
+        ({"TCC_REQ[5]": 25_000}, "channel-imbalance", "warning", "channel 5 has 3.6"),
+        (
+            {**SLOW, "Grid_Size": 2048, "SQ_WAVES": 32},
+            "small-grid",
+            "warning",
+            "96 of 104 CUs idle",
+        ),
+        (
+            {
+                "SQ_ACTIVE_INST_VALU": CU_CYCLES * 0.9,
+                "SQ_INSTS_VALU": 2_800_000,
+                "SQ_INSTS_VALU_FMA_F64": 2_500_000,
+            },
+            *("idle-matrix-cores", "info", "FP64 multiply-adds"),
+        ),
+        (SLOW, "bottleneck", "info", "Latency-bound"),
+        ({"SQ_WAVES": 99}, "implausible-counters", "info", "SQ_WAVES is 99"),
+        (
+            {"SQ_ACTIVE_INST_VALU": CU_CYCLES * 9},
+            "implausible-counters",
+            "info",
+            "VALU Utilization is",
+        ),
+    ],
+)
+def test_a_planted_fault_is_found_and_nothing_else(
+    changes, rule, severity, words, data, tmp_path, as_json
+):
+    found = findings(as_json, planted(data, tmp_path, changes))
+    assert set(found) - {"bottleneck"} == {rule} - {"bottleneck"}
+    assert found[rule]["severity"] == severity
+    assert words in " ".join(found[rule][key] for key in ("message", "cause", "advice"))
+    assert found[rule]["advice"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"SQ_LDS_IDX_ACTIVE": 1600, "SQ_LDS_BANK_CONFLICT": 1400},  # bad, but of next to nothing
+        {"TCP_TOTAL_CACHE_ACCESSES_sum": 64 * 32768, "TA_FLAT_ATOMIC_WAVEFRONTS_sum": 32768},
+        {"Arch_VGPR": 128, "Grid_Size": 104 * 256, "SQ_WAVES": 416},  # all its waves fit at once
+        {f"TCC_REQ[{at}]": 0 if at else 900 for at in range(32)},  # one channel, and that idle
+    ],
+)
+def test_look_alikes_are_passed_over(changes, data, tmp_path, as_json):
+    assert set(findings(as_json, planted(data, tmp_path, changes))) == {"bottleneck"}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_sound_kernels_get_no_warning(name, data, as_json):
+    assert as_json("analyze", data / "amd" / name, "--fail-on", "warning")["kernels"]
+
+
+def test_mixbench_turns_from_bandwidth_to_compute_as_its_work_grows(data, as_json):
+    kernels = as_json("counters", data / "amd" / "v1_mi200_mixbench", "--kernel", "*<double,*")[
+        "kernels"
+    ]
+    bounds = {int(re.search(r"(\d+)u>", each["name"])[1]): each["bound"] for each in kernels}
+    assert {bound for work, bound in bounds.items() if work <= 32} == {"bandwidth"}
+    assert {bound for work, bound in bounds.items() if work >= 80} == {"compute"}
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("mi200_multikernel_badcounters", "SQ_WAVES is 0"), ("mi300x_vcopy", "22.2 GHz")],
+)
+def test_impossible_counters_are_flagged_and_not_judged(name, words, data, as_json):
+    for kernel in as_json("analyze", data / "amd" / name)["kernels"]:
+        found = {each["rule"]: each["message"] for each in kernel["findings"]}
+        assert words in found.pop("implausible-counters")
+        assert set(found) <= {"small-grid"}  # which the launch's shape tells
+    document = as_json("counters", data / "amd" / name)
+    assert {each["bound"] for each in document["kernels"]} == {None}
+    rates = [row for row in document["tables"][0]["rows"] if row["name"] == "L2 Cache BW"]
+    assert words in rates[0]["doubt"]
+
+
+@pytest.mark.parametrize(
+    ("arch", "most"), [("gfx906", 40), ("gfx908", 40), ("gfx90a", 32), ("gfx942", 32)]
+)
+def test_occupancy_is_what_llvm_works_out(arch, most):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple("amdgcn-amd-amdhsa").create_target_machine(cpu=arch)
+    for vgprs, lds in [
+        *((e, 0) for e in (24, 25, 64, 65, 84, 96, 97, 129, 256)),
+        (8, 9000),
+        (8, 33000),
+    ]:
+        module = llvm.parse_assembly(f"""
+            target triple = "amdgcn-amd-amdhsa"
+            define amdgpu_kernel void @k() #0 {{
+                call void asm sideeffect "", "~{{v{vgprs - 1}}}"()
+                ret void
+            }}
+            attributes #0 = {{
+                "amdgpu-flat-work-group-size"="256,256" "amdgpu-lds-size"="{lds}"
+            }}""")
+        machine.set_asm_verbosity(True)
+        waves = int(re.search(r"; Occupancy: (\d+)", machine.emit_assembly(module))[1])
+        assert occupancy(arch, most, 256, vgprs, 16, lds).waves == 4 * waves, (vgprs, lds)
+
+
+def changes_of(kernel):
+    return {(each["group"].split()[0], each["name"]): each for each in kernel["changes"]}
+
+
+def test_diff_pairs_kernels_across_gpus_and_spellings(data, as_json, run):
+    old, new = data / "amd" / "mi100_vcopy", data / "amd" / "long_mi300x_vcopy"
+    [kernel] = as_json("diff", old, new)["kernels"]
+    changes = changes_of(kernel)
+    assert (changes["Launch", "Duration"]["verdict"], kernel["regressions"]) == ("better", [])
+    assert (
+        changes["2.1", "vL1D Cache Hit Rate"]["old"],
+        changes["2.1", "vL1D Cache Hit Rate"]["new"],
+    ) == (50, 62.5)
+    status, output, _ = run("diff", new, old, "--fail-on", "regression")
+    assert status == 1
+    assert "Current · MI100" in output
+
+
+def test_diff_of_two_kernels_of_one_workload(data, as_json):
+    folder = data / "amd" / "v1_mi200_mixbench"
+    [kernel] = as_json(
+        "diff", folder, folder, "--pair", "*<float, 256, 8u, 1u>=*<float, 256, 8u, 512u>"
+    )["kernels"]
+    assert kernel["baseline_name"] == "benchmark_func<float, 256, 8u, 1u>"
+    assert changes_of(kernel)["2.1", "VALU Utilization"]["new"] > 95
+    assert [each["rule"] for each in kernel["findings_added"]] == ["idle-matrix-cores"]
+
+
+def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json):
+    new = planted(data, tmp_path, {"Scratch_Per_Workitem": 16, "Arch_VGPR": 96})
+    [kernel] = as_json(
+        "diff", data / "amd" / "mi200_vcopy", new, "--fail-on", "regression", status=1
+    )["kernels"]
+    assert [each.split()[0] for each in kernel["regressions"]] == ["scratch", "occupancy"]
+    assert kernel["unchecked"] == []
