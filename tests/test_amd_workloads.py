@@ -4,6 +4,7 @@ import gzip
 import os
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,8 @@ def each_table(change):
 
 def with_semicolons(path):
     def localised(text):
-        return text.replace(".", ",") if text.replace(".", "").isdecimal() else text
+        is_number = text.replace(".", "", 1).isdecimal()
+        return f"{Decimal(text):,}".translate({44: ".", 46: ","}) if is_number else text
 
     write_rows(
         path, [{k: localised(v) for k, v in e.items()} for e in read_rows(path)], delimiter=";"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tui.engine.counters.amd.workload import Fact
 from tui.engine.errors import InputError
+from tui.engine.readers.ncu_numbers import decimal_mark, joined, numbers
 from tui.engine.readers.tables import header_naming, rows_of
 from tui.engine.roofline.model import is_plausible
 
@@ -62,20 +63,22 @@ def _first_row(path: Path, header: re.Pattern[str]) -> dict[str, str]:
         if not (names and cells):
             raise InputError(f"{path} has no {'row under its' if names else 'known'} header.")
         rows.check_width(cells, names)
-    pairs = zip(names, cells, strict=False)
-    return {name.strip().lower(): _plain(cell.strip()) for name, cell in pairs if name.strip()}
+    named = ((name.strip().lower(), cell.strip()) for name, cell in zip(names, cells, strict=False))
+    return {name: cell for name, cell in named if name}
 
 
-def _plain(cell: str) -> str:
-    """A spreadsheet may write a fraction with a comma. Before three digits, it could be either."""
-    return (
-        cell.replace(",", ".") if re.fullmatch(r"\d+,(\d{1,2}|\d{4,})|\d{4,},\d+", cell) else cell
-    )
+def _numbers(cells: Mapping[str, str], path: Path) -> dict[str, float]:
+    """Those that are numbers, in whichever locale a spreadsheet has left them."""
+    row = joined([*cells.values(), ""])
+    values = zip(cells, numbers(row, decimal_mark([row], path)).tolist(), strict=False)
+    return {name: value for name, value in values if is_plausible(value)}
 
 
 def read_system(path: Path, overrides: Mapping[str, str]) -> dict[str, Fact]:
-    cells = _first_row(path, _SYSTEM_HEADER)
-    facts = {_RENAMED.get(name, name): Fact(text) for name, text in cells.items()}
+    cells = {_RENAMED.get(name, name): e for name, e in _first_row(path, _SYSTEM_HEADER).items()}
+    figures = _numbers({name: cells[name] for name in FACTS if name in cells}, path)
+    cells |= {name: f"{value:.10g}" for name, value in figures.items()}
+    facts = {name: Fact(text) for name, text in cells.items()}
     for typed, text in overrides.items():
         name = _RENAMED.get(typed.lower(), typed.lower())
         check_override(name, text, [*FACTS, *facts])
@@ -102,5 +105,7 @@ def check_override(name: str, text: str, known: list[str]) -> None:
 
 def read_roofs(path: Path) -> dict[str, float]:
     """The first device's. Its number does not say which of the dispatches' GPUs it is."""
-    numbers = {name: Fact(text).number for name, text in _first_row(path, _ROOFS_HEADER).items()}
-    return {name: each for name, each in numbers.items() if each and is_plausible(each)}
+    roofs = _numbers(_first_row(path, _ROOFS_HEADER), path)
+    if "hbmbw" not in roofs and "fp32flops" not in roofs:
+        raise InputError(f"{path} has no figures in its first row.")
+    return roofs

@@ -105,8 +105,10 @@ def _check_size(values: int, path: Path) -> None:
 
 
 def _decimal(text: str) -> Decimal | None:
+    """Of what is a whole number, so that `1.024` has a thousands separator."""
+    is_grouped = re.fullmatch(r"\d{1,3}(\D\d{3})+", text.strip())
     try:
-        number = Decimal(text.replace(",", "."))
+        number = Decimal(re.sub(r"\D", "", text) if is_grouped else text.replace(",", "."))
     except InvalidOperation:
         return None
     return number if number.is_finite() and 0 <= number < 10**30 else None
@@ -130,9 +132,11 @@ def _whole(text: str) -> int | None:
 
 def _label(rows: Rows, number: str, name: str, gpu: str) -> Label:
     whole, device = _whole(number), _whole(gpu)
+    if whole is None and not name.strip():
+        raise rows.damaged("names no dispatch. The profile's filter may have matched none")
     if whole is None or not name.strip():
         raise rows.damaged("has no dispatch id" if whole is None else "has no kernel name")
-    return Label(whole, intern(name.strip()), device)
+    return Label(whole, intern(" ".join(name.split())), device)
 
 
 class _Table:
