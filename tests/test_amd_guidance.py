@@ -13,6 +13,7 @@ SLOW = {
     "End_Timestamp": lambda row: int(row["Start_Timestamp"]) + 400_000,
     "GRBM_GUI_ACTIVE": 680_000,
 }
+VERDICTS = {"compute-bound", "bandwidth-bound", "latency-bound"}
 CU_CYCLES = 104 * 30_000
 
 
@@ -80,7 +81,19 @@ def findings(as_json, folder):
             },
             *("idle-matrix-cores", "info", "FP64 multiply-adds"),
         ),
-        (SLOW, "bottleneck", "info", "Latency-bound"),
+        (
+            {"SQ_LDS_IDX_ACTIVE": 1_600_000, "SQ_LDS_BANK_CONFLICT": 1_606_000},
+            "bank-conflict",
+            "warning",
+            "32 times",
+        ),
+        (
+            {"SQ_WAVES": lambda row: 0 if row["Dispatch_ID"] == "1" else 16384},
+            "implausible-counters",
+            "info",
+            "is 0 in 1 of 3",
+        ),
+        (SLOW, "latency-bound", "info", "Latency-bound"),
         ({"SQ_WAVES": 99}, "implausible-counters", "info", "SQ_WAVES is 99"),
         (
             {"SQ_ACTIVE_INST_VALU": CU_CYCLES * 9},
@@ -94,7 +107,7 @@ def test_a_planted_fault_is_found_and_nothing_else(
     changes, rule, severity, words, data, tmp_path, as_json
 ):
     found = findings(as_json, planted(data, tmp_path, changes))
-    assert set(found) - {"bottleneck"} == {rule} - {"bottleneck"}
+    assert set(found) - VERDICTS == {rule} - VERDICTS
     assert found[rule]["severity"] == severity
     assert words in " ".join(found[rule][key] for key in ("message", "cause", "advice"))
     assert found[rule]["advice"]
@@ -110,7 +123,7 @@ def test_a_planted_fault_is_found_and_nothing_else(
     ],
 )
 def test_look_alikes_are_passed_over(changes, data, tmp_path, as_json):
-    assert set(findings(as_json, planted(data, tmp_path, changes))) == {"bottleneck"}
+    assert set(findings(as_json, planted(data, tmp_path, changes))) <= VERDICTS
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -193,7 +206,11 @@ def test_diff_of_two_kernels_of_one_workload(data, as_json):
     )["kernels"]
     assert kernel["baseline_name"] == "benchmark_func<float, 256, 8u, 1u>"
     assert changes_of(kernel)["2.1", "VALU Utilization"]["new"] > 95
-    assert [each["rule"] for each in kernel["findings_added"]] == ["idle-matrix-cores"]
+    assert [each["rule"] for each in kernel["findings_added"]] == [
+        "compute-bound",
+        "idle-matrix-cores",
+    ]
+    assert [each["rule"] for each in kernel["findings_fixed"]] == ["bandwidth-bound"]
 
 
 def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json):
@@ -203,3 +220,20 @@ def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json)
     )["kernels"]
     assert [each.split()[0] for each in kernel["regressions"]] == ["scratch", "occupancy"]
     assert kernel["unchecked"] == []
+
+
+def test_diff_does_not_judge_times_that_cannot_be_true(data, as_json, run):
+    old, new = (data / "amd" / f"{each}_vcopy" for each in ("mi300a", "mi300x"))
+    [kernel] = as_json("diff", old, new, "--fail-on", "regression")["kernels"]
+    assert (kernel["unchecked"], kernel["findings_fixed"]) == (["time", "warnings"], [])
+    assert "Left out of the baseline: 107,129 cycles" in run("diff", old, new)[1]
+    assert "a side does not tell: time" in run("diff", old, new, "--format", "markdown")[1]
+
+
+def test_one_doubt_does_not_hide_another(data, tmp_path, as_json):
+    def change(rows):
+        for row in rows:
+            row["SQ_THREAD_CYCLES_VALU"] = 10**9
+
+    doubts = as_json("counters", copied(data, "mi300x_vcopy", tmp_path, change))["doubts"]
+    assert ["GHz" in doubts[0], "VALU Active Threads" in doubts[1]] == [True, True]

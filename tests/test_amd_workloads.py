@@ -372,3 +372,11 @@ def test_it_needs_no_locale_and_writes_nothing_into_the_workload(data, tmp_path)
     printed = subprocess.run(command, cwd=folder, env=bare, capture_output=True, check=True).stdout
     assert b"TCC_HIT was not collected" in printed
     assert {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())} == before
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"), [("TCC_EA0_RDREQ_s*", "TCC_EA_RDREQ_sum"), ("tcc_hit[3]", "TCC_HIT[c]")]
+)
+def test_raw_counters_are_found_as_the_file_spells_them(typed, name, data, as_json):
+    document = as_json("counters", data / "amd" / "mi300a_vcopy", "--metric", typed)
+    assert [each["name"] for each in document["tables"][-1]["rows"]] == [name]

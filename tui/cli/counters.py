@@ -1,5 +1,6 @@
 """`gpulens counters`: what a profile measured, kernel by kernel."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -143,10 +144,16 @@ def _analyses(kernels: Sequence[Kernel]) -> dict[Kernel, Analysis]:
 
 def _counters(measured: Measured, patterns: Sequence[str]) -> Table:
     table = measured.every_counter
-    rows = [row for row in table.rows if _is_among(row.name, patterns or "*")]
+    # AMD's have one name for the fabric's two, and one row for all channels.
+    spelled = [re.sub(r"(?i)(?<=TCC_EA)0|(?<=\[)\d+(?=\])", _as_listed, each) for each in patterns]
+    rows = [row for row in table.rows if _is_among(row.name, spelled or "*")]
     if patterns and not rows:
         raise InputError(f"No counter matches '{patterns[0]}'. --metric '*' lists them all.")
     return table._replace(rows=rows)
+
+
+def _as_listed(match: re.Match[str]) -> str:
+    return "c" if match.string[match.start() - 1] == "[" else ""
 
 
 def _is_among(name: str, patterns: Sequence[str]) -> bool:

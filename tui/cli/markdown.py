@@ -1,12 +1,14 @@
 """Findings and comparisons as Markdown, to paste into a review."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from tui.engine import describe
 from tui.engine.comparison.changes import Comparison
 from tui.engine.counters import wording
 from tui.engine.model import Analysis, Finding
+from tui.engine.words import counted
 from tui.widgets.comparison_rows import code_rows
 
 
@@ -49,6 +51,12 @@ def of_comparisons(
         ((e.pair.name, e.status, "; ".join(e.regressions)) for e in changed),
     )
     yield from ("", f"Unchanged: {len(comparisons) - len(changed)} of {len(comparisons)}.")
+    unchecked = Counter(name for each in comparisons for name in each.unchecked)
+    for name, count in unchecked.items():
+        yield from (
+            "",
+            f"Not checked in {counted(count, 'kernel')}, as a side does not tell: {name}.",
+        )
     for each in changed:
         yield from ("", f"### {_text(each.pair.name)}")
         states = zip(("added", "kept", "fixed"), each.findings, strict=True)

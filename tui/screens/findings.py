@@ -119,6 +119,8 @@ class FindingsTab(Tab):
             notice = "Analysing…" if kernel else ""
         elif analysis.findings:
             notice = f"No finding matches '{wanted}'. Escape clears the filter."
+        elif analysis.kernel.is_of_workload:
+            notice = "No rule could be tried on these counters. Tab 3 shows them."
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
         findings, by_rule = self.findings, self._orders[pane] == "analysis"

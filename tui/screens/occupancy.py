@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.model import Kernel
 from tui.engine.occupancy import wording
 from tui.engine.occupancy.devices import Device, capabilities, capability_of, gpus, installed_device
 from tui.engine.occupancy.fields import FIELDS, Case
@@ -101,7 +102,8 @@ class OccupancyTab(Tab):
     def sync(self) -> None:
         self.form.recalculate()
         case, kernel = self.form.case, self.bench.selected
-        self.form.set_title(shortened(kernel.name, 36) if kernel else "No kernel is open")
+        title = shortened(kernel.name, 36) if kernel else "No kernel is open"
+        self.form.set_title("An NVIDIA example" if kernel and kernel.vendor != "nvidia" else title)
         self.result.set_title(f"Occupancy on {case.device.name}" if case else "Occupancy")
         self.advice.set_title("What to change")
         self.result.write(self._result(case) if case else ())
@@ -142,15 +144,20 @@ class OccupancyTab(Tab):
 
     def _advice(self, case: Case | None) -> Iterator[Paragraph]:
         kernel = self.bench.selected
+        if kernel and kernel.vendor != "nvidia":
+            yield Paragraph([(_about_amd(kernel), "warning")], "Note  ")
         for name, reason in self.form.errors.items():
             yield Paragraph([(f"{FIELDS[name].label}: {reason}", "error")], "Mend  ")
         if self._trial[0] == (kernel, case):
             yield paragraph(self._trial[1], "Built ")
         for label, text in wording.advice(case) if case else ():
             yield paragraph(text, f"{label:<6}", "error" if label == "Fails" else "")
-        if kernel and kernel.vendor != "nvidia":
-            yield paragraph("This calculator is for NVIDIA GPUs, so it is not filled in.", "Note  ")
-        elif case and kernel and capability_of(kernel.arch) is not case.device.capability:
+        if (
+            case
+            and kernel
+            and kernel.vendor == "nvidia"
+            and capability_of(kernel.arch) is not case.device.capability
+        ):
             yield paragraph(f"The registers are those of the build for {kernel.arch}.", "Note  ")
 
     def _limits(self, case: Case) -> Iterator[Block]:
@@ -248,3 +255,15 @@ class OccupancyTab(Tab):
 def _device_row(device: Device) -> Row:
     name = f"{device.name:<24} {device.capability.name:>4}"
     return Row([(name, "")], tail=[(f"{device.multiprocessors} SMs", "dim")])
+
+
+def _about_amd(kernel: Kernel) -> str:
+    text = "This calculator is for NVIDIA GPUs, so it is not filled in."
+    if kernel.launches and kernel.is_of_workload:
+        from tui.engine.counters.amd.occupancy import occupancy_of
+        from tui.engine.counters.amd.sheet import WorkloadSheet
+
+        if found := occupancy_of(WorkloadSheet.of(kernel.launches.longest)):
+            limit = f", held back by {found.limit}" * bool(found.limit)
+            text += f" A CU can hold {found.waves} of this kernel's waves, of {found.most}{limit}."
+    return text

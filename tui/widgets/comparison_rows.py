@@ -59,6 +59,9 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
             if comparison.old
             else "The baseline has no such kernel."
         )
+    for label, side in (("baseline", comparison.old), ("current side", comparison.new)):
+        for doubt in side.trusted.doubts if side and side.trusted else ():
+            yield Row([(doubt.message, "warning")], [(f"Left out of the {label}: ", "strong")])
     added, kept, fixed = comparison.findings
     for word, role, findings in (
         ("added", "error", added),
@@ -83,7 +86,7 @@ def graph_rows(
     comparison: Comparison, topologies: tuple[Sequence[Topology], Sequence[Topology]], width: int
 ) -> list[Row]:
     def drawn(label: str, side: Side | None, opened: Sequence[Topology]) -> list[Row]:
-        if side and (sheet := side.workload_sheet) and sheet.catalogue.is_known:
+        if side and side.trusted and (sheet := side.trusted.sheet).catalogue.is_known:
             title = f"{label} · {sheet.workload.model}".ljust(graphs.WIDTH)
             return [plain(title, "strong"), *chart_rows(sheet.table("3.1", False), sheet.per)]
         if not (side and side.sheet) or (graph := memory_graph(side.sheet)).is_empty:

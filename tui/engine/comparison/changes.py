@@ -210,19 +210,20 @@ class Comparison:
 
 
 def _origins(side: Side) -> set[str]:
-    own = {"gpulens"} if side.analysis.instruction_count or side.workload_sheet else set()
+    is_judged = side.analysis.instruction_count or (side.trusted and not side.trusted.doubts)
+    own = {"gpulens"} if is_judged else set()
     return own | {each.origin for each in side.kernel.imported_findings}
 
 
-def _workload_figures(sheet: WorkloadSheet, launches: Launches) -> Iterator[_Compared]:
+def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Compared]:
     """For a dispatch, so that runs of different lengths compare. What is in doubt is left out."""
-    trusted, launch = Trusted(sheet), WorkloadSheet.of(launches.longest)
+    sheet, launch = trusted.sheet, WorkloadSheet.of(launches.longest)
     fit = occupancy_of(launch)
     yield "Resources", "Registers", "", launch.value("Arch_VGPR"), LESS
     yield "Resources", SCRATCH, "B", launch.value("Scratch_Per_Workitem"), LESS
     yield "Resources", "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0
     yield "Resources", OCCUPANCY, "%", 100 * fit.share if fit else None, MORE
-    yield "Launch", TIME, "ns", launches.mean_ns, LESS
+    yield "Launch", TIME, "ns", trusted.value("T"), LESS
     seen = {"T"}  # tables repeat each other, and the memory chart all of them
     for section in (each for each in sheet.catalogue.sections.values() if each.id != "3.1"):
         for name, metric in section.metrics.items():
@@ -237,8 +238,8 @@ def _workload_figures(sheet: WorkloadSheet, launches: Launches) -> Iterator[_Com
 
 def _figures(side: Side, by_counters: bool) -> Iterator[_Compared]:
     analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
-    if side.workload_sheet and kernel.launches:
-        yield from _workload_figures(side.workload_sheet, kernel.launches)
+    if side.trusted and kernel.launches:
+        yield from _workload_figures(side.trusted, kernel.launches)
         return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
     yield "Resources", "Registers", "", resources.registers, LESS

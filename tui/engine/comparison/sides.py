@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tui.engine.analysis import analyse_all
+from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.sheet import Sheet
 from tui.engine.model import Analysis, Finding, Kernel
@@ -29,9 +30,10 @@ class Side:
         return Sheet(launches) if launches and not launches.workload else None
 
     @cached_property
-    def workload_sheet(self) -> WorkloadSheet | None:
+    def trusted(self) -> Trusted | None:
+        """AMD's."""
         launches = self.kernel.launches
-        return WorkloadSheet.of(launches) if launches and launches.workload else None
+        return Trusted(WorkloadSheet.of(launches)) if launches and launches.workload else None
 
 
 def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:

@@ -171,7 +171,10 @@ def _what_is_missing(workload: Workload, table: str) -> Iterator[str]:
         yield f"{table} has dispatches and no counters."
     if gaps := [name for name, each in own.items() if np.isnan(each).any()]:
         more = f" and {counted(len(gaps) - 1, 'other counter')}" * bool(gaps[1:])
-        yield f"Some dispatches lack {gaps[0]}{more}, and are left out where it is needed."
+        yield (
+            f"Some dispatches of {table} lack {gaps[0]}{more}, so it may be cut short. "
+            "They are left out where that is needed."
+        )
 
 
 def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from tui.engine.counters import wording
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME
@@ -13,8 +15,13 @@ from tui.engine.roofline.quantities import figure, rate
 _OVERHEAD_CYCLES = 40_000
 _LEAST_HBM_A_CU = 5  # GB/s. From MI50 to MI300A, real parts have 10 to 24.
 _OVER_PEAK = 1.5  # two runs of one launch can differ, but not by this much
-# Packed instructions pass the vector peak, and the Infinity Cache passes HBM's.
-_UNBOUNDED = ("VALU FLOPs", "VALU IOPs", "L2-Fabric Read BW", "L2-Fabric Write BW")
+# Packed instructions pass the vector peak, and the Infinity Cache passes HBM's. Conflicts are
+# over a difference of counters, which is next to nothing when they are at their worst.
+_UNBOUNDED = (
+    *("VALU FLOPs", "VALU IOPs", "L2-Fabric Read BW", "L2-Fabric Write BW"),
+    "LDS Bank Conflicts/Access",
+)
+_FEW = 0.01  # of the dispatches: fewer bad ones than this are lost in the sums
 _AGAIN = "Profile again, with nothing else on the GPU, and launches that are the same in every run."
 
 
@@ -35,7 +42,7 @@ class Trusted:
         if not self.sheet.catalogue.is_known:
             return []
         found = [*_waves(self.sheet)] or [*_clock(self.sheet), *_memory(self.sheet)]
-        return found or [*_shares(self.sheet)]
+        return [*found, *_shares(self.sheet, {name for each in found for name in each.inputs})]
 
     def doubt_on(self, formula: str) -> Doubt | None:
         inputs = self.sheet.inputs(formula)
@@ -49,16 +56,21 @@ def _waves(sheet: WorkloadSheet) -> Iterator[Doubt]:
     """The one counter whose true value is known beforehand."""
     counters = sheet.workload.counters
     name = next((each for each in ("SQ_WAVES", "SPI_CSN_WAVE") if each in counters), "")
-    counted = sheet.counters([name] if name else [], in_detail=False).rows
-    least = sheet.value("Grid_Size / wave_size")
-    most = sheet.value("Grid_Size / wave_size + Grid_Size / Workgroup_Size")
-    if not (counted and least and most) or (waves := counted[0].value) is None:
+    if not name:
         return
-    if not least / 2 <= waves - (sheet.value("SQ_WAVES_RESTORED") or 0) <= most * 2:
+    waves, restored = (
+        sheet.as_recorded(name)[:, 0],
+        np.nan_to_num(sheet.each("SQ_WAVES_RESTORED")[:, 0]),
+    )
+    least = np.maximum(sheet.each("Grid_Size / wave_size")[:, 0], 1)
+    most = least + np.nan_to_num(sheet.each("Grid_Size / Workgroup_Size")[:, 0])
+    wrong = np.flatnonzero((waves < least / 2) | (waves - restored > most * 2))
+    if len(wrong) >= _FEW * len(waves):
+        some = f" in {len(wrong):,} of {len(waves):,} dispatches" * (len(wrong) < len(waves))
         yield Doubt(
-            f"{name} is {figure(waves) if waves else 0}, where the grid makes "
-            f"{figure(max(least, 1))} or more, so the counters are not this kernel's.",
-            _AGAIN,
+            f"{name} is {waves[wrong[0]]:,.0f}{some}, where the grid makes "
+            f"{least[wrong[0]]:,.0f} or more, so the counters are not this kernel's.",
+            "Leave those dispatches out with a filter, or profile again." if some else _AGAIN,
             {*counters, *sheet.inputs("resident_waves")}
             - {TIME, *LAUNCH_COLUMNS, *sheet.workload.system},
         )
@@ -95,8 +107,10 @@ def _memory(sheet: WorkloadSheet) -> Iterator[Doubt]:
         )
 
 
-def _shares(sheet: WorkloadSheet) -> Iterator[Doubt]:
+def _shares(sheet: WorkloadSheet, doubted: set[str]) -> Iterator[Doubt]:
     for name, metric in sheet.catalogue.sections["2.1"].metrics.items():
+        if not doubted.isdisjoint(sheet.inputs(metric.formula)):
+            continue
         if metric.is_counted and name not in _UNBOUNDED and (metric.peak or metric.unit == "%"):
             value, peak = sheet.value(metric.formula), sheet.value(metric.peak or "100")
             if value and peak and value > _OVER_PEAK * peak:

@@ -44,7 +44,8 @@ def findings_of(launches: Launches) -> Iterator[Finding]:
     bound = limit.verdict.bound
     if limit.advice:
         cause = _CAUSES.get(bound, "The first of these is nearest its peak, so the others wait.")
-        yield _finding("bottleneck", False, str(limit.verdict).rstrip("."), cause, limit.advice)
+        rule_name = f"{bound}-bound" if bound else "no-verdict"
+        yield _finding(rule_name, False, str(limit.verdict).rstrip("."), cause, limit.advice)
     if trusted.sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(
         _RUNTIMES_OWN
     ):
@@ -74,9 +75,11 @@ def _occupancy(subject: _Subject) -> Iterator[Finding]:
     waves = subject.launch.value("Grid_Size / wave_size / cu_per_gpu") or 0
     if not (found and found.limit and found.share <= 0.5 and waves > found.waves):
         return  # with no more waves than fit, making room for more would change nothing
+    agprs = subject.launch.value("Accum_VGPR")
+    among = f", {agprs:.0f} of them AGPRs" if agprs else ""
     used, advice = {
         fit.VGPRS: (
-            f"{found.used} vector registers a thread",
+            f"{found.used} vector registers a thread{among}",
             f"At {found.enough} registers another workgroup fits. Unroll less, keep fewer values "
             "alive, or ask for it with __launch_bounds__, and then check that nothing spills.",
         ),
@@ -132,7 +135,9 @@ def _scratch(subject: _Subject) -> Iterator[Finding]:
 
 
 def _banks(subject: _Subject) -> Iterator[Finding]:
-    extra = subject.counters.value("lds_conflicts")
+    # At the worst, 31 of 32 cycles are conflicts, and two counters' noise is more than the rest.
+    share = subject.counters.value("min(SQ_LDS_BANK_CONFLICT / SQ_LDS_IDX_ACTIVE, 31 / 32)")
+    extra = share and share / (1 - share)
     lost = subject.counters.value(f"100 * SQ_LDS_BANK_CONFLICT / ({CYCLES} * cu_per_gpu)")
     if extra and extra >= 0.25 and (lost is None or lost >= 1):
         cost = f" They take {wording.percent(lost)} of the kernel's cycles." if lost else ""

@@ -1,7 +1,6 @@
 """The metrics of some of a workload's dispatches."""
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -71,6 +70,9 @@ class WorkloadSheet:
     def _own_rows(self, counts: Counts) -> Counts:
         return counts if len(self.rows) == len(counts) else counts.take(self.rows, axis=0)
 
+    def as_recorded(self, name: str) -> Counts:
+        return self._own_rows(self.workload.counters[name])
+
     def _input(self, name: str) -> Counts:
         if name in self.workload.system:
             return np.full((1, 1), self.workload.number(name) or np.nan)
@@ -139,8 +141,12 @@ class WorkloadSheet:
                 continue
             if name == TIME:
                 return "the timestamps give no duration"
-            if name in self.workload.system or (name.islower() and self._recorded(name) is None):
+            if name == "hbm_bw" and self.workload.number("num_hbm_channels"):
+                return "sysinfo.csv has no hbm_bw, nor max_mclk"
+            if name in self.workload.system:
                 return f"sysinfo.csv has no {name}"
+            if name.islower() and self._recorded(name) is None:
+                return f"{name} is no counter, sysinfo value or term for {self.catalogue.arch}"
             if (recorded := self._recorded(name)) is None:
                 return f"{name.removesuffix('[c]')} was not collected"
             return f"{name} is {'empty' if np.isnan(recorded[self.rows]).all() else '0'}"
@@ -188,11 +194,11 @@ class WorkloadSheet:
     def tables(self) -> list[Table]:
         return [*map(self.table, self.catalogue.sections)]
 
-    def counters(self, names: Iterable[str] | None = None, in_detail: bool = True) -> Table:
+    def counters(self) -> Table:
         """As recorded, for a dispatch."""
         rows = []
-        for name in sorted(self.workload.counters if names is None else names):
-            counts = self._own_rows(self.workload.counters[name])
+        for name in sorted(self.workload.counters):
+            counts = self.as_recorded(name)
             block = _BLOCKS.get(name.rpartition(".")[2].partition("_")[0])
             meaning = f"Counted by {block}." if block else "Recorded with the dispatch."
             meaning += " The mean of the channels." * name.endswith("[c]")
@@ -203,9 +209,7 @@ class WorkloadSheet:
             if len(means) > 1:
                 channels = [Figure(str(at), "", finite(each)) for at, each in enumerate(means)]
                 figure = _detailed(figure, means)._replace(channels=channels)
-            rows.append(
-                _detailed(figure, counts[:, 0]) if in_detail and len(means) == 1 else figure
-            )
+            rows.append(_detailed(figure, counts[:, 0]) if len(means) == 1 else figure)
         return Table("raw", "Every counter", rows)
 
 
