@@ -114,6 +114,7 @@ def test_an_interrupt_keeps_and_prints_what_was_measured(run, monkeypatch):
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr("tui.cli.roofline.progress", interrupt)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` has it ignored
     status, output, _ = run("roofline", "--device", "cpu")
     assert status == 130
     assert "fp64" in output

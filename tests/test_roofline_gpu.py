@@ -242,4 +242,4 @@ except DriverError as error:
 """
     done = python("-c", LAUNCH + script, write(tmp_path / "warps.cu", WARP_KERNELS), tmp_path)
     assert done.stdout.startswith("6\nthe driver answered CUDA_ERROR_ILLEGAL_ADDRESS"), done.stderr
-    assert "thread (0,0,0) of block (2,0,0) used an address outside every buffer" in done.stderr
+    assert "thread (0,0,0) of block (2,0,0) uses an address outside every buffer" in done.stderr

@@ -29,7 +29,15 @@ if TYPE_CHECKING:
     from tui.widgets.prompt import Prompt
 
 # Each is `tui.screens.<name>.<Name>Tab`, imported when first shown.
-TABS = {1: "Findings", 2: "Code", 3: "Counters", 4: "Occupancy", 5: "Roofline", 7: "Compare"}
+TABS = {
+    1: "Findings",
+    2: "Code",
+    3: "Counters",
+    4: "Occupancy",
+    5: "Roofline",
+    6: "Run",
+    7: "Compare",
+}
 
 
 class GpuLens(App[None]):
@@ -119,24 +127,18 @@ class GpuLens(App[None]):
 
         if self._baseline_paths and self.tab is self.tabs.get(7):
             return
-        await self.action_tab(5 if kind == "roofline" else 3)
+        await self.action_tab({"roofline": 5, "run": 6}.get(kind, 3))
         if kind == "topology" and isinstance(self.tab, CountersTab):
             self.tab.show_topology()
 
     def _show_bars(self) -> None:
         bench, kernel = self.bench, self.bench.selected
         gap = " " * (self.size.width >= 110)  # with less, the tabs and the file need the room
-        tabs: list[Span] = [
-            span
-            for number, name in TABS.items()
-            for span in (
-                (" " * (not gap), ""),
-                (
-                    f"{gap}{number} {name}{gap}",
-                    "match" if self.tabs.get(number) is self.tab else "",
-                ),
-            )
-        ]
+        space, tabs = " " * (self.size.width >= 90), list[Span]()
+        for number, name in TABS.items():
+            role = "match" if self.tabs.get(number) is self.tab else ""
+            tabs += [(" " * (not gap), ""), (f"{gap}{number}", role or "info")]
+            tabs.append((f"{space}{name}{gap}", role))
         about = (
             f" {Path(kernel.input).name}  {kernel.arch or kernel.vendor.upper()}" if kernel else ""
         )

@@ -57,6 +57,9 @@ class Tasks:
         context = copy_context()
         return call
 
+    def fail(self, error: InputError) -> None:
+        self._on_error(error)
+
     def cancel(self, name: str) -> None:
         self._app.workers.cancel_group(self._app, name)
 

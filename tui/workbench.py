@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.engine import describe
+from tui.engine import describe, plugins
 from tui.engine.errors import InputError
 from tui.engine.files import has_changed
-from tui.engine.model import Analysis, Kernel, Report
+from tui.engine.model import Analysis, Finding, Kernel, Report
 from tui.engine.options import Options
 from tui.engine.words import counted
 from tui.tasks import Tasks
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tui.baseline import Baseline
     from tui.engine.occupancy.of_kernel import Estimate
     from tui.engine.reopening import Reopened
+    from tui.engine.runner.result import Result
     from tui.engine.topology import Topology
     from tui.engine.watching import Watcher
 
@@ -48,10 +50,12 @@ class Workbench:
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
         self.openings = self.roofline_openings = 0
         self.topologies: Sequence[Topology] = ()
+        self.timed: dict[tuple[Path, str], Result] = {}  # runs that the roofline can place
         self.link_notes: Sequence[str] = ()
         self.invitation: str | None = None  # the kind of input just opened, until a tab shows it
         self.loading: Sequence[Path] = ()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
+        self._breakages: list[str] = []
         self._watcher: Watcher | None = None
         self._settling: asyncio.TimerHandle | None = None
 
@@ -112,6 +116,14 @@ class Workbench:
             label = f"Analysing, {len(self.analyses):,} of {len(self.kernels):,} done"
             self.tasks.start("rest", partial(_analyse, step, label), self._add_and_go_on)
 
+    def add_findings(self, kernel: Kernel, origin: str, findings: Sequence[Finding]) -> None:
+        """To the open kernel of that file and name, in place of the last from that origin."""
+        for own, analysis in self.analyses.items():
+            if place_of(own) == place_of(kernel):
+                kept = (each for each in analysis.findings if each.origin != origin)
+                self.analyses[own] = replace(analysis, findings=(*findings, *kept))
+        self._on_change()
+
     def close(self) -> None:
         if self._settling:
             self._settling.cancel()
@@ -122,6 +134,9 @@ class Workbench:
         current = set(self.kernels)
         for analysis in (each for each in analyses if each.kernel in current):
             self.analyses.setdefault(analysis.kernel, analysis)
+        if (breakages := plugins.breakages()) != self._breakages:
+            self._breakages = breakages
+            self._on_news(" ".join(breakages))
         self._on_change()
 
     def _add_and_go_on(self, analyses: Iterable[Analysis]) -> None:
@@ -254,7 +269,14 @@ class Workbench:
             self._load(changed, is_asked=False)
 
 
+def place_of(kernel: Kernel) -> tuple[Path, str]:
+    """What an open kernel shares with the one that a spec compiled."""
+    return Path(kernel.input).resolve(), kernel.name
+
+
 def _invitation(fresh: Sequence[Report]) -> str | None:
+    if any(each.spec for each in fresh):
+        return "run"
     is_profile = any(export.profile for each in fresh for export in each.exports)
     if is_profile or any(kernel.is_of_workload for each in fresh for kernel in each.kernels[:1]):
         return "counters"

@@ -22,17 +22,22 @@ struct CUevent_st {
     bool is_recorded;
 };
 struct CUmod_st {
+    void *library;
     decltype(emulator_launch) *launch;
     std::map<std::string, int> most_threads;
 };
 struct CUfunc_st {
     CUmodule module;
     std::string name;
+    unsigned most_shared = 48 << 10;
+};
+struct CUarray_st : emulator::Texture {
+    bool is_for_surfaces;
 };
 
 namespace {
 
-constexpr size_t MEMORY = 64 << 20, PAGE = 4096, GUARD = 1 << 20;
+constexpr size_t MEMORY = 64 << 20, PAGE = 4096, GUARD = 1 << 20, SHARED = 96 << 10;
 std::vector<int> visible;
 bool is_initialised;
 thread_local CUcontext current;
@@ -122,6 +127,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return *value = capability % 10, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return *value = 2, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return *value = 32 << 10, CUDA_SUCCESS;
+        case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return *value = SHARED, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_INTEGRATED: return *value = 0, CUDA_SUCCESS;
         default: return CUDA_ERROR_INVALID_VALUE;
     }
@@ -140,6 +146,31 @@ CUresult cuStreamSynchronize(CUstream) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
+
+CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type) {
+    NEEDS_DEVICE(device);
+    return *resource = {type}, resource->sm.smCount = 2, CUDA_SUCCESS;
+}
+
+CUresult cuDevSmResourceSplitByCount(CUdevResource *groups, unsigned *count, const CUdevResource *whole,
+                                     CUdevResource *, unsigned, unsigned least) {
+    if (whole->type != CU_DEV_RESOURCE_TYPE_SM || !*count || least > whole->sm.smCount) return CUDA_ERROR_INVALID_VALUE;
+    return groups[0] = *whole, groups[0].sm.smCount = least, *count = 1, CUDA_SUCCESS;
+}
+
+CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *description, CUdevResource *resources, unsigned count) {
+    if (count != 1 || resources->type != CU_DEV_RESOURCE_TYPE_SM) return CUDA_ERROR_INVALID_VALUE;
+    return *description = CUdevResourceDesc(&visible), CUDA_SUCCESS;
+}
+
+CUresult cuGreenCtxCreate(CUgreenCtx *green, CUdevResourceDesc description, CUdevice, unsigned flags) {
+    if (!description || flags != CU_GREEN_CTX_DEFAULT_STREAM) return CUDA_ERROR_INVALID_VALUE;
+    return *green = CUgreenCtx(description), CUDA_SUCCESS;
+}
+
+CUresult cuCtxFromGreenCtx(CUcontext *context, CUgreenCtx green) { return *context = CUcontext(green), CUDA_SUCCESS; }
+
 CUresult cuMemGetInfo(size_t *free, size_t *total) {
     NEEDS_CONTEXT;
     return *free = MEMORY - used, *total = MEMORY, CUDA_SUCCESS;
@@ -151,6 +182,54 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
     if (size > MEMORY - used) return CUDA_ERROR_OUT_OF_MEMORY;
     return used += size, *address = allocate(size), CUDA_SUCCESS;
 }
+
+CUresult cuMemFree(CUdeviceptr address) {
+    NEEDS_CONTEXT;
+    if (!buffers.count(address)) return CUDA_ERROR_INVALID_VALUE;
+    return used -= buffers[address], buffers.erase(address), CUDA_SUCCESS;
+}
+
+CUresult cuArray3DCreate(CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *shape) {
+    NEEDS_CONTEXT;
+    using emulator::Texture;
+    unsigned format = shape->Format, channels = shape->NumChannels;
+    if (!shape->Width || shape->Depth || channels == 3 || channels > 4) return CUDA_ERROR_INVALID_VALUE;
+    unsigned bytes = format == CU_AD_FORMAT_HALF ? 2 : format == CU_AD_FORMAT_FLOAT ? 4 : 1 << (format - (format < 8 ? 1 : 8));
+    Texture::Kind kind = format >= CU_AD_FORMAT_HALF ? Texture::FLOAT : format < 8 ? Texture::UNSIGNED : Texture::SIGNED;
+    unsigned width = shape->Width, height = std::max<unsigned>(shape->Height, 1);
+    char *data = (char *)malloc(width * height * channels * bytes);
+    *array = new CUarray_st{{data, width, height, channels, bytes, kind}, bool(shape->Flags & CUDA_ARRAY3D_SURFACE_LDST)};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy2D(const CUDA_MEMCPY2D *what) {
+    bool is_upload = what->srcMemoryType == CU_MEMORYTYPE_HOST && what->dstMemoryType == CU_MEMORYTYPE_ARRAY;
+    CUarray array = is_upload ? what->dstArray : what->srcArray;
+    size_t row = array->width * array->channels * array->channel_bytes;
+    bool is_whole = what->WidthInBytes == row && what->Height == array->height && (is_upload ? what->srcPitch : what->dstPitch) == row;
+    return copy(CUdeviceptr(is_upload ? array->data : what->dstHost), CUdeviceptr(is_upload ? what->srcHost : array->data),
+                row * array->height, is_whole);
+}
+
+CUresult cuTexObjectCreate(CUtexObject *object, const CUDA_RESOURCE_DESC *source, const CUDA_TEXTURE_DESC *how,
+                           const CUDA_RESOURCE_VIEW_DESC *) {
+    auto *texture = new emulator::Texture(*source->res.array.hArray);
+    texture->edge = emulator::Texture::Edge(how->addressMode[1]);
+    texture->is_linear = how->filterMode == CU_TR_FILTER_MODE_LINEAR;
+    texture->is_normalized = bool(how->flags & CU_TRSF_NORMALIZED_COORDINATES);
+    texture->reads_float = !(how->flags & CU_TRSF_READ_AS_INTEGER);
+    return *object = CUtexObject(texture), CUDA_SUCCESS;
+}
+
+CUresult cuSurfObjectCreate(CUsurfObject *object, const CUDA_RESOURCE_DESC *source) {
+    *object = CUsurfObject(source->res.array.hArray);
+    return source->res.array.hArray->is_for_surfaces ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuTexObjectDestroy(CUtexObject) { return CUDA_SUCCESS; }
+CUresult cuSurfObjectDestroy(CUsurfObject) { return CUDA_SUCCESS; }
+CUresult cuArrayDestroy(CUarray) { return CUDA_SUCCESS; }
+CUresult cuEventDestroy(CUevent event) { return delete event, CUDA_SUCCESS; }
 
 CUresult cuMemHostAlloc(void **address, size_t size, unsigned) {
     NEEDS_CONTEXT;
@@ -217,10 +296,24 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     int status = CUDA_ERROR_UNKNOWN, bound;
     char word[4096];
     if (fscanf(reply, "%d %4095[^\n]", &status, word) == 2 && !status) {
-        *module = new CUmod_st{(decltype(emulator_launch) *)dlsym(dlopen(word, RTLD_NOW), "emulator_launch")};
+        void *library = dlopen(word, RTLD_NOW);
+        *module = new CUmod_st{library, (decltype(emulator_launch) *)dlsym(library, "emulator_launch")};
         while (fscanf(reply, "%4095s %d", word, &bound) == 2) (*module)->most_threads[word] = bound;
     }
     return pclose(reply), CUresult(status);
+}
+
+CUresult cuModuleUnload(CUmodule module) { return dlclose(module->library), CUDA_SUCCESS; }
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
+    const emulator::Entry *entry = ((decltype(emulator_find) *)dlsym(module->library, "emulator_find"))(name);
+    if (!entry) return CUDA_ERROR_NOT_FOUND;
+    return *address = CUdeviceptr(entry->address), *size = buffers[*address] = entry->size, CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || size_t(value) > SHARED) return CUDA_ERROR_INVALID_VALUE;
+    return function->most_shared = value, CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
@@ -229,23 +322,27 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return *function = new CUfunc_st{module, name}, CUDA_SUCCESS;
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int threads, size_t) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int threads, size_t shared) {
     NEEDS_CONTEXT;
-    return *blocks = threads <= 64 ? 2 : 1, CUDA_SUCCESS;
+    return *blocks = threads <= 64 && shared <= SHARED / 2 ? 2 : 1, CUDA_SUCCESS;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
-                        unsigned y, unsigned z, unsigned, CUstream, void **arguments, void **) {
+                        unsigned y, unsigned z, unsigned shared, CUstream, void **arguments, void **) {
     NEEDS_CONTEXT;
-    const char *name = function->name.c_str(), *message;
+    const char *name = function->name.c_str();
+    if (shared > function->most_shared) return CUDA_ERROR_INVALID_VALUE;
     if (!grid_x || !grid_y || !grid_z || !(x * y * z) || int(x * y * z) > function->module->most_threads[name])
         return CUDA_ERROR_INVALID_VALUE;
     if (names("STANDIN_SKIP", name)) x /= 2;
-    auto outcome = function->module->launch(name, {grid_x, grid_y, grid_z}, {x, y, z}, arguments, &message);
+    emulator::Launch launch = {name, arguments, nullptr, nullptr, {grid_x, grid_y, grid_z}, {x, y, z}, shared};
+    emulator::Report report;
+    auto outcome = function->module->launch(&launch, &report);
+    if (outcome == emulator::UNSUPPORTED) return CUDA_ERROR_NOT_SUPPORTED;
     // As on a GPU, the launch itself succeeds, and every call after it fails.
-    if (outcome == emulator::BAD_ADDRESS || names("STANDIN_FAULT", name)) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (outcome == emulator::FAULT || names("STANDIN_FAULT", name)) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
     else if (outcome != emulator::DONE) sticky = CUDA_ERROR_LAUNCH_FAILED;
-    if (*message) fprintf(stderr, "%s: %s\n", name, message);
+    if (*report.message) fprintf(stderr, "%s: %s\n", name, report.message);
     return CUDA_SUCCESS;
 }
 
@@ -260,6 +357,10 @@ CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t, CU
         F(cuMemcpyDtoH), F(cuMemcpyHtoDAsync), F(cuMemcpyDtoHAsync), F(cuMemcpyDtoDAsync), F(cuEventCreate),
         F(cuEventRecord), F(cuEventSynchronize), F(cuEventElapsedTime), F(cuModuleLoadData),
         F(cuModuleGetFunction), F(cuOccupancyMaxActiveBlocksPerMultiprocessor), F(cuLaunchKernel),
+        F(cuCtxSynchronize), F(cuDeviceGetDevResource), F(cuDevSmResourceSplitByCount), F(cuDevResourceGenerateDesc),
+        F(cuGreenCtxCreate), F(cuCtxFromGreenCtx), F(cuMemFree), F(cuArray3DCreate), F(cuMemcpy2D), F(cuTexObjectCreate),
+        F(cuSurfObjectCreate), F(cuTexObjectDestroy), F(cuSurfObjectDestroy), F(cuArrayDestroy), F(cuEventDestroy),
+        F(cuModuleUnload), F(cuModuleGetGlobal), F(cuFuncSetAttribute),
     };
     auto found = known.find(name);
     *function = found != known.end() ? found->second : (void *)+[] { return CUDA_ERROR_NOT_SUPPORTED; };

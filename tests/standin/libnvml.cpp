@@ -44,6 +44,9 @@ int nvmlDeviceGetClockInfo(intptr_t handle, int kind, unsigned *mhz) {
     return is_instance(handle) || kind != 1 ? NOT_SUPPORTED : (*mhz = 1000 + 100 * handle, SUCCESS);
 }
 
+int nvmlDeviceGetPowerUsage(intptr_t, unsigned *milliwatts) { return *milliwatts = 123000, SUCCESS; }
+int nvmlDeviceGetTemperature(intptr_t, int, unsigned *celsius) { return *celsius = 45, SUCCESS; }
+
 // Only its older name, as in drivers before 535.
 int nvmlDeviceGetCurrentClocksThrottleReasons(intptr_t handle, uint64_t *bits) {
     return is_instance(handle) ? NOT_SUPPORTED : (*bits = setting("STANDIN_THROTTLE", 0), SUCCESS);

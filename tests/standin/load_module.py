@@ -2,39 +2,52 @@
 
 import hashlib
 import os
+import pickle
 import re
 import sys
-import tempfile
 from pathlib import Path
 
-from tui.engine.devices import emulator
+from tui.engine.devices.emulator import NotEmulatedError, building
 from tui.engine.names import demangle, short_name
 from tui.engine.readers.elf import Cubin
 from tui.engine.sass.abi import arch_number
+from tui.engine.toolchain.recipe import Recipe
 
 INVALID_IMAGE, NO_BINARY_FOR_GPU, NOT_SUPPORTED = 200, 209, 801
 
 
-def load(cubin):
+def note_recipe(image, recipe, variables):
+    """A cubin names its source, and not its macros."""
+    name = hashlib.sha256(image).hexdigest()
+    Path(os.environ["STANDIN_FOLDER"], name).write_bytes(pickle.dumps((recipe, variables)))
+
+
+def recipe_of(cubin, image, folder):
+    if (noted := folder / hashlib.sha256(image).hexdigest()).exists():
+        return pickle.loads(noted.read_bytes())
+    words = [each.decode() for each in re.findall(rb"[ -~]{2,}", cubin.section(".debug_line"))]
+    places = (Path(above, name) for above in words for name in words if name.endswith(".cu"))
+    return Recipe(next(each for each in places if each.is_file()), cubin.arch, "", (), (), ()), []
+
+
+def load(image):
+    cubin = Cubin(image)
     if arch_number(cubin.arch) != int(os.environ.get("STANDIN_CAPABILITY", 90)):
         return f"{NO_BINARY_FOR_GPU} -"
     if cubin.entries[0].cuda_version // 10 > int(os.environ.get("STANDIN_CUDA", 13000)) // 1000:
         return f"{INVALID_IMAGE} -"
-    words = [each.decode() for each in re.findall(rb"[ -~]{2,}", cubin.section(".debug_line"))]
-    places = (Path(folder, name) for folder in words for name in words if name.endswith(".cu"))
-    source = next(each for each in places if each.is_file())
-    key = hashlib.sha256(source.read_bytes() + cubin.arch.encode()).hexdigest()
-    library = Path(os.environ["STANDIN_FOLDER"], f"{key}.so")
-    if not library.exists():
-        kernels = {each.symbol: short_name(demangle(each.symbol)) for each in cubin.entries}
-        with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-            try:
-                emulator.build(source, kernels, cubin.arch, Path(scratch)).replace(library)
-            except emulator.NotEmulatedError:
-                return f"{NOT_SUPPORTED} -"
+    folder = Path(os.environ["STANDIN_FOLDER"])
+    os.environ["XDG_CACHE_HOME"] = str(folder)  # so that all tests share what is built
+    kernels = {each.symbol: short_name(demangle(each.symbol)) for each in cubin.entries}
+    recipe, variables = recipe_of(cubin, image, folder)
+    try:
+        # Unchecked, as a GPU is.
+        library = building.build(recipe, kernels, variables, is_checked=False)
+    except NotEmulatedError:
+        return f"{NOT_SUPPORTED} -"
     bounds = (f"{each.symbol} {each.resources.max_threads or 1024}" for each in cubin.entries)
     return "\n".join([f"0 {library}", *bounds])
 
 
 if __name__ == "__main__":
-    print(load(Cubin(Path(sys.argv[1]).read_bytes())))
+    print(load(Path(sys.argv[1]).read_bytes()))

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from tui import __version__
 from tui.cli.output import note
+from tui.engine import plugins
 from tui.engine.errors import InputError
 from tui.engine.words import capitalised
 
@@ -22,6 +23,10 @@ COMMANDS = {
     "topology": "print a GPU's memories from an MT4G file",
     "occupancy": "work out the blocks that fit on an SM, and what would fit more",
     "roofline": "measure the ceilings of this CPU and GPU, or read them from files",
+    "run": "launch a spec's kernel, on a GPU or in the emulator, and show its time and buffers",
+    "test": "check specs' results and budgets, for CI",
+    "tune": "try a spec's block sizes, defines and template arguments, and rank them",
+    "plugins": "list the rules, readers and checks that other packages add",
     "doctor": "say which tools, driver and GPU were found",
 }
 BAD_INPUT = 2
@@ -43,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status: int = command.run(arguments)
         sys.stdout.flush()
+        for text in plugins.breakages() if name not in (None, "plugins") else ():
+            note(text)
     except InputError as error:
         note(f"gpulens: {error}")
         return BAD_INPUT

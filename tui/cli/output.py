@@ -4,7 +4,8 @@ import json
 import shutil
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TextIO, TypeVar
 
 from tui.engine.words import printable
@@ -33,6 +34,7 @@ def note(text: str) -> None:
 
 
 def _write(text: str, stream: TextIO) -> None:
+    _show_progress("")
     encoding = stream.encoding or "utf-8"
     print(printable(text).encode(encoding, "replace").decode(encoding), file=stream)
 
@@ -41,17 +43,25 @@ def print_json(document: Mapping[str, object]) -> None:
     print(json.dumps({"schema": SCHEMA, **document}, allow_nan=False))
 
 
-def with_progress(work: Callable[[], Result]) -> Result:
+@contextmanager
+def showing_progress() -> Iterator[None]:
     """Progress is one line that rewrites itself, and only on a terminal."""
     from tui.engine.jobs import Job
 
-    def show(text: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r\x1b[K{printable(text)[:78]}", end="", file=sys.stderr, flush=True)
-
-    job = Job(show)
+    job = Job(_show_progress)
     try:
-        return job.run(work)
+        with job.current():
+            yield
     finally:
         job.cancel()  # after an interrupt or a failure, compilers may still be running
-        show("")
+        _show_progress("")
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{printable(text)[:78]}", end="", file=sys.stderr, flush=True)
+
+
+def with_progress(work: Callable[[], Result]) -> Result:
+    with showing_progress():
+        return work()

@@ -88,7 +88,7 @@ def run(arguments: Namespace) -> int:
     skip = 0 if arguments.skip == "0" else parse_count(arguments.skip, 10**9)
     request = Request(command, stem.absolute(), arguments.set, arguments.kernel, skip, count)
     try:
-        result = with_progress(lambda: profile(request, _show))
+        result = with_progress(lambda: profile(request, note))
     except OSError as error:
         raise InputError(
             f"{error.filename or stem}: {error.strerror}. --out names another place."
@@ -118,12 +118,6 @@ def run(arguments: Namespace) -> int:
         opener = launch  # type: ignore[misc]
     opener.configure(parser := ArgumentParser())
     return opener.run(parser.parse_args(words))
-
-
-def _show(line: str) -> None:
-    if sys.stderr.isatty():
-        print("\r\x1b[K", end="", file=sys.stderr)  # over the line of progress
-    note(line)
 
 
 def _holds_kernels(program: Path) -> bool:

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 
 from tui.engine.jobs import checkpoint, in_parallel
 from tui.engine.model import AccessSite, Analysis, Executed, Finding, Kernel, Listing, Samples
+from tui.engine.public import found_by_plugins
 from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
 from tui.engine.sass.program import Program
@@ -65,7 +66,7 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         if access.space in ("global", "shared")
     )
     ranked = tuple(sorted(findings, key=rank))
-    return Analysis(
+    analysis = Analysis(
         kernel,
         ranked,
         resources,
@@ -74,6 +75,7 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         accesses,
         program.listing,
     )
+    return replace(analysis, findings=(*ranked, *found_by_plugins(analysis)))
 
 
 def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:

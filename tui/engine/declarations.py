@@ -41,14 +41,33 @@ class Declared:
         return True if self.text and re.search(r"[*\[]", self.text) else None
 
     @property
+    def type_text(self) -> str:
+        """An `extern "C"` kernel's symbol has no types, so then it is as the source spells it."""
+        text = re.sub(r"\[.*", "*", self.text or "")
+        return self.type or re.sub(rf"\b{self.name}\b(?!.*\w)", "", text).strip()
+
+    @property
     def is_restrict(self) -> bool:
         return "__restrict" in (self.text or "")
 
 
 def declared_parameters(kernel: Kernel, listing: Listing) -> list[Declared]:
     """Empty when their places in the constant bank are not known."""
+    return _declared(kernel, _in_source(kernel, listing))
+
+
+def declared_in(kernel: Kernel, source: str) -> list[Declared]:
+    """The same with no disassembly, where the source has just one kernel of that name and count."""
+    text, name = without_comments(source), re.escape(base_name(kernel.name))
+    heads = re.finditer(rf"__global__\b[^;{{}}]*?\b{name}\s*(?=\()", text)
+    lists = {tuple(_first_list(text[each.end() :])) for each in heads}
+    fitting = [each for each in lists if len(each) == len(kernel.parameters or ())]
+    return _declared(kernel, fitting[0] if len(fitting) == 1 else ())
+
+
+def _declared(kernel: Kernel, texts: Sequence[str]) -> list[Declared]:
     after_name = kernel.signature.removeprefix("void ").removeprefix(short_name(kernel.signature))
-    types, texts = _first_list(after_name), _in_source(kernel, listing)
+    types = _first_list(after_name)
     places = kernel.parameters or _laid_out(types, layout(kernel.arch).parameters)
     return [
         Declared(

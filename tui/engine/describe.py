@@ -9,7 +9,13 @@ from tui.engine.words import counted, or_dash
 
 NO_LINES = "has no line information. Build it with -lineinfo to see source."
 NO_CODE = "has no machine code. Open its source page, source or binary beside it."
-ORIGINS = {"gpulens": "gpulens", "gpuscout": "GPUscout", "ncu": "Nsight Compute"}
+ORIGINS = {
+    "gpulens": "gpulens",
+    "gpuscout": "GPUscout",
+    "ncu": "Nsight Compute",
+    "plugin": "a plugin",
+    "sanitizer": "compute-sanitizer",
+}
 UNITS = {
     "fma": "FMA",
     "fp64": "FP64",
@@ -84,7 +90,7 @@ def executions(executed: Executed, is_one_instruction: bool) -> str:
 
 def changes(old: Analysis, new: Analysis) -> list[str]:
     """As in `regs 64 -> 40, spill gone`. Findings are counted by rule, since edits move lines."""
-    found = list(_resource_changes(old.resources, new.resources))
+    found = list(resource_changes(old.resources, new.resources))
     if old.instruction_count != new.instruction_count:
         found.append(f"instructions {old.instruction_count:,} -> {new.instruction_count:,}")
     before, after = (
@@ -105,7 +111,7 @@ def _tells_spills(*analyses: Analysis) -> bool:
     return all(each.resources.spill_store_bytes is not None for each in analyses)
 
 
-def _resource_changes(old: Resources, new: Resources) -> Iterator[str]:
+def resource_changes(old: Resources, new: Resources) -> Iterator[str]:
     if old.registers != new.registers:
         yield f"regs {or_dash(old.registers)} -> {or_dash(new.registers)}"
     before, after = old.spill_store_bytes, new.spill_store_bytes

@@ -14,6 +14,10 @@ class InputError(Exception):
     stamps: Mapping[Path, Stamp] = {}  # files whose change may put it right
 
 
+class MissingToolError(InputError):
+    """A program that nothing of this kind can be done without."""
+
+
 class NoKernelsError(InputError):
     """A sound file with nothing in it to analyse."""
 

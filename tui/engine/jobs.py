@@ -22,12 +22,17 @@ class Job:
         self.is_cancelled = False
         self.children: set[subprocess.Popen[bytes]] = set()
 
-    def run(self, work: Callable[[], Result]) -> Result:
+    @contextmanager
+    def current(self) -> Iterator[None]:
         token = _current.set(self)
         try:
-            return work()
+            yield
         finally:
             _current.reset(token)
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        with self.current():
+            return work()
 
     def cancel(self) -> None:
         self.is_cancelled = True

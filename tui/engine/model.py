@@ -241,6 +241,7 @@ class Report:
     rooflines: tuple["Roofline", ...] = ()
     exports: tuple["Export", ...] = ()  # of a profile, for merging with others of its report
     topology: "Topology | None" = None
+    spec: Path | None = None  # that it was opened through
 
     @property
     def is_outdated(self) -> bool:

@@ -26,9 +26,16 @@ _START = (
 )
 
 
+class SilenceError(InputError):
+    """The child is still at work, and only ending it will stop that."""
+
+
 class Worker(Generic[Hosted]):
     def __init__(self, name: str, pipe: Connection, log: IO[bytes], patience_s: float) -> None:
         self._name, self._pipe, self._log, self._patience_s = name, pipe, log, patience_s
+
+    def within(self, seconds: float) -> "Worker[Hosted]":
+        return Worker(self._name, self._pipe, self._log, seconds)
 
     def call(
         self,
@@ -55,7 +62,7 @@ class Worker(Generic[Hosted]):
     def _answer(self) -> Any:
         try:
             if not self._pipe.poll(self._patience_s):
-                raise InputError(f"{self._name} gave no answer in {self._patience_s:g} s.")
+                raise SilenceError(f"{self._name} gave no answer in {self._patience_s:g} s.")
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
             checkpoint()

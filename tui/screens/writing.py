@@ -34,7 +34,11 @@ class _PathDialog(Picker[Path]):
 
 
 def ask_to_write(
-    tab: Tab, stem: str, endings: Mapping[str, str], write: Callable[[Path], object]
+    tab: Tab,
+    stem: str,
+    endings: Mapping[str, str],
+    write: Callable[[Path], object],
+    then: Callable[[Path], object] = lambda path: None,
 ) -> None:
     """`endings` says what each holds. The writing is done off the screen's thread."""
 
@@ -43,7 +47,11 @@ def ask_to_write(
             progress(f"Writing {path.name}")
             return write(path)
 
-        tab.bench.tasks.start(f"write {path}", work, lambda _: tab.lens.say(f"Wrote {path}"))
+        def written(_: object) -> None:
+            tab.lens.say(f"Wrote {path}")
+            then(path)
+
+        tab.bench.tasks.start(f"write {path}", work, written)
 
     def chosen(path: Path | None) -> None:
         if path and os.path.lexists(path):

@@ -39,8 +39,17 @@ def has_function(name: str) -> bool:
     return hasattr(_bindings(), name)
 
 
+def constant(kind: str, name: str) -> Any:
+    return getattr(getattr(_bindings(), kind), name)
+
+
+def structure(name: str) -> Any:
+    """Filled with zeros."""
+    return getattr(_bindings(), name)()
+
+
 def attribute(device: object, name: str) -> int:
-    key = getattr(_bindings().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+    key = constant("CUdevice_attribute", f"CU_DEVICE_ATTRIBUTE_{name}")
     return int(call("cuDeviceGetAttribute", key, device))
 
 
@@ -48,6 +57,7 @@ class Function(NamedTuple):
     name: str
     handle: object
     parameter_sizes: list[int]
+    module: object = None
 
 
 class Context:
@@ -88,13 +98,35 @@ class Context:
                 entry.symbol,
                 call("cuModuleGetFunction", module, entry.symbol.encode()),
                 [parameter.size for parameter in entry.parameters],
+                module,
             )
             for entry in Cubin(cubin).entries
         }
 
-    def resident_blocks(self, function: Function, threads: int) -> int:
+    def resident_blocks(self, function: Function, threads: int, shared_bytes: int = 0) -> int:
         """On each SM."""
-        return int(call("cuOccupancyMaxActiveBlocksPerMultiprocessor", function.handle, threads, 0))
+        name = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
+        return int(call(name, function.handle, threads, shared_bytes))
+
+    def prepared(
+        self,
+        function: Function,
+        grid: Sequence[int],
+        block: Sequence[int],
+        arguments: Sequence[np.generic | NDArray[Any]],
+        shared_bytes: int = 0,
+    ) -> Callable[[], None]:
+        """Returns what launches it. The driver would misread a value of the wrong size."""
+        values = [np.array(each) for each in arguments]
+        if (sizes := [each.nbytes for each in values]) != function.parameter_sizes:
+            raise TypeError(f"{function.name} takes {function.parameter_sizes} bytes, not {sizes}")
+        pointers = np.array([each.ctypes.data for each in values], np.uint64)
+        shape = (*[*grid, 1, 1][:3], *[*block, 1, 1][:3], shared_bytes)
+
+        def launch(kept: object = values) -> None:  # the pointers are into these
+            call("cuLaunchKernel", function.handle, *shape, 0, pointers.ctypes.data, 0)
+
+        return launch
 
     def launch(
         self,
@@ -103,13 +135,7 @@ class Context:
         block: Sequence[int],
         arguments: Sequence[np.generic],
     ) -> None:
-        """The driver copies bytes unchecked, so a value of the wrong size would be misread."""
-        values = [np.array(each) for each in arguments]
-        if (sizes := [each.nbytes for each in values]) != function.parameter_sizes:
-            raise TypeError(f"{function.name} takes {function.parameter_sizes} bytes, not {sizes}")
-        pointers = np.array([each.ctypes.data for each in values], np.uint64)
-        shape = (*[*grid, 1, 1][:3], *[*block, 1, 1][:3])
-        call("cuLaunchKernel", function.handle, *shape, 0, 0, pointers.ctypes.data, 0)
+        self.prepared(function, grid, block, arguments)()
 
     def synchronise(self) -> None:
         call("cuStreamSynchronize", 0)

@@ -38,6 +38,20 @@ class Use(NamedTuple):
         return f"busy: {', '.join(parts)}"
 
 
+class Reading(NamedTuple):
+    """None where NVML does not say. Its figures can be up to a second old."""
+
+    sm_mhz: int | None = None
+    memory_mhz: int | None = None
+    watts: float | None = None
+    celsius: int | None = None
+    fan_percent: int | None = None
+    state: int | None = None  # P0 is the fastest
+    load_percent: int | None = None
+    memory_load_percent: int | None = None
+    limits: tuple[str, ...] = ()
+
+
 class Monitor:
     """Found by UUID, since NVML's numbers ignore CUDA_VISIBLE_DEVICES and CUDA's order."""
 
@@ -84,6 +98,22 @@ class Monitor:
     def clock_mhz(self) -> int | None:
         clock: int | None = self._ask("nvmlDeviceGetClockInfo", self._card, 1)  # NVML_CLOCK_SM
         return clock
+
+    @property
+    def reading(self) -> Reading:
+        milliwatts = self._ask("nvmlDeviceGetPowerUsage", self._card)
+        rates = self._ask("nvmlDeviceGetUtilizationRates", self._own)
+        return Reading(
+            self.clock_mhz,
+            self._ask("nvmlDeviceGetClockInfo", self._card, 2),  # NVML_CLOCK_MEM
+            None if milliwatts is None else milliwatts / 1000,
+            self._ask("nvmlDeviceGetTemperature", self._card, 0),  # NVML_TEMPERATURE_GPU
+            self._ask("nvmlDeviceGetFanSpeed", self._card),
+            self._ask("nvmlDeviceGetPerformanceState", self._card),
+            None if rates is None else int(rates.gpu),
+            None if rates is None else int(rates.memory),
+            tuple(self.limits),
+        )
 
     @property
     def limits(self) -> list[str]:

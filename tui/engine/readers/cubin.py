@@ -46,6 +46,10 @@ class CubinCode:
         self.is_debug_build = bool(cubin.section(".nv_debug_info_reg_sass"))
         self.entries = {entry.symbol: entry for entry in cubin.entries}
 
+    @property
+    def image(self) -> bytes:
+        return self._path.read_bytes()
+
     def kernels(self, spills: Mapping[str, tuple[int, int]] | None = None) -> list[Kernel]:
         """In the order of the source. `spills` is ptxas's report, where there is one."""
         entries = sorted(self.entries.values(), key=lambda entry: -entry.index)

@@ -10,7 +10,15 @@ from tui.engine.files import stamp_of
 from tui.engine.jobs import in_parallel, progress
 from tui.engine.model import Report
 from tui.engine.options import Options
-from tui.engine.readers import amd_folder, binary, cuda_source, gpuscout, profile_csv, roofline
+from tui.engine.readers import (
+    amd_folder,
+    binary,
+    cuda_source,
+    gpuscout,
+    profile_csv,
+    roofline,
+    run_spec,
+)
 from tui.engine.readers.formats import profiles_first, read_file, reader_for
 
 
@@ -112,6 +120,6 @@ def _is_input(path: Path, neighbours: list[str]) -> bool:
         return path.suffix.lower() in profile_csv.ENDINGS
     if reader is gpuscout:
         return gpuscout.has_result_keys(head)
-    return reader not in (None, roofline) and (
+    return reader not in (None, roofline, run_spec) and (
         reader is not binary or binary.may_hold_kernels(path)
     )

@@ -1,12 +1,15 @@
 """Which reader a file belongs to, judged by what is in it."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from tui.engine import cache, plugins
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.files import stamp_of
 from tui.engine.jobs import in_parallel
 from tui.engine.model import Launch, Report
 from tui.engine.options import Options
@@ -21,6 +24,7 @@ from tui.engine.readers import (
     profile_csv,
     ptx_source,
     roofline,
+    run_spec,
 )
 
 Outcome = TypeVar("Outcome", bound=Report | InputError)
@@ -36,6 +40,7 @@ READERS: Sequence[Reader] = (
     amd_folder,
     cubin,
     binary,
+    run_spec,
     roofline,
     mt4g,
     gpuscout,
@@ -78,8 +83,10 @@ def read_file(path: Path, options: Options) -> Report:
     if not head.strip():
         raise NoKernelsError(f"{path} is empty.")
     reader = reader_for(head, path)
+    if reader is None and (content := plugins.converted(path)):
+        return _converted(path, content, options)
     if reader is None:
-        raise InputError(_why_foreign(head, path))
+        raise InputError("\n".join([_why_foreign(head, path), *plugins.breakages()]))
     try:
         report = reader.read(path, options)
     except OSError as error:
@@ -87,6 +94,17 @@ def read_file(path: Path, options: Options) -> Report:
     if not (report.kernels or report.rooflines or report.topology):
         raise NoKernelsError(f"{path} holds no kernels.")
     return _with_block(report, options)
+
+
+def _converted(path: Path, content: bytes, options: Options) -> Report:
+    """What a plugin made of it is kept in the cache, where its lines can be shown from."""
+    stamps, digest = {path: stamp_of(path)}, hashlib.sha256(content).hexdigest()
+    made = cache.kept(f"{path.stem}.converted", digest, lambda each: each.write_bytes(content))
+    if reader_for(head_of(made), made) is None:
+        raise InputError(f"A plugin turned {path} into nothing that gpulens reads.")
+    report = read_file(made, options)
+    kernels = tuple(replace(each, input=str(path)) for each in report.kernels)
+    return replace(report, path=path, kind="read by a plugin", kernels=kernels, stamps=stamps)
 
 
 def _with_block(report: Report, options: Options) -> Report:

@@ -24,13 +24,22 @@ def cubin_for(source: Path, arch: str, driver_version: str, scratch: Path) -> by
     recipe = Recipe(source, arch, "the GPU", (), (), ())
     if recipe.can_be_specific:
         recipe = recipe.with_specific_arch("its tensor cores")
-    major, library = int(driver_version.partition(".")[0]), None
-    if major < 12:
+    return cubin_of(recipe, driver_version, scratch)
+
+
+def needs_cuda_12(arch: str, driver_version: str) -> bool:
+    if (major := int(driver_version.partition(".")[0])) < 12:
         raise InputError(f"The driver is for CUDA {driver_version}. Kernels need 525 or later.")
-    if major == 12 or arch_number(arch) < OLDEST_ARCH:
+    return major == 12 or arch_number(arch) < OLDEST_ARCH
+
+
+def cubin_of(recipe: Recipe, driver_version: str, scratch: Path) -> bytes:
+    source, arch, library = recipe.source, recipe.arch, None
+    if needs_cuda_12(arch, driver_version):
+        major = int(driver_version.partition(".")[0])
         library, *headers = _cuda_12(f"a driver for CUDA {driver_version}" if major == 12 else arch)
         folders = (Setting("--include-path", each, "the cu12 extra") for each in headers)
-        recipe = replace(recipe, settings=tuple(folders))
+        recipe = replace(recipe, settings=(*recipe.settings, *folders))
     attempt = compile_with_nvrtc(recipe, scratch, library)
     if library and not attempt.compiler.startswith("NVRTC 12"):
         raise InputError(f"{attempt.compiler} was loaded in place of {library}.")

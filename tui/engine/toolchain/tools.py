@@ -24,18 +24,19 @@ TOOLS = {
         "pip install nvidia-cuda-nvcc nvidia-nvvm",
     ),
     "ncu": Tool("collects counters, and opens .ncu-rep", "install NVIDIA's Nsight Compute"),
+    "compute-sanitizer": Tool("finds a kernel's bad accesses on a GPU", "install the CUDA toolkit"),
     "nsys": Tool("times kernels where counters are denied", "install NVIDIA's Nsight Systems"),
 }
 
 
 def find(name: str) -> Path | None:
     """`GPULENS_<NAME>` wins, then NVIDIA's wheels and toolkit, then the PATH."""
-    variable = f"GPULENS_{name.upper()}"
+    variable = f"GPULENS_{name.upper().replace('-', '_')}"
     if chosen := os.environ.get(variable):
         if not (found := shutil.which(chosen)):
             raise InputError(f"{variable} is set to {chosen}, which is not a program.")
         return Path(found).absolute()
-    if name in ("ncu", "nsys"):  # no wheel of ours has these, and sudo's PATH often lacks them
+    if name in ("ncu", "nsys", "compute-sanitizer"):  # no wheel of ours has these, nor sudo's PATH
         found = shutil.which(name) or shutil.which(name, path="/usr/local/cuda/bin")
     else:
         found = _packaged(name) or shutil.which(name)

@@ -1,6 +1,8 @@
-"""The selected kernel's place on the roofline, from its profile."""
+"""The selected kernel's place on the roofline, from its profile or a timed run."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tui.engine.counters.filters import Timed
 from tui.engine.counters.on_roofline import placed_by, roofs_of, why_unplaced
@@ -15,19 +17,36 @@ from tui.engine.roofline.quantities import figure
 from tui.engine.words import shortened
 from tui.widgets.text_pane import Paragraph
 
+if TYPE_CHECKING:
+    from tui.engine.runner.result import Result
+
 
 class Profiled:
     def __init__(self) -> None:
         self.points: list[Placed] = []
         self._kernel: Kernel | None = None
+        self._run: Result | None = None
         self._device: str | None = None
         self._why_not = self._verdict = ""
 
-    def follow(self, kernel: Kernel | None, results: Sequence[Roofline]) -> Roofline | None:
+    def follow(
+        self, kernel: Kernel | None, run: "Result | None", results: Sequence[Roofline]
+    ) -> Roofline | None:
         """On coming to another GPU's kernel, returns the best roofs that there are for it."""
-        if kernel is self._kernel:
+        if kernel is self._kernel and run is self._run:
             return None
-        self._kernel, self.points, self._why_not = kernel, [], ""
+        self._kernel, self._run, self.points = kernel, run, []
+        self._why_not = self._verdict = ""
+        roofs = self._follow_profile(kernel, results)
+        if run and run.placed:
+            self.points, self._why_not = [*self.points, replace(run.placed, name="as declared")], ""
+            if len(self.points) == 1 and self._device != run.device_name:
+                self._device, roofs = run.device_name, run.roofs
+        return roofs
+
+    def _follow_profile(
+        self, kernel: Kernel | None, results: Sequence[Roofline]
+    ) -> Roofline | None:
         if not (kernel and kernel.launches):
             return None
         if kernel.launches.workload:
@@ -74,7 +93,7 @@ class Profiled:
             yield Paragraph(
                 [(f"{name} ran on {self._device}, and these roofs are another's.", "warning")]
             )
-        if placed and is_own:
+        if placed and is_own and self._verdict:
             yield Paragraph([(f"{name}, by its counters: {self._verdict}", "")])
         for each in placed:
             start = f"{each.name}: " * is_own

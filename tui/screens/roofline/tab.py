@@ -34,7 +34,7 @@ from tui.screens.tab import Tab
 from tui.screens.writing import ask_to_write
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import Paragraph, TextPane, paragraph
-from tui.workbench import Workbench
+from tui.workbench import Workbench, place_of
 
 _ROOM_FOR_ALL = (150, 38)
 _START = """Nothing is measured yet.
@@ -182,7 +182,9 @@ class RooflineTab(Tab):
 
     def sync(self) -> None:
         self._take_opened()
-        if roofs := self._profiled.follow(self.bench.selected, self.results.all):
+        kernel = self.bench.selected
+        run = self.bench.timed.get(place_of(kernel)) if kernel else None
+        if roofs := self._profiled.follow(kernel, run, self.results.all):
             self.results.remove_all([roofs])
             self.results.put_first([roofs])
             self._turn_for(roofs)

@@ -1,0 +1,100 @@
+"""What `run`, `test` and `tune` share: choosing the device and the cases, pausing, and the log."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tui.cli.build_options import add_build_options, options_from
+from tui.cli.output import add_format_option, note, showing_progress
+from tui.engine.errors import InputError
+from tui.engine.roofline.export import write_for_user
+from tui.engine.runner.buffer_files import summary
+from tui.engine.runner.journal import LEVELS
+from tui.engine.runner.result import Result
+from tui.engine.runner.session import Moment, Session, choose_gpu
+from tui.engine.runner.spec import Case, Spec
+from tui.engine.runner.spec_files import read_spec
+from tui.engine.words import listed
+from tui.widgets.buffer_rows import brief
+
+_SHOWN = 10  # of a buffer's values
+
+
+def add_spec_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", metavar="cuda:0|emulator", help="default: the first GPU, or else the emulator")
+    add(
+        "--case",
+        "--filter",
+        "-k",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="only the cases so named",
+    )
+    add("--source", type=Path, metavar="FILE", help="in place of the spec's, or of a Metal library")
+    add("--log", type=Path, metavar="FILE", help="write what happens to a file")
+    add("--log-level", type=str.lower, choices=LEVELS, help="default: info")
+    add("--trace", type=Path, metavar="FILE", help="write the timeline as a Chrome trace")
+    add_format_option(parser)
+    add_build_options(parser)
+
+
+def chosen_cases(paths: Sequence[Path], arguments: Namespace) -> list[tuple[Spec, Case]]:
+    specs = [read_spec(path, arguments.source) for path in dict.fromkeys(paths)]
+    for text in (each for spec in specs for each in spec.notes):
+        note(text)
+    every = [(spec, case) for spec in specs for case in spec.cases]
+
+    def matching(pattern: str) -> list[tuple[Spec, Case]]:
+        """By a whole name or a glob, or failing that by part of a name."""
+        whole = [e for e in every if e[1].name == pattern or fnmatchcase(e[1].name, pattern)]
+        if found := whole or [each for each in every if pattern.lower() in each[1].name.lower()]:
+            return found
+        raise InputError(
+            f"No case matches '{pattern}'. There are {listed(e.name for _, e in every[:12])}."
+        )
+
+    wanted = {id(case) for pattern in arguments.case for _, case in matching(pattern)}
+    return [each for each in every if not wanted or id(each[1]) in wanted]
+
+
+def buffer_lines(result: Result) -> Iterator[str]:
+    for name, values in (result.after or result.before).items():
+        more = " ..." * (values.size > _SHOWN)
+        yield f"  {summary(name, values)}\n    {' '.join(map(brief, values.flat[:_SHOWN]))}{more}"
+
+
+def _pause(moment: Moment, text: str, result: Result) -> None:
+    note("\n".join([f"{result.case.name} paused: {text.rstrip('.')}.", *buffer_lines(result)]))
+    if sys.stdin.isatty():
+        note("Enter goes on.")
+        sys.stdin.readline()
+
+
+@contextmanager
+def session_for(arguments: Namespace, cases: Sequence[tuple[Spec, Case]]) -> Iterator[Session]:
+    """The log and the trace are written whatever ends it."""
+    with (
+        showing_progress(),
+        Session(choose_gpu(arguments.device), options_from(arguments), _pause) as session,
+    ):
+        try:
+            yield session
+        finally:
+            session.write_files(cases)
+            if arguments.log:
+                write_for_user(arguments.log, session.journal.log(arguments.log_level or "info"))
+            if arguments.trace:
+                write_for_user(arguments.trace, session.journal.trace())
+
+
+def exit_status(results: Sequence[Result]) -> int:
+    """A case that could not be run at all is bad input, unless another has failed."""
+    errors = [each for each in results if each.outcome == "error"]
+    if errors and not any(each.outcome == "fail" for each in results):
+        raise InputError(f"{errors[0].case.name}: {errors[0].message}")
+    return int(any(each.is_bad for each in results))

@@ -1,0 +1,39 @@
+"""Files that are slow to make, kept in the user's cache folder."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from tui.engine.files import Scratch, stamp_of
+
+_MOST_BYTES = 256 << 20
+_scratch = cache(Scratch)  # where the cache cannot be written, this lasts the run
+
+
+def _folder() -> Path:
+    folder = user_cache_path("gpulens") / "built"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else _scratch().path
+
+
+def kept(name: str, made_from: str, make: Callable[[Path], object]) -> Path:
+    """`make` writes the path that it is given, unless an earlier one has."""
+    path = _folder() / f"{hashlib.sha256(made_from.encode()).hexdigest()[:32]}-{name}"
+    with suppress(OSError):
+        os.utime(path)  # it is then the last to be dropped
+        return path
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        make(draft := Path(folder, name))
+        draft.replace(path)
+    used, stamps = 0, {each: stamp_of(each) or (0, 0) for each in path.parent.glob("*-*")}
+    for each in sorted(stamps, key=stamps.__getitem__, reverse=True):
+        if (used := used + stamps[each][1]) > _MOST_BYTES and each != path:
+            each.unlink(missing_ok=True)
+    return path

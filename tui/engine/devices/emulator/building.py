@@ -1,0 +1,114 @@
+"""Building a source into a library that the emulator can launch."""
+
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from tui.engine import cache
+from tui.engine.devices.emulator import NotEmulatedError
+from tui.engine.devices.emulator.rewriting import rewritten
+from tui.engine.errors import InputError, MissingToolError
+from tui.engine.files import Scratch, read_text
+from tui.engine.jobs import in_parallel, progress, run_tool
+from tui.engine.model import Location
+from tui.engine.sass.abi import arch_number
+from tui.engine.toolchain.attempt import Attempt
+from tui.engine.toolchain.flags import FOLDERS
+from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.tools import header_folders
+from tui.engine.toolchain.unit import include_text, macro_text
+
+HERE = Path(__file__).parent
+_RUNTIME = ("scheduler.cpp", "memory.cpp", "textures.cpp")
+_COMMON = (
+    *("-fPIC", "-w", "-fvisibility=hidden", "-fno-strict-aliasing"),
+    "-U_FORTIFY_SOURCE",  # it forbids the jumps between threads' stacks
+)
+_KERNEL = (
+    *("-gdwarf-4", "-g1"),  # addr2line names the wrong file in DWARF 5
+    *("-O1", "-fwrapv", "-fpermissive", "-fno-threadsafe-statics", "-fsigned-char"),
+    *("-ffunction-sections", "-fdata-sections"),  # so that the linker drops host code
+    "-fno-gnu-unique",  # or the library could not be unloaded, to reset its variables
+)
+_CHECKED = (
+    "-fsanitize=thread,alignment",
+    "--param=tsan-distinguish-volatile=1",
+    "--param=tsan-instrument-func-entry-exit=0",
+)
+
+
+def build(
+    recipe: Recipe,
+    kernels: Mapping[str, str],
+    variables: Sequence[str] = (),
+    is_checked: bool = True,
+) -> Path:
+    """`kernels` has the C++ name of each, such as `gemm<32>`, by the name that launches it."""
+    compiler = shutil.which("g++")
+    if compiler is None:
+        raise MissingToolError(
+            "The emulator needs a C++ compiler. Install your system's g++ package."
+        )
+    progress(f"Building {recipe.source.name} for the emulator")
+    scratch = Scratch()
+    entries = [f'{{"{name}", emulator::enter<{code}>}}' for name, code in kernels.items()]
+    entries += [f'{{"{name}", nullptr, (void *)&{name}, sizeof({name})}}' for name in variables]
+    (unit := scratch.path / "unit.cpp").write_text(
+        f'#define EMULATED_ARCH {arch_number(recipe.arch) * 10}\n#include "device.h"\n'
+        f"{macro_text(recipe)}#define main host_main\n{include_text(recipe)}"
+        f"const emulator::Entry emulator::entries[] = {{{', '.join(entries)}, {{}}}};\n"
+    )
+
+    def run(*words: str | Path) -> str:
+        outcome = run_tool([compiler, *_COMMON, *words], folder=scratch.path)
+        if outcome.status:
+            raise _refusal(recipe, Attempt("g++", False, outcome.errors))
+        return outcome.output
+
+    standard = max([17, *(int(each.text[-2:]) for each in recipe.used("--std"))])
+    flags = [f"-std=gnu++{standard}", *_KERNEL, *(_CHECKED if is_checked else ())]
+    folders = [
+        f"-I{each}" for each in (HERE / "include", *(e.value for e in recipe.used(*FOLDERS)))
+    ]
+    folders += [f"-isystem{each}" for each in header_folders()]
+    text = rewritten(run("-E", "-ftrack-macro-expansion=0", *flags, *folders, unit.name))
+    text = text.replace(str(scratch.path), "")
+    own = run("--version") + "".join(read_text(e) for e in sorted(HERE.glob("*.[ch]*")))
+
+    def runtime(name: str) -> Path:
+        words = "-std=c++17", "-O2", "-c", HERE / name, "-o"
+        return cache.kept(f"{name}.o", own, lambda path: run(*words, path))
+
+    def library(path: Path) -> None:
+        (scratch.path / "unit.ii").write_text(text, encoding="utf-8")
+        steps: list[Callable[[], object]] = [partial(run, *flags, "-c", "unit.ii")]
+        _, *objects = in_parallel(
+            lambda step: step(), steps + [partial(runtime, e) for e in _RUNTIME]
+        )
+        run("-shared", "-Wl,--gc-sections,--no-undefined", "unit.o", *map(str, objects), "-o", path)
+
+    return cache.kept("emulated.so", f"{own}{flags}{text}", library)
+
+
+def _refusal(recipe: Recipe, attempt: Attempt) -> InputError:
+    """NVIDIA's compiler has taken the source already, so the want is the emulator's."""
+    if "tsan-distinguish-volatile" in attempt.log:
+        return MissingToolError("The emulator needs g++ 11 or later.")
+    first = next(iter(attempt.diagnostics), None)
+    why = f"{first.message} ({first.location})" if first else attempt.complaint
+    if unknown := re.search(r"'(\w+)' was not declared|undefined reference to `(.*)'", attempt.log):
+        why = f"it has no {unknown[1] or unknown[2]}"
+    return NotEmulatedError(f"The emulator cannot build {recipe.source.name}: {why}.")
+
+
+def location_of(library: Path, offsets: Sequence[int]) -> Location | None:
+    """The first that is in the user's own code. addr2line comes with g++'s linker."""
+    wanted, tool = [hex(each) for each in offsets if 0 < each < 1 << 40], shutil.which("addr2line")
+    lines = run_tool([tool, "-i", "-e", library, *wanted]).output if tool and wanted else ""
+    others = (str(HERE), "/usr/include/", "/usr/lib/", *header_folders())
+    for file, line in re.findall(r"^(/.*):([1-9]\d*)", lines, re.MULTILINE):
+        if not file.startswith(others) and not file.endswith("unit.cpp"):
+            return Location(file, int(line))
+    return None

@@ -1,0 +1,49 @@
+// Blocks and their tiles. A grid cannot wait for itself here, since its blocks run one by one.
+#pragma once
+
+namespace cooperative_groups {
+
+struct thread_block {
+    BUILT_IN static void sync() { __syncthreads(); }
+    static unsigned thread_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
+    static unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
+    static unsigned num_threads() { return size(); }
+    static dim3 group_index() { return blockIdx; }
+    static dim3 thread_index() { return threadIdx; }
+    static dim3 group_dim() { return blockDim; }
+    static dim3 dim_threads() { return blockDim; }
+};
+inline thread_block this_thread_block() { return {}; }
+
+struct grid_group {
+    BUILT_IN static void sync() { emulator::unsupported("a barrier of the whole grid"); }
+    static uint64_t block_rank() { return (uint64_t(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+    static uint64_t thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
+    static uint64_t size() { return uint64_t(gridDim.x) * gridDim.y * gridDim.z * thread_block::size(); }
+    static uint64_t num_threads() { return size(); }
+};
+inline grid_group this_grid() { return {}; }
+
+template <unsigned SIZE, class Parent = void> struct thread_block_tile {
+    static_assert(SIZE <= 32, "the emulator has no tiles wider than a warp");
+    static unsigned first() { return emulator::lane() / SIZE * SIZE; }
+    static unsigned mask() { return ~0u >> (32 - SIZE) << first(); }
+    static constexpr unsigned size() { return SIZE; }
+    static constexpr unsigned num_threads() { return SIZE; }
+    static unsigned thread_rank() { return emulator::lane() % SIZE; }
+    static unsigned meta_group_rank() { return thread_block::thread_rank() / SIZE; }
+    static unsigned meta_group_size() { return (thread_block::size() + SIZE - 1) / SIZE; }
+    BUILT_IN static void sync() { __syncwarp(mask()); }
+    BUILT_IN static unsigned ballot(int vote) { return __ballot_sync(mask(), vote) >> first(); }
+    BUILT_IN static int any(int vote) { return __any_sync(mask(), vote); }
+    BUILT_IN static int all(int vote) { return __all_sync(mask(), vote); }
+    template <class T> BUILT_IN static T shfl(T value, int source) { return __shfl_sync(mask(), value, source, SIZE); }
+    template <class T> BUILT_IN static T shfl_up(T value, int by) { return __shfl_up_sync(mask(), value, by, SIZE); }
+    template <class T> BUILT_IN static T shfl_down(T value, int by) { return __shfl_down_sync(mask(), value, by, SIZE); }
+    template <class T> BUILT_IN static T shfl_xor(T value, int by) { return __shfl_xor_sync(mask(), value, by, SIZE); }
+};
+template <unsigned SIZE> thread_block_tile<SIZE> tiled_partition(const thread_block &) { return {}; }
+
+template <class Group> BUILT_IN void sync(const Group &group) { group.sync(); }
+
+}  // namespace cooperative_groups

@@ -1,0 +1,10 @@
+// NVIDIA's header as the host sees it, since for the device it is inline PTX.
+#pragma once
+#include <cuda_fp16.h>
+#pragma push_macro("__CUDA_ARCH__")
+#undef __CUDA_ARCH__
+#include_next <cuda_bf16.h>
+#pragma pop_macro("__CUDA_ARCH__")
+
+#include "narrow_floats.h"
+NARROW_FUNCTIONS(__nv_bfloat16, __nv_bfloat162)

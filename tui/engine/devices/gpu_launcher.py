@@ -1,0 +1,247 @@
+"""Launching and timing a user's kernel on a GPU. It lives in a worker."""
+
+import resource
+import time
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from math import prod
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tui.engine.devices import gpu_images
+from tui.engine.devices.cuda import Gpu
+from tui.engine.devices.driver import Context, DriverError, Function, attribute, call, constant
+from tui.engine.devices.launching import (
+    Argument,
+    Array,
+    Buffers,
+    Launched,
+    Shape,
+    ThreadOrder,
+    captured_output,
+)
+from tui.engine.devices.nvml import Monitor, Reading
+from tui.engine.errors import InputError
+
+BLOCK_TABLE = "gpulens_blocks"  # a variable of the header that reorders blocks
+_GUARD, _GUARD_BYTE = 1024, 0xA5  # bytes on each side of a buffer, which no kernel may change
+_LEAST_FLUSH = 256_000_000  # as triton.testing.do_bench has it
+_TRANSFERS = 5
+
+
+class Batch(NamedTuple):
+    starts_s: list[float]  # from the first
+    seconds: list[float]
+    reading: Reading  # taken while they ran
+
+
+class Transfers(NamedTuple):
+    """Bytes a second, from and to pageable memory, of the largest buffer."""
+
+    to_device: float
+    to_host: float
+    bytes: int
+
+
+class GpuLauncher:
+    def __init__(self, gpu: Gpu, most_sms: int | None = None) -> None:
+        self._gpu, self._context, self._monitor = gpu, Context(gpu.index), Monitor(gpu.uuid)
+        self._sms = _confined_to(gpu, most_sms) if most_sms else gpu.multiprocessors
+        self._module: object = None
+        self._function = Function("", None, [])
+        self._arguments: Sequence[Argument] = ()
+        self._places: dict[str, np.uint64] = {}  # of buffers and symbols
+        self._images: dict[str, gpu_images.Image] = {}
+        self._to_free: list[np.uint64] = []
+        self._originals: dict[str, np.uint64] = {}
+        self._flush: tuple[np.uint64, int] | None = None
+        self._enqueue: Callable[[], None] = lambda: None
+
+    def sms(self) -> int:
+        return self._sms
+
+    def load(self, image: bytes | str, symbol: str) -> None:
+        assert isinstance(image, bytes)
+        if self._module:
+            call("cuModuleUnload", self._module)
+        self._function = self._context.load(image)[symbol]
+        self._module = self._function.module
+
+    def _allocate(self, size: int) -> np.uint64:
+        self._to_free.append(self._context.allocate(size))
+        return self._to_free[-1]
+
+    def upload(self, arguments: Sequence[Argument]) -> None:
+        for place in self._to_free:
+            call("cuMemFree", int(place))
+        for image in self._images.values():
+            image.free()
+        self._arguments, self._to_free = arguments, []
+        self._places, self._images, self._originals = {}, {}, {}
+        for each in (each for each in arguments if each.binding != "value"):
+            if each.binding in ("texture", "surface"):
+                self._images[each.name] = gpu_images.Image(each)
+                continue
+            if each.binding == "symbol":
+                self._places[each.name] = self._variable(each.name, each.values.nbytes)
+            else:
+                start = self._allocate(size := each.values.nbytes + 2 * _GUARD)
+                self._context.clear(start, size, _GUARD_BYTE)
+                self._places[each.name] = start + np.uint64(_GUARD)
+            self._context.upload(self._places[each.name], each.values)
+
+    def _variable(self, name: str, wanted: int) -> np.uint64:
+        try:
+            place, size = call("cuModuleGetGlobal", self._module, name.encode())
+        except DriverError as error:
+            raise InputError(f"The kernel's file has no variable `{name}` ({error}).") from error
+        if wanted > size:
+            raise InputError(f"`{name}` has {size} bytes, and not {wanted}.")
+        return np.uint64(int(place))
+
+    def _parameter(self, argument: Argument) -> Array | np.generic:
+        if argument.binding == "value":
+            return argument.values
+        image = self._images.get(argument.name)
+        return image.handle if image else self._places[argument.name]
+
+    def _allow_shared(self, size: int) -> None:
+        key = constant("CUfunction_attribute", "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES")
+        call("cuFuncSetAttribute", self._function.handle, key, size)
+
+    def blocks_on_an_sm(self, shape: Shape) -> int:
+        self._allow_shared(shape.shared_bytes)
+        return self._context.resident_blocks(self._function, prod(shape.block), shape.shared_bytes)
+
+    def shared_for(self, shape: Shape, static_bytes: int, most_blocks: int) -> int:
+        """The least dynamic shared memory that lets no more than so many blocks on an SM."""
+        device = call("cuDeviceGet", self._gpu.index)
+        low, high = shape.shared_bytes, attribute(device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
+        high -= static_bytes
+        while low < high:
+            middle = (low + high) // 2
+            is_enough = self.blocks_on_an_sm(Shape(shape.grid, shape.block, middle)) <= most_blocks
+            low, high = (low, middle) if is_enough else (middle + 1, high)
+        return low
+
+    def launch(
+        self, shape: Shape, blocks: NDArray[np.uint32] | None, order: ThreadOrder, timeout_s: float
+    ) -> Launched:
+        """A GPU orders its own threads, and only ending this process stops it."""
+        if blocks is not None:
+            self._context.upload(table := self._allocate(blocks.nbytes), blocks)
+            self._context.upload(self._variable(BLOCK_TABLE, 8), np.array(table))
+        values = [self._parameter(each) for each in self._arguments if each.binding != "symbol"]
+        self._enqueue = self._context.prepared(
+            self._function, shape.grid, shape.block, values, shape.shared_bytes
+        )
+        fault = ""
+        with captured_output() as printed:
+            try:
+                self._allow_shared(shape.shared_bytes)
+                self._enqueue()
+                call("cuCtxSynchronize")
+                fault = self._overrun()
+            except DriverError as error:
+                fault = str(error)
+        return Launched(fault, "fault" if fault else "done", "".join(printed))
+
+    def _overrun(self) -> str:
+        guard = np.empty(_GUARD, np.uint8)
+        for each in (each for each in self._arguments if each.binding == "buffer"):
+            for offset in (each.values.nbytes, -_GUARD):
+                self._context.download(np.uint64(int(self._places[each.name]) + offset), guard)
+                if (changed := np.flatnonzero(guard != _GUARD_BYTE)).size:
+                    where = f"offset {offset + changed[0]} of `{each.name}`"
+                    return f"the kernel writes at {where}, which has {each.values.nbytes} bytes"
+        return ""
+
+    def download(self) -> Buffers:
+        buffers = {e.name: np.empty_like(e.values) for e in self._arguments if e.binding != "value"}
+        for name, values in buffers.items():
+            if name in self._images:
+                self._images[name].download(values)
+            else:
+                self._context.download(self._places[name], values)
+        return buffers
+
+    def time(self, count: int, is_cold: bool, restored: Collection[str]) -> Batch:
+        """Repeats the last launch. Each starts with the `restored` buffers as they were given.
+
+        The flush, or for a warm L2 some flushes at the start, keeps the GPU's queue ahead of the
+        host, so that no sample holds the time that Python takes to launch.
+        """
+        if self._flush is None:
+            size = min(max(_LEAST_FLUSH, 2 * self._gpu.l2_bytes), self._context.free_bytes // 4)
+            self._flush = self._context.allocate(size), size
+        flush = partial(self._context.clear, *self._flush)
+        changed = [e for e in self._arguments if e.name in restored and e.name in self._places]
+        for each in (each for each in changed if each.name not in self._originals):
+            self._originals[each.name] = self._allocate(each.values.nbytes)
+            self._context.upload(self._originals[each.name], each.values)
+        events = [
+            [call("cuEventCreate", 0) for _ in range(2)] for _ in range(count + (not is_cold))
+        ]
+        with captured_output():
+            for _ in range(0 if is_cold else count):
+                flush()
+            for start, end in events:
+                for each in changed:
+                    places = int(self._places[each.name]), int(self._originals[each.name])
+                    call("cuMemcpyDtoDAsync", *places, each.values.nbytes, 0)
+                if is_cold:
+                    flush()
+                call("cuEventRecord", start, 0)
+                self._enqueue()
+                call("cuEventRecord", end, 0)
+            reading = self._monitor.reading
+            call("cuCtxSynchronize")
+        seconds = [call("cuEventElapsedTime", *pair) / 1000 for pair in events[-count:]]
+        starts_s = [call("cuEventElapsedTime", events[0][0], e) / 1000 for e, _ in events[-count:]]
+        for event in (each for pair in events for each in pair):
+            call("cuEventDestroy", event)
+        return Batch(starts_s, seconds, reading)
+
+    def transfers(self) -> Transfers | None:
+        plain = [each for each in self._arguments if each.binding == "buffer"]
+        if not plain:
+            return None
+        largest = max(plain, key=lambda each: each.values.nbytes)
+        place, values = self._places[largest.name], largest.values.copy()
+
+        def rate(copy: Callable[[np.uint64, Array], None]) -> float:
+            began = time.perf_counter()
+            copy(place, values)
+            self._context.synchronise()  # an upload can return before it has ended
+            return values.nbytes / (time.perf_counter() - began)
+
+        ways = self._context.upload, self._context.download
+        up, down = (median(rate(way) for _ in range(_TRANSFERS)) for way in ways)
+        return Transfers(up, down, values.nbytes)
+
+
+def host_use(_: object) -> tuple[float, int]:
+    """A worker's seconds of CPU time, and the most bytes that it has held."""
+    use = resource.getrusage(resource.RUSAGE_SELF)
+    return use.ru_utime + use.ru_stime, use.ru_maxrss * 1024
+
+
+def _confined_to(gpu: Gpu, sms: int) -> int:
+    """Makes a green context current. Returns its SMs, as the driver rounds the count up."""
+    if sms >= gpu.multiprocessors:
+        return gpu.multiprocessors
+    device = call("cuDeviceGet", gpu.index)
+    try:
+        kind = constant("CUdevResourceType", "CU_DEV_RESOURCE_TYPE_SM")
+        whole = call("cuDeviceGetDevResource", device, kind)
+        groups, _, _ = call("cuDevSmResourceSplitByCount", 1, whole, 0, sms)
+        wanted = call("cuDevResourceGenerateDesc", groups[:1], 1)
+        flags = constant("CUgreenCtxCreate_flags", "CU_GREEN_CTX_DEFAULT_STREAM")
+        green = call("cuGreenCtxCreate", wanted, device, flags)
+        call("cuCtxSetCurrent", call("cuCtxFromGreenCtx", green))
+    except DriverError as error:
+        raise InputError(f"The SMs cannot be limited: {error}. That takes driver 550.") from error
+    return int(groups[0].sm.smCount)

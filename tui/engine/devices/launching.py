@@ -1,0 +1,95 @@
+"""What a launch of a user's kernel is made of, on a GPU or in the emulator."""
+
+import ctypes
+import fcntl
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tui.engine.model import Dim3
+
+Array = NDArray[Any]
+Buffers = Mapping[str, Array]
+Binding = Literal["value", "buffer", "texture", "surface", "symbol"]
+Edge = Literal["wrap", "clamp", "mirror", "border"]  # in the driver's order
+ThreadOrder = Literal["forward", "reverse", "interleaved"]
+_MOST_PRINTED = 1 << 20
+
+
+class Sampling(NamedTuple):
+    edge: Edge = "clamp"
+    is_linear: bool = False
+    is_normalized: bool = False  # coordinates go from 0 to 1
+    reads_float: bool = False  # and so do integers
+
+
+class Argument(NamedTuple):
+    name: str
+    binding: Binding
+    values: Array
+    sampling: Sampling = Sampling()
+
+    @property
+    def image_shape(self) -> tuple[int, int, int]:
+        """Rows, columns and channels."""
+        shape = self.values.shape
+        return (1, shape[0], 1) if len(shape) == 1 else (shape[0], shape[1], (*shape, 1)[2])
+
+
+@dataclass(frozen=True)
+class Shape:
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int = 0
+
+
+class Launched(NamedTuple):
+    """Places are offsets in the emulator's library."""
+
+    fault: str = ""
+    kind: Literal["done", "fault", "timeout", "unsupported"] = "done"
+    printed: str = ""
+    places: Sequence[int] = ()
+    hazard: str = ""  # a doubtful read of shared memory, with {0} and {1} for its places
+    hazard_places: Sequence[int] = ()
+
+
+class Launcher(Protocol):
+    """It lives in a worker, which is not used again after a fault."""
+
+    def load(self, image: bytes | str, symbol: str) -> None: ...
+
+    def upload(self, arguments: Sequence[Argument]) -> None: ...
+
+    def launch(
+        self, shape: Shape, blocks: NDArray[np.uint32] | None, order: ThreadOrder, timeout_s: float
+    ) -> Launched: ...
+
+    def download(self) -> Buffers: ...
+
+
+@contextmanager
+def captured_output() -> Iterator[list[str]]:
+    """What a kernel prints, once the block ends. A full pipe drops the rest, and never blocks."""
+    printed: list[str] = []
+    ours, theirs = os.pipe()
+    for each in (ours, theirs):
+        os.set_blocking(each, False)
+    with suppress(OSError):
+        fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, _MOST_PRINTED)
+    before = os.dup(1)
+    os.dup2(theirs, 1)
+    try:
+        yield printed
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(before, 1)
+        with suppress(BlockingIOError):
+            printed.append(os.read(ours, _MOST_PRINTED).decode(errors="replace"))
+        for each in (ours, theirs, before):
+            os.close(each)

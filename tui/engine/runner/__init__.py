@@ -1,0 +1,1 @@
+"""Launching, checking and tuning a kernel from a spec."""

@@ -1,0 +1,152 @@
+"""A case's checks, held against the buffers that a launch left."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tui.engine import plugins
+from tui.engine.devices.launching import Array, Buffers
+from tui.engine.errors import InputError
+from tui.engine.runner.arguments import read_array
+from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
+from tui.engine.runner.element_types import widened
+from tui.engine.runner.expressions import evaluate
+from tui.engine.runner.planning import Plan
+from tui.engine.runner.spec import Check
+
+
+@dataclass(eq=False)
+class Checker:
+    plan: Plan
+    run_other: Callable[[Check], Buffers]  # launches the second kernel that a check names
+    _expected: dict[int, Array] = field(default_factory=dict)
+
+    def _subject(self, check: Check, after: Buffers) -> tuple[str, Array]:
+        label, names = check.buffer, {**self.plan.names, **after}
+        values = after[label] if label in after else evaluate(label, names)
+        if check.index is None:
+            return label, values
+        return f"{label}{check.index if isinstance(check.index, list) else [check.index]}", _at(
+            values, check
+        )
+
+    def expected(self, number: int) -> Array:
+        if number not in self._expected:
+            check = self.plan.case.checks[number]
+            if check.kernel is not None:
+                values = self._subject(check, self.run_other(check))[1]
+            elif check.file:
+                values = read_array(self.plan.spec.beside(check.file))
+            else:
+                values = (
+                    evaluate(str(check.expect), self.plan.names)
+                    if isinstance(check.expect, str)
+                    else _literal(check)
+                )
+            is_whole = check.index is not None and values.size > 1 and check.kernel is None
+            self._expected[number] = _at(values, check) if is_whole else values
+        return self._expected[number]
+
+    def comparisons(self, after: Buffers) -> Iterator[tuple[Check, Comparison]]:
+        for number, check in enumerate(self.plan.case.checks):
+            if (check.expect, check.file, check.kernel) != (None,) * 3:
+                label, got = self._subject(check, after)
+                tolerance = Tolerance.of(check, self._kind(check, got))
+                yield (
+                    check,
+                    Comparison.of(label, got, self.expected(number), tolerance, check.relation),
+                )
+
+    def _kind(self, check: Check, got: Array) -> np.dtype[np.generic]:
+        """An expression is worked out in doubles, but is only as exact as its buffers are."""
+        kinds = [e.dtype for name, e in self.plan.before.items() if name in _words(check.buffer)]
+        return (
+            min(kinds, key=lambda each: each.itemsize)
+            if got.dtype == np.float64 and kinds
+            else got.dtype
+        )
+
+    def complaints(self, after: Buffers) -> list[str]:
+        found = []
+        for check, comparison in self.comparisons(after):
+            is_filled = comparison.label not in self.plan.outputs  # those get a surer test
+            before = self.plan.before.get(comparison.label) if is_filled else None
+            found.append((check, comparison.complaint(before)))
+        for check in self.plan.case.checks:
+            label, got = self._subject(check, after)
+            if check.finite and (bad := np.flatnonzero(~np.isfinite(widened(got)))).size:
+                first = label + spelled_index(bad[0], got.shape)
+                found.append(
+                    (check, f"`{label}` has {bad.size:,} NaN or infinite, the first at {first}.")
+                )
+            if check.plugin:
+                found.append(
+                    (check, plugins.run_check(check.plugin, got, self.plan.before, check.options))
+                )
+        return [
+            f"{check.description}: " * bool(check.description) + text
+            for check, text in found
+            if text
+        ]
+
+    @cached_property
+    def _unchecked(self) -> list[str]:
+        named = {word for each in self.plan.case.checks for word in _words(each.buffer)}
+        return [name for name in self.plan.before if name not in named]
+
+    def difference(self, one: Buffers, other: Buffers, of_checked: bool) -> str:
+        """The first between two launches that is past a check's tolerance, or else a loose one."""
+        pairs = [
+            (name, one[name], other[name], Tolerance.loose(one[name])) for name in self._unchecked
+        ]
+        if of_checked:
+            pairs = []
+            for check in self.plan.case.checks:
+                (label, first), (_, second) = (self._subject(check, each) for each in (one, other))
+                is_told = (check.expect, check.file, check.kernel) != (None,) * 3
+                tolerance = (
+                    Tolerance.of(check, self._kind(check, first))
+                    if is_told
+                    else Tolerance.loose(first)
+                )
+                pairs.append((label, first, second, tolerance))
+        for label, first, second, tolerance in pairs:
+            if first.shape != second.shape:
+                return f"`{label}` changes its shape"
+            if not same_bits(first, second).all():
+                comparison = Comparison(label, first, second, tolerance)
+                if (places := np.flatnonzero(comparison.wrong)).size:
+                    count = f" ({places.size:,} of {first.size:,} elements differ)" * (
+                        first.size > 1
+                    )
+                    return comparison.element(places[0], "and then") + count
+        return ""
+
+
+def _words(text: str) -> list[str]:
+    return "".join(each if each.isalnum() or each == "_" else " " for each in text).split()
+
+
+def _literal(check: Check) -> Array:
+    try:
+        values = np.asarray(check.expect)
+    except ValueError:
+        values = np.asarray(None)
+    if values.dtype.kind not in "fiub":
+        raise InputError(f"What `{check.buffer}` expects must be numbers, in rows of one length.")
+    return values
+
+
+def _at(values: Array, check: Check) -> Array:
+    try:
+        return np.asarray(
+            values[tuple(check.index)]
+            if isinstance(check.index, list)
+            else values.flat[check.index or 0]
+        )
+    except IndexError as error:
+        raise InputError(
+            f"`{check.buffer}` has the shape {list(values.shape)}, and no index {check.index}."
+        ) from error

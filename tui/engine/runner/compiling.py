@@ -1,0 +1,207 @@
+"""A case's kernel, compiled, with its arguments and budgets checked against it."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from math import prod
+from pathlib import Path
+
+from tui.engine import cache
+from tui.engine.declarations import Declared, declared_in
+from tui.engine.devices.cuda import Gpu, installed_driver
+from tui.engine.devices.gpu_launcher import BLOCK_TABLE
+from tui.engine.devices.launching import Argument
+from tui.engine.errors import InputError, NoKernelsInSourceError
+from tui.engine.files import Scratch, read_text
+from tui.engine.model import Kernel, Report
+from tui.engine.names import best_named, short_name
+from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
+from tui.engine.occupancy.devices import capability_of
+from tui.engine.options import Options, parse_arch
+from tui.engine.readers.cubin import CubinCode
+from tui.engine.readers.formats import read_file
+from tui.engine.runner.element_types import cuda_type, is_float
+from tui.engine.runner.planning import Plan, defines_of
+from tui.engine.runner.spec import Case, Setting, Spec
+from tui.engine.sass.abi import arch_number
+from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe, recipe_for
+from tui.engine.toolchain.runnable import cubin_of, needs_cuda_12
+from tui.engine.words import counted, listed, shortened
+
+# The hardware starts blocks roughly in the order of their indices, so each takes another's.
+_REORDERING = f"""
+__device__ const unsigned *{BLOCK_TABLE};
+static __device__ __forceinline__ uint3 gpulens_block() {{
+    if (!{BLOCK_TABLE}) return blockIdx;
+    unsigned n = {BLOCK_TABLE}[(blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x];
+    return {{n % gridDim.x, n / gridDim.x % gridDim.y, n / gridDim.x / gridDim.y}};
+}}
+#define blockIdx gpulens_block()
+"""
+
+
+def _in_cpp(value: Setting) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def kernel_name(case: Case) -> str:
+    values = case.template.values() if isinstance(case.template, dict) else case.template
+    return case.kernel + f"<{', '.join(map(_in_cpp, values))}>" * bool(values)
+
+
+def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) -> Options:
+    """The spec's flags come last, and so hold over the command line's."""
+    name, macros = kernel_name(case), defines_of(case).items()
+    try:
+        flags = [word for text in case.flags for word in shlex.split(text)]
+    except ValueError as error:
+        raise InputError(f"flags cannot be read: {error}.") from error
+    flags += [f"-I{spec.beside(each).absolute()}" for each in case.includes]
+    flags += [f"-D{key}={int(e) if isinstance(e, bool) else e}" for key, e in macros]
+    arch = given.arch or (parse_arch(case.arch) if case.arch else None)
+    if gpu and arch_number(arch) != arch_number(gpu.arch):
+        arch = f"sm_{max(arch_number(gpu.arch), OLDEST_ARCH)}"
+    return Options(arch, (*given.flags, *flags), (name,) * ("<" in name))
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    kernel: Kernel
+    report: Report
+    options: Options
+
+    @property
+    def path(self) -> Path:
+        return self.report.path
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return replace(recipe_for(self.path, self.options), arch=self.kernel.arch or "")
+
+    @cached_property
+    def parameters(self) -> list[Declared]:
+        return declared_in(
+            self.kernel, read_text(self.path) if self.report.kind == "source" else ""
+        )
+
+    def image_for(self, gpu: Gpu) -> bytes:
+        version, scratch = installed_driver().cuda_version or "", Scratch()
+        if needs_cuda_12(gpu.arch, version) and self.report.kind == "source":
+            arch = self.recipe.arch if arch_number(gpu.arch) >= OLDEST_ARCH else gpu.arch
+            return cubin_of(replace(self.recipe, arch=arch), version, scratch.path)
+        if not isinstance(self.kernel.code, CubinCode):
+            raise InputError(f"{self.path} cannot be launched. Give source, PTX or a cubin.")
+        return self.kernel.code.image
+
+    def occupancy(self, plan: Plan) -> Occupancy | None:
+        resources, capability = self.kernel.resources, capability_of(self.kernel.arch)
+        if capability is None or resources.registers is None or plan.case.block is None:
+            return None
+        static, barriers = resources.shared_bytes or 0, resources.barriers or 1
+        usage = Usage(
+            prod(plan.block), resources.registers, static, plan.shared_bytes, None, barriers
+        )
+        return calculate(capability, usage)
+
+
+def with_reordered_blocks(options: Options) -> Options:
+    header = cache.kept("order.h", _REORDERING, lambda path: path.write_text(_REORDERING))
+    return replace(options, flags=(*options.flags, f"--pre-include={header}"))
+
+
+def report_for(path: Path, case: Case, options: Options) -> Report:
+    try:
+        return read_file(path, options)
+    except NoKernelsInSourceError as error:
+        name = kernel_name(case)
+        hint = f" Give `{name}` its values with template = [...]." * error.has_templates
+        raise InputError(f"{path} has no kernel `{name}`.{hint}") from error
+
+
+def kernel_in(report: Report, case: Case) -> Kernel:
+    name, path = kernel_name(case), report.path
+    found = [each for each in report.kernels if name in (each.symbol, each.name)]
+    found = found or best_named(name, report.kernels, lambda each: each.signature)
+    if len(found) != 1:
+        names = [each.name for each in found or report.kernels]
+        close = names if found else get_close_matches(name, names, n=3) or names[:6]
+        problem = "several kernels named" if found else "no kernel"
+        raise InputError(
+            f"{path} has {problem} `{name}`. It has {listed(shortened(e, 60) for e in close)}."
+        )
+    return found[0]
+
+
+def cpp_name(kernel: Kernel, instantiated: str | None = None) -> str:
+    """What names the kernel in C++, even among overloads."""
+    name = instantiated or short_name(kernel.signature)
+    parameters = kernel.signature.removeprefix("void ").removeprefix(short_name(kernel.signature))
+    return f"static_cast<void (*){parameters}>({name})" if kernel.name.endswith(")") else name
+
+
+def check_arguments(built: Compiled, arguments: Sequence[Argument]) -> Iterator[str]:
+    """Raises for what cannot be right, and yields what is only doubtful."""
+    given, wanted = [e for e in arguments if e.binding != "symbol"], built.parameters
+    if len(given) != len(wanted):
+        texts = ", ".join(each.text or each.type or f"{each.place.size} bytes" for each in wanted)
+        takes = f"{counted(len(wanted), 'argument')} ({texts})"
+        raise InputError(f"`{built.kernel.name}` takes {takes}, and the spec gives {len(given)}.")
+    for argument, parameter in zip(given, wanted, strict=True):
+        if why := _misfit(argument, parameter):
+            declared = parameter.text or parameter.type or f"of {parameter.place.size} bytes"
+            place = f"parameter {parameter.position + 1} of `{built.kernel.name}` is {declared}"
+            raise InputError(f"`{argument.name}` is {why}, but {place}.")
+    ours, theirs = [each.name for each in given], [each.name or "" for each in wanted]
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        yield f"The arguments go by their order, and the kernel's is {', '.join(theirs)}."
+
+
+def _misfit(argument: Argument, parameter: Declared) -> str:
+    kind, text = argument.values.dtype, parameter.type_text
+    known = cuda_type(text) if text and text.count("*") < 2 else None
+    is_alike = (
+        not known
+        or known[0] == kind
+        or not (is_float(kind) or is_float(known[0]) or kind.itemsize != known[0].itemsize)
+    )
+    if argument.binding in ("texture", "surface"):
+        return f"a {argument.binding}" * (parameter.place.size != 8 or bool(parameter.is_pointer))
+    if argument.binding == "buffer":
+        is_pointer = parameter.place.size == 8 and (parameter.is_pointer or not known)
+        is_bytes = bool(known and known[0].itemsize == known[1] == 1)  # which is used for anything
+        return "" if is_pointer and (is_alike or is_bytes) else f"a buffer of {kind}"
+    size = argument.values.nbytes
+    if parameter.is_pointer:  # it can be given as null
+        return "" if size == 8 and not argument.values.any() else f"one {kind}, with no shape"
+    count = "one" if argument.values.size == 1 else argument.values.size
+    return "" if size == parameter.place.size and is_alike else f"{count} {kind}"
+
+
+def why_it_cannot_launch(built: Compiled, plan: Plan) -> str:
+    most, occupancy = built.kernel.resources.max_threads, built.occupancy(plan)
+    if most and prod(plan.block) > most:
+        return f"its __launch_bounds__ allow {most} threads, and the block has {prod(plan.block)}"
+    return "; ".join(occupancy.broken) if occupancy else ""
+
+
+def broken_budgets(built: Compiled, plan: Plan) -> Iterator[str]:
+    case, resources, occupancy = plan.case, built.kernel.resources, built.occupancy(plan)
+    for most, used, what in (
+        (case.max_registers, resources.registers, "registers"),
+        (case.max_spill_bytes, resources.spill_store_bytes, "bytes of spills"),
+    ):
+        if most is not None and used is None:
+            raise InputError(
+                f"{built.path.name} does not tell its {what}, so they cannot be checked."
+            )
+        if most is not None and used is not None and used > most:
+            yield f"It has {used:,} {what} on {built.kernel.arch}, over the budget of {most:,}."
+    if case.min_occupancy and occupancy is None:
+        raise InputError("min_occupancy needs a block, and an architecture that gpulens knows.")
+    if case.min_occupancy and occupancy and occupancy.share < case.min_occupancy - 1e-9:
+        yield (
+            f"Its occupancy is {occupancy.share:.0%} on {built.kernel.arch}, under the budget of "
+            f"{case.min_occupancy:.0%}: {listed(occupancy.binding)} limit it."
+        )

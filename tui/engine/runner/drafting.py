@@ -1,0 +1,88 @@
+"""A first spec for a kernel, from its signature."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tui.engine.declarations import Declared, declared_in
+from tui.engine.errors import InputError
+from tui.engine.files import read_text
+from tui.engine.model import Kernel, Report
+from tui.engine.options import Options
+from tui.engine.runner.element_types import cuda_type, is_float
+
+_SIDE, _COUNT = 32, 1024  # so that a square, and a line, both fit a buffer
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # which TOML reads alike
+
+
+def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path) -> str:
+    """For a file in that folder. The sizes are guesses, and say so."""
+    source = Path(kernel.input)
+    if report is None or report.kind not in ("source", "PTX", "cubin"):
+        raise InputError(f"A spec needs source, PTX or a cubin, and {source.name} is none of them.")
+    parameters = declared_in(kernel, read_text(source) if report.kind == "source" else "")
+    sizes = [
+        e
+        for e in parameters
+        if not e.is_pointer and re.search(r"int|long|size_t|unsigned", e.type_text)
+    ]
+    is_square = len(sizes) > 1
+    threads = min(kernel.resources.max_threads or 256, 256)
+    block = (
+        kernel.launch.block
+        if kernel.launch
+        else (32, max(threads // 32, 1))
+        if is_square
+        else (threads,)
+    )
+    lines = [
+        "# Drafted from the kernel's signature. The sizes and values are guesses.",
+        "version = 1",
+        f"source = {_quoted(os.path.relpath(source.absolute(), folder.absolute()))}",
+        f"kernel = {_quoted(kernel.name)}",
+        *([f"flags = [{', '.join(map(_quoted, options.flags))}]"] if options.flags else []),
+        f"threads = {[_SIDE, _SIDE] if is_square else [_COUNT]}  # or grid = [blocks]",
+        f"block = {list(block)}",
+        "shared_bytes = 0",
+        "args = [",
+        *(f"    {_argument(each, _SIDE if is_square else _COUNT)}" for each in parameters),
+        "]",
+        f'# checks = [{{ buffer = "{_example(parameters)}", expect = "...", rtol = 1e-5 }}]',
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _name(parameter: Declared) -> str:
+    return parameter.name or f"arg{parameter.position + 1}"
+
+
+def _example(parameters: Sequence[Declared]) -> str:
+    written = (e for e in parameters if e.is_pointer and "const" not in e.type_text)
+    return next(map(_name, written), "out")
+
+
+def _argument(parameter: Declared, size: int) -> str:
+    known, start = cuda_type(parameter.type_text), f'{{ name = "{_name(parameter)}", type = '
+    kind, count = known or ("uint8", 16)
+    unknown = "" if known else f"  # its type is {parameter.type_text or 'not recorded'}"
+    if re.search("cuda(Texture|Surface)Object", parameter.text or ""):
+        bind = "texture" if "Texture" in (parameter.text or "") else "surface"
+        return f'{start}"float32", shape = [{_SIDE}, {_SIDE}], fill = "random", bind = "{bind}" }},'
+    if parameter.is_pointer or (not parameter.type_text and parameter.place.size == 8):
+        fill = (
+            "random" if re.search(r"\bconst\b", parameter.type_text.partition("*")[0]) else "zeros"
+        )
+        return f'{start}"{kind}", shape = [{_COUNT * count}], fill = "{fill}" }},{unknown}'
+    if known is None:
+        whole = parameter.place.size % 4 == 0
+        zeros = [0] * (parameter.place.size // (4 if whole else 1))
+        kind = "int32" if whole else "uint8"
+        return f'{start}"{kind}", value = {zeros if zeros[1:] else 0} }},{unknown}'
+    value = "1.0" if is_float(known[0]) else "1" if known[0].itemsize == 1 else str(size)
+    value = value if count == 1 else f"[{', '.join([value] * count)}]"
+    return f'{start}"{kind}", value = {value} }},'

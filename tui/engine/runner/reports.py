@@ -1,0 +1,114 @@
+"""Results as JUnit XML, as one page of HTML, and as JSON."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from itertools import groupby
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tui.engine.runner import wording
+from tui.engine.runner.result import Result
+from tui.engine.words import printable
+
+_TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
+_HEAD = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><title>gpulens test</title><style>
+:root { color-scheme: light dark } body { font: 15px system-ui, sans-serif; margin: 2em }
+table { border-collapse: collapse } tr { border-top: 1px solid #8886 } small { opacity: .75 }
+td, th { padding: .4em .8em; text-align: left; vertical-align: top }
+.pass { color: #2a2 } .skip { color: #c80 } .fail, .error { color: #d33; font-weight: bold }
+</style>"""
+
+
+def _text(text: str) -> str:
+    """XML has no way to hold a control character."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+
+
+def _counts(results: Sequence[Result]) -> dict[str, str]:
+    kinds = {"failures": "fail", "errors": "error", "skipped": "skip"}
+    counts = {name: str(sum(e.outcome == kind for e in results)) for name, kind in kinds.items()}
+    return {"tests": str(len(results)), **counts, "time": f"{sum(e.wall_s for e in results):.3f}"}
+
+
+def junit(results: Sequence[Result]) -> bytes:
+    """Its times are the host's, for all of a case, as in any other suite."""
+    root = Element("testsuites", _counts(results))
+    for spec, group in groupby(results, lambda each: each.spec):
+        own = list(group)
+        suite = SubElement(root, "testsuite", {"name": _text(spec.name), **_counts(own)})
+        for each in own:
+            names = {"name": _text(each.case.name), "classname": _text(spec.name)}
+            case = SubElement(suite, "testcase", {**names, "time": f"{each.wall_s:.3f}"})
+            if each.outcome in _TAGS:
+                SubElement(case, _TAGS[each.outcome], message=_text(each.message)).text = _text(
+                    each.message
+                )
+            lines = [
+                wording.device(each),
+                *(": ".join(e) for e in wording.facts(each)),
+                *each.notes,
+            ]
+            SubElement(case, "system-out").text = _text("\n".join([*lines, each.printed]).strip())
+    indent(root)
+    document: bytes = tostring(root, "utf-8", xml_declaration=True)
+    return document
+
+
+def html(results: Sequence[Result]) -> str:
+    def safe(text: str) -> str:
+        return escape(printable(text))
+
+    parts = [_HEAD, f"<h1>{wording.tally(results)}</h1>"]
+    for spec, group in groupby(results, lambda each: each.spec):
+        own = list(group)
+        parts.append(f"<h2>{safe(spec.name)}</h2><p>{safe(wording.device(own[0]))}</p><table>")
+        for each in own:
+            lines = [
+                each.case.description,
+                *(": ".join(e) for e in wording.facts(each)),
+                *each.notes,
+            ]
+            parts += [
+                f'<tr><td class="{each.outcome}">{each.outcome}</td>',
+                f"<th>{safe(each.case.name)}</th><td>{safe(each.message)}<br>",
+                f"<small>{'<br>'.join(map(safe, filter(None, lines)))}</small>",
+                f"<pre>{safe(each.printed)}</pre>" * bool(each.printed) + "</td></tr>",
+            ]
+        parts.append("</table>")
+    return "\n".join([*parts, "</html>\n"])
+
+
+def as_json(result: Result) -> dict[str, object]:
+    kernel, timing, placed = result.kernel, result.timing, result.placed
+    return {
+        "name": result.case.name,
+        "spec": str(result.spec.path),
+        "outcome": result.outcome,
+        "message": result.message,
+        "device": result.device,
+        "device_name": result.device_name or None,
+        "time_ms": result.time_ms,
+        "file": result.location.file if result.location else None,
+        "line": result.location.line if result.location else None,
+        "notes": result.notes,
+        "printed": result.printed,
+        "registers": kernel.resources.registers if kernel else None,
+        "spill_bytes": kernel.resources.spill_store_bytes if kernel else None,
+        "occupancy": result.occupancy.share if result.occupancy else None,
+        "timing": timing
+        and {
+            "samples_ms": [1000 * each for each in timing.seconds],
+            "spread": timing.spread,
+            "warmups": timing.warmups,
+            "cache": timing.cache,
+            "gflops": placed.gflops if placed else None,
+            "intensity": placed.intensity if placed else None,
+            "sms": timing.sms,
+            "blocks_per_sm": timing.blocks_per_sm,
+            "transfers": timing.transfers and timing.transfers._asdict(),
+            "readings": [each._asdict() for each in timing.readings],
+            "host_cpu_s": timing.host_cpu_s,
+            "host_bytes": timing.host_bytes,
+        },
+    }

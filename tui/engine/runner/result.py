@@ -1,0 +1,94 @@
+"""What came of a case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Literal
+
+from tui.engine.devices.gpu_launcher import Transfers
+from tui.engine.devices.launching import Buffers, Shape
+from tui.engine.devices.nvml import Reading
+from tui.engine.model import Kernel, Location
+from tui.engine.occupancy.calculator import Occupancy
+from tui.engine.roofline.model import Roofline, spread_of
+from tui.engine.roofline.placing import Placed
+from tui.engine.runner.buffer_files import summary
+from tui.engine.runner.comparing import Comparison
+from tui.engine.runner.journal import Journal
+from tui.engine.runner.spec import Case, Spec
+
+Outcome = Literal["pass", "fail", "skip", "error"]
+EMULATOR = "emulator"
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: tuple[float, ...]  # of each launch, in their order
+    warmups: int
+    cache: str
+    readings: Sequence[Reading]
+    transfers: Transfers | None
+    host_cpu_s: float  # these two are of the process that launches
+    host_bytes: int
+    sms: int
+    blocks_per_sm: int
+
+    @property
+    def median_s(self) -> float:
+        return median(self.seconds)
+
+    @property
+    def spread(self) -> float | None:
+        return spread_of(self.seconds) if self.median_s else None
+
+
+@dataclass(eq=False)
+class Result:
+    """It is filled in as the case goes, so that a pause can show what there is so far."""
+
+    spec: Spec
+    case: Case
+    device: str  # `emulator`, or a GPU's address
+    device_name: str = ""
+    outcome: Outcome = "pass"
+    message: str = ""
+    location: Location | None = None
+    notes: list[str] = field(default_factory=list)
+    kernel: Kernel | None = None
+    occupancy: Occupancy | None = None
+    shape: Shape | None = None
+    before: Buffers = field(default_factory=dict)
+    after: Buffers = field(default_factory=dict)
+    comparisons: dict[str, Comparison] = field(default_factory=dict)  # of whole buffers, by name
+    printed: str = ""
+    timing: Timing | None = None
+    flops: float | None = None
+    bytes: float | None = None
+    roofs: Roofline | None = None
+    buffer_bytes: int = 0
+    wall_s: float = 0
+    journal: Journal | None = None  # its own part of the session's
+    summaries: Sequence[str] = ()
+
+    def summarise(self) -> None:
+        self.summaries = [summary(name, values) for name, values in self.after.items()]
+
+    def release(self) -> None:
+        """Lets go of its buffers, which can be large."""
+        self.before, self.after, self.comparisons = {}, {}, {}
+
+    @property
+    def time_ms(self) -> float | None:
+        return 1000 * self.timing.median_s if self.timing else None
+
+    @property
+    def is_bad(self) -> bool:
+        return self.outcome in ("fail", "error")
+
+    @property
+    def placed(self) -> Placed | None:
+        if not (self.timing and self.timing.median_s and self.flops and self.bytes):
+            return None
+        return Placed(
+            self.case.name, self.flops, self.bytes, self.timing.median_s, self.case.precision
+        )

@@ -1,0 +1,269 @@
+"""Running a case: compile, launch, check, look for races, and time."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from tui.engine.devices.emulator import NotEmulatedError
+from tui.engine.devices.launching import Buffers, ThreadOrder
+from tui.engine.errors import CompileError, InputError, MissingToolError
+from tui.engine.roofline.quantities import parse_quantity, spelled_bytes
+from tui.engine.runner.arguments import unwritten
+from tui.engine.runner.checking import Checker
+from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
+from tui.engine.runner.compiling import broken_budgets, check_arguments, why_it_cannot_launch
+from tui.engine.runner.journal import LEVELS
+from tui.engine.runner.launches import Failure, Launches
+from tui.engine.runner.planning import Plan
+from tui.engine.runner.result import Result
+from tui.engine.runner.session import Session
+from tui.engine.runner.spec import Case, Check, Level, Spec, Stage
+from tui.engine.runner.spec_files import varied
+from tui.engine.runner.timing import roofs_for, timed
+from tui.engine.words import counted
+
+# The orders of blocks and threads that the emulator tries after the plain one.
+_OTHER_ORDERS: tuple[tuple[str, ThreadOrder, str], ...] = (
+    ("reverse", "reverse", "with threads and blocks in reverse order"),
+    ("random", "interleaved", "with threads and blocks interleaved"),
+)
+_REPEATS = 3  # on a GPU, for a case that must be deterministic
+_AT = {
+    "load": "The kernel is loaded",
+    "upload": "The buffers are uploaded",
+    "launch": "It is about to be launched",
+    "download": "The buffers are downloaded",
+}
+
+
+def run_case(session: Session, spec: Spec, case: Case) -> Result:
+    """Whatever the case does comes back as its outcome. Only a missing tool is raised."""
+    run, began_s = _Run(session, Plan(spec, case)), session.journal.now_s
+    result = run.result
+    try:
+        with session.journal.span(case.name):
+            run.go()
+    except MissingToolError:
+        raise
+    except Failure as failure:
+        result.outcome, result.message, result.location = "fail", str(failure), failure.location
+    except NotEmulatedError as error:
+        result.outcome, result.message = "skip", str(error)
+    except (InputError, MemoryError) as error:
+        session.end_worker()
+        result.outcome, result.message = "error", str(error) or "The host is out of memory."
+        if isinstance(error, CompileError) and error.diagnostics:
+            result.location = error.diagnostics[0].location
+    result.wall_s = session.journal.now_s - began_s
+    run.say("error" if result.is_bad else "info", f"{result.outcome}: {result.message}")
+    result.journal = session.journal.since(began_s)
+    return result
+
+
+class _Run:
+    def __init__(self, session: Session, plan: Plan) -> None:
+        self._session, self._plan, self._case = session, plan, plan.case
+        name = session.gpu.name if session.gpu else ""
+        self.result = Result(plan.spec, plan.case, session.device, name)
+        self._checker = Checker(plan, self._run_other)
+
+    def say(self, level: Level, text: str) -> None:
+        self._session.journal.say(level, f"{self._case.name}: {text}")
+        if level == "warning":
+            self.result.notes.append(text)
+        least = self._case.debug.break_on
+        if least and LEVELS.index(level) <= LEVELS.index(least):
+            self._session.pause("message", text, self.result)
+
+    def _at(self, stage: Stage, after: Buffers) -> None:
+        self.result.after, debug = after, self._case.debug
+        if debug.step or stage in debug.break_at:
+            self._session.pause(stage, _AT[stage], self.result)
+
+    def _prepared(self, plan: Plan) -> Launches:
+        with self._session.journal.span("compile"):
+            built = self._session.compiled(plan.spec, plan.case)
+        for doubt in check_arguments(built, plan.arguments) if plan.case.is_launched else ():
+            self.say("warning", doubt)
+        return Launches(self._session, plan, built)
+
+    def go(self) -> None:
+        case, plan, result = self._case, self._plan, self.result
+        if case.skip:
+            result.outcome, result.message = (
+                "skip",
+                "The spec skips it." if case.skip is True else case.skip,
+            )
+            return
+        launches = self._prepared(plan)
+        result.kernel, result.occupancy = launches.built.kernel, launches.built.occupancy(plan)
+        if broken := [*broken_budgets(launches.built, plan), *self._memory_budgets()]:
+            raise Failure(" ".join(broken))
+        if not case.is_launched:
+            result.message = "It is within its budgets. Nothing was launched."
+            return
+        if why := why_it_cannot_launch(launches.built, plan):
+            raise InputError(f"It cannot be launched on {result.kernel.arch}: {why}.")
+        result.shape, result.before = plan.shape, plan.before
+        result.flops, result.bytes = plan.amount(case.flops), plan.amount(case.bytes)
+        self.say(
+            "info",
+            f"{result.kernel.name} on {result.device}, grid {plan.shape.grid}, block {plan.block}",
+        )
+        for each in plan.arguments:
+            self.say(
+                "debug",
+                f"{each.name}: {each.binding}, {each.values.dtype} {list(each.values.shape)}",
+            )
+        try:
+            after = launches.run(case.order, at=self._at)
+        finally:
+            result.printed = launches.printed
+        if launches.seconds * 1000 > case.debug.long_launch_ms and self._session.gpu:
+            self.say("warning", f"The launch was long: {launches.seconds:.3g} s.")
+        with self._session.journal.span("check"):
+            self._judge(launches, after)
+        result.message = (
+            f"{counted(len(case.checks), 'check')} passed."
+            if case.checks
+            else "It ran, with no checks."
+        )
+        if self._session.gpu:
+            self._time(launches, after)
+        else:
+            self._note_what_needs_a_gpu()
+
+    def _memory_budgets(self) -> Iterator[str]:
+        case, limit = self._case, self._case.imitate.memory
+        used = self.result.buffer_bytes = sum(each.nbytes for each in self._plan.before.values())
+        for most, what in (
+            (case.max_memory_mb and case.max_memory_mb * 2**20, "its budget"),
+            (
+                parse_quantity(limit, "B", is_binary=True) if isinstance(limit, str) else limit,
+                "the imitated GPU's",
+            ),
+        ):
+            if most and used > most:
+                yield f"Its buffers take {spelled_bytes(used)}, over {what} {spelled_bytes(most)}."
+
+    def _run_other(self, check: Check) -> Buffers:
+        own = (
+            {"kernel": check.kernel} if isinstance(check.kernel, str) else dict(check.kernel or {})
+        )
+        plain: dict[str, object] = {"template": []} if "kernel" in own else {}
+        plan = Plan(
+            self._plan.spec, varied(self._case, {**plain, "checks": [], "order": "linear", **own})
+        )
+        try:
+            return self._prepared(plan).run()
+        except Failure as failure:
+            raise InputError(f"The reference, {plan.case.kernel}, failed: {failure}") from failure
+
+    def _judge(self, launches: Launches, after: Buffers) -> None:
+        compared = (each for _, each in self._checker.comparisons(after))
+        self.result.comparisons = {each.label: each for each in compared if each.label in after}
+        complaints = [*self._never_written(launches, after), *self._checker.complaints(after)]
+        if race := next(self._races(launches, after, bool(complaints)), ""):
+            complaints = [race, *complaints[:1]]
+        if complaints:
+            hazard, place = launches.explained_hazard()
+            more = f" {counted(len(complaints) - 3, 'more check')} failed." * (len(complaints) > 3)
+            parts = [complaints[0], hazard, *complaints[1:3]]
+            raise Failure(" ".join(filter(None, parts)) + more, place)
+
+    def _never_written(self, launches: Launches, after: Buffers) -> Iterator[str]:
+        """A value may happen to be the one that an output starts as, but not in two launches."""
+        plan = self._plan
+        left = {name: same_bits(after[name], plan.before[name]) for name in plan.outputs}
+        if not any(each.any() for each in left.values()):
+            return
+        second = {name: unwritten(after[name].dtype, after[name].shape, 1) for name in left}
+        again = launches.run(
+            arguments=[e._replace(values=second.get(e.name, e.values)) for e in plan.arguments]
+        )
+        for name, is_left in left.items():
+            if (places := np.flatnonzero(is_left & same_bits(again[name], second[name]))).size:
+                first = name + spelled_index(places[0], is_left.shape)
+                yield (
+                    f"{places.size:,} of the {is_left.size:,} elements of `{name}` were never "
+                    f"written, the first being {first}. If that is meant, give it a fill."
+                )
+
+    def _other_runs(self, launches: Launches) -> Iterator[tuple[str, Buffers]]:
+        case, first_s = self._case, launches.seconds
+        if case.order != "linear":
+            yield "with blocks in linear order", launches.run()
+        if self._session.gpu:
+            for _ in range(_REPEATS * case.deterministic):
+                yield "when it is launched again", launches.run(case.order)
+            return
+        for blocks, threads, how in _OTHER_ORDERS if case.races or case.deterministic else ():
+            try:
+                yield (
+                    how,
+                    launches.run(blocks, threads, min(max(2, 30 * first_s), 4 * case.timeout_s)),
+                )
+            except Failure as failure:
+                if not failure.is_timeout:
+                    raise Failure(f"A race: only {how}. {failure}", failure.location) from failure
+                # GPUs do start blocks in order, and some kernels wait for earlier ones.
+                self.say("warning", f"It did not end {how}, so races were not looked for there.")
+
+    def _races(self, launches: Launches, after: Buffers, has_failed: bool) -> Iterator[str]:
+        """Launches that all pass their checks agree well enough, however they differ."""
+        difference = partial(self._checker.difference, after)
+        for how, other in self._other_runs(launches):
+            if all(same_bits(after[name], other[name]).all() for name in after):
+                continue
+            start = f"A race: the result changes {how}."
+            complaints = self._checker.complaints(other)
+            if (has_failed or complaints) and (found := difference(other, True)):
+                yield f"{start} {found}."
+            elif complaints and not has_failed:
+                yield f"It passes, but fails {how}. {complaints[0]}"
+            elif found := difference(other, False):
+                if not self._case.checks:
+                    yield f"{start} {found}. If that is meant, set races = false."
+                elif not any(" that no check is of " in each for each in self.result.notes):
+                    self.say("warning", f"A buffer that no check is of changes {how}: {found}.")
+            if self._case.deterministic:
+                name = next(e for e in after if not same_bits(after[e], other[e]).all())
+                place = int(np.argmin(same_bits(after[name], other[name])))
+                found = Comparison(name, after[name], other[name], Tolerance()).element(
+                    place, "and then"
+                )
+                yield f"It is not deterministic: {how}, {found}."
+
+    def _time(self, launches: Launches, after: Buffers) -> None:
+        result, session, plan = self.result, self._session, self._plan
+        if (
+            any(each.kernel is not None for each in self._case.checks)
+            or self._case.order != "linear"
+        ):
+            launches.run(self._case.order)  # the worker was left with another
+        changed = [
+            name for name, each in after.items() if not same_bits(each, plan.before[name]).all()
+        ]
+        result.timing = timed(launches, [name for name in changed if name not in plan.outputs])
+        result.roofs = roofs_for(result.device_name) if result.placed else None
+        if session.use and session.use.is_busy:
+            self.say("warning", f"The GPU was {session.use}, which may have slowed it.")
+        if limits := dict.fromkeys(name for each in result.timing.readings for name in each.limits):
+            self.say("warning", f"Its clock was held back by {', '.join(limits)}.")
+        self.say("info", f"median {result.time_ms:.4g} ms of {len(result.timing.seconds)} launches")
+        if (most := self._case.max_time_ms) and (result.time_ms or 0) > most:
+            raise Failure(f"It takes {result.time_ms:.4g} ms, over its budget of {most:g} ms.")
+
+    def _note_what_needs_a_gpu(self) -> None:
+        case, imitate = self._case, self._case.imitate
+        if case.max_time_ms and not (case.checks or case.has_budgets or case.deterministic):
+            raise NotEmulatedError(
+                "Its only check is of time, which the emulator does not measure."
+            )
+        if case.max_time_ms:
+            self.say("warning", "Its time limit was not checked, as the emulator measures no time.")
+        if imitate.sms or imitate.blocks_per_sm or imitate.clock or imitate.bandwidth:
+            self.say(
+                "warning", "The imitated GPU's speed needs a real one. Only its memory holds here."
+            )

@@ -1,0 +1,125 @@
+"""A device that cases run on, with the worker that holds it and what has been compiled for it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from tui.engine.devices.cuda import Gpu, use_of
+from tui.engine.devices.emulator import NotEmulatedError, building
+from tui.engine.devices.emulator.launcher import EmulatedLauncher
+from tui.engine.devices.gpu_launcher import GpuLauncher
+from tui.engine.errors import InputError
+from tui.engine.model import Report
+from tui.engine.options import Options
+from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
+from tui.engine.roofline.export import write_for_user
+from tui.engine.roofline.settings import parse_share
+from tui.engine.runner.compiling import (
+    Compiled,
+    cpp_name,
+    kernel_in,
+    options_for,
+    report_for,
+    with_reordered_blocks,
+)
+from tui.engine.runner.journal import Journal
+from tui.engine.runner.result import EMULATOR, Result
+from tui.engine.runner.spec import Case, Spec, Stage
+from tui.engine.worker import Worker, worker
+
+Moment = Stage | Literal["message"]
+Pause = Callable[[Moment, str, Result], object]
+"""It is told what has just been done or said, and the run goes on when it returns."""
+
+
+def choose_gpu(text: str | None) -> Gpu | None:
+    """None is the emulator, which is also the default where there is no GPU."""
+    if text is None or text.strip().lower() == EMULATOR:
+        return None if text else default_gpu()
+    if not text.strip().lower().startswith(("cuda", "gpu", "mig")):
+        raise InputError(f"'{text}' is not a device. Write emulator, cuda, cuda:0 or a GPU's UUID.")
+    if default_gpu() is None:
+        raise InputError(f"There is no GPU. {why_no_gpu()} --device emulator needs none.")
+    return find_gpu(text)
+
+
+class Session:
+    def __init__(self, gpu: Gpu | None, options: Options, pause: Pause | None = None) -> None:
+        self.gpu, self.options, self.journal = gpu, options, Journal()
+        self.pause: Pause = pause or (lambda moment, text, result: None)
+        self.use = use_of([gpu])[0] if gpu else None  # before our own process counts
+        self.stage = ""  # goes before each word of progress
+        self._reports: dict[tuple[Path, Options], Report] = {}
+        self._not_whole: list[Report] = []  # the emulator cannot build all their kernels
+        self._images: dict[object, bytes | str] = {}
+        self._stack = ExitStack()
+        self._sms: int | None = None
+        self._worker: Worker[Any] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.end_worker()
+
+    @property
+    def device(self) -> str:
+        return self.gpu.address if self.gpu else EMULATOR
+
+    def compiled(self, spec: Spec, case: Case) -> Compiled:
+        path, options = spec.beside(case.source), options_for(spec, case, self.options, self.gpu)
+        if self.gpu and case.order != "linear":
+            options = with_reordered_blocks(options)
+        if (path, options) not in self._reports:
+            self._reports[path, options] = report_for(path, case, options)
+        report = self._reports[path, options]
+        return Compiled(kernel_in(report, case), report, options)
+
+    def image(self, built: Compiled, variables: Sequence[str]) -> bytes | str:
+        """A cubin, or the path of the emulator's library."""
+        if (key := (built.kernel, *variables)) in self._images:
+            return self._images[key]
+        if self.gpu:
+            return self._images.setdefault(key, built.image_for(self.gpu))
+        if built.report.kind != "source":
+            raise NotEmulatedError(f"The emulator runs source, and {built.path.name} is compiled.")
+        wanted = next(iter(built.options.instantiate), None)
+        if not wanted and built.report not in self._not_whole:
+            # g++ compiles the file's other kernels anyway, and the next case may want one.
+            names = {each.symbol: cpp_name(each) for each in built.report.kernels}
+            with suppress(NotEmulatedError):
+                library = str(building.build(built.recipe, names, variables))
+                self._images |= {(each, *variables): library for each in built.report.kernels}
+                return library
+            self._not_whole.append(built.report)
+        names = {built.kernel.symbol: cpp_name(built.kernel, wanted)}
+        return self._images.setdefault(key, str(building.build(built.recipe, names, variables)))
+
+    def worker_for(self, case: Case) -> Worker[Any]:
+        sms, whole = case.imitate.sms, self.gpu.multiprocessors if self.gpu else 1
+        sms = max(round(parse_share(sms) * whole), 1) if isinstance(sms, str) else sms
+        if self._worker is None or sms != self._sms:
+            self.end_worker()
+            make: Callable[[], Any] = (
+                partial(GpuLauncher, self.gpu, sms) if self.gpu else EmulatedLauncher
+            )
+            self._worker, self._sms = self._stack.enter_context(worker("the kernel", make)), sms
+        return self._worker
+
+    def write_files(self, cases: Iterable[tuple[Spec, Case]]) -> None:
+        """The logs and traces that their specs ask for."""
+        for spec, debug in {
+            (spec, e.debug.log, e.debug.trace): (spec, e.debug) for spec, e in cases
+        }.values():
+            if debug.log:
+                text = self.journal.log(debug.log_level, debug.log_timestamps)
+                write_for_user(spec.beside(debug.log), text)
+            if debug.trace:
+                write_for_user(spec.beside(debug.trace), self.journal.trace())
+
+    def end_worker(self) -> None:
+        """After a fault or a hang, nothing in it can be trusted."""
+        self._stack.close()
+        self._worker = None

@@ -1,0 +1,152 @@
+"""A spec's keys. These classes are its stored form too, so a key can only be added."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from tui.engine.devices.launching import Edge
+
+VERSION = 1
+Amount = int | str  # text is an expression
+Amounts = Amount | list[Amount]
+Number = float | int
+Setting = bool | int | float | str
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e12)]
+Tolerance = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(gt=0, le=1)]
+Level = Literal["error", "warning", "info", "debug"]
+Stage = Literal["load", "upload", "launch", "download"]
+ORDERS = ("linear", "reverse", "random", "alternating")
+
+
+class Arg(Struct, frozen=True):
+    name: Annotated[str, Meta(pattern=r"^[^\W\d]\w*$")]
+    type: str
+    value: Setting | list[Number] | None = None
+    shape: Amounts | None = None
+    fill: Setting | list[Any] | None = None  # with none, it is an output that must all be written
+    seed: Annotated[int, Meta(ge=0)] | None = None
+    low: Number | None = None
+    high: Number | None = None
+    bind: Literal["buffer", "texture", "surface", "symbol"] = "buffer"
+    filter: Literal["point", "linear"] = "point"
+    edge: Edge = "clamp"
+    normalized: bool = False
+    read: Literal["element", "float"] = "element"
+
+    @property
+    def is_buffer(self) -> bool:
+        return self.shape is not None or self.fill is not None
+
+
+class Check(Struct, frozen=True):
+    buffer: str  # its name, or an expression of the buffers after the launch
+    expect: Setting | list[Any] | None = None
+    file: str | None = None
+    kernel: str | dict[str, Any] | None = None  # another, or the keys in which its launch differs
+    plugin: str | None = None
+    finite: bool = False
+    index: int | list[int] | None = None
+    relation: Literal["equal", "unequal", "above", "below"] = "equal"
+    rtol: Tolerance | None = None
+    atol: Tolerance | None = None
+    ulp: Annotated[int, Meta(ge=0)] | None = None
+    options: dict[str, Any] = {}
+    description: str = ""
+
+
+class Imitation(Struct, frozen=True):
+    sms: Count | str | None = None  # or a share, as in "50%"
+    blocks_per_sm: Count | None = None
+    memory: Count | str | None = None
+    clock: Share | None = None  # these two are only projected
+    bandwidth: Share | None = None
+
+
+class Debug(Struct, frozen=True):
+    step: bool = False
+    break_at: list[Stage] = []
+    break_on: Level | None = None
+    print_buffers: bool = False
+    log: str | None = None
+    log_level: Level = "info"
+    log_timestamps: bool = True
+    trace: str | None = None
+    long_launch_ms: Positive = 1000
+
+
+class Tune(Struct, frozen=True):
+    block: list[Amounts] = []
+    defines: dict[str, list[Setting]] = {}
+    template: dict[str, list[Setting]] = {}
+    constraints: list[str] = []
+
+
+class Case(Struct, frozen=True):
+    source: str
+    kernel: str
+    name: str = ""
+    description: str = ""
+    skip: bool | str = False
+    template: dict[str, Setting] | list[Setting] = []
+    defines: dict[str, Setting] | list[str] = {}
+    includes: list[str] = []
+    flags: list[str] = []
+    arch: str | None = None
+    grid: Amounts | None = None
+    threads: Amounts | None = None  # of the whole grid, in place of its blocks
+    block: Amounts | None = None
+    shared_bytes: Amount = 0
+    timeout_s: Annotated[float, Meta(ge=0.001, le=1e6)] = 10
+    args: list[Arg] | None = None  # with no grid either, nothing is launched
+    checks: list[Check] = []
+    order: str | list[int | list[int]] = "linear"
+    races: bool = True
+    deterministic: bool = False
+    max_time_ms: Positive | None = None
+    max_memory_mb: Positive | None = None
+    max_registers: Count | None = None
+    max_spill_bytes: Annotated[int, Meta(ge=0)] | None = None
+    min_occupancy: Share | None = None
+    flops: Number | str | None = None
+    bytes: Number | str | None = None
+    precision: str | None = None
+    cache: Literal["cold", "warm"] = "cold"
+    samples: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    imitate: Imitation = field(default_factory=Imitation)
+    debug: Debug = field(default_factory=Debug)
+    tune: Tune = field(default_factory=Tune)
+
+    @property
+    def is_launched(self) -> bool:
+        return not (self.args is None and self.grid is None and self.threads is None)
+
+    @property
+    def has_budgets(self) -> bool:
+        return (self.max_registers, self.max_spill_bytes, self.min_occupancy) != (None,) * 3
+
+
+class Suite(Struct, frozen=True):
+    """The keys that are of the whole file."""
+
+    version: int = VERSION
+    stop_on_failure: bool = False
+    report: str | None = None
+    cases: list[dict[str, Any]] = []
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    path: Path
+    name: str
+    cases: tuple[Case, ...]
+    stop_on_failure: bool = False
+    report: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def beside(self, name: str) -> Path:
+        """Paths in a spec are from its own folder."""
+        return self.path.parent / name

@@ -1,0 +1,217 @@
+"""The Run tab's specs and results, and the work that makes them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple, TypeVar
+
+from tui.engine.errors import InputError
+from tui.engine.files import Stamp, has_changed, stamp_of
+from tui.engine.jobs import checkpoint
+from tui.engine.model import Finding
+from tui.engine.runner import probing, wording
+from tui.engine.runner.finding_specs import specs_for
+from tui.engine.runner.journal import Journal
+from tui.engine.runner.result import Result
+from tui.engine.runner.running import run_case
+from tui.engine.runner.session import Moment, Session, choose_gpu
+from tui.engine.runner.spec import Case, Spec
+from tui.engine.runner.spec_files import varied
+from tui.engine.runner.tuning import Trial, tune
+from tui.engine.words import counted
+from tui.workbench import Workbench, place_of
+
+Done = TypeVar("Done")
+Key = tuple[Path, str]
+_TASK = "run"
+_MOST_KEPT_BYTES = 256 << 20  # of buffers, besides those of the last result
+
+
+class Listed(NamedTuple):
+    spec: Spec
+    case: Case
+
+    @property
+    def key(self) -> Key:
+        return self.spec.path.resolve(), self.case.name
+
+
+class RunState:
+    def __init__(
+        self, bench: Workbench, redraw: Callable[[], None], say: Callable[[str], None]
+    ) -> None:
+        self._bench, self._on_change, self._say = bench, redraw, say
+        self.revision = 0
+        self.cases: Sequence[Listed] = ()
+        self.problems: Sequence[InputError] = ()
+        self.results: dict[Key, Result] = {}
+        self.changes: dict[Key, str] = {}
+        self.trials: dict[Key, Sequence[Trial]] = {}
+        self.errors: dict[Key, Sequence[Finding]] = {}  # compute-sanitizer's
+        self.journal = Journal()
+        self.device: str | None = None
+        self.overrides: dict[str, Any] = {}  # of every case's keys
+        self.drafted: list[Path] = []
+        self.running: Key | None = None
+        self.paused: tuple[str, Result] | None = None
+        self._go_on = Event()
+        self._read_for: object = None
+        self._stamps: dict[Path, Stamp] = {}
+        self._followed: tuple[Listed, dict[Path, Stamp]] | None = None
+
+    def _redraw(self) -> None:
+        self.revision += 1
+        self._on_change()
+
+    def result_of(self, listed: Listed | None) -> Result | None:
+        return self.paused[1] if self.paused else self.results.get(listed.key) if listed else None
+
+    def read_specs(self, then: Callable[[], object] | None = None) -> None:
+        """If anything has changed. `then` is called either way."""
+        state = (self._bench.kernels, tuple(self.drafted))
+        if state == self._read_for and not has_changed(self._stamps):
+            if then:
+                then()
+            return
+
+        def take(found: tuple[list[Spec | InputError], dict[Path, Stamp]]) -> None:
+            specs, self._stamps = found
+            self.cases = [Listed(e, case) for e in specs if isinstance(e, Spec) for case in e.cases]
+            self.problems = [each for each in specs if isinstance(each, InputError)]
+            self._redraw()
+            if then:
+                then()
+
+        self._read_for, self._stamps = state, {}
+        self._bench.tasks.start(
+            "specs", partial(specs_for, self._bench.files, list(self.drafted)), take
+        )
+
+    def rerun_if_saved(self) -> None:
+        """Only the case that the user last ran, as it was then, and only for its source."""
+        if self._followed and not self.running and has_changed(self._followed[1]):
+            self.run([self._followed[0]])
+
+    def _start(
+        self,
+        chosen: Sequence[Listed],
+        work: Callable[[Session], Done],
+        then: Callable[[Done], object],
+    ) -> None:
+        device, options, go_on = self.device, self._bench.options, Event()
+        show_pause = self._bench.tasks.on_screen(self._show_pause)
+
+        def pause(moment: Moment, text: str, result: Result) -> None:
+            go_on.clear()
+            show_pause((text, result))
+            while not go_on.wait(0.25):
+                checkpoint()
+
+        def guarded() -> Done | InputError:
+            try:
+                with Session(choose_gpu(device), options, pause) as session:
+                    self.journal = session.journal
+                    try:
+                        return work(session)
+                    finally:
+                        session.write_files(chosen)
+            except InputError as error:
+                return error
+
+        def finish(done: Done | InputError) -> None:
+            self.running = self.paused = None
+            if isinstance(done, InputError):
+                self._bench.tasks.fail(done)
+            else:
+                then(done)
+            self._redraw()
+
+        self.running, self.paused, self._go_on = chosen[0].key, None, go_on
+        self._bench.tasks.start(_TASK, guarded, finish)
+        self._redraw()
+
+    def _show_pause(self, paused: tuple[str, Result]) -> None:
+        self.paused = paused
+        self._redraw()
+
+    def go_on(self) -> None:
+        self.paused = None
+        self._go_on.set()
+        self._redraw()
+
+    def stop(self) -> None:
+        self._bench.tasks.cancel(_TASK)
+        self.running = self.paused = self._followed = None
+        self._say("Stopped.")
+        self._redraw()
+
+    def run(self, chosen: Sequence[Listed]) -> None:
+        show, overrides = self._bench.tasks.on_screen(self._keep), dict(self.overrides)
+        self._followed = None if chosen[1:] else (chosen[0], self._stamps_of(chosen[0]))
+
+        def work(session: Session) -> list[Result]:
+            results: list[Result] = []
+            for each in chosen:
+                if not (
+                    each.spec.stop_on_failure
+                    and any(e.is_bad and e.spec is each.spec for e in results)
+                ):
+                    self.running = each.key
+                    results.append(run_case(session, each.spec, varied(each.case, overrides)))
+                    results[-1].summarise()
+                    checkpoint()
+                    show(results[-1])
+            return results
+
+        self._start(
+            chosen, work, lambda results: self._say(wording.tally(results)) if chosen[1:] else None
+        )
+
+    def _stamps_of(self, listed: Listed) -> dict[Path, Stamp]:
+        """Of its source, and the headers of that if it is open."""
+        source = listed.spec.beside(listed.case.source)
+        reports = (each for each in self._bench.files if each.path.resolve() == source.resolve())
+        files = {source, *(path for each in reports for path in each.stamps)}
+        return {path: stamp_of(path) for path in files if path.suffix not in (".toml", ".json")}
+
+    def _keep(self, result: Result) -> None:
+        key = Listed(result.spec, result.case).key
+        if old := self.results.pop(key, None):
+            self.changes[key] = wording.change(old, result)
+        self.results[key], self.paused = result, None
+        self.errors.pop(key, None)
+        held = 0
+        for each in list(self.results.values())[-2::-1]:
+            if (held := held + each.buffer_bytes) > _MOST_KEPT_BYTES:
+                each.release()
+        if result.kernel and result.placed:
+            self._bench.timed[place_of(result.kernel)] = result
+        self._redraw()
+
+    def tune(self, chosen: Listed, is_fresh: bool) -> None:
+        def keep(trials: Sequence[Trial]) -> None:
+            self.trials[chosen.key] = trials
+            self._redraw()
+
+        def then(done: tuple[list[Trial], int]) -> None:
+            keep(done[0])
+            earlier = f", {done[1]:,} from an earlier sweep. T runs them again" * bool(done[1])
+            self._say(f"Tried {counted(len(done[0]), 'combination')}{earlier}.")
+
+        show = self._bench.tasks.on_screen(keep)
+        self._start([chosen], lambda session: tune(session, *chosen, is_fresh, show), then)
+
+    def profile(self, chosen: Listed) -> None:
+        def work(session: Session) -> Path:
+            return probing.profiled(session, *chosen, partial(session.journal.say, "info"))
+
+        self._start([chosen], work, lambda path: self._bench.open([path], in_addition=True))
+
+    def sanitize(self, chosen: Listed) -> None:
+        def then(done: tuple[Any, list[Finding]]) -> None:
+            kernel, self.errors[chosen.key] = done
+            self._bench.add_findings(kernel, probing.SANITIZER, done[1])
+            self._say(f"compute-sanitizer found {counted(len(done[1]), 'error')}.")
+
+        self._start([chosen], lambda session: probing.sanitized(session, *chosen), then)
