@@ -7,6 +7,7 @@ from pathlib import Path
 
 NAMES = (
     "analysis",
+    "emulator",
     "first_frame",
     "keys",
     "occupancy",

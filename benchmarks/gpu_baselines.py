@@ -1,9 +1,10 @@
-"""What the GPU's roofs are held against. These run in a worker."""
+"""What the GPU's roofs and times are held against. These run in a worker."""
 
 from collections.abc import Callable
 from statistics import median
 
 from tui.engine.devices.driver import Context, call
+from tui.engine.devices.gpu_launcher import GpuLauncher
 
 _SAMPLES = 15
 
@@ -52,3 +53,15 @@ def cublas(context: Context, index: int, precision: str) -> float | str:
     except (AssertionError, RuntimeError) as error:
         return f"PyTorch could not run it: {str(error).splitlines()[0]}"
     return 4 * 2 * size**3 / seconds / 1e9
+
+
+def do_bench(launcher: GpuLauncher) -> float | str:
+    """Triton's median, in ms, of the launch that was last made, or why there is none."""
+    try:
+        from triton.testing import do_bench
+
+        return float(do_bench(launcher.enqueue, warmup=50, rep=300, return_mode="median"))
+    except ImportError:
+        return "Triton or PyTorch is missing: pip install torch, or name a PYTHON that has it"
+    except RuntimeError as error:
+        return f"Triton could not run it: {str(error).splitlines()[0]}"

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks import gpu_baselines
+from benchmarks import gpu_baselines, gpu_times
 from benchmarks.launch_sample import LAUNCHES, SAMPLE
 from benchmarks.result import Result
 from tui.engine.devices.cuda import Gpu, use_of
@@ -29,6 +29,7 @@ from tui.engine.roofline.reading import open_rooflines
 from tui.engine.toolchain import tools
 from tui.engine.worker import worker
 
+SPECS = SAMPLE.parent, Path(__file__).parents[1] / "tests" / "kernels" / "running" / "features.toml"
 _LONGEST_COMMAND_S = 90
 _COMMANDS_END_S = 420  # so that all of it stays under eight minutes
 
@@ -123,6 +124,12 @@ def check_profiling(report: Report, scratch: Path) -> None:
     report.details += linked.notes
 
 
+def check_running(report: Report, scratch: Path, gpu: Gpu) -> None:
+    report.command(scratch, "test", *map(str, SPECS), "--device", gpu.address)
+    for each in gpu_times.held_against_triton(gpu):
+        report.add(each)
+
+
 def check(report: Report, scratch: Path) -> None:
     gpu = find_gpu("cuda")
     use = use_of([gpu])[0]
@@ -142,6 +149,7 @@ def check(report: Report, scratch: Path) -> None:
     measure("--offload", "0.5", "--from-host")
     if points.exists():
         report.details.append(points.read_text())
+    check_running(report, scratch, gpu)
     check_profiling(report, scratch)
 
 

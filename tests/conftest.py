@@ -1,11 +1,13 @@
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.helpers import ROOT
 from tests.standin import environment as standin_environment
 from tui.cli.main import main
 
@@ -27,7 +29,8 @@ def data():
 def own_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    # Shared, as it holds only what is named by its content, such as the emulator's runtime.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
 
 
@@ -66,6 +69,26 @@ def brisk(monkeypatch):
 def standin(tmp_path_factory):
     """The environment in which a new process finds two emulated GPUs."""
     return standin_environment(tmp_path_factory.mktemp("standin"))
+
+
+@pytest.fixture
+def python(standin):
+    """Runs Python where it finds the stand-in GPUs."""
+
+    def call(*words, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **variables):
+        environment = {**os.environ, **standin, **variables}
+        command = [sys.executable, *map(str, words)]
+        return subprocess.run(
+            command,
+            env=environment,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
+            cwd=ROOT,
+        )
+
+    return call
 
 
 @pytest.fixture

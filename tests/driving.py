@@ -43,11 +43,15 @@ class User:
             await self.pilot.pause()
 
     async def sees(self, text):
+        await self.waits_for(text)
+        await self.settle()
+
+    async def waits_for(self, text):
+        """While work may still be going on."""
         deadline = time.monotonic() + 60  # only so that a failure ends
         while text not in self.screen:
             assert time.monotonic() < deadline, f"{text!r} is not in\n{self.screen}"
             await asyncio.sleep(0.05)
-        await self.settle()
 
 
 @asynccontextmanager

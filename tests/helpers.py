@@ -20,6 +20,25 @@ __global__ void scale(const float *in, float *out, float factor) {
     out[threadIdx.x] = in[threadIdx.x] * factor;
 }
 """
+RUNNING = KERNELS / "running"
+SAXPY_SOURCE = """__global__ void saxpy(int n, float a, const float *x, float *y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = a * x[i] + y[i];
+}
+"""
+SAXPY = {
+    "source": '"saxpy.cu"',
+    "kernel": '"saxpy"',
+    "grid": "[4]",
+    "block": "[256]",
+    "args": """[
+  { name = "n", type = "int32", value = 1000 },
+  { name = "a", type = "float32", value = 2.5 },
+  { name = "x", type = "float32", shape = [1000], fill = "random" },
+  { name = "y", type = "float32", shape = [1000], fill = "range" },
+]""",
+    "checks": '[{ buffer = "y", expect = "a * x + y", rtol = 1e-5, atol = 1e-6 }]',
+}
 
 
 def opened(path, **options):
@@ -56,3 +75,10 @@ def made_up_nodes(folder):
         result = replace(like, host=f"node{rank}", rank=rank, ceilings=roofs)
         write(folder / stored.file_name(result), stored.encoded([result]).decode())
     return folder
+
+
+def spec_file(folder, text="", source=SAXPY_SOURCE, **keys):
+    """A spec of saxpy, with `keys` in place of its own and `text` after them."""
+    write(folder / "saxpy.cu", source)
+    lines = (f"{key} = {value}\n" for key, value in {**SAXPY, **keys}.items() if value is not None)
+    return write(folder / "saxpy.toml", "".join(lines) + text)

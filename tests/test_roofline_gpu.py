@@ -3,32 +3,12 @@
 import json
 import os
 import pty
-import subprocess
-import sys
 
 import pytest
 
 from tests.helpers import ROOT, SAMPLES, write
 
 SMALL = ("--memory", "1M", "--block-threads", "64")
-
-
-@pytest.fixture
-def python(standin):
-    def call(*words, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **variables):
-        environment = {**os.environ, **standin, **variables}
-        command = [sys.executable, *map(str, words)]
-        return subprocess.run(
-            command,
-            env=environment,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            text=True,
-            cwd=ROOT,
-        )
-
-    return call
 
 
 @pytest.fixture
@@ -160,18 +140,24 @@ def command(report, folder, *words):
     return real(report, folder, *words, *small * (words[0] == "roofline"))
 
 gpu_check.Report.command = command
+gpu_check.SPECS = [gpu_check.SAMPLE.with_name("transpose.toml")]
+gpu_check.gpu_times.SIZES = {"transpose": {"width": 64}}
 raise SystemExit(gpu_check.main())
 """
-    assert python("-c", script, tmp_path / "report.txt").returncode == 1
+    write(tmp_path / "triton" / "testing.py", "def do_bench(fn, **_): return fn() or 5000.0")
+    paths = f"{tmp_path}:{ROOT}"
+    assert python("-c", script, tmp_path / "report.txt", PYTHONPATH=paths).returncode == 1
     report = (tmp_path / "report.txt").read_text()
     assert report.startswith("Stand-in A (emulated), sm_90, 2 SMs, idle")
-    assert report.count("exit status 0") == 7
+    assert report.count("exit status 0") == 8
     assert "MISSED profiled kernels matched" in report  # the stand-in replays other kernels
     for expected in (
         "MISSED fp32",
         "the peak at 1100 MHz (563.2",
         "x the driver's copy",
         "MISSED tensor",
+        "MISSED transpose_fixed",
+        "x do_bench (5000 ms)",
     ):
         assert expected in report
 

@@ -50,7 +50,7 @@ class Workbench:
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
         self.openings = self.roofline_openings = 0
         self.topologies: Sequence[Topology] = ()
-        self.timed: dict[tuple[Path, str], Result] = {}  # runs that the roofline can place
+        self.runs: dict[tuple[Path, str], Result] = {}  # each kernel's last run
         self.link_notes: Sequence[str] = ()
         self.invitation: str | None = None  # the kind of input just opened, until a tab shows it
         self.loading: Sequence[Path] = ()

@@ -28,7 +28,7 @@ from tui.engine.errors import InputError
 
 BLOCK_TABLE = "gpulens_blocks"  # a variable of the header that reorders blocks
 _GUARD, _GUARD_BYTE = 1024, 0xA5  # bytes on each side of a buffer, which no kernel may change
-_LEAST_FLUSH = 256_000_000  # as triton.testing.do_bench has it
+_LEAST_FLUSH = 256 << 20  # as triton.testing.do_bench has it
 _TRANSFERS = 5
 
 
@@ -58,7 +58,7 @@ class GpuLauncher:
         self._to_free: list[np.uint64] = []
         self._originals: dict[str, np.uint64] = {}
         self._flush: tuple[np.uint64, int] | None = None
-        self._enqueue: Callable[[], None] = lambda: None
+        self.enqueue: Callable[[], None] = lambda: None  # repeats the last launch
 
     def sms(self) -> int:
         return self._sms
@@ -135,14 +135,14 @@ class GpuLauncher:
             self._context.upload(table := self._allocate(blocks.nbytes), blocks)
             self._context.upload(self._variable(BLOCK_TABLE, 8), np.array(table))
         values = [self._parameter(each) for each in self._arguments if each.binding != "symbol"]
-        self._enqueue = self._context.prepared(
+        self.enqueue = self._context.prepared(
             self._function, shape.grid, shape.block, values, shape.shared_bytes
         )
         fault = ""
         with captured_output() as printed:
             try:
                 self._allow_shared(shape.shared_bytes)
-                self._enqueue()
+                self.enqueue()
                 call("cuCtxSynchronize")
                 fault = self._overrun()
             except DriverError as error:
@@ -195,7 +195,7 @@ class GpuLauncher:
                 if is_cold:
                     flush()
                 call("cuEventRecord", start, 0)
-                self._enqueue()
+                self.enqueue()
                 call("cuEventRecord", end, 0)
             reading = self._monitor.reading
             call("cuCtxSynchronize")

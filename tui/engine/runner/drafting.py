@@ -26,35 +26,38 @@ def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path)
     if report is None or report.kind not in ("source", "PTX", "cubin"):
         raise InputError(f"A spec needs source, PTX or a cubin, and {source.name} is none of them.")
     parameters = declared_in(kernel, read_text(source) if report.kind == "source" else "")
-    sizes = [
-        e
-        for e in parameters
-        if not e.is_pointer and re.search(r"int|long|size_t|unsigned", e.type_text)
-    ]
-    is_square = len(sizes) > 1
+    sizes = [each for each in parameters if _is_size(each)]
+    is_square = len(sizes) > 1 or _uses_y(kernel)
+    size = _SIDE if is_square else _COUNT
+    extent = [_name(sizes[0]) if len(sizes) == 1 else size] * (1 + is_square)
     threads = min(kernel.resources.max_threads or 256, 256)
-    block = (
-        kernel.launch.block
-        if kernel.launch
-        else (32, max(threads // 32, 1))
-        if is_square
-        else (threads,)
-    )
+    block: Sequence[int] = (32, max(threads // 32, 1)) if is_square else (threads,)
     lines = [
         "# Drafted from the kernel's signature. The sizes and values are guesses.",
         "version = 1",
         f"source = {_quoted(os.path.relpath(source.absolute(), folder.absolute()))}",
         f"kernel = {_quoted(kernel.name)}",
         *([f"flags = [{', '.join(map(_quoted, options.flags))}]"] if options.flags else []),
-        f"threads = {[_SIDE, _SIDE] if is_square else [_COUNT]}  # or grid = [blocks]",
-        f"block = {list(block)}",
+        f"threads = {json.dumps(extent)}  # or grid = [blocks]",
+        f"block = {list(kernel.launch.block if kernel.launch else block)}",
         "shared_bytes = 0",
         "args = [",
-        *(f"    {_argument(each, _SIDE if is_square else _COUNT)}" for each in parameters),
+        *(f"    {_argument(each, size, extent)}" for each in parameters),
         "]",
         f'# checks = [{{ buffer = "{_example(parameters)}", expect = "...", rtol = 1e-5 }}]',
     ]
     return "\n".join(lines) + "\n"
+
+
+def _is_size(parameter: Declared) -> bool:
+    is_whole = re.search(r"int|long|size_t|unsigned", parameter.type_text)
+    return bool(is_whole and not parameter.is_pointer and "Object" not in (parameter.text or ""))
+
+
+def _uses_y(kernel: Kernel) -> bool:
+    listings = kernel.code.listings([kernel.symbol]) if kernel.code else ()
+    texts = (each.operation.text for listing in listings for each in listing.instructions)
+    return any("SR_TID.Y" in each or "SR_CTAID.Y" in each for each in texts)
 
 
 def _name(parameter: Declared) -> str:
@@ -66,18 +69,20 @@ def _example(parameters: Sequence[Declared]) -> str:
     return next(map(_name, written), "out")
 
 
-def _argument(parameter: Declared, size: int) -> str:
+def _argument(parameter: Declared, size: int, extent: list[str | int]) -> str:
     known, start = cuda_type(parameter.type_text), f'{{ name = "{_name(parameter)}", type = '
     kind, count = known or ("uint8", 16)
     unknown = "" if known else f"  # its type is {parameter.type_text or 'not recorded'}"
     if re.search("cuda(Texture|Surface)Object", parameter.text or ""):
-        bind = "texture" if "Texture" in (parameter.text or "") else "surface"
-        return f'{start}"float32", shape = [{_SIDE}, {_SIDE}], fill = "random", bind = "{bind}" }},'
+        is_read = "Texture" in (parameter.text or "")
+        rest = 'fill = "random", bind = "texture"' if is_read else 'fill = 0, bind = "surface"'
+        return f'{start}"float32", shape = [{_SIDE}, {_SIDE}], {rest} }},'
     if parameter.is_pointer or (not parameter.type_text and parameter.place.size == 8):
         fill = (
             "random" if re.search(r"\bconst\b", parameter.type_text.partition("*")[0]) else "zeros"
         )
-        return f'{start}"{kind}", shape = [{_COUNT * count}], fill = "{fill}" }},{unknown}'
+        shape = json.dumps(extent + [count] * (count > 1))
+        return f'{start}"{kind}", shape = {shape}, fill = "{fill}" }},{unknown}'
     if known is None:
         whole = parameter.place.size % 4 == 0
         zeros = [0] * (parameter.place.size // (4 if whole else 1))

@@ -1,16 +1,20 @@
 """gpumkat's run and test files, as specs. Each key that means nothing here gets a note."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from tui.engine.declarations import Declared
 from tui.engine.errors import InputError
+from tui.engine.runner.orders import entries_in, padded
+from tui.engine.runner.spec import ORDERS, Arg
 from tui.engine.words import listed
 
 Table = dict[str, Any]
 _CUDA = (".cu", ".cuh", ".ptx", ".cubin")
 _OURS = ("grid", "threads", "block", "shared_bytes", "defines", "template")  # it has no such keys
+_MOST_COLUMNS = 1 << 20
 _LEVELS = ("error", "warning", "info", "debug")
 _STAGES = {
     "BeforeCommandBufferCreation": "load",
@@ -91,7 +95,7 @@ class _Reader:
 def converted(document: Table, path: Path, source: Path | None) -> tuple[Table, list[str]]:
     top = _Reader(document, "", notes := list[str]())
     spec = {"source": _source(top.take("metallib_path", str, ""), path, source)}
-    spec |= _suite(top, path) if "test_cases" in document else _run(top, path)
+    spec |= _suite(top) if "test_cases" in document else _run(top, path)
     unused: dict[str, list[str]] = {}
     for key in dict.fromkeys(top.left()):
         why = next((why for why, keys in _UNUSED.items() if key.endswith(keys)), None)
@@ -102,6 +106,18 @@ def converted(document: Table, path: Path, source: Path | None) -> tuple[Table, 
         unused.setdefault(why, []).append(key)
     notes += [f"no meaning here, as {why}: {listed(keys)}." for why, keys in unused.items()]
     return spec, list(dict.fromkeys(notes))
+
+
+def bound(args: Sequence[Arg], parameters: Sequence[Declared]) -> list[Arg]:
+    """Metal numbers buffers and textures apart, and a kernel need not take all that are bound."""
+    waiting = {
+        True: [e for e in args if e.bind == "buffer"],
+        False: [e for e in args if e.bind != "buffer"],
+    }
+    kinds = [each.is_pointer or "Object" not in (each.text or "") for each in parameters]
+    if any(kinds.count(kind) > len(given) for kind, given in waiting.items()):
+        return list(args)  # which are then refused, with the kernel's signature
+    return [waiting[kind].pop(0) for kind in kinds]
 
 
 def _source(library: str, path: Path, given: Path | None) -> str:
@@ -180,10 +196,13 @@ def _run(top: _Reader, path: Path) -> Table:
     logged["log_timestamps"] = log.take("log_timestamps", bool, True)
     spec["debug"] = (settings if is_on else {}) | (logged if log.take("enabled", bool) else {})
     spec["imitate"] = _low_end(debug.part("low_end_gpu"))
-    control = _thread_control(debug.part("thread_control"), path)
+    control = _thread_control(debug.part("thread_control"))
     if is_on and "threads" in control:
         spec.pop("grid", None)
-    return spec | (control if is_on else {})
+    spec |= control if is_on else {}
+    if spec.get("order", "linear") not in ORDERS:
+        spec["order"] = _blocks_of(path.parent / spec["order"], spec["block"])
+    return spec
 
 
 def _debugging(debug: _Reader) -> Table:
@@ -221,7 +240,7 @@ def _low_end(table: _Reader) -> Table:
     return limits if table.take("enabled", bool) else {}
 
 
-def _thread_control(table: _Reader, path: Path) -> Table:
+def _thread_control(table: _Reader) -> Table:
     mode, file = table.take("dispatch_mode", int, 0), table.take("thread_order_file", str, "")
     orders = ("linear", "linear", "reverse", "random", "alternating", file)
     if not 0 <= mode < len(orders):
@@ -232,7 +251,21 @@ def _thread_control(table: _Reader, path: Path) -> Table:
     return {"order": orders[mode], **chosen} if table.take("enable_thread_debugging", bool) else {}
 
 
-def _suite(top: _Reader, path: Path) -> Table:
+def _blocks_of(threads: Path, block: Any) -> list[list[int]]:
+    """Its order file lists threads. A block takes the place of the first of its own."""
+    sizes = [*(block if isinstance(block, list) else [block]), 1, 1][:3]
+    if not all(isinstance(each, int) and each > 0 for each in sizes):
+        raise InputError("an order of threads needs a block of plain numbers.")
+    width, height, depth = sizes
+    blocks = (
+        (column, y // height, z // depth)
+        for x, y, z, count in map(padded, entries_in(threads))
+        for column in range(x // width, min((x + count - 1) // width, _MOST_COLUMNS) + 1)
+    )
+    return [*map(list, dict.fromkeys(blocks))]
+
+
+def _suite(top: _Reader) -> Table:
     report = top.take("report_path", str, "test_report.html")
     return {
         "name": top.take("name", str, ""),

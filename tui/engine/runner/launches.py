@@ -15,9 +15,10 @@ from tui.engine.jobs import progress
 from tui.engine.model import Location
 from tui.engine.runner import journal
 from tui.engine.runner.compiling import Compiled
+from tui.engine.runner.orders import blocks_in
 from tui.engine.runner.planning import Plan
 from tui.engine.runner.session import Session
-from tui.engine.runner.spec import Stage
+from tui.engine.runner.spec import Order, Stage
 from tui.engine.words import capitalised
 from tui.engine.worker import SilenceError
 
@@ -63,7 +64,7 @@ class Launches:
 
     def run(
         self,
-        blocks: str | list[int | list[int]] = "linear",
+        blocks: Order = "linear",
         threads: ThreadOrder = "forward",
         timeout_s: float | None = None,
         arguments: Sequence[Argument] | None = None,
@@ -71,7 +72,7 @@ class Launches:
     ) -> Buffers:
         """`at` is called after loading and uploading, before the launch, and after downloading."""
         span, case, image = self.session.journal.span, self.plan.case, self.image
-        order = self.plan.blocks_in(blocks)
+        order = blocks_in(blocks, self.plan.shape.grid, self.plan.spec.path.parent)
         progress(f"{self.session.stage}Running {case.name}")
         with span("load"):
             self.call("load", image, self.built.kernel.symbol)

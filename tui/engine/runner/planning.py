@@ -1,26 +1,22 @@
-"""A case with its expressions worked out: its shape, its arguments and its blocks' order."""
+"""A case with its expressions worked out: its shape and its arguments."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tui.engine.devices.launching import Argument, Buffers, Shape
 from tui.engine.errors import InputError
-from tui.engine.files import read_text
 from tui.engine.model import Dim3
 from tui.engine.options import parse_block
 from tui.engine.runner.arguments import arguments_of, sizes
 from tui.engine.runner.expressions import evaluate, whole_number
-from tui.engine.runner.spec import ORDERS, Amounts, Case, Setting, Spec
+from tui.engine.runner.spec import Amounts, Case, Setting, Spec
 
 _MOST_GRID = (2**31 - 1, 65535, 65535)
-_MOST_ORDERED = 1 << 26  # blocks
 
 
 def defines_of(case: Case) -> dict[str, Setting]:
@@ -109,59 +105,3 @@ class Plan:
         if value.size != 1 or not 0 <= value < 1e24:
             raise InputError(f"'{given}' is not one number, of 0 or more.")
         return float(value.item()) or None
-
-    def blocks_in(self, order: str | list[int | list[int]]) -> NDArray[np.uint32] | None:
-        """Their linear numbers, or None for the linear order. Those not listed come last."""
-        word, count = order.lower() if isinstance(order, str) else "", prod(self.shape.grid)
-        if word == "linear":
-            return None
-        if count > _MOST_ORDERED:
-            raise InputError(f"At most {_MOST_ORDERED:,} blocks can be put in another order.")
-        every = np.arange(count, dtype=np.uint32)
-        if word == "random":
-            return np.random.default_rng(count).permutation(every)
-        if word in ORDERS:
-            return (
-                every[::-1].copy()
-                if word == "reverse"
-                else np.concatenate([every[::2], every[1::2]])
-            )
-        listed = self._listed(self._from_file(order) if isinstance(order, str) else order)
-        return np.concatenate([listed, np.setdiff1d(every, listed)])
-
-    def _from_file(self, name: str) -> list[int | list[int]]:
-        """A line has a block's number, or its x, y and z, and then perhaps a count of them."""
-        if not (path := self.spec.beside(name)).is_file():
-            raise InputError(
-                f"order is '{name}', which is no file, nor one of {', '.join(ORDERS)}."
-            )
-        entries: list[int | list[int]] = []
-        for number, line in enumerate(read_text(path).splitlines(), 1):
-            words = re.findall(r"[^\s,;]+", line.partition("#")[0])
-            if all(re.fullmatch(r"[0-9]{1,10}", each) for each in words):
-                entries += [[*map(int, words)]] * bool(words)
-            elif entries:  # words above the first numbers are a heading
-                raise InputError(f"{path}:{number}: '{line[:40]}' is not a block.")
-        if not entries:
-            raise InputError(f"{path} lists no blocks.")
-        return entries
-
-    def _listed(self, entries: list[int | list[int]]) -> NDArray[np.uint32]:
-        (width, height, depth), numbers = self.shape.grid, list[int]()
-        for entry in ([each] if isinstance(each, int) else each for each in entries):
-            x, y, z, count = [*entry, *[0, 0, 0, 1][len(entry) :]][:4]
-            first = (z * height + y) * width + x
-            is_inside = not entry[1:] or (x < width and y < height)
-            if not (
-                is_inside
-                and 0 < len(entry) < 5
-                and min(entry) >= 0
-                and first + count <= width * height * depth
-            ):
-                raise InputError(
-                    f"order has {entry}, which is not in a grid of {list(self.shape.grid)}."
-                )
-            numbers += range(first, first + count)
-        if len(set(numbers)) < len(numbers):
-            raise InputError("order lists a block twice.")
-        return np.array(numbers, np.uint32)

@@ -8,7 +8,7 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -18,24 +18,21 @@ from tui.engine.devices.gpu_launcher import GpuLauncher
 from tui.engine.errors import InputError
 from tui.engine.files import Scratch
 from tui.engine.jobs import progress, run_tool
-from tui.engine.model import Finding, Kernel, Location
+from tui.engine.model import Finding, Kernel
 from tui.engine.profiling import Request, profile
+from tui.engine.readers.sanitizer import findings_in
 from tui.engine.runner.compiling import check_arguments
-from tui.engine.runner.planning import Plan
 from tui.engine.runner.session import Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
 from tui.engine.toolchain import tools
-from tui.engine.words import counted
 
-SANITIZER = "sanitizer"  # the origin of its findings
 TOOLS = ("memcheck", "racecheck", "synccheck")
 _SLOWDOWN = 100  # that a launch is allowed under a tool
 _START = (
     "import sys; sys.path.append(sys.argv[1]); "
     "from tui.engine.runner.probing import launch; launch(sys.argv[2])"
 )
-_PLACE = re.compile(r"\bat (?:.*?\+)?0x(?P<offset>[0-9a-f]+)(?: in (?P<file>.+?):(?P<line>\d+)\b)?")
 
 
 def launch(file: str) -> None:
@@ -58,7 +55,7 @@ def _program(
         raise InputError("That needs a GPU. The emulator finds overruns and races by itself.")
     if not case.is_launched:
         raise InputError(f"{case.name} launches nothing.")
-    plan = Plan(spec, varied(case, {"order": "linear"}))
+    plan = session.planned(spec, varied(case, {"order": "linear"}))
     built = session.compiled(spec, plan.case)
     list(check_arguments(built, plan.arguments))
     limit_s = round(min(60 + _SLOWDOWN * case.timeout_s, 1e6))
@@ -99,7 +96,12 @@ def sanitized(session: Session, spec: Spec, case: Case) -> tuple[Kernel, list[Fi
     sanitizer, findings = tools.require("compute-sanitizer"), list[Finding]()
     for tool in TOOLS:
         progress(f"Running {case.name} under {tool}")
-        words = [f"--tool={tool}", "--show-backtrace=no", "--print-limit=1000"]
+        words = [
+            f"--tool={tool}",
+            "--show-backtrace=device",
+            "--strip-paths=no",
+            "--print-limit=1000",
+        ]
         outcome = run_tool([sanitizer, *words, *command], folder=scratch.path)
         findings += findings_in(outcome.output, tool)
         if findings:  # after a bad access the launch is cut short, and the others would see nothing
@@ -112,36 +114,3 @@ def sanitized(session: Session, spec: Spec, case: Case) -> tuple[Kernel, list[Fi
             ]
             raise InputError(f"compute-sanitizer's {tool} did not finish: {' '.join(said)[:300]}")
     return kernel, findings
-
-
-def findings_in(report: str, tool: str) -> Iterator[Finding]:
-    """One for each kind of error at each line, where it reports one for each thread."""
-    found: dict[tuple[str, Location | None], list[tuple[int, str]]] = {}
-    text = "\n".join(line[10:] for line in report.splitlines() if line.startswith("========="))
-    for block in re.split(r"\n(?=\S)", text):
-        lines = [
-            each.strip() for each in block.splitlines() if each.strip() and "Frame" not in each
-        ]
-        if place := _PLACE.search(
-            "\n".join(e for e in lines if not e.startswith(("Access", "and is", "Address")))
-        ):
-            title = re.sub(r"^(Error|Warning): | at .*", "", lines[0])
-            others = (
-                _PLACE.search(e) for e in lines[1:] if e.startswith("and ") and " access at " in e
-            )
-            partner = next(
-                (f" and an access at line {e['line']}" for e in others if e and e["line"]), ""
-            )
-            location = Location(place["file"], int(place["line"])) if place["file"] else None
-            details = " ".join(
-                e
-                for e in lines[1:]
-                if not e.startswith(("at ", "Saved ")) and " access at " not in e
-            )
-            found.setdefault((title + partner, location), []).append(
-                (int(place["offset"], 16), details)
-            )
-    for (title, location), each in found.items():
-        cause = f"Reported {counted(len(each), 'time')}. {each[0][1]}".strip()
-        offsets = tuple(sorted({offset for offset, _ in each}))
-        yield Finding(tool, "warning", title, cause, "", offsets, location, origin=SANITIZER)

@@ -66,7 +66,6 @@ class _Run:
         self._session, self._plan, self._case = session, plan, plan.case
         name = session.gpu.name if session.gpu else ""
         self.result = Result(plan.spec, plan.case, session.device, name)
-        self._checker = Checker(plan, self._run_other)
 
     def say(self, level: Level, text: str) -> None:
         self._session.journal.say(level, f"{self._case.name}: {text}")
@@ -81,22 +80,25 @@ class _Run:
         if debug.step or stage in debug.break_at:
             self._session.pause(stage, _AT[stage], self.result)
 
-    def _prepared(self, plan: Plan) -> Launches:
+    def _prepared(self, case: Case) -> Launches:
         with self._session.journal.span("compile"):
-            built = self._session.compiled(plan.spec, plan.case)
+            built = self._session.compiled(self._plan.spec, case)
+        plan = self._session.planned(self._plan.spec, case)
         for doubt in check_arguments(built, plan.arguments) if plan.case.is_launched else ():
             self.say("warning", doubt)
         return Launches(self._session, plan, built)
 
     def go(self) -> None:
-        case, plan, result = self._case, self._plan, self.result
+        case, result = self._case, self.result
         if case.skip:
             result.outcome, result.message = (
                 "skip",
                 "The spec skips it." if case.skip is True else case.skip,
             )
             return
-        launches = self._prepared(plan)
+        launches = self._prepared(case)
+        self._plan = plan = launches.plan
+        self._checker = Checker(plan, self._run_other)
         result.kernel, result.occupancy = launches.built.kernel, launches.built.occupancy(plan)
         if broken := [*broken_budgets(launches.built, plan), *self._memory_budgets()]:
             raise Failure(" ".join(broken))
@@ -152,13 +154,11 @@ class _Run:
             {"kernel": check.kernel} if isinstance(check.kernel, str) else dict(check.kernel or {})
         )
         plain: dict[str, object] = {"template": []} if "kernel" in own else {}
-        plan = Plan(
-            self._plan.spec, varied(self._case, {**plain, "checks": [], "order": "linear", **own})
-        )
+        case = varied(self._case, {**plain, "checks": [], "order": "linear", **own})
         try:
-            return self._prepared(plan).run()
+            return self._prepared(case).run()
         except Failure as failure:
-            raise InputError(f"The reference, {plan.case.kernel}, failed: {failure}") from failure
+            raise InputError(f"The reference, {case.kernel}, failed: {failure}") from failure
 
     def _judge(self, launches: Launches, after: Buffers) -> None:
         compared = (each for _, each in self._checker.comparisons(after))

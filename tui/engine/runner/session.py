@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import msgspec
+
 from tui.engine.devices.cuda import Gpu, use_of
 from tui.engine.devices.emulator import NotEmulatedError, building
 from tui.engine.devices.emulator.launcher import EmulatedLauncher
@@ -16,6 +18,7 @@ from tui.engine.options import Options
 from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
 from tui.engine.roofline.export import write_for_user
 from tui.engine.roofline.settings import parse_share
+from tui.engine.runner import gpumkat
 from tui.engine.runner.compiling import (
     Compiled,
     cpp_name,
@@ -25,6 +28,7 @@ from tui.engine.runner.compiling import (
     with_reordered_blocks,
 )
 from tui.engine.runner.journal import Journal
+from tui.engine.runner.planning import Plan
 from tui.engine.runner.result import EMULATOR, Result
 from tui.engine.runner.spec import Case, Spec, Stage
 from tui.engine.worker import Worker, worker
@@ -76,6 +80,12 @@ class Session:
             self._reports[path, options] = report_for(path, case, options)
         report = self._reports[path, options]
         return Compiled(kernel_in(report, case), report, options)
+
+    def planned(self, spec: Spec, case: Case) -> Plan:
+        if spec.is_gpumkats and case.args and not case.skip:
+            args = gpumkat.bound(case.args, self.compiled(spec, case).parameters)
+            case = msgspec.structs.replace(case, args=args)
+        return Plan(spec, case)
 
     def image(self, built: Compiled, variables: Sequence[str]) -> bytes | str:
         """A cubin, or the path of the emulator's library."""

@@ -19,6 +19,7 @@ Tolerance = Annotated[float, Meta(ge=0)]
 Share = Annotated[float, Meta(gt=0, le=1)]
 Level = Literal["error", "warning", "info", "debug"]
 Stage = Literal["load", "upload", "launch", "download"]
+Order = str | list[int | list[int]]  # a word, a file, or the blocks themselves
 ORDERS = ("linear", "reverse", "random", "alternating")
 
 
@@ -103,7 +104,7 @@ class Case(Struct, frozen=True):
     timeout_s: Annotated[float, Meta(ge=0.001, le=1e6)] = 10
     args: list[Arg] | None = None  # with no grid either, nothing is launched
     checks: list[Check] = []
-    order: str | list[int | list[int]] = "linear"
+    order: Order = "linear"
     races: bool = True
     deterministic: bool = False
     max_time_ms: Positive | None = None
@@ -146,6 +147,7 @@ class Spec:
     stop_on_failure: bool = False
     report: str | None = None
     notes: tuple[str, ...] = ()
+    is_gpumkats: bool = False
 
     def beside(self, name: str) -> Path:
         """Paths in a spec are from its own folder."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,16 +34,19 @@ def read_spec(path: Path, source: Path | None = None) -> Spec:
         raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB. Put large data in .npy files.")
     try:
         text = read_text(path)
+        if "\0" in text:
+            raise InputError("it is not UTF-8 text. Save it as that.")
         is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".json"
         document = json.loads(text) if is_json else tomli.loads(text)
         if not (isinstance(document, dict) and document):
             raise InputError("it is empty, or no spec. One has a source and a kernel at the least.")
         notes: list[str] = []
-        if gpumkat.is_gpumkats(document):
+        if is_gpumkats := gpumkat.is_gpumkats(document):
             document, notes = gpumkat.converted(document, path, source)
         elif source:
             document["source"] = str(source.absolute())
-        return _spec(path, _lowered(document, ""), tuple(f"{path.name}: {e}" for e in notes))
+        spec, notes = _spec(path, _lowered(document, "")), [f"{path.name}: {e}" for e in notes]
+        return replace(spec, notes=tuple(notes), is_gpumkats=is_gpumkats)
     except (ValueError, RecursionError, InputError) as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -65,7 +69,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _spec(path: Path, document: dict[str, Any], notes: tuple[str, ...]) -> Spec:
+def _spec(path: Path, document: dict[str, Any]) -> Spec:
     _check_keys(document, (*Case.__struct_fields__, *Suite.__struct_fields__), "")
     suite = _converted(
         {e: document.pop(e) for e in Suite.__struct_fields__ if e in document}, Suite
@@ -87,7 +91,7 @@ def _spec(path: Path, document: dict[str, Any], notes: tuple[str, ...]) -> Spec:
         cases.append(
             msgspec.structs.replace(case, name=name + f" #{seen[name]}" * (seen[name] > 1))
         )
-    return Spec(path, title or path.stem, tuple(cases), suite.stop_on_failure, suite.report, notes)
+    return Spec(path, title or path.stem, tuple(cases), suite.stop_on_failure, suite.report)
 
 
 def merged(base: Table, own: Table) -> dict[str, Any]:

@@ -183,7 +183,7 @@ class RooflineTab(Tab):
     def sync(self) -> None:
         self._take_opened()
         kernel = self.bench.selected
-        run = self.bench.timed.get(place_of(kernel)) if kernel else None
+        run = self.bench.runs.get(place_of(kernel)) if kernel else None
         if roofs := self._profiled.follow(kernel, run, self.results.all):
             self.results.remove_all([roofs])
             self.results.put_first([roofs])

@@ -10,6 +10,7 @@ from tui.engine.errors import InputError
 from tui.engine.files import Stamp, has_changed, stamp_of
 from tui.engine.jobs import checkpoint
 from tui.engine.model import Finding
+from tui.engine.readers import sanitizer
 from tui.engine.runner import probing, wording
 from tui.engine.runner.finding_specs import specs_for
 from tui.engine.runner.journal import Journal
@@ -46,6 +47,8 @@ class RunState:
         self.cases: Sequence[Listed] = ()
         self.problems: Sequence[InputError] = ()
         self.results: dict[Key, Result] = {}
+        self.stale: set[Key] = set()  # their source has been saved since
+        self._ran_with: dict[Key, dict[Path, Stamp]] = {}
         self.changes: dict[Key, str] = {}
         self.trials: dict[Key, Sequence[Trial]] = {}
         self.errors: dict[Key, Sequence[Finding]] = {}  # compute-sanitizer's
@@ -88,8 +91,12 @@ class RunState:
             "specs", partial(specs_for, self._bench.files, list(self.drafted)), take
         )
 
-    def rerun_if_saved(self) -> None:
-        """Only the case that the user last ran, as it was then, and only for its source."""
+    def follow_saves(self) -> None:
+        """It reruns only the case that the user last ran, as it was then, for its source."""
+        for key in self.results.keys() - self.stale:
+            if has_changed(self._ran_with[key]):
+                self.stale.add(key)
+                self.revision += 1
         if self._followed and not self.running and has_changed(self._followed[1]):
             self.run([self._followed[0]])
 
@@ -147,8 +154,10 @@ class RunState:
         self._redraw()
 
     def run(self, chosen: Sequence[Listed]) -> None:
-        show, overrides = self._bench.tasks.on_screen(self._keep), dict(self.overrides)
-        self._followed = None if chosen[1:] else (chosen[0], self._stamps_of(chosen[0]))
+        overrides = dict(self.overrides)
+        stamps = {each.key: self._stamps_of(each) for each in chosen}
+        self._followed = None if chosen[1:] else (chosen[0], stamps[chosen[0].key])
+        show = self._bench.tasks.on_screen(partial(self._keep, stamps))
 
         def work(session: Session) -> list[Result]:
             results: list[Result] = []
@@ -175,18 +184,20 @@ class RunState:
         files = {source, *(path for each in reports for path in each.stamps)}
         return {path: stamp_of(path) for path in files if path.suffix not in (".toml", ".json")}
 
-    def _keep(self, result: Result) -> None:
+    def _keep(self, stamps: dict[Key, dict[Path, Stamp]], result: Result) -> None:
         key = Listed(result.spec, result.case).key
         if old := self.results.pop(key, None):
             self.changes[key] = wording.change(old, result)
         self.results[key], self.paused = result, None
+        self._ran_with[key] = stamps[key]
+        self.stale.discard(key)
         self.errors.pop(key, None)
         held = 0
         for each in list(self.results.values())[-2::-1]:
             if (held := held + each.buffer_bytes) > _MOST_KEPT_BYTES:
                 each.release()
-        if result.kernel and result.placed:
-            self._bench.timed[place_of(result.kernel)] = result
+        if result.kernel:
+            self._bench.runs[place_of(result.kernel)] = result
         self._redraw()
 
     def tune(self, chosen: Listed, is_fresh: bool) -> None:
@@ -211,7 +222,7 @@ class RunState:
     def sanitize(self, chosen: Listed) -> None:
         def then(done: tuple[Any, list[Finding]]) -> None:
             kernel, self.errors[chosen.key] = done
-            self._bench.add_findings(kernel, probing.SANITIZER, done[1])
+            self._bench.add_findings(kernel, sanitizer.ORIGIN, done[1])
             self._say(f"compute-sanitizer found {counted(len(done[1]), 'error')}.")
 
         self._start([chosen], lambda session: probing.sanitized(session, *chosen), then)

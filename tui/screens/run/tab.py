@@ -129,7 +129,7 @@ class RunTab(Tab):
 
     def sync(self) -> None:
         self.state.read_specs()
-        self.state.rerun_if_saved()
+        self.state.follow_saves()
         self._redraw()
 
     def _redraw(self) -> None:
@@ -158,6 +158,8 @@ class RunTab(Tab):
     def _case_row(self, listed: Listed, width: int) -> Row:
         result = self.state.results.get(listed.key)
         mark = (result.outcome, ROLES[result.outcome]) if result else ("·", "dim")
+        if listed.key in self.state.stale:
+            mark = ("stale", "dim")
         if self.state.running == listed.key:
             mark = ("pause" if self.state.paused else "…", "info")
         time = f" {spelled_time(result.timing.median_s)}" if result and result.timing else ""

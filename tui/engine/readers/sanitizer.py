@@ -1,0 +1,45 @@
+"""What compute-sanitizer prints, as findings."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tui.engine.model import Finding, Location
+from tui.engine.sources import user_frames
+from tui.engine.words import counted
+
+ORIGIN = "sanitizer"
+_PREFIX = "========="
+# The offset comes after the function's name, or in older versions before it.
+_PLACE = re.compile(
+    r"(?:\bat |Device Frame: ?)(?:.*?\+)?0x(?P<offset>[0-9a-f]+)"
+    r"(?: in (?P<file>.+?):(?P<line>\d+)\b)?"
+)
+_DETAIL = ("by thread", "Access", "Address", "and is")
+
+
+def _locations(lines: Sequence[str]) -> list[Location]:
+    places = filter(None, map(_PLACE.search, lines))
+    return [Location(each["file"], int(each["line"])) for each in places if each["file"]]
+
+
+def findings_in(report: str, tool: str) -> Iterator[Finding]:
+    """One for each kind of error at each line, where it reports one for each thread."""
+    found: dict[tuple[str, Location | None], list[tuple[int, str]]] = {}
+    own = (line for line in report.splitlines() if line.startswith(_PREFIX))
+    for block in re.split(r"\n(?=\S)", "\n".join(line[len(_PREFIX) + 1 :] for line in own)):
+        lines = [each.strip() for each in block.strip().splitlines()]
+        details = [each for each in lines if each.startswith(_DETAIL)]
+        partners = [each for each in lines if each.startswith("and ") and each not in details]
+        frames = [each for each in lines if each not in (*details, *partners)]
+        if place := _PLACE.search("\n".join(frames)):
+            title = re.sub(r"^(error|warning): | at .*|\.$", "", lines[0], flags=re.IGNORECASE)
+            title += "".join(f" and an access at line {e.line}" for e in _locations(partners)[:1])
+            location = next(iter(user_frames(_locations(frames))), None)
+            seen = int(place["offset"], 16), "; ".join(details).replace("; and", ", and")
+            found.setdefault((title, location), []).append(seen)
+    for (title, location), each in found.items():
+        cause = f"Reported {counted(len(each), 'time')}" + f", first {each[0][1]}" * bool(
+            each[0][1]
+        )
+        offsets = tuple(sorted({offset for offset, _ in each}))
+        yield Finding(tool, "warning", title, f"{cause}.", "", offsets, location, origin=ORIGIN)
