@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import RUNNING, SAMPLES, spec_file
+from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, spec_file
 from tui.engine.options import Options
 from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Session
@@ -60,18 +60,29 @@ def test_each_planted_fault_is_named_at_its_line_and_the_next_case_runs():
 
 
 def test_a_file_with_host_code_and_a_kernel_that_cannot_be_emulated_runs_its_others(tmp_path):
-    source = """#include <cstdio>
+    source = """#ifdef __CUDACC__
     namespace blas {
     __global__ void saxpy(int n, float a, const float *x, float *y) {
         for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += 1024) y[i] += a * x[i];
     }
     __global__ void waits(int n, float a, const float *x, float *y) { y[0] = *(float *)malloc(n); }
+    __global__ void deep(int n, float a, const float *x, float *y) {
+        y[0] = tex3D<float>(n, a, a, a) + '{';
+    }
     }
     int main() { blas::saxpy<<<1, 32>>>(0, 0, 0, 0); return cudaDeviceSynchronize(); }
+    #endif
     """
-    cases = '[{ kernel = "saxpy" }, { kernel = "waits" }]'
+    cases = '[{ kernel = "saxpy" }, { kernel = "waits" }, { kernel = "deep" }]'
     results = results_of(spec_file(tmp_path, source=source, cases=cases))
-    assert [each.outcome for each in results.values()] == ["pass", "skip"]
+    assert [each.outcome for each in results.values()] == ["pass", "skip", "skip"]
+    assert "a function that needs tex3D, at saxpy.cu:7" in results["deep"].message
+
+
+def test_lines_are_right_after_much_host_code(tmp_path):
+    host = "void host(volatile float *x) {" + "x[1] += x[2];" * 400 + "}\n"
+    spec = spec_file(tmp_path, source=host + SAXPY_SOURCE.replace("i < n", "i <= n"))
+    assert results_of(spec)["saxpy"].location.line == 4
 
 
 def test_the_timeout_is_of_the_launch_and_not_of_compiling(tmp_path, as_json):

@@ -1,6 +1,7 @@
 // What a sound kernel may use. features.toml holds each against NumPy.
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cuda/atomic>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -36,6 +37,20 @@ __global__ void totals(const float *in, float *sum, int *largest, int n) {
         atomicAdd(sum, in[i]);
         atomicMax(largest, int(in[i] * 1000));
     }
+}
+
+struct Table {
+    int values[500];
+};
+
+// One atomic for the lanes that come together.
+__global__ void filtered(Table table, int *count, int *kept) {
+    int value = table.values[threadIdx.x];
+    if (value % 3) return;
+    auto group = cg::coalesced_threads();
+    cuda::atomic_ref<int, cuda::thread_scope_device> total(*count);
+    int first = group.thread_rank() ? 0 : total.fetch_add(group.size());
+    kept[group.shfl(first, 0) + group.thread_rank()] = value;
 }
 
 __global__ void narrow(const __half2 *a, const __nv_bfloat16 *b, __half2 *c, __nv_bfloat16 *d, __half k) {

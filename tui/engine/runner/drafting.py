@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tui.engine.declarations import Declared, declared_in
+from tui.engine.declarations import Declared, declared_parameters
 from tui.engine.errors import InputError
 from tui.engine.files import read_text
 from tui.engine.model import Kernel, Report
@@ -23,13 +23,17 @@ def _quoted(text: str) -> str:
 def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path) -> str:
     """For a file in that folder. The sizes are guesses, and say so."""
     source = Path(kernel.input)
-    if report is None or report.kind not in ("source", "PTX", "cubin"):
+    if not (report and kernel.code) or report.kind not in ("source", "PTX", "cubin"):
         raise InputError(f"A spec needs source, PTX or a cubin, and {source.name} is none of them.")
-    parameters = declared_in(kernel, read_text(source) if report.kind == "source" else "")
+    listing = next(kernel.code.listings([kernel.symbol]))
+    parameters = declared_parameters(kernel, listing)
+    text = read_text(source) if report.kind == "source" else ""
+    shared = '"8 * block_x * block_y"' if re.search(r"extern\s+__shared__", text) else 0
     sizes = [each for each in parameters if _is_size(each)]
-    is_square = len(sizes) > 1 or _uses_y(kernel)
-    size = _SIDE if is_square else _COUNT
-    extent = [_name(sizes[0]) if len(sizes) == 1 else size] * (1 + is_square)
+    is_square = any(re.search(r"SR_(TID|CTAID)\.Y", e.operation.text) for e in listing.instructions)
+    size = _SIDE if is_square or sizes[1:] else _COUNT
+    extent = [_name(sizes[0]) if len(sizes) == 1 else _SIDE if is_square else _COUNT]
+    extent *= 1 + is_square
     threads = min(kernel.resources.max_threads or 256, 256)
     block: Sequence[int] = (32, max(threads // 32, 1)) if is_square else (threads,)
     lines = [
@@ -40,7 +44,7 @@ def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path)
         *([f"flags = [{', '.join(map(_quoted, options.flags))}]"] if options.flags else []),
         f"threads = {json.dumps(extent)}  # or grid = [blocks]",
         f"block = {list(kernel.launch.block if kernel.launch else block)}",
-        "shared_bytes = 0",
+        f"shared_bytes = {shared}",
         "args = [",
         *(f"    {_argument(each, size, extent)}" for each in parameters),
         "]",
@@ -52,12 +56,6 @@ def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path)
 def _is_size(parameter: Declared) -> bool:
     is_whole = re.search(r"int|long|size_t|unsigned", parameter.type_text)
     return bool(is_whole and not parameter.is_pointer and "Object" not in (parameter.text or ""))
-
-
-def _uses_y(kernel: Kernel) -> bool:
-    listings = kernel.code.listings([kernel.symbol]) if kernel.code else ()
-    texts = (each.operation.text for listing in listings for each in listing.instructions)
-    return any("SR_TID.Y" in each or "SR_CTAID.Y" in each for each in texts)
 
 
 def _name(parameter: Declared) -> str:

@@ -146,7 +146,7 @@ def varied(case: Case, own: Table) -> Case:
 
 def _converted(table: Table, kind: type[Made]) -> Made:
     try:
-        return msgspec.convert(table, kind)
+        return msgspec.convert(table, kind, strict=False)  # so that 4.0 can be a count
     except msgspec.ValidationError as error:
         what, _, where = str(error).partition(" - at `$.")
         what = re.sub(r"Object missing required field `(\w+)`", r"the key '\1' is missing", what)

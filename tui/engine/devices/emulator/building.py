@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from tui import __version__
 from tui.engine import cache
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.emulator.rewriting import rewritten
+from tui.engine.devices.emulator.rewriting import rewritten, without_bodies
 from tui.engine.errors import InputError, MissingToolError
 from tui.engine.files import Scratch, read_text
 from tui.engine.jobs import in_parallel, progress, run_tool
@@ -19,9 +20,11 @@ from tui.engine.toolchain.flags import FOLDERS
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import header_folders
 from tui.engine.toolchain.unit import include_text, macro_text
+from tui.engine.words import shortened
 
 HERE = Path(__file__).parent
 _RUNTIME = ("scheduler.cpp", "memory.cpp", "textures.cpp")
+_TRIES = 4  # as one error can hide another
 _COMMON = (
     *("-fPIC", "-w", "-fvisibility=hidden", "-fno-strict-aliasing"),
     "-U_FORTIFY_SOURCE",  # it forbids the jumps between threads' stacks
@@ -31,6 +34,10 @@ _KERNEL = (
     *("-O1", "-fwrapv", "-fpermissive", "-fno-threadsafe-statics", "-fsigned-char"),
     *("-ffunction-sections", "-fdata-sections"),  # so that the linker drops host code
     "-fno-gnu-unique",  # or the library could not be unloaded, to reset its variables
+)
+_LINKED = (
+    *("-shared", "-Wl,--gc-sections,--no-undefined"),
+    "-Wl,-Ttext=0x4000000",  # the lines of dropped code stay at 0, and would pass for a kernel's
 )
 _CHECKED = (
     "-fsanitize=thread,alignment",
@@ -81,15 +88,32 @@ def build(
         words = "-std=c++17", "-O2", "-c", HERE / name, "-o"
         return cache.kept(f"{name}.o", own, lambda path: run(*words, path))
 
+    def compile_what_can_be() -> None:
+        source = text
+        for tries_left in reversed(range(_TRIES)):
+            (scratch.path / "unit.ii").write_text(source, encoding="utf-8")
+            outcome = run_tool([compiler, *_COMMON, *flags, "-c", "unit.ii"], folder=scratch.path)
+            if not outcome.status:
+                return
+            attempt = Attempt("g++", False, outcome.errors)
+            wants = {e.location: _want(e.message) for e in reversed(attempt.diagnostics)}
+            if source == (source := without_bodies(source, wants)) or not tries_left:
+                raise _refusal(recipe, attempt)
+
     def library(path: Path) -> None:
-        (scratch.path / "unit.ii").write_text(text, encoding="utf-8")
-        steps: list[Callable[[], object]] = [partial(run, *flags, "-c", "unit.ii")]
+        steps: list[Callable[[], object]] = [compile_what_can_be]
         _, *objects = in_parallel(
             lambda step: step(), steps + [partial(runtime, e) for e in _RUNTIME]
         )
-        run("-shared", "-Wl,--gc-sections,--no-undefined", "unit.o", *map(str, objects), "-o", path)
+        run(*_LINKED, "unit.o", *map(str, objects), "-o", path)
 
-    return cache.kept("emulated.so", f"{own}{flags}{text}", library)
+    return cache.kept("emulated.so", f"{__version__}{own}{flags}{text}", library)
+
+
+def _want(error: str) -> str:
+    if unknown := re.search(r"'([\w:]+)' (was not declared|is not a member)", error):
+        return f"a function that needs {unknown[1]}"
+    return f"a function that g++ refuses ({shortened(error, 200)})"
 
 
 def _refusal(recipe: Recipe, attempt: Attempt) -> InputError:

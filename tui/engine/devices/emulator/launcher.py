@@ -120,9 +120,11 @@ class EmulatedLauncher:
         self, shape: Shape, blocks: NDArray[np.uint32] | None, order: ThreadOrder, timeout_s: float
     ) -> Launched:
         assert self._library
-        regions = (_Region * (len(self._buffers) + 1))()
-        for at, (name, each) in enumerate(self._buffers.items()):
-            regions[at] = _Region(each.ctypes.data, each.nbytes, f"`{name}`".encode())
+        named = [(f"`{name}`", each) for name, each in self._buffers.items()]
+        named += [("an argument", e) for e in self._parameters if e.nbytes > 16]  # memcpy reads it
+        regions = (_Region * (len(named) + 1))()
+        for at, (name, each) in enumerate(named):
+            regions[at] = _Region(each.ctypes.data, each.nbytes, name.encode())
         pointers = np.array([each.ctypes.data for each in self._parameters], np.uint64)
         launch = _Launch(
             *(self._symbol, pointers.ctypes.data, ctypes.addressof(regions)),

@@ -203,6 +203,29 @@ extern "C" {
     HOOK(volatile_read, size, READ, true) HOOK(volatile_write, size, WRITE, true)
 HOOKS(1) HOOKS(2) HOOKS(4) HOOKS(8) HOOKS(16)
 
+// What cuda::atomic and std::atomic are made of. Only one thread runs at a time.
+#define UPDATE(bits, name, updated)                                                         \
+    uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *at, uint##bits##_t value) { \
+        touch(at, bits / 8, ATOMIC, true, CALLER);                                          \
+        uint##bits##_t old = *at;                                                           \
+        return *at = updated, old;                                                          \
+    }
+#define SWAP(bits, name)                                                                                       \
+    bool __tsan_atomic##bits##_##name(uint##bits##_t *at, uint##bits##_t *expected, uint##bits##_t value) {    \
+        touch(at, bits / 8, ATOMIC, true, CALLER);                                                             \
+        return *at == *expected ? (*at = value, true) : (*expected = *at, false);                              \
+    }
+#define ATOMICS(bits)                                                                                      \
+    uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t *at) {                                        \
+        return touch(at, bits / 8, READ, true, CALLER), *at;                                               \
+    }                                                                                                      \
+    UPDATE(bits, store, value) UPDATE(bits, exchange, value)                                               \
+    UPDATE(bits, fetch_add, old + value) UPDATE(bits, fetch_sub, old - value)                              \
+    UPDATE(bits, fetch_and, old & value) UPDATE(bits, fetch_or, old | value)                               \
+    UPDATE(bits, fetch_xor, old ^ value) SWAP(bits, compare_exchange_strong) SWAP(bits, compare_exchange_weak)
+ATOMICS(8) ATOMICS(16) ATOMICS(32) ATOMICS(64)
+void __tsan_atomic_thread_fence() { publish(); }
+
 void __tsan_read_range(void *address, size_t size) { touch(address, size, READ, false, CALLER); }
 void __tsan_write_range(void *address, size_t size) { touch(address, size, WRITE, false, CALLER); }
 void __tsan_init() {}
@@ -230,6 +253,10 @@ void *emulator_memset(void *to, int byte, size_t size) {
 void *emulator_malloc(size_t size) {
     if (launch) last_place = CALLER, stop(UNSUPPORTED, "reaches malloc");
     return malloc(size);
+}
+long emulator_clock() {
+    if (launch) last_place = CALLER, stop(UNSUPPORTED, "reaches the GPU's clock");
+    return 0;
 }
 void emulator_assert_fail(const char *claim, const char *, unsigned, const char *) {
     if (!launch) abort();

@@ -1,7 +1,10 @@
 """What no macro can do to CUDA source, done once it is preprocessed. Lines keep their numbers."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+from tui.engine.model import Location
 
 _MARKER = re.compile(r'^(# \d+ ".*"[ \d]*)$', re.MULTILINE)
 _LITERAL = re.compile(
@@ -11,6 +14,7 @@ _FOUND = re.compile(
     r"(?P<shared>\b__shared__\b)|(?P<launch><<<[^;]*?>>>)|(?<![(,])\b(?P<noinline>__noinline__)\b"
     r"|\b(?:asm|__asm|__asm__)\b(?:\s*(?:volatile|__volatile__))?\s*(?P<asm>\()"
 )
+_BEFORE_BODY = re.compile(r"\)(?:\s|\b(?:const|noexcept|override|final)\b|->[^;{}()]*)*\Z")
 _ATTRIBUTE = re.compile(r"\b(?:__attribute__|alignas)\s*\(")
 Edit = tuple[int, int, str]
 
@@ -24,8 +28,52 @@ def rewritten(preprocessed: str) -> str:
     return "".join(parts)
 
 
+def without_bodies(preprocessed: str, wants: Mapping[Location, str]) -> str:
+    """Each function with one of those lines only says what it wants, so that the rest can run."""
+    errors = dict(_offsets(preprocessed, wants))
+    code = _masked(_MARKER.sub(lambda each: " " * len(each[0]), preprocessed))
+    parts, done = [], 0
+    for start, end in _bodies(code):
+        own = (want for (first, last), want in errors.items() if first < end and last > start)
+        if want := next(own, None):
+            lines = preprocessed[start:end].split("\n")[1:]
+            markers = "".join("\n" + each * bool(_MARKER.fullmatch(each)) for each in lines)
+            call = f"emulator::unsupported({json.dumps(want)}); __builtin_trap();"
+            parts += [preprocessed[done:start], "{", call, markers, "}"]
+            done = end
+    return "".join(parts) + preprocessed[done:]
+
+
+def _offsets(text: str, wants: Mapping[Location, str]) -> Iterator[tuple[tuple[int, int], str]]:
+    """Where each of those lines starts and ends."""
+    file, number, offset = "", 0, 0
+    for line in text.split("\n"):
+        if _MARKER.fullmatch(line):
+            file, number = line.split('"')[1], int(line.split()[1]) - 1
+        elif want := wants.get(Location(file, number := number + 1)):
+            yield (offset, offset + len(line)), want
+        offset += len(line) + 1
+
+
+def _bodies(code: str) -> Iterator[tuple[int, int]]:
+    """Of the functions that lie in no other, with their braces."""
+    start = depth = 0
+    for brace in re.finditer("[{}]", code):
+        if depth:
+            depth += 1 if brace[0] == "{" else -1
+            yield from [(start, brace.end())] * (not depth)
+        elif brace[0] == "{" and _BEFORE_BODY.search(
+            code, max(brace.start() - 300, 0), brace.start()
+        ):
+            start, depth = brace.start(), 1
+
+
+def _masked(text: str) -> str:
+    return _LITERAL.sub(lambda each: re.sub(r"\S", '"', each[0]), text)
+
+
 def _edited(text: str) -> str:
-    code = _LITERAL.sub(lambda each: re.sub(r"\S", '"', each[0]), text)
+    code = _masked(text)
     parts, done = [], 0
     for start, end, new in _edits(code):
         if start >= done:

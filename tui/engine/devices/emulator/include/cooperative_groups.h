@@ -44,6 +44,39 @@ template <unsigned SIZE, class Parent = void> struct thread_block_tile {
 };
 template <unsigned SIZE> thread_block_tile<SIZE> tiled_partition(const thread_block &) { return {}; }
 
+// The lanes of a mask, such as those that run together.
+struct coalesced_group {
+    unsigned lanes;
+    unsigned mask() const { return lanes; }
+    unsigned size() const { return __builtin_popcount(lanes); }
+    unsigned num_threads() const { return size(); }
+    unsigned thread_rank() const { return __builtin_popcount(lanes & ((1u << emulator::lane()) - 1)); }
+    BUILT_IN void sync() const { __syncwarp(lanes); }
+    BUILT_IN int any(int vote) const { return __any_sync(lanes, vote); }
+    BUILT_IN int all(int vote) const { return __all_sync(lanes, vote); }
+    template <class T> BUILT_IN T shfl(T value, unsigned rank) const {
+        unsigned rest = lanes;
+        for (rank %= size(); rank; --rank) rest &= rest - 1;
+        return __shfl_sync(lanes, value, __builtin_ctz(rest));
+    }
+};
+BUILT_IN coalesced_group coalesced_threads() { return {__activemask()}; }
+
+// Any of them. With no lanes, it is the block.
+struct thread_group {
+    coalesced_group part = {};
+    thread_group(const thread_block &) {}
+    template <class Group> thread_group(const Group &group) : part{group.mask()} {}
+    unsigned size() const { return part.lanes ? part.size() : thread_block::size(); }
+    unsigned num_threads() const { return size(); }
+    unsigned thread_rank() const { return part.lanes ? part.thread_rank() : thread_block::thread_rank(); }
+    BUILT_IN void sync() const { part.lanes ? part.sync() : __syncthreads(); }
+};
+BUILT_IN thread_group tiled_partition(const thread_block &, unsigned size) {
+    if (size > 32) emulator::unsupported("a tile wider than a warp");
+    return coalesced_group{~0u >> (32 - size) << emulator::lane() / size * size};
+}
+
 template <class Group> BUILT_IN void sync(const Group &group) { group.sync(); }
 
 }  // namespace cooperative_groups

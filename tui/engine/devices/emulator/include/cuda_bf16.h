@@ -2,8 +2,11 @@
 #pragma once
 #include <cuda_fp16.h>
 #pragma push_macro("__CUDA_ARCH__")
+#pragma push_macro("__CUDACC__")
 #undef __CUDA_ARCH__
+#undef __CUDACC__
 #include_next <cuda_bf16.h>
+#pragma pop_macro("__CUDACC__")
 #pragma pop_macro("__CUDA_ARCH__")
 
 #include "narrow_floats.h"

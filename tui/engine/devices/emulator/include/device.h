@@ -3,17 +3,20 @@
 #pragma redefine_extname memcpy emulator_memcpy
 #pragma redefine_extname memset emulator_memset
 #pragma redefine_extname malloc emulator_malloc
+#pragma redefine_extname clock emulator_clock
 #pragma redefine_extname __assert_fail emulator_assert_fail
 #include <assert.h>
+#include <cuda_runtime.h>
 #include <stdio.h>
 #include <string.h>
-#include <vector_functions.h>
+#include <time.h>
 
 #include <type_traits>
 #include <utility>
 
 #include "../runtime.h"
 
+#define __CUDACC__
 #define __CUDA_ARCH__ EMULATED_ARCH
 #undef __shared__  // rewriting.py deals with it, and with __noinline__
 #undef __launch_bounds__
