@@ -107,7 +107,7 @@ def build(
         )
         run(*_LINKED, "unit.o", *map(str, objects), "-o", path)
 
-    return cache.kept("emulated.so", f"{__version__}{own}{flags}{text}", library)
+    return cache.kept("emulated.so", f"{__version__}{own}{flags}{_LINKED}{text}", library)
 
 
 def _want(error: str) -> str:
