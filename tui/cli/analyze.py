@@ -118,7 +118,7 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "samples": kernel.sample_count,
         "metrics": {name: metric.value for name, metric in kernel.metrics.items()},
         "findings": [finding_json(finding) for finding in analysis.findings],
-        "accesses": [{**access._asdict(), "predicted": None} for access in analysis.accesses],
+        "accesses": [access._asdict() for access in analysis.accesses],
         "launches": len(kernel.launches) if kernel.launches else None,
         "total_ns": kernel.time_ns,
     }

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 
 from tui.engine.jobs import checkpoint, in_parallel
 from tui.engine.model import AccessSite, Analysis, Executed, Finding, Kernel, Listing, Samples
+from tui.engine.prediction.predict import UNREACHED
 from tui.engine.public import found_by_plugins
 from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
@@ -56,15 +57,6 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     if resources.spill_store_bytes is None and kernel.marks_spills:
         stored, loaded = spill_bytes(program, marked_spills(program))
         resources = replace(resources, spill_store_bytes=stored, spill_load_bytes=loaded)
-    executed, never = kernel.executed or {}, Executed(0, None, {})
-    accesses = tuple(
-        AccessSite(
-            each.offset, access.space, *executed.get(each.offset, never).a_request(access.space)
-        )
-        for each in program.instructions
-        for access in each.operation.accesses
-        if access.space in ("global", "shared")
-    )
     ranked = tuple(sorted(findings, key=rank))
     analysis = Analysis(
         kernel,
@@ -72,10 +64,21 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         resources,
         len(program.instructions),
         subject.has_lines,
-        accesses,
+        tuple(_accesses(subject)),
         program.listing,
     )
     return replace(analysis, findings=(*ranked, *found_by_plugins(analysis)))
+
+
+def _accesses(subject: Subject) -> Iterator[AccessSite]:
+    executed, never = subject.kernel.executed or {}, Executed(0, None, {})
+    for index, each in enumerate(subject.program.instructions):
+        for space in (e.space for e in each.operation.accesses if e.space in ("global", "shared")):
+            measured, ideal = executed.get(each.offset, never).a_request(space)
+            found = subject.predictions.get((index, space), UNREACHED)
+            assumes = f"{subject.block}{found.condition}" if found.cost else None
+            figures = measured, ideal or found.ideal, found.cost
+            yield AccessSite(each.offset, space, *figures, assumes, found.why_unknown or None)
 
 
 def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:

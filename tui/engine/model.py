@@ -192,8 +192,11 @@ class Kernel:
 class AccessSite(NamedTuple):
     offset: int
     space: str
-    measured: float | None = None  # these two are sectors or wavefronts a request
+    measured: float | None = None  # these three are sectors or wavefronts a request
     ideal: float | None = None
+    predicted: float | None = None
+    assumes: str | None = None  # what the prediction rests on
+    why_unknown: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

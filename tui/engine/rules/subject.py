@@ -1,19 +1,20 @@
 """What a rule is given, and what it gives back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from tui.engine.declarations import Declared, declared_parameters
 from tui.engine.model import Kernel, Location, Severity
+from tui.engine.prediction.predict import Block, Key, Prediction, block_for, predict
 from tui.engine.rules.buffers import Buffers
 from tui.engine.sass.program import Program
 from tui.engine.sources import is_library_file, user_frames
 
 Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
+Group = TypeVar("Group", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,15 @@ class Subject:
     @cached_property
     def buffers(self) -> Buffers:
         return Buffers(self.program, self.parameters)
+
+    @cached_property
+    def block(self) -> Block:
+        return block_for(self.kernel, self.program)
+
+    @cached_property
+    def predictions(self) -> Mapping[Key, Prediction]:
+        is_nvidias = self.kernel.vendor == "nvidia"
+        return predict(self.program, self.block.shape, self.parameters) if is_nvidias else {}
 
     @cached_property
     def has_lines(self) -> bool:
@@ -79,8 +89,8 @@ class Subject:
         return list(grouped(ordered, lambda item: self.location(index(item))).values())
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = defaultdict(list)
+def grouped(items: Iterable[Item], key: Callable[[Item], Group]) -> dict[Group, list[Item]]:
+    groups: dict[Group, list[Item]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups

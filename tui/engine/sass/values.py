@@ -55,6 +55,8 @@ class Values:
         self.inputs: list[dict[int, Value]] = [{}] * size
         self.outputs: list[Sequence[Value]] = [()] * size
         self._written = {loop: liveness.written_in(loop.blocks) for loop in graph.loops}
+        self.incoming: dict[Value, dict[Block, Value]] = {}  # a merge's, by the block they leave
+        self.at_returns: dict[str, dict[Block, dict[int, Value]]] = {}  # by routine
         self._controls: dict[Block, list[Value]] = {}
         self._build()
 
@@ -67,8 +69,12 @@ class Values:
             for index in block.indices:
                 self._step(index, current)
             at_end[block] = current
+            if graph.instructions[block.end - 1].operation.flow is Flow.RETURN:
+                self.at_returns.setdefault(block.routine, {})[block] = current
         for block, merge in merges:
-            states = [at_end[each] for each in block.predecessors if each in at_end]
+            ends = {each: at_end[each] for each in block.predecessors if each in at_end}
+            self.incoming[merge] = {e: at.get(merge.register, UNDEFINED) for e, at in ends.items()}
+            states = list(ends.values())
             if block.routine and block is graph.entries[block.routine]:
                 states += [self.inputs[i] for i in self._liveness.calls if graph.callee(i) is block]
             incoming = dict.fromkeys(state.get(merge.register, UNDEFINED) for state in states)

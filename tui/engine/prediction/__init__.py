@@ -1,0 +1,1 @@
+"""Sectors and wavefronts a request, from the machine code alone."""
