@@ -121,6 +121,22 @@ print({MEMCHECK!r})"""
     assert any("--launch-count=1" in each for each in profilers())
 
 
+def test_under_a_tool_buffers_have_no_guard_bands_to_hide_an_overrun(python):
+    script = """import pickle, numpy
+from tui.engine.devices.cuda import installed_driver
+from tui.engine.devices.driver import Context
+from tui.engine.devices.gpu_launcher import GpuLauncher
+from tui.engine.devices.launching import Argument, Launched
+from tui.engine.runner import probing
+real = Context.allocate
+Context.allocate = lambda self, size: print(size) or real(self, size)
+GpuLauncher.load = GpuLauncher.launch = lambda *given: Launched()
+buffers = [Argument("y", "buffer", numpy.zeros(5, "f"))]
+pickle.loads = lambda _: (installed_driver().gpus[0], b"", "", buffers, None, 60)
+probing.launch(probing.__file__)"""
+    assert python("-c", script).stdout == "20\n"
+
+
 def test_the_sanitizers_errors_are_put_on_the_users_lines():
     (bad,) = findings_in(MEMCHECK, "memcheck")
     assert (bad.location, bad.offsets) == (Location("/k/my saxpy.cu", 3), (0xA0,))

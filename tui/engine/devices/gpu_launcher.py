@@ -47,7 +47,8 @@ class Transfers(NamedTuple):
 
 
 class GpuLauncher:
-    def __init__(self, gpu: Gpu, most_sms: int | None = None) -> None:
+    def __init__(self, gpu: Gpu, most_sms: int | None = None, is_guarded: bool = True) -> None:
+        self._guard = _GUARD * is_guarded
         self._gpu, self._context, self._monitor = gpu, Context(gpu.index), Monitor(gpu.uuid)
         self._sms = _confined_to(gpu, most_sms) if most_sms else gpu.multiprocessors
         self._module: object = None
@@ -88,9 +89,9 @@ class GpuLauncher:
             if each.binding == "symbol":
                 self._places[each.name] = self._variable(each.name, each.values.nbytes)
             else:
-                start = self._allocate(size := each.values.nbytes + 2 * _GUARD)
+                start = self._allocate(size := each.values.nbytes + 2 * self._guard)
                 self._context.clear(start, size, _GUARD_BYTE)
-                self._places[each.name] = start + np.uint64(_GUARD)
+                self._places[each.name] = start + np.uint64(self._guard)
             self._context.upload(self._places[each.name], each.values)
 
     def _variable(self, name: str, wanted: int) -> np.uint64:
@@ -144,7 +145,7 @@ class GpuLauncher:
                 self._allow_shared(shape.shared_bytes)
                 self.enqueue()
                 call("cuCtxSynchronize")
-                fault = self._overrun()
+                fault = self._overrun() if self._guard else ""
             except DriverError as error:
                 fault = str(error)
         return Launched(fault, "fault" if fault else "done", "".join(printed))

@@ -39,7 +39,7 @@ def launch(file: str) -> None:
     gpu, image, symbol, arguments, shape, limit_s = pickle.loads(Path(file).read_bytes())
     signal.alarm(limit_s)  # whose default is to end the process, even inside the driver
     try:
-        launcher = GpuLauncher(gpu)
+        launcher = GpuLauncher(gpu, is_guarded=False)  # memcheck would take the bands for buffer
         launcher.load(image, symbol)
         launcher.upload(arguments)
         fault = launcher.launch(shape, None, "forward", limit_s).fault
