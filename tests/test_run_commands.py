@@ -147,6 +147,16 @@ def test_tuning_drops_checks_and_ranks(tmp_path, as_json, run):
     assert "9 of 9 are from an earlier sweep" in errors and "Nothing was timed" in output
 
 
+def test_with_no_checks_a_trial_is_held_to_the_sources_own_default_at_its_scale(tmp_path, as_json):
+    source = """#ifndef TIMES
+    #define TIMES 1
+    #endif
+    __global__ void saxpy(float *y) { y[0] = TIMES * 1e-6f; }"""
+    keys = {"args": '[{ name = "y", type = "float", shape = 1 }]', "checks": None, "races": "false"}
+    spec = spec_file(tmp_path, "[tune]\ndefines = { TIMES = [2] }", source, **keys)
+    assert "expected 9.9" in as_json("tune", spec, status=1)["cases"][0]["trials"][0]["message"]
+
+
 def test_a_sweep_that_was_cut_short_goes_on_until_its_source_changes(tmp_path, run, monkeypatch):
     spec = spec_file(tmp_path, "[tune]\nblock = [250, 256, 512]")
     launched, real = [], tuning.run_case

@@ -29,6 +29,7 @@ from tui.engine.toolchain.recipe import recipe_for
 VERSION = 1
 MOST_TRIALS = 10_000
 _MOST_KEPT = 200  # sweeps that can be resumed
+_UNPAUSED = {"debug": {"step": False, "break_at": []}}
 Status = Literal["pass", "unchecked", "fail", "dropped"]
 Settings = dict[str, Any]
 
@@ -84,22 +85,20 @@ def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
         yield " ".join(words), settings
 
 
-def _with_checks(spec: Spec, case: Case) -> Case:
+def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
     """With none of its own, each result must be near that of the case as it is written."""
     case = msgspec.structs.replace(case, defines=defines_of(case))
     if case.checks or not case.args:
         return case
-    keys = ("block", "defines", "template")
-    written = {key: getattr(case, key) for key in keys}
-    checks = [
-        {
-            "buffer": name,
-            "kernel": written,
-            "rtol": (rtol := Tolerance.loose(each).rtol),
-            "atol": rtol,
-        }
-        for name, each in Plan(spec, case).before.items()
-    ]
+    # As a list, since a table would be merged with the trial's own defines.
+    defines = [f"{k}={int(e) if isinstance(e, bool) else e}" for k, e in defines_of(case).items()]
+    written = {"block": case.block, "defines": defines, "template": case.template}
+    # Its results set the scale, or small ones would all lie within the tolerance.
+    first = run_case(session, spec, varied(case, {"samples": 1, "races": False, **_UNPAUSED}))
+    checks = []
+    for name, values in (first.after or Plan(spec, case).before).items():
+        rtol, atol, _ = Tolerance.loose(values)
+        checks.append({"buffer": name, "kernel": written, "rtol": rtol, "atol": atol})
     return varied(case, {"checks": checks})
 
 
@@ -138,16 +137,16 @@ def tune(
     on_trial: Callable[[Sequence[Trial]], object] = lambda trials: None,
 ) -> tuple[list[Trial], int]:
     """The best first, and how many were taken from a sweep that was cut short or run before."""
-    path, base = _progress_file(session, spec, case), _with_checks(spec, case)
-    wanted = dict(_combinations(case))
+    path, wanted = _progress_file(session, spec, case), dict(_combinations(case))
     done = {
         each.label: each for each in ([] if is_fresh else _earlier(path)) if each.label in wanted
     }
     resumed, pending = len(done), [each for each in wanted.items() if each[0] not in done]
+    base = _with_checks(session, spec, case) if pending else case
 
     def prepare(combination: tuple[str, Settings]) -> Case | Trial:
         label, settings = combination
-        own = varied(base, {**settings, "name": label, "debug": {"step": False, "break_at": []}})
+        own = varied(base, {**settings, "name": label, **_UNPAUSED})
         try:
             names = Plan(spec, own).constants
         except InputError as error:
