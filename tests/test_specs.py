@@ -12,6 +12,7 @@ from PIL import Image
 
 from tests.helpers import SAXPY, spec_file, write
 from tui.engine.errors import InputError
+from tui.engine.runner.checking import Checker
 from tui.engine.runner.comparing import Comparison, Tolerance
 from tui.engine.runner.expressions import evaluate
 from tui.engine.runner.planning import Plan
@@ -161,3 +162,28 @@ def test_a_nan_or_an_infinity_is_near_only_itself():
     got, expected = np.float32([np.nan, 1, np.inf, 1]), np.array([1, np.nan, np.inf, np.inf])
     wrong = Comparison.of("y", got, expected, Tolerance(1, 1, 9)).wrong
     assert list(wrong) == [True, True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("check", "message"),
+    [
+        ('buffer = "y", expect = "2 * y + 1"', "reads `y` as it was before the launch"),
+        ('buffer = "y[3:1]", expect = 7', "has no elements"),
+    ],
+)
+def test_a_check_that_any_kernel_would_pass_is_refused(tmp_path, check, message):
+    args = '[{ name = "y", type = "float32", shape = 4 }]'
+    sound = '{ buffer = "y", expect = "zeros_like(y) + y.size" }'
+    plan = plan_of(spec_file(tmp_path, args=args, checks=f"[{sound}, {{ {check} }}]"))
+    checker = Checker(plan, lambda check: {})
+    assert list(checker.expected(0)) == [4] * 4
+    with pytest.raises(InputError, match=message):
+        checker.complaints(plan.before)
+
+
+def test_sizes_worked_out_scalars_and_literal_defines_are_plain_numbers(tmp_path):
+    args = """[{ name = "n", type = "size_t", value = "2 * TILE" },
+               { name = "y", type = "int32", shape = "n", fill = "(i - n) * HALF * 2" }]"""
+    keys = {"defines": '["TILE=2u", "HALF=0.5f"]', "block": '"n"', "shared_bytes": '"-(-n // 3)"'}
+    plan = plan_of(spec_file(tmp_path, args=args, **keys))
+    assert (plan.block[0], plan.shared_bytes, list(plan.before["y"])) == (4, 2, [-4, -3, -2, -1])

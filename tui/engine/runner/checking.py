@@ -9,7 +9,7 @@ import numpy as np
 from tui.engine import plugins
 from tui.engine.devices.launching import Array, Buffers
 from tui.engine.errors import InputError
-from tui.engine.runner.arguments import read_array
+from tui.engine.runner.arguments import read_array, unwritten
 from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
 from tui.engine.runner.element_types import widened
 from tui.engine.runner.expressions import evaluate
@@ -26,6 +26,8 @@ class Checker:
     def _subject(self, check: Check, after: Buffers) -> tuple[str, Array]:
         label, names = check.buffer, {**self.plan.names, **after}
         values = after[label] if label in after else evaluate(label, names)
+        if not values.size:
+            raise InputError(f"`{label}` has no elements, so its check would pass whatever ran.")
         if check.index is None:
             return label, values
         return f"{label}{check.index if isinstance(check.index, list) else [check.index]}", _at(
@@ -39,15 +41,25 @@ class Checker:
                 values = self._subject(check, self.run_other(check))[1]
             elif check.file:
                 values = read_array(self.plan.spec.beside(check.file))
+            elif isinstance(check.expect, str):
+                values = self._worked_out(check.expect)
             else:
-                values = (
-                    evaluate(str(check.expect), self.plan.names)
-                    if isinstance(check.expect, str)
-                    else _literal(check)
-                )
+                values = _literal(check)
             is_whole = check.index is not None and values.size > 1 and check.kernel is None
             self._expected[number] = _at(values, check) if is_whole else values
         return self._expected[number]
+
+    def _worked_out(self, text: str) -> Array:
+        """An output starts as NaNs, and any wrong kernel that read them would agree with these."""
+        names = self.plan.names
+        values: Array = evaluate(text, names)
+        for name in (each for each in self.plan.outputs if each in _words(text)):
+            other = unwritten(names[name].dtype, names[name].shape, 1)
+            if not np.array_equal(values, evaluate(text, {**names, name: other}), equal_nan=True):
+                raise InputError(
+                    f"'{text}' reads `{name}` as it was before the launch, and it has no fill."
+                )
+        return values
 
     def comparisons(self, after: Buffers) -> Iterator[tuple[Check, Comparison]]:
         for number, check in enumerate(self.plan.case.checks):
@@ -123,6 +135,14 @@ class Checker:
                     )
                     return comparison.element(places[0], "and then") + count
         return ""
+
+
+def is_as_rounding(one: Buffers, other: Buffers) -> bool:
+    """Whether adding floats in another order could account for all that differs."""
+    return not any(
+        Comparison(name, each, other[name], Tolerance.loose(each)).wrong.any()
+        for name, each in one.items()
+    )
 
 
 def _words(text: str) -> list[str]:

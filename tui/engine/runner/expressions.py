@@ -75,7 +75,11 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
     def named(name: str) -> Any:
         if name in names:
             found = names[name]
-            return widened(found) if isinstance(found, np.ndarray) else found
+            if not isinstance(found, np.ndarray):
+                return found
+            # NumPy would wrap a size_t below 0, and make floats of it with a signed number.
+            is_size = found.dtype == np.uint64 and not found.ndim and found < 1 << 63
+            return int(found) if is_size else widened(found)
         if name not in _CONSTANTS:
             raise InputError(_unknown("name", name, names))
         return _CONSTANTS[name]

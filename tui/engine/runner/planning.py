@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,16 @@ def defines_of(case: Case) -> dict[str, Setting]:
     return {name: text if equals else 1 for name, equals, text in pairs}
 
 
+def _number(setting: Setting) -> Setting:
+    """What C++ would make of it, if it is a decimal literal."""
+    if not isinstance(setting, str):
+        return setting
+    if whole := re.fullmatch(r"(-?\d{1,18})[uUlL]*", setting):
+        return int(whole[1])
+    real = re.fullmatch(r"(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)[fF]?", setting)
+    return float(real[1]) if real else setting
+
+
 def _dim3(amounts: Amounts, names: Mapping[str, Any], what: str) -> Dim3:
     found = sizes(amounts, names, what)
     if len(found) > 3:
@@ -42,15 +53,20 @@ class Plan:
     @cached_property
     def _settings(self) -> dict[str, Any]:
         template = self.case.template if isinstance(self.case.template, dict) else {}
-        return {
-            name: int(each) if isinstance(each, str) and re.fullmatch(r"-?\d{1,18}", each) else each
-            for name, each in (defines_of(self.case) | template).items()
-        }
+        return {name: _number(each) for name, each in (defines_of(self.case) | template).items()}
 
     @cached_property
     def _early_names(self) -> dict[str, Any]:
         plain = (e for e in self.case.args or () if isinstance(e.value, int | float))
-        return {**self._settings, **{each.name: each.value for each in plain}}
+        return self._with_scalars({**self._settings, **{each.name: each.value for each in plain}})
+
+    def _with_scalars(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those written as expressions. One that is bad is reported with the arguments."""
+        names = dict(given)
+        for arg in (each for each in self.case.args or () if isinstance(each.value, str)):
+            with suppress(InputError):
+                names.setdefault(arg.name, next(arguments_of(self.spec, [arg], names)).values)
+        return names
 
     @cached_property
     def block(self) -> Dim3:
@@ -62,7 +78,8 @@ class Plan:
         """The names that need no buffer made."""
         if self.case.block is None:
             return self._early_names
-        return {f"block_{a}": n for a, n in zip("xyz", self.block, strict=True)} | self._early_names
+        block = {f"block_{axis}": size for axis, size in zip("xyz", self.block, strict=True)}
+        return self._with_scalars(block | self._early_names)
 
     @cached_property
     def arguments(self) -> list[Argument]:
