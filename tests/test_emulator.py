@@ -3,7 +3,9 @@
 import pytest
 
 from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, spec_file
+from tui.engine.devices.emulator.rewriting import rewritten
 from tui.engine.options import Options
+from tui.engine.runner import session as sessions
 from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Session
 from tui.engine.runner.spec_files import read_spec
@@ -77,6 +79,36 @@ def test_a_file_with_host_code_and_a_kernel_that_cannot_be_emulated_runs_its_oth
     results = results_of(spec_file(tmp_path, source=source, cases=cases))
     assert [each.outcome for each in results.values()] == ["pass", "skip", "skip"]
     assert "a function that needs tex3D, at saxpy.cu:7" in results["deep"].message
+
+
+def test_cub_is_left_out_so_that_only_its_users_are_skipped():
+    text = rewritten('# 1 "/i/cub/warp/a.cuh" 1 3\ntheirs\n# 1 "/my/cub/warp/a.cu" 2\nmine\n')
+    assert ("theirs" in text, "mine" in text) == (False, True)
+
+
+def test_a_template_is_found_however_the_compiler_spells_its_arguments(tmp_path):
+    source = """typedef float real;
+    template <class T, int N = 1> __global__ void saxpy(T *y) { y[0] = N; }
+    template __global__ void saxpy<float, 2>(float *);"""
+    keys = {"args": None, "grid": None, "checks": None, "max_registers": 99, "template": '["real"]'}
+    result = results_of(spec_file(tmp_path, source=source, **keys))["saxpy"]
+    assert result.kernel.name == "saxpy<float, 1>"
+
+
+def test_a_source_with_an_error_is_compiled_once_for_all_its_cases(tmp_path, monkeypatch):
+    calls, real = [], sessions.report_for
+    monkeypatch.setattr(sessions, "report_for", lambda *given: calls.append(1) or real(*given))
+    results = results_of(spec_file(tmp_path, source="__global__ void saxpy(", cases="[{}, {}]"))
+    assert ([each.outcome for each in results.values()], calls) == (["error"] * 2, [1])
+
+
+def test_a_change_as_small_as_rounding_is_said_to_be_that(tmp_path):
+    source = """__global__ void saxpy(int n, float a, const float *x, float *y) {
+        atomicAdd(y, 1.0f / (threadIdx.x + 3));
+    }"""
+    checks = '[{ buffer = "y", index = 0, expect = 0, ulp = 0 }]'
+    result = results_of(spec_file(tmp_path, source=source, checks=checks))["saxpy"]
+    assert "rounding of float atomics, widen the tolerance" in result.message
 
 
 def test_lines_are_right_after_much_host_code(tmp_path):

@@ -1,9 +1,11 @@
 // What a sound kernel may use. features.toml holds each against NumPy.
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cooperative_groups/scan.h>
 #include <cuda/atomic>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <device_launch_parameters.h>
 
 namespace cg = cooperative_groups;
 
@@ -28,6 +30,7 @@ __global__ void warps(const int *in, int *scan, int *sums, unsigned *odd, int *c
     scan[i] = value;
     auto tile = cg::tiled_partition<16>(cg::this_thread_block());
     sums[i] = cg::reduce(tile, in[i], cg::plus<int>());
+    assert(cg::inclusive_scan(cg::tiled_partition<32>(cg::this_thread_block()), in[i]) == value);
     odd[i] = __ballot_sync(~0u, in[i] & 1);
     counted[i] = __syncthreads_count(in[i] > 50);
 }

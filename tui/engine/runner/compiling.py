@@ -16,7 +16,7 @@ from tui.engine.devices.launching import Argument
 from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.files import Scratch, read_text
 from tui.engine.model import Kernel, Report
-from tui.engine.names import best_named, short_name
+from tui.engine.names import base_name, best_named, name_key, short_name
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
 from tui.engine.occupancy.devices import capability_of
 from tui.engine.options import Options, parse_arch
@@ -120,9 +120,23 @@ def report_for(path: Path, case: Case, options: Options) -> Report:
         raise InputError(f"{path} has no kernel `{name}`.{hint}") from error
 
 
-def kernel_in(report: Report, case: Case) -> Kernel:
+def _instantiated(report: Report, name: str, options: Options) -> list[Kernel]:
+    """The compiler has its own spelling of `half`, `unsigned`, an enum or a default argument."""
+    base = base_name(name_key(name))
+    family = [e for e in report.kernels if "<" in e.name and base_name(name_key(e.name)) == base]
+    if not family[1:]:
+        return family
+    if alike := [each for each in family if name_key(each.name) == name_key(name)]:
+        return best_named(name, alike, lambda each: each.signature)
+    anyway = {e.symbol for e in read_file(report.path, replace(options, instantiate=())).kernels}
+    return [each for each in family if each.symbol not in anyway] or family
+
+
+def kernel_in(report: Report, case: Case, options: Options) -> Kernel:
     name, path = kernel_name(case), report.path
     found = [each for each in report.kernels if name in (each.symbol, each.name)]
+    if not found and options.instantiate and report.kind == "source":
+        found = _instantiated(report, name, options)
     found = found or best_named(name, report.kernels, lambda each: each.signature)
     if len(found) != 1:
         names = [each.name for each in found or report.kernels]

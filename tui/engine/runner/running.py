@@ -10,7 +10,7 @@ from tui.engine.devices.launching import Buffers, ThreadOrder
 from tui.engine.errors import CompileError, InputError, MissingToolError
 from tui.engine.roofline.quantities import parse_quantity, spelled_bytes
 from tui.engine.runner.arguments import unwritten
-from tui.engine.runner.checking import Checker
+from tui.engine.runner.checking import Checker, is_as_rounding
 from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
 from tui.engine.runner.compiling import broken_budgets, check_arguments, why_it_cannot_launch
 from tui.engine.runner.journal import LEVELS
@@ -29,6 +29,7 @@ _OTHER_ORDERS: tuple[tuple[str, ThreadOrder, str], ...] = (
     ("random", "interleaved", "with threads and blocks interleaved"),
 )
 _REPEATS = 3  # on a GPU, for a case that must be deterministic
+_ROUNDING = " The change is small: if it is the rounding of float atomics, widen the tolerance."
 _AT = {
     "load": "The kernel is loaded",
     "upload": "The buffers are uploaded",
@@ -218,10 +219,11 @@ class _Run:
                 continue
             start = f"A race: the result changes {how}."
             complaints = self._checker.complaints(other)
+            hint = _ROUNDING if complaints and is_as_rounding(after, other) else ""
             if (has_failed or complaints) and (found := difference(other, True)):
-                yield f"{start} {found}."
+                yield f"{start} {found}.{hint}"
             elif complaints and not has_failed:
-                yield f"It passes, but fails {how}. {complaints[0]}"
+                yield f"It passes, but fails {how}. {complaints[0]}{hint}"
             elif found := difference(other, False):
                 if not self._case.checks:
                     yield f"{start} {found}. If that is meant, set races = false."

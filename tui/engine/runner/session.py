@@ -12,7 +12,7 @@ from tui.engine.devices.cuda import Gpu, use_of
 from tui.engine.devices.emulator import NotEmulatedError, building
 from tui.engine.devices.emulator.launcher import EmulatedLauncher
 from tui.engine.devices.gpu_launcher import GpuLauncher
-from tui.engine.errors import InputError
+from tui.engine.errors import CompileError, InputError
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
@@ -55,7 +55,7 @@ class Session:
         self.pause: Pause = pause or (lambda moment, text, result: None)
         self.use = use_of([gpu])[0] if gpu else None  # before our own process counts
         self.stage = ""  # goes before each word of progress
-        self._reports: dict[tuple[Path, Options], Report] = {}
+        self._reports: dict[tuple[Path, Options], Report | CompileError] = {}
         self._not_whole: list[Report] = []  # the emulator cannot build all their kernels
         self._images: dict[object, bytes | str] = {}
         self._stack = ExitStack()
@@ -77,9 +77,15 @@ class Session:
         if self.gpu and case.order != "linear":
             options = with_reordered_blocks(options)
         if (path, options) not in self._reports:
-            self._reports[path, options] = report_for(path, case, options)
-        report = self._reports[path, options]
-        return Compiled(kernel_in(report, case), report, options)
+            try:
+                self._reports[path, options] = report_for(path, case, options)
+            except CompileError as error:  # or every case would compile it again
+                self._reports[path, options] = error
+        if isinstance(report := self._reports[path, options], CompileError):
+            raise report
+        if self.gpu and case.order != "linear" and report.kind != "source":
+            raise InputError(f"Another order of blocks needs source, and {path.name} is compiled.")
+        return Compiled(kernel_in(report, case, options), report, options)
 
     def planned(self, spec: Spec, case: Case) -> Plan:
         if spec.is_gpumkats and case.args and not case.skip:

@@ -16,6 +16,7 @@ _FOUND = re.compile(
 )
 _BEFORE_BODY = re.compile(r"\)(?:\s|\b(?:const|noexcept|override|final)\b|->[^;{}()]*)*\Z")
 _ATTRIBUTE = re.compile(r"\b(?:__attribute__|alignas)\s*\(")
+_CUB = re.compile(r"/cub/\w+/")  # which g++ cannot compile
 Edit = tuple[int, int, str]
 
 
@@ -24,7 +25,10 @@ def rewritten(preprocessed: str) -> str:
     first, *rest = _MARKER.split(preprocessed)
     parts = [first]
     for marker, text in zip(rest[::2], rest[1::2], strict=True):
-        parts += [marker, text if " 3" in marker.rpartition('"')[2] else _edited(text)]
+        is_system = " 3" in marker.rpartition('"')[2]
+        if is_system and _CUB.search(marker):
+            text = "\nnamespace cub {}\n"  # so that only the functions that use it are skipped
+        parts += [marker, text if is_system else _edited(text)]
     return "".join(parts)
 
 
