@@ -58,6 +58,8 @@ def test_a_spec_is_the_same_however_it_was_saved(tmp_path):
         ({"block": "[2048]"}, "1024"),
         ({"grid": "[1, 70000]"}, "cannot run"),
         ({"grid": '"n / 3"'}, "whole"),
+        ({"grid": 10**400}, "does not fit in 64 bits"),
+        ({"includes": '["a\\u0000"]'}, "NUL"),
         ({"checks": '[{ buffer = "y" }]'}, "needs one of expect"),
         ({"cases": "[{ grdi = 1 }]"}, "case 1: unknown key 'grdi'"),
         ({"args": '[{ name = "y", type = "flaot32", shape = 1 }]'}, "float32"),
@@ -169,9 +171,12 @@ def test_a_nan_or_an_infinity_is_near_only_itself():
     [
         ('buffer = "y", expect = "2 * y + 1"', "reads `y` as it was before the launch"),
         ('buffer = "y[3:1]", expect = 7', "has no elements"),
+        (f'buffer = "y", expect = 7, index = {10**30}', "no index"),
+        ('buffer = "y", file = "cut.npy"', "not a whole .npy"),
     ],
 )
-def test_a_check_that_any_kernel_would_pass_is_refused(tmp_path, check, message):
+def test_a_check_that_cannot_tell_right_from_wrong_is_refused(tmp_path, check, message):
+    (tmp_path / "cut.npy").write_bytes(b"\x93NUMPY\1\0\x10\0{'descr': '<f4',")
     args = '[{ name = "y", type = "float32", shape = 4 }]'
     sound = '{ buffer = "y", expect = "zeros_like(y) + y.size" }'
     plan = plan_of(spec_file(tmp_path, args=args, checks=f"[{sound}, {{ {check} }}]"))

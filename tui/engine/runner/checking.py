@@ -166,7 +166,7 @@ def _at(values: Array, check: Check) -> Array:
             if isinstance(check.index, list)
             else values.flat[check.index or 0]
         )
-    except IndexError as error:
+    except (IndexError, OverflowError) as error:
         raise InputError(
             f"`{check.buffer}` has the shape {list(values.shape)}, and no index {check.index}."
         ) from error

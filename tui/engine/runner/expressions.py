@@ -175,7 +175,9 @@ def _called(name: str, values: list[Any], named: Mapping[str | None, Any]) -> An
 
 
 def whole_number(amount: int | str, names: Mapping[str, Any], what: str) -> int:
-    number = evaluate(amount, names) if isinstance(amount, str) else np.asarray(float(amount))
+    if isinstance(amount, int) and abs(amount) >> 63:
+        raise InputError(f"{what} does not fit in 64 bits.")
+    number = evaluate(amount, names) if isinstance(amount, str) else np.asarray(amount)
     if number.size != 1 or not np.isfinite(number) or number != np.floor(number):
         hint = " ceil(a / b) rounds up." * (number.size == 1)
         raise InputError(f"{what} is {shortened(str(number), 30)}, which is no whole number.{hint}")

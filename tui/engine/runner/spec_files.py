@@ -40,6 +40,8 @@ def read_spec(path: Path, source: Path | None = None) -> Spec:
         document = json.loads(text) if is_json else tomli.loads(text)
         if not (isinstance(document, dict) and document):
             raise InputError("it is empty, or no spec. One has a source and a kernel at the least.")
+        if "\\u0000" in json.dumps(document, default=str):  # which no path or flag can hold
+            raise InputError("one of its texts has a NUL character.")
         notes: list[str] = []
         if is_gpumkats := gpumkat.is_gpumkats(document):
             document, notes = gpumkat.converted(document, path, source)
