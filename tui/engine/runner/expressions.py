@@ -75,7 +75,11 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
     def named(name: str) -> Any:
         if name in names:
             found = names[name]
-            return widened(found) if isinstance(found, np.ndarray) else found
+            if not isinstance(found, np.ndarray):
+                return found
+            # NumPy would wrap a size_t below 0, and make floats of it with a signed number.
+            is_size = found.dtype == np.uint64 and not found.ndim and found < 1 << 63
+            return int(found) if is_size else widened(found)
         if name not in _CONSTANTS:
             raise InputError(_unknown("name", name, names))
         return _CONSTANTS[name]
@@ -171,7 +175,9 @@ def _called(name: str, values: list[Any], named: Mapping[str | None, Any]) -> An
 
 
 def whole_number(amount: int | str, names: Mapping[str, Any], what: str) -> int:
-    number = evaluate(amount, names) if isinstance(amount, str) else np.asarray(float(amount))
+    if isinstance(amount, int) and abs(amount) >> 63:
+        raise InputError(f"{what} does not fit in 64 bits.")
+    number = evaluate(amount, names) if isinstance(amount, str) else np.asarray(amount)
     if number.size != 1 or not np.isfinite(number) or number != np.floor(number):
         hint = " ceil(a / b) rounds up." * (number.size == 1)
         raise InputError(f"{what} is {shortened(str(number), 30)}, which is no whole number.{hint}")
