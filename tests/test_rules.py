@@ -7,8 +7,16 @@ import pytest
 from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, run_tool, write
 from tui.engine.rules import all_rules
 
-WARNINGS = {"register-spill", "deadlock"}
-RULES = [rule.name for rule in all_rules()]
+WARNINGS = {"register-spill", "deadlock", "uncoalesced-access", "bank-conflict", "accidental-fp64"}
+# The strided loads and double literals in these files are faults of another rule too.
+ALSO_TRUE = {
+    **dict.fromkeys(("global-atomic", "missing-restrict", "scalar-access"), "uncoalesced-access"),
+    "type-conversion": "accidental-fp64",
+}
+# Only lines tell an unrolled loop from statements written one by one, or a test of a remainder
+# from the compiler's count of a loop's rounds.
+NEED_LINES = "unrolled|as_a_test"
+RULES = [rule.name for rule in all_rules() if rule.name != "ptxas-warning"]
 
 
 def marked(path, mark):
@@ -32,7 +40,7 @@ def test_rule_reports_its_faults_and_nothing_else(rule, arch):
         assert sorted((f.location.line, f.severity) for _, f in found) == sorted(expected)
     assert {f.location.file for _, f in found} == {str(path)}
     others = [f for each in analyses.values() for f in each.findings if f.rule != rule]
-    assert [f for f in others if f.severity == "warning"] == []
+    assert [f for f in others if f.severity == "warning" and f.rule != ALSO_TRUE.get(rule)] == []
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -45,8 +53,7 @@ def test_rule_needs_no_line_information(rule, tmp_path):
 
     bare = analysed(cubin)
     with_lines = kernels_with_findings(analysed_once(source, arch="sm_90"))
-    # Only lines tell the copies of an unrolled loop from statements written one by one.
-    assert kernels_with_findings(bare) == {name for name in with_lines if "unrolled" not in name}
+    assert kernels_with_findings(bare) == {e for e in with_lines if not re.search(NEED_LINES, e)}
     assert all(f.location is None and f.offsets for a in bare.values() for f in a.findings)
 
 

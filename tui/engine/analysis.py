@@ -12,7 +12,8 @@ from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
 from tui.engine.sass.program import Program
 from tui.engine.sass.spills import marked_spills, spill_bytes
-from tui.engine.sources import is_library_file
+from tui.engine.silencing import is_silenced
+from tui.engine.sources import is_library_file, user_frames
 
 _BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
 
@@ -67,7 +68,8 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         tuple(_accesses(subject)),
         program.listing,
     )
-    return replace(analysis, findings=(*ranked, *found_by_plugins(analysis)))
+    every = (*ranked, *found_by_plugins(analysis))
+    return replace(analysis, findings=tuple(e for e in every if not is_silenced(kernel, e)))
 
 
 def _accesses(subject: Subject) -> Iterator[AccessSite]:
@@ -102,7 +104,9 @@ def _own_findings(subject: Subject) -> Iterator[Finding]:
         return
     for rule in all_rules():
         checkpoint()
-        if rule.is_about_cpp and subject.is_generated:
+        if (
+            rule.is_about_cpp and subject.is_generated
+        ) or rule.name in subject.kernel.ignored_rules:
             continue
         for observation in rule.check(subject):
             finding = _finding(subject, rule.name, observation)
@@ -113,7 +117,11 @@ def _own_findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
-    program, frames = subject.program, subject.frames(found.indices[0])
+    program, frames = (
+        subject.program,
+        user_frames(found.locations) or subject.frames(found.indices[0]),
+    )
+    deepest = max(map(program.depth_at, found.indices))
     return Finding(
         rule,
         found.severity,
@@ -123,7 +131,8 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
         tuple(sorted({program.instructions[index].offset for index in found.indices})),
         frames[0] if frames else None,
         frames[1:],
-        loop_depth=found.loop_depth or max(map(program.depth_at, found.indices)),
+        loop_depth=deepest if found.loop_depth is None else found.loop_depth,
+        remedy=found.remedy,
     )
 
 

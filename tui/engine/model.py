@@ -124,6 +124,13 @@ class Parameter(NamedTuple):
     size: int
 
 
+class Remedy(NamedTuple):
+    """A change that can be made mechanically. `fixing/edits.py` has each kind."""
+
+    kind: Literal["restrict", "float", "pad", "bound", "unbound"]
+    words: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str
@@ -137,6 +144,7 @@ class Finding:
     origin: str = "gpulens"
     loop_depth: int = 0
     samples: int | None = None
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True)
@@ -167,6 +175,8 @@ class Kernel:
     recorded_live: Mapping[int, int] | None = None  # live registers by offset, from the file
     launches: "Launches | None" = None
     executed: Mapping[int, Executed] | None = None  # by offset
+    assembler_warnings: tuple[str, ...] = ()
+    ignored_rules: frozenset[str] = frozenset()
 
     @property
     def time_ns(self) -> float | None:

@@ -22,6 +22,7 @@ _BUILD_KEYS = ("arch", "includes", "defines", "std", "flags", "instantiate", "bl
 class Project:
     path: Path
     options: Options
+    ignored_rules: frozenset[str]
 
 
 def find_project(path: Path) -> Project | None:
@@ -29,7 +30,8 @@ def find_project(path: Path) -> Project | None:
         file = folder / FILE_NAME
         if file.is_file():
             try:
-                return Project(file, _options(tomli.loads(read_text(file))))
+                document = tomli.loads(read_text(file))
+                return Project(file, _options(document), _ignored(document))
             except (ValueError, OSError, InputError) as error:
                 refusal = InputError(f"{file}: {error}")
                 refusal.stamps = {file: stamp_of(file)}
@@ -49,7 +51,9 @@ def _options(document: Mapping[str, Any]) -> Options:
         raise InputError(f"this gpulens reads version {VERSION}, not {document['version']!r}.")
     if misplaced := next((key for key in document if key in _BUILD_KEYS), None):
         raise InputError(f"'{misplaced}' belongs under a [build] heading.")
-    _check_keys(document, ("version", "build"))
+    if "ignore" in document:
+        raise InputError("'ignore' belongs under a [findings] heading.")
+    _check_keys(document, ("version", "build", "findings"))
     build = document.get("build", {})
     if not isinstance(build, dict):
         raise InputError("'build' must be a heading: [build].")
@@ -70,6 +74,23 @@ def _options(document: Mapping[str, Any]) -> Options:
         tuple(_texts(build, "instantiate")),
         parse_block(",".join(_texts(build, "block"))) if "block" in build else None,
     )
+
+
+def _ignored(document: Mapping[str, Any]) -> frozenset[str]:
+    """Plugins and profilers name rules too, so only a near miss of one of ours is refused."""
+    findings = document.get("findings", {})
+    if not isinstance(findings, dict):
+        raise InputError("'findings' must be a heading: [findings].")
+    _check_keys(findings, ("ignore",))
+    names = {each.strip().lower().replace("_", "-") for each in _texts(findings, "ignore")}
+    if names:
+        from tui.engine.rules import all_rules
+
+        known = [each.name for each in all_rules()]
+        for name in sorted(names.difference(known)):
+            if close := get_close_matches(name, known, n=1, cutoff=0.75):
+                raise InputError(f"there is no rule '{name}'. Did you mean '{close[0]}'?")
+    return frozenset(names)
 
 
 def _texts(table: Mapping[str, Any], key: str) -> list[str]:

@@ -1,18 +1,15 @@
 """The part of a kernel that its addresses and branches rest on, which is all that is run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from tui.engine.prediction.opcodes import Results, Site, meaning_of
 from tui.engine.sass.flow import Block, Loop
-from tui.engine.sass.maths import is_inside_division
+from tui.engine.sass.maths import DIVIDER, is_inside_division
 from tui.engine.sass.operation import Flow
 from tui.engine.sass.program import Program
 from tui.engine.sass.semantics import stack_slot
 from tui.engine.sass.values import UNDEFINED, Origin, Value
-
-_DIVIDER = re.compile(r"__cuda_sm\d+_(div|rem)_[su]\d+$")
 
 
 class Needs:
@@ -105,4 +102,4 @@ def _is_in_division(program: Program, index: int) -> bool:
     is_step = operation.mnemonic == "MUFU.RCP" or (
         operation.unit == "convert" and "RP" in operation.modifiers
     )
-    return is_step or bool(_DIVIDER.search(program.block_at(index).routine))
+    return is_step or bool(DIVIDER.search(program.block_at(index).routine))

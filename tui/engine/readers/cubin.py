@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from tui.engine.sass.abi import arch_number
 from tui.engine.sass.listing import parse_kernel, split_kernels
 from tui.engine.sources import SourceFiles
 from tui.engine.toolchain import tools
+from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
 from tui.engine.toolchain.recipe import OLDEST_ARCH
 
@@ -50,10 +51,14 @@ class CubinCode:
     def image(self) -> bytes:
         return self._path.read_bytes()
 
-    def kernels(self, spills: Mapping[str, tuple[int, int]] | None = None) -> list[Kernel]:
-        """In the order of the source. `spills` is ptxas's report, where there is one."""
+    def kernels(self, attempt: Attempt | None = None) -> list[Kernel]:
+        """In the order of the source. `attempt` has ptxas's report, where there is one."""
         entries = sorted(self.entries.values(), key=lambda entry: -entry.index)
-        return [self._kernel(entry, (spills or {}).get(entry.symbol)) for entry in entries]
+        spills = attempt.spills if attempt else {}
+        kernels = [self._kernel(entry, spills.get(entry.symbol)) for entry in entries]
+        if attempt and attempt.has_warnings:
+            return [replace(e, assembler_warnings=attempt.warnings_for(e.symbol)) for e in kernels]
+        return kernels
 
     def _kernel(self, entry: Entry, spills: tuple[int, int] | None) -> Kernel:
         resources, signature = entry.resources, demangle(entry.symbol)

@@ -51,7 +51,7 @@ def read(path: Path, options: Options) -> Report:
             sources.pin(file, text)
         ptx = read_text(scratch.path / PTX)
         code = CubinCode(scratch.path / CUBIN, str(path), sources, scratch, ptx)
-        kernels = told_apart(code.kernels(attempt.spills))
+        kernels = told_apart(code.kernels(attempt))
         notes += _unused_templates(path, kernels)
         if not kernels:
             message = "\n".join(notes) or f"{path} defines no __global__ function."

@@ -93,7 +93,7 @@ def read_file(path: Path, options: Options) -> Report:
         raise InputError(f"{error.filename or path}: {error.strerror}.") from error
     if not (report.kernels or report.rooflines or report.topology):
         raise NoKernelsError(f"{path} holds no kernels.")
-    return _with_block(report, options)
+    return _with_settings(report, options)
 
 
 def _converted(path: Path, content: bytes, options: Options) -> Report:
@@ -107,18 +107,17 @@ def _converted(path: Path, content: bytes, options: Options) -> Report:
     return replace(report, path=path, kind="read by a plugin", kernels=kernels, stamps=stamps)
 
 
-def _with_block(report: Report, options: Options) -> Report:
+def _with_settings(report: Report, options: Options) -> Report:
     """The user's block shape goes to the kernels that do not know their own."""
-    if options.block:
-        launch = Launch(options.block, "--block")
-    elif (project := find_project(report.path)) and project.options.block:
+    project = find_project(report.path)
+    launch = Launch(options.block, "--block") if options.block else None
+    if launch is None and project and project.options.block:
         launch = Launch(project.options.block, FILE_NAME)
-    else:
+    ignored = project.ignored_rules if project else frozenset()
+    if not (launch or ignored):
         return report
-    kernels = tuple(
-        each if each.launch else replace(each, launch=launch) for each in report.kernels
-    )
-    return replace(report, kernels=kernels)
+    kernels = (replace(e, launch=e.launch or launch, ignored_rules=ignored) for e in report.kernels)
+    return replace(report, kernels=tuple(kernels))
 
 
 def _why_foreign(head: bytes, path: Path) -> str:

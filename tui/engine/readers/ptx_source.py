@@ -56,7 +56,7 @@ def assembled(text: str, path: Path, options: Options) -> tuple[list[Kernel], Bu
     scratch = Scratch()
     recipe, attempt = assemble(plain, replace(recipe, settings=settings), scratch.path)
     code = CubinCode(scratch.path / CUBIN, str(path), SourceFiles(path), scratch, text)
-    return code.kernels(attempt.spills), recipe.build(attempt.compiler)
+    return code.kernels(attempt), recipe.build(attempt.compiler)
 
 
 def ascii_only(text: str) -> str:

@@ -1,13 +1,20 @@
 """A run spec. Opening one shows its kernels, and launches nothing."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui.engine.errors import InputError
 from tui.engine.files import stamp_of
-from tui.engine.model import Report
+from tui.engine.model import Kernel, Launch, Report
 from tui.engine.options import Options
+from tui.engine.project import FILE_NAME
+
+if TYPE_CHECKING:
+    from tui.engine.runner.spec import Spec
 
 _KEY = r'(?i)(?:^|[{,])\s*"?%s"?\s*[=:]'
 
@@ -40,4 +47,24 @@ def read(path: Path, options: Options) -> Report:
     except InputError as error:
         error.stamps = {**stamps, **error.stamps}
         raise
-    return replace(report, spec=path, stamps={**stamps, **report.stamps})
+    launches = dict(reversed([*_launches(spec, report)]))  # a kernel's first case holds
+    kernels = tuple(
+        replace(each, launch=launches[each])
+        if each in launches and (each.launch is None or each.launch.origin == FILE_NAME)
+        else each
+        for each in report.kernels
+    )
+    return replace(report, kernels=kernels, spec=path, stamps={**stamps, **report.stamps})
+
+
+def _launches(spec: "Spec", report: Report) -> Iterator[tuple[Kernel, Launch]]:
+    from tui.engine.runner.compiling import kernel_in
+    from tui.engine.runner.planning import Plan
+
+    for case in (e for e in spec.cases if e.source == spec.cases[0].source and e.block):
+        with suppress(InputError):  # running it will say what is wrong
+            plan = Plan(spec, case)
+            yield (
+                kernel_in(report, case, Options()),
+                Launch(plan.block, spec.path.name, plan.shared_bytes),
+            )

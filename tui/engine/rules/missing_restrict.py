@@ -1,7 +1,9 @@
 """Pointers that are only read, yet not loaded through the read-only path."""
 
+import re
 from collections.abc import Iterator
 
+from tui.engine.model import Remedy
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.sass.program import MemoryAccess
 from tui.engine.words import capitalised
@@ -30,7 +32,10 @@ def check(subject: Subject) -> Iterator[Observation]:
             "Nothing here is written through it, but the compiler must assume that a store through "
             "another pointer can change the data. So it cannot use read-only loads "
             "(LDG.CONSTANT), move a load ahead of a store, or keep a value across one.",
-            _advice(subject, loads, names),
+            advice := _advice(subject, loads, names),
+            remedy=Remedy("restrict", tuple(re.findall(r"`(\w+)`", names)))
+            if "declare `" in advice
+            else None,
         )
 
 

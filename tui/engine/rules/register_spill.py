@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tui.engine.model import MOST_REGISTERS, Resources
+from tui.engine.model import MOST_REGISTERS, Remedy, Resources
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.spills import inferred_spills, marked_spills
 from tui.engine.words import counted
@@ -40,6 +40,9 @@ def check(subject: Subject) -> Iterator[Observation]:
         + ("" if subject.kernel.marks_spills else guess),
         _advice(resources, subject.is_generated),
         "warning",
+        remedy=Remedy("unbound")
+        if resources.max_threads and resources.registers_allowed < MOST_REGISTERS
+        else None,
     )
 
 

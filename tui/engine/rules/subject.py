@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from tui.engine.declarations import Declared, declared_parameters
-from tui.engine.model import Kernel, Location, Severity
+from tui.engine.model import Kernel, Location, Remedy, Severity, Source
 from tui.engine.prediction.predict import Block, Key, Prediction, block_for, predict
 from tui.engine.rules.buffers import Buffers
 from tui.engine.sass.program import Program
@@ -25,6 +25,8 @@ class Observation:
     advice: str
     severity: Severity = "info"
     loop_depth: int | None = None  # when it is not that of the deepest instruction
+    locations: tuple[Location, ...] = ()  # when it is of something that left no instruction
+    remedy: Remedy | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ class Subject:
         return predict(self.program, self.block.shape, self.parameters) if is_nvidias else {}
 
     @cached_property
+    def predictions_for_square_blocks(self) -> Mapping[Key, Prediction] | None:
+        """Where a block of several rows is only assumed, a warning must hold for 16 x 16 too."""
+        shape = block_for(self.kernel, self.program, 16).shape
+        return None if shape == self.block.shape else predict(self.program, shape, self.parameters)
+
+    @cached_property
     def has_lines(self) -> bool:
         return bool(self.program.listing.first_locations)
 
@@ -72,9 +80,13 @@ class Subject:
     def location(self, index: int) -> Location | None:
         return next(iter(self.frames(index)), None)
 
-    def source_text(self, index: int) -> str:
+    def source(self, index: int) -> Source | None:
         location = self.location(index)
         source = self.kernel.code.source(location.file) if location else None
+        return None if source is None or source.is_stale else source
+
+    def source_text(self, index: int) -> str:
+        location, source = self.location(index), self.source(index)
         return source.line(location.line).partition("//")[0] if source and location else ""
 
     def is_in_library(self, index: int) -> bool:

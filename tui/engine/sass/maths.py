@@ -12,6 +12,7 @@ MATHS_CALL = re.compile(
     r"\b(a?(sin|cos|tan)h?|sincos|(sin|cos|sincos)pi|log(2|10|1p|b)?|pow|r?cbrt|erf\w*|[lt]gamma"
     r"|normcdf\w*|[jy][01n]|remainder)f?\s*\("
 )
+DIVIDER = re.compile(r"__cuda_sm\d+_(div|rem)_[su]\d+$")  # the compiler's routines
 _EXPONENT_MASKS = ("0xff800000", "0x7f800000")
 
 
@@ -47,14 +48,14 @@ def is_inside_maths(program: Program, index: int, line_calls_maths: bool) -> boo
         uses = {each.opcode for each in _users(program, index)}
         return line_calls_maths or bool(uses & {"I2F", "I2FP", "R2P", "LEA"})
     if operation.opcode == "I2F":
-        return _is_long_reduction(program, index) or any(
+        return is_long_reduction(program, index) or any(
             (each.opcode == "F2I" and _rounds_to_nearest(each))
             or any(mask in each.text for mask in _EXPONENT_MASKS)
             or (line_calls_maths and each.opcode in ("LOP3", "LEA"))
             for each in feeders
         )
     if any(
-        _is_long_reduction(program, earlier)
+        is_long_reduction(program, earlier)
         for product in program.feeders(index)
         if program.operation(product).opcode == "DMUL"
         for earlier in program.feeders(product)
@@ -66,7 +67,7 @@ def is_inside_maths(program: Program, index: int, line_calls_maths: bool) -> boo
     return any("1.442695" in each.text or "LG2" in each.text for each in _users(program, index))
 
 
-def _is_long_reduction(program: Program, index: int) -> bool:
+def is_long_reduction(program: Program, index: int) -> bool:
     """sinf and its kin reduce a large argument in 64-bit fixed point, and then scale it."""
     return (
         program.operation(index).mnemonic == "I2F.F64.S64"

@@ -24,6 +24,13 @@ _SPILLS = re.compile(
     r"Function properties for (\S+)\s+(?:ptxas +\. +)?\d+ bytes stack frame, "
     r"(\d+) bytes spill stores, (\d+) bytes spill loads"
 )
+_ABOUT_SPEED = re.compile(
+    r"ptxas[^\n]*?: (?:\(C\d+\) )?(?:Potential Performance Loss: |Advisory: "
+    r"|(?=Value of [^\n]* for entry |Stack size for entry))([^\n]*)"
+)
+_OF_FUNCTION = re.compile(
+    r"(?:(?:in|for) (?:the )?function|for entry(?: function)?) '?([\w$]+)'?(?: in line \d+)?"
+)
 
 
 @dataclass(frozen=True)
@@ -71,3 +78,13 @@ class Attempt:
         """Bytes stored and loaded, by symbol."""
         found = _SPILLS.findall(self.log)
         return {symbol: (int(stores), int(loads)) for symbol, stores, loads in found}
+
+    @property
+    def has_warnings(self) -> bool:
+        return bool(_ABOUT_SPEED.search(self.log))
+
+    def warnings_for(self, symbol: str) -> tuple[str, ...]:
+        """What ptxas says of that kernel's speed, or of no kernel by name."""
+        found = (_OF_FUNCTION.split(each) for each in _ABOUT_SPEED.findall(self.log))
+        own = (" ".join(each[::2]) for each in found if each[1:2] in ([], [symbol]))
+        return tuple(dict.fromkeys(" ".join(each.split()).rstrip(".") for each in own))

@@ -1,0 +1,34 @@
+"""Shared accesses whose lanes want different words of one bank."""
+
+from collections.abc import Iterator
+
+from tui.engine.model import Remedy
+from tui.engine.prediction.costs import BANK
+from tui.engine.prediction.patterns import spacing
+from tui.engine.rules.costly import costly
+from tui.engine.rules.subject import Observation, Rule, Subject
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    for each in costly(subject, "shared", lambda prediction: prediction.excess >= 1.5):
+        (cost, ideal), prediction = each.figures, each.prediction
+        padding = max(each.places[0].access.size, BANK)
+        array = each.subscript.name if each.subscript and each.subscript.indices[1:] else None
+        advice = (
+            f"Pad each row{f' of `{array}`' * bool(array)} by {padding} bytes, XOR the column with "
+            "the row, or let neighbouring lanes take neighbouring elements."
+        )
+        yield Observation(
+            [place.index for place in each.places],
+            f"Bank conflict in a {each.verb}{f' of {each.name}' * bool(each.name)}: {cost} "
+            f"wavefronts a request{prediction.condition}, {ideal} would do",
+            f"{each.cause}, {spacing(prediction)[1]}. Addresses 128 bytes apart share a bank, "
+            f"which serves one word a wavefront. Predicted for {subject.block}.",
+            advice,
+            # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
+            "info" if prediction.conditions else "warning",
+            remedy=Remedy("pad", (array, str(padding))) if array else None,
+        )
+
+
+RULE = Rule("bank-conflict", check)

@@ -1,0 +1,75 @@
+"""The accesses that are predicted to cost well over their ideal, as the two rules report them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tui.engine.prediction.predict import Prediction
+from tui.engine.rules import wording
+from tui.engine.rules.subject import Subject, grouped
+from tui.engine.sass.conditions import Crowd, crowd_at
+from tui.engine.sass.program import MemoryAccess
+from tui.engine.words import shortened
+
+
+class Costly(NamedTuple):
+    places: list[MemoryAccess]  # the worst first
+    prediction: Prediction
+    subscript: wording.Subscript | None
+    name: str  # the subscript or the buffer, or nothing
+    cause: str  # how it begins
+
+    @property
+    def verb(self) -> str:
+        return " and ".join(sorted({each.access.verb for each in self.places}))
+
+    @property
+    def figures(self) -> tuple[str, str]:
+        return f"{self.prediction.cost:.3g}", f"{self.prediction.ideal:.3g}"
+
+
+def costly(
+    subject: Subject, space: str, is_costly: Callable[[Prediction], bool]
+) -> Iterator[Costly]:
+    program, predictions = subject.program, subject.predictions
+    keys = {key for key, each in predictions.items() if key[1] == space and is_costly(each)}
+    if keys and (other := subject.predictions_for_square_blocks) is not None:
+        keys = {key for key in keys if key in other and is_costly(other[key])}
+    places = [
+        place
+        for place in (program.accesses if keys else ())
+        if (place.index, place.access.space) in keys and not _is_of_few(subject, place)
+    ]
+    places.sort(key=lambda place: -predictions[place.index, space].excess)
+    for line in subject.by_line(places, lambda place: place.index):
+        for own in grouped(line, subject.buffers.of if space == "global" else lambda _: 0).values():
+            yield _described(subject, own, predictions[own[0].index, space])
+
+
+def _is_of_few(subject: Subject, place: MemoryAccess) -> bool:
+    """Whether it was only counted for every lane as the few that run it are not known."""
+    worst = subject.predictions[place.index, place.access.space].worst
+    crowd = crowd_at(subject.program, place.index)
+    is_all = bool(worst and None not in worst.lanes)
+    return is_all and crowd in (Crowd.ONE_A_BLOCK, Crowd.PERHAPS_ONE, Crowd.ONE_A_WARP)
+
+
+def _described(subject: Subject, places: list[MemoryAccess], prediction: Prediction) -> Costly:
+    place = places[0]
+    location, source = subject.location(place.index), subject.source(place.index)
+    buffer = subject.buffers.names(places, "") if place.access.space == "global" else ""
+    subscript, cause = None, f"In {buffer}" if buffer else "Here"
+    if source and location:
+        defined, shared = wording.definitions(source, location.line), wording.shared_arrays(source)
+        is_load = place.access.verb == "load"
+        choices = [
+            each
+            for each in wording.subscripts(subject.source_text(place.index))
+            if (each.is_read if is_load else each.is_written or place.access.verb == "atomic")
+            and (place.access.space == "shared" or each.name not in shared)
+        ]
+        own = [e for e in choices if f"`{e.name}`" in buffer or e.name in shared]
+        others = {each.name for each in subject.parameters}
+        subscript = wording.likeliest(own or [e for e in choices if e.name not in others], defined)
+        cause = f"In {wording.explained(subscript, defined)}" if subscript else cause
+    name = f"`{shortened(str(subscript), 40)}`" if subscript else buffer
+    return Costly(places, prediction, subscript, name, cause)

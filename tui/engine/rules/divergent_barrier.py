@@ -1,0 +1,64 @@
+"""A barrier of the whole block that only some of its threads reach."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.sass.flow import Block, reachable
+from tui.engine.sass.operation import Flow, Operation
+from tui.engine.sass.program import Program
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    barriers = [at for at, each in enumerate(program.instructions) if _is_for_all(each.operation)]
+    tests = {
+        index: guard[0].index
+        for index in barriers
+        if (guard := program.values.guard(index)) and program.threads.varies(guard[0])
+    }
+    for block in program.graph.order if barriers else ():
+        tests = dict.fromkeys(_skipped_by(program, block, barriers), block.end - 1) | tests
+    for line in subject.by_line(sorted(tests), lambda index: index):
+        at = f" at {place}" if (place := subject.location(tests[line[0]])) else ""
+        yield Observation(
+            line,
+            "A barrier is under a condition that differs between threads",
+            f"The test{at} can send some threads of a block past this barrier. They then pair up "
+            "with the others at a later one, or the block hangs.",
+            "Move __syncthreads() out of the branch, and give a loop around it the same count in "
+            "every thread. Put the test around the work alone.",
+        )
+
+
+def _is_for_all(operation: Operation) -> bool:
+    """One that is given a count of threads is meant for some of them."""
+    numbers = [
+        each for each in operation.sources if not each.text.lstrip("!").startswith(("P", "UP"))
+    ]
+    return operation.opcode == "BAR" and "ARV" not in operation.modifiers and len(numbers) == 1
+
+
+def _skipped_by(program: Program, branch: Block, barriers: list[int]) -> list[int]:
+    tests = [value for value, _ in program.values.branch_conditions(branch)]
+    if len(branch.successors) != 2 or not any(map(program.threads.varies, tests)):
+        return []
+    meeting = program.graph.meeting_point.get(branch)
+    sides = [
+        reachable([each], lambda block: block.successors, [meeting]) for each in branch.successors
+    ]
+    one, other = ([e for e in barriers if program.block_at(e) in side] for side in sides)
+    if one and other:  # whole warps may each have their own
+        return one + other if any(map(program.lanes.varies, tests)) and one != other else []
+    is_loop = any(branch in side for side in sides)
+    # Threads that have ended count as arrived, which the everyday bounds guard relies on.
+    return one + other if is_loop or (meeting and not _only_ends(program, meeting)) else []
+
+
+def _only_ends(program: Program, block: Block) -> bool:
+    operations = map(program.operation, block.indices)
+    return not block.successors and all(
+        e.flow is Flow.EXIT or e.unit in ("control", "sync", "other") for e in operations
+    )
+
+
+RULE = Rule("divergent-barrier", check)

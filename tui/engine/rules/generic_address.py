@@ -1,0 +1,30 @@
+"""Loads and stores through a pointer whose kind of memory the compiler has lost."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    places = [
+        place
+        for place in program.accesses
+        if place.access.space == "generic" and not program.is_library(place.index)
+    ]
+    if places and any("CGA" in each.operation.opcode for each in program.instructions):
+        return  # it is how another block's shared memory is reached
+    for line in subject.by_line(places, lambda place: place.index):
+        verbs = " and ".join(sorted({place.access.verb for place in line}))
+        yield Observation(
+            [place.index for place in line],
+            f"Generic {verbs}: the compiler cannot tell if this is global or shared memory",
+            "That happens to a pointer that is picked at run time, kept in memory, or given to a "
+            "function that is not inlined. The hardware then "
+            "decides for each access, with 64-bit addresses and no read-only path.",
+            "Index from the array or argument itself, or say what it is: "
+            "__builtin_assume(__isGlobal(p)), or __isShared(p).",
+        )
+
+
+RULE = Rule("generic-address", check, is_about_cpp=True)

@@ -1,0 +1,88 @@
+"""Division or remainder by a value that is only known when the kernel runs."""
+
+import re
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.sass.expressions import Sum
+from tui.engine.sass.maths import DIVIDER
+from tui.engine.sass.program import Program
+from tui.engine.words import listed, shortened
+
+_DIVISOR = re.compile(
+    r"(?<![/*])[/%]=?\s*((?!sizeof)[A-Za-z_][\w.:]*(?:\[[^\]]*\])?|\([^()]*[A-Za-z][^()]*\))"
+)
+_STEPS_TO_QUOTIENT, _STEPS_TO_USE = 7, 24
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    quotients = {
+        index
+        for start in range(len(program.instructions))
+        for index in _quotients(program, start)
+        if (program.loop_at(index) or _varies(program, index)) and _is_users(subject, index)
+    }
+    for line in subject.by_line(sorted(quotients), lambda index: index):
+        names = dict.fromkeys(_DIVISOR.findall(subject.source_text(line[0])))
+        divisor = listed(f"`{shortened(each, 30)}`" for each in names) or "a run-time value"
+        is_wide = any("64" in target for each in line for target in program.operation(each).targets)
+        yield Observation(
+            line,
+            f"{'64-bit' if is_wide else 'Integer'} division by {divisor}"
+            + " in a loop" * bool(program.loop_at(line[0])),
+            "The GPU has no integer divider. With a divisor that the compiler does not know, it "
+            "takes about 20 instructions, and in 64 bits a call of about 70 more for large values.",
+            "Use 32-bit indices if they fit. "
+            * is_wide
+            + "Make the divisor a template argument, take the indices from a 2-D grid, or multiply "
+            "by a reciprocal worked out on the host, as cuda::fast_mod_div does.",
+        )
+
+
+def _quotients(program: Program, start: int) -> list[int]:
+    """A call, or the products with the reciprocal that this instruction begins."""
+    operation = program.operation(start)
+    if operation.opcode == "CALL":
+        is_division = any(map(DIVIDER.search, operation.targets))
+        return [start] * (is_division and not program.is_library(start))
+    if (
+        "RP" not in operation.modifiers
+        or "I2F" not in operation.opcode
+        or program.is_library(start)
+    ):
+        return []
+    if isinstance(program.resolve(program.semantics.word(start, operation.sources[0])), int):
+        return []  # warpSize
+    found, level = set[int](), {start}
+    for _ in range(_STEPS_TO_QUOTIENT):
+        level = {use for each in level for use in program.values.uses(each)} - found
+        products = {each for each in level if "IMAD.HI" in program.operation(each).mnemonic}
+        # The first such product refines the reciprocal, and adds it in.
+        found |= {e for e in products if program.operation(e).sources[2].register is None}
+        level -= found
+    return sorted(found)
+
+
+def _varies(program: Program, index: int) -> bool:
+    return program.threads.varies(Sum(tuple(program.values.inputs[index].values())))
+
+
+def _is_users(subject: Subject, index: int) -> bool:
+    """To unroll a loop with a run-time step, the compiler divides to count its rounds."""
+    text = subject.source_text(index)
+    if text and not _DIVISOR.search(text):
+        return False
+    if text and not re.match(r"\s*for\b", text):
+        return True
+    program, level, seen = subject.program, {index}, {index}
+    for _ in range(_STEPS_TO_USE):
+        level = {use for each in level for use in program.values.uses(each)} - seen
+        seen |= level
+        level = {each for each in level if "SETP" not in program.operation(each).opcode}
+        if any(program.operation(e).accesses or program.operation(e).unit == "fma" for e in level):
+            return True
+    return False
+
+
+RULE = Rule("integer-division", check)

@@ -1,0 +1,44 @@
+"""Calls of printf."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.sass.operation import STACK_POINTER, Flow
+from tui.engine.sass.program import Program
+from tui.engine.sass.values import Origin
+
+_FORMAT, _VALUES = 4, 6  # the registers of its two arguments
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    calls = [each for each in program.liveness.calls if _is_printf(program, each)]
+    for line in subject.by_line(calls, lambda index: index):
+        yield Observation(
+            line,
+            "printf is called" + " in a loop" * bool(program.loop_at(line[0])),
+            "Even where it never runs, a call gives the kernel a stack, takes registers, and keeps "
+            "the compiler from moving loads and stores across it.",
+            "Remove it, or put it under a macro that release builds leave out.",
+        )
+
+
+def _is_printf(program: Program, index: int) -> bool:
+    """Its address is filled in when the code is loaded, so it is told by its arguments."""
+    operation, inputs = program.operation(index), program.values.inputs[index]
+    if operation.flow is not Flow.CALL or "ABS" not in operation.modifiers:
+        return False
+    if named := [each for each in operation.targets if not each.startswith((".L", "$__internal"))]:
+        return named == ["vprintf"]
+    if not {_FORMAT, _VALUES} <= inputs.keys() or program.comes_from_memory(inputs[_FORMAT]):
+        return False
+    if any(program.operation(e).accesses for e in program.feeders(index)):
+        return False  # a pointer to a function
+    history = program.semantics.history(inputs[_VALUES], through_loads=False)
+    is_on_stack = any(
+        e.register == STACK_POINTER and e.origin is not Origin.SYMBOL for e in history
+    )
+    return is_on_stack or program.resolve(inputs[_VALUES]) == 0
+
+
+RULE = Rule("leftover-printf", check)

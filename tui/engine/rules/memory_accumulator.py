@@ -1,0 +1,92 @@
+"""A running total that is stored in every round of its loop."""
+
+from collections.abc import Iterator
+
+from tui.engine.rules import wording
+from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.sass.expressions import Node
+from tui.engine.sass.flow import Loop
+from tui.engine.sass.program import MemoryAccess, Program
+from tui.engine.sass.values import Origin
+
+_FEWEST_UNROLLED = 4
+_TELLS_OTHERS = ("BAR", "MEMBAR", "WARPSYNC", "FENCE", "CALL")
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    program = subject.program
+    stores = [
+        place
+        for place in program.accesses
+        if place.operation.opcode in ("STG", "ST") and not place.is_volatile
+    ]
+    found = [
+        e for e in stores if (loop := program.loop_at(e.index)) and _is_total(program, e, loop)
+    ]
+    for block in grouped(stores, lambda place: program.block_at(place.index)).values():
+        if len(block) >= _FEWEST_UNROLLED and not program.loop_at(block[0].index):
+            found += _unrolled(subject, block)
+    for line in subject.by_line(found, lambda place: place.index):
+        targets = (
+            e for e in wording.subscripts(subject.source_text(line[0].index)) if e.is_written
+        )
+        name = next((f"`{each}`" for each in targets), subject.buffers.names(line, "A total"))
+        yield Observation(
+            [place.index for place in line],
+            f"{name} is stored in every round of a loop",
+            "Its address stays the same, but the compiler must assume that another pointer can "
+            "read it, so it cannot keep the total in a register.",
+            "Add into a local variable, and store that once after the loop.",
+        )
+
+
+def _stored(program: Program, place: MemoryAccess) -> Node:
+    return program.semantics.word(place.index, place.operation.sources[-1])
+
+
+def _is_total(program: Program, place: MemoryAccess, loop: Loop) -> bool:
+    def is_inside(index: int) -> bool:
+        return program.block_at(index) in loop.blocks
+
+    if program.polynomials.changes_in(place.address, loop) or any(
+        is_inside(each) and program.operation(each).accesses
+        for each in program.producers(place.address)
+    ):
+        return False
+    if any(program.operation(each).opcode in _TELLS_OTHERS for each in loop.indices):
+        return False
+    history = list(program.semantics.history(_stored(program, place), through_loads=False))
+    made = {
+        each.index for each in history if each.origin is Origin.RESULT and is_inside(each.index)
+    }
+    loads = [each for each in program.accesses if each.index in made]
+    address = program.polynomials.of(place.address)
+    if any(program.polynomials.of(each.address) == address for each in loads):
+        return True
+    # A counter comes round the loop too, but takes nothing from what is stored.
+    return any(
+        each.origin is Origin.MERGE
+        and each.index == loop.header.start
+        and any(
+            program.operation(index).unit in ("fma", "fp64") or any(e.index == index for e in loads)
+            for again in each.inputs
+            if is_inside(again.index)
+            for index in program.producers(again)
+            if is_inside(index)
+        )
+        for each in history
+    )
+
+
+def _unrolled(subject: Subject, stores: list[MemoryAccess]) -> Iterator[MemoryAccess]:
+    program = subject.program
+    for same in grouped(
+        stores, lambda e: frozenset(program.polynomials.of(e.address).items())
+    ).values():
+        between = range(same[0].index, same[-1].index)
+        is_told = any(program.operation(each).opcode in _TELLS_OTHERS for each in between)
+        is_one_line = len({subject.location(each.index) for each in same}) == 1
+        yield from same * (len(same) >= _FEWEST_UNROLLED and is_one_line and not is_told)
+
+
+RULE = Rule("memory-accumulator", check)

@@ -1,0 +1,57 @@
+"""A kernel that just misses one more resident block."""
+
+from collections.abc import Iterator
+
+from tui.engine.model import Remedy
+from tui.engine.occupancy.of_kernel import estimate
+from tui.engine.occupancy.planning import next_step
+from tui.engine.occupancy.wording import launch_bounds, percent
+from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.words import counted, listed
+
+_LEAST_GAIN = 1.125  # times the warps
+_MOST_GIVEN_UP = 1 / 12  # of the registers, or of the shared memory
+
+
+def check(subject: Subject) -> Iterator[Observation]:
+    kernel, program = subject.kernel, subject.program
+    uses_shared = any(place.access.space == "shared" for place in program.accesses)
+    is_told = kernel.resources.shared_bytes or (
+        kernel.launch and kernel.launch.dynamic_shared_bytes
+    )
+    found = estimate(kernel, None, {}) if is_told or not uses_shared else None
+    step = next_step(found.occupancy) if found and found.occupancy.blocks else None
+    if not (found and step) or step.result.warps < _LEAST_GAIN * found.occupancy.warps:
+        return
+    now, registers, shared = (
+        found.occupancy,
+        step.savings.get("registers"),
+        step.savings.get("shared"),
+    )
+    used = {"registers": now.usage.registers, "shared": now.usage.shared}
+    if any(each > _MOST_GIVEN_UP * used.get(name, 0) for name, each in step.savings.items()):
+        return
+    if registers and kernel.resources.spill_store_bytes:
+        return
+    savings = [counted(registers or 0, "register")] * bool(registers)
+    savings += [f"{counted(shared or 0, 'byte')} of shared memory"] * bool(shared)
+    live, bound = (
+        program.liveness.general_counts,
+        launch_bounds(now.usage.threads, step.result.blocks),
+    )
+    advice = [f"`{bound}` makes the compiler fit; see that it does not spill."] * bool(registers)
+    advice += ["Shrink a tile or its padding, or let two arrays share memory."] * bool(shared)
+    yield Observation(
+        [max(range(len(live)), key=live.__getitem__) if registers else 0],
+        f"{listed(savings)} fewer would raise occupancy from {percent(now.share)} to "
+        f"{percent(step.result.share)}",
+        f"With {now.usage.registers} registers and {now.usage.shared:,} bytes of shared memory, an "
+        f"SM of {kernel.arch} holds {counted(now.blocks, 'block')}: {found}. More warps help only "
+        "a kernel that waits on latency.",
+        " ".join(advice),
+        loop_depth=0,
+        remedy=Remedy("bound", (bound,)) if registers and not shared else None,
+    )
+
+
+RULE = Rule("occupancy-cliff", check, is_about_cpp=True)
