@@ -79,6 +79,10 @@ __global__ void in_order(double *a, float4 *b, char *c) {
     __syncthreads();
     a[X] = pairs[X ^ 1], b[X] = quads[X / 8], c[X] = bytes[X ^ 1];
 }
+__global__ void every_other_lane(double *out) {
+    extern __shared__ double pairs[];
+    if (X % 2 == 0) out[X / 2] = pairs[X];
+}
 __global__ void sequential_sum(float *out) {
     __shared__ float sums[256];
     sums[X] = out[X];

@@ -28,6 +28,9 @@ __global__ void flat_transpose(const float *in, float *out, int rows, int column
     int i = I;
     out[i % columns * rows + i / columns] = in[i];  // fault
 }
+__global__ void under_a_large_bound(float *x, int batches, int rows, int columns) {
+    if (int(I) < batches * rows * columns) x[I * columns] = 0;  // fault
+}
 __global__ void wrong_axis(float *volume) {
     volume[(threadIdx.x * 64 + threadIdx.y) * 64 + threadIdx.z] = 0;  // fault
 }
@@ -47,6 +50,10 @@ __global__ void first_lanes(const float *in, float *out, int n) {
 }
 __global__ void one_picked(float *out, int n, int chosen) {
     if (threadIdx.x == chosen) out[threadIdx.x * n] = 1;
+}
+__global__ void tail(float *x, int n) {
+    for (int k = 0; k < 4; ++k)
+        if (4 * I + 4 > n && 4 * I + k < n) x[4 * I + k] = 0;
 }
 __global__ void flat_rows(const float *in, float *out, int columns, int pitch) {
     int i = I;

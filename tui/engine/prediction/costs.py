@@ -60,6 +60,7 @@ def cost_of(addresses: Rows, shape: Shape) -> tuple[Rows, Rows]:
     cost, ideal = _wavefronts(units, banks, banks)
     if banks < BANKS and shape.can_pair and (is_paired := are_paired(units)).any():
         merged, least = _wavefronts(units, banks, 2 * banks)
+        least = np.where(cost == ideal, merged, least)  # what merging fails to save is no conflict
         return np.where(is_paired, merged, cost), np.where(is_paired, least, ideal)
     return cost, ideal
 

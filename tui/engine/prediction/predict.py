@@ -17,9 +17,11 @@ from tui.engine.prediction.tally import Request, Tally
 from tui.engine.prediction.walk import Walk
 from tui.engine.prediction.words import BLOCK, DATA, ON_DATA, UNSURE
 from tui.engine.sass.program import Program
+from tui.engine.sources import is_library_file
 from tui.engine.words import listed
 
 _MOST_TRIED = 12  # arguments
+ALL_RUN_IT = "every lane runs it"
 Key = tuple[int, str]
 """An instruction's index, and the space."""
 
@@ -61,12 +63,17 @@ def block_for(kernel: Kernel, program: Program, width: int = 32) -> Block:
     if kernel.launch:
         return Block(kernel.launch.block, kernel.launch.origin)
     bound = kernel.resources.max_threads
-    reads = [
-        each.operation.text for each in program.instructions if each.operation.opcode[:2] == "S2"
-    ]
-    used = [
-        axis for axis in range(3) if any(f"SR_TID.{'XYZ'[axis]}" in each for each in reads)
-    ] or [0]
+    # A library reads every axis to number the threads, whatever the block is.
+    reads = " ".join(
+        each.operation.text
+        for each in program.instructions
+        if each.operation.opcode.startswith("S2")
+        and (
+            "TID.X" in each.operation.text
+            or not (each.locations and is_library_file(each.locations[0].file))
+        )
+    )
+    used = [axis for axis in range(3) if f"SR_TID.{'XYZ'[axis]}" in reads] or [0]
     threads = bound or ASSUMED_THREADS
     sizes = [first := min(width, threads) if used[1:] else threads, threads // first]
     sizes = [first, max(sizes[1] // 2, 1), min(sizes[1], 2)] if used[2:] else sizes
@@ -140,7 +147,7 @@ def _judged(
             return Prediction(ON_DATA if bit == DATA else f"it depends on {names[bit]}")
         conditions += [f"{names[bit]} {condition}"] if condition else []
     cost, ideal = (float(e) / tally.requests for e in (np.asarray(tally.cost)[0], tally.ideal))
-    unique = tuple(dict.fromkeys(conditions))
+    unique = tuple(dict.fromkeys(conditions + [ALL_RUN_IT] * tally.is_forced))
     return Prediction("", round(cost, 3), round(ideal, 3), unique, tally.shape, tally.worst)
 
 

@@ -70,7 +70,7 @@ class Samples:
         return self.unknown(bit, bit.bit_length())
 
     def unknown(self, bit: int, salt: int) -> Word:
-        usual = 128 * (97 + 2 * (salt % 32))
+        usual = 128 + ((1 + salt % 12) << 18)  # products of these wrap, and yet stay positive
         if bit not in self._tried:
             return Word(everywhere(usual), bit)
         values = np.full(1 + TRIALS * len(self._tried), usual, np.uint32)

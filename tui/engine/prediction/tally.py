@@ -33,7 +33,7 @@ class _Costs(NamedTuple):
     cost: NDArray[np.float64]  # for each trial
     ideal: float
     requests: float
-    lanes: float
+    pattern: int  # tells the first trial's addresses from others
     worst_row: int
     worst_excess: int
 
@@ -46,8 +46,11 @@ def _costs(content: bytes, axes: tuple[int, ...], shape: Shape) -> _Costs | None
     cost, ideal = cost_of(addresses, shape)
     lanes = (addresses[0] >= 0).sum(-1)
     excess = ((cost[0] - ideal[0]) * 33 + lanes).ravel()  # of equals, the fullest
-    least, requests, busy = (float(each.mean()) for each in (ideal[0], lanes > 0, lanes))
-    return _Costs(cost.mean((1, 2)), least, requests, busy, int(excess.argmax()), int(excess.max()))
+    least, requests = (float(each.mean()) for each in (ideal[0], lanes > 0))
+    pattern = hash(addresses[0].tobytes())
+    return _Costs(
+        cost.mean((1, 2)), least, requests, pattern, int(excess.argmax()), int(excess.max())
+    )
 
 
 @dataclass(eq=False)
@@ -59,11 +62,12 @@ class Tally:
     requests: float = 0
     unknowns: int = 0
     spread: int = 0
+    is_forced: bool = True  # so far, only lanes that a test of their own turned away have come
     worst: Request | None = None
     _worst_excess: int = -1
 
-    def add(self, address: Word, active: Bits) -> tuple[float, float]:
-        """Returns the cost and the lanes that it adds."""
+    def add(self, address: Word, active: Bits, is_forced: bool) -> int:
+        """Returns a number that is the same for the same requests."""
         bits, period = address.bits, self.shape.period
         if self.shape.lanes < 32:
             active = active & (np.arange(32) < self.shape.lanes)
@@ -73,11 +77,12 @@ class Tally:
         costs = _costs(rows.tobytes(), rows.shape, self.shape)
         if costs is None:
             self.why_unknown = "lanes update one address, and how they are merged is not published"
-            return 0, 0
+            return 0
         self.cost, self.ideal = self.cost + costs.cost, self.ideal + costs.ideal
         self.requests += costs.requests
+        self.is_forced &= is_forced
         self.unknowns, self.spread = self.unknowns | address.unknowns, self.spread | address.spread
         if costs.worst_excess > self._worst_excess:
             self.worst = Request(bits, active, costs.worst_row)
             self._worst_excess = costs.worst_excess
-        return float(costs.cost[0]), costs.lanes
+        return costs.pattern

@@ -31,8 +31,9 @@ from tui.engine.sass.operation import Flow
 from tui.engine.sass.program import Program
 from tui.engine.sass.values import UNDEFINED, Condition, Value
 
-_MOST_ROUNDS = 12  # of a loop whose costs keep changing
+_MOST_ROUNDS = 12  # of a loop whose requests keep changing
 _STEPS_EACH, _STEPS_MORE = 12, 2000  # past these, loops get one round
+_BY_LANE = 1 << 16  # what forcing counts as where the test differs by lane
 _DEEPEST_CALL = 4
 _ON_A_BRANCH = "it depends on which way a branch goes"
 
@@ -50,7 +51,7 @@ class Walk:
         self.tallies: dict[tuple[int, str], Tally] = {}
         self._edges: dict[Block, list[_Edge]] = defaultdict(list)
         self._returns: list[tuple[Block, _Edge]] = []
-        self._made: list[tuple[float, float]] = []  # each visit's cost and lanes
+        self._made: list[int] = []  # the pattern of each visit to an access
         self._calls = 0
         self._steps_left = _STEPS_MORE + _STEPS_EACH * len(program.instructions)
         # A loop stands among the blocks of the one around it, as its header.
@@ -75,14 +76,14 @@ class Walk:
                 self._block(block)
 
     def _loop(self, loop: Loop) -> None:
-        """Until no lane is left, or a round costs what the one before it did."""
+        """Until no lane is left, or a round makes the requests of the one before it."""
         checkpoint()
-        costs: list[list[tuple[float, float]]] = []
-        while self._edges[loop.header] and len(costs) < _MOST_ROUNDS:
+        rounds: list[list[int]] = []
+        while self._edges[loop.header] and len(rounds) < _MOST_ROUNDS:
             before = len(self._made)
             self._body(loop)
-            costs.append(self._made[before:])
-            is_steady = len(costs) > 1 and costs[-1] == costs[-2] and (costs[-1] or costs[3:])
+            rounds.append(self._made[before:])
+            is_steady = len(rounds) > 1 and rounds[-1] == rounds[-2] and (rounds[-1] or rounds[3:])
             if is_steady or self._steps_left < 0:
                 break
         if left := self._edges.pop(loop.header, None):
@@ -113,7 +114,7 @@ class Walk:
         self._steps_left -= len(steps) + 1
         for index in steps:
             if index in self._needs.accesses:
-                self._access(index, active)
+                self._access(index, active, forced)
             if self._program.operation(index).flow is Flow.CALL:
                 self._call(index, active, forced)
             else:
@@ -182,7 +183,7 @@ class Walk:
             return [(holds if has_any and has_other else active, int(not has_any)), (active, 0)]
         if has_any and has_other:
             return [(holds, 0), (fails, 0)]
-        otherwise = (active, 1) if is_open else None
+        otherwise = (active, _BY_LANE if any(e.varies for e in known) else 1) if is_open else None
         return [(active, 0), otherwise] if has_any else [otherwise, (active, 0)]
 
     def _go_on(self, block: Block, active: Bits, forced: int) -> None:
@@ -207,18 +208,18 @@ class Walk:
                 facts = self._arriving(block, target, block.loop if is_cut else None)
                 self._edges[target].append(_Edge(side[0], forced + side[1], facts))
 
-    def _access(self, index: int, active: Bits) -> None:
+    def _access(self, index: int, active: Bits, forced: int) -> None:
         operation = self._program.operation(index)
         if guard := self._values.guard(index):
             if (side := self._sides([guard], active)[0]) is None:
                 return
-            active = side[0]
+            active, forced = side[0], forced + side[1]
         for access in (each for each in operation.accesses if each.space in ("global", "shared")):
             if (key := (index, access.space)) not in self.tallies:
                 self.tallies[key] = Tally(Shape.of(operation, access))
             try:
                 address = self._machine.address(index, access.address)
-                self._made.append(self.tallies[key].add(address, active))
+                self._made.append(self.tallies[key].add(address, active, forced >= _BY_LANE))
             except UnmodelledError as error:
                 self.tallies[key].why_unknown = str(error)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tui.engine.prediction.predict import Prediction
+from tui.engine.prediction.predict import ALL_RUN_IT, Prediction
 from tui.engine.rules import wording
 from tui.engine.rules.subject import Subject, grouped
 from tui.engine.sass.conditions import Crowd, crowd_at
@@ -32,6 +32,7 @@ def costly(
 ) -> Iterator[Costly]:
     program, predictions = subject.program, subject.predictions
     keys = {key for key, each in predictions.items() if key[1] == space and is_costly(each)}
+    keys = {key for key in keys if ALL_RUN_IT not in predictions[key].conditions}
     if keys and (other := subject.predictions_for_square_blocks) is not None:
         keys = {key for key in keys if key in other and is_costly(other[key])}
     places = [
@@ -68,8 +69,9 @@ def _described(subject: Subject, places: list[MemoryAccess], prediction: Predict
             and (place.access.space == "shared" or each.name not in shared)
         ]
         own = [e for e in choices if f"`{e.name}`" in buffer or e.name in shared]
-        others = {each.name for each in subject.parameters}
-        subscript = wording.likeliest(own or [e for e in choices if e.name not in others], defined)
+        if not (own or subject.is_in_library(place.index)):  # it may go through a local pointer
+            own = [e for e in choices if e.name not in {each.name for each in subject.parameters}]
+        subscript = wording.likeliest(own, defined)
         cause = f"In {wording.explained(subscript, defined)}" if subscript else cause
     name = f"`{shortened(str(subscript), 40)}`" if subscript else buffer
     return Costly(places, prediction, subscript, name, cause)

@@ -10,7 +10,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     places = [
         place
         for place in program.accesses
-        if place.access.space == "generic" and not program.is_library(place.index)
+        if place.access.space == "generic" and not subject.is_in_library(place.index)
     ]
     if places and any("CGA" in each.operation.opcode for each in program.instructions):
         return  # it is how another block's shared memory is reached

@@ -32,6 +32,9 @@ def _is_printf(program: Program, index: int) -> bool:
         return named == ["vprintf"]
     if not {_FORMAT, _VALUES} <= inputs.keys() or program.comes_from_memory(inputs[_FORMAT]):
         return False
+    symbols = (e for e in program.semantics.history(inputs[_FORMAT]) if e.origin is Origin.SYMBOL)
+    if any(each.name.startswith(("c[0x0]", "TID", "CTAID")) for each in symbols):
+        return False  # a format is a constant of the module
     if any(program.operation(e).accesses for e in program.feeders(index)):
         return False  # a pointer to a function
     history = program.semantics.history(inputs[_VALUES], through_loads=False)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from tui.engine.model import Source
 from tui.engine.words import shortened
 
-_NAMED = re.compile(r"((?:[A-Za-z_]\w*(?:\.|->))*[A-Za-z_]\w*|\))\s*\[")
+# A name, alone or at the end of a cast.
+_NAMED = re.compile(r"((?:[A-Za-z_]\w*(?:\.|->))*[A-Za-z_]\w*)\s*\[|[()]\s*([A-Za-z_]\w*)\s*\)\[")
 _ASSIGNED = re.compile(r"(?<![\w.>\]])([A-Za-z_]\w*)\s*\+?=(?!=)\s*([^;,{}]+)")
 _SHARED = re.compile(r"__shared__[^;=]*")
 _LOOKED_BACK = 150  # lines
@@ -44,12 +45,7 @@ def subscripts(line: str) -> Iterator[Subscript]:
             indices.append(line[at + 1 : (at := _closing(line, at))].strip())
             at += 1
         sign = re.match(r"(?:\.\w+|\s|\))*([-+*/|&^]?)=(?!=)", line[at:])
-        # After a cast, the array is the last name inside its brackets.
-        inside = (
-            re.findall(r"[A-Za-z_]\w*", line[: match.start()]) if match[1] == ")" else [match[1]]
-        )
-        if inside:
-            yield Subscript(inside[-1], tuple(indices), bool(sign), not sign or bool(sign[1]))
+        yield Subscript(match[1] or match[2], tuple(indices), bool(sign), not sign or bool(sign[1]))
 
 
 @lru_cache(maxsize=8)
