@@ -33,5 +33,5 @@ $(SARIF_SCHEMA): | $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[nvcc,dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[nvcc,lsp,dev]'
 	touch $@

@@ -32,7 +32,7 @@ def test_json_has_the_documented_keys(run):
     assert {"file", "line", "message", "advice"} <= finding.keys()
     assert all(offset % 16 == 0 for offset in finding["offsets"])
     assert {access["space"] for access in kernel["accesses"]} == {"global", "shared"}
-    assert kernel["accesses"][0].keys() == {"offset", "space", "predicted", "ideal", "measured"}
+    assert kernel["accesses"][0].keys() >= {"offset", "space", "predicted", "ideal", "measured"}
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from tui import keyboard
 from tui.engine.errors import InputError
 from tui.engine.model import Finding
 from tui.engine.options import Options
-from tui.engine.words import counted, printable
+from tui.engine.words import counted, printable, shortened
 from tui.screens.findings import FindingsTab
 from tui.screens.tab import Tab
 from tui.tasks import Tasks
@@ -139,9 +139,15 @@ class GpuLens(App[None]):
             role = "match" if self.tabs.get(number) is self.tab else ""
             tabs += [(" " * (not gap), ""), (f"{gap}{number}", role or "info")]
             tabs.append((f"{space}{name}{gap}", role))
-        about = (
-            f" {Path(kernel.input).name}  {kernel.arch or kernel.vendor.upper()}" if kernel else ""
+        arch = kernel and (kernel.arch or kernel.vendor.upper())
+        room = (
+            self.size.width
+            - sum(len(text) for text, _ in tabs)
+            - len(arch or "")
+            - 4
+            - 9 * len(gap)
         )
+        about = f" {shortened(Path(kernel.input).name, max(room, 4))}  {arch}" if kernel else ""
         self.top_bar.set(
             Row([(about, "")], [(" gpulens ", "strong")] * bool(gap or not kernel), tabs)
         )

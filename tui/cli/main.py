@@ -27,6 +27,7 @@ COMMANDS = {
     "test": "check specs' results and budgets, for CI",
     "tune": "try a spec's block sizes, defines and template arguments, and rank them",
     "plugins": "list the rules, readers and checks that other packages add",
+    "lsp": "serve findings, costs and fixes to an editor, by the Language Server Protocol",
     "doctor": "say which tools, driver and GPU were found",
 }
 BAD_INPUT = 2

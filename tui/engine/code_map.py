@@ -3,11 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import NamedTuple
 
 from tui.engine import amd_listing
 from tui.engine.analysis import program_of
-from tui.engine.model import Analysis, Executed, Finding, Location, PtxLine, Source
+from tui.engine.model import AccessSite, Analysis, Executed, Finding, Location, PtxLine, Source
+from tui.engine.prediction.predict import Prediction
+from tui.engine.rules.subject import Subject
 from tui.engine.sass import opcodes
 from tui.engine.sass.flow import Loop
 from tui.engine.sass.operands import register_name
@@ -24,6 +27,7 @@ class LineFacts(NamedTuple):
     samples: int
     loop_depth: int
     executed: Executed | None
+    predicted_excess: float
 
 
 class CodeMap:
@@ -50,6 +54,9 @@ class CodeMap:
             for location in dict.fromkeys(instruction.locations):
                 self.indices_at[location].append(index)
         self.indices_at = dict(self.indices_at)
+        self._accesses: dict[int, list[AccessSite]] = defaultdict(list)
+        for access in analysis.accesses if kernel.vendor == "nvidia" else ():
+            self._accesses[program.index_of[access.offset]].append(access)
         self.line_facts = {place: self._facts(each) for place, each in self.indices_at.items()}
         self.loop_mixes = {loop: program.mix(loop.indices) for loop in program.graph.loops}
         self.findings_by_index: dict[int, list[Finding]] = {}
@@ -69,7 +76,23 @@ class CodeMap:
             sum(self.samples[index] for index in indices),
             max(map(self.program.depth_at, indices)),
             self.executed(indices),
+            self.predicted_excess(indices),
         )
+
+    def worst_access(self, indices: Iterable[int]) -> AccessSite | None:
+        found = (access for index in indices for access in self._accesses.get(index, ()))
+        return max(found, key=lambda each: each.predicted_excess, default=None)
+
+    def predicted_excess(self, indices: Iterable[int]) -> float:
+        return worst.predicted_excess if (worst := self.worst_access(indices)) else 0
+
+    @cached_property
+    def _subject(self) -> Subject:
+        return Subject(self.kernel, self.program)
+
+    def prediction_of(self, access: AccessSite) -> Prediction:
+        """With its lanes, which an analysis does not keep. The first call is slow."""
+        return self._subject.predictions[self.program.index_of[access.offset], access.space]
 
     def executed(self, indices: Sequence[int]) -> Executed | None:
         """Added up. None with no profile that counted them."""

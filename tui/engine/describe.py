@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from tui.engine.model import Analysis, Build, Executed, Finding, Kernel, Resources
+from tui.engine.model import AccessSite, Analysis, Build, Executed, Finding, Kernel, Resources
 from tui.engine.roofline.quantities import figure, spelled_time
 from tui.engine.words import counted, or_dash
 
@@ -86,6 +86,15 @@ def executions(executed: Executed, is_one_instruction: bool) -> str:
             f"{figure(measured / each)} {noun}{' a request' * is_one_instruction}{ideally}"
         )
     return "; ".join(parts)
+
+
+def prediction(access: AccessSite) -> str:
+    if access.predicted is None:
+        return f"Its {access.space} cost is not predicted, as {access.why_unknown}."
+    noun = ("sector" if access.space == "global" else "wavefront") + "s" * (access.predicted != 1)
+    measured = f" (measured {access.measured:.3g})" if access.measured else ""
+    figures = f"{access.predicted:.3g} {noun} a request{measured}, ideally {access.ideal:.3g}"
+    return f"Predicted {figures}, for {access.assumes}."
 
 
 def changes(old: Analysis, new: Analysis) -> list[str]:

@@ -8,7 +8,7 @@ _DOUBLE = r"(?<![\w.])(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)(?!
 _OF_MATH_H = (
     r"\b(?:M_(?:PI|PI_[24]|[12]_PI|2_SQRTPI|E|LOG2E|LOG10E|LN2|LN10|SQRT2|SQRT1_2)|CUDART_PI)\b"
 )
-_DEFINED = re.compile(rf"\s*#\s*define\s+(\w+)\s+\(?-?{_DOUBLE}\)?\s*(?://.*)?")
+_DEFINED = re.compile(rf"[\s\ufeff]*#\s*define\s+(\w+)\s+\(?-?{_DOUBLE}\)?\s*(?://.*)?", re.DOTALL)
 _NOT_CODE = re.compile(r'"(?:\\.|[^"\\])*"|//.*|/\*.*?\*/')
 _NARROWED = re.compile(r"(?:\(\s*float\s*\)|\bfloat\s*\(|_cast<float>\s*\()\s*-?\Z")
 

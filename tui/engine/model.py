@@ -208,6 +208,11 @@ class AccessSite(NamedTuple):
     assumes: str | None = None  # what the prediction rests on
     why_unknown: str | None = None
 
+    @property
+    def predicted_excess(self) -> float:
+        """Times the ideal, or 0."""
+        return self.predicted / self.ideal if self.predicted and self.ideal else 0
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:

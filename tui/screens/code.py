@@ -1,14 +1,22 @@
 """The Code tab: source, PTX and machine code side by side, and ways to move through them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine import describe
 from tui.engine.code_map import CodeMap, PtxMap, find_row
 from tui.engine.model import Analysis, Finding, Location
-from tui.screens.code_notes import instruction_blocks, instruction_row, status_rows, status_title
+from tui.screens.code_notes import (
+    instruction_blocks,
+    instruction_row,
+    lane_blocks,
+    status_rows,
+    status_title,
+)
 from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
@@ -31,6 +39,8 @@ class CodeTab(Tab):
         Binding("d", "definitions", "go to where this instruction's registers are written"),
         Binding("u", "uses", "go to where this instruction's result is used"),
         Binding("x", "explain", "explain this instruction and its findings"),
+        Binding("M", "lanes", "draw the sector or bank that each lane touches"),
+        Binding("t", "fix", "try this finding's fix on a copy"),
         Binding("L", "loops", "list the loops, with their instruction mix"),
         Binding("m", "most", "go to the most samples, then the next most; or live registers"),
         Binding("w", "awaited", "go to the load that this stalled instruction waits for"),
@@ -47,6 +57,7 @@ class CodeTab(Tab):
             "tab pane",
             "/ search",
             "n next",
+            "M lanes",
             "m most",
             "w waits",
             "d def",
@@ -324,6 +335,29 @@ class CodeTab(Tab):
             return
         blocks = instruction_blocks(self.panes, code, index, self._findings_here(code))
         self.app.push_screen(Reader("Instruction", blocks))
+
+    def action_lanes(self) -> None:
+        code = self.panes.code
+        access = code.worst_access(self.panes.indices) if code else None
+        if not (code and access and access.predicted):
+            self.lens.say(
+                describe.prediction(access) if access else "No global or shared access is here."
+            )
+            return
+        title = "The lanes of its costliest request"
+        self.bench.tasks.start(
+            "lanes",
+            partial(lane_blocks, code, access),
+            lambda blocks: self.app.push_screen(Reader(title, blocks)),
+        )
+
+    def action_fix(self) -> None:
+        from tui.screens.fixing import try_fix
+
+        code = self.panes.code
+        is_current = code and code.analysis is self.bench.analysis
+        found = self._findings_here(code) if code and is_current else ()
+        try_fix(self, next((each for each in found if each.remedy), None))
 
     def action_ptx(self) -> None:
         self._wants_ptx = self.panes.ptx.has_class("off")

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from tui.engine import describe
 from tui.engine.code_map import CodeMap
-from tui.engine.model import Finding
+from tui.engine.model import AccessSite, Finding
 from tui.engine.words import capitalised, counted
 from tui.screens.details import explanation
 from tui.screens.linked_panes import LinkedPanes
 from tui.widgets.code_rows import describe_loop
+from tui.widgets.lane_map import lane_map
 from tui.widgets.spans import Row, Span, finding_mark, plain, with_code
 from tui.widgets.syntax import instruction_spans
 from tui.widgets.text_pane import Block, Paragraph, paragraph
@@ -42,12 +43,19 @@ def status_rows(
         yield Row([(f"{total}: ", "strong"), (describe.stall_reasons(stalls), "")])
     if executions := _executions(panes, code):
         yield plain(executions)
+    if (access := code.worst_access(panes.indices)) and (is_in_machine or not findings):
+        lanes = " M lanes" * bool(access.predicted)
+        yield Row(with_code(describe.prediction(access)), tail=[(lanes, "dim")])
     for finding in findings[:1]:
         origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
         more = f" and {len(findings) - 1} more (x)" if len(findings) > 1 else ""
         body = [(f" {origin}", ""), *with_code(finding.message)]
         yield Row(body, [finding_mark([finding])], [(more, "dim")])
-        yield Row(with_code(finding.advice), [("  Try ", "strong")])
+        yield Row(
+            with_code(finding.advice),
+            [("  Try ", "strong")],
+            [(" t tries" * bool(finding.remedy), "dim")],
+        )
     if is_in_machine and panes.index is not None:
         mnemonic = code.program.operation(panes.index).mnemonic
         yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
@@ -61,6 +69,8 @@ def instruction_blocks(
     yield from (instruction_row(code, index, ""), paragraph(code.explain(index)))
     if executions := _executions(panes, code):
         yield paragraph(executions, "Counts ")
+    if access := code.worst_access([index]):
+        yield paragraph(describe.prediction(access), "Memory ")
     if stalls := code.stalls(panes.indices):
         from tui.engine.counters.sheet import stall_meaning
 
@@ -77,6 +87,16 @@ def instruction_blocks(
         yield Paragraph([(f"{each.file}:{each.line}", "dim")], "In  " if depth else "At  ")
     for finding in findings:
         yield from (Row(), *explanation(finding, code.kernel))
+
+
+def lane_blocks(code: CodeMap, access: AccessSite) -> list[Block]:
+    found = code.prediction_of(access)
+    heads = (
+        instruction_row(code, code.program.index_of[access.offset], ""),
+        paragraph(describe.prediction(access)),
+    )
+    drawn = lane_map(found.worst.lanes, found.shape) if found.worst and found.shape else ()
+    return [*heads, Row(), *drawn]
 
 
 def instruction_row(code: CodeMap, index: int, label: str) -> Row:

@@ -21,6 +21,10 @@ def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
         for text, label in ((finding.cause, "Why  "), (finding.advice, "Try  "))
         if text
     )
+    if finding.remedy:
+        yield Paragraph(
+            [("t", "info"), (" tries that on a copy, and shows what changes.", "")], "     "
+        )
     facts = [f"{finding.rule}, {finding.severity}, from {describe.ORIGINS[finding.origin]}"]
     if finding.loop_depth:
         facts.append(f"loop depth {finding.loop_depth}")

@@ -34,11 +34,22 @@ class FindingsTab(Tab):
         Binding("n", "finding(1)", "next finding"),
         Binding("N", "finding(-1)", "previous finding"),
         Binding("m", "metrics", "explain the metrics beside a finding, or hide them"),
+        Binding("t", "fix", "try this finding's fix on a copy"),
         Binding("A", "analyse_all", "analyse every kernel of a large library"),
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
     PANE_KEYS = (Binding("enter", "", "go to the findings, and from one to its code"),)
-    HINTS = ("enter in", "/ filter", "s sort", "e edit", "o open", "b build", "a arch", "z zoom")
+    HINTS = (
+        "enter in",
+        "/ filter",
+        "s sort",
+        "t try",
+        "e edit",
+        "o open",
+        "b build",
+        "a arch",
+        "z zoom",
+    )
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -210,6 +221,11 @@ class FindingsTab(Tab):
             moved = step * (self.pane is not self.kernel_list)
             self.focus_pane(self.finding_list)
             self.finding_list.move((self.finding_list.cursor + moved) % len(self.findings))
+
+    def action_fix(self) -> None:
+        from tui.screens.fixing import try_fix
+
+        try_fix(self, self.finding)
 
     def action_analyse_all(self) -> None:
         self.bench.analyse_rest()

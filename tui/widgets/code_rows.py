@@ -28,6 +28,14 @@ def _measures(
     return [*_counts(executed), *spans] if code.kernel.executed and code.shows_counts else spans
 
 
+def _predicted(excess: float, least: float = 0) -> list[Span]:
+    return [(f" ~{round(excess, 1):g}x", _role_of(excess))] if excess > least else []
+
+
+def _role_of(excess: float) -> str:
+    return "error" if excess >= 2 else "warning" if excess > 1.1 else "dim"
+
+
 def _counts(executed: Executed | None) -> list[Span]:
     """How many times the ideal its sectors or wavefronts are, and how often it ran."""
     traffic = [
@@ -39,7 +47,7 @@ def _counts(executed: Executed | None) -> list[Span]:
     times = f" {excess:.2g}x" if excess else ""
     count = brief(executed.warps) if executed and executed.warps else ""
     return [
-        (times, "error" if excess >= 2 else "warning" if excess > 1.1 else "dim"),
+        (times, _role_of(excess)),
         (f" {count:>5}", "dim"),
     ]
 
@@ -68,11 +76,10 @@ class SourceRows:
         ]
         if facts is None:
             return Row(spans, gutter)
-        return Row(
-            spans,
-            gutter,
-            _measures(self._code, facts.live, facts.samples, self._most_samples, facts.executed),
+        measures = _measures(
+            self._code, facts.live, facts.samples, self._most_samples, facts.executed
         )
+        return Row(spans, gutter, _predicted(facts.predicted_excess, least=1.1) + measures)
 
 
 class PtxRows:
@@ -131,7 +138,8 @@ class MachineRows:
         return Row(
             [*spans, ("  spill", "warning")] if instruction.is_spill else spans,
             gutter,
-            _measures(
+            _predicted(code.predicted_excess([index]))
+            + _measures(
                 code,
                 code.live[index],
                 code.samples[index],

@@ -63,24 +63,32 @@ class Machine:
         if operand.kind is Kind.CONSTANT:
             offset = operand.number
             if operand.parts:
-                place = self.address(index, operand)
+                place = self.base(index, operand)
                 if place.unknowns or place.bits.size > 1:
                     return self._loaded(place, index)
-                offset = int(place.bits.item())
+                offset += int(place.bits.item())
             name = operand.bank, offset + 4 * position
             return self._samples.named(self._shapes.get(name, name))
         if operand.kind is Kind.SPECIAL:
             return self._samples.named(operand.text.removeprefix("SR_"))
         return self._samples.named(f"({operand.text})")
 
-    def address(self, index: int, operand: Operand) -> Word:
-        """Its lower word, which is all that sectors and banks depend on."""
-        bits, unknowns, spread = everywhere(operand.number & 0xFFFF_FFFF), 0, 0
+    def base(self, index: int, operand: Operand) -> Word:
+        """An address without its offset. Its lower word is all that sectors and banks rest on."""
+        total = _ZERO
         for part in operand.parts:
             word = self._register(index, part.register)
-            bits = bits + (word.bits * part.scale if part.scale > 1 else word.bits)
-            unknowns, spread = unknowns | word.unknowns, spread | word.spread
-        return Word(bits, unknowns, spread)
+            word = word._replace(bits=word.bits * part.scale) if part.scale > 1 else word
+            total = (
+                word
+                if total is _ZERO
+                else Word(
+                    total.bits + word.bits,
+                    total.unknowns | word.unknowns,
+                    total.spread | word.spread,
+                )
+            )
+        return total
 
     def _loaded(self, address: Word, salt: int) -> Word:
         if not agrees_within_warps(address.bits):
@@ -118,7 +126,7 @@ class Machine:
             access = operation.accesses[0]
             if access.verb != "load" or access.space == "local" or operation.opcode == "LDSM":
                 raise UnmodelledError(ON_DATA)
-            word = self._loaded(self.address(index, access.address), index)
+            word = self._loaded(self.base(index, access.address), index)
             results = [ON_DATA if is_predicate(each.register) else word for each in outputs]
         elif operation.unit in ("fma", "fp64", "special", "convert", "texture"):
             raise UnmodelledError("it depends on floats")

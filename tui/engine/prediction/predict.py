@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
-import numpy as np
-
 from tui.engine.declarations import Declared
 from tui.engine.model import Dim3, Kernel
 from tui.engine.occupancy.of_kernel import ASSUMED_THREADS
@@ -139,14 +137,15 @@ def _judged(
     for bit in _each_bit(doubts):
         if bit not in tried or trials is None or trials.why_unknown:
             condition = None if bit == DATA else "is large"
+        elif trials.changes is None:
+            condition = ""
         else:
-            costs, first = np.asarray(trials.cost), 1 + TRIALS * tried.index(bit)
-            own = costs[first : first + TRIALS] if costs.size > 1 else np.repeat(costs, TRIALS)
-            condition = _condition(list(np.abs(own - costs[0]) <= 0.02 * costs[0]))
+            own = trials.changes[1 + TRIALS * tried.index(bit) :][:TRIALS].tolist()
+            condition = _condition([abs(each) <= 0.02 * trials.cost for each in own])
         if condition is None or (condition and bit == DATA):
             return Prediction(ON_DATA if bit == DATA else f"it depends on {names[bit]}")
         conditions += [f"{names[bit]} {condition}"] if condition else []
-    cost, ideal = (float(e) / tally.requests for e in (np.asarray(tally.cost)[0], tally.ideal))
+    cost, ideal = tally.cost / tally.requests, tally.ideal / tally.requests
     unique = tuple(dict.fromkeys(conditions + [ALL_RUN_IT] * tally.is_forced))
     return Prediction("", round(cost, 3), round(ideal, 3), unique, tally.shape, tally.worst)
 

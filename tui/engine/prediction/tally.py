@@ -14,23 +14,26 @@ from tui.engine.prediction.words import Bits, Word
 class Request(NamedTuple):
     """One warp's."""
 
-    addresses: Bits
+    base: Bits
+    offset: int
     active: Bits
+    width: int  # the lanes that give an address
     row: int  # among the blocks and warps of the first trial
 
     @property
     def lanes(self) -> list[int | None]:
-        addresses, active = np.broadcast_arrays(self.addresses[0], self.active[0])
+        both = np.broadcast_arrays(self.base[0], self.active[0])
         pairs = zip(
-            addresses.reshape(-1, 32)[self.row], active.reshape(-1, 32)[self.row], strict=True
+            *(each.reshape(-1, 32)[self.row, : self.width].tolist() for each in both), strict=True
         )
-        return [int(address) if is_active else None for address, is_active in pairs]
+        return [(base + self.offset) % 2**32 if is_active else None for base, is_active in pairs]
 
 
 class _Costs(NamedTuple):
     """Means over blocks and warps, where one that makes no request counts as 0."""
 
-    cost: NDArray[np.float64]  # for each trial
+    cost: float
+    changes: NDArray[np.float64] | None
     ideal: float
     requests: float
     pattern: int  # tells the first trial's addresses from others
@@ -38,7 +41,29 @@ class _Costs(NamedTuple):
     worst_excess: int
 
 
-@lru_cache(maxsize=256)  # most accesses of a kernel differ only in where they start
+class _Same:
+    """An array as a key, by its identity."""
+
+    def __init__(self, bits: Bits) -> None:
+        self.bits = bits
+
+    def __hash__(self) -> int:
+        return id(self.bits)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.bits is self.bits
+
+
+@lru_cache(maxsize=64)  # unrolled accesses differ only in their offsets
+def _costs_at(base: _Same, offset: int, active: _Same, shape: Shape) -> _Costs | None:
+    bits = base.bits + np.uint32(offset)
+    # From the middle of 32 bits, so that none is negative or wraps.
+    moved = bits - (bits[..., :1] & np.uint32(2**32 - shape.period)) + np.uint32(1 << 31)
+    rows = np.where(active.bits & (np.arange(32) < shape.lanes), moved.astype(np.int64), -1)
+    return _costs(rows.tobytes(), rows.shape, shape)
+
+
+@lru_cache(maxsize=256)  # and most others only in where they start
 def _costs(content: bytes, axes: tuple[int, ...], shape: Shape) -> _Costs | None:
     addresses = np.frombuffer(content, np.int64).reshape(axes)
     if shape.is_atomic and has_repeats(addresses[0]):
@@ -48,16 +73,17 @@ def _costs(content: bytes, axes: tuple[int, ...], shape: Shape) -> _Costs | None
     excess = ((cost[0] - ideal[0]) * 33 + lanes).ravel()  # of equals, the fullest
     least, requests = (float(each.mean()) for each in (ideal[0], lanes > 0))
     pattern = hash(addresses[0].tobytes())
-    return _Costs(
-        cost.mean((1, 2)), least, requests, pattern, int(excess.argmax()), int(excess.max())
-    )
+    means, worst = cost.mean((1, 2)), (int(excess.argmax()), int(excess.max()))
+    changes = means - means[0] if means.size > 1 else None
+    return _Costs(float(means[0]), changes, least, requests, pattern, *worst)
 
 
 @dataclass(eq=False)
 class Tally:
     shape: Shape
     why_unknown: str = ""
-    cost: NDArray[np.float64] | float = 0
+    cost: float = 0
+    changes: NDArray[np.float64] | None = None  # what each trial adds to it
     ideal: float = 0
     requests: float = 0
     unknowns: int = 0
@@ -66,23 +92,19 @@ class Tally:
     worst: Request | None = None
     _worst_excess: int = -1
 
-    def add(self, address: Word, active: Bits, is_forced: bool) -> int:
+    def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
         """Returns a number that is the same for the same requests."""
-        bits, period = address.bits, self.shape.period
-        if self.shape.lanes < 32:
-            active = active & (np.arange(32) < self.shape.lanes)
-        # From the middle of 32 bits, so that none is negative or wraps.
-        moved = bits - (bits[..., :1] & np.uint32(2**32 - period)) + np.uint32(1 << 31)
-        rows = np.where(active, moved.astype(np.int64), -1)
-        costs = _costs(rows.tobytes(), rows.shape, self.shape)
+        costs = _costs_at(_Same(base.bits), offset % self.shape.period, _Same(active), self.shape)
         if costs is None:
             self.why_unknown = "lanes update one address, and how they are merged is not published"
             return 0
         self.cost, self.ideal = self.cost + costs.cost, self.ideal + costs.ideal
         self.requests += costs.requests
+        if costs.changes is not None:
+            self.changes = costs.changes + (0 if self.changes is None else self.changes)
         self.is_forced &= is_forced
-        self.unknowns, self.spread = self.unknowns | address.unknowns, self.spread | address.spread
+        self.unknowns, self.spread = self.unknowns | base.unknowns, self.spread | base.spread
         if costs.worst_excess > self._worst_excess:
-            self.worst = Request(bits, active, costs.worst_row)
+            self.worst = Request(base.bits, offset, active, self.shape.lanes, costs.worst_row)
             self._worst_excess = costs.worst_excess
         return costs.pattern

@@ -218,8 +218,8 @@ class Walk:
             if (key := (index, access.space)) not in self.tallies:
                 self.tallies[key] = Tally(Shape.of(operation, access))
             try:
-                address = self._machine.address(index, access.address)
-                self._made.append(self.tallies[key].add(address, active, forced >= _BY_LANE))
+                base, offset = self._machine.base(index, access.address), access.address.number
+                self._made.append(self.tallies[key].add(base, offset, active, forced >= _BY_LANE))
             except UnmodelledError as error:
                 self.tallies[key].why_unknown = str(error)
 

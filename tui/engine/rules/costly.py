@@ -48,10 +48,10 @@ def costly(
 
 def _is_of_few(subject: Subject, place: MemoryAccess) -> bool:
     """Whether it was only counted for every lane as the few that run it are not known."""
+    if crowd_at(subject.program, place.index) in (Crowd.MANY, Crowd.FIRST_FEW):
+        return False
     worst = subject.predictions[place.index, place.access.space].worst
-    crowd = crowd_at(subject.program, place.index)
-    is_all = bool(worst and None not in worst.lanes)
-    return is_all and crowd in (Crowd.ONE_A_BLOCK, Crowd.PERHAPS_ONE, Crowd.ONE_A_WARP)
+    return bool(worst and None not in worst.lanes)
 
 
 def _described(subject: Subject, places: list[MemoryAccess], prediction: Prediction) -> Costly:

@@ -10,7 +10,7 @@ from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.words import counted, listed
 
 _LEAST_GAIN = 1.125  # times the warps
-_MOST_GIVEN_UP = 1 / 12  # of the registers, or of the shared memory
+_MOST_GIVEN_UP = {"registers": 1 / 8, "shared": 1 / 12}
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -29,7 +29,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         step.savings.get("shared"),
     )
     used = {"registers": now.usage.registers, "shared": now.usage.shared}
-    if any(each > _MOST_GIVEN_UP * used.get(name, 0) for name, each in step.savings.items()):
+    if any(
+        each > _MOST_GIVEN_UP.get(name, 0) * used.get(name, 0)
+        for name, each in step.savings.items()
+    ):
         return
     if registers and kernel.resources.spill_store_bytes:
         return

@@ -100,6 +100,12 @@ def repeats_until(program: "Program", index: int, loop: Loop) -> bool:
 
 
 def crowd_at(program: "Program", index: int) -> Crowd:
+    if (key := (program.block_at(index), program.values.guard(index))) not in program.crowds:
+        program.crowds[key] = _crowd_at(program, index)
+    return program.crowds[key]
+
+
+def _crowd_at(program: "Program", index: int) -> Crowd:
     found = {
         _crowd(program, test, outcome)
         for value, truth in conditions_at(program, index)

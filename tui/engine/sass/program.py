@@ -8,6 +8,7 @@ from functools import cached_property
 from tui.engine.model import Dim3, Listing
 from tui.engine.sass import variation
 from tui.engine.sass.abi import layout
+from tui.engine.sass.conditions import Crowd
 from tui.engine.sass.expressions import Node
 from tui.engine.sass.flow import Block, FlowGraph, Loop
 from tui.engine.sass.liveness import Liveness
@@ -15,7 +16,7 @@ from tui.engine.sass.operation import Access, Operation
 from tui.engine.sass.pointers import Pointers
 from tui.engine.sass.polynomials import Polynomials
 from tui.engine.sass.semantics import Semantics
-from tui.engine.sass.values import Origin, Value, Values
+from tui.engine.sass.values import Condition, Origin, Value, Values
 from tui.engine.sass.variation import Variation
 
 
@@ -45,6 +46,7 @@ class Program:
         self.arch = arch
         self.block = block
         self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
+        self.crowds: dict[tuple[Block, Condition | None], Crowd] = {}  # crowd_at's answers
         self._bases: dict[tuple[Value | None, ...], frozenset[Value]] = {}
 
     def operation(self, index: int) -> Operation:

@@ -1,0 +1,88 @@
+"""`gpulens lsp`, through a real client."""
+
+import asyncio
+import sys
+
+import pytest_lsp
+from lsprotocol import types
+from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
+
+from tests.helpers import write
+
+HEADER = "__device__ float scaled(float v) {\n    return v * 0.1;\n}\n"
+SOURCE = """#include "scale.cuh"
+__global__ void k(float *x, int n) {
+    x[threadIdx.x * n] = scaled(n + threadIdx.x);
+}
+"""
+
+
+@pytest_lsp.fixture(
+    config=ClientServerConfig([sys.executable, "-m", "tui", "lsp", "--arch", "sm_80"])
+)
+async def client(lsp_client: LanguageClient):
+    await lsp_client.initialize_session(types.InitializeParams(client_capabilities("neovim")))
+    yield
+    await lsp_client.shutdown_session()
+
+
+async def published(client, path, wanted):
+    """Waits for those codes and lines."""
+    while wanted != [
+        (each.code, each.range.start.line + 1)
+        for each in client.diagnostics.get(path.as_uri(), [types.Diagnostic(AT, "")])
+        if each.severity != types.DiagnosticSeverity.Information
+    ]:
+        await asyncio.wait_for(
+            client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS), 60
+        )
+        await asyncio.sleep(0.05)  # for those of other files
+
+
+AT = types.Range(types.Position(1, 0), types.Position(1, 0))
+
+
+async def test_an_editor_gets_findings_costs_errors_and_fixes(client, tmp_path):
+    header, source = (
+        write(tmp_path / "a b" / "scale.cuh", HEADER),
+        write(tmp_path / "a b" / "k.cu", SOURCE),
+    )
+    of_header, of_source = (types.TextDocumentIdentifier(e.as_uri()) for e in (header, source))
+
+    def open_in_editor(path):
+        item = types.TextDocumentItem(path.as_uri(), "cuda", 1, path.read_text())
+        client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+
+    async def actions():
+        asked = types.CodeActionParams(of_header, AT, types.CodeActionContext([]))
+        return await client.text_document_code_action_async(asked)
+
+    open_in_editor(source)
+    await published(client, source, [("uncoalesced-access", 3)])
+    await published(client, header, [("accidental-fp64", 2)])
+    hover = await client.text_document_hover_async(
+        types.HoverParams(of_source, types.Position(2, 6))
+    )
+    assert "32 sectors a request" in hover.contents.value and "STG.E" in hover.contents.value
+    (lens,) = await client.text_document_code_lens_async(types.CodeLensParams(of_source))
+    assert lens.range.start.line == 1
+    assert lens.command.title.startswith("k on sm_80: ") and "100% occupancy" in lens.command.title
+
+    open_in_editor(header)
+    (action,) = await actions()
+    (edit,) = action.edit.changes[header.as_uri()]
+    assert (edit.range.start.line, edit.new_text) == (1, "    return v * 0.1f;\n")
+    unsaved = types.TextDocumentContentChangeWholeDocument(f"\n{HEADER}")
+    changed = types.VersionedTextDocumentIdentifier(2, header.as_uri())
+    client.text_document_did_change(types.DidChangeTextDocumentParams(changed, [unsaved]))
+    assert not await actions()
+
+    for text, wanted in (
+        (HEADER.replace("0.1", "oops"), [(None, 2)]),
+        (HEADER.replace("0.1", "2"), []),
+    ):
+        header.write_text(text)
+        client.text_document_did_save(types.DidSaveTextDocumentParams(of_header))
+        await published(client, header, wanted)
+    client.text_document_did_close(types.DidCloseTextDocumentParams(of_source))
+    await published(client, source, [])

@@ -1,0 +1,26 @@
+"""`gpulens lsp`: findings, costs and fixes in an editor."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from importlib.util import find_spec
+
+from tui.cli.build_options import add_build_options, options_from
+from tui.engine.errors import MissingToolError
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--stdio", action="store_true", help=SUPPRESS)  # VS Code always adds it
+    add_build_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    options = options_from(arguments)
+    if find_spec("pygls") is None:
+        raise MissingToolError("The language server needs pygls: pip install 'gpulens[lsp]'.")
+    from tui.lsp.server import Server
+
+    server = Server(options)
+    try:
+        server.start_io()
+    finally:
+        server.stop_compiling()
+    return 0

@@ -1,0 +1,196 @@
+"""Compiling an edited copy of a source, and running it beside the original."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from tui.engine import describe
+from tui.engine.analysis import analyse_all
+from tui.engine.errors import CompileError, InputError
+from tui.engine.files import Scratch
+from tui.engine.fixing.edits import Edit, edit_for
+from tui.engine.model import Analysis, Finding, Report
+from tui.engine.names import name_key
+from tui.engine.occupancy.of_kernel import estimate
+from tui.engine.options import Options
+from tui.engine.readers.formats import read_file
+from tui.engine.roofline.quantities import spelled_time
+from tui.engine.runner.compiling import kernel_name
+from tui.engine.runner.result import Result
+from tui.engine.runner.running import run_case
+from tui.engine.runner.session import Session, choose_gpu
+from tui.engine.runner.spec import Case, Spec
+from tui.engine.runner.spec_files import varied
+from tui.engine.toolchain.flags import FOLDERS, parse_flags
+from tui.engine.toolchain.includes import Unit
+from tui.engine.toolchain.recipe import recipe_for
+
+
+@dataclass(frozen=True)
+class Trial:
+    edit: Edit
+    objections: Sequence[str]  # why it does not help
+    facts: Sequence[tuple[str, str]]  # labels and their texts
+
+    @property
+    def verdict(self) -> str:
+        return (
+            f"It does not help: {'; '.join(self.objections)}." if self.objections else "It helps."
+        )
+
+
+class _Copy:
+    """The source and the user's headers, laid out as they are, with the edit made."""
+
+    def __init__(self, report: Report, analysis: Analysis, edit: Edit) -> None:
+        self._scratch, kernel = Scratch(), analysis.kernel
+        flags = [
+            e.text for e in (report.build.flags if report.build else ()) if not e.ignored_because
+        ]
+        templates = (kernel.name,) * ("<" in kernel.name)
+        self.original = Options(kernel.arch, tuple(flags), templates)
+        files = Unit(recipe_for(report.path, self.original)).texts
+        for path in files:
+            self.of(path).parent.mkdir(parents=True, exist_ok=True)
+            self.of(path).write_bytes(
+                edit.content if path.samefile(edit.path) else path.read_bytes()
+            )
+        flags, others = [], [f"-I{report.path.absolute().parent}"]
+        for each in parse_flags(self.original.flags, "", Path.cwd()):
+            is_path = (
+                each.name in (*FOLDERS, "--pre-include")
+                and self.of(Path(each.value or "")).exists()
+            )
+            flags.append(
+                replace(each, value=str(self.of(Path(each.value or "")))).text
+                if is_path
+                else each.text
+            )
+            others += [each.text] * (
+                is_path and each.name in FOLDERS
+            )  # for what only a macro includes
+        self.options = replace(self.original, flags=(*flags, *others))
+        self.source = self.of(report.path)
+
+    def of(self, path: Path) -> Path:
+        return self._scratch.path / os.path.relpath(path, "/")
+
+
+def try_remedy(
+    report: Report, analysis: Analysis, finding: Finding, specs: Sequence[Spec] = ()
+) -> Trial:
+    edit, kernel = edit_for(analysis, finding), analysis.kernel
+    if report.kind != "source":
+        raise InputError(f"A change is tried by compiling. Open the source of {report.path.name}.")
+    try:
+        copy = _Copy(report, analysis, edit)
+        kernels = read_file(copy.source, copy.options).kernels
+    except OSError as error:
+        raise InputError(f"No copy of the source could be made: {error.strerror}.") from error
+    except CompileError as error:
+        why = error.diagnostics[0].message if error.diagnostics else str(error)
+        return Trial(edit, [f"it does not compile ({why})"], [])
+    changed = next((each for each in kernels if each.name == kernel.name), None)
+    if changed is None:
+        return Trial(edit, [f"{kernel.name} is not in the new build"], [])
+    (after,) = analyse_all(
+        [replace(changed, launch=kernel.launch, ignored_rules=kernel.ignored_rules)]
+    )
+    objections, facts = list(_objections(analysis, after, finding)), list(_facts(analysis, after))
+    own = (
+        (spec, case) for spec in specs for case in spec.cases if _runs(spec, case, report, analysis)
+    )
+    if chosen := next(own, None):
+        old, new = _both(*chosen, copy)
+        facts += _run_facts(old, new)
+        objections += _run_objections(old, new)
+    else:
+        facts.append(("Output", "Not compared, as no spec launches this kernel. Tab 6 drafts one."))
+    return Trial(edit, objections, facts)
+
+
+def _runs(spec: Spec, case: Case, report: Report, analysis: Analysis) -> bool:
+    is_same = name_key(kernel_name(case)) == name_key(analysis.kernel.name)
+    is_run = case.is_launched and not case.skip
+    return is_same and is_run and spec.beside(case.source).resolve() == report.path.resolve()
+
+
+def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator[str]:
+    def tally(analysis: Analysis) -> Counter[tuple[str, int | None]]:
+        own = (each for each in analysis.findings if each.origin == "gpulens")
+        return Counter((e.rule, e.location.line if e.location else None) for e in own)
+
+    is_of_kernel = finding.remedy and finding.remedy.kind in ("bound", "unbound")
+    line = finding.location.line if finding.location else None
+    old, new = tally(before), tally(after)
+    if is_of_kernel:
+        is_left = any(rule == finding.rule for rule, _ in new)
+    else:
+        is_left = new[finding.rule, line] >= old[finding.rule, line]
+    if is_left:
+        yield f"{finding.rule} is still found"
+    counts = [
+        Counter(e.rule for e in each.findings if e.severity == "warning")
+        for each in (before, after)
+    ]
+    yield from (f"it brings a new {rule}" for rule in counts[1] - counts[0])
+
+
+def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:
+    yield "Change", ", ".join(describe.changes(before, after)) or "None in resources or findings."
+    yield "Then", ", ".join(describe.resource_facts(after.kernel, after))
+    shares = [found.brief for e in (before, after) if (found := estimate(e.kernel, e, {}))]
+    if len(set(shares)) > 1:
+        yield "Fits", f"occupancy {' -> '.join(shares)}"
+    worst = [
+        max((e.predicted or 0 for e in each.accesses if e.space == "shared"), default=0)
+        for each in (before, after)
+    ]
+    if worst[0] != worst[1]:
+        yield "Banks", f"at worst {worst[0]:.3g} -> {worst[1]:.3g} wavefronts a request, predicted"
+
+
+def _both(spec: Spec, case: Case, copy: _Copy) -> tuple[Result, Result]:
+    gpu, plain = choose_gpu(None), {"debug": {"step": False, "break_at": []}}
+    with Session(gpu, copy.original) as session:
+        old = run_case(session, spec, varied(case, plain))
+    with Session(gpu, copy.options) as session:
+        return old, run_case(session, spec, varied(case, {**plain, "source": str(copy.source)}))
+
+
+def _run_facts(old: Result, new: Result) -> Iterator[tuple[str, str]]:
+    where = f"{old.spec.path.name}, on {old.device_name or 'the emulator'}"
+    if not (old.after and new.after):
+        yield "Output", f"Not compared ({where}): {(new if old.after else old).message}"
+        return
+    changed = [
+        name for name, each in new.after.items() if each.tobytes() != old.after[name].tobytes()
+    ]
+    with np.errstate(all="ignore"):
+        apart = (
+            np.abs(new.after[e].astype(float) - old.after[e].astype(float)).max() for e in changed
+        )
+        parts = [
+            f"`{name}` differs by up to {most:.3g}"
+            for name, most in zip(changed, apart, strict=True)
+        ]
+    yield "Output", f"{', '.join(parts) or 'The same, to the bit'} ({where}). {new.message}"
+    if old.timing and new.timing and old.timing.median_s:
+        before, after = old.timing.median_s, new.timing.median_s
+        yield "Time", f"{spelled_time(before)} -> {spelled_time(after)} ({after / before - 1:+.1%})"
+    else:
+        yield "Time", "Not measured, which takes a GPU."
+
+
+def _run_objections(old: Result, new: Result) -> Iterator[str]:
+    if new.is_bad and not old.is_bad:
+        yield f"{new.case.name} no longer passes"
+    elif old.timing and new.timing:
+        noise = max(old.timing.spread or 0, new.timing.spread or 0)
+        if new.timing.median_s >= old.timing.median_s * (1 - noise):
+            is_slower = new.timing.median_s > old.timing.median_s * (1 + noise)
+            yield "it is slower" if is_slower else "it is no faster, within the spread of the times"

@@ -1,0 +1,149 @@
+"""What is known of a compiled source, in the protocol's terms."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsprotocol import types
+
+from tui.engine import describe
+from tui.engine.analysis import analyse_all
+from tui.engine.errors import CompileError, InputError, NoKernelsError
+from tui.engine.files import Stamp
+from tui.engine.fixing.edits import edit_for
+from tui.engine.model import Analysis, Finding, Location
+from tui.engine.occupancy.of_kernel import estimate
+from tui.engine.opening import open_path
+from tui.engine.options import Options
+from tui.engine.words import counted
+
+_MOST_SHOWN = 24  # instructions of a line
+_SEVERITIES = {
+    "error": types.DiagnosticSeverity.Error,
+    "warning": types.DiagnosticSeverity.Warning,
+    "info": types.DiagnosticSeverity.Information,
+}
+
+
+def _lines(first: int, last: int) -> types.Range:
+    return types.Range(types.Position(max(first - 1, 0), 0), types.Position(max(last - 1, 0), 0))
+
+
+def _diagnostic(
+    line: int, severity: str, message: str, text: str = "", rule: str | None = None
+) -> types.Diagnostic:
+    span = _lines(line, line if text else max(line, 1) + 1)
+    if text:
+        span.start.character = len(text) - len(text.lstrip())
+        span.end.character = len(text.encode("utf-16-le", "replace")) // 2
+    return types.Diagnostic(span, message, _SEVERITIES[severity], rule, source="gpulens")
+
+
+def _path(place: Location) -> Path:
+    return Path(os.path.normpath(place.file))
+
+
+def _head(analysis: Analysis) -> Location | None:
+    return next(iter(analysis.listing.first_locations[-1:]), None) if analysis.listing else None
+
+
+@dataclass(frozen=True)
+class Compiled:
+    path: Path
+    stamps: dict[Path, Stamp]
+    analyses: tuple[Analysis, ...] = ()
+    error: InputError | None = None
+
+    @staticmethod
+    def of(path: Path, options: Options) -> "Compiled":
+        try:
+            report = open_path(path, options)
+            return Compiled(path, dict(report.stamps), tuple(analyse_all(report.kernels)))
+        except InputError as error:
+            return Compiled(path, dict(error.stamps), (), error)
+
+    def _findings(self) -> Iterator[tuple[Analysis, Finding, Location]]:
+        for analysis in self.analyses:
+            for each in analysis.findings:
+                yield (
+                    analysis,
+                    each,
+                    each.location or _head(analysis) or Location(str(self.path), 1),
+                )
+
+    def diagnostics(self) -> dict[Path, list[types.Diagnostic]]:
+        found: dict[Path, list[types.Diagnostic]] = defaultdict(list)
+        error = self.error
+        errors = error.diagnostics if isinstance(error, CompileError) else ()
+        for each in errors:
+            found[_path(each.location)].append(
+                _diagnostic(each.location.line, "error", each.message)
+            )
+        if isinstance(error, NoKernelsError):  # a header or host code, unless it has templates
+            found[self.path] += [_diagnostic(1, "info", str(error))] * getattr(
+                error, "has_templates", False
+            )
+        elif error and (self.path not in found or "\n" in str(error)):
+            found[self.path].append(_diagnostic(1, "error", str(error)))
+        for analysis, finding, place in self._findings():
+            source = analysis.kernel.code.source(place.file)
+            message = "\n".join(filter(None, (finding.message, finding.cause, finding.advice)))
+            text = source.line(place.line) if source else ""
+            new = _diagnostic(place.line, finding.severity, message, text, finding.rule)
+            found[_path(place)] += [new] * (new not in found[_path(place)])
+        return found
+
+    def lenses(self, path: Path) -> Iterator[types.CodeLens]:
+        for analysis in self.analyses:
+            if (head := _head(analysis)) and _path(head) == path:
+                yield types.CodeLens(
+                    _lines(head.line, head.line), types.Command(_summary(analysis), "")
+                )
+
+    def hovers(self, path: Path, line: int) -> Iterator[str]:
+        """Markdown, for each kernel with code from that line."""
+        for analysis in self.analyses:
+            own = [
+                each
+                for each in (analysis.listing.instructions if analysis.listing else ())
+                if any(place.line == line and _path(place) == path for place in each.locations)
+            ]
+            if not own:
+                continue
+            mix = describe.instruction_mix(Counter(each.operation.unit for each in own))
+            offsets = {each.offset for each in own}
+            costs = (describe.prediction(e) for e in analysis.accesses if e.offset in offsets)
+            code = [f"{each.offset:04x}  {each.operation.text}" for each in own[:_MOST_SHOWN]]
+            code += [f"and {len(own) - _MOST_SHOWN:,} more"] * (len(own) > _MOST_SHOWN)
+            parts = [f"`{_summary(analysis)}`", f"{counted(len(own), 'instruction')}: {mix}"]
+            yield "\n\n".join([*parts, *dict.fromkeys(costs), "\n".join(["````", *code, "````"])])
+
+    def actions(
+        self, path: Path, first: int, last: int
+    ) -> Iterator[tuple[str, Path, str, list[types.TextEdit]]]:
+        """Each title, and the file that it changes, with that file's text and the changes."""
+        for analysis, finding, place in self._findings():
+            if finding.remedy and _path(place) == path and first <= place.line <= last:
+                with suppress(InputError):
+                    edit = edit_for(analysis, finding)
+                    changes = [
+                        types.TextEdit(
+                            _lines(at, at + 1), _as_shown(new) + "\n" * (at <= edit.old.count("\n"))
+                        )
+                        for at, _, new in edit.lines
+                    ]
+                    yield edit.title, edit.path, _as_shown(edit.old), changes
+
+
+def _as_shown(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode("utf-8-sig", "replace")
+
+
+def _summary(analysis: Analysis) -> str:
+    kernel = analysis.kernel
+    facts = describe.resource_facts(kernel, analysis)
+    facts += [str(found)] if (found := estimate(kernel, analysis, {})) else []
+    return f"{kernel.name} on {kernel.arch}: {', '.join(facts)}"
