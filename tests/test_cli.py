@@ -37,10 +37,16 @@ def test_json_has_the_documented_keys(run):
 
 @pytest.mark.parametrize(
     ("kernel", "level", "status"),
-    [("*", "warning", 1), ("*slow", "warning", 0), ("*slow", "info", 1), ("*fixed", "info", 0)],
+    [("*", "warning", 1), ("*slow", "warning", 1), ("*fixed", "info", 0)],
 )
 def test_gate(run, kernel, level, status):
     assert run("analyze", SAMPLES / "sgemm.cu", "--kernel", kernel, "--fail-on", level)[0] == status
+
+
+@pytest.mark.parametrize(("level", "status"), [("warning", 0), ("info", 1)])
+def test_information_fails_only_the_gate_that_asks_for_it(run, tmp_path, level, status):
+    source = write(tmp_path / "a.cu", '__global__ void k() { printf("here"); }')
+    assert run("analyze", source, "--fail-on", level)[0] == status
 
 
 def test_gate_ignores_gpuscouts_warnings(run, data):

@@ -80,9 +80,9 @@ async def test_branches_definitions_uses_and_the_way_back():
 async def test_next_finding_loops_and_go_to():
     async with running(SGEMM) as user:
         await user.press("2", "n")
-        assert "Finding 1 of 3" in user.screen
+        assert "Finding 1 of 5" in user.screen
         await user.press("N")
-        assert "Finding 3 of 3" in user.screen
+        assert "Finding 5 of 5" in user.screen
         await user.press("L", "down", "enter")
         assert "loop 2: " in user.screen
         await user.type(":40")

@@ -37,7 +37,7 @@ def test_a_fix_is_better_and_undoing_it_fails_the_gate(as_json, versions):
     assert (
         len(kernels["sgemm_slow"]["findings_kept"]),
         kernels["sgemm_slow"]["findings_added"],
-    ) == (3, [])
+    ) == (5, [])
     cramped = kernels["sgemm_cramped"]
     assert [each["rule"] for each in cramped["findings_fixed"]] == ["register-spill"]
     verdicts = {each["name"]: each["verdict"] for each in cramped["changes"]}

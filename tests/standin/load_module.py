@@ -40,6 +40,8 @@ def load(image):
     os.environ["XDG_CACHE_HOME"] = str(folder)  # so that all tests share what is built
     kernels = {each.symbol: short_name(demangle(each.symbol)) for each in cubin.entries}
     recipe, variables = recipe_of(cubin, image, folder)
+    if re.search(r"mma\.(sync|mma_async)", recipe.source.read_text()):  # it has no tensor cores
+        return f"{NOT_SUPPORTED} -"
     try:
         # Unchecked, as a GPU is.
         library = building.build(recipe, kernels, variables, is_checked=False)

@@ -12,6 +12,7 @@ from tui.engine.sass.program import Program
 from tui.engine.words import counted, listed
 
 _MOST_FOLLOWED = 400  # instructions
+_SERIES_TERMS = 6
 _POWER = re.compile(r"\bpow\s*\([^;]*?,\s*(-?\d+)\s*\)")  # of a float and an int, it is a double's
 
 
@@ -24,7 +25,13 @@ def check(subject: Subject) -> Iterator[Observation]:
         and "S64" not in each.operation.modifiers[1:] * (not subject.source(index))
         and not subject.is_in_library(index)
     ]
-    work = {index for each in widenings for index in _until_narrowed(subject, each)}
+    chains = ((each, _until_narrowed(subject, each)) for each in widenings)
+    work = {
+        index
+        for start, chain in chains
+        if subject.source(start) or not _is_series(program, chain)
+        for index in chain
+    }
     arithmetic = [index for index in sorted(work) if _is_arithmetic(program.operation(index))]
     for line in subject.by_line(arithmetic, lambda index: index):
         has_source = subject.source(line[0]) is not None
@@ -45,6 +52,11 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 def _is_arithmetic(operation: Operation) -> bool:
     return operation.unit == "fp64" or operation.flow is Flow.CALL
+
+
+def _is_series(program: Program, work: set[int]) -> bool:
+    """Such as an inlined exp, whose constants are no literals of the user's."""
+    return sum(program.operation(index).opcode == "DFMA" for index in work) >= _SERIES_TERMS
 
 
 def _until_narrowed(subject: Subject, widening: int) -> set[int]:

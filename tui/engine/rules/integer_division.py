@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.expressions import Sum
 from tui.engine.sass.maths import DIVIDER
+from tui.engine.sass.operation import Operation
 from tui.engine.sass.program import Program
 from tui.engine.words import listed, shortened
 
@@ -40,6 +41,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         )
 
 
+def _has_addend(operation: Operation) -> bool:
+    return any(each.register is not None for each in operation.sources[2:3])
+
+
 def _quotients(program: Program, start: int) -> list[int]:
     """A call, or the products with the reciprocal that this instruction begins."""
     operation = program.operation(start)
@@ -50,6 +55,7 @@ def _quotients(program: Program, start: int) -> list[int]:
         "RP" not in operation.modifiers
         or "I2F" not in operation.opcode
         or program.is_library(start)
+        or not operation.sources
     ):
         return []
     if isinstance(program.resolve(program.semantics.word(start, operation.sources[0])), int):
@@ -59,7 +65,7 @@ def _quotients(program: Program, start: int) -> list[int]:
         level = {use for each in level for use in program.values.uses(each)} - found
         products = {each for each in level if "IMAD.HI" in program.operation(each).mnemonic}
         # The first such product refines the reciprocal, and adds it in.
-        found |= {e for e in products if program.operation(e).sources[2].register is None}
+        found |= {e for e in products if not _has_addend(program.operation(e))}
         level -= found
     return sorted(found)
 
