@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks import gpu_baselines
 from benchmarks.result import Result
-from tui.cli.launch import sample_folder
+from tui.demo import sample_folder
 from tui.engine.devices.cuda import Gpu
 from tui.engine.options import Options
 from tui.engine.runner.running import run_case

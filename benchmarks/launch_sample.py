@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tui.cli.launch import sample_folder
+from tui.demo import sample_folder
 from tui.engine.devices.cuda import installed_driver
 from tui.engine.devices.driver import Context
 from tui.engine.files import Scratch

@@ -138,7 +138,7 @@ def test_wheel_holds_all_that_the_demo_needs(tmp_path):
     script = """
 import asyncio
 from tui.app import GpuLens
-from tui.cli.launch import sample_folder
+from tui.demo import sample_folder
 from tui.engine.options import Options
 
 async def demo():

@@ -1,26 +1,33 @@
 """The app: tabs, the keys that work everywhere, and the lines above and below."""
 
+import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual import events
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import App, ComposeResult
 from textual.binding import Binding
-from textual.screen import Screen
+from textual.filter import LineFilter
+from textual.widgets import Input
 
 from tui import keyboard
+from tui.demo import Demo
 from tui.engine.errors import InputError
 from tui.engine.model import Finding
 from tui.engine.options import Options
-from tui.engine.words import counted, printable, shortened
+from tui.engine.settings import Settings, save_setting
+from tui.engine.words import counted, printable
+from tui.looks import TERMINAL, AsciiOnly, theme_for
 from tui.screens.findings import FindingsTab
 from tui.screens.tab import Tab
 from tui.tasks import Tasks
+from tui.terminal import Terminal
 from tui.widgets.bar import Bar
+from tui.widgets.bar_rows import bottom_row, top_row
 from tui.widgets.line_list import LineList
 from tui.widgets.spans import Row, Span
 from tui.workbench import Workbench
@@ -38,11 +45,13 @@ TABS = {
     6: "Run",
     7: "Compare",
 }
+_SMALLEST = (72, 20)  # below it, some panes have no room
 
 
 class GpuLens(App[None]):
     CSS_PATH = "app.tcss"
     TITLE = "gpulens"
+    ENABLE_COMMAND_PALETTE = False  # ours keeps to the terminal's colours and symbols
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]
     BINDINGS = [
@@ -59,15 +68,27 @@ class GpuLens(App[None]):
         Binding("y", "copy", "copy this row"),
         Binding("exclamation_mark", "problems", "show what could not be opened"),
         Binding("question_mark", "help", "help"),
-        Binding("ctrl+z", "suspend_process", "suspend"),
-        Binding("q,ctrl+c", "quit", "quit"),
+        Binding("ctrl+p", "palette", "find a command by name; themes and ASCII are there"),
+        Binding("ctrl+z", "suspend_process", "suspend", priority=True),
+        Binding("ctrl+c", "interrupt", "leave a field or a dialog, or else quit", priority=True),
+        Binding("q", "quit", "quit"),
     ]
 
     def __init__(
-        self, paths: Sequence[Path], options: Options, baseline: Sequence[Path] = ()
+        self,
+        paths: Sequence[Path],
+        options: Options,
+        baseline: Sequence[Path] = (),
+        settings: Settings = Settings(),  # noqa: B008
+        demo: Demo | None = None,
     ) -> None:
-        super().__init__()
-        self._paths, self._baseline_paths = paths, baseline
+        if not os.environ.get("NO_COLOR"):
+            os.environ.pop("NO_COLOR", None)  # an empty one does not count, but would for Textual
+        super().__init__(Terminal, ansi_color="NO_COLOR" in os.environ or None)
+        self.register_theme(TERMINAL)
+        self.theme = theme_for(settings.theme, self.console.color_system in ("standard", None))
+        self.ascii_only = AsciiOnly(settings.is_ascii)
+        self._paths, self._baseline_paths, self._demo = paths, baseline, demo
         tasks = Tasks(self, self._show_bars, self._show_failure)
         self.bench = Workbench(tasks, options, self._sync, self.say, self._show_refusals)
         self.bench.loading = paths  # so that the first frame says so
@@ -102,11 +123,19 @@ class GpuLens(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key) or event.is_forwarded:
             return await super().on_event(event)
+        if keys := keyboard.split_escape(event):
+            for each in keys:
+                await self.on_event(each)
+            return None
         if self.message:
             self.say("")
         if not await keyboard.run_binding(self, event):
             await super().on_event(event)
         return await keyboard.wait_for_fields(self)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Input):
+            event.widget.cursor_blink = False  # an idle app sends nothing down the line
 
     def say(self, message: str) -> None:
         """Until the next key."""
@@ -132,37 +161,21 @@ class GpuLens(App[None]):
             self.tab.show_topology()
 
     def _show_bars(self) -> None:
-        bench, kernel = self.bench, self.bench.selected
-        gap = " " * (self.size.width >= 110)  # with less, the tabs and the file need the room
-        space, tabs = " " * (self.size.width >= 90), list[Span]()
-        for number, name in TABS.items():
-            role = "match" if self.tabs.get(number) is self.tab else ""
-            tabs += [(" " * (not gap), ""), (f"{gap}{number}", role or "info")]
-            tabs.append((f"{space}{name}{gap}", role))
-        arch = kernel and (kernel.arch or kernel.vendor.upper())
-        room = (
-            self.size.width
-            - sum(len(text) for text, _ in tabs)
-            - len(arch or "")
-            - 4
-            - 9 * len(gap)
-        )
-        about = f" {shortened(Path(kernel.input).name, max(room, 4))}  {arch}" if kernel else ""
-        self.top_bar.set(
-            Row([(about, "")], [(" gpulens ", "strong")] * bool(gap or not kernel), tabs)
-        )
-        problems = self._problems()
-        if self.message:
-            body: list[Span] = [(self.message, "good")]
-        elif bench.tasks.progress:
-            body = [(f"{bench.tasks.progress}…", "info")]
+        bench, width, problems = self.bench, self.size.width, self._problems()
+        number = next(number for number, tab in self.tabs.items() if tab is self.tab)
+        self.top_bar.set(top_row(TABS, number, bench.selected, width))
+        news: Span | None = None
+        if bench.tasks.progress:
+            news = f"{bench.tasks.progress}…", "info"
         elif bench.problems:
-            body = [(f"✗ {str(problems[0]).splitlines()[0].rpartition('/')[2]}", "error")]
-        else:
-            body = _key_spans(self.tab.HINTS, self.size.width - 19 - 14 * bool(problems))
-        keys = [f"! {counted(len(problems), 'problem')}"] * bool(problems) + ["? help", "q quit"]
-        tail = [] if self.message else [(" ", ""), *_key_spans(keys, 80)]
-        self.bottom_bar.set(Row(body, [(" ", "")], tail))
+            news = f"✗ {str(problems[0]).splitlines()[0].rpartition('/')[2]}", "error"
+        elif width < _SMALLEST[0] or self.size.height < _SMALLEST[1]:
+            news = "Needs 80x24; z zooms", "warning"
+        self.bottom_bar.set(
+            Row([(self.message, "good")], [(" ", "")])
+            if self.message
+            else bottom_row(news, self.tab.HINTS, len(problems), width)
+        )
 
     def _problems(self) -> list[InputError]:
         members = (text for report in self.bench.reports.values() for text in report.failures)
@@ -212,6 +225,8 @@ class GpuLens(App[None]):
             tab = getattr(import_module(f"tui.screens.{name.lower()}"), f"{name}Tab")(self.bench)
             self.tabs[number] = tab
             await self.mount(tab, before=self.bottom_bar)
+            if self._demo:
+                self._demo.furnish(name, tab)
         self.tab = self.tabs[number]
         for each in self.tabs.values():
             each.display = each is self.tab
@@ -297,37 +312,41 @@ class GpuLens(App[None]):
 
         sections = {
             "This tab": [*self.tab.PANE_KEYS, *self.tab.BINDINGS, *Tab.BINDINGS],
-            "Everywhere": [
-                Binding("tab", "", "next pane"),
-                *self.BINDINGS,
-                Binding("ctrl+p", "", "find a command by name"),
-            ],
+            "Everywhere": [Binding("tab", "", "next pane"), *self.BINDINGS],
             "Lists": LineList.BINDINGS,
         }
         self.push_screen(Reader("Keys", help_blocks(sections)))
 
-    def action_report_bug(self) -> None:
+    def action_palette(self) -> None:
+        from tui.screens.palette import ask_for_command
+
+        ask_for_command(self)
+
+    async def action_interrupt(self) -> None:
+        if self.screen.is_modal or isinstance(self.focused, Input):
+            await self.on_event(events.Key("escape", None))
+        else:
+            self.exit()
+
+    def report_bug(self) -> None:
         from tui.screens.problems import report_bug
 
         report_bug(self, self.bench, self.last_error or next(iter(self._problems()), None))
 
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        from tui.screens.help import documented, key_names
+    def choose_theme(self, name: str) -> None:
+        self.theme = theme_for(name, has_few_colours=False)
+        self._keep("theme", name)
 
-        for owner, bindings in ((self.tab, self.tab.BINDINGS), (self, self.BINDINGS)):
-            for each in documented(bindings):
-                run = partial(self.run_action, each.action, owner)
-                yield SystemCommand(each.description, f"key: {key_names(each)}", run)
-        yield SystemCommand("change the colour theme", "", self.action_change_theme)
-        about = "write versions and the last error to a file, for you to read and send"
-        yield SystemCommand("report a bug", about, self.action_report_bug)
+    def switch_symbols(self) -> None:
+        self.ascii_only.enabled = not self.ascii_only.enabled
+        self.refresh_css(animate=False)
+        self._keep("ascii", self.ascii_only.enabled)
 
+    def _keep(self, setting: str, value: str | bool) -> None:
+        try:
+            save_setting(setting, value)
+        except InputError as error:
+            self.say(str(error))
 
-def _key_spans(hints: Iterable[str], room: int) -> list[Span]:
-    spans: list[Span] = []
-    for hint in hints:
-        room -= len(hint) + 2
-        key, _, meaning = hint.partition(" ")
-        if room >= 0:
-            spans += [(key, "info"), (f" {meaning}  ", "")]
-    return spans
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *[self.ascii_only] * self.ascii_only.enabled]

@@ -1,7 +1,7 @@
 """The state that the open kernels are compared with, and which kernel goes with which."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,6 +47,10 @@ class Baseline:
         return next((each.old for each in self.pairs if kernel and each.new is kernel), None)
 
     def choose(self, kernel: Kernel, partner: Kernel) -> None:
+        """With no baseline yet, what is open becomes it."""
+        if self.state is None:
+            self.pin({kernel: partner})
+            return
         self._chosen[kernel.key], self._paired = partner, None
         self._on_change()
 
@@ -55,7 +59,7 @@ class Baseline:
         entered = {each: dict(bench.launch_of(each)) for each in bench.kernels}
         return State(label, bench.kernels, bench.topologies, dict(bench.analyses), entered)
 
-    def pin(self) -> None:
+    def pin(self, partners: Mapping[Kernel, Kernel] = {}) -> None:
         names = ", ".join(path.name for path, each in self._bench.reports.items() if each.kernels)
         state, selected = (
             self.current(f"{names} at {time.strftime('%H:%M:%S')}"),
@@ -65,7 +69,7 @@ class Baseline:
             self._on_news("Nothing is open to pin.")
             return
         self._paths = ()
-        self._take(lambda: state, [selected])
+        self._take(lambda: state, [selected, *partners.values()], partners)
 
     def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
         old, options = self.state if in_addition else None, self._bench.options
@@ -88,9 +92,11 @@ class Baseline:
             label = ", ".join(each.path.name for each in reports if each.kernels)
             return State(label, link(reports, options).kernels, topologies)
 
-        self._take(read, [])
+        self._take(read, [], {})
 
-    def _take(self, make: Callable[[], State], first: Sequence[Kernel]) -> None:
+    def _take(
+        self, make: Callable[[], State], first: Sequence[Kernel], partners: Mapping[Kernel, Kernel]
+    ) -> None:
         def work() -> State:
             progress("Taking the baseline")
             state = make()
@@ -98,7 +104,7 @@ class Baseline:
             return state
 
         def then(state: State) -> None:
-            self.state, self._chosen = state, {}
+            self.state, self._chosen = state, {new.key: old for new, old in partners.items()}
             self._on_change()
             self._on_news(
                 f"The baseline is {counted(len(state.kernels), 'kernel')} of {state.label}. "

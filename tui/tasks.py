@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from textual.app import App
 
-from tui.engine.errors import Cancelled, InputError
+from tui.engine.errors import Cancelled, InputError, describe_os_error
 
 Result = TypeVar("Result")
 _LONGEST_REDRAW_S = 0.5
@@ -85,7 +85,7 @@ class Tasks:
         except Cancelled:
             return
         except Exception as error:
-            self._on_error(error if isinstance(error, InputError) else _as_bug(error))
+            self._on_error(_for_the_user(error))
             return
         finally:
             job.cancel()
@@ -94,9 +94,13 @@ class Tasks:
         then(result)
 
 
-def _as_bug(error: Exception) -> InputError:
+def _for_the_user(error: Exception) -> InputError:
     """One odd kernel must not cost the user everything that is open."""
     import traceback
 
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, OSError) and error.errno:
+        return InputError(describe_os_error(error))
     trace = "".join(traceback.format_exception(error, limit=-4))
     return InputError(f"gpulens failed; this is a fault of its own, worth reporting.\n{trace}")

@@ -112,7 +112,10 @@ class Workbench:
     def analyse_rest(self) -> None:
         """In small steps, so that results show as they come."""
         pending = (kernel for kernel in self.kernels if kernel not in self.analyses)
-        if step := list(islice(pending, 64)):
+        waiting = [self.selected] if self.selected and self.analysis is None else []
+        if step := waiting or list(islice(pending, 64)):
+            if waiting:
+                self.tasks.cancel("selected")
             label = f"Analysing, {len(self.analyses):,} of {len(self.kernels):,} done"
             self.tasks.start("rest", partial(_analyse, step, label), self._add_and_go_on)
 
@@ -214,9 +217,10 @@ class Workbench:
         if successor and successor.kernel in self.kernels:
             self.analyses.setdefault(successor.kernel, successor)
         self.tasks.cancel("rest")
-        self.select(self.selected)
         if len(self.kernels) <= ANALYSED_UNASKED:
             self.analyse_rest()
+        else:
+            self.select(self.selected)
 
     def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
         after = self.analysis

@@ -1,14 +1,16 @@
 """`gpulens [PATH ...]`: the app."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-import tui
 from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.main import COMMANDS
+from tui.demo import Demo
 from tui.engine.errors import InputError
+from tui.engine.settings import read_settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,7 +21,9 @@ def configure(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="source, PTX, a binary, a profile, a GPUscout result, a roofline, or a folder",
     )
-    parser.add_argument("--demo", action="store_true", help="open the sample kernels")
+    parser.add_argument(
+        "--demo", action="store_true", help="open a scratch copy of the sample kernels"
+    )
     parser.add_argument(
         "--baseline",
         action="append",
@@ -31,6 +35,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--topology", type=Path, metavar="FILE", help="MT4G's, for the memory graph"
     )
+    looks = parser.add_argument_group("looks, in place of the settings file's")
+    looks.add_argument("--theme", metavar="NAME", help="dark, light, or the terminal's: terminal")
+    looks.add_argument("--ascii", action=BooleanOptionalAction, help="draw with ASCII alone")
+    looks.add_argument("--mouse", action=BooleanOptionalAction, help="take clicks and the wheel")
     add_build_options(parser)
     add_workload_options(parser)
 
@@ -55,15 +63,11 @@ def run(arguments: Namespace) -> int:
         raise InputError("The app needs a terminal. For text or JSON, use `gpulens analyze PATH`.")
     from tui.app import GpuLens
 
+    given = {name: getattr(arguments, name) for name in ("theme", "ascii", "mouse")}
+    settings = replace(read_settings(), **{k: v for k, v in given.items() if v is not None})
+    demo = Demo() if arguments.demo else None
     app = GpuLens(
-        [*paths, *([sample_folder()] if arguments.demo else [])], options, arguments.baseline
+        [*paths, *(demo.paths if demo else ())], options, arguments.baseline, settings, demo
     )
-    app.run()
+    app.run(mouse=settings.mouse)
     return app.return_code or 0
-
-
-def sample_folder() -> Path:
-    """Beside the package in a checkout, and inside it in a wheel."""
-    package = Path(tui.__file__).parent
-    inside = package / "sample_data"
-    return inside if inside.is_dir() else package.parent / "sample_data"

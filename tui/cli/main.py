@@ -7,11 +7,12 @@ import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from tui import __version__
 from tui.cli.output import note
 from tui.engine import plugins
-from tui.engine.errors import InputError
+from tui.engine.errors import InputError, describe_os_error
 from tui.engine.words import capitalised
 
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
@@ -28,6 +29,7 @@ COMMANDS = {
     "tune": "try a spec's block sizes, defines and template arguments, and rank them",
     "plugins": "list the rules, readers and checks that other packages add",
     "lsp": "serve findings, costs and fixes to an editor, by the Language Server Protocol",
+    "completion": "print the script that completes these commands in bash, zsh or fish",
     "doctor": "say which tools, driver and GPU were found",
 }
 BAD_INPUT = 2
@@ -35,11 +37,11 @@ _ENDINGS = (signal.SIGHUP, signal.SIGTERM)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        import_module("tui.cli.completion").answer_the_shell()
     words = list(sys.argv[1:] if argv is None else argv)
     name = words.pop(0) if words and words[0] in COMMANDS else None
-    command = import_module(f"tui.cli.{name or 'launch'}")
-    parser = _parser(name)
-    command.configure(parser)
+    command, parser = _module_of(name), parser_of(name)
     takes_a_command = getattr(command, "TAKES_A_COMMAND", False)  # whose options are not ours
     arguments = (parser.parse_args if takes_a_command else parser.parse_intermixed_args)(words)
     # Analysis makes millions of small objects, and the collector's default pace doubles its time.
@@ -59,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting flushes again
         return 128 + signal.SIGPIPE
+    except OSError as error:  # such as a full disk, which any step can meet
+        note(f"gpulens: {describe_os_error(error)}")
+        return BAD_INPUT
     return status
 
 
@@ -69,7 +74,17 @@ def _unwind(number: int, frame: object) -> None:
     sys.exit(128 + number)
 
 
-def _parser(name: str | None) -> ArgumentParser:
+def _module_of(name: str | None) -> ModuleType:
+    return import_module(f"tui.cli.{name or 'launch'}")
+
+
+def parser_of(name: str | None) -> ArgumentParser:
+    """Of that command, or of the app."""
+    _module_of(name).configure(parser := _bare_parser(name))
+    return parser
+
+
+def _bare_parser(name: str | None) -> ArgumentParser:
     if name:
         return ArgumentParser(f"gpulens {name}", description=f"{capitalised(COMMANDS[name])}.")
     commands = "\n".join(f"  gpulens {each:<10} {about}" for each, about in COMMANDS.items())

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TextIO, TypeVar
 
+from tui.engine.glyphs import locale_lacks_unicode, without_symbols
 from tui.engine.words import printable
 
 SCHEMA = 1
@@ -36,6 +37,7 @@ def note(text: str) -> None:
 def _write(text: str, stream: TextIO) -> None:
     _show_progress("")
     encoding = stream.encoding or "utf-8"
+    text = without_symbols(text) if locale_lacks_unicode() else text
     print(printable(text).encode(encoding, "replace").decode(encoding), file=stream)
 
 

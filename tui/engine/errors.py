@@ -1,7 +1,8 @@
 """Failures whose text is written for the user."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from tui.engine.files import Stamp
@@ -46,3 +47,15 @@ class CompileError(InputError):
 
 class Cancelled(Exception):
     """The job that asked for this work no longer wants it."""
+
+
+def check_keys(keys: Iterable[str], known: Sequence[str]) -> None:
+    for key in keys:
+        if key not in known:
+            close = get_close_matches(key.lower(), known, n=1)
+            hint = f"Did you mean '{close[0]}'?" if close else f"The keys are {', '.join(known)}."
+            raise InputError(f"unknown key '{key}'. {hint}")
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{f'{error.filename}: ' * bool(error.filename)}{error.strerror or error}."

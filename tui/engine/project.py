@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli
 
-from tui.engine.errors import InputError
+from tui.engine.errors import InputError, check_keys
 from tui.engine.files import folders_above, read_text, stamp_of
 from tui.engine.options import Options, parse_arch, parse_block, standard_name
 
@@ -32,7 +32,7 @@ def find_project(path: Path) -> Project | None:
             try:
                 document = tomli.loads(read_text(file))
                 return Project(file, _options(document), _ignored(document))
-            except (ValueError, OSError, InputError) as error:
+            except (ValueError, RecursionError, OSError, InputError) as error:
                 refusal = InputError(f"{file}: {error}")
                 refusal.stamps = {file: stamp_of(file)}
                 raise refusal from error
@@ -53,11 +53,11 @@ def _options(document: Mapping[str, Any]) -> Options:
         raise InputError(f"'{misplaced}' belongs under a [build] heading.")
     if "ignore" in document:
         raise InputError("'ignore' belongs under a [findings] heading.")
-    _check_keys(document, ("version", "build", "findings"))
+    check_keys(document, ("version", "build", "findings"))
     build = document.get("build", {})
     if not isinstance(build, dict):
         raise InputError("'build' must be a heading: [build].")
-    _check_keys(build, _BUILD_KEYS)
+    check_keys(build, _BUILD_KEYS)
     defines = build.get("defines")
     if isinstance(defines, dict):
         pairs = (f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in defines.items())
@@ -81,7 +81,7 @@ def _ignored(document: Mapping[str, Any]) -> frozenset[str]:
     findings = document.get("findings", {})
     if not isinstance(findings, dict):
         raise InputError("'findings' must be a heading: [findings].")
-    _check_keys(findings, ("ignore",))
+    check_keys(findings, ("ignore",))
     names = {each.strip().lower().replace("_", "-") for each in _texts(findings, "ignore")}
     if names:
         from tui.engine.rules import all_rules
@@ -99,11 +99,3 @@ def _texts(table: Mapping[str, Any], key: str) -> list[str]:
     if any(isinstance(item, bool) or not isinstance(item, str | int | float) for item in items):
         raise InputError(f"'{key}' must be text, or a list of texts.")
     return [str(item) for item in items]
-
-
-def _check_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> None:
-    for key in table:
-        if key not in known:
-            close = get_close_matches(key.lower(), known, n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"The keys are {', '.join(known)}."
-            raise InputError(f"unknown key '{key}'. {hint}")

@@ -10,9 +10,9 @@ from textual.containers import Container
 from tui.engine import describe
 from tui.engine.code_map import CodeMap, PtxMap, find_row
 from tui.engine.model import Analysis, Finding, Location
+from tui.screens.code_jumps import Jumps
 from tui.screens.code_notes import (
     instruction_blocks,
-    instruction_row,
     lane_blocks,
     status_rows,
     status_title,
@@ -20,14 +20,13 @@ from tui.screens.code_notes import (
 from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
-from tui.widgets.code_rows import MachineRows, PtxRows, describe_loop
+from tui.widgets.code_rows import MachineRows, PtxRows
 from tui.widgets.line_list import LineList
 from tui.widgets.spans import Row
 from tui.widgets.text_pane import TextPane
 from tui.workbench import Workbench
 
 _ROOM_FOR_PTX = 180  # columns
-_HOTTEST = 20
 
 
 class CodeTab(Tab):
@@ -53,20 +52,8 @@ class CodeTab(Tab):
     ]
     PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
     HINTS = (
-        *(
-            "tab pane",
-            "/ search",
-            "n next",
-            "M lanes",
-            "m most",
-            "w waits",
-            "d def",
-            "u uses",
-            "x explain",
-            "p PTX",
-            "e edit",
-        ),
-        *("enter follow", "L loops", "f file", "i inlined", "z zoom"),
+        *("tab pane", "/ search", "n next", "M lanes", "m most", "w waits", "d def", "u uses"),
+        *("x explain", "p PTX", "e edit", "enter follow", "L loops", "f file", "i inlined"),
     )
 
     def __init__(self, bench: Workbench) -> None:
@@ -80,7 +67,7 @@ class CodeTab(Tab):
         self._wants_ptx: bool | None = None  # until the user says, the width decides
         self._shows_baseline = False
         self._search = ""
-        self._trail: list[int] = []  # the instructions that jumps came from
+        self._jumps = Jumps(self, self.panes, self._show_status)
 
     def compose(self) -> ComposeResult:
         panes = self.panes
@@ -132,7 +119,7 @@ class CodeTab(Tab):
         keeps_place = bool(is_rebuilt and old and old.kernel.input == code.kernel.input)
         label = "Baseline's " * (code.analysis is not self.bench.analysis)
         self.panes.show(code, rows, keeps_place, label)
-        self._trail.clear()
+        self._jumps.trail.clear()
         self._finding_number = -1
         if not code.files and self.pane is self.panes.source:
             self.focus_pane(self.panes.machine)
@@ -196,103 +183,25 @@ class CodeTab(Tab):
         self._show_status()
 
     async def chosen(self, pane: LineList) -> None:
-        code, index = self.panes.code, self.panes.index
-        if pane is not self.panes.machine:
-            self.focus_pane(self.panes.machine)
-        elif code and index is not None:
-            targets = [("", target) for target in code.targets(index)]
-            self._offer(
-                "Branch targets", targets, "Enter follows a branch or a call; this is neither."
-            )
-
-    def _jump(self, index: int) -> None:
-        if self.panes.index is not None:
-            self._trail.append(self.panes.index)
-        self.panes.go_to_instruction(index)
-        self.focus_pane(self.panes.machine)
-        self._show_status()
-
-    def _offer(self, title: str, places: Sequence[tuple[str, int]], if_none: str) -> None:
-        code = self.panes.code
-        if code is None or not places:
-            self.lens.say(if_none)
-        elif len(places) == 1:
-            self._jump(places[0][1])
+        if pane is self.panes.machine:
+            self._jumps.to_target()
         else:
-            width = max(len(label) for label, _ in places)
-            choices = [
-                Choice(instruction_row(code, i, label.ljust(width)), i) for label, i in places
-            ]
-            self._pick_instruction(title, choices)
-
-    def _pick_instruction(self, title: str, choices: Sequence[Choice[int]]) -> None:
-        code = self.panes.code
-
-        def chosen(index: int | None) -> None:
-            if index is not None and self.panes.code is code:  # not after a reload meanwhile
-                self._jump(index)
-
-        self.app.push_screen(Picker(title, choices), chosen)
-
-    def _traced(self) -> tuple[CodeMap, int] | None:
-        code, index = self.panes.code, self.panes.index
-        if code and code.kernel.vendor != "nvidia":
-            self.lens.say("Registers are traced in NVIDIA code only.")
-            return None
-        return (code, index) if code and index is not None else None
+            self.focus_pane(self.panes.machine)
 
     def action_definitions(self) -> None:
-        if traced := self._traced():
-            found = traced[0].definitions(traced[1])
-            self._offer("Written by", found, "This instruction reads no register that is set here.")
+        self._jumps.to_definitions()
 
     def action_uses(self) -> None:
-        if traced := self._traced():
-            self._offer(
-                "Used by", traced[0].uses(traced[1]), "No register it writes is read later."
-            )
+        self._jumps.to_uses()
 
     def action_loops(self) -> None:
-        code = self.panes.code
-        choices = [
-            Choice(
-                Row(
-                    [("  " * (loop.depth - 1) + describe_loop(code, loop), "")],
-                    tail=[(f" {code.location_of(loop.indices[-1]) or ''}", "dim")],
-                ),
-                loop.header.start,
-            )
-            for loop in (code.program.graph.loops if code else ())
-            if code
-        ]
-        if choices:
-            self._pick_instruction("Loops", choices)
-        else:
-            self.lens.say("This kernel has no loops, or they were all unrolled.")
+        self._jumps.to_loop()
 
     def action_most(self) -> None:
-        if (code := self.panes.code) and code.instructions:
-            figures = code.samples if code.total_samples else [each or 0 for each in code.live]
-            order = sorted(range(len(figures)), key=lambda index: -figures[index])[
-                : _HOTTEST if code.total_samples else 1
-            ]
-            is_on_one = self.pane is self.panes.machine and self.panes.index in order[:-1]
-            place = order.index(self.panes.index or 0) + 1 if is_on_one else 0
-            self._jump(order[place])
-            noun = "samples" if code.total_samples else "live registers"
-            rank = (
-                f"Number {place + 1} in {noun}" if place else f"The most {noun} at one instruction"
-            )
-            self.lens.say(f"{rank}: {figures[order[place]]:,}")
+        self._jumps.to_most()
 
     def action_awaited(self) -> None:
-        if traced := self._traced():
-            code = traced[0]
-            # On a source line, the one of its instructions that waits longest.
-            index = max(self.panes.indices or [traced[1]], key=code.waits)
-            self._offer(
-                "Waits for", code.awaited(index), "This instruction needs no load's result."
-            )
+        self._jumps.to_awaited()
 
     def action_counts(self) -> None:
         if code := self.panes.code:
@@ -424,9 +333,8 @@ class CodeTab(Tab):
     async def action_back(self) -> None:
         if self._search:
             self._set_search("")
-        elif self._trail:
-            self.panes.go_to_instruction(self._trail.pop())
-            self._show_status()
+        elif self._jumps.trail:
+            self._jumps.back()
         elif not self.unzoom():
             await self.lens.action_tab(1)
 

@@ -24,7 +24,8 @@ _VIEWS = ("Changes", "Code", "Memory graphs", "Every figure")
 _START = """There is no baseline yet.
 
 P  pins what is open now. Then edit and save, and this shows what changed.
-B  opens a file as the baseline: source, a binary, a profile or a GPUscout result."""
+B  opens a file as the baseline: source, a binary, a profile or a GPUscout result.
+c  compares the selected kernel with another that is open."""
 _STATUS_ROLES = {"changed": "info", "unchanged": "dim", "added": "good", "removed": "warning"}
 
 
@@ -36,7 +37,7 @@ class CompareTab(Tab):
         Binding("N", "hunk(-1)", "previous change in the code"),
         Binding("B", "baseline(False)", "open a file as the baseline"),
         Binding("T", "baseline(True)", "add to the baseline: its topology, profile or source"),
-        Binding("c", "choose_partner", "choose the baseline's kernel to compare this one with"),
+        Binding("c", "choose_partner", "choose the kernel to compare this one with"),
         Binding("escape", "back", "unzoom, or go back to the kernels"),
     ]
     HINTS = ("v view", "P pin", "B baseline", "c pair", "n next change", "z zoom")
@@ -58,10 +59,6 @@ class CompareTab(Tab):
     def on_resize(self) -> None:
         self.sync()
 
-    def action_zoom(self) -> None:
-        super().action_zoom()
-        self.call_after_refresh(self.sync)
-
     @property
     def pair(self) -> Pair | None:
         return self._pairs[self.pair_list.cursor] if self._pairs else None
@@ -73,8 +70,7 @@ class CompareTab(Tab):
             self._pairs, self._done = pairs, {e: self._done[e] for e in pairs if e in self._done}
             was_on_removed = False
         pane.show(len(pairs), lambda row: self._pair_row(pairs[row]))
-        rows = min(max(len(pairs), 1), max(self.size.height // 4, 3))
-        pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
+        self.fit(pane, self.size.height // 4)
         if not was_on_removed:
             pane.place(
                 next((row for row, e in enumerate(pairs) if e.new is self.bench.selected), 0)
@@ -197,18 +193,20 @@ class CompareTab(Tab):
         )
 
     def action_choose_partner(self) -> None:
-        baseline, kernel = self.bench.baseline, self.pair.new if self.pair else None
-        if baseline.state is None or kernel is None:
-            self.lens.say("This takes a baseline, and the cursor on a kernel that is open.")
+        baseline = self.bench.baseline
+        kernel = self.pair.new if self.pair else self.bench.selected
+        if kernel is None:
+            self.lens.say("This takes the cursor on a kernel that is open.")
             return
 
         def chosen(kernel: Kernel, partner: Kernel | None) -> None:
             if partner:
                 baseline.choose(kernel, partner)
 
+        others = [each for each in self.bench.kernels if each is not kernel]
         choices = [
             Choice(Row([(each.name, "")], tail=[(f" {each.arch or ''}", "dim")]), each)
-            for each in baseline.state.kernels
+            for each in (baseline.state.kernels if baseline.state else others)
         ]
         self.app.push_screen(
             Picker(f"Compare {kernel.name} with", choices), partial(chosen, kernel)

@@ -85,17 +85,12 @@ class CountersTab(Tab):
     def on_descendant_focus(self) -> None:
         self._show_about()
 
-    def action_zoom(self) -> None:
-        super().action_zoom()
-        self.call_after_refresh(self.sync)
-
     def _list_kernels(self) -> None:
         ranking, pane = self.ranking, self.kernel_list
         ranking.update()
         kernels = [kernel for kernel, _ in ranking.rows]
         pane.show(len(kernels), ranking.draw, ranking.notice)
-        rows = min(len(kernels) or 2, max(self.size.height // 5 - (self.size.height < 30), 3))
-        pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
+        self.fit(pane, self.size.height // 5 - (self.size.height < 30))
         if self.bench.selected in kernels:
             pane.place(kernels.index(self.bench.selected))
         elif kernels:

@@ -76,7 +76,6 @@ class Picker(Dialog[Picked]):
         self._heading, self._choices, self._start = title, choices, cursor
         self.shown = choices
         self.field = Input(placeholder=self.PLACEHOLDER, compact=True)
-        self.field.cursor_blink = False  # an idle app sends nothing down the line
         self.list = LineList(classes=None)
         self.list.can_focus = False
         self.list.when_chosen = lambda pane: self.on_input_submitted()

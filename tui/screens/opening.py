@@ -6,9 +6,10 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
+from rich.text import Text
 from textual.app import App
 from textual.binding import Binding
-from textual_fspicker import FileOpen, SelectDirectory
+from textual_fspicker import FileOpen, Icons, SelectDirectory
 
 from tui.engine.recent import recent_paths
 from tui.screens.dialogs import Choice, Picker
@@ -77,6 +78,8 @@ def ask_for_path(app: App[Any], title: str, then: Callable[[Path], None]) -> Non
         if isinstance(choice, Path):
             then(choice)
         elif choice:
+            # Terminals disagree on the width of its emoji.
+            Icons.set_picker(lambda path: Text("/" if os.path.isdir(path) else " "))  # noqa: PTH112
             app.push_screen(FileOpen() if choice is Browse.FILE else SelectDirectory(), chosen)
 
     app.push_screen(OpenDialog(title), chosen)

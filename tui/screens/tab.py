@@ -66,6 +66,13 @@ class Tab(Container):
     def action_zoom(self) -> None:
         self.toggle_class("zoomed")
         self._mark_zoomed(self.pane)
+        self.sync()
+        self.call_after_refresh(self.sync)  # when the panes know their new sizes
+
+    def fit(self, pane: LineList, most_rows: int) -> None:
+        """A list above the main pane takes only the rows that it needs."""
+        rows = min(pane.count or 2, max(most_rows, 3))
+        pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
 
     def unzoom(self) -> bool:
         was_zoomed = self.has_class("zoomed")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 
 from tui.engine import describe
 from tui.engine.counters import wording
@@ -24,7 +25,7 @@ from tui.widgets.spans import SEVERITY_MARKS, Row, plain
 HOW_TO_PROFILE = (
     "To measure it, run `gpulens profile -- ./app`, or open a .ncu-rep or its CSV with O."
 )
-_TOP_STALLS = 4
+_TOP_STALLS = _TOP_ACCESSES = 4
 OVERVIEW, LAUNCHES, EVERY, TOPOLOGY = "Overview", "Launches", "Every counter", "Topology"
 
 
@@ -80,6 +81,7 @@ class Measured:
             "Memory graph": partial(_graph, self),
             **{each.title: partial(_table, each) for each in self.tables},
             "Profiler's rules": partial(_rules, self),
+            "Predicted accesses": partial(_predicted, self),
             "Instruction mix": partial(_code, self),
             LAUNCHES: lambda width: self.launch_entries(series),
             EVERY: lambda width: figure_entries(self.every_counter.rows, width),
@@ -125,8 +127,27 @@ def _overview(measured: Measured, width: int) -> Iterator[Entry]:
             "warning",
         )
         yield from text_entries(HOW_TO_PROFILE.replace("`", ""), width)
+        yield from islice(_predicted(measured, width), 1 + _TOP_ACCESSES)
     if not (measured.verdict and measured.verdict.bound):
         yield from _code(measured, width)
+
+
+def _predicted(measured: Measured, width: int) -> Iterator[Entry]:
+    """The least efficient access of each line and kind."""
+    analysis = measured.analysis
+    if not (analysis and analysis.listing):
+        return
+    at = {each.offset: each for each in analysis.listing.instructions}
+    figures: dict[str, Figure] = {}
+    for access in sorted(analysis.accesses, key=lambda each: -each.predicted_excess):
+        if excess := access.predicted_excess:
+            instruction = at[access.offset]
+            place = instruction.locations[0] if instruction.locations else f"{access.offset:04x}"
+            name, meaning = f"{place} {instruction.operation.opcode}", describe.prediction(access)
+            figures.setdefault(name, Figure(name, "%", 100 / excess, peak=100, meaning=meaning))
+    if figures:
+        yield Entry(plain("Efficiency of memory requests, predicted from the code", "dim"))
+        yield from figure_entries(list(figures.values()), width)
 
 
 def _code(measured: Measured, width: int) -> Iterator[Entry]:

@@ -177,6 +177,10 @@ class LineList(ScrollView, can_focus=True):
         start = round((height - length) * self.scroll_offset.y / (self.count - height))
         return "▐" if start <= y < start + length else " "
 
+    @property
+    def _is_active(self) -> bool:
+        return self.has_focus or not self.can_focus  # a picker's list is moved from its field
+
     def _style(self, role: str, backdrop: str) -> Style:
         if (role, backdrop) not in self._styles:
             style = self.rich_style
@@ -184,5 +188,8 @@ class LineList(ScrollView, can_focus=True):
                 style += Style(bgcolor=self.get_component_rich_style(f"row--{backdrop}").bgcolor)
             if role:
                 style += self.get_component_rich_style(f"row--{role}", partial=True)
+            if backdrop == "cursor" and self.app.native_ansi_color and self._is_active:
+                # The terminal's own colours have no shade that every other can be read on.
+                style = self.rich_style + Style(reverse=True, underline=role == "match")
             self._styles[role, backdrop] = style
         return self._styles[role, backdrop]

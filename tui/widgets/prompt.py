@@ -26,7 +26,6 @@ class Prompt(Input):
     ) -> None:
         hint = f"{label}: enter keeps it, escape cancels" if label else ""
         super().__init__(value, placeholder=hint, compact=True)
-        self.cursor_blink = False
         self._first_value = value
         self._apply, self._accept, self._finish = on_change, on_enter, on_end
         self._stepped: Callable[[int], str] | None = None

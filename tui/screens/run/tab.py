@@ -73,17 +73,8 @@ class RunTab(Tab):
     ]
     PANE_KEYS = (Binding("enter", "", "go into the view"),)
     HINTS = (
-        "r run",
-        "R all",
-        "v view",
-        "s buffer",
-        "f form",
-        "t tune",
-        "n new",
-        "e edit",
-        "d device",
-        "i pause",
-        "w write",
+        *("r run", "R all", "v view", "s buffer", "f form", "t tune", "n new", "e edit"),
+        *("d device", "i pause", "w write"),
     )
 
     def __init__(self, bench: Workbench) -> None:
@@ -111,10 +102,6 @@ class RunTab(Tab):
         self.sync()
         self.call_after_refresh(self.sync)
 
-    def action_zoom(self) -> None:
-        super().action_zoom()
-        self.call_after_refresh(self.sync)
-
     @property
     def chosen_case(self) -> Listed | None:
         return self.state.cases[self.case_list.cursor] if self.state.cases else None
@@ -139,8 +126,7 @@ class RunTab(Tab):
         cases = state.cases
         width = min(max((len(each.case.name) for each in cases), default=0), _WIDEST_NAME)
         pane.show(len(cases), lambda row: self._case_row(cases[row], width))
-        rows = min(max(len(cases), 1), max(self.size.height // 4, 3))
-        pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
+        self.fit(pane, self.size.height // 4)
         if kernel and self._followed != (kernel.key, len(cases)):
             self._followed = kernel.key, len(cases)
             fitting = [

@@ -22,6 +22,7 @@ from tui.widgets.spans import Row, plain, wrapped
 
 _NAMES = "Result", "Buffers", "Timeline", "Tuning", "Log", "Spec"
 RESULT, BUFFERS, TIMELINE, TUNING, LOG, SPEC = _NAMES
+_NOT_RUN = "r runs this case. Nothing runs until you ask."
 _START = """No spec goes with what is open.
 
 n  drafts one from the selected kernel's signature
@@ -83,7 +84,7 @@ class View:
         if result := state.results.get(chosen.key):
             is_released = result.buffer_bytes and result.shape
             return "Its buffers were let go. r runs it again." if is_released else result.message
-        return "r runs this case. Nothing runs until you ask."
+        return _NOT_RUN
 
     def entries(
         self, state: RunState, chosen: Listed | None, width: int, height: int
@@ -133,6 +134,9 @@ def _result_rows(state: RunState, chosen: Listed, width: int) -> Iterator[Row]:
     yield from run_rows.result_rows(result, width) if result else ()
     for note in chosen.spec.notes:
         yield from labelled("Note", note, width, "dim")
+    if not (result or state.running):
+        yield from (*wrapped(plain(_NOT_RUN, "info"), width), Row())
+        yield from _file_rows(chosen.spec.path)
 
 
 def _file_rows(path: Path) -> Iterator[Row]:

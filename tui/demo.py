@@ -1,0 +1,43 @@
+"""The samples, and what the demo puts in the tabs that they alone would leave empty."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui.engine.files import Scratch
+
+if TYPE_CHECKING:
+    from tui.screens.tab import Tab
+
+_FIRST = "sgemm.cu"
+
+
+def sample_folder() -> Path:
+    """Beside the package in a checkout, and inside it in a wheel."""
+    package = Path(__file__).parent
+    inside = package / "sample_data"
+    return inside if inside.is_dir() else package.parent / "sample_data"
+
+
+class Demo:
+    """It opens a copy, which can be edited and fixed without harm."""
+
+    def __init__(self) -> None:
+        self._scratch = Scratch()
+        for file in sample_folder().iterdir():
+            if file.is_file():
+                shutil.copyfile(file, self._scratch.path / file.name)
+        sources = self._scratch.path.glob("*.cu")
+        self.paths = sorted(sources, key=lambda path: (path.name != _FIRST, path.name))
+
+    def furnish(self, name: str, tab: "Tab") -> None:
+        """Called when a tab is first shown."""
+        if name == "Compare" and tab.bench.baseline.state is None:
+            named = {each.name: each for each in tab.bench.kernels}
+            pairs = {each: named.get(e.replace("_fixed", "_slow")) for e, each in named.items()}
+            tab.bench.baseline.pin({new: old for new, old in pairs.items() if old})
+        elif name == "Roofline":
+            from tui.engine.roofline.datasheets import find_datasheet
+            from tui.screens.roofline.results import Results
+
+            tab.query_one(Results).update([find_datasheet("H100 SXM")])
