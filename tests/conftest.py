@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -13,6 +14,15 @@ from tui.cli.main import main
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+os.environ["LC_ALL"] = "C.UTF-8"  # or text would be ASCII in some locales
+
+
+@pytest.fixture(autouse=True)
+def brisk_keys(monkeypatch):
+    """Pilot sleeps 40 ms at each key. The app takes keys in order, and `User` settles after."""
+    monkeypatch.setattr("textual.app.wait_for_idle", asyncio.sleep)
 
 
 @pytest.fixture(scope="session")

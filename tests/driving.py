@@ -55,10 +55,9 @@ class User:
 
 
 @asynccontextmanager
-async def running(*paths, size=(80, 24), baseline=(), **options):
-    async with GpuLens([*map(Path, paths)], Options(**options), baseline).run_test(
-        size=size
-    ) as pilot:
+async def running(*paths, size=(80, 24), baseline=(), demo=None, **options):
+    app = GpuLens([*map(Path, paths)], Options(**options), baseline, demo=demo)
+    async with app.run_test(size=size) as pilot:
         user = User(pilot)
         await user.settle()
         await user.settle()

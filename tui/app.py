@@ -123,10 +123,6 @@ class GpuLens(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key) or event.is_forwarded:
             return await super().on_event(event)
-        if keys := keyboard.split_escape(event):
-            for each in keys:
-                await self.on_event(each)
-            return None
         if self.message:
             self.say("")
         if not await keyboard.run_binding(self, event):

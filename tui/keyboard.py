@@ -5,26 +5,14 @@ So in a quickly typed `/foo`, the letters would run commands before the search f
 """
 
 import asyncio
-import re
 from contextlib import suppress
 from typing import Any
 
 from textual import events
 from textual.app import App
-from textual.keys import key_to_character
 from textual.widgets import Input
 
 _PATIENCE_S = 0.5
-
-
-def split_escape(key: events.Key) -> list[events.Key]:
-    """Escape with a key close behind it is read as Alt and that key, which nothing here binds."""
-    name = key.key.removeprefix("alt+")
-    if name == key.key:
-        return []
-    name = name[-1].upper() if re.fullmatch(r"shift\+[a-z]", name) else name
-    character = key_to_character(name)
-    return [events.Key("escape", None), events.Key(name, character)]
 
 
 async def run_binding(app: App[Any], key: events.Key) -> bool:

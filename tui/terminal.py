@@ -1,22 +1,26 @@
-"""Reading the terminal, in place of Textual's way.
+"""Textual's driver, made fit for a remote terminal.
 
-That wakes ten times a second, ends the app on a byte that is not UTF-8, and spins once the
-terminal has gone without a hang-up signal, as it does under nohup.
+Its own wakes ten times a second, loses an Escape that has a key close behind it, ends the app on a
+byte that is not UTF-8, and spins if the terminal goes with no hang-up signal.
 """
 
 import os
+import re
 import select
 import signal
 from codecs import getincrementaldecoder
+from contextlib import suppress
 from threading import Event
 from typing import Any
 
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
-from textual.message import Message
 
-_TICK_S = 0.02
-_TICKS_AFTER_INPUT = 25  # longer than a lone Escape waits to be told from a sequence
+_TICK_S = 0.06
+_TICKS_AFTER_INPUT = 8  # for the parser to give up on a sequence that never ends
+_ESCAPE_KEY = "\x1b[27u"  # a spelling that no other key begins with
+# Alt with b, f or Backspace edits by words in a field.
+_LONE_ESCAPE = re.compile(r"\x1b(?=[^\[Obf\x7f])")
 
 
 class _Stop(Event):
@@ -31,31 +35,59 @@ class _Stop(Event):
         os.write(self._writable, b".")
 
 
+class _Screen:
+    """Drops what is written once the terminal has gone, or Textual's writer would die and block."""
+
+    def write(self, text: str) -> None:
+        data = memoryview(text.encode(errors="replace"))
+        with suppress(OSError):
+            while data:
+                data = data[os.write(self.fileno(), data) :]
+
+    def flush(self) -> None:
+        pass
+
+    def fileno(self) -> int:
+        return 1
+
+
 class Terminal(LinuxDriver):
     exit_event: _Stop
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.exit_event = _Stop()
+        self._file = _Screen()  # type: ignore[assignment]
+        for ending in (signal.SIGHUP, signal.SIGTERM):
+            signal.signal(ending, self._end)
+
+    def _end(self, number: int, frame: object) -> None:
+        """As if by the quit key, so that the terminal is restored and children are stopped."""
+        signal.signal(
+            signal.SIGCONT, signal.SIG_IGN
+        )  # a hang-up sends it, and Textual would resume
+        with suppress(RuntimeError):  # the app has ended already
+            self._loop.call_soon_threadsafe(self._app.exit, None, 128 + number)
 
     def run_input_thread(self) -> None:
         parser, decoder = XTermParser(), getincrementaldecoder("utf-8")("replace")
-        stop, ticks = self.exit_event, 0
+        stop, ticks, held = self.exit_event, 0, ""
         while not stop.is_set():
-            ready, _, _ = select.select(
-                [self.fileno, stop.readable], [], [], _TICK_S if ticks else None
-            )
-            ticks, messages = max(ticks - 1, 0), list[Message]()
+            wait_s = _TICK_S if ticks else None
+            ready, _, _ = select.select([self.fileno, stop.readable], [], [], wait_s)
             if stop.readable in ready:
                 os.read(stop.readable, 1)
-            elif ready and (data := self._read()):
-                ticks = _TICKS_AFTER_INPUT
-                if text := decoder.decode(data):
-                    messages += parser.feed(text)
-            elif ready:
+                continue
+            if not ready:
+                text, held, ticks = _ESCAPE_KEY * bool(held), "", ticks - 1
+            elif data := self._read():
+                text = _LONE_ESCAPE.sub(_ESCAPE_KEY, held + decoder.decode(data))
+                held, ticks = "\x1b" * text.endswith("\x1b"), _TICKS_AFTER_INPUT
+                text = text.removesuffix(held)  # the rest of a sequence may be on its way
+            else:
                 os.kill(os.getpid(), signal.SIGHUP)
                 return
-            for message in (*messages, *parser.tick()):
+            for message in (*(parser.feed(text) if text else ()), *parser.tick()):
                 self.process_message(message)
 
     def _read(self) -> bytes:

@@ -59,17 +59,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting flushes again
+        _drop_output()
         return 128 + signal.SIGPIPE
     except OSError as error:  # such as a full disk, which any step can meet
         note(f"gpulens: {describe_os_error(error)}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
         return BAD_INPUT
     return status
 
 
+def _drop_output() -> None:
+    """Or exiting would flush it again, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _unwind(number: int, frame: object) -> None:
     """Unwinding stops compilers and removes scratch files. A second signal must not cut it."""
-    for ending in (*_ENDINGS, signal.SIGCONT):  # a hang-up sends that too, and Textual would resume
+    for ending in _ENDINGS:
         signal.signal(ending, lambda number, frame: None)
     sys.exit(128 + number)
 

@@ -1,6 +1,7 @@
 """Reading text, noticing that a file changed, and writing one without risk of losing it."""
 
 import os
+import re
 import shutil
 import tempfile
 import weakref
@@ -33,6 +34,16 @@ def has_changed(stamps: Mapping[Path, Stamp]) -> bool:
 
 def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def unescaped(path: str) -> str:
+    """In PTX and line tables, each byte of a letter beyond ASCII is written in octal."""
+    if "\\" not in path:
+        return path
+    # ptxas takes the last backslash of a file's name for a separator, and makes it a slash.
+    path = re.sub(r"(\\3[0-3][0-7]|\\3[45][0-7]\\2..|\\36.\\2..\\2..)/(?=2)", r"\1\\", path)
+    octal = re.compile(rb"\\([23][0-7]{2})")
+    return os.fsdecode(octal.sub(lambda each: bytes([int(each[1], 8)]), os.fsencode(path)))
 
 
 def folders_above(path: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from tui.engine.files import unescaped
 from tui.engine.model import Location, PtxLine
 
 _FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
@@ -39,7 +40,7 @@ class PtxModule:
 
     @cached_property
     def _files(self) -> dict[str, str]:
-        return dict(_FILE.findall(self._text))
+        return {number: unescaped(path) for number, path in _FILE.findall(self._text)}
 
     def kernel(self, symbol: str) -> tuple[PtxLine, ...]:
         """Without blank lines and `.loc` directives, which the panes' links make needless."""

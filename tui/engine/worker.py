@@ -3,13 +3,18 @@
 The child only answers: between calls it is idle, and while it works the caller is.
 """
 
+import os
+import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
+from subprocess import Popen, TimeoutExpired
+from threading import Thread
 from typing import IO, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 import tui
@@ -31,11 +36,14 @@ class SilenceError(InputError):
 
 
 class Worker(Generic[Hosted]):
-    def __init__(self, name: str, pipe: Connection, log: IO[bytes], patience_s: float) -> None:
-        self._name, self._pipe, self._log, self._patience_s = name, pipe, log, patience_s
+    def __init__(
+        self, name: str, pipe: Connection, why_ended: Callable[[], str], patience_s: float
+    ) -> None:
+        self._name, self._pipe, self._patience_s = name, pipe, patience_s
+        self._why_ended = why_ended
 
     def within(self, seconds: float) -> "Worker[Hosted]":
-        return Worker(self._name, self._pipe, self._log, seconds)
+        return Worker(self._name, self._pipe, self._why_ended, seconds)
 
     def call(
         self,
@@ -66,9 +74,7 @@ class Worker(Generic[Hosted]):
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
             checkpoint()
-            self._log.seek(0)
-            last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            why = last or "it was killed, perhaps for want of memory"
+            why = self._why_ended()
             raise InputError(f"The process that runs {self._name} ended: {why}") from error
         if isinstance(answer, InputError):
             raise answer
@@ -91,15 +97,34 @@ def worker(
             environment={"OPENBLAS_NUM_THREADS": "1"},  # NumPy's idle threads spin at first
             output=log,
             inherited=[theirs.fileno()],
-        ),
+        ) as child,
     ):
         theirs.close()
-        started = Worker[Hosted](name, ours, log, patience_s)
+        started = Worker[Hosted](name, ours, partial(_why_ended, child, log), patience_s)
         started._send(make, (), {})()
         yield started
 
 
+def _why_ended(child: "Popen[bytes]", log: IO[bytes]) -> str:
+    with suppress(TimeoutExpired):
+        child.wait(1)
+    log.seek(0)
+    last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+    if child.returncode == -signal.SIGKILL:
+        return "it was killed, perhaps for want of memory"
+    if (child.returncode or 0) < 0:
+        return last or str(signal.strsignal(-child.returncode))
+    return last or f"exit status {child.returncode}"
+
+
+def _end_with_the_parent() -> None:
+    """It holds our standard input open, even through a kernel that never ends."""
+    os.read(0, 1)
+    os._exit(1)
+
+
 def serve(descriptor: int) -> None:
+    Thread(target=_end_with_the_parent, daemon=True).start()
     pipe = Connection(descriptor)
     hosted: list[object] = []
     with suppress(EOFError, ConnectionError):  # the parent has gone

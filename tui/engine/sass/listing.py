@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tui.engine.files import unescaped
 from tui.engine.model import Instruction, Listing, Location
 from tui.engine.sass.decode import decode
 from tui.engine.sass.operation import Flow
@@ -67,7 +68,7 @@ def _instructions(symbol: str, body: str) -> Iterator[Instruction]:
             yield Instruction(int(match[1], 16), operation, locations, tuple(labels), is_spill)
             labels.clear()
         elif match := _MARKER.match(line):
-            location = Location(match[1], int(match[2]))
+            location = Location(unescaped(match[1]), int(match[2]))
             locations = (*locations, location) if chain_is_open else (location,)
             chain_is_open = bool(match[3])
         elif line.endswith(":") and line[:-1] not in (symbol, f".text.{symbol}"):
