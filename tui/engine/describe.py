@@ -45,7 +45,7 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
 def why_no_code(kernel: Kernel) -> str:
     if kernel.is_of_workload:
         return "An AMD workload holds counters and no code. Tabs 1 and 3 have what it tells."
-    return f"This profile {NO_CODE}"
+    return "This profile has no machine code. O opens its source page, source or binary beside it."
 
 
 def build_lines(build: Build) -> Iterator[str]:
@@ -71,7 +71,9 @@ def instruction_mix(mix: Mapping[str, int]) -> str:
 def stall_reasons(reasons: Mapping[str, int]) -> str:
     total = sum(reasons.values())
     ranked = sorted(reasons.items(), key=lambda item: -item[1])
-    return ", ".join(f"{n / total:.0%} {name.replace('_', ' ')}" for name, n in ranked if n)
+    return ", ".join(
+        f"{n / total:.0%} {name.replace('_', ' ')}" for name, n in ranked if n > total / 200
+    )
 
 
 def executions(executed: Executed, is_one_instruction: bool) -> str:

@@ -13,25 +13,12 @@ from textual.widgets import Input
 from tui.cli.build_options import add_build_options, as_command_line, options_from
 from tui.engine import describe
 from tui.engine.errors import InputError
+from tui.engine.occupancy.devices import capability_of, gpus
 from tui.engine.options import Options
 from tui.screens.dialogs import Choice, Dialog, Picker
 from tui.widgets.spans import Row, plain
 from tui.widgets.text_pane import Block, Paragraph, TextPane
 from tui.workbench import Workbench
-
-_TARGETS = {
-    "sm_75": "Turing: T4, RTX 20",
-    "sm_80": "Ampere: A100, A30",
-    "sm_86": "Ampere: A10, A40, RTX 30",
-    "sm_87": "Ampere: Jetson Orin",
-    "sm_89": "Ada: L4, L40S, RTX 40",
-    "sm_90": "Hopper: H100, H200, GH200",
-    "sm_100": "Blackwell: B200, GB200",
-    "sm_103": "Blackwell: B300, GB300",
-    "sm_110": "Blackwell: Jetson Thor",
-    "sm_120": "Blackwell: RTX 50, RTX PRO",
-    "sm_121": "Blackwell: GB10",
-}
 
 
 class _Parser(ArgumentParser):
@@ -49,7 +36,6 @@ class BuildDialog(Dialog[Options]):
         self.field = Input(
             as_command_line(bench.options), example, compact=True, select_on_focus=False
         )
-        self.field.cursor_blink = False
         self.text = TextPane(classes=None)
 
     def compose(self) -> ComposeResult:
@@ -94,16 +80,22 @@ def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
     """Returns whether there is a choice."""
     report = bench.report_of(bench.selected) if bench.selected else None
     if report and report.architectures:
-        offered = {arch: _TARGETS.get(arch.rstrip("af"), "") for arch in report.architectures}
+        offered = list(report.architectures)
     elif report is None or report.build:
-        offered = _TARGETS
+        offered = list(
+            dict.fromkeys(e.capability.arch for e in gpus() if not e.capability.last_cuda)
+        )
     else:
         return False
     current = bench.selected.arch if bench.selected else None
-    choices = [Choice(plain(f"{arch:<8} {about}"), arch) for arch, about in offered.items()]
+    choices = [Choice(plain(f"{arch:<8} {_gpus_of(arch)}"), arch) for arch in offered]
     cursor = next((n for n, arch in enumerate(offered) if (current or "").startswith(arch)), 0)
     app.push_screen(
         Picker("Architecture", choices, cursor),
         lambda arch: bench.rebuild(replace(bench.options, arch=arch)) if arch else None,
     )
     return True
+
+
+def _gpus_of(arch: str) -> str:
+    return ", ".join(each.name for each in gpus() if each.capability is capability_of(arch))

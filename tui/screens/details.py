@@ -80,14 +80,15 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     else:
         limit = resources.registers_allowed
         allowed = f" of {limit} allowed" if limit < MOST_REGISTERS else ""
-        uses = [
-            f"{resources.registers} registers{allowed}",
-            f"{or_dash(resources.shared_bytes)} B static shared",
-            f"{or_dash(resources.stack_bytes)} B stack",
-            f"{or_dash(resources.spill_store_bytes)} B spilled",
-        ]
-        unknown = " (a dash is not recorded in this file)" * (resources.shared_bytes is None)
-        yield paragraph(", ".join(uses) + unknown, "Uses   ")
+        sizes = {
+            "static shared": resources.shared_bytes,
+            "stack": resources.stack_bytes,
+            "spilled": resources.spill_store_bytes,
+        }
+        uses = [f"{resources.registers} registers{allowed}"]
+        uses += [f"{size:,} B {name}" for name, size in sizes.items() if size is not None]
+        unknown = listed(name for name, size in sizes.items() if size is None)
+        yield paragraph(", ".join(uses) + f"; {unknown} not recorded" * bool(unknown), "Uses   ")
     if estimate := bench.occupancy_of(kernel):
         now = estimate.occupancy
         limit_text = "; ".join(now.broken) or f"limited by {listed(now.binding)}"

@@ -17,6 +17,7 @@ from tui.widgets.spans import Row, plain
 from tui.widgets.text_pane import Block, TextPane
 
 Picked = TypeVar("Picked")
+_TALLEST = 60  # rows
 
 
 class Dialog(ModalScreen[Picked | None]):
@@ -41,6 +42,7 @@ class Reader(Dialog[None]):
         self._heading = title
         self._blocks = list(blocks)
         self.text = TextPane(classes=None)
+        self.text.when_wrapped = self._fit
 
     def compose(self) -> ComposeResult:
         with self.frame(self._heading, self.KEYS):
@@ -48,6 +50,12 @@ class Reader(Dialog[None]):
 
     def on_mount(self) -> None:
         self.text.write(self._blocks)
+
+    def _fit(self) -> None:
+        """A short text leaves what it is about in view."""
+        if self.text.size.width:
+            box = self.query_one(".dialog")
+            box.styles.max_height = min(self.text.count + box.gutter.height, _TALLEST)
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(printable(self.text.text))

@@ -39,17 +39,7 @@ class FindingsTab(Tab):
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
     PANE_KEYS = (Binding("enter", "", "go to the findings, and from one to its code"),)
-    HINTS = (
-        "enter in",
-        "/ filter",
-        "s sort",
-        "t try",
-        "e edit",
-        "o open",
-        "b build",
-        "a arch",
-        "z zoom",
-    )
+    HINTS = ("enter in", "/ filter", "s sort", "t try", "e edit", "o open", "b build", "a arch")
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -132,6 +122,8 @@ class FindingsTab(Tab):
             notice = f"No finding matches '{wanted}'. Escape clears the filter."
         elif analysis.kernel.is_of_workload:
             notice = "No rule could be tried on these counters. Tab 3 shows them."
+        elif not analysis.instruction_count:
+            notice = describe.why_no_code(analysis.kernel)
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
         findings, by_rule = self.findings, self._orders[pane] == "analysis"

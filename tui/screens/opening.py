@@ -29,8 +29,11 @@ class OpenDialog(Picker[Path | Browse]):
     KEYS = "↑ ↓ move · tab complete · enter open · escape close"
     PLACEHOLDER = "type a path, or part of a recent one"
 
-    def __init__(self, title: str) -> None:
-        recent = [_choice(path, "recent") for path in recent_paths()]
+    def __init__(self, title: str, already_open: Sequence[Path]) -> None:
+        taken = [path.resolve() for path in already_open]
+        tags = dict.fromkeys(_companions(taken[-1]) if taken else (), "beside it")
+        tags |= {path: "recent" for path in recent_paths() if path not in tags}
+        recent = [_choice(path, tag) for path, tag in tags.items() if path not in taken]
         browse = [Choice[Path | Browse](plain(each.value, "info"), each) for each in Browse]
         super().__init__(title, [*recent, *browse])
 
@@ -44,6 +47,11 @@ class OpenDialog(Picker[Path | Browse]):
         if self.shown and isinstance(path := self.shown[self.list.cursor].value, Path):
             self.field.value = _spelled(path)
             self.field.action_end()
+
+
+def _companions(path: Path) -> list[Path]:
+    """Files of the same first name, as the pages of one profile and its source are."""
+    return _completions(f"{path.parent / path.name.partition('.')[0]}.")
 
 
 def _completions(text: str) -> list[Path]:
@@ -73,7 +81,9 @@ def _choice(path: Path, tag: str) -> Choice[Path | Browse]:
     )
 
 
-def ask_for_path(app: App[Any], title: str, then: Callable[[Path], None]) -> None:
+def ask_for_path(
+    app: App[Any], title: str, then: Callable[[Path], None], already_open: Sequence[Path] = ()
+) -> None:
     def chosen(choice: Path | Browse | None) -> None:
         if isinstance(choice, Path):
             then(choice)
@@ -82,9 +92,9 @@ def ask_for_path(app: App[Any], title: str, then: Callable[[Path], None]) -> Non
             Icons.set_picker(lambda path: Text("/" if os.path.isdir(path) else " "))  # noqa: PTH112
             app.push_screen(FileOpen() if choice is Browse.FILE else SelectDirectory(), chosen)
 
-    app.push_screen(OpenDialog(title), chosen)
+    app.push_screen(OpenDialog(title, already_open), chosen)
 
 
 def ask_what_to_open(app: App[Any], bench: Workbench, in_addition: bool) -> None:
     title = "Open as well" if in_addition else "Open"
-    ask_for_path(app, title, lambda path: bench.open([path], in_addition))
+    ask_for_path(app, title, lambda path: bench.open([path], in_addition), bench.paths)

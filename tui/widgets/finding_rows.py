@@ -6,7 +6,7 @@ from pathlib import Path
 from tui.engine import describe
 from tui.engine.model import Finding, Kernel
 from tui.engine.roofline.quantities import spelled_time
-from tui.engine.words import or_dash
+from tui.engine.words import or_dash, shortened
 from tui.widgets.spans import Row, Span, finding_mark, with_code
 from tui.workbench import Workbench
 
@@ -65,7 +65,7 @@ def finding_row(finding: Finding, kernel: Kernel | None, shows_rule: bool) -> Ro
     gutter = [
         finding_mark([finding]),
         (f"{share:>4} " if share else " ", ""),
-        (f"{finding.rule:<18} " if shows_rule else "", "dim"),
+        (f"{shortened(finding.rule, 18):<18} " if shows_rule else "", "dim"),
     ]
     return Row(body, gutter, [(f" {place}" if len(place) <= 22 else f" …{place[-21:]}", "dim")])
 

@@ -1,6 +1,6 @@
 """Paragraphs and excerpts that wrap to the pane and scroll."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from tui.widgets.line_list import LineList
@@ -25,6 +25,7 @@ class TextPane(LineList):
     has_cursor = False
     _blocks: tuple[Block, ...] = ()
     _wrapped_to = 0
+    when_wrapped: Callable[[], None] | None = None
 
     @property
     def text(self) -> str:
@@ -57,3 +58,5 @@ class TextPane(LineList):
             )
         ]
         self.show(len(rows), rows.__getitem__)
+        if self.when_wrapped:
+            self.when_wrapped()
