@@ -1,13 +1,16 @@
 """Reading text, noticing that a file changed, and writing one without risk of losing it."""
 
+import fcntl
 import os
 import re
 import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_SCRATCH = "gpulens-"
 Stamp = tuple[int, int] | None
 """A file's modification time and size. None when it is not there."""
 
@@ -16,8 +19,12 @@ class Scratch:
     """A temporary folder that is removed when nothing refers to it any more."""
 
     def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="gpulens-"))
+        self.path = Path(tempfile.mkdtemp(prefix=_SCRATCH))
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    @staticmethod
+    def holds(path: Path) -> bool:
+        return str(path).startswith(str(Path(tempfile.gettempdir(), _SCRATCH).resolve()))
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -55,14 +62,30 @@ def folders_above(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        path.write_bytes(data)  # /dev/null must not be replaced, and a read-only file refuses
+        return
     path = path.resolve()  # a link stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gpulens-") as scratch:
         draft = Path(scratch, path.name)
         with draft.open("wb") as file:
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
+            with suppress(PermissionError):  # root in a container must not take the user's file
+                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
         draft.replace(path)
+
+
+@contextmanager
+def changing(path: Path) -> Iterator[None]:
+    """Other copies of gpulens wait, between one's reading that file and its writing it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_name(f".{path.name}.lock").open("a") as lock:
+        with suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,13 +1,14 @@
 """The files that were opened last."""
 
 import json
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_state_path
 
-from tui.engine.files import write_atomically
+from tui.engine.files import Scratch, changing, write_atomically
 
 VERSION = 1
 _KEPT = 30
@@ -17,16 +18,24 @@ def _file() -> Path:
     return user_state_path("gpulens") / "recent.json"
 
 
-def recent_paths() -> list[Path]:
+def _stored() -> list[str] | None:
+    """None if a later release wrote the file, which is then left alone."""
     try:
-        paths = [Path(each) for each in json.loads(_file().read_bytes())["paths"]]
-        return [path for path in paths if path.exists()]
+        document = json.loads(_file().read_bytes())
+        return [*map(str, document["paths"])] if document["version"] == VERSION else None
     except (OSError, ValueError, KeyError, TypeError):
         return []
 
 
+def recent_paths() -> list[Path]:
+    return [Path(each) for each in _stored() or () if os.path.exists(each)]  # noqa: PTH110
+
+
 def remember(paths: Iterable[Path]) -> None:
-    newest_first = dict.fromkeys([*(path.resolve() for path in paths), *recent_paths()])
-    document = {"version": VERSION, "paths": [str(path) for path in newest_first][:_KEPT]}
-    with suppress(OSError):  # a read-only home costs only this convenience
-        write_atomically(_file(), json.dumps(document, indent=1))
+    lasting = [str(path) for path in map(Path.resolve, paths) if not Scratch.holds(path)]
+    with suppress(OSError), changing(_file()):  # a read-only home costs only this convenience
+        if (earlier := _stored()) is not None:
+            newest_first = list(dict.fromkeys([*lasting, *earlier]))[:_KEPT]
+            write_atomically(
+                _file(), json.dumps({"version": VERSION, "paths": newest_first}, indent=1)
+            )

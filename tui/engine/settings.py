@@ -7,7 +7,7 @@ from typing import Any
 from platformdirs import user_config_path
 
 from tui.engine.errors import InputError, check_keys
-from tui.engine.files import read_text, write_atomically
+from tui.engine.files import changing, read_text, write_atomically
 from tui.engine.glyphs import locale_lacks_unicode
 
 VERSION = 1
@@ -58,9 +58,10 @@ def save_setting(key: str, value: str | bool) -> None:
 
     file = settings_file()
     try:
-        document = tomlkit.parse(read_text(file) if file.exists() else f"version = {VERSION}\n")
-        document[key] = value
-        write_atomically(file, document.as_string())
+        with changing(file):
+            document = tomlkit.parse(read_text(file) if file.exists() else f"version = {VERSION}\n")
+            document[key] = value
+            write_atomically(file, document.as_string())
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"It is not saved in {file}: {why}.") from error

@@ -1,5 +1,6 @@
 """How the open files are built: the flags used and ignored, and changing them."""
 
+import re
 import shlex
 from argparse import ArgumentParser
 from collections.abc import Iterator
@@ -33,9 +34,10 @@ class BuildDialog(Dialog[Options]):
         super().__init__()
         self._bench = bench
         example = "-I include -D TILE=32 --use_fast_math --instantiate 'k<128>' --block 32,8"
-        self.field = Input(
-            as_command_line(bench.options), example, compact=True, select_on_focus=False
-        )
+        advice = "".join(map(str, bench.problems.values()))
+        offered = re.findall(r"--instantiate '[^']*'", advice)[: not bench.options.instantiate]
+        text = " ".join([as_command_line(bench.options), *offered]).strip()
+        self.field = Input(text, example, compact=True, select_on_focus=False)
         self.text = TextPane(classes=None)
 
     def compose(self) -> ComposeResult:

@@ -62,6 +62,13 @@ def finding_row(finding: Finding, kernel: Kernel | None, shows_rule: bool) -> Ro
     if finding.origin != "gpulens":
         body = [(f"{describe.ORIGINS[finding.origin]}: {finding.message}", "dim")]
     place = str(finding.location or (f"{finding.offsets[0]:04x}" if finding.offsets else ""))
+    if (
+        finding.location
+        and kernel
+        and len(place) > 18
+        and place.startswith(Path(kernel.input).name)
+    ):
+        place = f"line {finding.location.line}"  # the top bar names the file
     gutter = [
         finding_mark([finding]),
         (f"{share:>4} " if share else " ", ""),
