@@ -28,7 +28,6 @@ from tui.engine.sass.values import UNDEFINED, Value
 UNSET = "it rests on a register that is never set"
 _UNFOLLOWED = "the way to it is not followed"
 _ZERO, _TRUE = Word(everywhere(0)), Word(everywhere(True, bool))
-_SHAPES = ("NTID.X", "NTID.Y", "NTID.Z", "NCTAID.X", "NCTAID.Y", "NCTAID.Z")
 
 
 class Machine:
@@ -37,8 +36,7 @@ class Machine:
         self._values = program.values
         self.facts: dict[Value, Fact] = {}
         self._stack: dict[int, Fact] = {}
-        first = layout(program.arch).block_dim
-        self._shapes = {(0, first + 4 * at): name for at, name in enumerate(_SHAPES)}
+        self._shapes = {(0, at): name for at, name in layout(program.arch).launch_names.items()}
 
     def fact(self, value: Value) -> Fact:
         return UNSET if value is UNDEFINED else self.facts.get(value, _UNFOLLOWED)

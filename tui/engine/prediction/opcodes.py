@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from tui.engine.prediction.samples import LEAST_USUAL
 from tui.engine.prediction.words import Bits, Word, everywhere
 from tui.engine.sass.operation import Kind, Operand, Operation
 
@@ -56,6 +57,13 @@ class Site:
 
     def word(self, at: int) -> Bits:
         return -self.plain(at) if self.data[at].negated else self.plain(at)
+
+    def count(self, at: int) -> Bits:
+        """Of a shift. No sample stands for an unknown one, as each would shift every bit out."""
+        bits = self.word(at)
+        if self.unknowns and abs(int(bits.view(np.int32).flat[0])) >= LEAST_USUAL // 2:
+            raise UnmodelledError("it is shifted by a count that is not known")
+        return bits
 
     def pair(self, at: int) -> Bits:
         whole = _joined(self.plain(at), self.plain(at, 1))
@@ -181,7 +189,7 @@ def _shift_add(site: Site) -> Results:
 
 def _funnel_shift(site: Site) -> Results:
     size, whole = 64 if site.has("U64", "S64") else 32, _joined(site.word(0), site.word(2))
-    count = site.word(1) & size - 1 if site.has("W") else np.minimum(site.word(1), min(size, 63))
+    count = site.word(1) & size - 1 if site.has("W") else np.minimum(site.count(1), min(size, 63))
     if site.has("L"):
         site.is_linear = not site.has("HI") and site.data[1].kind is Kind.INTEGER
         whole = whole << count
@@ -192,22 +200,18 @@ def _funnel_shift(site: Site) -> Results:
 
 def _shift(site: Site) -> Results:
     if site.operation.opcode.endswith("SHL"):
-        return [[site.word(0) << site.word(1)]]
+        return [[site.word(0) << site.count(1)]]
     value = site.typed(0)
-    return [_words(value >> site.word(1).astype(value.dtype))]
+    return [_words(value >> site.count(1).astype(value.dtype))]
 
 
 def _by_table(table: int, inputs: Sequence[Bits]) -> Bits:
     """Bit i of the table is the result where the inputs spell i."""
     first, rest = inputs[0], inputs[1:]
     if not rest:
-        return (
-            first & ~first
-            if not table
-            else first | ~first
-            if table == 3
-            else (~first, first)[table - 1]
-        )
+        if table in (1, 2):
+            return first if table == 2 else ~first
+        return first | ~first if table else first & ~first
     rows = 1 << len(rest)
     full = (1 << rows) - 1
     when_set, when_clear = table >> rows, table & full
@@ -339,7 +343,7 @@ _OPCODES: dict[str, Callable[[Site], Results]] = {
     "IABS": lambda site: [_words(np.abs(site.typed(0)))],
     "POPC": lambda site: [[_bits_of(site).sum(-1, _U32)]],
     "BREV": lambda site: [[(_bits_of(site) << np.arange(32, dtype=_U32)[::-1]).sum(-1, _U32)]],
-    "BMSK": lambda site: [[((_number(1) << site.word(1)) - 1) << site.word(0)]],
+    "BMSK": lambda site: [[((_number(1) << site.count(1)) - 1) << site.count(0)]],
 }
 # A division starts from a reciprocal. Elsewhere floats are left, as no sample stands for one.
 _IN_DIVISION: dict[str, Callable[[Site], Results]] = {

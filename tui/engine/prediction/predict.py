@@ -3,35 +3,23 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 from tui.engine.declarations import Declared
-from tui.engine.model import Dim3, Kernel
-from tui.engine.occupancy.of_kernel import ASSUMED_THREADS
+from tui.engine.model import Dim3
 from tui.engine.prediction.costs import Shape
 from tui.engine.prediction.needs import Needs
-from tui.engine.prediction.samples import SMALL, TRIALS, Name, Samples
+from tui.engine.prediction.samples import SMALL, TRIALS, UNEVEN, Name, Samples
 from tui.engine.prediction.tally import Request, Tally
 from tui.engine.prediction.walk import Walk
 from tui.engine.prediction.words import BLOCK, DATA, ON_DATA, UNSURE
 from tui.engine.sass.program import Program
-from tui.engine.sources import is_library_file
 from tui.engine.words import listed
 
 _MOST_TRIED = 12  # arguments
+_ALIKE = 0.02  # of the cost
 ALL_RUN_IT = "every lane runs it"
 Key = tuple[int, str]
 """An instruction's index, and the space."""
-
-
-class Block(NamedTuple):
-    shape: Dim3
-    origin: str
-    is_assumed: bool = False
-
-    def __str__(self) -> str:
-        shape = " x ".join(map(str, self.shape)).removesuffix(" x 1").removesuffix(" x 1")
-        return f"blocks of {shape} ({self.origin})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,29 +42,6 @@ class Prediction:
 
 
 UNREACHED = Prediction("no lane of such a block reaches it")
-
-
-def block_for(kernel: Kernel, program: Program, width: int = 32) -> Block:
-    """Unless it is known, it has the axes that the code reads, with rows of that width."""
-    if kernel.launch:
-        return Block(kernel.launch.block, kernel.launch.origin)
-    bound = kernel.resources.max_threads
-    # A library reads every axis to number the threads, whatever the block is.
-    reads = " ".join(
-        each.operation.text
-        for each in program.instructions
-        if each.operation.opcode.startswith("S2")
-        and (
-            "TID.X" in each.operation.text
-            or not (each.locations and is_library_file(each.locations[0].file))
-        )
-    )
-    used = [axis for axis in range(3) if f"SR_TID.{'XYZ'[axis]}" in reads] or [0]
-    threads = bound or ASSUMED_THREADS
-    sizes = [first := min(width, threads) if used[1:] else threads, threads // first]
-    sizes = [first, max(sizes[1] // 2, 1), min(sizes[1], 2)] if used[2:] else sizes
-    x, y, z = (dict(zip(used, sizes, strict=False)).get(axis, 1) for axis in range(3))
-    return Block((x, y, z), "assumed, from its launch bounds" if bound else "assumed", True)
 
 
 def predict(program: Program, block: Dim3, parameters: Sequence[Declared]) -> dict[Key, Prediction]:
@@ -140,8 +105,8 @@ def _judged(
         elif trials.changes is None:
             condition = ""
         else:
-            own = trials.changes[1 + TRIALS * tried.index(bit) :][:TRIALS].tolist()
-            condition = _condition([abs(each) <= 0.02 * trials.cost for each in own])
+            own = trials.changes[1 + TRIALS * tried.index(bit) :][:TRIALS]
+            condition = _condition((own / (trials.cost or 1)).tolist())
         if condition is None or (condition and bit == DATA):
             return Prediction(ON_DATA if bit == DATA else f"it depends on {names[bit]}")
         conditions += [f"{names[bit]} {condition}"] if condition else []
@@ -150,12 +115,16 @@ def _judged(
     return Prediction("", round(cost, 3), round(ideal, 3), unique, tally.shape, tally.worst)
 
 
-def _condition(is_same: list[bool]) -> str | None:
-    """From whether each trial cost what the usual value does. None if no simple one will do."""
-    *small, when_odd, when_larger = is_same
-    if not when_larger:
+def _condition(changes: Sequence[float]) -> str | None:
+    """From what each trial adds to the cost, as a share of it. None if no simple one will do."""
+    *is_same, when_above, when_below, when_larger = (abs(each) <= _ALIKE for each in changes)
+    is_mask = when_above and changes[-2] > 1  # with its low bits set, far more lanes lie apart
+    if is_mask or not when_larger:
         return None
-    least = next((each for at, each in enumerate(SMALL) if all(small[at:])), 128)
-    if not when_odd:
-        return f"is a multiple of {max(least, 2)}"
-    return f">= {least}" * bool(least)
+    small, uneven = is_same[: len(SMALL)], zip(UNEVEN, is_same[len(SMALL) :], strict=True)
+    least = next((each for at, each in enumerate(SMALL) if all(small[at:])), None)
+    if least is None:
+        return "is large" if when_above and when_below else "is a large multiple of 128"
+    if when_above and when_below and all(same for each, same in uneven if each > least):
+        return f">= {least}" * bool(least)
+    return f"is a multiple of {max(least, 2)}"

@@ -12,7 +12,10 @@ Name = tuple[int, int] | str
 """An argument's bank and offset, or the name of a register or of a linker's symbol."""
 
 SMALL = (0, 1, 2, 4, 8, 16, 32, 64)
-TRIALS = len(SMALL) + 2  # for each unknown: those, then an odd value, then a far larger one
+UNEVEN = (3, 9, 37)
+TRIALS = len(SMALL) + len(UNEVEN) + 3  # those, the usual value's neighbours, and a far larger one
+LEAST_USUAL = 1 << 18
+_GRID = 256  # far less than a size is, so that each thread gets several elements of one
 _BLOCKS = ((0, 0, 0), (1, 1, 1), (6, 3, 2))
 _LANES = np.arange(32, dtype=np.uint32).reshape(1, 1, 1, 32)
 _OWN = np.uint32(1) << _LANES
@@ -67,13 +70,16 @@ class Samples:
         if isinstance(name, str) and kind != "NCTAID" and "(" not in name:
             return self.unknown(DATA, 0)  # such as a clock
         bit = self.bit_of.setdefault(name, FIRST_ARGUMENT << len(self.bit_of))
-        return self.unknown(bit, bit.bit_length())
+        return self._trying(bit, _GRID) if kind == "NCTAID" else self.unknown(bit, bit.bit_length())
 
     def unknown(self, bit: int, salt: int) -> Word:
-        usual = 128 + ((1 + salt % 12) << 18)  # products of these wrap, and yet stay positive
+        # Products of these wrap, and yet stay positive.
+        return self._trying(bit, 128 + (1 + salt % 12) * LEAST_USUAL)
+
+    def _trying(self, bit: int, usual: int) -> Word:
         if bit not in self._tried:
             return Word(everywhere(usual), bit)
         values = np.full(1 + TRIALS * len(self._tried), usual, np.uint32)
         first = 1 + TRIALS * self._tried.index(bit)
-        values[first : first + TRIALS] = *SMALL, usual + 1, usual * 64
+        values[first : first + TRIALS] = *SMALL, *UNEVEN, usual + 1, usual - 1, usual * 64
         return Word(values.reshape(-1, 1, 1, 1), bit)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tui.engine.prediction.predict import ALL_RUN_IT, Prediction
+from tui.engine.prediction.predict import ALL_RUN_IT, UNREACHED, Prediction
 from tui.engine.rules import wording
 from tui.engine.rules.subject import Subject, grouped
 from tui.engine.sass.conditions import Crowd, crowd_at
@@ -33,7 +33,7 @@ def costly(
     program, predictions = subject.program, subject.predictions
     keys = {key for key, each in predictions.items() if key[1] == space and is_costly(each)}
     keys = {key for key in keys if ALL_RUN_IT not in predictions[key].conditions}
-    if keys and (other := subject.predictions_for_square_blocks) is not None:
+    for other in subject.predictions_for_other_blocks if keys else ():
         keys = {key for key in keys if key in other and is_costly(other[key])}
     places = [
         place
@@ -43,7 +43,25 @@ def costly(
     places.sort(key=lambda place: -predictions[place.index, space].excess)
     for line in subject.by_line(places, lambda place: place.index):
         for own in grouped(line, subject.buffers.of if space == "global" else lambda _: 0).values():
-            yield _described(subject, own, predictions[own[0].index, space])
+            if not _is_left_over(subject, own[0], is_costly):
+                yield _described(subject, own, predictions[own[0].index, space])
+
+
+def _is_left_over(
+    subject: Subject, deepest: MemoryAccess, is_costly: Callable[[Prediction], bool]
+) -> bool:
+    """Lanes leave an unrolled loop apart, so its last rounds can cost what the loop does not."""
+    program, space = subject.program, deepest.access.space
+    place, depth = subject.frames(deepest.index), program.depth_at(deepest.index)
+    inside = [
+        subject.predictions.get((each.index, space), UNREACHED)
+        for each in (program.accesses if place else ())
+        if each.operation.opcode == deepest.operation.opcode
+        and program.depth_at(each.index) > depth
+        and subject.frames(each.index) == place
+        and subject.buffers.of(each) == subject.buffers.of(deepest)
+    ]
+    return any(each.cost for each in inside) and not any(map(is_costly, inside))
 
 
 def _is_of_few(subject: Subject, place: MemoryAccess) -> bool:

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from tui.engine.declarations import Declared, declared_parameters
 from tui.engine.model import Kernel, Location, Remedy, Severity, Source
-from tui.engine.prediction.predict import Block, Key, Prediction, block_for, predict
+from tui.engine.prediction.blocks import Block, block_for
+from tui.engine.prediction.predict import Key, Prediction, predict
 from tui.engine.rules.buffers import Buffers
 from tui.engine.sass.program import Program
 from tui.engine.sources import is_library_file, user_frames
@@ -59,10 +60,9 @@ class Subject:
         return predict(self.program, self.block.shape, self.parameters) if is_nvidias else {}
 
     @cached_property
-    def predictions_for_square_blocks(self) -> Mapping[Key, Prediction] | None:
-        """Where a block of several rows is only assumed, a warning must hold for 16 x 16 too."""
-        shape = block_for(self.kernel, self.program, 16).shape
-        return None if shape == self.block.shape else predict(self.program, shape, self.parameters)
+    def predictions_for_other_blocks(self) -> list[Mapping[Key, Prediction]]:
+        """Where the shape is only assumed, a warning must hold for the other likely ones too."""
+        return [predict(self.program, each, self.parameters) for each in self.block.others]
 
     @cached_property
     def has_lines(self) -> bool:

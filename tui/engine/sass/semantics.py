@@ -28,12 +28,7 @@ class Semantics:
     def __init__(self, graph: FlowGraph, values: Values, layout: Layout) -> None:
         self._instructions = graph.instructions
         self._values = values
-        self._launch_names = {
-            layout.block_dim + 4 * position: name
-            for position, name in enumerate(
-                ("NTID.X", "NTID.Y", "NTID.Z", "NCTAID.X", "NCTAID.Y", "NCTAID.Z")
-            )
-        }
+        self._launch_names = layout.launch_names
         self._divisions = warp_size_divisions(graph.instructions, values)
         self._symbols: dict[str, Value] = {}
         self._meanings: dict[Value, Node] = {}
