@@ -136,6 +136,13 @@ KERNEL(moved_by_data) { int i = I; while (b[i]) i += 3; a[i] = 0; }
 KERNEL(grid_stride) { for (int i = I; i < n; i += gridDim.x * blockDim.x) a[i] = 0; }
 KERNEL(after_a_search) { int s = 1; while (s < n) s *= 2; a[s * threadIdx.x] = 0; }
 KERNEL(by_float) { a[int(threadIdx.x * __int_as_float(n))] = 0; }
+KERNEL(by_shift) { a[I << n] = 0; }
+KERNEL(masked) { a[I & n] = 0; }
+KERNEL(by_grid) { a[threadIdx.x * gridDim.x] = 0; }
+KERNEL(narrow_tile) {
+    extern __shared__ float s[];
+    s[threadIdx.y * 17 + threadIdx.x] = a[threadIdx.y * n + blockIdx.x * 16 + threadIdx.x];
+}
 KERNEL(one_thread) { if (I == 0) a[I * n] = 0; }
 KERNEL(column) { extern __shared__ float s[]; s[threadIdx.x * n] = 0; }
 KERNEL(tree) {
@@ -167,8 +174,10 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
     } == {
         "strided": (32, "argument 4 >= 8"),
         "wide_strided": (32, "argument 5 >= 4"),
-        "rows": (4, "argument 4 >= 8"),
-        "long_rows": (4, "argument 5 >= 8"),
+        "rows": (4, "argument 4 is a multiple of 8"),
+        "long_rows": (4, "argument 5 is a multiple of 8"),
+        "by_grid": (32, "`gridDim.x` >= 8"),
+        "narrow_tile": (2, ""),
         "shifted": (5, ""),
         "picked_row": (4, ""),
         "pointer_from_memory": (4, ""),
@@ -180,7 +189,7 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
         "called": (4, ""),
         "matrices": (16, ""),
         **dict.fromkeys(("gather", "segment", "stride_from_memory", "moved_by_data"), (None, "")),
-        **dict.fromkeys(("after_a_search", "by_float"), (None, "")),
+        **dict.fromkeys(("after_a_search", "by_float", "by_shift", "masked"), (None, "")),
     }
     assert lasts["gather"].why_unknown == "it depends on data"
     assert lasts["shifted"].assumes == "blocks of 256 (assumed)"

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, run_tool, write
+from tui.engine.analysis import UNCHECKED
 from tui.engine.rules import all_rules
 
 WARNINGS = {"register-spill", "deadlock", "uncoalesced-access", "bank-conflict", "accidental-fp64"}
@@ -16,6 +17,7 @@ ALSO_TRUE = {
 # Only lines tell an unrolled loop from statements written one by one, or a test of a remainder
 # from the compiler's count of a loop's rounds.
 NEED_LINES = "unrolled|as_a_test"
+NEED_SOURCE = "meant_by"
 RULES = [rule.name for rule in all_rules() if rule.name != "ptxas-warning"]
 
 
@@ -41,6 +43,7 @@ def test_rule_reports_its_faults_and_nothing_else(rule, arch):
     assert {f.location.file for _, f in found} == {str(path)}
     others = [f for each in analyses.values() for f in each.findings if f.rule != rule]
     assert [f for f in others if f.severity == "warning" and f.rule != ALSO_TRUE.get(rule)] == []
+    assert [f for f in others if f.rule == UNCHECKED] == []
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -53,7 +56,8 @@ def test_rule_needs_no_line_information(rule, tmp_path):
 
     bare = analysed(cubin)
     with_lines = kernels_with_findings(analysed_once(source, arch="sm_90"))
-    assert kernels_with_findings(bare) == {e for e in with_lines if not re.search(NEED_LINES, e)}
+    found = {each for each in kernels_with_findings(bare) if not each.startswith(NEED_SOURCE)}
+    assert found == {each for each in with_lines if not re.search(NEED_LINES, each)}
     assert all(f.location is None and f.offsets for a in bare.values() for f in a.findings)
 
 

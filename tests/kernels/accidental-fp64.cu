@@ -28,6 +28,10 @@ __global__ void through_a_function(float *x) {
 __global__ void rooted(float *x) {
     x[I] = 1.0 / sqrt(x[I] + 1e-5);  // fault
 }
+__global__ void over_two_lines(float *x) {
+    x[I] = x[I + 32] * 0.3 +
+           x[I] * x[I] * 0.7;  // fault
+}
 
 __global__ void floats(float *x) { x[I] = sinf(x[I]) * 0.1f + float(GAIN) * sqrt(x[I]); }
 __global__ void exact(float *x) { x[I] = x[I] * 0.5; }
@@ -41,4 +45,24 @@ __global__ void wide_sum(float *x, int n) {
 }
 __global__ void wide_argument(float *x, double scale) {
     x[I] = x[I] * scale;
+}
+struct Step { double dt; };
+__global__ void wide_member(float *x, Step step) {
+    x[I] += 0.3 * step.dt * x[I];
+}
+__global__ void whole_numbers(int *x) {
+    x[I] = x[I] * 0.37;
+}
+// Only the source shows that these doubles are meant.
+typedef double real;
+template <class Wide> __device__ float squared(float narrow) {
+    Wide v = narrow;
+    return v * v * 0.3 + 1.5;
+}
+__global__ void meant_by_template(float *x) { x[I] = squared<double>(x[I]); }
+__global__ void meant_by_typedef(float *x) {
+    x[I] = (real)x[I] * 0.1;
+}
+__global__ void meant_by_range(float *x) {
+    x[I] = x[I] * 1e-60 * 1e55;
 }

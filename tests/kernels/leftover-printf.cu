@@ -7,6 +7,10 @@ __global__ void with_values(const float *x) {
 __global__ void with_none(const float *x) {
     if (x[I] < 0) printf("negative\n");  // fault
 }
+__global__ void after_a_guard(const float *x) {
+    int i = blockIdx.x * blockDim.x + I;
+    if (x[i] < 0) printf("%d\n", i);  // fault
+}
 __global__ void in_a_loop(const int *x, int n) {
     for (int k = 0; k < n; ++k) {
         printf("%d\n", x[k]);  // fault

@@ -25,6 +25,15 @@ __global__ void prefix(const float *in, float *out, int n) {
     float sum = 0;
     for (int k = 0; k < n; ++k) out[k * 256 + I] = sum += in[k * 256 + I];
 }
+__global__ void last_match(const float *in, int *out, int n) {
+    for (int k = 0; k < n; ++k)
+        if (in[k * n + I] > 0) out[I] = k;
+}
+__global__ void best_so_far(const float *in, float *out, int n) {
+    float best = 0;
+    for (int k = 0; k < n; ++k)
+        if (float v = in[k * n + I] * 2; v > best) out[I] = best = v;
+}
 __global__ void scattered(const int *at, float *out, int n) {
     for (int k = 0; k < n; ++k) out[at[k]] += 1;
 }

@@ -68,3 +68,12 @@ __global__ void product(const float *a, const float *b, float *c, int n) {
 __global__ void grid_stride(float *x, size_t n) {
     for (size_t i = I; i < n; i += size_t(gridDim.x) * blockDim.x) x[i] *= 2;
 }
+__global__ void by_lane_id(float *x, int n) {
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    x[threadIdx.y * n + lane] = 0;
+}
+__global__ void unrolled_triangle(float *x, int n) {
+    int i = I;
+    for (int k = 0; k <= i && k < n; ++k) x[k * n + i] = 0;
+}

@@ -1,12 +1,16 @@
 """Runs the rules over kernels, and ranks what they find."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby, pairwise
+from pathlib import Path
 
+from tui.engine.errors import Cancelled, InputError
 from tui.engine.jobs import checkpoint, in_parallel
-from tui.engine.model import AccessSite, Analysis, Executed, Finding, Kernel, Listing, Samples
-from tui.engine.prediction.predict import UNREACHED
+from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples
+from tui.engine.prediction.predict import UNREACHED, Key, Prediction
 from tui.engine.public import found_by_plugins
 from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
@@ -14,8 +18,35 @@ from tui.engine.sass.program import Program
 from tui.engine.sass.spills import marked_spills, spill_bytes
 from tui.engine.silencing import is_silenced
 from tui.engine.sources import is_library_file, user_frames
+from tui.engine.words import listed
 
 _BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
+_NOT_PREDICTED = Prediction("gpulens failed on this kernel")
+UNCHECKED = "unchecked"
+
+
+class _Faults:
+    """One odd instruction must not cost the user every finding, nor pass for a clean kernel."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, str] = {}
+
+    @contextmanager
+    def kept_from(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (Cancelled, InputError):
+            raise
+        except Exception as error:
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            self._errors[name] = f"{error!r} at {Path(last.filename).name}:{last.lineno}"
+
+    def findings(self) -> Iterator[Finding]:
+        if self._errors:
+            message = f"Not checked, as gpulens failed: {listed(self._errors)}"
+            cause = f"{listed(dict.fromkeys(self._errors.values()))}."
+            advice = "This is a fault of gpulens's own, worth reporting. The other findings stand."
+            yield Finding(UNCHECKED, "info", message, cause, advice, (), None)
 
 
 def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
@@ -44,9 +75,11 @@ def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
 
 
 def analyse(kernel: Kernel, program: Program) -> Analysis:
-    subject = Subject(kernel, program)
+    subject, faults, predictions = Subject(kernel, program), _Faults(), None
+    with faults.kept_from("the prediction"):
+        predictions = subject.predictions
     imported = [_with_depth(program, each) for each in kernel.imported_findings]
-    findings = [*_own_findings(subject), *imported]
+    findings = [*_own_findings(subject, faults), *imported, *faults.findings()]
     if kernel.samples is not None:
         findings = [
             replace(each, samples=_samples(program, kernel.samples, each.offsets))
@@ -65,22 +98,28 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         resources,
         len(program.instructions),
         subject.has_lines,
-        tuple(_accesses(subject)),
+        tuple(_accesses(subject, predictions)),
         program.listing,
     )
     every = (*ranked, *found_by_plugins(analysis))
     return replace(analysis, findings=tuple(e for e in every if not is_silenced(kernel, e)))
 
 
-def _accesses(subject: Subject) -> Iterator[AccessSite]:
-    executed, never = subject.kernel.executed or {}, Executed(0, None, {})
+def _accesses(
+    subject: Subject, predictions: Mapping[Key, Prediction] | None
+) -> Iterator[AccessSite]:
+    executed = subject.kernel.executed or {}
+    missing = _NOT_PREDICTED if predictions is None else UNREACHED
+    block = str(subject.block) if predictions else ""
     for index, each in enumerate(subject.program.instructions):
-        for space in (e.space for e in each.operation.accesses if e.space in ("global", "shared")):
-            measured, ideal = executed.get(each.offset, never).a_request(space)
-            found = subject.predictions.get((index, space), UNREACHED)
-            assumes = f"{subject.block}{found.condition}" if found.cost else None
-            figures = measured, ideal or found.ideal, found.cost
-            yield AccessSite(each.offset, space, *figures, assumes, found.why_unknown or None)
+        for access in each.operation.accesses:
+            if (space := access.space) in ("global", "shared"):
+                counts = executed.get(each.offset)
+                measured, ideal = counts.a_request(space) if counts else (None, None)
+                found = (predictions or {}).get((index, space), missing)
+                assumes = block + found.condition if found.cost else None
+                figures = measured, ideal or found.ideal, found.cost
+                yield AccessSite(each.offset, space, *figures, assumes, found.why_unknown or None)
 
 
 def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:
@@ -95,32 +134,28 @@ def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, 
     )
 
 
-def _own_findings(subject: Subject) -> Iterator[Finding]:
-    if (launches := subject.kernel.launches) and launches.workload:
+def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
+    kernel = subject.kernel
+    if kernel.launches and kernel.launches.workload:
         from tui.engine.counters.amd.guidance import findings_of
 
-        yield from findings_of(launches)
-    if subject.kernel.vendor != "nvidia" or not subject.program.instructions:
-        return
-    for rule in all_rules():
+        yield from findings_of(kernel.launches)
+    for rule in all_rules() if kernel.vendor == "nvidia" and subject.program.instructions else ():
         checkpoint()
-        if (
-            rule.is_about_cpp and subject.is_generated
-        ) or rule.name in subject.kernel.ignored_rules:
+        if rule.name in kernel.ignored_rules or (rule.is_about_cpp and subject.is_generated):
             continue
-        for observation in rule.check(subject):
-            finding = _finding(subject, rule.name, observation)
-            # Advice on a library's own lines is nothing that the user can act on.
-            is_librarys = finding.location and is_library_file(finding.location.file)
-            if finding.severity == "warning" or not is_librarys:
-                yield finding
+        with faults.kept_from(rule.name):
+            for observation in rule.check(subject):
+                finding = _finding(subject, rule.name, observation)
+                # Advice on a library's own lines is nothing that the user can act on.
+                is_librarys = finding.location and is_library_file(finding.location.file)
+                if finding.severity == "warning" or not is_librarys:
+                    yield finding
 
 
 def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
-    program, frames = (
-        subject.program,
-        user_frames(found.locations) or subject.frames(found.indices[0]),
-    )
+    program = subject.program
+    frames = user_frames(found.locations) or subject.frames(found.indices[0])
     deepest = max(map(program.depth_at, found.indices))
     return Finding(
         rule,

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from tui.engine.errors import InputError
 from tui.engine.files import read_text, write_atomically
-from tui.engine.literals import double_literals
+from tui.engine.literals import blanked, double_literals, statement_at
 from tui.engine.model import Analysis, Finding, Location
 from tui.engine.names import base_name
 from tui.engine.runner.element_types import cuda_type
 from tui.engine.sources import is_library_file, source_of_text
 from tui.engine.words import listed
 
-_NOT_CODE = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_POW = re.compile(r"(?:\bstd::|(?<![\w.>:]))pow(?=\s*\()")
 _BOUND = re.compile(r"__launch_bounds__\s*\(((?:[^()]|\([^()]*\))*)\)")
 
 
@@ -31,9 +31,12 @@ class _Place(NamedTuple):
     kernel: str
     words: tuple[str, ...]
 
+    def start_of(self, line: int) -> int:
+        return sum(len(each) + 1 for each in self.code.split("\n")[: line - 1])
+
     @property
     def line_start(self) -> int:
-        return sum(len(each) + 1 for each in self.code.split("\n")[: self.line - 1])
+        return self.start_of(self.line)
 
     def head(self) -> tuple[int, int, int]:
         """Where the kernel's definition starts, its name stands, and its parameters end."""
@@ -87,8 +90,8 @@ def edit_for(analysis: Analysis, finding: Finding) -> Edit:
     heads = analysis.listing.first_locations[-1:] if analysis.listing else ()
     location = next(iter(heads), None) if is_of_head else finding.location
     path, old = _file_at(analysis, location)
-    code = _NOT_CODE.sub(lambda each: re.sub(r"[^\n]", " ", each[0]), old)
-    place = _Place(code, location.line if location else 1, base_name(analysis.kernel.name), words)
+    line = location.line if location else 1
+    place = _Place(blanked(old), line, base_name(analysis.kernel.name), words)
     new = old
     for start, end, text in sorted(changes(place), reverse=True):
         new = new[:start] + text + re.sub(r"[^\r\n]", "", new[start:end]) + new[end:]
@@ -118,13 +121,14 @@ def _restricted(place: _Place) -> Iterator[Change]:
 
 
 def _floats(place: _Place) -> Iterator[Change]:
-    lines, start = place.code.split("\n"), place.line_start
-    for column, text, is_macro in double_literals(lines, place.line):
-        yield Change(
-            start + column, start + column + len(text), f"float({text})" if is_macro else f"{text}f"
-        )
-    for match in re.finditer(r"\bpow(?=\s*\()", lines[place.line - 1]):
-        yield Change(start + match.start(), start + match.end(), "powf")
+    lines = place.code.split("\n")
+    statement = statement_at(lines, place.line)
+    for each in double_literals(lines, statement):
+        start = place.start_of(each.line) + each.column
+        text = f"float({each.text})" if each.is_macro else f"{each.text}f"
+        yield Change(start, start + len(each.text), text)
+    for match in _POW.finditer(place.code, *map(place.start_of, (statement.start, statement.stop))):
+        yield Change(*match.span(), "powf")
 
 
 def _padded(place: _Place) -> Iterator[Change]:

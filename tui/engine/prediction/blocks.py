@@ -32,15 +32,15 @@ def block_for(kernel: Kernel, program: Program) -> Block:
 
 
 def _axes(program: Program) -> list[int]:
-    read, is_by_lane = set(), False
-    for each in program.instructions:
-        if each.operation.opcode.startswith("S2"):
-            name = each.operation.text.rpartition("SR_")[2]
-            is_by_lane |= name == "LANEID"
-            # A library reads every axis to number the threads, whatever the block is.
-            if name == "TID.X" or not (each.locations and is_library_file(each.locations[0].file)):
-                read.add(name)
-    read |= {"TID.X"} if is_by_lane else set()
+    read = set()
+    for index in program.with_opcode("S2R", "S2UR"):
+        name = program.operation(index).text.rpartition("SR_")[2]
+        locations = program.instructions[index].locations
+        if name in ("TID.X", "LANEID"):
+            read.add("TID.X")
+        # A library reads every axis to number the threads, whatever the block is.
+        elif not (locations and is_library_file(locations[0].file)):
+            read.add(name)
     return [axis for axis, letter in enumerate("XYZ") if f"TID.{letter}" in read] or [0]
 
 

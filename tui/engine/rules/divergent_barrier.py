@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.flow import Block, reachable
-from tui.engine.sass.operation import Flow, Operation
+from tui.engine.sass.operation import Flow, Kind, Operation
 from tui.engine.sass.program import Program
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
-    barriers = [at for at, each in enumerate(program.instructions) if _is_for_all(each.operation)]
+    barriers = [at for at in program.with_opcode("BAR") if _is_for_all(program.operation(at))]
     tests = {
         index: guard[0].index
         for index in barriers
@@ -32,10 +32,8 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 def _is_for_all(operation: Operation) -> bool:
     """One that is given a count of threads is meant for some of them."""
-    numbers = [
-        each for each in operation.sources if not each.text.lstrip("!").startswith(("P", "UP"))
-    ]
-    return operation.opcode == "BAR" and "ARV" not in operation.modifiers and len(numbers) == 1
+    numbers = [each for each in operation.sources if each.kind is not Kind.PREDICATE]
+    return "ARV" not in operation.modifiers and len(numbers) == 1
 
 
 def _skipped_by(program: Program, branch: Block, barriers: list[int]) -> list[int]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tui.engine.rules import wording
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.sass.expressions import Sum
 from tui.engine.sass.maths import DIVIDER
@@ -20,12 +21,12 @@ def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
     quotients = {
         index
-        for start in range(len(program.instructions))
+        for start in program.with_opcode("CALL", "I2F", "UI2F")
         for index in _quotients(program, start)
         if (program.loop_at(index) or _varies(program, index)) and _is_users(subject, index)
     }
     for line in subject.by_line(sorted(quotients), lambda index: index):
-        names = dict.fromkeys(_DIVISOR.findall(subject.source_text(line[0])))
+        names = _divisors(subject, line[0])
         divisor = listed(f"`{shortened(each, 30)}`" for each in names) or "a run-time value"
         is_wide = any("64" in target for each in line for target in program.operation(each).targets)
         yield Observation(
@@ -41,6 +42,15 @@ def check(subject: Subject) -> Iterator[Observation]:
         )
 
 
+def _divisors(subject: Subject, index: int) -> list[str]:
+    source, location = subject.source(index), subject.location(index)
+    if not (source and location):
+        return []
+    floats = wording.declared_as(source, location.line, ("float", "double"))
+    found = dict.fromkeys(_DIVISOR.findall(subject.source_text(index)))
+    return [each for each in found if not floats & wording.names_in(each.partition("[")[0])]
+
+
 def _has_addend(operation: Operation) -> bool:
     return any(each.register is not None for each in operation.sources[2:3])
 
@@ -51,12 +61,7 @@ def _quotients(program: Program, start: int) -> list[int]:
     if operation.opcode == "CALL":
         is_division = any(map(DIVIDER.search, operation.targets))
         return [start] * (is_division and not program.is_library(start))
-    if (
-        "RP" not in operation.modifiers
-        or "I2F" not in operation.opcode
-        or program.is_library(start)
-        or not operation.sources
-    ):
+    if "RP" not in operation.modifiers or program.is_library(start) or not operation.sources:
         return []
     if isinstance(program.resolve(program.semantics.word(start, operation.sources[0])), int):
         return []  # warpSize

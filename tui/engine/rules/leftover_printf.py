@@ -7,7 +7,8 @@ from tui.engine.sass.operation import STACK_POINTER, Flow
 from tui.engine.sass.program import Program
 from tui.engine.sass.values import Origin
 
-_FORMAT, _VALUES = 4, 6  # the registers of its two arguments
+_FORMAT, _VALUES, _THIRD = 4, 6, 8  # the registers of a call's arguments
+_ADDRESSES = "c[0x4]"  # the bank with those of the module's data
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -30,13 +31,15 @@ def _is_printf(program: Program, index: int) -> bool:
         return False
     if named := [each for each in operation.targets if not each.startswith((".L", "$__internal"))]:
         return named == ["vprintf"]
-    if not {_FORMAT, _VALUES} <= inputs.keys() or program.comes_from_memory(inputs[_FORMAT]):
+    if _FORMAT not in inputs or program.comes_from_memory(inputs[_FORMAT]):
         return False
-    symbols = (e for e in program.semantics.history(inputs[_FORMAT]) if e.origin is Origin.SYMBOL)
+    symbols = [e for e in program.semantics.history(inputs[_FORMAT]) if e.origin is Origin.SYMBOL]
     if any(each.name.startswith(("c[0x0]", "TID", "CTAID")) for each in symbols):
         return False  # a format is a constant of the module
     if any(program.operation(e).accesses for e in program.feeders(index)):
         return False  # a pointer to a function
+    if _VALUES not in inputs:  # it was set before the branch to this call
+        return _THIRD not in inputs and any(each.name.startswith(_ADDRESSES) for each in symbols)
     history = program.semantics.history(inputs[_VALUES], through_loads=False)
     is_on_stack = any(
         e.register == STACK_POINTER and e.origin is not Origin.SYMBOL for e in history

@@ -1,9 +1,10 @@
 """A running total that is stored in every round of its loop."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from tui.engine.rules import wording
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.sass.conditions import conditions_at
 from tui.engine.sass.expressions import Node
 from tui.engine.sass.flow import Loop
 from tui.engine.sass.program import MemoryAccess, Program
@@ -53,8 +54,11 @@ def _is_total(program: Program, place: MemoryAccess, loop: Loop) -> bool:
         for each in program.producers(place.address)
     ):
         return False
-    if any(program.operation(each).opcode in _TELLS_OTHERS for each in loop.indices):
+    if any(map(is_inside, program.with_opcode(*_TELLS_OTHERS))):
         return False
+    tests = (test for test, _ in conditions_at(program, place.index))
+    if any(is_inside(each.index) and program.comes_from_memory(each) for each in tests):
+        return False  # only some rounds store it, as in a search for the best
     history = list(program.semantics.history(_stored(program, place), through_loads=False))
     made = {
         each.index for each in history if each.origin is Origin.RESULT and is_inside(each.index)
@@ -80,13 +84,19 @@ def _is_total(program: Program, place: MemoryAccess, loop: Loop) -> bool:
 
 def _unrolled(subject: Subject, stores: list[MemoryAccess]) -> Iterator[MemoryAccess]:
     program = subject.program
-    for same in grouped(
-        stores, lambda e: frozenset(program.polynomials.of(e.address).items())
-    ).values():
+
+    def target(place: MemoryAccess) -> Hashable:
+        address = frozenset(program.polynomials.of(place.address).items())
+        return address, program.values.guard(place.index)
+
+    for same in grouped(stores, target).values():
+        if len(same) < _FEWEST_UNROLLED:
+            continue
         between = range(same[0].index, same[-1].index)
         is_told = any(program.operation(each).opcode in _TELLS_OTHERS for each in between)
         is_one_line = len({subject.location(each.index) for each in same}) == 1
-        yield from same * (len(same) >= _FEWEST_UNROLLED and is_one_line and not is_told)
+        if is_one_line and not is_told:
+            yield from same
 
 
 RULE = Rule("memory-accumulator", check)

@@ -23,9 +23,8 @@ def check(subject: Subject) -> Iterator[Observation]:
     program, loads = subject.program, subject.buffers.read_only_loads
     named = {
         source.text.removeprefix("SR_")
-        for each in program.instructions
-        if each.operation.opcode in ("S2R", "S2UR")
-        for source in each.operation.sources
+        for index in program.with_opcode("S2R", "S2UR")
+        for source in program.operation(index).sources
     }
 
     @cache
@@ -47,10 +46,10 @@ def check(subject: Subject) -> Iterator[Observation]:
                 return readers
         return None
 
-    copies = grouped(loads, lambda place: program.instructions[place.index].locations)
+    copies = grouped(loads, lambda e: (program.instructions[e.index].locations, program.bases(e)))
     unrolled = {
         place
-        for chain, places in copies.items()
+        for (chain, _), places in copies.items()
         if chain and len({each.access.address.number for each in places}) >= _UNROLLED
         for place in places
     }

@@ -11,6 +11,7 @@ from tui.engine.model import Kernel, Location, Remedy, Severity, Source
 from tui.engine.prediction.blocks import Block, block_for
 from tui.engine.prediction.predict import Key, Prediction, predict
 from tui.engine.rules.buffers import Buffers
+from tui.engine.rules.wording import code_of
 from tui.engine.sass.program import Program
 from tui.engine.sources import is_library_file, user_frames
 
@@ -87,7 +88,8 @@ class Subject:
 
     def source_text(self, index: int) -> str:
         location, source = self.location(index), self.source(index)
-        return source.line(location.line).partition("//")[0] if source and location else ""
+        code = code_of(source) if source else []
+        return "".join(code[location.line - 1 : location.line]) if location else ""
 
     def is_in_library(self, index: int) -> bool:
         """Whether the instruction is from a library's header or routine, wherever it is inlined."""

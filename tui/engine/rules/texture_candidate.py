@@ -19,7 +19,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     if not loads:
         return
     unclamped = program.polynomials
-    if any(each.operation.opcode.endswith("IMNMX") for each in program.instructions):
+    if program.with_opcode("IMNMX", "VIMNMX", "UIMNMX", "UVIMNMX"):
         unclamped = Polynomials(program.graph, program.semantics, program.threads, True)
     addresses = {place: unclamped.of(place.address) for place in loads}
     gathers = [place for place in loads if _is_gather(program, place, addresses[place])]

@@ -25,9 +25,8 @@ def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
     conversions = [
         index
-        for index, each in enumerate(program.instructions)
-        if each.operation.opcode in _SLOW
-        and not program.is_library(index)
+        for index in program.with_opcode(*_SLOW)
+        if not program.is_library(index)
         and not is_inside_division(program, index)
         and not is_inside_maths(program, index, bool(MATHS_CALL.search(subject.source_text(index))))
         and (program.loop_at(index) or _differs_by_thread(program, index))

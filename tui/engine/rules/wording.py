@@ -1,10 +1,11 @@
 """The user's own words for what a rule has found, read from the source without parsing it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from tui.engine.literals import blanked
 from tui.engine.model import Source
 from tui.engine.words import shortened
 
@@ -49,18 +50,36 @@ def subscripts(line: str) -> Iterator[Subscript]:
 
 
 @lru_cache(maxsize=8)
+def code_of(source: Source) -> list[str]:
+    """Its lines, with comments and strings blanked."""
+    return blanked("\n".join(source.lines)).split("\n")
+
+
+@lru_cache(maxsize=8)
 def shared_arrays(source: Source) -> set[str]:
-    declared = _SHARED.findall("\n".join(source.lines))
+    declared = _SHARED.findall("\n".join(code_of(source)))
     return {name for each in declared for name in re.findall(r"(\w+)\s*\[", each)}
 
 
+def _function_up_to(source: Source, line: int) -> list[str]:
+    above = code_of(source)[max(line - _LOOKED_BACK, 0) : line]
+    heads = [at for at, each in enumerate(above) if "__global__" in each or "__device__" in each]
+    return above[heads[-1] if heads else 0 :]
+
+
+def declared_as(source: Source, line: int, types: Iterable[str]) -> set[str]:
+    """The variables of those types, or of their vectors, in the function around that line."""
+    function = "\n".join(_function_up_to(source, line))
+    lists = re.findall(rf"\b(?:{'|'.join(types)})\d?\b([^;(){{}}]*)", function)
+    return {name for each in lists for name in re.findall(r"(?:^|,)[\s*&]*(\w+)", each)}
+
+
+@lru_cache(maxsize=256)
 def definitions(source: Source, line: int) -> dict[str, str]:
     """What each variable was last set to, in the function around that line."""
-    above = source.lines[max(line - _LOOKED_BACK, 0) : line]
-    heads = [at for at, each in enumerate(above) if "__global__" in each or "__device__" in each]
     found: dict[str, str] = {}
-    for each in above[heads[-1] if heads else 0 :]:
-        for match in _ASSIGNED.finditer(each.partition("//")[0]):
+    for each in _function_up_to(source, line):
+        for match in _ASSIGNED.finditer(each):
             if "+=" not in match[0].partition(match[2])[0] or match[1] not in found:
                 found[match[1]] = match[2].strip()
     return found

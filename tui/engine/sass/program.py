@@ -1,6 +1,6 @@
 """One kernel's code with every analysis of it, each made when first asked for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,6 +51,16 @@ class Program:
 
     def operation(self, index: int) -> Operation:
         return self.instructions[index].operation
+
+    def with_opcode(self, *opcodes: str) -> list[int]:
+        return sorted(index for each in opcodes for index in self._by_opcode.get(each, ()))
+
+    @cached_property
+    def _by_opcode(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for index, each in enumerate(self.instructions):
+            found[each.operation.opcode].append(index)
+        return found
 
     @cached_property
     def index_of(self) -> dict[int, int]:
