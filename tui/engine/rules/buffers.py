@@ -40,7 +40,7 @@ class Buffers:
     def of(self, place: MemoryAccess) -> frozenset[Value]:
         """Only its type tells a size_t that is added to a byte pointer from a second pointer."""
         bases = self._program.bases(place)
-        return frozenset(base for base in bases if len(bases) == 1 or not self._is_number(base))
+        return bases if len(bases) < 2 else frozenset(e for e in bases if not self._is_number(e))
 
     def _is_number(self, value: Value) -> bool:
         declared = self.declared(value)

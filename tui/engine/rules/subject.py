@@ -42,6 +42,7 @@ class Subject:
     def __init__(self, kernel: Kernel, program: Program) -> None:
         self.kernel = kernel
         self.program = program
+        self._frames: dict[tuple[Location, ...], tuple[Location, ...]] = {}
 
     @cached_property
     def parameters(self) -> list[Declared]:
@@ -76,10 +77,13 @@ class Subject:
         return any(each.endswith((".py", ".jl")) for each in files)
 
     def frames(self, index: int) -> tuple[Location, ...]:
-        return user_frames(self.program.instructions[index].locations)
+        locations = self.program.instructions[index].locations
+        if locations not in self._frames:
+            self._frames[locations] = user_frames(locations)
+        return self._frames[locations]
 
     def location(self, index: int) -> Location | None:
-        return next(iter(self.frames(index)), None)
+        return frames[0] if (frames := self.frames(index)) else None
 
     def source(self, index: int) -> Source | None:
         location = self.location(index)

@@ -59,14 +59,21 @@ class Polynomials:
         self._threads = threads
         self._through_clamps = through_clamps
         self._plain: dict[Value, Polynomial] = {}
+        self._whole: dict[Node, Polynomial] = {}
         self._inductions: dict[Value, Polynomial] = {}
 
     def count_of(self, loop: Loop) -> Value:
         return self._semantics.symbol(f"round@{loop.header.start}")
 
-    def of(self, node: Node, depth: int = 0) -> Polynomial:
+    def of(self, node: Node) -> Polynomial:
         """With each loop variable written as its start plus its step times the loop's count."""
-        return self._expand(self._unexpanded(node), depth)
+        if node not in self._whole:
+            match node:
+                case Sum((Value() as base, int(offset))):  # unrolled addresses share a base
+                    self._whole[node] = add(self.of(base), {(): offset})
+                case _:
+                    self._whole[node] = self._expand(self._unexpanded(node), 0)
+        return self._whole[node]
 
     def _unexpanded(self, node: Node) -> Polynomial:
         pending = leaves(node)  # no recursion: unrolling makes chains thousands long
@@ -146,7 +153,8 @@ class Polynomials:
                 moving = [start, *(each for term in step for each in term)]
                 if not any(self.is_inside(each, loop) for each in moving):
                     rounds = multiply(self._expand(step, depth + 1), {(self.count_of(loop),): 1})
-                    self._inductions[value] = add(self.of(start, depth + 1), rounds)
+                    first = self._expand(self._unexpanded(start), depth + 1)
+                    self._inductions[value] = add(first, rounds)
         return self._inductions[value]
 
     def is_inside(self, value: Value, loop: Loop) -> bool:

@@ -28,6 +28,7 @@ class MemoryAccess:
     operation: Operation
     access: Access
     address: Node
+    registers: tuple[Value | None, ...]  # of its address, which unrolled copies mostly share
 
     @property
     def is_volatile(self) -> bool:
@@ -114,21 +115,22 @@ class Program:
     def accesses(self) -> list[MemoryAccess]:
         """Every access that can run, in program order."""
         return [
-            MemoryAccess(
-                index, each.operation, access, self.semantics.address(index, access.address)
-            )
+            self._place(index, each.operation, access)
             for index, each in enumerate(self.instructions)
             for access in each.operation.accesses
             if self.graph.block_of[index] in self.graph.dominator
         ]
 
+    def _place(self, index: int, operation: Operation, access: Access) -> MemoryAccess:
+        inputs, parts = self.values.inputs[index], access.address.parts
+        registers = [inputs.get(e.register + word) for e in parts for word in range(e.width)]
+        address = self.semantics.address(index, access.address)
+        return MemoryAccess(index, operation, access, address, tuple(registers))
+
     def bases(self, place: MemoryAccess) -> frozenset[Value]:
-        inputs, address = self.values.inputs[place.index], place.access.address
-        # Unrolled accesses differ in their offsets alone.
-        key = tuple(inputs.get(p.register + word) for p in address.parts for word in range(p.width))
-        if key not in self._bases:
-            self._bases[key] = self.pointers.bases(place.index, address)
-        return self._bases[key]
+        if place.registers not in self._bases:
+            self._bases[place.registers] = self.pointers.bases(place.index, place.access.address)
+        return self._bases[place.registers]
 
     def resolve(self, node: Node) -> Node:
         """The node's meaning, looking through copies."""

@@ -67,11 +67,10 @@ class Semantics:
         return self.operands(value)
 
     def history(self, node: Node, through_loads: bool = True) -> Iterator[Value]:
-        """Every value that the node is computed from."""
+        """Every value that the node is computed from, the nearest first."""
         pending = leaves(node)
         seen = set(pending)
-        while pending:
-            value = pending.pop()
+        for value in pending:
             yield value
             is_hidden = not through_loads and isinstance(self.meaning(value), Load | PerThread)
             earlier = [] if is_hidden else self.parts(value)

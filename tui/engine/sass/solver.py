@@ -33,6 +33,8 @@ class Solver(ABC, Generic[Fact]):
         return self.semantics.operands(value)
 
     def of(self, node: Node) -> Fact:
+        if isinstance(node, Value) and node in self.facts:
+            return self.facts[node]
         for leaf in leaves(node):
             if leaf not in self.facts:
                 self._solve(leaf)

@@ -1,5 +1,6 @@
 """Def-use in single-assignment form: every register write is one Value."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
@@ -58,6 +59,8 @@ class Values:
         self.incoming: dict[Value, dict[Block, Value]] = {}  # a merge's, by the block they leave
         self.at_returns: dict[str, dict[Block, dict[int, Value]]] = {}  # by routine
         self._controls: dict[Block, list[Value]] = {}
+        self._choices: list[Value] = []  # the merges and the guarded values
+        self._uses: dict[int, list[int]] = {}
         self._build()
 
     def _build(self) -> None:
@@ -79,6 +82,7 @@ class Values:
                 states += [self.inputs[i] for i in self._liveness.calls if graph.callee(i) is block]
             incoming = dict.fromkeys(state.get(merge.register, UNDEFINED) for state in states)
             merge.inputs = [value for value in incoming if value not in (merge, UNDEFINED)]
+            self._choices.append(merge)
 
     def _at_start(
         self,
@@ -131,6 +135,7 @@ class Values:
             current[result.register] = Value(
                 Origin.GUARDED, index, result.register, (result, otherwise)
             )
+            self._choices.append(current[result.register])
 
     def _under(self, value: Value, known: Condition) -> Value:
         """The value as seen by lanes for which `known` holds."""
@@ -188,6 +193,8 @@ class Values:
 
     def definitions(self, value: Value) -> list[int]:
         """The instructions that can have written the value."""
+        if value.origin is Origin.RESULT:
+            return [value.index]
         found, seen, pending = set(), {value}, [value]
         while pending:
             each = pending.pop()
@@ -200,21 +207,31 @@ class Values:
 
     def uses(self, index: int) -> list[int]:
         """The instructions that can read what the instruction writes."""
-        return self._uses.get(index, [])
+        if index not in self._uses:
+            pending = list(self.outputs[index])
+            seen = set(pending)
+            for value in pending:
+                fresh = [each for each in self._taken_by.get(value, ()) if each not in seen]
+                seen.update(fresh)
+                pending += fresh
+            self._uses[index] = sorted({at for e in seen for at in self._readers.get(e, ())})
+        return self._uses[index]
 
     @cached_property
-    def _uses(self) -> dict[int, list[int]]:
-        uses: dict[int, list[int]] = {}
-        sources: dict[Value, list[int]] = {}
+    def _readers(self) -> dict[Value, list[int]]:
+        readers: dict[Value, list[int]] = defaultdict(list)
         for reader, inputs in enumerate(self.inputs):
             for value in inputs.values():
-                if value not in sources:
-                    sources[value] = self.definitions(value)
-                for writer in sources[value]:
-                    readers = uses.setdefault(writer, [])
-                    if not readers or readers[-1] != reader:
-                        readers.append(reader)
-        return uses
+                readers[value].append(reader)
+        return readers
+
+    @cached_property
+    def _taken_by(self) -> dict[Value, list[Value]]:
+        taken = defaultdict(list)
+        for value in self._choices:
+            for each in value.inputs:
+                taken[each].append(value)
+        return taken
 
 
 def _is_header(block: Block) -> bool:

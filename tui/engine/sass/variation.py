@@ -78,7 +78,9 @@ class Variation(Solver[Bits]):
                 self._possible[f"NTID.{name}"] = size
 
     def varies(self, node: Node) -> bool:
-        return bool(self.of(node).varying)
+        if isinstance(node, Sum):  # as every address is. Carries change only which bits do
+            return any(map(self.varies, node.operands))
+        return not isinstance(node, int) and bool(self.of(node).varying)
 
     def join(self, old: Bits, new: Bits) -> Bits:
         return Bits(old.varying | new.varying, old.possible | new.possible)
