@@ -6,7 +6,15 @@ from statistics import median
 from tui.engine.devices.driver import Context, call
 from tui.engine.devices.gpu_launcher import GpuLauncher
 
-_SAMPLES = 15
+_SAMPLES, _REPEATS = 15, 4
+
+
+def _median_s(context: Context, enqueue: Callable[[], object]) -> float:
+    def sample() -> float:
+        enqueue()  # so that the GPU is not idle at the first event
+        return context.timed(lambda: [enqueue() for _ in range(_REPEATS)], lambda: None)
+
+    return median(sample() for _ in range(_SAMPLES)) / _REPEATS
 
 
 def driver_copy(context: Context, size: int) -> float:
@@ -15,10 +23,9 @@ def driver_copy(context: Context, size: int) -> float:
     call("cuMemsetD8", source, 0x5A, size // 2)
 
     def copy() -> None:
-        for _ in range(4):
-            call("cuMemcpyDtoDAsync", target, source, size // 2, 0)
+        call("cuMemcpyDtoDAsync", target, source, size // 2, 0)
 
-    return 4 * size / median(context.timed(copy, lambda: None) for _ in range(_SAMPLES)) / 1e9
+    return size / _median_s(context, copy) / 1e9
 
 
 def cublas(context: Context, index: int, precision: str) -> float | str:
@@ -41,18 +48,13 @@ def cublas(context: Context, index: int, precision: str) -> float | str:
             "fp8": lambda: torch._scaled_mm(a, b.T, one, one, out_dtype=torch.bfloat16),
             "int8": lambda: torch._int_mm(a, b.T),
         }
-        product = products.get(name, lambda: a @ b.T)
-
-        def several() -> None:  # PyTorch's stream is the default one too
-            for _ in range(4):
-                product()
-
-        seconds = median(context.timed(several, lambda: None) for _ in range(_SAMPLES))
+        # PyTorch's stream is the default one too.
+        seconds = _median_s(context, products.get(name, lambda: a @ b.T))
     except ImportError:
         return "PyTorch is missing: pip install torch, or name a PYTHON that has it"
     except (AssertionError, RuntimeError) as error:
         return f"PyTorch could not run it: {str(error).splitlines()[0]}"
-    return 4 * 2 * size**3 / seconds / 1e9
+    return 2 * size**3 / seconds / 1e9
 
 
 def do_bench(launcher: GpuLauncher) -> float | str:

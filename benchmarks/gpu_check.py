@@ -30,6 +30,7 @@ from tui.engine.toolchain import tools
 from tui.engine.worker import worker
 
 SPECS = SAMPLE.parent, Path(__file__).parents[1] / "tests" / "kernels" / "running" / "features.toml"
+SANITIZED = SAMPLE.with_name("transpose.toml")
 _LONGEST_COMMAND_S = 90
 _COMMANDS_END_S = 420  # so that all of it stays under eight minutes
 
@@ -126,6 +127,10 @@ def check_profiling(report: Report, scratch: Path) -> None:
 
 def check_running(report: Report, scratch: Path, gpu: Gpu) -> None:
     report.command(scratch, "test", *map(str, SPECS), "--device", gpu.address)
+    if tools.find("compute-sanitizer"):
+        report.command(scratch, "run", str(SANITIZED), "--sanitize", "--device", gpu.address)
+    else:
+        report.add("unheld gpulens run --sanitize: compute-sanitizer is not installed")
     for each in gpu_times.held_against_triton(gpu):
         report.add(each)
 

@@ -5,7 +5,6 @@ import numpy as np
 from tui.demo import sample_folder
 from tui.engine.devices.cuda import installed_driver
 from tui.engine.devices.driver import Context
-from tui.engine.files import Scratch
 from tui.engine.toolchain.runnable import cubin_for
 
 SAMPLE = sample_folder() / "sgemm.cu"
@@ -15,10 +14,8 @@ _SIZE = 256
 
 
 def main() -> None:
-    driver, scratch, context = installed_driver(), Scratch(), Context(0)
-    kernels = context.load(
-        cubin_for(SAMPLE, driver.gpus[0].arch, driver.cuda_version or "", scratch.path)
-    )
+    driver, context = installed_driver(), Context(0)
+    kernels = context.load(cubin_for(SAMPLE, driver.gpus[0].arch, driver.cuda_version or ""))
     a, b, c = np.random.default_rng(0).random((3, _SIZE, _SIZE), np.float32)
     places = [context.allocate(each.nbytes) for each in (a, b, c)]
     for place, values in zip(places, (a, b, c), strict=True):

@@ -29,8 +29,8 @@ def write_rows(path, rows):
 def source_page(source, arch, path):
     """As ncu would export it: absolute addresses, and no labels. Each use of a load is sampled."""
     scratch = Scratch()
-    cubin_for(source, arch, "13.0", scratch.path)
     cubin, rows = scratch.path / "unit.cubin", []
+    cubin.write_bytes(cubin_for(source, arch, "13.0"))
     names = {each.symbol: each.signature for each in opened(cubin).kernels}
     for symbol, body in re.findall(
         r"^\.text\.(\S+):(.*?)(?=^//-|\Z)", run_tool("nvdisasm", "-c", cubin), re.S | re.M

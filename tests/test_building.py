@@ -1,6 +1,8 @@
 """From source to the kernel that the user ships."""
 
 import json
+import os
+import shutil
 
 import pytest
 from hypothesis import given
@@ -9,7 +11,9 @@ from hypothesis import strategies as st
 from tests.helpers import SCALE, analysed, opened, write
 from tui.engine.devices.cuda import Gpu
 from tui.engine.errors import CompileError, InputError
-from tui.engine.toolchain import recipe, tools
+from tui.engine.options import Options
+from tui.engine.readers.elf import Cubin
+from tui.engine.toolchain import recipe, runnable, tools
 from tui.engine.toolchain.flags import parse_flags
 
 SIZED = """
@@ -237,3 +241,51 @@ def test_settings_file_that_appears_outdates_the_report(tmp_path):
     assert not report.is_outdated
     write(tmp_path / "gpulens.toml", "")
     assert report.is_outdated
+
+
+def program(path, text):
+    write(path, f"#!/bin/sh\n{text}\n").chmod(0o755)
+    return path
+
+
+def test_one_odd_entry_in_compile_commands_spoils_no_other(tmp_path):
+    own = {"file": "k.cu", "arguments": ["nvcc", "--options-file", "a.rsp,b.rsp", "k.cu"]}
+    write(tmp_path / "compile_commands.json", json.dumps([{"file": "a.c"}, {"output": "b"}, own]))
+    write(tmp_path / "a.rsp", "-DA")
+    write(tmp_path / "b.rsp", "-DB")
+    used = recipe.recipe_for(tmp_path / "k.cu", Options()).used()
+    assert [each.text for each in used] == ["-DA", "-DB"]
+
+
+def test_programs_are_found_off_the_path_and_npms_ncu_is_not(tmp_path, monkeypatch):
+    theirs = program(tmp_path / "npm-check-updates" / "cli.js", "")
+    (tmp_path / "ncu").symlink_to(theirs)
+    for version in ("12.9", "12.10"):
+        newest = program(tmp_path / f"cuda-{version}" / "bin" / "ncu", "")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(tools, "_TOOLKITS", [f"{tmp_path}/cuda-*/bin"])
+    for name in ("CUDA_HOME", "CUDA_PATH", "GPULENS_NCU"):
+        monkeypatch.delenv(name, raising=False)
+    assert tools.find("ncu") == newest
+
+
+def test_an_older_driver_takes_its_toolkits_nvcc_for_host_code(tmp_path, monkeypatch):
+    """The made-up toolkit hands its work to the real nvcc."""
+    script = f"""[ "$1" = --version ] && echo 'release 12.4' && exit
+touch '{tmp_path}/used'; exec '{tools.require("nvcc")}' "$@" """
+    monkeypatch.setenv("PATH", f"{program(tmp_path / 'nvcc', script).parent}:{os.environ['PATH']}")
+    source = write(tmp_path / "k.cu", HOSTED)
+    wanted = recipe.recipe_for(source, Options("sm_80", instantiate=("of_another_file<1>",)))
+    assert Cubin(runnable.cubin_of(wanted, "12.4")).arch == "sm_80"
+    assert (tmp_path / "used").exists()
+
+
+def test_a_killed_compiler_and_a_full_disk_are_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPULENS_NVCC", str(program(tmp_path / "nvcc", "kill -9 $$")))
+    source = write(tmp_path / "k.cu", HOSTED)
+    with pytest.raises(InputError, match="ended with status -9"):
+        opened(source)
+    full = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
+    with pytest.raises(InputError, match=r"no room to compile in\. TMPDIR"):
+        opened(source)

@@ -21,8 +21,10 @@ scratches = []
 @cache
 def programs(source, arch):
     scratches.append(scratch := Scratch())
-    cubin_for(KERNELS / f"{source}.cu", arch, "13.0", scratch.path)
-    kernels = opened(scratch.path / "unit.cubin").kernels
+    (cubin := scratch.path / "unit.cubin").write_bytes(
+        cubin_for(KERNELS / f"{source}.cu", arch, "13.0")
+    )
+    kernels = opened(cubin).kernels
     assert not any(each.resources.stack_bytes for each in kernels)
     listings = kernels[0].code.listings([each.symbol for each in kernels])
     return {each.symbol: program_of(each, next(listings)) for each in kernels}

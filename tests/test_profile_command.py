@@ -2,13 +2,22 @@
 
 import json
 import os
+import signal
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
-from tests.helpers import SAMPLES, analysed, run_tool, write
+from tests.helpers import ROOT, SAMPLES, analysed, run_tool, write
 from tests.made_up import trace
+from tui.engine import cache, doctor
+from tui.engine.devices.cuda import Driver, Gpu
+from tui.engine.errors import Cancelled
+from tui.engine.jobs import Job
 from tui.engine.toolchain import tools
+from tui.engine.toolchain.following import follow
 
 PROGRAM = (sys.executable, "-c", "import sys; print('hello', sys.argv[1:])", "--count", "a b")
 
@@ -70,6 +79,112 @@ def test_denied_counters_fall_back_to_nsys_and_the_programs_own_code(
         ["nsys", "profile"],
         ["nsys", "stats"],
     ]
+    assert "--cuda-graph-trace=node" in profilers()[1]
+
+
+@pytest.mark.parametrize(
+    ("said", "advice"),
+    [
+        ("An error was reported by the driver:\nA driver resource was unavailable.", "dcgmi"),
+        ("Failed to create lock file /tmp/nsight-compute-lock", "Set TMPDIR"),
+    ],
+)
+def test_counters_in_use_say_what_frees_them_and_an_older_nsys_serves(
+    run, profilers, tmp_path, monkeypatch, said, advice
+):
+    monkeypatch.setenv("STANDIN_NCU_SAYS", said)
+    monkeypatch.setenv("STANDIN_TRACE_REPORT", "gputrace")
+    monkeypatch.setenv("STANDIN_TRACE", trace(("k()", 64, 5000)))
+    status, output, errors = run("profile", "--out", tmp_path / "a", "--", "echo", "Generating")
+    assert (status, advice in errors, "5 us" in output) == (0, True, True)
+    assert "\nGenerating\n" in errors
+    assert {each.name for each in tmp_path.iterdir()} == {"a.nsys-rep", "a.cuda_gpu_trace.csv"}
+
+
+def test_a_program_that_fails_is_not_run_again_and_loses_no_report(
+    run, profilers, tmp_path, monkeypatch
+):
+    older = write(tmp_path / "a.ncu-rep", "older")
+    monkeypatch.setenv("STANDIN_NCU_SAYS", "The application returned an error code (1).")
+    status, _, errors = run("profile", "--out", older, "--", "false")
+    assert (status, len(profilers())) == (2, 1)
+    assert "Nothing was profiled. The application returned" in errors
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["older"]
+
+
+def test_ctrl_c_opens_what_was_measured(profilers):
+    words = "profile", "--format", "json", "--", "sh", "-c", "echo begun; exec sleep 60"
+    with subprocess.Popen(
+        [sys.executable, "-m", "tui", *words],
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        assert child.stderr.readline() == b"begun\n"
+        os.killpg(child.pid, signal.SIGINT)
+        output, _ = child.communicate(timeout=30)
+    assert (child.returncode, json.loads(output)["dispatches"]) == (0, 2)
+
+
+def test_cancelling_ends_the_program_as_well_as_its_profiler():
+    job, said = Job(), []
+
+    def take(line):
+        said.append(line)
+        job.cancel()
+
+    with pytest.raises(Cancelled):
+        job.run(lambda: follow(["sh", "-c", "sleep 60 & echo $!; wait"], take, False))
+
+    def is_running():
+        try:
+            return "Z" not in Path(f"/proc/{said[0]}/stat").read_text().split()[2]
+        except OSError:
+            return False
+
+    assert any(time.sleep(0.01) or not is_running() for _ in range(500))
+
+
+def test_a_daemon_that_keeps_the_pipe_does_not_hold_the_profile_up():
+    said, began = [], time.monotonic()
+    assert follow(["sh", "-c", "sleep 30 & printf $!; exit 3"], said.append, False).status == 3
+    os.kill(int(said[0]), signal.SIGKILL)
+    assert time.monotonic() - began < 20
+
+
+def test_a_home_that_cannot_be_written_stops_nothing(run, profilers, tmp_path, monkeypatch):
+    for name in ("XDG_DATA_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(write(tmp_path / "a file", "")))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    status, _, errors = run("profile", "--", "true")
+    assert (status, f"Saved as {tmp_path}" in errors) == (0, True)
+
+
+def test_exports_count_against_the_caches_bound(as_json, profilers, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder := tmp_path / "cache"))
+    monkeypatch.setattr(cache, "_MOST_BYTES", 1)
+    for name in "ab":
+        report = write(tmp_path / f"{name}.ncu-rep", f"NVR\0{os.environ['STANDIN_EXPORTS']}")
+        assert as_json("counters", report)["dispatches"] == 2
+    assert sum(each.is_file() for each in folder.rglob("*")) == 1
+
+
+@pytest.mark.parametrize(
+    ("admin_only", "held", "may"), [(1, 0, False), (0, 0, True), (1, 1 << 21, True)]
+)
+def test_doctor_tells_what_an_old_driver_and_its_counters_need(
+    tmp_path, monkeypatch, admin_only, held, may
+):
+    settings = write(tmp_path / "params", f"Mobile: 0\nRmProfilingAdminOnly: {admin_only}\n")
+    monkeypatch.setattr(doctor, "_DRIVER_SETTINGS", settings)
+    monkeypatch.setattr(doctor, "_OWN_STATUS", write(tmp_path / "status", f"CapEff:\t{held:016x}"))
+    monkeypatch.setattr(doctor, "installed_driver", lambda: Driver("12.2", (Gpu("G", 8, 0, 1),)))
+    monkeypatch.setattr(doctor.nvrtc, "library_version", lambda name: None)
+    found = {each.name: each for each in doctor.checks()}
+    assert bool(found["counters"].found) == may
+    assert "cu12" in found["CUDA 12"].remedy
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,24 @@
 import json
 import os
 import pty
+from dataclasses import asdict
 
 import pytest
 
 from tests.helpers import ROOT, SAMPLES, write
+from tui.engine.devices.cuda import Gpu
+from tui.engine.roofline.datasheets import find_datasheet
+from tui.engine.roofline.gpu_plan import caches_of
+from tui.engine.roofline.reading import open_rooflines
 
-SMALL = ("--memory", "1M", "--block-threads", "64")
+SMALL = ("--memory", "1M", "--block-threads", "32")
+BRIEF = {"STANDIN_SLOWER": "1000"}  # one trial then makes a sample
 
 
 @pytest.fixture
 def roofline(python):
     def call(*words, **options):
+        options = {**BRIEF, **options}
         done = python("-m", "tui", "roofline", "--format", "json", *words, **options)
         return done.returncode, json.loads(done.stdout or "{}"), done.stderr
 
@@ -23,7 +30,7 @@ def roofline(python):
 def test_a_full_sweep_checks_every_kernel_and_names_every_level(roofline, tmp_path):
     status, found, _ = roofline(
         "--device", "cuda:1", "--threads", "64", "--blocks", "3", "--ops", "5", "--memory", "1M",
-        "--out", tmp_path / "gpu.json", STANDIN_THROTTLE=str(0x44),
+        "--out", tmp_path / "gpu.json", STANDIN_THROTTLE=str(0x44), STANDIN_SLOWER="10",
     )  # fmt: skip
     assert status == 0
     names = {(each["name"], each["pattern"]) for each in found["ceilings"]}
@@ -42,10 +49,11 @@ def test_a_full_sweep_checks_every_kernel_and_names_every_level(roofline, tmp_pa
         assert each["flags"] == ["throttled by the power cap", "throttled by heat"]
         assert each["clock_mhz"] == 1200
     assert any("Tensor cores are not measured" in each for each in found["results"][0]["notes"])
-    cases = [
-        each["case"]
-        for each in json.loads((tmp_path / "gpu.json").read_text())["results"][0]["points"]
-    ]
+    result = open_rooflines([tmp_path / "gpu.json"]).results[0]
+    runs = [run for each in result.points for run in each.runs]
+    assert max(each.trials for each in runs) > 2
+    assert max(max(each.seconds) for each in runs) < 1e5  # or one was timed from an idle GPU
+    cases = [asdict(each.case) for each in result.points]
     assert {each["operations"] for each in cases} == {0, 1, 4, 5}
     assert max(each["blocks"] or 0 for each in cases) == 3
     assert max(each["working_set"] for each in cases) == 1 << 20
@@ -109,6 +117,7 @@ def test_a_fault_keeps_what_was_measured(roofline):
     [
         (["--device", "cuda:2"], {}, "not one of the visible GPUs: cuda:0 (Stand-in A"),
         (["--device", "cuda"], {"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES set to ''"),
+        (["--device", "cuda"], {"STANDIN_INIT_ERROR": "802"}, "nvidia-fabricmanager"),
         (["--device", "cuda", "--memory", "1G"], {}, "MiB free"),
         (["--device", "cuda"], {"STANDIN_CUDA": "12040"}, "pip install '.[cu12]'"),
     ],
@@ -140,13 +149,16 @@ def command(report, folder, *words):
     return real(report, folder, *words, *small * (words[0] == "roofline"))
 
 gpu_check.Report.command = command
+find = gpu_check.tools.find
+gpu_check.tools.find = lambda name: None if name == "compute-sanitizer" else find(name)
 gpu_check.SPECS = [gpu_check.SAMPLE.with_name("transpose.toml")]
 gpu_check.gpu_times.SIZES = {"transpose": {"width": 64}}
 raise SystemExit(gpu_check.main())
 """
     write(tmp_path / "triton" / "testing.py", "def do_bench(fn, **_): return fn() or 5000.0")
     paths = f"{tmp_path}:{ROOT}"
-    assert python("-c", script, tmp_path / "report.txt", PYTHONPATH=paths).returncode == 1
+    done = python("-c", script, tmp_path / "report.txt", PYTHONPATH=paths, **BRIEF)
+    assert done.returncode == 1
     report = (tmp_path / "report.txt").read_text()
     assert report.startswith("Stand-in A (emulated), sm_90, 2 SMs, idle")
     assert report.count("exit status 0") == 8
@@ -162,6 +174,37 @@ raise SystemExit(gpu_check.main())
         assert expected in report
 
 
+@pytest.mark.parametrize(
+    ("name", "sheet"),
+    [
+        ("NVIDIA H100 80GB HBM3", "H100 SXM"),
+        ("NVIDIA H100 PCIe", "H100 PCIe"),
+        ("NVIDIA A100-SXM4-80GB", "A100 SXM 80GB"),
+        ("NVIDIA A100 80GB PCIe", "A100 PCIe 80GB"),
+        ("NVIDIA A100-PCIE-40GB", "A100 40GB"),
+        ("Tesla T4", "T4"),
+        ("NVIDIA GeForce RTX 4090", "RTX 4090"),
+    ],
+)
+def test_the_drivers_name_for_a_gpu_finds_its_datasheet(name, sheet):
+    assert find_datasheet(name).device == sheet
+
+
+def test_l1_follows_from_shared_memory():
+    for shared, whole in {64: 96, 96: 128, 100: 128, 164: 192, 228: 256}.items():
+        assert caches_of(Gpu("", 8, 0, 1, shared_bytes=shared << 10))["L1"] == whole << 10
+
+
+def test_events_are_timed_under_a_driver_older_than_the_bindings(python):
+    script = """from tui.engine.devices.driver import Context
+context = Context(0)
+clear = lambda place=context.allocate(4096): context.clear(place, 4096)
+clear()
+print(0 < context.timed(clear, lambda: None) < 60)"""
+    done = python("-c", script, STANDIN_CUDA="12020")
+    assert done.stdout == "True\n", done.stderr
+
+
 LAUNCH = """
 import sys
 from pathlib import Path
@@ -169,8 +212,8 @@ import numpy as np
 from tui.engine.devices.driver import Context, DriverError
 from tui.engine.toolchain.runnable import cubin_for
 
-folder, context = Path(sys.argv[2]), Context(0)
-kernels = context.load(cubin_for(Path(sys.argv[1]), "sm_90", "13.0", folder))
+context = Context(0)
+kernels = context.load(cubin_for(Path(sys.argv[1]), "sm_90", "13.0"))
 
 def launch(name, grid, block, *values):
     arrays = {at: each for at, each in enumerate(values) if isinstance(each, np.ndarray)}
@@ -198,14 +241,14 @@ __global__ void overrun(int *out) { out[blockIdx.x * 64 + threadIdx.x] = 1; }
 """
 
 
-def test_the_emulator_agrees_with_numpy_on_a_tiled_product(python, tmp_path):
+def test_the_emulator_agrees_with_numpy_on_a_tiled_product(python):
     script = """
 a, b = np.random.default_rng(0).random((2, 256, 256), np.float32)
 c = np.zeros_like(a)
 launch("sgemm_fixed", [2, 2], [256], a, b, c, np.int32(256))
 print(np.allclose(c, a @ b, rtol=1e-4))
 """
-    done = python("-c", LAUNCH + script, SAMPLES / "sgemm.cu", tmp_path)
+    done = python("-c", LAUNCH + script, SAMPLES / "sgemm.cu")
     assert done.stdout == "True\n", done.stderr
 
 
@@ -226,6 +269,6 @@ try:
 except DriverError as error:
     print(error)
 """
-    done = python("-c", LAUNCH + script, write(tmp_path / "warps.cu", WARP_KERNELS), tmp_path)
+    done = python("-c", LAUNCH + script, write(tmp_path / "warps.cu", WARP_KERNELS))
     assert done.stdout.startswith("6\nthe driver answered CUDA_ERROR_ILLEGAL_ADDRESS"), done.stderr
     assert "thread (0,0,0) of block (2,0,0) uses an address outside every buffer" in done.stderr

@@ -7,7 +7,7 @@ import pytest
 
 from tests.helpers import RUNNING, SAMPLES, spec_file, write
 from tui.engine.model import Location
-from tui.engine.readers.sanitizer import findings_in
+from tui.engine.readers.sanitizer import findings_in, why_unfinished
 
 # Made up, in the layout of NVIDIA's manual.
 MEMCHECK = """========= COMPUTE-SANITIZER
@@ -41,6 +41,7 @@ OTHERS = """========= Error: Race reported between Write access at k(float *)+0x
 @pytest.fixture
 def on_gpu(python):
     def call(*words, status=0, **variables):
+        variables["STANDIN_SLOWER"] = "1000"  # so that a few launches are enough
         done = python("-m", "tests.standin.command", *words, "--format", "json", **variables)
         assert done.returncode == status, done.stdout + done.stderr
         return {each["name"]: each for each in json.loads(done.stdout)["cases"]}
@@ -52,6 +53,7 @@ def test_every_sample_passes_and_is_timed(on_gpu):
     cases = on_gpu("test", SAMPLES).values()
     assert len(cases) == 11
     assert all((e["outcome"], e["device"]) == ("pass", "cuda:0") and e["time_ms"] for e in cases)
+    assert max(each["time_ms"] for each in cases) < 1e8  # or one was timed from an idle GPU
 
 
 def test_textures_symbols_dynamic_shared_memory_and_other_orders_reach_the_driver(on_gpu):
@@ -77,6 +79,7 @@ def test_a_run_states_how_it_was_timed_and_what_was_imitated(python, tmp_path):
     done = python("-m", "tests.standin.command", *words, STANDIN_THROTTLE=str(0x44))
     text = " ".join(done.stdout.split())
     assert done.returncode == 1
+    assert "P32" not in text
     for expected in (
         "over its budget of 1e-06 ms",
         "the median of 7 launches",
@@ -108,17 +111,62 @@ def test_tuning_ranks_by_time_and_outlives_a_hang(on_gpu, tmp_path):
     assert [each["status"] for each in found["trials"]] == ["pass", "pass", "fail"]
 
 
+def test_kernels_that_need_more_than_a_plain_load_and_launch(on_gpu, tmp_path):
+    source = """#include <cassert>
+    #include <cooperative_groups.h>
+    namespace { __global__ void saxpy(int n, float a, const float *x, float *y) {
+        for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += 256 * gridDim.x) y[i] += a * x[i];
+    } }
+    extern "C" __global__ void meeting(int n, float, const float *, float *) {
+        if (n < 0) cooperative_groups::this_grid().sync();
+    }
+    __global__ void asserting(int n, float, const float *, float *) { assert(n == 7); }"""
+    cases = """
+    [[cases]]
+    name = "relocatable"
+    [[cases]]
+    name = "meeting"
+    kernel = "meeting"
+    checks = []
+    [[cases]]
+    name = "asserting"
+    kernel = "asserting"
+    """
+    spec = spec_file(tmp_path, cases, source, grid=2, flags='["-rdc=true"]')
+    found = on_gpu("test", spec, status=1, STANDIN_GRID_BARRIER="meeting")
+    assert [each["outcome"] for each in found.values()] == ["pass", "pass", "fail"]
+    assert "an assert in the kernel failed" in found["asserting"]["message"]
+    assert "n == 7" in found["asserting"]["printed"]
+
+
 def test_the_users_profiler_and_sanitizer_get_one_launch(on_gpu, profilers, tmp_path):
+    # It knows some of the options of CUDA 12.1's, and like that names no folders.
     script = f"""#!{sys.executable}
 import subprocess, sys
-assert not subprocess.run([each for each in sys.argv[1:] if each[:2] != "--"]).returncode
-print({MEMCHECK!r})"""
+options = [each.partition("=")[0][2:] for each in sys.argv[1:] if each[:2] == "--"]
+assert set(options) <= {{"tool", "show-backtrace", "print-limit", "padding", "report-api-errors"}}
+assert not subprocess.run(sys.argv[1 + len(options) :]).returncode
+print({MEMCHECK.replace("/k/my ", "")!r})"""
     (tool := write(tmp_path / "compute-sanitizer", script)).chmod(0o755)
     words = "run", spec_file(tmp_path, samples=1), "--sanitize", "--profile"
-    found = on_gpu(*words, status=1, GPULENS_COMPUTE_SANITIZER=str(tool))["saxpy"]
-    assert found["message"].startswith("my saxpy.cu:3: Invalid __global__ write of size 4 bytes")
+    variables = {"GPULENS_COMPUTE_SANITIZER": tool, "STANDIN_EXCLUSIVE": tmp_path / "lock"}
+    found = on_gpu(*words, status=1, **variables)["saxpy"]
+    assert found["message"].startswith("saxpy.cu:3: Invalid __global__ write of size 4 bytes")
+    assert found["sanitizer"][0]["file"] == str(tmp_path / "saxpy.cu")
     assert found["profile"].endswith(".ncu-rep")
     assert any("--launch-count=1" in each for each in profilers())
+
+
+def test_a_sanitizer_that_checked_nothing_does_not_pass_the_kernel():
+    def report(*lines):
+        return "".join(f"========= {each}\n" for each in ("COMPUTE-SANITIZER", *lines))
+
+    assert not why_unfinished(report("ERROR SUMMARY: 0 errors") + "the kernel prints error")
+    assert not why_unfinished(report("RACECHECK SUMMARY: 0 hazards displayed (0 errors)"))
+    for count in (0, 1):
+        said = report("Error: Device not supported.", "", f"ERROR SUMMARY: {count} errors")
+        assert why_unfinished(said) == "Error: Device not supported."
+    assert why_unfinished(report())
 
 
 def test_under_a_tool_buffers_have_no_guard_bands_to_hide_an_overrun(python):

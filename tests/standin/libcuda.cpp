@@ -2,6 +2,8 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <elf.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,8 +20,10 @@
 #include "runtime.h"
 
 struct CUevent_st {
-    std::chrono::steady_clock::time_point at;
+    double milliseconds;
+    CUcontext context;
     bool is_recorded;
+    long waits;  // how many there had been when it was recorded
 };
 struct CUmod_st {
     void *library;
@@ -44,6 +48,11 @@ thread_local CUcontext current;
 CUresult sticky = CUDA_SUCCESS;
 std::map<CUdeviceptr, size_t> buffers;
 size_t used;
+// A GPU runs behind the host. Here work is done at once, but counts as queued until a wait.
+bool is_idle = true;
+long waits;
+
+CUresult wait() { return is_idle = true, ++waits, CUDA_SUCCESS; }
 
 #define NEEDS_DEVICE(device)                               \
     if (!is_initialised) return CUDA_ERROR_NOT_INITIALIZED; \
@@ -51,6 +60,12 @@ size_t used;
 #define NEEDS_CONTEXT                               \
     if (!current) return CUDA_ERROR_INVALID_CONTEXT; \
     if (sticky) return sticky
+
+// Like a GPU in exclusive-process mode. The lock goes when its process does.
+bool is_taken() {
+    const char *lock = getenv("STANDIN_EXCLUSIVE");
+    return lock && flock(open(lock, O_CREAT | O_RDWR | O_CLOEXEC, 0600), LOCK_EX | LOCK_NB);
+}
 
 bool holds(CUdeviceptr address, size_t size) {
     auto after = buffers.upper_bound(address);
@@ -71,7 +86,7 @@ CUdeviceptr allocate(size_t size) {
 CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, bool are_known) {
     NEEDS_CONTEXT;
     if (!are_known) return CUDA_ERROR_INVALID_VALUE;
-    return memcpy((void *)to, (void *)from, size), CUDA_SUCCESS;
+    return is_idle = false, memcpy((void *)to, (void *)from, size), CUDA_SUCCESS;
 }
 
 }  // namespace
@@ -79,6 +94,7 @@ CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size, bool are_known) {
 // Defined under their own names, so that the compiler holds each to its declaration in cuda.h.
 
 CUresult cuInit(unsigned) {
+    if (int error = setting("STANDIN_INIT_ERROR", 0)) return CUresult(error);
     const char *chosen = getenv("CUDA_VISIBLE_DEVICES");
     std::stringstream list(chosen ? chosen : "0,1");
     visible.clear();
@@ -127,6 +143,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return *value = capability % 10, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return *value = 2, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return *value = 32 << 10, CUDA_SUCCESS;
+        case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
         case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return *value = SHARED, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_INTEGRATED: return *value = 0, CUDA_SUCCESS;
         default: return CUDA_ERROR_INVALID_VALUE;
@@ -135,6 +152,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     NEEDS_DEVICE(device);
+    if (!current && is_taken()) return CUDA_ERROR_DEVICE_UNAVAILABLE;
     setenv("STANDIN_HAS_CONTEXT", "1", 1);  // for NVML, which then counts this process
     return *context = CUcontext(&visible[device]), CUDA_SUCCESS;
 }
@@ -143,7 +161,7 @@ CUresult cuCtxSetCurrent(CUcontext context) { return current = context, CUDA_SUC
 
 CUresult cuStreamSynchronize(CUstream) {
     NEEDS_CONTEXT;
-    return CUDA_SUCCESS;
+    return wait();
 }
 
 CUresult cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
@@ -236,6 +254,8 @@ CUresult cuMemHostAlloc(void **address, size_t size, unsigned) {
     return *address = (void *)allocate(size), CUDA_SUCCESS;
 }
 
+CUresult cuMemFreeHost(void *address) { return buffers.erase(CUdeviceptr(address)) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; }
+
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *mapped, void *address, unsigned) {
     NEEDS_CONTEXT;
     *mapped = CUdeviceptr(address);
@@ -245,20 +265,20 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *mapped, void *address, unsigned)
 CUresult cuMemsetD8(CUdeviceptr address, unsigned char byte, size_t size) {
     NEEDS_CONTEXT;
     if (!holds(address, size)) return CUDA_ERROR_INVALID_VALUE;
-    return memset((void *)address, byte, size), CUDA_SUCCESS;
+    return is_idle = false, memset((void *)address, byte, size), CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) {
-    return copy(to, CUdeviceptr(from), size, holds(to, size));
+    return copy(to, CUdeviceptr(from), size, holds(to, size)) ?: wait();
 }
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) {
-    return copy(CUdeviceptr(to), from, size, holds(from, size));
+    return copy(CUdeviceptr(to), from, size, holds(from, size)) ?: wait();
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream) {
-    return cuMemcpyHtoD(to, from, size);
+    return copy(to, CUdeviceptr(from), size, holds(to, size));
 }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream) {
-    return cuMemcpyDtoH(to, from, size);
+    return copy(CUdeviceptr(to), from, size, holds(from, size));
 }
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream) {
     return copy(to, from, size, holds(to, size) && holds(from, size));
@@ -266,12 +286,16 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstre
 
 CUresult cuEventCreate(CUevent *event, unsigned) {
     NEEDS_CONTEXT;
-    return *event = new CUevent_st(), CUDA_SUCCESS;
+    return *event = new CUevent_st{0, current}, CUDA_SUCCESS;
 }
 
 CUresult cuEventRecord(CUevent event, CUstream) {
     NEEDS_CONTEXT;
-    return *event = {std::chrono::steady_clock::now(), true}, CUDA_SUCCESS;
+    if (event->context != current) return CUDA_ERROR_INVALID_HANDLE;
+    double now = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    // An idle GPU stamps it at once, so the host's time to launch what follows counts. Here that is absurd.
+    *event = {now * setting("STANDIN_SLOWER", 1) - is_idle * 1e9, current, true, waits};
+    return CUDA_SUCCESS;
 }
 
 CUresult cuEventSynchronize(CUevent) { return cuStreamSynchronize(nullptr); }
@@ -279,7 +303,14 @@ CUresult cuEventSynchronize(CUevent) { return cuStreamSynchronize(nullptr); }
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     NEEDS_CONTEXT;
     if (!start->is_recorded || !end->is_recorded) return CUDA_ERROR_INVALID_HANDLE;
-    return *milliseconds = std::chrono::duration<float, std::milli>(end->at - start->at).count(), CUDA_SUCCESS;
+    if (start->waits == waits || end->waits == waits) return CUDA_ERROR_NOT_READY;
+    return *milliseconds = end->milliseconds - start->milliseconds, CUDA_SUCCESS;
+}
+
+// Drivers export the first version too.
+extern "C" CUresult first_elapsed_time(float *milliseconds, CUevent start, CUevent end) __asm__("cuEventElapsedTime");
+CUresult first_elapsed_time(float *milliseconds, CUevent start, CUevent end) {
+    return cuEventElapsedTime(milliseconds, start, end);
 }
 
 // load_module.py answers with a status, the emulator's library, and each kernel's launch bound.
@@ -289,10 +320,16 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     if (memcmp(header->e_ident, ELFMAG, SELFMAG)) return CUDA_ERROR_INVALID_IMAGE;
     size_t size = std::max(header->e_shoff + header->e_shnum * header->e_shentsize,
                            header->e_phoff + header->e_phnum * header->e_phentsize);
-    std::string cubin = std::string(getenv("STANDIN_FOLDER")) + "/" + std::to_string(getpid()) + ".cubin";
-    std::ofstream(cubin, std::ios::binary).write((const char *)image, size);
-    setenv("STANDIN_CUBIN", cubin.c_str(), 1);
-    FILE *reply = popen("\"$STANDIN_PYTHON\" -m tests.standin.load_module \"$STANDIN_CUBIN\"", "r");
+    if (header->e_type == ET_REL) return CUDA_ERROR_INVALID_IMAGE;
+    std::string bytes((const char *)image, size), machine = std::to_string(setting("STANDIN_CAPABILITY", 90)) + "-" +
+                                                            std::to_string(setting("STANDIN_CUDA", 13000));
+    std::string path = getenv("STANDIN_FOLDER") + ("/" + machine + "-") + std::to_string(std::hash<std::string>()(bytes));
+    if (access((path + ".reply").c_str(), R_OK)) {  // it is kept, as it takes seconds
+        std::ofstream(path, std::ios::binary) << bytes;
+        setenv("STANDIN_CUBIN", path.c_str(), 1);
+        if (system("\"$STANDIN_PYTHON\" -m tests.standin.load_module \"$STANDIN_CUBIN\"")) return CUDA_ERROR_UNKNOWN;
+    }
+    FILE *reply = fopen((path + ".reply").c_str(), "r");
     int status = CUDA_ERROR_UNKNOWN, bound;
     char word[4096];
     if (fscanf(reply, "%d %4095[^\n]", &status, word) == 2 && !status) {
@@ -300,7 +337,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
         *module = new CUmod_st{library, (decltype(emulator_launch) *)dlsym(library, "emulator_launch")};
         while (fscanf(reply, "%4095s %d", word, &bound) == 2) (*module)->most_threads[word] = bound;
     }
-    return pclose(reply), CUresult(status);
+    return fclose(reply), CUresult(status);
 }
 
 CUresult cuModuleUnload(CUmodule module) { return dlclose(module->library), CUDA_SUCCESS; }
@@ -327,14 +364,16 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, in
     return *blocks = threads <= 64 && shared <= SHARED / 2 ? 2 : 1, CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
-                        unsigned y, unsigned z, unsigned shared, CUstream, void **arguments, void **) {
+static CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
+                       unsigned z, unsigned shared, void **arguments, bool is_cooperative) {
     NEEDS_CONTEXT;
     const char *name = function->name.c_str();
-    if (shared > function->most_shared) return CUDA_ERROR_INVALID_VALUE;
+    if (shared > function->most_shared || grid_y > 65535 || grid_z > 65535 || z > 64) return CUDA_ERROR_INVALID_VALUE;
     if (!grid_x || !grid_y || !grid_z || !(x * y * z) || int(x * y * z) > function->module->most_threads[name])
         return CUDA_ERROR_INVALID_VALUE;
     if (names("STANDIN_SKIP", name)) x /= 2;
+    is_idle = false;
+    if (names("STANDIN_GRID_BARRIER", name) && !is_cooperative) return sticky = CUDA_ERROR_LAUNCH_FAILED, CUDA_SUCCESS;
     emulator::Launch launch = {name, arguments, nullptr, nullptr, {grid_x, grid_y, grid_z}, {x, y, z}, shared};
     emulator::Report report;
     auto outcome = function->module->launch(&launch, &report);
@@ -342,12 +381,27 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     // As on a GPU, the launch itself succeeds, and every call after it fails.
     if (outcome == emulator::FAULT || names("STANDIN_FAULT", name)) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
     else if (outcome != emulator::DONE) sticky = CUDA_ERROR_LAUNCH_FAILED;
+    if (strstr(report.message, "assert")) sticky = CUDA_ERROR_ASSERT;
     if (*report.message) fprintf(stderr, "%s: %s\n", name, report.message);
     return CUDA_SUCCESS;
 }
 
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+                        unsigned y, unsigned z, unsigned shared, CUstream, void **arguments, void **) {
+    return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, arguments, false);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
+                                   unsigned y, unsigned z, unsigned shared, CUstream, void **arguments) {
+    int resident = 0;
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, x * y * z, shared);
+    if (grid_x * grid_y * grid_z > 2u * resident) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, arguments, true);
+}
+
 // The bindings ask for everything by its plain name. cuda.h's macros give the current version.
-CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t, CUdriverProcAddressQueryResult *status) {
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t, CUdriverProcAddressQueryResult *status) {
+    if (version > setting("STANDIN_CUDA", 13000)) return *function = nullptr, CUDA_ERROR_INVALID_VALUE;
 #define F(each) {#each, (void *)each}
     static const std::map<std::string, void *> known = {
         F(cuInit), F(cuDriverGetVersion), F(cuGetExportTable), F(cuDeviceGetCount), F(cuDeviceGet),
@@ -360,7 +414,7 @@ CUresult cuGetProcAddress(const char *name, void **function, int, cuuint64_t, CU
         F(cuCtxSynchronize), F(cuDeviceGetDevResource), F(cuDevSmResourceSplitByCount), F(cuDevResourceGenerateDesc),
         F(cuGreenCtxCreate), F(cuCtxFromGreenCtx), F(cuMemFree), F(cuArray3DCreate), F(cuMemcpy2D), F(cuTexObjectCreate),
         F(cuSurfObjectCreate), F(cuTexObjectDestroy), F(cuSurfObjectDestroy), F(cuArrayDestroy), F(cuEventDestroy),
-        F(cuModuleUnload), F(cuModuleGetGlobal), F(cuFuncSetAttribute),
+        F(cuModuleUnload), F(cuModuleGetGlobal), F(cuFuncSetAttribute), F(cuMemFreeHost), F(cuLaunchCooperativeKernel),
     };
     auto found = known.find(name);
     *function = found != known.end() ? found->second : (void *)+[] { return CUDA_ERROR_NOT_SUPPORTED; };

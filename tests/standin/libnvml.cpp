@@ -45,6 +45,7 @@ int nvmlDeviceGetClockInfo(intptr_t handle, int kind, unsigned *mhz) {
 }
 
 int nvmlDeviceGetPowerUsage(intptr_t, unsigned *milliwatts) { return *milliwatts = 123000, SUCCESS; }
+int nvmlDeviceGetPerformanceState(intptr_t, unsigned *state) { return *state = 32, SUCCESS; }  // unknown
 int nvmlDeviceGetTemperature(intptr_t, int, unsigned *celsius) { return *celsius = 45, SUCCESS; }
 
 // Only its older name, as in drivers before 535.

@@ -52,4 +52,4 @@ def load(image):
 
 
 if __name__ == "__main__":
-    print(load(Path(sys.argv[1]).read_bytes()))
+    Path(f"{sys.argv[1]}.reply").write_text(load(Path(sys.argv[1]).read_bytes()))

@@ -3,7 +3,9 @@
 //   STANDIN_CAPABILITY  90 unless set           STANDIN_CUDA   the driver's version, 13000
 //   STANDIN_BUSY        a GPU that others use   STANDIN_MIG    a GPU that is a MIG instance
 //   STANDIN_THROTTLE    NVML's reason bits      STANDIN_SKIP   a kernel that runs half its threads
-//   STANDIN_FAULT       a kernel that faults
+//   STANDIN_FAULT       a kernel that faults    STANDIN_SLOWER what events multiply time by
+//   STANDIN_INIT_ERROR  what cuInit answers     STANDIN_EXCLUSIVE a file that one context may hold
+//   STANDIN_GRID_BARRIER  a kernel that traps unless its launch is cooperative
 #pragma once
 #include <cstdlib>
 #include <cstring>

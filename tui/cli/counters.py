@@ -3,7 +3,7 @@
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from tui.engine.errors import InputError
 from tui.engine.linking import link
 from tui.engine.model import Analysis, Kernel
 from tui.engine.opening import open_paths, read_topology
+from tui.engine.options import Options
 from tui.engine.roofline.settings import parse_count
 from tui.engine.words import counted, listed, shortened
 from tui.widgets import counter_panels as panels
@@ -77,8 +78,31 @@ def configure(parser: ArgumentParser) -> None:
     add_workload_options(parser)
 
 
+@dataclass(frozen=True)
+class Request:
+    """The command's own options, under their names there."""
+
+    paths: Sequence[Path]
+    kernel: Sequence[str] = ()
+    format: str = "text"
+    dispatch: str = ""
+    gpu: str = ""
+    top: str | None = None
+    normalize: str | None = None
+    aggregate: str = "total"
+    metric: Sequence[str] = ()
+    panel: Sequence[str] = ()
+    points: Path | None = None
+    topology: Path | None = None
+
+
 def run(arguments: Namespace) -> int:
-    options = options_from(arguments)
+    given = {each.name: getattr(arguments, each.name) for each in fields(Request)}
+    print_counters(Request(**given), options_from(arguments))
+    return 0
+
+
+def print_counters(arguments: Request, options: Options) -> None:
     top = None if arguments.top is None else parse_count(arguments.top, 10**9)
     wanted = Filter(arguments.dispatch, arguments.gpu, top)
     reports = with_progress(partial(open_paths, arguments.paths, options))
@@ -116,7 +140,6 @@ def run(arguments: Namespace) -> int:
         _print_panels(replace(whole, top=top or counters_json.USUAL_TOP), arguments)
     else:
         _print_kernels(measured, ranked, count, arguments)
-    return 0
 
 
 def _require_one_workload(ranked: Sequence[Timed]) -> None:
@@ -170,7 +193,7 @@ def _print_heading(ranked: Sequence[Timed], kernels: int) -> float:
 
 
 def _print_kernels(
-    measured: Sequence[Measured], ranked: Sequence[Timed], count: int, arguments: Namespace
+    measured: Sequence[Measured], ranked: Sequence[Timed], count: int, arguments: Request
 ) -> None:
     total_ns = _print_heading(ranked, len(ranked or measured))
     for each in measured:
@@ -183,7 +206,7 @@ def _print_kernels(
         note(f"Only the first {count} are shown in full. --kernel or --top chooses others.")
 
 
-def _print_panels(measured: Measured, arguments: Namespace) -> None:
+def _print_panels(measured: Measured, arguments: Request) -> None:
     if arguments.metric:
         entries = figure_entries(_counters(measured, arguments.metric).rows, 200)
         say("\n".join(each.row.whole for each in entries))

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,7 +11,8 @@ from tui.cli.build_options import add_build_options, add_workload_options, optio
 from tui.cli.main import COMMANDS
 from tui.demo import Demo
 from tui.engine.errors import InputError
-from tui.engine.settings import read_settings
+from tui.engine.options import Options
+from tui.engine.settings import Settings, read_settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -61,13 +63,22 @@ def run(arguments: Namespace) -> int:
         paths.append(arguments.topology)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The app needs a terminal. For text or JSON, use `gpulens analyze PATH`.")
-    from tui.app import GpuLens
-
     given = {name: getattr(arguments, name) for name in ("theme", "ascii", "mouse")}
     settings = replace(read_settings(), **{k: v for k, v in given.items() if v is not None})
-    demo = Demo() if arguments.demo else None
-    app = GpuLens(
-        [*paths, *(demo.paths if demo else ())], options, arguments.baseline, settings, demo
+    return open_app(
+        paths, options, settings, arguments.baseline, Demo() if arguments.demo else None
     )
+
+
+def open_app(
+    paths: Sequence[Path],
+    options: Options,
+    settings: Settings,
+    baseline: Sequence[Path] = (),
+    demo: Demo | None = None,
+) -> int:
+    from tui.app import GpuLens
+
+    app = GpuLens([*paths, *(demo.paths if demo else ())], options, baseline, settings, demo)
     app.run(mouse=settings.mouse)
     return app.return_code or 0

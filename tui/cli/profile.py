@@ -1,21 +1,21 @@
 """`gpulens profile -- COMMAND`: run a program under the user's profiler, and open the result."""
 
-import re
 import shutil
 import sys
-import time
 from argparse import REMAINDER, ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
-from platformdirs import user_data_path
-
-from tui.cli import counters, launch
+from tui.cli import counters
+from tui.cli.launch import open_app
 from tui.cli.output import add_format_option, note, with_progress
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
-from tui.engine.profiling import SETS, Request, profile
+from tui.engine.options import Options
+from tui.engine.profiling import SETS, Request, profile, usual_stem
 from tui.engine.readers import binary
 from tui.engine.roofline.settings import parse_count
+from tui.engine.settings import read_settings
 
 TAKES_A_COMMAND = True
 _LAUNCHES = 100
@@ -64,60 +64,40 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     command = arguments.command[arguments.command[:1] == ["--"] :]
-    if not command:
-        raise InputError("Give a command, as in: gpulens profile -- ./app")
-    program = shutil.which(command[0])
-    if program is None:
-        hint = (
-            f" Did you mean ./{command[0]}?"
-            if Path(command[0]).is_file() and "/" not in command[0]
-            else ""
-        )
-        raise InputError(f"{command[0]} is not a program that can be run.{hint}")
+    program = _program_of(command)
     for path in arguments.code:
         if not path.exists():
             raise InputError(f"{path}: No such file or directory.")
-    name = f"{Path(program).name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    stem = arguments.out or user_data_path("gpulens") / "profiles"
-    stem = (
-        stem / name
-        if stem.is_dir() or not arguments.out
-        else Path(re.sub(r"\.ncu-rep$", "", str(stem)))
-    )
     count = None if arguments.count.lower() == "all" else parse_count(arguments.count, 10**9)
     skip = 0 if arguments.skip == "0" else parse_count(arguments.skip, 10**9)
-    request = Request(command, stem.absolute(), arguments.set, arguments.kernel, skip, count)
-    try:
-        result = with_progress(lambda: profile(request, note))
-    except OSError as error:
-        raise InputError(
-            f"{error.filename or stem}: {error.strerror}. --out names another place."
-        ) from error
+    stem = _stem(arguments.out, program).absolute()
+    request = Request(command, stem, arguments.set, arguments.kernel, skip, count, has_input=True)
+    result = with_progress(lambda: profile(request, note))
     note(f"Saved as {result}")
-    # ncu's report holds the code that ran. nsys's has only names, to rank the program's by.
-    code = arguments.code or [Path(program)] * (
-        result.suffix == ".csv" and _holds_kernels(Path(program))
-    )
-    words = [str(each) for each in (result, *code)]
-    opener = counters
-    if (
-        arguments.print
-        or arguments.format == "json"
-        or not (sys.stdin.isatty() and sys.stdout.isatty())
-    ):
-        words += [
-            "--format",
-            arguments.format,
-            *(
-                ["--kernel", arguments.kernel]
-                if arguments.kernel and result.suffix == ".csv"
-                else []
-            ),
-        ]
-    else:
-        opener = launch  # type: ignore[misc]
-    opener.configure(parser := ArgumentParser())
-    return opener.run(parser.parse_args(words))
+    # ncu's report holds the code that ran. nsys's has only names, and those of every launch.
+    is_trace = result.suffix == ".csv"
+    paths = [result, *(arguments.code or [program] * (is_trace and _holds_kernels(program)))]
+    is_printed = arguments.print or arguments.format == "json"
+    if not is_printed and sys.stdin.isatty() and sys.stdout.isatty():
+        return open_app(paths, Options(), read_settings())
+    kernels = [arguments.kernel] if arguments.kernel and is_trace else []
+    counters.print_counters(counters.Request(paths, kernels, arguments.format), Options())
+    return 0
+
+
+def _program_of(command: Sequence[str]) -> Path:
+    if not command:
+        raise InputError("Give a command, as in: gpulens profile -- ./app")
+    if found := shutil.which(name := command[0]):
+        return Path(found)
+    hint = f" Did you mean ./{name}?" * (Path(name).is_file() and "/" not in name)
+    raise InputError(f"{name} is not a program that can be run.{hint}")
+
+
+def _stem(out: Path | None, program: Path) -> Path:
+    if out is None or out.is_dir():
+        return usual_stem(program.name, out)
+    return out.with_name(out.name.removesuffix(".ncu-rep") or program.name)
 
 
 def _holds_kernels(program: Path) -> bool:

@@ -16,19 +16,19 @@ _MOST_BYTES = 256 << 20
 _scratch = cache(Scratch)  # where the cache cannot be written, this lasts the run
 
 
-def _folder() -> Path:
-    folder = user_cache_path("gpulens") / "built"
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else _scratch().path
-
-
 def kept(name: str, made_from: str, make: Callable[[Path], object]) -> Path:
     """`make` writes the path that it is given, unless an earlier one has."""
-    path = _folder() / f"{hashlib.sha256(made_from.encode()).hexdigest()[:32]}-{name}"
+    file = f"{hashlib.sha256(made_from.encode(errors='replace')).hexdigest()[:32]}-{name}"
+    with suppress(OSError):  # it is read-only, or full
+        return _kept_at(user_cache_path("gpulens") / "built" / file, name, make)
+    return _kept_at(_scratch().path / file, name, make)
+
+
+def _kept_at(path: Path, name: str, make: Callable[[Path], object]) -> Path:
     with suppress(OSError):
         os.utime(path)  # it is then the last to be dropped
         return path
+    path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         make(draft := Path(folder, name))
         draft.replace(path)

@@ -150,7 +150,15 @@ KERNEL window_in_shared(const uint4 *data, int trials, Count *tallies) {
     read_window(trials, tallies, [&](int row, unsigned lane) { return window[row][lane]; });
 }
 
-// The next two are not timed. They spare sending gigabytes over the bus to set up and check.
+// Not timed: a chain of dependent operations, to take time without touching memory.
+KERNEL lead_in(int steps, float one, Count *tallies) {
+    float sum = 0;
+#pragma unroll 8
+    for (int step = 0; step < steps; ++step) sum = fma(sum, one, one);
+    if (sum < 0) tally(tallies, 1);
+}
+
+// The next two are not timed either. They spare sending gigabytes over the bus.
 
 KERNEL fill(unsigned *data, size_t words, const unsigned *pattern, unsigned period) {
     size_t threads = size_t(gridDim.x) * blockDim.x;

@@ -98,8 +98,12 @@ MMA(mma_fp16acc16_16x8x16, Halves, 2, "m16n8k16.row.col.f16.f16.f16.f16 {%0,%1},
 MMA(mma_int4_16x8x64, int, 4, "m16n8k64.row.col.s32.s4.s4.s32" FULL_SIZE, FOUR("r") : "r"(INT4_ONES))
 #endif
 
-#if __CUDA_ARCH__ == 890 || __CUDA_ARCH__ >= 1200
+// Under an older driver, the compiler can be a toolkit's that is older than these.
+#define COMPILER (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
+#if (__CUDA_ARCH__ == 890 || __CUDA_ARCH__ >= 1200) && COMPILER >= 1204
 MMA(mma_fp8_16x8x32, float, 4, "m16n8k32.row.col.f32.e4m3.e4m3.f32" FULL_SIZE, FOUR("f") : "r"(FP8_ONES))
+#endif
+#if (__CUDA_ARCH__ == 890 || __CUDA_ARCH__ >= 1200) && COMPILER >= 1208
 MMA(mma_fp8acc16_16x8x32, Halves, 2, "m16n8k32.row.col.f16.e4m3.e4m3.f16 {%0,%1}, {%2,%2,%2,%2}, {%2,%2}, {%0,%1}",
     HALVES : "r"(FP8_ONES))
 #endif

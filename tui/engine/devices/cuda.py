@@ -27,6 +27,7 @@ class Gpu:
     l2_bytes: int = 0
     is_integrated: bool = False  # it shares the host's memory
     is_mig: bool = False
+    shared_bytes: int = 0  # the most that an SM can have
 
     @property
     def arch(self) -> str:
@@ -70,7 +71,8 @@ def use_of(gpus: Sequence[Gpu]) -> list[Use]:
 
 def _ask(question: Callable[[Sequence[Gpu]], Result], gpus: Sequence[Gpu]) -> Result:
     given: Callable[[], Sequence[Gpu]] = partial(list, gpus)
-    with worker("the driver", given, patience_s=30) as child:
+    # Without persistence mode, starting the driver takes seconds for each GPU.
+    with worker("the driver", given, patience_s=90) as child:
         return child.call(question)
 
 
@@ -97,6 +99,7 @@ def _describe_driver(_: object) -> Driver:
             attribute(device, "L2_CACHE_SIZE"),
             bool(attribute(device, "INTEGRATED")),
             Monitor(uuid).is_mig,
+            attribute(device, "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
         )
 
     call("cuInit", 0)

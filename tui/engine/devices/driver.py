@@ -1,7 +1,11 @@
 """The CUDA driver's calls. Use them only in a worker: a fault spoils the whole process."""
 
-from collections.abc import Callable, Sequence
+import ctypes
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +13,24 @@ from numpy.typing import NDArray
 
 from tui.engine.errors import InputError
 from tui.engine.readers.elf import Cubin
+
+# What the errors that users meet mean, by their names after CUDA_ERROR_.
+_MEANINGS = {
+    "NO_DEVICE": "no GPU is visible",
+    "STUB_LIBRARY": "the libcuda.so.1 that was found is the toolkit's stub; see LD_LIBRARY_PATH",
+    "SYSTEM_DRIVER_MISMATCH": "its library and kernel module differ, as they do until a reboot",
+    "COMPAT_NOT_SUPPORTED_ON_DEVICE": "this GPU cannot use the container's cuda-compat library",
+    "SYSTEM_NOT_READY": "a service that it needs, such as nvidia-fabricmanager, is not running",
+    "DEVICE_UNAVAILABLE": "the GPU takes one process at a time and has one, or takes none",
+    "OUT_OF_MEMORY": "the GPU has too little free memory; nvidia-smi shows who holds it",
+    "INVALID_IMAGE": "the code is not linked, or is from a newer CUDA than the driver",
+    "NO_BINARY_FOR_GPU": "the code was built for another architecture",
+    "ILLEGAL_ADDRESS": "the kernel went outside its memory",
+    "MISALIGNED_ADDRESS": "an address is not a multiple of the size that is read or written",
+    "LAUNCH_OUT_OF_RESOURCES": "a block of this size needs more registers than an SM has",
+    "LAUNCH_TIMEOUT": "this GPU drives a display, and stops a kernel after a few seconds",
+    "ASSERT": "an assert in the kernel failed",
+}
 
 
 class DriverError(InputError):
@@ -30,9 +52,37 @@ def call(name: str, *arguments: object) -> Any:
         status, *values = getattr(_bindings(), name)(*arguments)
     except RuntimeError as error:  # no library, or one that lacks the function
         raise DriverError(str(error).partition("\n")[0]) from error
-    if status:
-        raise DriverError(f"the driver answered {status.name} to {name}")
+    _check(name, status)
     return values[0] if len(values) == 1 else values
+
+
+def _check(name: str, status: Any) -> None:
+    if status:
+        meaning = _MEANINGS.get(status.name.removeprefix("CUDA_ERROR_"))
+        answer = f"the driver answered {status.name} to {name}"
+        raise DriverError(f"{answer} ({meaning})" if meaning else answer)
+
+
+def seconds_between(start: Any, end: Any) -> float:
+    """Two events that have happened. CUDA 13's bindings lack this call before driver 570."""
+    milliseconds, name = ctypes.c_float(), "cuEventElapsedTime"
+    events = (ctypes.c_void_p(int(each)) for each in (start, end))
+    _check(name, _bindings().CUresult(_library()[name](ctypes.byref(milliseconds), *events)))
+    return milliseconds.value / 1000
+
+
+@contextmanager
+def events(count: int) -> Iterator[list[Any]]:
+    """Of the current context. After a fault they are left, as every call then fails."""
+    made = [call("cuEventCreate", 0) for _ in range(count)]
+    yield made
+    for each in made:
+        call("cuEventDestroy", each)
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
 
 
 def has_function(name: str) -> bool:
@@ -58,6 +108,13 @@ class Function(NamedTuple):
     handle: object
     parameter_sizes: list[int]
     module: object = None
+    uses_its_grid: bool = False  # as a cooperative group
+
+
+def _users_of_the_grid(cubin: Cubin) -> set[str]:
+    """By the PTX that line information embeds: the group's workspace comes in these registers."""
+    _, *kernels = cubin.section(".nv_debug_ptx_txt").decode(errors="replace").split(".entry ")
+    return {re.split(r"[^\w$]", each, maxsplit=1)[0] for each in kernels if "%envreg1;" in each}
 
 
 class Context:
@@ -67,7 +124,28 @@ class Context:
         call("cuInit", 0)
         device = call("cuDeviceGet", index)
         call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", device))
-        self._events = [call("cuEventCreate", 0) for _ in range(2)]
+        self.sms = attribute(device, "MULTIPROCESSOR_COUNT")  # that launches may use
+        self._device = device
+
+    def confine(self, sms: int) -> None:
+        """Makes a green context current. The driver rounds the count up."""
+        if sms >= self.sms:
+            return
+        kind = constant("CUdevResourceType", "CU_DEV_RESOURCE_TYPE_SM")
+        whole = call("cuDeviceGetDevResource", self._device, kind)
+        groups, count, _ = call("cuDevSmResourceSplitByCount", 1, whole, 0, sms)
+        if not count:
+            raise DriverError(f"this GPU has no group of {sms} SMs")
+        wanted = call("cuDevResourceGenerateDesc", groups[:1], 1)
+        flags = constant("CUgreenCtxCreate_flags", "CU_GREEN_CTX_DEFAULT_STREAM")
+        green = call("cuGreenCtxCreate", wanted, self._device, flags)
+        call("cuCtxSetCurrent", call("cuCtxFromGreenCtx", green))
+        self.sms = int(groups[0].sm.smCount)
+
+    @property
+    def most_shared_bytes(self) -> int:
+        """That a block can ask for."""
+        return attribute(self._device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
 
     @property
     def free_bytes(self) -> int:
@@ -92,15 +170,17 @@ class Context:
 
     def load(self, cubin: bytes) -> dict[str, Function]:
         image = np.frombuffer(cubin, np.uint8)
-        module = call("cuModuleLoadData", image.ctypes.data)
+        module, tables = call("cuModuleLoadData", image.ctypes.data), Cubin(cubin)
+        cooperating = _users_of_the_grid(tables)
         return {
             entry.symbol: Function(
                 entry.symbol,
                 call("cuModuleGetFunction", module, entry.symbol.encode()),
                 [parameter.size for parameter in entry.parameters],
                 module,
+                entry.symbol in cooperating,
             )
-            for entry in Cubin(cubin).entries
+            for entry in tables.entries
         }
 
     def resident_blocks(self, function: Function, threads: int, shared_bytes: int = 0) -> int:
@@ -123,8 +203,17 @@ class Context:
         pointers = np.array([each.ctypes.data for each in values], np.uint64)
         shape = (*[*grid, 1, 1][:3], *[*block, 1, 1][:3], shared_bytes)
 
-        def launch(kept: object = values) -> None:  # the pointers are into these
-            call("cuLaunchKernel", function.handle, *shape, 0, pointers.ctypes.data, 0)
+        words = function.handle, *shape, 0, pointers.ctypes.data
+        # A barrier of the grid traps in a plain launch. Only blocks that all fit can have one.
+        is_cooperative = function.uses_its_grid and (
+            prod(grid) <= self.sms * self.resident_blocks(function, prod(block), shared_bytes)
+        )
+
+        def launch(kept: object = (values, pointers)) -> None:  # the driver reads these each time
+            if is_cooperative:
+                call("cuLaunchCooperativeKernel", *words)
+            else:
+                call("cuLaunchKernel", *words, 0)
 
         return launch
 
@@ -141,11 +230,14 @@ class Context:
         call("cuStreamSynchronize", 0)
 
     def timed(self, enqueue: Callable[[], object], meanwhile: Callable[[], object]) -> float:
-        """Seconds between events on the GPU. `meanwhile` runs on the host as the GPU works."""
-        start, end = self._events
-        call("cuEventRecord", start, 0)
-        enqueue()
-        call("cuEventRecord", end, 0)
-        meanwhile()
-        call("cuEventSynchronize", end)
-        return float(call("cuEventElapsedTime", start, end)) / 1000
+        """Seconds between events on the GPU. `meanwhile` runs on the host as the GPU works.
+
+        An idle GPU stamps the first event at once, and the host's time to launch then counts too.
+        """
+        with events(2) as (start, end):
+            call("cuEventRecord", start, 0)
+            enqueue()
+            call("cuEventRecord", end, 0)
+            meanwhile()
+            call("cuEventSynchronize", end)
+            return seconds_between(start, end)

@@ -1,8 +1,10 @@
 """Launching and timing a user's kernel on a GPU. It lives in a worker."""
 
+import os
 import resource
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from math import prod
 from statistics import median
@@ -13,7 +15,15 @@ from numpy.typing import NDArray
 
 from tui.engine.devices import gpu_images
 from tui.engine.devices.cuda import Gpu
-from tui.engine.devices.driver import Context, DriverError, Function, attribute, call, constant
+from tui.engine.devices.driver import (
+    Context,
+    DriverError,
+    Function,
+    call,
+    constant,
+    events,
+    seconds_between,
+)
 from tui.engine.devices.launching import (
     Argument,
     Array,
@@ -25,11 +35,13 @@ from tui.engine.devices.launching import (
 )
 from tui.engine.devices.nvml import Monitor, Reading
 from tui.engine.errors import InputError
+from tui.engine.names import demangle
 
 BLOCK_TABLE = "gpulens_blocks"  # a variable of the header that reorders blocks
 _GUARD, _GUARD_BYTE = 1024, 0xA5  # bytes on each side of a buffer, which no kernel may change
 _LEAST_FLUSH = 256 << 20  # as triton.testing.do_bench has it
 _TRANSFERS = 5
+_NOTHING = Function("", None, [])
 
 
 class Batch(NamedTuple):
@@ -50,9 +62,12 @@ class GpuLauncher:
     def __init__(self, gpu: Gpu, most_sms: int | None = None, is_guarded: bool = True) -> None:
         self._guard = _GUARD * is_guarded
         self._gpu, self._context, self._monitor = gpu, Context(gpu.index), Monitor(gpu.uuid)
-        self._sms = _confined_to(gpu, most_sms) if most_sms else gpu.multiprocessors
-        self._module: object = None
-        self._function = Function("", None, [])
+        try:
+            self._context.confine(most_sms or gpu.multiprocessors)
+        except DriverError as error:
+            need = "That takes driver 550 or later."
+            raise InputError(f"The SMs cannot be limited: {error}. {need}") from error
+        self._function = _NOTHING
         self._arguments: Sequence[Argument] = ()
         self._places: dict[str, np.uint64] = {}  # of buffers and symbols
         self._images: dict[str, gpu_images.Image] = {}
@@ -62,14 +77,19 @@ class GpuLauncher:
         self.enqueue: Callable[[], None] = lambda: None  # repeats the last launch
 
     def sms(self) -> int:
-        return self._sms
+        return self._context.sms
 
     def load(self, image: bytes | str, symbol: str) -> None:
         assert isinstance(image, bytes)
-        if self._module:
-            call("cuModuleUnload", self._module)
-        self._function = self._context.load(image)[symbol]
-        self._module = self._function.module
+        if self._function.module:
+            call("cuModuleUnload", self._function.module)
+            self._function = _NOTHING
+        functions = self._context.load(image)
+        # In an unnamed namespace, a kernel has another symbol each time that it is built.
+        alike = (each for name, each in functions.items() if demangle(name) == demangle(symbol))
+        if (function := functions.get(symbol) or next(alike, None)) is None:
+            raise InputError(f"The code that was built for this driver lacks {demangle(symbol)}.")
+        self._function = function
 
     def _allocate(self, size: int) -> np.uint64:
         self._to_free.append(self._context.allocate(size))
@@ -96,7 +116,7 @@ class GpuLauncher:
 
     def _variable(self, name: str, wanted: int) -> np.uint64:
         try:
-            place, size = call("cuModuleGetGlobal", self._module, name.encode())
+            place, size = call("cuModuleGetGlobal", self._function.module, name.encode())
         except DriverError as error:
             raise InputError(f"The kernel's file has no variable `{name}` ({error}).") from error
         if wanted > size:
@@ -119,9 +139,7 @@ class GpuLauncher:
 
     def shared_for(self, shape: Shape, static_bytes: int, most_blocks: int) -> int:
         """The least dynamic shared memory that lets no more than so many blocks on an SM."""
-        device = call("cuDeviceGet", self._gpu.index)
-        low, high = shape.shared_bytes, attribute(device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
-        high -= static_bytes
+        low, high = shape.shared_bytes, self._context.most_shared_bytes - static_bytes
         while low < high:
             middle = (low + high) // 2
             is_enough = self.blocks_on_an_sm(Shape(shape.grid, shape.block, middle)) <= most_blocks
@@ -136,13 +154,13 @@ class GpuLauncher:
             self._context.upload(table := self._allocate(blocks.nbytes), blocks)
             self._context.upload(self._variable(BLOCK_TABLE, 8), np.array(table))
         values = [self._parameter(each) for each in self._arguments if each.binding != "symbol"]
-        self.enqueue = self._context.prepared(
-            self._function, shape.grid, shape.block, values, shape.shared_bytes
-        )
         fault = ""
-        with captured_output() as printed:
+        with _captured() as printed:
             try:
                 self._allow_shared(shape.shared_bytes)
+                self.enqueue = self._context.prepared(
+                    self._function, shape.grid, shape.block, values, shape.shared_bytes
+                )
                 self.enqueue()
                 call("cuCtxSynchronize")
                 fault = self._overrun() if self._guard else ""
@@ -175,21 +193,19 @@ class GpuLauncher:
         The flush, or for a warm L2 some flushes at the start, keeps the GPU's queue ahead of the
         host, so that no sample holds the time that Python takes to launch.
         """
-        if self._flush is None:
-            size = min(max(_LEAST_FLUSH, 2 * self._gpu.l2_bytes), self._context.free_bytes // 4)
-            self._flush = self._context.allocate(size), size
-        flush = partial(self._context.clear, *self._flush)
         changed = [e for e in self._arguments if e.name in restored and e.name in self._places]
         for each in (each for each in changed if each.name not in self._originals):
             self._originals[each.name] = self._allocate(each.values.nbytes)
             self._context.upload(self._originals[each.name], each.values)
-        events = [
-            [call("cuEventCreate", 0) for _ in range(2)] for _ in range(count + (not is_cold))
-        ]
-        with captured_output():
+        if self._flush is None:
+            size = min(max(_LEAST_FLUSH, 2 * self._gpu.l2_bytes), self._context.free_bytes // 4)
+            self._flush = self._context.allocate(size), size
+        flush = partial(self._context.clear, *self._flush)
+        with events(2 * (count + (not is_cold))) as marks, _captured():
+            pairs = list(zip(marks[::2], marks[1::2], strict=True))
             for _ in range(0 if is_cold else count):
                 flush()
-            for start, end in events:
+            for start, end in pairs:
                 for each in changed:
                     places = int(self._places[each.name]), int(self._originals[each.name])
                     call("cuMemcpyDtoDAsync", *places, each.values.nbytes, 0)
@@ -200,11 +216,8 @@ class GpuLauncher:
                 call("cuEventRecord", end, 0)
             reading = self._monitor.reading
             call("cuCtxSynchronize")
-        seconds = [call("cuEventElapsedTime", *pair) / 1000 for pair in events[-count:]]
-        starts_s = [call("cuEventElapsedTime", events[0][0], e) / 1000 for e, _ in events[-count:]]
-        for event in (each for pair in events for each in pair):
-            call("cuEventDestroy", event)
-        return Batch(starts_s, seconds, reading)
+            starts_s = [seconds_between(marks[0], start) for start, _ in pairs[-count:]]
+            return Batch(starts_s, [seconds_between(*pair) for pair in pairs[-count:]], reading)
 
     def transfers(self) -> Transfers | None:
         plain = [each for each in self._arguments if each.binding == "buffer"]
@@ -230,19 +243,14 @@ def host_use(_: object) -> tuple[float, int]:
     return use.ru_utime + use.ru_stime, use.ru_maxrss * 1024
 
 
-def _confined_to(gpu: Gpu, sms: int) -> int:
-    """Makes a green context current. Returns its SMs, as the driver rounds the count up."""
-    if sms >= gpu.multiprocessors:
-        return gpu.multiprocessors
-    device = call("cuDeviceGet", gpu.index)
-    try:
-        kind = constant("CUdevResourceType", "CU_DEV_RESOURCE_TYPE_SM")
-        whole = call("cuDeviceGetDevResource", device, kind)
-        groups, _, _ = call("cuDevSmResourceSplitByCount", 1, whole, 0, sms)
-        wanted = call("cuDevResourceGenerateDesc", groups[:1], 1)
-        flags = constant("CUgreenCtxCreate_flags", "CU_GREEN_CTX_DEFAULT_STREAM")
-        green = call("cuGreenCtxCreate", wanted, device, flags)
-        call("cuCtxSetCurrent", call("cuCtxFromGreenCtx", green))
-    except DriverError as error:
-        raise InputError(f"The SMs cannot be limited: {error}. That takes driver 550.") from error
-    return int(groups[0].sm.smCount)
+@contextmanager
+def _captured() -> Iterator[list[str]]:
+    """The driver prints a kernel's printf to standard output, and its asserts to standard error."""
+    with captured_output() as printed:
+        before = os.dup(2)
+        os.dup2(1, 2)
+        try:
+            yield printed
+        finally:
+            os.dup2(before, 2)
+            os.close(before)

@@ -15,6 +15,7 @@ _LIMITS = {
     0x40: "heat",
     0x80: "the power brake",
 }
+_UNKNOWN_STATE = 32
 _BUSY_PERCENT = 5
 _LOAD_PERIOD_S = 1.1  # NVML averages over up to a second
 
@@ -103,13 +104,14 @@ class Monitor:
     def reading(self) -> Reading:
         milliwatts = self._ask("nvmlDeviceGetPowerUsage", self._card)
         rates = self._ask("nvmlDeviceGetUtilizationRates", self._own)
+        state = self._ask("nvmlDeviceGetPerformanceState", self._card)
         return Reading(
             self.clock_mhz,
             self._ask("nvmlDeviceGetClockInfo", self._card, 2),  # NVML_CLOCK_MEM
             None if milliwatts is None else milliwatts / 1000,
             self._ask("nvmlDeviceGetTemperature", self._card, 0),  # NVML_TEMPERATURE_GPU
             self._ask("nvmlDeviceGetFanSpeed", self._card),
-            self._ask("nvmlDeviceGetPerformanceState", self._card),
+            None if state == _UNKNOWN_STATE else state,
             None if rates is None else int(rates.gpu),
             None if rates is None else int(rates.memory),
             tuple(self.limits),

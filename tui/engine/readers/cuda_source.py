@@ -32,8 +32,7 @@ def recognise(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     recipe = recipe_for(path, options)
     unit = Unit(recipe)
-    # One list of instantiations serves every file of a project.
-    wanted = [e for e in recipe.instantiate if unit.search(rf"\b{re.escape(base_name(e))}\b")]
+    wanted = unit.templates_among(recipe.instantiate)
     notes = [
         f"{path.name} has no template for --instantiate '{expression}'."
         for expression in options.instantiate
@@ -41,9 +40,7 @@ def read(path: Path, options: Options) -> Report:
     ]
     scratch = Scratch()
     try:
-        recipe, attempt = compile_source(
-            replace(recipe, instantiate=tuple(wanted)), unit, scratch.path
-        )
+        recipe, attempt = compile_source(replace(recipe, instantiate=wanted), unit, scratch.path)
         if not is_readable(recipe.arch):
             raise too_old(path, recipe.arch)
         sources = SourceFiles(scratch.path / CUBIN)

@@ -1,7 +1,8 @@
 """What compute-sanitizer prints, as findings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 from tui.engine.model import Finding, Location
 from tui.engine.sources import user_frames
@@ -14,16 +15,33 @@ _PLACE = re.compile(
     r"(?:\bat |Device Frame: ?)(?:.*?\+)?0x(?P<offset>[0-9a-f]+)"
     r"(?: in (?P<file>.+?):(?P<line>\d+)\b)?"
 )
-_DETAIL = ("by thread", "Access", "Address", "and is")
+_DETAIL = ("by thread", "Access", "Address", "and is", "Barrier is")
 
 
-def _locations(lines: Sequence[str]) -> list[Location]:
-    places = filter(None, map(_PLACE.search, lines))
-    return [Location(each["file"], int(each["line"])) for each in places if each["file"]]
+def why_unfinished(report: str) -> str:
+    """For a report with no findings: its messages, unless they say that all was checked and sound.
+
+    Where it cannot attach to a GPU, as under WSL, the program runs unchecked and ends well.
+    """
+    lines = [each.strip("= ") for each in report.splitlines() if each.startswith(_PREFIX)]
+    said = [each for each in lines if each and not re.search("SUMMARY|^COMPUTE-SANITIZER", each)]
+    is_clean = any(re.search(r"SUMMARY: 0 ", each) for each in lines)
+    if is_clean and not any(re.search("error|unable", each, re.IGNORECASE) for each in said):
+        return ""
+    return " ".join(dict.fromkeys(said)) or "it gave no summary"
 
 
-def findings_in(report: str, tool: str) -> Iterator[Finding]:
-    """One for each kind of error at each line, where it reports one for each thread."""
+def findings_in(report: str, tool: str, files: Iterable[str] = ()) -> Iterator[Finding]:
+    """One for each kind of error at each line, where it reports one for each thread.
+
+    It names a file without its folder, which `files`, those of the kernel, then supply.
+    """
+    paths = {PurePath(each).name: each for each in files}
+
+    def locations(lines: Sequence[str]) -> list[Location]:
+        places = (each for each in map(_PLACE.search, lines) if each and each["file"])
+        return [Location(paths.get(e["file"], e["file"]), int(e["line"])) for e in places]
+
     found: dict[tuple[str, Location | None], list[tuple[int, str]]] = {}
     own = (line for line in report.splitlines() if line.startswith(_PREFIX))
     for block in re.split(r"\n(?=\S)", "\n".join(line[len(_PREFIX) + 1 :] for line in own)):
@@ -33,8 +51,8 @@ def findings_in(report: str, tool: str) -> Iterator[Finding]:
         frames = [each for each in lines if each not in (*details, *partners)]
         if place := _PLACE.search("\n".join(frames)):
             title = re.sub(r"^(error|warning): | at .*|\.$", "", lines[0], flags=re.IGNORECASE)
-            title += "".join(f" and an access at line {e.line}" for e in _locations(partners)[:1])
-            location = next(iter(user_frames(_locations(frames))), None)
+            title += "".join(f" and an access at line {e.line}" for e in locations(partners)[:1])
+            location = next(iter(user_frames(locations(frames))), None)
             seen = int(place["offset"], 16), "; ".join(details).replace("; and", ", and")
             found.setdefault((title, location), []).append(seen)
     for (title, location), each in found.items():

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from tui.engine.roofline.timing import Bench, Sample, Work, WrongOutputError
 
 _TALLIES = 4096  # as in tally.cuh
 _MOST_TRIALS = 1 << 24
+_LEAD_IN_STEPS = 1 << 16  # each waits four cycles or more for the last
 _SPARE_BYTES = 1 << 18  # a working set is rounded to whole tiles
 
 
@@ -37,7 +38,7 @@ class GpuBench(Bench):
         self._kernels: dict[str, Function] = {}
         self._tallies = self.context.allocate(8 * _TALLIES)
         self._pattern = self.context.allocate(8 * checks.PERIOD)
-        self._pinned_bytes = 0
+        self._pinned_bytes, self._pinned_at = 0, (0, np.uint64(0))
 
     def load(self, cubin: bytes) -> list[str]:
         kernels = self.context.load(cubin)
@@ -55,6 +56,8 @@ class GpuBench(Bench):
 
     def _pinned(self, size: int) -> tuple[int, np.uint64]:
         if size > self._pinned_bytes:
+            if self._pinned_bytes:
+                call("cuMemFreeHost", self._pinned_at[0])
             self._pinned_bytes = size + _SPARE_BYTES
             self._pinned_at = self.context.allocate_pinned(self._pinned_bytes)
         return self._pinned_at
@@ -67,8 +70,13 @@ class GpuBench(Bench):
         """As many as run at once."""
         return self._gpu.multiprocessors * max(self.context.resident_blocks(kernel, threads), 1)
 
-    def _launch(self, kernel: Function, case: Case, *arguments: np.generic) -> None:
-        self.context.launch(kernel, [case.blocks or 1], [case.threads], arguments)
+    def _prepared(self, kernel: Function, case: Case, *arguments: np.generic) -> Callable[[], None]:
+        return self.context.prepared(kernel, [case.blocks or 1], [case.threads], arguments)
+
+    def _lead_in(self) -> None:
+        """Keeps the GPU busy, and its caches as they are, while a sample is being queued."""
+        arguments = np.int32(_LEAD_IN_STEPS), np.float32(1), self._tallies
+        self.context.launch(self._kernels["lead_in"], [1], [1], arguments)
 
     def _take_tally(self) -> int:
         counts = np.empty(_TALLIES, np.uint64)
@@ -102,9 +110,9 @@ class GpuBench(Bench):
         count = (case.blocks or 0) * case.threads // peak.threads * peak.multiply_adds
         return _Trial(
             Work(case, 0, 2 * count, _MOST_TRIALS),
-            lambda trials: self._launch(
+            lambda trials: self._prepared(
                 kernel, case, np.int32(trials), np.float32(1), self._tallies
-            ),
+            )(),
             lambda tally, trials: tally == count * trials,
         )
 
@@ -115,7 +123,9 @@ class GpuBench(Bench):
         self._over("fill", self.arena, case.working_set, checks.tile(None))
         return _Trial(
             Work(case, warps * case.working_set, 0, _MOST_TRIALS),
-            lambda trials: self._launch(kernel, case, self.arena, np.int32(trials), self._tallies),
+            lambda trials: self._prepared(
+                kernel, case, self.arena, np.int32(trials), self._tallies
+            )(),
             lambda tally, trials: (
                 tally % 2**32 == checks.checksum(case, case.working_set // 4, trials * warps)
             ),
@@ -158,14 +168,17 @@ class GpuBench(Bench):
         operations = [np.int32(case.operations), tile.dtype.type(1)] * bool(case.operations)
         done = 0
 
+        @cache  # so that the host keeps ahead of short launches
+        def launch_of(count: int, source: int) -> Callable[[], None]:
+            counts = np.uint32(tiles), np.int32(count), *operations
+            if case.pattern == "read":
+                return self._prepared(kernel, case, first, *counts, self._tallies)
+            return self._prepared(kernel, case, places[source], places[1 - source], *counts)
+
         def enqueue(trials: int) -> None:
             nonlocal done
             for count in [1] * trials if is_launch_a_trial else [trials]:
-                counts = np.uint32(tiles), np.int32(count), *operations
-                if case.pattern == "read":
-                    self._launch(kernel, case, first, *counts, self._tallies)
-                else:
-                    self._launch(kernel, case, places[done % 2], places[1 - done % 2], *counts)
+                launch_of(count, done % 2)()
                 done += count
 
         elements = size // tile.itemsize
@@ -195,6 +208,8 @@ class GpuBench(Bench):
 
         self.context.synchronise()
         time.sleep(max(start_at - time.clock_gettime(time.CLOCK_MONOTONIC), 0))
+        if not start_at:
+            self._lead_in()
         began = time.clock_gettime(time.CLOCK_MONOTONIC)
         seconds = self.context.timed(lambda: self._trial.enqueue(trials), look)
         ended = time.clock_gettime(time.CLOCK_MONOTONIC)

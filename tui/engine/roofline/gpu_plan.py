@@ -25,9 +25,6 @@ DEFAULT_THREADS = 256
 _DEFAULT_OPERATIONS = 1024
 _QUICK_S, _FULL_S = 8.0, 50.0
 _MOST_TRANSFERRED = 256 << 20
-# L1 and shared memory together, on each SM, by capability: the nearest at or before it.
-_L1_KIB = {(7, 0): 128, (7, 5): 96, (8, 0): 192, (8, 6): 128, (8, 7): 192, (8, 8): 128, (9, 0): 256}
-_L1_KIB[12, 0] = 128
 
 
 class Peak(NamedTuple):
@@ -52,8 +49,9 @@ def largest_for(settings: Settings, gpu: Gpu, free: int) -> int:
 
 
 def caches_of(gpu: Gpu) -> dict[str, int]:
-    known = [size for since, size in _L1_KIB.items() if since <= (gpu.major, gpu.minor)]
-    near = {"L1": known[-1] * 1024 * gpu.multiprocessors} if known else {}
+    # From Volta on, L1 and shared memory are one store, of which L1 keeps 28 or 32 KiB.
+    store = (gpu.shared_bytes + (32 << 10)) // (32 << 10) * (32 << 10)
+    near = {"L1": store * gpu.multiprocessors} if gpu.major >= 7 else {}
     return {**near, "L2": gpu.l2_bytes}
 
 

@@ -12,7 +12,6 @@ import tui.kernels
 from tui.engine.devices.cuda import Gpu, installed_driver
 from tui.engine.devices.driver import DriverError
 from tui.engine.errors import InputError
-from tui.engine.files import Scratch
 from tui.engine.jobs import in_parallel, progress
 from tui.engine.roofline.cpu_bench import CpuBench
 from tui.engine.roofline.cpu_plan import cpu_plan, team_of, this_host
@@ -51,9 +50,8 @@ class LoadedGpu(NamedTuple):
 @contextmanager
 def gpu_worker(gpu: Gpu, settings: Settings, with_tensor: bool = True) -> Iterator[LoadedGpu]:
     def compiled(name: str) -> bytes:
-        scratch = Scratch()
         version = installed_driver().cuda_version or ""
-        return cubin_for(KERNELS / f"{name}.cu", gpu.arch, version, scratch.path)
+        return cubin_for(KERNELS / f"{name}.cu", gpu.arch, version)
 
     def optional(name: str) -> bytes | InputError:
         try:

@@ -14,7 +14,7 @@ from tui.engine.devices.cuda import Gpu, installed_driver
 from tui.engine.devices.gpu_launcher import BLOCK_TABLE
 from tui.engine.devices.launching import Argument
 from tui.engine.errors import InputError, NoKernelsInSourceError
-from tui.engine.files import Scratch, read_text
+from tui.engine.files import read_text
 from tui.engine.model import Kernel, Report
 from tui.engine.names import base_name, best_named, name_key, short_name
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
@@ -27,7 +27,7 @@ from tui.engine.runner.planning import Plan, defines_of
 from tui.engine.runner.spec import Case, Setting, Spec
 from tui.engine.sass.abi import arch_number
 from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe, recipe_for
-from tui.engine.toolchain.runnable import cubin_of, needs_cuda_12
+from tui.engine.toolchain.runnable import cubin_of, needs_rebuilding
 from tui.engine.words import counted, listed, shortened
 
 # The hardware starts blocks roughly in the order of their indices, so each takes another's.
@@ -87,10 +87,10 @@ class Compiled:
         )
 
     def image_for(self, gpu: Gpu) -> bytes:
-        version, scratch = installed_driver().cuda_version or "", Scratch()
-        if needs_cuda_12(gpu.arch, version) and self.report.kind == "source":
+        version = installed_driver().cuda_version or ""
+        if self.report.kind == "source" and needs_rebuilding(self.recipe, gpu.arch, version):
             arch = self.recipe.arch if arch_number(gpu.arch) >= OLDEST_ARCH else gpu.arch
-            return cubin_of(replace(self.recipe, arch=arch), version, scratch.path)
+            return cubin_of(replace(self.recipe, arch=arch), version)
         if not isinstance(self.kernel.code, CubinCode):
             raise InputError(f"{self.path} cannot be launched. Give source, PTX or a cubin.")
         return self.kernel.code.image

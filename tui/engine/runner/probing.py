@@ -4,14 +4,10 @@ They are given a Python that runs `launch` below, and nothing else.
 """
 
 import pickle
-import re
 import signal
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
-
-from platformdirs import user_data_path
 
 import tui
 from tui.engine.devices.gpu_launcher import GpuLauncher
@@ -19,15 +15,23 @@ from tui.engine.errors import InputError
 from tui.engine.files import Scratch
 from tui.engine.jobs import progress, run_tool
 from tui.engine.model import Finding, Kernel
-from tui.engine.profiling import Request, profile
-from tui.engine.readers.sanitizer import findings_in
+from tui.engine.profiling import Request, profile, usual_stem
+from tui.engine.readers.sanitizer import findings_in, why_unfinished
 from tui.engine.runner.compiling import check_arguments
 from tui.engine.runner.session import Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
 from tui.engine.toolchain import tools
+from tui.engine.words import shortened
 
 TOOLS = ("memcheck", "racecheck", "synccheck")
+# Only those that CUDA 12.1's knows. It refuses, for one, --strip-paths.
+_OPTIONS = (
+    "--show-backtrace=device",
+    "--print-limit=1000",
+    "--padding=1024",  # or an overrun into the next buffer passes
+    "--report-api-errors=no",  # the bindings ask the driver for calls that it may lack
+)
 _SLOWDOWN = 100  # that a launch is allowed under a tool
 _START = (
     "import sys; sys.path.append(sys.argv[1]); "
@@ -59,58 +63,40 @@ def _program(
     built = session.compiled(spec, plan.case)
     list(check_arguments(built, plan.arguments))
     limit_s = round(min(60 + _SLOWDOWN * case.timeout_s, 1e6))
-    facts = (
-        session.gpu,
-        built.image_for(session.gpu),
-        built.kernel.symbol,
-        plan.arguments,
-        plan.shape,
-        limit_s,
-    )
+    image, symbol = built.image_for(session.gpu), built.kernel.symbol
+    facts = session.gpu, image, symbol, plan.arguments, plan.shape, limit_s
     (file := scratch.path / "launch.pickle").write_bytes(pickle.dumps(facts))
-    return [
-        sys.executable,
-        "-P",
-        "-c",
-        _START,
-        str(Path(tui.__file__).parents[1]),
-        str(file),
-    ], built.kernel
+    session.end_worker()  # it holds the buffers, and some GPUs take one process at a time
+    root = Path(tui.__file__).parents[1]
+    return [sys.executable, "-P", "-c", _START, str(root), str(file)], built.kernel
 
 
 def profiled(session: Session, spec: Spec, case: Case, show: Callable[[str], None]) -> Path:
     """Returns the file to open."""
     command, _ = _program(session, spec, case, scratch := Scratch())
-    name = re.sub(r"[^\w-]+", "_", case.name)[:60]
-    stem = user_data_path("gpulens") / "profiles" / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     try:
-        return profile(Request(command, stem, "full", count=1), show)
-    except OSError as error:
-        raise InputError(f"{error.filename or stem}: {error.strerror}.") from error
+        return profile(Request(command, usual_stem(case.name), "full", count=1), show)
     finally:
         del scratch
 
 
 def sanitized(session: Session, spec: Spec, case: Case) -> tuple[Kernel, list[Finding]]:
     command, kernel = _program(session, spec, case, scratch := Scratch())
-    sanitizer, findings = tools.require("compute-sanitizer"), list[Finding]()
+    sanitizer = tools.require("compute-sanitizer")
+    files = _files_of(kernel)
     for tool in TOOLS:
         progress(f"Running {case.name} under {tool}")
-        words = [
-            f"--tool={tool}",
-            "--show-backtrace=device",
-            "--strip-paths=no",
-            "--print-limit=1000",
-        ]
-        outcome = run_tool([sanitizer, *words, *command], folder=scratch.path)
-        findings += findings_in(outcome.output, tool)
-        if findings:  # after a bad access the launch is cut short, and the others would see nothing
-            break
-        if outcome.status or "SUMMARY" not in outcome.output:
-            said = [
-                e.strip("= ")
-                for e in (outcome.output + outcome.errors).splitlines()
-                if not re.search("SUMMARY|COMPUTE-SAN", e)
-            ]
-            raise InputError(f"compute-sanitizer's {tool} did not finish: {' '.join(said)[:300]}")
-    return kernel, findings
+        outcome = run_tool([sanitizer, f"--tool={tool}", *_OPTIONS, *command], folder=scratch.path)
+        # After a bad access the launch is cut short, and the other tools would see nothing.
+        if findings := list(findings_in(outcome.output, tool, files)):
+            return kernel, findings
+        why = why_unfinished(outcome.output)
+        if why or outcome.status:
+            said = shortened(f"{outcome.errors.strip()} {why}".strip(), 300)
+            raise InputError(f"compute-sanitizer's {tool} did not finish: {said}")
+    return kernel, []
+
+
+def _files_of(kernel: Kernel) -> set[str]:
+    listings = kernel.code.listings([kernel.symbol])
+    return {place.file for each in listings for e in each.instructions for place in e.locations}

@@ -19,7 +19,11 @@ _MISSING_HEADER = re.compile(
     r'(?:cannot|could not) open source file "(.+?)"|fatal error: (.+?): No such file'
 )
 _NEEDS_SPECIFIC = re.compile(r"(?:Instruction|Feature) '([^']+)' (?:not supported|cannot be)")
-_UNKNOWN_ARCH = re.compile(r"Unsupported gpu architecture|invalid value for --gpu-architecture")
+_UNKNOWN_ARCH = re.compile(
+    r"Unsupported gpu architecture|invalid value for --gpu-architecture"
+    r"|not defined for option 'gpu-architecture'"
+)
+_HOST_CODE = re.compile(r"host function|not allowed in JIT mode|kernel launch", re.IGNORECASE)
 _SPILLS = re.compile(
     r"Function properties for (\S+)\s+(?:ptxas +\. +)?\d+ bytes stack frame, "
     r"(\d+) bytes spill stores, (\d+) bytes spill loads"
@@ -63,6 +67,11 @@ class Attempt:
     def missing_header(self) -> str | None:
         match = _MISSING_HEADER.search(self.log)
         return match[1] or match[2] if match else None
+
+    @property
+    def needs_nvcc(self) -> bool:
+        is_hosted = self.missing_header or _HOST_CODE.search(self.log)
+        return self.compiler.startswith("NVRTC") and bool(is_hosted)
 
     @property
     def refused_instruction(self) -> str | None:

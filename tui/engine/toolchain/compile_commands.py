@@ -42,10 +42,11 @@ def recorded_flags(source: Path) -> Recorded | None:
 
 
 def _settings(source: Path, database: Path) -> list[Setting] | None:
-    entries = _entries(database)
+    is_header = source.suffix != ".cu"
+    entries = _entries(database, (source.name, ".cu") if is_header else (source.name,))
     entry = next((each for each in entries if each.file == source), None)
     origin = _NAME
-    if entry is None and source.suffix != ".cu":  # a header is built as its neighbours are
+    if entry is None and is_header:  # it is built as its neighbours are
         entry = _nearest(source, entries, database)
         origin = f"{_NAME} ({entry.file.name})" if entry else origin
     return list(parse_flags(_flags(entry), origin, entry.folder)) if entry else None
@@ -59,10 +60,12 @@ def _databases(source: Path) -> Iterator[Path]:
             return
 
 
-def _entries(database: Path) -> list[_Entry]:
+def _entries(database: Path, endings: tuple[str, ...]) -> list[_Entry]:
+    """Resolving every path of a large project takes seconds, and one odd entry would spoil all."""
     return [
         _Entry((folder / entry["file"]).resolve(), folder, command)
         for entry in json.loads(database.read_bytes())
+        if str(entry.get("file")).endswith(endings)
         for folder in [database.parent / entry.get("directory", "")]
         for command in [entry.get("arguments") or entry["command"]]
     ]
@@ -92,7 +95,8 @@ def _flags(entry: _Entry) -> Iterator[str]:
         has_begun = has_begun or word.startswith(("-", "@"))
         name, _, attached = word.partition("=")
         if name in ("--options-file", "-optf") or word.startswith("@"):
-            file = word[1:] if word.startswith("@") else attached or next(remaining, "")
-            yield from shlex.split(read_text(entry.folder / file))  # CMake puts includes there
+            files = word[1:] if word.startswith("@") else attached or next(remaining, "")
+            for file in files.split(","):
+                yield from shlex.split(read_text(entry.folder / file))  # CMake puts includes there
         elif has_begun and (word.startswith("-") or (entry.folder / word).resolve() != entry.file):
             yield word

@@ -24,7 +24,8 @@ from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe
 
 Compiler = Callable[[Recipe, Path], Attempt]
 _HOST_CODE = r"<<<|\bint\s+main\s*\("
-_NEEDS_NVCC = re.compile(r"host function|not allowed in JIT mode|kernel launch", re.IGNORECASE)
+_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
+_LEAST_ROOM = 1 << 20
 
 
 def compile_source(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
@@ -63,9 +64,10 @@ def _compilers(unit: Unit, failed: list[Attempt]) -> Iterator[tuple[str, Compile
     if nvcc:
         yield "nvcc", partial(compile_with_nvcc, nvcc)
         # The wheel has none of the libraries' headers, such as cuBLAS's; a full toolkit does.
-        toolkit = None if tools.is_chosen_by_user("nvcc") else shutil.which("nvcc")
-        if failed[-1].missing_header and toolkit and not nvcc.samefile(toolkit):
-            yield "the toolkit's nvcc", partial(compile_with_nvcc, Path(toolkit).absolute())
+        others = (each for each in tools.installed("nvcc") if not nvcc.samefile(each))
+        is_wanted = failed[-1].missing_header and not tools.is_chosen_by_user("nvcc")
+        if is_wanted and (toolkit := next(others, None)):
+            yield "the toolkit's nvcc", partial(compile_with_nvcc, toolkit)
 
 
 def _with_needed_target(
@@ -75,19 +77,26 @@ def _with_needed_target(
     if not attempt.succeeded and attempt.refused_instruction and recipe.can_be_specific:
         recipe = recipe.with_specific_arch(attempt.refused_instruction.split()[0])
         attempt = compiler(recipe, scratch)
+    if not attempt.succeeded:
+        _require_room(attempt, scratch)
     return recipe, attempt
+
+
+def _require_room(failed: Attempt, scratch: Path) -> None:
+    """On a full disk, compilers blame the host compiler, or an invalid argument."""
+    if _NO_ROOM.search(failed.log) or shutil.disk_usage(scratch).free < _LEAST_ROOM:
+        raise InputError(f"{scratch.parent} has no room to compile in. TMPDIR can name another.")
 
 
 def _source_error(attempts: list[Attempt], recipe: Recipe, scratch: Path) -> InputError:
     first, last = attempts[0], attempts[-1]
     if first.refused_arch:
         return _error(first, recipe, [])
-    needs_nvcc = first.missing_header or _NEEDS_NVCC.search(first.log)
     hint = ""
     if "host compiler" in last.log or re.search(r"(gcc|g\+\+|cc1plus)'?: No such", last.log):
         hint = "nvcc could not help, as it found no host compiler: install g++."
         last = first
-    elif last.compiler.startswith("NVRTC") and needs_nvcc:
+    elif last.needs_nvcc:
         hint = f"Host code and standard headers need nvcc: {tools.TOOLS['nvcc'].remedy}"
     diagnostics = [_in_users_file(each, recipe, scratch) for each in last.diagnostics]
     return _error(last, recipe, diagnostics, hint)
@@ -112,6 +121,8 @@ def _error(
     if attempt.refused_arch:
         known = ", ".join(f"sm_{number}" for number in attempt.targets)
         offer = f"It knows {known}." if known else f"CUDA 13 targets sm_{OLDEST_ARCH} and later."
+        if attempt.compiler.startswith(("nvcc 11", "nvcc 12")):
+            offer += f" Get its nvcc with: {tools.TOOLS['nvcc'].remedy}"
         return InputError(f"{attempt.compiler} cannot build for {recipe.arch}. {offer}")
     if not diagnostics:
         lines = [f"{recipe.source}: {attempt.compiler} failed: {attempt.complaint}"]

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from tui.engine.files import Stamp, read_text, stamp_of
 from tui.engine.jobs import checkpoint
+from tui.engine.names import base_name
 from tui.engine.toolchain.flags import FOLDERS
 from tui.engine.toolchain.recipe import Recipe
 
@@ -38,6 +40,10 @@ class Unit:
                     pending.append(found)
                 elif bracket == '"':
                     self.stamps.setdefault(places[0], None)  # so that creating it is noticed
+
+    def templates_among(self, expressions: Iterable[str]) -> tuple[str, ...]:
+        """One list of instantiations serves every file of a project."""
+        return tuple(e for e in expressions if self.search(rf"\b{re.escape(base_name(e))}\b"))
 
     def search(self, pattern: str) -> str | None:
         """The first match outside comments."""

@@ -1,15 +1,14 @@
 """Exporting a report's pages with the user's own ncu, which gpulens neither ships nor installs."""
 
-import hashlib
 import shlex
-import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from platformdirs import user_cache_path
-
+from tui.engine import cache
 from tui.engine.errors import InputError
-from tui.engine.files import Scratch, stamp_of, write_atomically
+from tui.engine.files import Scratch, stamp_of
 from tui.engine.jobs import in_parallel, progress, run_tool
 from tui.engine.toolchain import tools
 
@@ -19,55 +18,42 @@ PAGES = {
     "source_sass": ("--page", "source", "--print-source", "sass"),
     "source_cuda_sass": ("--page", "source", "--print-source", "cuda,sass"),
 }
-_MOST_CACHED_BYTES = 2 << 30
-_scratches: list[Scratch] = []  # where the cache cannot be written, these last the run
 
 
-def exported(report: Path) -> list[Path]:
-    """A file for each page, in the order of PAGES. They are kept until the report changes."""
-    key = hashlib.sha256(repr((str(report.resolve()), stamp_of(report))).encode()).hexdigest()[:32]
-    cache = user_cache_path("gpulens") / "ncu"
-    paths = [cache / key / f"{page}.csv" for page in PAGES]
-    if all(each.is_file() for each in paths):
-        with suppress(OSError):
-            paths[0].touch()  # it is then the last to be dropped
-        return paths
+def exported(report: Path) -> Iterator[Path]:
+    """A file for each page, in the order of PAGES, which lasts until the next is asked for."""
+    # One archive, so that the cache keeps or drops a report's pages together.
+    made_from, scratch = repr((str(report.resolve()), stamp_of(report))), Scratch()
+    path = cache.kept("pages.zip", made_from, partial(_export, report))
+    try:
+        with ZipFile(path) as archive:
+            for page in PAGES:
+                yield (unpacked := Path(archive.extract(f"{page}.csv", scratch.path)))
+                unpacked.unlink()
+    except BadZipFile as error:
+        path.unlink(missing_ok=True)
+        raise InputError(f"The cached export of {report} was damaged. Open it again.") from error
+
+
+def _export(report: Path, path: Path) -> None:
     ncu = tools.find("ncu")
     if ncu is None:
         raise InputError(_how_to_export(report))
     progress(f"Exporting {report.name} with ncu")
-    texts = list(in_parallel(lambda page: _page(ncu, report, page), PAGES))
-    try:
-        _make_room(cache)
-        for path, text in zip(paths, texts, strict=True):
-            write_atomically(path, text)
-    except OSError:
-        _scratches.append(scratch := Scratch())
-        paths = [scratch.path / each.name for each in paths]
-        for path, text in zip(paths, texts, strict=True):
-            write_atomically(path, text)
-    return paths
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for page, text in zip(PAGES, in_parallel(partial(_page, ncu, report), PAGES), strict=True):
+            archive.writestr(f"{page}.csv", text)
 
 
 def _page(ncu: Path, report: Path, page: str) -> str:
     outcome = run_tool([ncu, "--import", report.absolute(), "--csv", *PAGES[page]])
-    if outcome.status and page == "raw":
-        said = (outcome.output + outcome.errors).strip().partition("\n")[0]
-        raise InputError(
-            f"ncu could not read {report}: {said or f'it ended with status {outcome.status}'}"
-        )
+    # A report can lack what the other pages need. One that was killed must not be kept as empty.
+    if outcome.status < 0 or (outcome.status and page == "raw"):
+        lines = (outcome.output + outcome.errors).splitlines()
+        said = next((each for each in lines if each.startswith("==ERROR==")), outcome.errors[:300])
+        why = said.strip() or f"it ended with status {outcome.status}"
+        raise InputError(f"ncu could not read {report}: {why}")
     return "" if outcome.status else outcome.output
-
-
-def _make_room(cache: Path) -> None:
-    entries = sorted(
-        cache.glob("*/raw.csv"), key=lambda each: stamp_of(each) or (0, 0), reverse=True
-    )
-    used = 0
-    for entry in entries:
-        used += sum((stamp_of(each) or (0, 0))[1] for each in entry.parent.iterdir())
-        if used > _MOST_CACHED_BYTES:
-            shutil.rmtree(entry.parent, ignore_errors=True)
 
 
 def _how_to_export(report: Path) -> str:

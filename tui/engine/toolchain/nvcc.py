@@ -7,6 +7,7 @@ from tui.engine.jobs import run_tool
 from tui.engine.toolchain.attempt import CUBIN, Attempt
 from tui.engine.toolchain.flags import MACROS
 from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.tools import version_of
 from tui.engine.toolchain.unit import MACRO_HEADER, include_text, macro_text
 
 # These would add flags that the list of used flags does not show.
@@ -33,15 +34,13 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
         if re.fullmatch(r"\w+(=[\w.+-]*)?", each.value or "", re.ASCII)
     ]
     fixed = ["-cubin", f"-arch={recipe.arch}", "-lineinfo", "-Xptxas=-v", "--keep"]
+    fixed.append("-allow-unsupported-compiler")  # a g++ newer than nvcc only preprocesses here
     outcome = run_tool(
         [nvcc, *fixed, *flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu", "-o", CUBIN],
         folder=scratch,
         environment=_CLEARED,
     )
-    return Attempt(f"nvcc {version_of(nvcc)}", not outcome.status, outcome.output + outcome.errors)
-
-
-def version_of(program: Path) -> str:
-    """Of any of the toolkit's programs."""
-    match = re.search(r"(?:release|[Vv]ersion) (\d+\.\d+)", run_tool([program, "--version"]).output)
-    return match[1] if match else "of unknown version"
+    log = outcome.output + outcome.errors
+    if outcome.status and not log.strip():
+        log = f"error: it ended with status {outcome.status}, perhaps for want of memory"
+    return Attempt(f"nvcc {version_of(nvcc)}", not outcome.status, log)

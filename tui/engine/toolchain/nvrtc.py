@@ -53,8 +53,8 @@ def library_version(name: str) -> str | None:
 def _attempt(name: str, reply: dict[str, Any]) -> Attempt:
     if "missing" in reply:
         raise InputError(f"{name} cannot be loaded ({reply['missing']}). Get it with: {REMEDY}")
-    if "succeeded" not in reply:
-        return Attempt(name, False, f"error: {name} crashed with status {reply['status']}")
+    if "failure" in reply:
+        return Attempt(name, False, f"error: {reply['failure']}")
     targets = tuple(reply.get("targets", ()))
     return Attempt(reply["compiler"], reply["succeeded"], reply["log"], targets)
 
@@ -64,6 +64,6 @@ def _ask(action: str, request: dict[str, Any], scratch: Path | None = None) -> d
     stdin = json.dumps({"action": action, **request})
     outcome = run_tool([sys.executable, "-P", script], folder=scratch, stdin=stdin)
     if outcome.status:
-        return {"status": outcome.status}
+        return {"failure": f"it crashed or was killed, with status {outcome.status}"}
     reply: dict[str, Any] = json.loads(outcome.output.splitlines()[-1])
     return reply

@@ -75,10 +75,8 @@ if __name__ == "__main__":
     actions = (compile_source, describe_nvrtc, assemble, describe_nvjitlink)
     try:
         answer = next(each for each in actions if each.__name__ == asked["action"])(asked)
-    except (
-        ImportError,
-        OSError,
-        RuntimeError,
-    ) as error:  # the bindings raise when a library is absent
-        answer = {"missing": str(error).partition("\n")[0]}
+    except (ImportError, OSError, RuntimeError) as error:
+        # The bindings raise when a library is absent. Only a failed write has an error number.
+        kind = "failure" if getattr(error, "errno", None) else "missing"
+        answer = {kind: str(error).partition("\n")[0]}
     print("\n" + json.dumps(answer))

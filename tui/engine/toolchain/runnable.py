@@ -1,13 +1,21 @@
 """Compiling a kernel to run it. Unlike one that is only read, it must suit the driver."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
+from tui import __version__
+from tui.engine import cache
 from tui.engine.errors import InputError
+from tui.engine.files import Scratch
 from tui.engine.sass.abi import arch_number
-from tui.engine.toolchain.attempt import CUBIN
+from tui.engine.toolchain import tools
+from tui.engine.toolchain.attempt import CUBIN, Attempt
+from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.flags import Setting
+from tui.engine.toolchain.includes import Unit
+from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import compile_with_nvrtc
 from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe
 
@@ -17,14 +25,9 @@ _CUDA_12 = {
     "nvidia-cuda-cccl-cu12": "nvidia/cuda_cccl/include",
     "nvidia-cuda-nvcc-cu12": "nvidia/cuda_nvcc/include",
 }
-
-
-def cubin_for(source: Path, arch: str, driver_version: str, scratch: Path) -> bytes:
-    """Never PTX, which a driver older than the compiler refuses."""
-    recipe = Recipe(source, arch, "the GPU", (), (), ())
-    if recipe.can_be_specific:
-        recipe = recipe.with_specific_arch("its tensor cores")
-    return cubin_of(recipe, driver_version, scratch)
+_RELOCATABLE = "--relocatable-device-code"  # the driver loads only code that has been linked
+_TOOLKIT = "put a CUDA 12 toolkit's nvcc on the PATH"
+CUDA_12_REMEDY = f"{_TOOLKIT}, or in the checkout run: pip install '.[cu12]'"
 
 
 def needs_cuda_12(arch: str, driver_version: str) -> bool:
@@ -33,26 +36,78 @@ def needs_cuda_12(arch: str, driver_version: str) -> bool:
     return major == 12 or arch_number(arch) < OLDEST_ARCH
 
 
-def cubin_of(recipe: Recipe, driver_version: str, scratch: Path) -> bytes:
-    source, arch, library = recipe.source, recipe.arch, None
-    if needs_cuda_12(arch, driver_version):
-        major = int(driver_version.partition(".")[0])
-        library, *headers = _cuda_12(f"a driver for CUDA {driver_version}" if major == 12 else arch)
+def needs_rebuilding(recipe: Recipe, arch: str, driver_version: str) -> bool:
+    """Whether the cubin that was made for reading is of no use to the driver."""
+    return needs_cuda_12(arch, driver_version) or bool(recipe.used(_RELOCATABLE))
+
+
+def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
+    """Of a source that needs no flags. It is kept in the cache."""
+    recipe = Recipe(source, arch, "the GPU", (), (), ())
+    if recipe.can_be_specific:
+        recipe = recipe.with_specific_arch("its tensor cores")
+    made_from = __version__, arch, needs_cuda_12(arch, driver_version), Unit(recipe).texts
+    return cache.kept(
+        CUBIN, repr(made_from), lambda path: path.write_bytes(cubin_of(recipe, driver_version))
+    ).read_bytes()
+
+
+def cubin_of(recipe: Recipe, driver_version: str) -> bytes:
+    """Never PTX, which a driver older than the compiler refuses."""
+    unit, scratch = Unit(recipe), Scratch()
+    recipe = replace(
+        recipe,
+        settings=tuple(each for each in recipe.settings if each.name != _RELOCATABLE),
+        instantiate=unit.templates_among(recipe.instantiate),
+    )
+    if needs_cuda_12(recipe.arch, driver_version):
+        user = recipe.arch if arch_number(recipe.arch) < OLDEST_ARCH else "a driver before 580"
+        _compile_with_cuda_12(recipe, user, scratch.path)
+    else:
+        compile_source(recipe, unit, scratch.path)
+    return (scratch.path / CUBIN).read_bytes()
+
+
+def cuda_12_compilers() -> Iterator[str]:
+    """Their places, the cu12 extra's first."""
+    yield from _cu12_extra()[:1]
+    yield from map(str, _older_nvccs())
+
+
+def _compile_with_cuda_12(recipe: Recipe, needed_by: str, scratch: Path) -> None:
+    last = None
+    for last in _cuda_12_attempts(recipe, scratch):
+        if last.succeeded:
+            return
+    need = f"Kernels for {needed_by} need CUDA 12's compiler"
+    if last is None:
+        raise InputError(f"{need}: {CUDA_12_REMEDY}")
+    failure = f"{need}, and {last.compiler} cannot build {recipe.source.name}: {last.complaint}"
+    hint = f"\nFor host code and standard headers, {_TOOLKIT}." * last.needs_nvcc
+    raise InputError(failure + hint)
+
+
+def _cuda_12_attempts(recipe: Recipe, scratch: Path) -> Iterator[Attempt]:
+    if extra := _cu12_extra():
+        library, *headers = extra
         folders = (Setting("--include-path", each, "the cu12 extra") for each in headers)
-        recipe = replace(recipe, settings=(*recipe.settings, *folders))
-    attempt = compile_with_nvrtc(recipe, scratch, library)
-    if library and not attempt.compiler.startswith("NVRTC 12"):
-        raise InputError(f"{attempt.compiler} was loaded in place of {library}.")
-    if not attempt.succeeded:
-        raise InputError(
-            f"{attempt.compiler} cannot build {source.name} for {arch}: {attempt.complaint}"
-        )
-    return (scratch / CUBIN).read_bytes()
+        with_headers = replace(recipe, settings=(*recipe.settings, *folders))
+        attempt = compile_with_nvrtc(with_headers, scratch, library)
+        if attempt.succeeded and not attempt.compiler.startswith("NVRTC 12"):
+            raise InputError(f"{attempt.compiler} was loaded in place of {library}.")
+        yield attempt
+    for nvcc in _older_nvccs():
+        yield compile_with_nvcc(nvcc, recipe, scratch)
 
 
-def _cuda_12(needed_by: str) -> list[str]:
+def _cu12_extra() -> list[str]:
+    """Its NVRTC, then its folders of headers. Empty if it is not installed."""
     try:
         return [str(distribution(name).locate_file(path)) for name, path in _CUDA_12.items()]
-    except PackageNotFoundError as error:
-        remedy = "In the checkout, run: pip install '.[cu12]'"
-        raise InputError(f"Kernels for {needed_by} need CUDA 12's compiler. {remedy}") from error
+    except PackageNotFoundError:
+        return []
+
+
+def _older_nvccs() -> Iterator[Path]:
+    found = dict.fromkeys(filter(None, [tools.find("nvcc"), *tools.installed("nvcc")]))
+    return (each for each in found if tools.version_of(each).startswith(("11.", "12.")))

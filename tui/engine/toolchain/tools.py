@@ -1,12 +1,16 @@
 """Where NVIDIA's programs and headers are, and how to get those that are missing."""
 
 import os
+import re
 import shutil
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.errors import InputError
+from tui.engine.files import Stamp, stamp_of
+from tui.engine.jobs import run_tool
 
 
 class Tool(NamedTuple):
@@ -27,24 +31,48 @@ TOOLS = {
     "compute-sanitizer": Tool("finds a kernel's bad accesses on a GPU", "install the CUDA toolkit"),
     "nsys": Tool("times kernels where counters are denied", "install NVIDIA's Nsight Systems"),
 }
+_NOT_PACKAGED = ("ncu", "nsys", "compute-sanitizer")
+# Where NVIDIA's installers put programs. None is on the PATH by default, least of all sudo's.
+_TOOLKITS = (
+    "/usr/local/cuda/bin",
+    "/usr/local/cuda-*/bin",
+    "/opt/cuda/bin",
+    "/opt/nvidia/nsight-compute/*",
+    "/opt/nvidia/nsight-systems*/*/bin",
+)
 
 
 def find(name: str) -> Path | None:
-    """`GPULENS_<NAME>` wins, then NVIDIA's wheels and toolkit, then the PATH."""
-    variable = f"GPULENS_{name.upper().replace('-', '_')}"
-    if chosen := os.environ.get(variable):
+    """`GPULENS_<NAME>` wins, then NVIDIA's wheels, then what is installed."""
+    if chosen := os.environ.get(_variable(name)):
         if not (found := shutil.which(chosen)):
-            raise InputError(f"{variable} is set to {chosen}, which is not a program.")
+            raise InputError(f"{_variable(name)} is set to {chosen}, which is not a program.")
         return Path(found).absolute()
-    if name in ("ncu", "nsys", "compute-sanitizer"):  # no wheel of ours has these, nor sudo's PATH
-        found = shutil.which(name) or shutil.which(name, path="/usr/local/cuda/bin")
-    else:
-        found = _packaged(name) or shutil.which(name)
-    return Path(found).absolute() if found else None
+    if name not in _NOT_PACKAGED and (found := _packaged(name)):
+        return Path(found).absolute()
+    return next(installed(name), None)
+
+
+def installed(name: str) -> Iterator[Path]:
+    """Every copy on the PATH, and then in a toolkit, newest first."""
+    homes = filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")))
+    folders = [*os.get_exec_path(), *(f"{home}/bin" for home in homes)]
+    for pattern in _TOOLKITS:
+        folders += sorted(map(str, Path("/").glob(pattern[1:])), key=_numbers_in, reverse=True)
+    seen = set()
+    for found in filter(None, (shutil.which(name, path=each) for each in folders)):
+        real = Path(found).resolve()
+        if real not in seen and "npm-check-updates" not in real.parts:  # that is named ncu too
+            seen.add(real)
+            yield Path(found).absolute()
 
 
 def is_chosen_by_user(name: str) -> bool:
-    return bool(os.environ.get(f"GPULENS_{name.upper()}"))
+    return bool(os.environ.get(_variable(name)))
+
+
+def version_of(program: Path) -> str:
+    return _version(program, stamp_of(program))
 
 
 def require(name: str) -> Path:
@@ -52,6 +80,21 @@ def require(name: str) -> Path:
         return path
     tool = TOOLS[name]
     raise InputError(f"{name}, which {tool.purpose}, was not found. Get it with: {tool.remedy}")
+
+
+def _variable(name: str) -> str:
+    return f"GPULENS_{name.upper().replace('-', '_')}"
+
+
+def _numbers_in(text: str) -> list[int]:
+    return [int(each) for each in re.findall(r"\d+", text)]
+
+
+@cache
+def _version(program: Path, stamp: Stamp) -> str:
+    said = run_tool([program, "--version"], timeout_s=30).output
+    match = re.search(r"(?:release|[Vv]ersion) (\d+\.\d+)", said)
+    return match[1] if match else "of unknown version"
 
 
 @cache
