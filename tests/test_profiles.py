@@ -11,7 +11,7 @@ from tests.helpers import KERNELS, SAMPLES, analysed, opened, write
 from tests.made_up import source_page, trace, write_rows
 from tui.engine.counters.sheet import Sheet
 from tui.engine.errors import InputError
-from tui.engine.readers.ncu_numbers import APART, base_unit, decimal_mark, numbers
+from tui.engine.readers.numbers import APART, base_unit, decimal_mark, numbers
 
 REPORTS = ("a40_julia", "gh200_kokkos", "gtx1660ti_math", "rtx3090_gemm_naive")
 

@@ -53,8 +53,8 @@ def reopen(
             if path not in outcomes and report.build and not runs_on(report.build.arch, arch):
                 outcomes[path] = attempt(path, replace(options, profiled_arch=arch))
     if any(isinstance(each, Report) and each.kernels for each in outcomes.values()):
-        for path, each in outcomes.items():  # one of a report's pages may be empty
-            if isinstance(each, NoKernelsInSourceError) and path.suffix.lower() == ".csv":
+        for path, each in outcomes.items():  # as `src/*.cu` or `run.*.csv` brings in
+            if isinstance(each, NoKernelsInSourceError):
                 outcomes[path] = Report(path, "source", (), notes=(str(each),), stamps=each.stamps)
     opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
     is_new = any(each.kernels for path, each in opened.items() if path not in reports)

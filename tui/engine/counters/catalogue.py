@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -39,18 +39,21 @@ class Catalogue:
     evidence: dict[str, Evidence]  # by rule
     _glossary: dict[str, dict[str, str]]
 
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        own = {e.formula: e.meaning for e in reversed(self.metrics.values()) if e.meaning}
+        return self._glossary["counters"] | own
+
     def explain(self, counter: str) -> str:
         """Its name is a unit, what it counts and how that is summed up, so it can be read."""
-        for metric in self.metrics.values():
-            if metric.formula == counter:
-                return metric.meaning
-        if counter in self._glossary["counters"]:
-            return self._glossary["counters"][counter]
+        if counter in self._meanings:
+            return self._meanings[counter]
         unit, _, rest = counter.removeprefix("derived__").partition("__")
         subject, *suffixes = (rest or unit).split(".")
         words = "_" + subject + "_"
         for short, long in self._glossary["words"].items():
-            words = words.replace(f"_{short}_", f"_{long}_" if long else "_")
+            if short in words:
+                words = words.replace(f"_{short}_", f"_{long}_" if long else "_")
         place = self._glossary["units"].get(unit) if rest else None
         summed = (self._glossary["suffixes"].get(each, each.replace("_", " ")) for each in suffixes)
         text = ", ".join([re.sub("_+", " ", words).strip(), *summed])

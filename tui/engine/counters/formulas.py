@@ -47,6 +47,7 @@ _FUNCTIONS: dict[str, Pairwise] = {
 class _Compiled(NamedTuple):
     run: Callable[[Lookup], Column]
     names: list[str]
+    mentions: list[str]  # the names, as often as they come
 
 
 def _name(node: ast.expr) -> str | None:
@@ -93,7 +94,7 @@ def _compiled(formula: str) -> _Compiled:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         why = getattr(error, "msg", "it is too long")
         raise InputError(f"'{shortened(formula, 60)}' is not a formula: {why}.") from error
-    return _Compiled(run, list(dict.fromkeys(names)))
+    return _Compiled(run, list(dict.fromkeys(names)), names)
 
 
 def evaluate(formula: str, column_of: Lookup) -> Column:
@@ -106,3 +107,7 @@ def evaluate(formula: str, column_of: Lookup) -> Column:
 
 def names_in(formula: str) -> list[str]:
     return _compiled(formula).names
+
+
+def mentions_in(formula: str) -> list[str]:
+    return _compiled(formula).mentions

@@ -79,12 +79,12 @@ class Launches:
 
     def column(self, name: str) -> Column:
         pieces = [
-            profile.values[rows, profile.columns[name]]
+            profile.values[:, profile.columns[name]][rows]
             if name in profile.columns
             else np.full(len(rows), np.nan)
             for profile, rows in self._indices
         ]
-        return np.concatenate([np.empty(0), *pieces])
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0), *pieces])
 
     @cached_property
     def _indices(self) -> list[tuple[Profile, NDArray[np.intp]]]:

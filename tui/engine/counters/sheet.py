@@ -46,19 +46,20 @@ class Sheet:
     def _counter(self, name: str) -> Column:
         """A rate is weighted by time, so that it equals the rate of the sums."""
         values, durations = self.launches.column(name), self.launches.durations
-        known = ~np.isnan(values)
-        weights = durations[known]
-        if not (_RATE.search(name) and (weights > 0).all()):
-            weights = np.ones(len(weights))
-        mean = (values[known] * weights).sum() / weights.sum() if weights.size else np.nan
+        known = slice(None) if not (gaps := np.isnan(values)).any() else ~gaps
+        some, weights = values[known], durations[known]
+        if _RATE.search(name) and some.size and weights.min() > 0:
+            mean = (some * weights).sum() / weights.sum()
+        else:
+            mean = some.mean() if some.size else np.nan
         return np.concatenate([[mean], values])
 
     def _figures(self, column: Column) -> tuple[float | None, float | None, float | None]:
-        each = column[1:][~np.isnan(column[1:])]
-        if not each.size:
+        each = column[1:]
+        if np.isnan(least := np.fmin.reduce(each, initial=np.nan)):
             return None, None, None
-        value = each.mean() if self.method.aggregate == "mean" else column[0]
-        return finite(value), float(each.min()), float(each.max())
+        value = each[~np.isnan(each)].mean() if self.method.aggregate == "mean" else column[0]
+        return finite(value), float(least), float(np.fmax.reduce(each))
 
     def value(self, key: str) -> float | None:
         """For one launch, whatever the normalization."""

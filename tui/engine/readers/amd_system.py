@@ -1,14 +1,13 @@
 """A workload's sysinfo.csv and roofline.csv, of any version, under the names of 2.x."""
 
-import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
 from tui.engine.counters.amd.workload import Fact
 from tui.engine.errors import InputError
-from tui.engine.readers.ncu_numbers import decimal_mark, joined, numbers
-from tui.engine.readers.tables import header_naming, rows_of
+from tui.engine.readers.numbers import decimal_mark, joined, numbers
+from tui.engine.readers.tables import IsHeader, header_naming, rows_of
 from tui.engine.roofline.model import is_plausible
 
 OVERRIDDEN = "yours"
@@ -52,18 +51,16 @@ _RENAMED = {
     "workload_path": "workload_name",
     "num_memory_channels": "num_hbm_channels",
 }
-_SYSTEM_HEADER = header_naming("gpu_arch|gpu_soc|cu_per_gpu|numcu|workload_name")
-_ROOFS_HEADER = header_naming("hbmbw|fp32flops")
+_SYSTEM_HEADER = header_naming("gpu_arch", "gpu_soc", "cu_per_gpu", "numcu", "workload_name")
+_ROOFS_HEADER = header_naming("hbmbw", "fp32flops")
 
 
-def _first_row(path: Path, header: re.Pattern[str]) -> dict[str, str]:
-    with rows_of(path, header) as rows:
-        rest = iter(rows if rows.has_header else ())
-        names, cells = next(rest, None), next(rest, None)
-        if not (names and cells):
-            raise InputError(f"{path} has no {'row under its' if names else 'known'} header.")
-        rows.check_width(cells, names)
-    named = ((name.strip().lower(), cell.strip()) for name, cell in zip(names, cells, strict=False))
+def _first_row(path: Path, is_header: IsHeader) -> dict[str, str]:
+    with rows_of(path, is_header) as rows:
+        names, cells = rows.header, next(rows.whole(), None)
+    if not cells:
+        raise InputError(f"{path} has no {'row under its' if names else 'known'} header.")
+    named = ((name.strip().lower(), cell.strip()) for name, cell in zip(names, cells, strict=True))
     return {name: cell for name, cell in named if name}
 
 

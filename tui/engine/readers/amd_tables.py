@@ -4,8 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
-from functools import lru_cache
 from itertools import groupby, islice
 from math import nan
 from pathlib import Path
@@ -18,13 +16,12 @@ from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME, Counts, count
 from tui.engine.counters.profile import Column
 from tui.engine.errors import InputError
 from tui.engine.jobs import progress
-from tui.engine.readers.ncu_numbers import decimal_mark, joined, numbers
-from tui.engine.readers.tables import Rows, header_naming, picker, rows_of
+from tui.engine.readers.numbers import decimal, decimal_mark, joined, numbers, whole
+from tui.engine.readers.tables import MOST_VALUES, Rows, header_naming, picker, rows_of
 
-MOST_VALUES = 500_000_000  # dispatches times counters: 180,000 dispatches of a full MI300X profile
 _MOST_CHANNELS = 1024
 _CELLS_AT_ONCE = 1 << 18
-_HEADER = header_naming("kernel_?name")
+_HEADER = header_naming("kernel_name", "kernelname")
 _ID, _NAME, _GPU, _START, _END = (
     "DISPATCH_ID",
     "KERNEL_NAME",
@@ -86,7 +83,7 @@ class _Gatherer:
     def add(self, block: Column) -> None:
         self._count += block.size
         _check_size(self._count, self._path)
-        block[(block < 0) | (block > 1e30)] = nan  # no counter can hold these
+        block = np.where(block < 0, nan, block)  # no counter can hold that
         is_exact = ((block.astype(np.float32) == block) | np.isnan(block)).all(axis=0)
         for name, places in self._places.items():
             counts, columns = self.counters[name], [*places.values()]
@@ -104,51 +101,35 @@ def _check_size(values: int, path: Path) -> None:
         raise InputError(f"{path} has over {MOST_VALUES:,} values, the limit for a workload.")
 
 
-def _decimal(text: str) -> Decimal | None:
-    """Of what is a whole number, so that `1.024` has a thousands separator."""
-    is_grouped = re.fullmatch(r"\d{1,3}(\D\d{3})+", text.strip())
-    try:
-        number = Decimal(re.sub(r"\D", "", text) if is_grouped else text.replace(",", "."))
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() and 0 <= number < 10**30 else None
-
-
 def _duration(start: str, end: str) -> float:
     """Timestamps pass 2**53, so are subtracted whole. A spreadsheet may have dropped their ends."""
     if start.isdecimal() and end.isdecimal() and len(start + end) < 60:
         return float(max(int(end) - int(start), 0)) or nan
-    first, last = _decimal(start), _decimal(end)
+    first, last = decimal(start), decimal(end)
     if first is None or last is None:
         return nan
     lost = min(int(each.as_tuple().exponent) for each in (first, last))
     return float(last - first) if last - first > (20 * 10**lost if lost > 0 else 0) else nan
 
 
-@lru_cache(maxsize=64)
-def _whole(text: str) -> int | None:
-    return None if (number := _decimal(text)) is None else int(number)
-
-
-def _label(rows: Rows, number: str, name: str, gpu: str) -> Label:
-    whole, device = _whole(number), _whole(gpu)
-    if whole is None and not name.strip():
+def _label(rows: Rows, id_cell: str, name: str, gpu: str) -> Label:
+    number = whole(id_cell)
+    if number is None and not name.strip():
         raise rows.damaged("names no dispatch. The profile's filter may have matched none")
-    if whole is None or not name.strip():
-        raise rows.damaged("has no dispatch id" if whole is None else "has no kernel name")
-    return Label(whole, intern(" ".join(name.split())), device)
+    if number is None or not name.strip():
+        raise rows.damaged("has no dispatch id" if number is None else "has no kernel name")
+    return Label(number, intern(" ".join(name.split())), whole(gpu))
 
 
 class _Table:
     """An open table, with its columns under the names of 2.x."""
 
     def __init__(self, rows: Rows) -> None:
-        if not rows.has_header:
+        if not rows.header:
             raise InputError(f"{rows.path} is empty, or has no header with Kernel_Name in it.")
-        self.rows, self._rest = rows, iter(rows)
-        self._header = next(self._rest)
+        self.rows = rows
         self.columns: dict[str, int] = {}
-        for place, name in enumerate(map(counter_name, self._header)):
+        for place, name in enumerate(map(counter_name, rows.header)):
             self.columns.setdefault(_RENAMED.get(name, name), place)
         if _ID not in self.columns:
             raise InputError(f"{rows.path} has no column Dispatch_ID.")
@@ -156,13 +137,9 @@ class _Table:
 
     def __iter__(self) -> Iterator[list[str]]:
         """Each row has an empty cell added, which stands for the columns that the table lacks."""
-        width = len(self._header)
-        for row in self._rest:
-            if len(row) != width:
-                self.rows.check_width(row, self._header)
-            if row[0] != self._header[0] or row != self._header:  # files joined end to end
-                row.append("")
-                yield row
+        for row in self.rows.whole():
+            row.append("")
+            yield row
 
     def places(self, names: Iterable[str]) -> list[int]:
         return [self.columns.get(name, -1) for name in names]
@@ -265,13 +242,9 @@ class _Long:
             self._path, self._may_be_cut = table.rows.path, True
 
     def widened(self) -> Pass:
-        """Dispatches and GPUs are numbered from 0, as rocprofiler-compute shows them."""
+        """Ids stay the file's own, which are those of rocprofv3's trace of the same run."""
         keys = sorted(self.groups, key=lambda key: (key[0].id, key[0].gpu or 0))
-        gpus = sorted({label.gpu for label, _ in keys if label.gpu is not None})
-        labels = [
-            Label(number, label.name, None if label.gpu is None else gpus.index(label.gpu))
-            for number, (label, _) in enumerate(keys)
-        ]
+        labels = [label for label, _ in keys]
         names = [TIME, *LAUNCH_COLUMNS, *self._numbers]
         gatherer, step = _Gatherer(names, self._path), _CELLS_AT_ONCE // len(names) + 1
         for first in range(0, len(keys), step):

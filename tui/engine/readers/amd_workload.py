@@ -14,27 +14,19 @@ from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME, Counts, Workl
 from tui.engine.counters.profile import DURATION, Dispatch, Launches, Profile
 from tui.engine.errors import InputError
 from tui.engine.files import stamp_of
-from tui.engine.model import Kernel, Listing, PtxLine, Report, Resources
+from tui.engine.model import Kernel, Report, Resources
 from tui.engine.names import demangle, short_name, told_apart
 from tui.engine.options import Options
 from tui.engine.readers.amd_folder import KIND, LEVEL, RESULTS, ROOFS, SYSTEM, WHOLE
 from tui.engine.readers.amd_system import read_roofs, read_system
 from tui.engine.readers.amd_tables import Pass, read_passes
+from tui.engine.readers.ncu_sass import ProfileCode
+from tui.engine.sources import SourceFiles
+from tui.engine.streams import reading
 from tui.engine.words import counted, listed
 
 _DESCRIPTOR = re.compile(r"(\.kd|\s*\[clone \.kd\]|\s*\(\.kd\))$")
 _ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"  # what it counts is told only by its file's name
-
-
-class _NoCode:
-    def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
-        return (Listing(symbol, ()) for symbol in symbols)
-
-    def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
-        return ()
-
-    def source(self, file: str) -> None:
-        return None
 
 
 def read_workload(folder: Path, options: Options) -> Report:
@@ -42,14 +34,13 @@ def read_workload(folder: Path, options: Options) -> Report:
     catalogues = [*([usual] if usual.is_file() else []), *options.catalogues]
     stamps = {each: stamp_of(each) for each in (folder, usual, *catalogues)}
     try:
-        files = sorted(each for each in folder.iterdir() if each.is_file())
-        stamps |= {each: stamp_of(each) for each in files if ".csv" in each.name.lower()}
-        profile, notes = _read(folder, files, options, catalogues)
-    except (OSError, InputError) as error:
-        text = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else str(error)
-        refusal = InputError(text)
-        refusal.stamps = stamps
-        raise refusal from error
+        with reading(folder):
+            files = sorted(each for each in folder.iterdir() if each.is_file())
+            stamps |= {each: stamp_of(each) for each in files if ".csv" in each.name.lower()}
+            profile, notes = _read(folder, files, options, catalogues)
+    except InputError as error:
+        error.stamps = stamps
+        raise
     return Report(folder, KIND, _kernels(folder, profile), notes=tuple(notes), stamps=stamps)
 
 
@@ -169,7 +160,8 @@ def _what_is_missing(workload: Workload, table: str) -> Iterator[str]:
     own = {name: each for name, each in counters.items() if name not in (TIME, *LAUNCH_COLUMNS)}
     if not own:
         yield f"{table} has dispatches and no counters."
-    if gaps := [name for name, each in own.items() if np.isnan(each).any()]:
+    # A column that is empty throughout, such as one of remarks, is no sign of a cut.
+    if gaps := [name for name, e in own.items() if (gap := np.isnan(e)).any() and not gap.all()]:
         more = f" and {counted(len(gaps) - 1, 'other counter')}" * bool(gaps[1:])
         yield (
             f"Some dispatches of {table} lack {gaps[0]}{more}, so it may be cut short. "
@@ -182,7 +174,7 @@ def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
     for row, dispatch in enumerate(profile.dispatches):
         rows.setdefault(dispatch.name, []).append(row)
     counters = profile.workload.counters if profile.workload else {}
-    code, kernels = _NoCode(), []
+    code, kernels = ProfileCode({}, SourceFiles(folder)), []
     for symbol, some in rows.items():
         launches = Launches(((profile, some),))
         [(_, [longest])] = launches.longest.parts

@@ -28,6 +28,10 @@ def recognise(head: bytes, path: Path) -> bool:
     return head.startswith((MAGIC, _FATBIN, _ARCHIVE))
 
 
+def belongs_in_folder(head: bytes, path: Path) -> bool:
+    return may_hold_kernels(path)
+
+
 def may_hold_kernels(path: Path) -> bool:
     """Far quicker than asking cuobjdump about every program in a folder."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:

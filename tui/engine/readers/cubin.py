@@ -1,6 +1,5 @@
 """A cubin, on its own or as what every other kind of code becomes."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +17,14 @@ from tui.engine.readers.elf import Cubin, Entry, is_cubin
 from tui.engine.sass.abi import arch_number
 from tui.engine.sass.listing import parse_kernel, split_kernels
 from tui.engine.sources import SourceFiles
+from tui.engine.streams import Limit, json_in
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
 from tui.engine.toolchain.recipe import OLDEST_ARCH
 
+LIMIT = Limit(1 << 30, "a cubin")
+_METADATA = Limit(1 << 20, "Triton's metadata")
 _CUPY_HASH = re.compile(rb"[0-9a-f]{32}(?:[0-9a-f]{8})?(?=\x7fELF)")
 _FIRST_TO_MARK_SPILLS = 130
 
@@ -149,7 +151,12 @@ def recognise(head: bytes, path: Path) -> bool:
     return is_cubin(head[prefix.end() if prefix else 0 :])
 
 
+def belongs_in_folder(head: bytes, path: Path) -> bool:
+    return True
+
+
 def read(path: Path, options: Options) -> Report:
+    LIMIT.check(path)
     stamps, place, scratch = {path: stamp_of(path)}, path, None
     with path.open("rb") as file:
         if prefix := _CUPY_HASH.match(file.read(64)):
@@ -170,7 +177,8 @@ def read(path: Path, options: Options) -> Report:
 
 def _triton_launch(metadata: Path) -> Launch | None:
     try:
-        facts = json.loads(metadata.read_bytes())
-        return Launch((32 * int(facts["num_warps"]), 1, 1), "Triton", int(facts["shared"]))
-    except (OSError, ValueError, KeyError, TypeError):
+        facts = json_in(metadata, _METADATA)
+        warps, shared = int(facts["num_warps"]), int(facts["shared"])
+    except (InputError, ValueError, KeyError, TypeError, OverflowError):
         return None  # some other file that happens to share the cubin's name
+    return Launch((32 * warps, 1, 1), "Triton", shared) if 0 < warps <= 32 and shared >= 0 else None

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from tui.engine.errors import InputError, NoKernelsInSourceError
@@ -11,12 +12,15 @@ from tui.engine.names import base_name, told_apart
 from tui.engine.options import Options
 from tui.engine.readers.cubin import CubinCode, is_readable, too_old
 from tui.engine.sources import SourceFiles
+from tui.engine.streams import Limit
 from tui.engine.toolchain.attempt import CUBIN, PTX
 from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.includes import Unit, without_comments
 from tui.engine.toolchain.recipe import recipe_for
 
-_SIGNS = re.compile(rb'__global__|__device__|^\s*#\s*include\s*[<"]', re.MULTILINE)
+LIMIT = Limit(64 << 20, "source")
+_SIGNS = re.compile(rb'__global__|__device__|^[ \t]*#[ \t]*include\s*[<"]', re.MULTILINE)
+_EXAMPLES = 4
 _TEMPLATE = re.compile(
     r"template\s*<([^;{}]+?)>\s*[\w\s]*?(?:__launch_bounds__\s*\([^;{}]*?\)\s*)?__global__\b"
     r"(?:[\w\s]|__\w+__\s*\([^;{}]*?\))*?\b(?!__\w+__\b)(\w+)\s*\("
@@ -29,7 +33,12 @@ def recognise(head: bytes, path: Path) -> bool:
     return path.suffix.lower() in (".cu", ".cuh") or bool(_SIGNS.search(head))
 
 
+def belongs_in_folder(head: bytes, path: Path) -> bool:
+    return path.suffix.lower() == ".cu"
+
+
 def read(path: Path, options: Options) -> Report:
+    LIMIT.check(path)
     recipe = recipe_for(path, options)
     unit = Unit(recipe)
     wanted = unit.templates_among(recipe.instantiate)
@@ -67,8 +76,7 @@ def _unused_templates(path: Path, kernels: tuple[Kernel, ...]) -> list[str]:
         _namespaces_at(text, match.start()) + match[2]: [
             re.findall(r"\w+", part.partition("=")[0]) for part in match[1].split(",")
         ]
-        for match in _TEMPLATE.finditer(text)
-        if match[2] not in built
+        for match in islice((e for e in _TEMPLATE.finditer(text) if e[2] not in built), _EXAMPLES)
     }
     examples = [
         f"--instantiate '{name}<{', '.join(words[-1] for words in parameters if words)}>'"
@@ -78,7 +86,7 @@ def _unused_templates(path: Path, kernels: tuple[Kernel, ...]) -> list[str]:
         return []
     return [
         f"A template has no code until it is instantiated. For {path.name}, "
-        f"put values in: {' or '.join(examples[:4])}"
+        f"put values in: {' or '.join(examples)}"
     ]
 
 

@@ -1,25 +1,20 @@
 """A folder of inputs, such as a project or the cache of Triton, Inductor, CuPy or PyTorch."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from tui.engine.discovery import head_of, walk
 from tui.engine.errors import InputError, NoKernelsError, NoKernelsInSourceError
 from tui.engine.files import stamp_of
-from tui.engine.jobs import in_parallel, progress
+from tui.engine.jobs import checkpoint, in_parallel, progress
 from tui.engine.model import Report
 from tui.engine.options import Options
-from tui.engine.readers import (
-    amd_folder,
-    binary,
-    cuda_source,
-    gpuscout,
-    profile_csv,
-    roofline,
-    run_spec,
-)
+from tui.engine.readers import amd_folder, cuda_source, roofline
 from tui.engine.readers.formats import profiles_first, read_file, reader_for
+from tui.engine.streams import text_in
 
 
 def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:
@@ -30,12 +25,12 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
     kept = {each.path: each for each in (previous.members if previous else ())}
     stamps = {}
     paths, headers = [], []
-    for place, names in walk(folder):
+    for place, names in list(walk(folder)):  # a folder past the limit is refused before any reading
         stamps[place] = stamp_of(place)  # changes when a file is added
         if amd_folder.is_workload(names):
             paths.append(place)
             continue
-        paths += [place / name for name in names if _is_input(place / name, names)]
+        paths += _inputs(place, names)
         headers += [place / name for name in names if name.lower().endswith(".cuh")]
 
     def attempt(path: Path, options: Options = options) -> Report | InputError:
@@ -49,7 +44,7 @@ def read_folder(folder: Path, options: Options, previous: Report | None = None) 
     results = profiles_first(paths, options, attempt)
     # A header comes in through a file that includes it, and else on its own.
     included = {file.resolve() for each in results.values() for file in each.stamps}
-    alone = [each for each in headers if each.resolve() not in included and _has_kernels(each)]
+    alone = [each for each in headers if _has_kernels(each) and each.resolve() not in included]
     results.update(zip(alone, in_parallel(attempt, alone), strict=True))
     members, failures, hints = [], [], []
     for path, result in results.items():
@@ -90,12 +85,20 @@ def _rooflines_in(folder: Path, options: Options) -> Report | None:
 
 def _has_kernels(header: Path) -> bool:
     try:
-        return header.is_file() and b"__global__" in header.read_bytes()
-    except OSError:
+        return "__global__" in text_in(header, cuda_source.LIMIT)
+    except InputError:
         return False
 
 
-def _is_input(path: Path, neighbours: list[str]) -> bool:
+def _inputs(place: Path, names: list[str]) -> list[Path]:
+    @cache
+    def has_module() -> bool:
+        return any(_is_input(place / name, has_module) for name in names if name.endswith(".so"))
+
+    return [place / name for name in names if _is_input(place / name, has_module)]
+
+
+def _is_input(path: Path, has_module: Callable[[], bool]) -> bool:
     """Caches keep each kernel in several forms. The one that runs is the one to show."""
     if path.name.startswith(".") or not os.path.isfile(path):  # noqa: PTH113
         return False
@@ -104,22 +107,13 @@ def _is_input(path: Path, neighbours: list[str]) -> bool:
     if path.name.endswith(".cubin.cu"):  # CuPy
         return False
     is_built_into_module = path.suffix in (".o", ".cu") and path.with_name("build.ninja").exists()
-    modules = (path.with_name(name) for name in neighbours if name.endswith(".so"))
-    if is_built_into_module and any(_is_input(each, neighbours) for each in modules):  # PyTorch
+    if is_built_into_module and has_module():  # PyTorch
         return False
     if path.is_symlink() and path.resolve().parent == path.parent.resolve():  # libx.so -> libx.so.1
         return False
+    checkpoint()
     try:
-        head = head_of(path)
-    except InputError:
+        belongs = getattr(reader_for(head := head_of(path), path), "belongs_in_folder", None)
+        return bool(belongs and belongs(head, path))
+    except (InputError, OSError):
         return False
-    reader = reader_for(head, path)
-    if reader is cuda_source:
-        return path.suffix.lower() == ".cu"
-    if reader is profile_csv:
-        return path.suffix.lower() in profile_csv.ENDINGS
-    if reader is gpuscout:
-        return gpuscout.has_result_keys(head)
-    return reader not in (None, roofline, run_spec) and (
-        reader is not binary or binary.may_hold_kernels(path)
-    )

@@ -3,8 +3,9 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from tui.engine import cache, plugins
 from tui.engine.discovery import head_of
@@ -14,44 +15,38 @@ from tui.engine.jobs import in_parallel
 from tui.engine.model import Launch, Report
 from tui.engine.options import Options
 from tui.engine.project import FILE_NAME, find_project
-from tui.engine.readers import (
-    amd_folder,
-    binary,
-    cubin,
-    cuda_source,
-    gpuscout,
-    mt4g,
-    profile_csv,
-    ptx_source,
-    roofline,
-    run_spec,
-)
+from tui.engine.readers import profile_csv
+from tui.engine.streams import reading, refuse_utf16
 
 Outcome = TypeVar("Outcome", bound=Report | InputError)
 
 
 class Reader(Protocol):
+    """One that also has `belongs_in_folder(head, path)` is asked about the files of a folder."""
+
     def recognise(self, head: bytes, path: Path) -> bool: ...
 
     def read(self, path: Path, options: Options) -> Report: ...
 
 
-READERS: Sequence[Reader] = (
-    amd_folder,
-    cubin,
-    binary,
-    run_spec,
-    roofline,
-    mt4g,
-    gpuscout,
-    profile_csv,
-    ptx_source,
-    cuda_source,
+# Modules here. Each is imported only when those before it have declined a file.
+READERS = (
+    "amd_folder",
+    "profile_csv",
+    "cubin",
+    "binary",
+    "run_spec",
+    "roofline",
+    "mt4g",
+    "gpuscout",
+    "ptx_source",
+    "cuda_source",
 )
 
 
 def reader_for(head: bytes, path: Path) -> Reader | None:
-    return next((reader for reader in READERS if reader.recognise(head, path)), None)
+    readers = (cast("Reader", import_module(f"{__package__}.{name}")) for name in READERS)
+    return next((reader for reader in readers if reader.recognise(head, path)), None)
 
 
 def profiled_arch(reports: Iterable[Report]) -> str | None:
@@ -65,13 +60,10 @@ def profiles_first(
 ) -> dict[Path, Outcome]:
     """In the order given. A profile says which GPU the others are to be built for."""
 
-    def is_profile(path: Path) -> bool:
-        return path.suffix.lower() in profile_csv.ENDINGS
-
     def each_of(some: Sequence[Path], options: Options) -> dict[Path, Outcome]:
         return dict(zip(some, in_parallel(lambda path: attempt(path, options), some), strict=True))
 
-    outcomes = each_of([path for path in paths if is_profile(path)], options)
+    outcomes = each_of([path for path in paths if profile_csv.is_named_as_one(path)], options)
     arch = profiled_arch(each for each in outcomes.values() if isinstance(each, Report))
     others = [path for path in paths if path not in outcomes]
     outcomes |= each_of(others, replace(options, profiled_arch=arch or options.profiled_arch))
@@ -86,11 +78,10 @@ def read_file(path: Path, options: Options) -> Report:
     if reader is None and (content := plugins.converted(path)):
         return _converted(path, content, options)
     if reader is None:
+        refuse_utf16(head, path)
         raise InputError("\n".join([_why_foreign(head, path), *plugins.breakages()]))
-    try:
+    with reading(path):
         report = reader.read(path, options)
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}.") from error
     if not (report.kernels or report.rooflines or report.topology):
         raise NoKernelsError(f"{path} holds no kernels.")
     return _with_settings(report, options)
@@ -129,6 +120,6 @@ def _why_foreign(head: bytes, path: Path) -> str:
     if path.suffix == ".nsys-rep":
         export = "nsys stats --report cuda_gpu_trace --format csv --output ."
         return f"{path} opens as CSV. Make that with: {export} {path.name}"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return f"{path} is UTF-16 text. Save it as UTF-8."
+    if profile_csv.is_named_as_one(path):
+        return f"{path} is no profile, roofline or topology: its start {profile_csv.NO_HEADER}."
     return f"{path} is not CUDA source, PTX, a binary, a profile, a roofline or a topology."

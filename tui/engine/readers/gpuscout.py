@@ -3,10 +3,7 @@
 The file's own list of kernels loses entries from 13 up, so the listing is the list.
 """
 
-import gzip
-import json
 import re
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,9 +20,9 @@ from tui.engine.readers.gpuscout_findings import imported_findings
 from tui.engine.readers.gpuscout_measurements import live_registers, metrics_of, samples_of
 from tui.engine.sass.listing import listed_registers
 from tui.engine.sources import SourceFiles
+from tui.engine.streams import Limit, json_in, unpacked_head
 
-LARGEST = 1 << 30  # bytes of JSON
-_GZIP = b"\x1f\x8b"
+LIMIT = Limit(1 << 30, "a GPUscout result")
 _KEYS = re.compile(rb'"(analyses|binary_files)"\s*:')
 
 
@@ -33,23 +30,20 @@ def recognise(head: bytes, path: Path) -> bool:
     return _json_head(head).startswith(b"{")
 
 
-def has_result_keys(head: bytes) -> bool:
+def belongs_in_folder(head: bytes, path: Path) -> bool:
     return bool(_KEYS.search(_json_head(head)))
 
 
 def _json_head(head: bytes) -> bytes:
-    if head.startswith(_GZIP):
-        try:
-            head = zlib.decompressobj(wbits=31).decompress(head, len(head) * 16)
-        except zlib.error:
-            return b""
-    return head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
+    return unpacked_head(head).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
 
 
 def read(path: Path, options: Options) -> Report:
     progress(f"Reading {path.name}")
     stamps = {path: stamp_of(path)}
-    document = _load(path)
+    document = json_in(path, LIMIT)
+    if "schema" in document and "kernels" in document:
+        raise InputError(f"{path} is gpulens's own output. Give the file that it was made from.")
     if "binary_files" not in document:
         raise InputError(f"{path} is JSON, but no GPUscout result: it has no 'binary_files'.")
     try:
@@ -59,22 +53,6 @@ def read(path: Path, options: Options) -> Report:
             f"{path} is not laid out as GPUscout writes it ({type(error).__name__}: {error})."
         ) from error
     return Report(path, "GPUscout result", told_apart(kernels), notes=tuple(notes), stamps=stamps)
-
-
-def _load(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        is_packed = file.read(2) == _GZIP
-    try:
-        with gzip.open(path) if is_packed else path.open("rb") as stream:
-            if stream.seek(LARGEST) == LARGEST and stream.read(1):
-                raise InputError(f"{path} is over {LARGEST >> 30} GiB of JSON, the most it can be.")
-            stream.seek(0)
-            document: dict[str, Any] = json.load(stream)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path} is a damaged or cut-off gzip file.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged or cut-off JSON: {error}.") from error
-    return document
 
 
 def _kernels(

@@ -1,76 +1,69 @@
 """MT4G's topologies, as CSV (to v0.1.0) and as JSON. Both are read by key, never by position."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from tui.engine.errors import InputError
-from tui.engine.files import read_text, stamp_of
+from tui.engine.files import stamp_of
 from tui.engine.model import Report
 from tui.engine.options import Options
+from tui.engine.streams import Limit, json_in, text_in
 from tui.engine.topology import Level, Topology
+from tui.engine.words import shortened
 
-_MOST_BYTES = 16 << 20
-_SECTIONS = {
-    "L1_DATA_CACHE": "L1", "L2_DATA_CACHE": "L2", "MAIN_MEMORY": "DRAM", "SHARED_MEMORY": "shared",
-    "TEXTURE_CACHE": "texture", "READ-ONLY_CACHE": "read-only", "CONSTANT_L1_CACHE": "constant L1",
-    "CONST_L1_5_CACHE": "constant L1.5",
-}  # fmt: skip
-_NODES = {
-    "l1": "L1", "l2": "L2", "l3": "L3", "main": "DRAM", "shared": "shared", "texture": "texture",
-    "readOnly": "read-only", "scalarL1": "scalar L1", "constant": "constant",
-}  # fmt: skip
-_SIZES = {
-    "b": 1,
-    "kib": 1 << 10,
-    "mib": 1 << 20,
-    "gib": 1 << 30,
-    "kb": 1 << 10,
-    "mb": 1 << 20,
-    "gb": 1 << 30,
-}
+LIMIT = Limit(16 << 20, "a topology")
+# In the order in which they are shown: the name, the CSV's section, and the JSON's node.
+_LEVELS = (
+    ("L1", "L1_DATA_CACHE", "l1"),
+    ("L2", "L2_DATA_CACHE", "l2"),
+    ("L3", None, "l3"),
+    ("DRAM", "MAIN_MEMORY", "main"),
+    ("shared", "SHARED_MEMORY", "shared"),
+    ("texture", "TEXTURE_CACHE", "texture"),
+    ("read-only", "READ-ONLY_CACHE", "readOnly"),
+    ("scalar L1", None, "scalarL1"),
+    ("constant", None, "constant"),
+    ("constant L1", "CONSTANT_L1_CACHE", None),
+    ("constant L1.5", "CONST_L1_5_CACHE", None),
+)
+_SECTIONS = {section: name for name, section, _ in _LEVELS}
+_NODES = {node: name for name, _, node in _LEVELS}
+_SIZE = re.compile(r"(\d{1,15}(?:[.,]\d+)?(?:e\+?\d\d?)?) *(?:([kmg])i?)?(?:b|bytes?)?", re.I)
 _SIZE_KEYS = ("size", "totalGlobalMem", "sharedMemPerMultiProcessor", "totalConstMem")
-_KEY = re.compile(r"size|\w+_[\w-]+", re.IGNORECASE)
-_ROW = re.compile(rb'(?im)^"?(GPU_INFORMATION|L[12]_DATA_CACHE|MAIN_MEMORY)"?\s*[;,\t]')
+_KEY = re.compile(r"size|(?=.+_.)[\w-]+", re.IGNORECASE)
+_ROW = re.compile(r'(?im)^[" ]*(?:GPU_INFORMATION|L[12]_DATA_CACHE|MAIN_MEMORY)[" ]*([;,\t])')
+_MARKS = re.compile(r'"(multiProcessorCount|computeCapability|totalGlobalMem|p-chase)"')
 
 
 def recognise(head: bytes, path: Path) -> bool:
-    text = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if text.startswith(b"{"):
-        marks = (
-            b'"multiProcessorCount"',
-            b'"computeCapability"',
-            b'"totalGlobalMem"',
-            b'"p-chase"',
-        )
-        return (
-            any(each in text for each in marks)
-            and b'"binary_files"' not in text
-            and b'"analyses"' not in text
-        )
+    text = head.decode("utf-8-sig", "replace").lstrip().replace("\r", "\n")
+    if text.startswith("{"):
+        return bool(_MARKS.search(text)) and not re.search('"(binary_files|analyses)"', text)
     return bool(_ROW.search(text))
 
 
+def belongs_in_folder(head: bytes, path: Path) -> bool:
+    return True
+
+
 def read(path: Path, options: Options) -> Report:
-    stamps = {path: stamp_of(path)}
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path} is over {_MOST_BYTES >> 20} MiB, far more than a topology.")
-    text = read_text(path)
+    stamps, text = {path: stamp_of(path)}, text_in(path, LIMIT)
     try:
-        topology = (
-            _from_json(json.loads(text), path)
-            if text.lstrip().startswith("{")
-            else _from_csv(text, path)
-        )
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: this is not whole JSON: {error.msg}.") from error
-    except (AttributeError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        is_json = text.lstrip().startswith("{")
+        name, levels, facts = _from_json(path) if is_json else _from_csv(text, path)
+    except (AttributeError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is not laid out as MT4G writes it ({error}).") from error
-    if not (topology.levels or topology.facts):
+    if not (levels or facts):
         raise InputError(f"{path} describes no memory.")
+    order = [each for each, _, _ in _LEVELS]
+    levels.sort(key=lambda each: (*order, each.name).index(each.name))
+    topology = Topology(name or path.stem, tuple(levels), facts)
     return Report(path, "MT4G topology", (), stamps=stamps, topology=topology)
+
+
+_Parts = tuple[str, list[Level], dict[str, str]]  # the GPU's name, its levels and its facts
 
 
 def _label(key: str) -> str:
@@ -79,6 +72,17 @@ def _label(key: str) -> str:
 
 def _number(text: str) -> float | None:
     return float(text.replace(",", ".")) if re.fullmatch(r"\d{1,15}([.,]\d+)?", text) else None
+
+
+def _size(text: str, place: str) -> int:
+    """MT4G's units are powers of 1024, however they are spelled."""
+    match = _SIZE.fullmatch(text.strip())
+    # Bytes are whole, so a mark before three digits of them would be between thousands.
+    if match is None or (not match[2] and re.search(r"[.,]\d{3}$", match[1])):
+        raise InputError(f"{place}: '{shortened(text.strip(), 40)}' is not a size.")
+    return round(
+        float(match[1].replace(",", ".")) * 1024 ** " kmg".index((match[2] or " ").lower())
+    )
 
 
 def _runs(cells: list[str]) -> list[tuple[str, list[str]]]:
@@ -92,32 +96,30 @@ def _runs(cells: list[str]) -> list[tuple[str, list[str]]]:
     return [each for each in runs if each[1]]
 
 
-def _from_csv(text: str, path: Path) -> Topology:
-    name, levels, facts = path.stem, [], {}
-    separator = next(each for each in ";\t," if each in text)
-    for number, line in enumerate(text.splitlines(), 1):
-        # One published file lacks a separator after a quoted unit, so a quote ends a cell too.
-        cells = re.findall(rf'"[^"]*"|[^"{separator}]+', line)
-        section, *rest = [text for each in cells if (text := each.strip().strip('"').strip())] or [
+def _from_csv(text: str, path: Path) -> _Parts:
+    levels, facts = [], {}
+    separator = row[1] if (row := _ROW.search(text)) else ";"
+    # Quotes end a cell: one published file lacks a separator after one, and a spreadsheet that
+    # expects commas quotes whole lines. Only between commas do they also hold a cell together.
+    cell = re.compile(r'"[^"]*"|[^",]+' if separator == "," else rf'[^"{separator}]+')
+    for number, line in enumerate(text.split("\n"), 1):
+        section, *rest = [*filter(None, (each.strip('" \t') for each in cell.findall(line)))] or [
             ""
         ]
         if section.upper() in _SECTIONS and (runs := _runs(rest)):
             levels.append(_csv_level(_SECTIONS[section.upper()], runs, f"{path}:{number}"))
         elif section.upper().endswith("_INFORMATION"):
             facts.update({_label(key): " ".join(values) for key, values in _runs(rest)})
-    return Topology(facts.pop("gpu name", name), _in_order(levels), facts)
+    return facts.pop("gpu name", ""), levels, facts
 
 
 def _csv_level(name: str, runs: list[tuple[str, list[str]]], place: str) -> Level:
     size = latency = None
     is_least, facts = False, {}
     for key, (value, *units) in runs:
-        unit = units[0].lower() if units else ""
         if key == "size":
-            if (amount := _number(value)) is None or unit not in _SIZES:
-                raise InputError(f"{place}: '{value} {unit}' is not a size.")
-            size, is_least = round(amount * _SIZES[unit]), ">=" in units
-        elif key == "load_latency" and unit == "cycles":
+            size, is_least = _size(f"{value} {units[0] if units else '?'}", place), ">=" in units
+        elif key == "load_latency" and units and units[0].lower() == "cycles":
             latency = _number(value)
         else:
             facts[_label(key)] = " ".join([value, *units])
@@ -127,69 +129,60 @@ def _csv_level(name: str, runs: list[tuple[str, list[str]]], place: str) -> Leve
     return Level(name, size, latency, is_least, facts)
 
 
-def _in_order(levels: list[Level]) -> tuple[Level, ...]:
-    first = ["L1", "L2", "L3", "DRAM", "shared"]
-    return tuple(sorted(levels, key=lambda each: (*first, each.name).index(each.name)))
+def _amount(leaf: Any) -> Any:
+    if not isinstance(leaf, Mapping):
+        return leaf
+    return next(
+        (leaf[k] for k in ("value", "size", "mean", "measuredBandwidth") if k in leaf), None
+    )
 
 
 def _figure(leaf: Any) -> float | None:
-    if isinstance(leaf, Mapping):
-        leaf = next(
-            (leaf[key] for key in ("value", "size", "mean", "measuredBandwidth") if key in leaf),
-            None,
-        )
-    is_number = isinstance(leaf, int | float) and not isinstance(leaf, bool)
-    return leaf if is_number and 0 <= leaf < 1e30 else None
+    amount = _amount(leaf)
+    amount = _number(amount.strip()) if isinstance(amount, str) else amount
+    is_number = isinstance(amount, int | float) and not isinstance(amount, bool)
+    return amount if is_number and 0 <= amount < 1e30 else None
 
 
-def _facts(node: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for key, leaf in node.items():
-        if (value := _figure(leaf)) is not None:
-            about = leaf if isinstance(leaf, Mapping) else {}
-            unit = about.get("unit", "GiB/s" if "measuredBandwidth" in about else "")
-            doubt = "(unresolved)" * (about.get("confidence") == 0)
-            yield (
-                _label(key),
-                " ".join(
-                    filter(None, [f"{round(value, 1):,}".removesuffix(".0"), str(unit), doubt])
-                ),
-            )
-        elif isinstance(leaf, Mapping) and "major" in leaf:
-            yield _label(key), f"{leaf['major']}.{leaf.get('minor', 0)}"
-        elif isinstance(leaf, list):
-            yield (
-                _label(key),
-                ", ".join(map(str, leaf))
-                if all(isinstance(e, str) for e in leaf)
-                else f"{len(leaf)} groups",
-            )
-        elif isinstance(leaf, str | bool):
-            yield _label(key), leaf if isinstance(leaf, str) else "yes" if leaf else "no"
+def _fact(leaf: Any) -> str | None:
+    about = leaf if isinstance(leaf, Mapping) else {}
+    if isinstance(leaf, str | bool):
+        return leaf if isinstance(leaf, str) else "yes" if leaf else "no"
+    if isinstance(leaf, list):
+        return ", ".join(leaf) if all(isinstance(e, str) for e in leaf) else f"{len(leaf)} groups"
+    if (value := _figure(leaf)) is not None:
+        unit = str(about.get("unit", "GiB/s" if "measuredBandwidth" in about else "")).strip()
+        doubt = "(unresolved)" * (_figure(about.get("confidence")) == 0)
+        return " ".join(filter(None, [f"{round(value, 1):,}".removesuffix(".0"), unit, doubt]))
+    if major := _figure(about.get("major")):
+        return f"{major:g}.{_figure(about.get('minor')) or 0:g}"
+    return None
 
 
-def _json_level(name: str, node: Mapping[str, Any]) -> Level:
-    size_key = next((key for key in _SIZE_KEYS if key in node), "")
-    size = _figure(node.get(size_key))
-    is_unresolved = (
-        isinstance(node.get(size_key), Mapping) and node[size_key].get("confidence") == 0
-    )
-    facts = _facts({key: leaf for key, leaf in node.items() if key not in (size_key, "latency")})
-    return Level(
-        name,
-        round(size) if size else None,
-        _figure(node.get("latency")),
-        is_unresolved,
-        dict(facts),
-    )
+def _facts(node: Mapping[str, Any]) -> dict[str, str]:
+    return {_label(key): text for key, leaf in node.items() if (text := _fact(leaf)) is not None}
 
 
-def _from_json(document: Mapping[str, Any], path: Path) -> Topology:
-    memory, levels = document.get("memory") or {}, []
+def _json_level(name: str, node: Mapping[str, Any], path: Path) -> Level:
+    key = next((key for key in _SIZE_KEYS if key in node), "")
+    amount, about = _amount(node.get(key)), node[key] if isinstance(node.get(key), Mapping) else {}
+    size = None
+    if _figure(amount) or (isinstance(amount, str) and amount.strip()):
+        unit = "" if str(amount)[-1].isalpha() else about.get("unit") or ""
+        size = _size(f"{amount} {unit}", f"{path}, {name}") or None
+    facts = _facts({each: leaf for each, leaf in node.items() if each not in (key, "latency")})
+    is_unresolved = _figure(about.get("confidence")) == 0
+    return Level(name, size, _figure(node.get("latency")), is_unresolved, facts)
+
+
+def _json_levels(memory: Mapping[str, Any], path: Path) -> Iterator[Level]:
     for key, node in memory.items():
-        levels.append(_json_level(_NODES.get(key, key), node or {}))
-        inner = {
-            k: each for k, each in (node or {}).items() if key == "constant" and k.startswith("l1")
-        }
-        levels += [_json_level(f"constant {k.upper()}", each) for k, each in inner.items()]
-    facts = dict(_facts({**(document.get("general") or {}), **(document.get("compute") or {})}))
-    return Topology(facts.pop("name", path.stem), _in_order(levels), facts)
+        yield _json_level(_NODES.get(key, key), node or {}, path)
+        for inner in (each for each in node or () if key == "constant" and each.startswith("l1")):
+            yield _json_level(f"constant {inner.upper()}", node[inner], path)
+
+
+def _from_json(path: Path) -> _Parts:
+    document = json_in(path, LIMIT)
+    facts = _facts({**(document.get("general") or {}), **(document.get("compute") or {})})
+    return facts.pop("name", ""), [*_json_levels(document.get("memory") or {}, path)], facts

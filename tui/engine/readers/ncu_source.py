@@ -1,7 +1,7 @@
 """Nsight Compute's source page, as CSV: each instruction, with its samples and counts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -10,7 +10,7 @@ import numpy as np
 from tui.engine.counters.profile import Column
 from tui.engine.errors import InputError
 from tui.engine.model import Executed, Location, Samples
-from tui.engine.readers.ncu_numbers import joined, numbers
+from tui.engine.readers.numbers import wholes
 from tui.engine.readers.tables import Rows, columns_of, picker
 
 _SAMPLES, _WARPS, _THREADS = "samples", "warps", "threads"
@@ -119,8 +119,8 @@ class _Launch:
     def code(self) -> ProfiledCode:
         addresses = sorted(self.texts)
         start, cells = addresses[0], [*chain.from_iterable(map(self.cells.__getitem__, addresses))]
-        counts = np.nan_to_num(numbers(joined(cells), "")[: len(cells)]).clip(0, 1e18)
-        columns = counts.reshape(len(addresses), -1).T
+        counts = np.nan_to_num(wholes(cells)).clip(0, 1e18)
+        columns = counts.reshape(len(addresses), len(self.figures)).T
         return ProfiledCode(
             self.name,
             [each - start for each in addresses],
@@ -142,15 +142,17 @@ def _figure_columns(columns: dict[str, int]) -> dict[str, int]:
     return found | {f"stall {_REASONS.get(reason, reason)}": at for reason, at in stalls}
 
 
-def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> SourcePage:
-    page = SourcePage([], {}, False)
+def read(rows: Rows) -> SourcePage:
+    page, seen = SourcePage([], {}, False), dict[str, list[ProfiledCode]]()
     launch, file, place = _Launch("unnamed kernel"), "", None
-    address_at = text_at = width = -1
-    cells_of = picker([])
-    for row in chain([first], rest):
+    address_at = text_at = -1
+    header, figures, cells_of = rows.header, dict[str, int](), picker([])
+    if any(row[2:] and any(e[:2] == "0x" for e in row[:3]) for row in rows.above):
+        raise rows.damaged("is the first header, and instructions come before it")
+    for row in chain(filter(None, rows.above), [rows.header], rows):
         if len(row) > address_at >= 0 and row[address_at][:2] in ("0x", "0X"):
-            if len(row) < width:
-                raise rows.damaged(f"has {len(row)} of {width} cells, so the export is cut short")
+            if len(row) != len(header):
+                rows.fit(row, header)
             try:
                 address = int(row[address_at], 16)
             except ValueError:
@@ -162,38 +164,37 @@ def read_source(rows: Rows, first: list[str], rest: Iterator[list[str]]) -> Sour
             continue
         head, value = row[0].strip().lower(), row[1] if row[1:] else ""
         if head == "file path":
-            file, page.has_lines = value, True
+            file, page.has_lines = value.strip(), True
         elif head in ("kernel name", "function name"):
-            if head == "kernel name" or value != launch.name or file in launch.files:
-                _add(page, launch, rows)
-                launch = _Launch(value)
+            if head == "kernel name" or value.strip() != launch.name or file in launch.files:
+                _add(page, seen.setdefault(launch.name, []), launch, rows)
+                launch = _Launch(value.strip())
+                launch.figures = list(figures)
             launch.files.add(file)
         elif {"address", "source"} <= (columns := columns_of(row)).keys():
             figures = _figure_columns(columns)
-            address_at, text_at, width = columns["address"], columns["source"], len(row)
+            if columns.get("line no") or (launch.texts and list(figures) != launch.figures):
+                raise rows.damaged("has other columns than ncu wrote, or has them in another order")
+            address_at, text_at, header = columns["address"], columns["source"], row
             launch.figures, cells_of = list(figures), picker(list(figures.values()))
-        elif head.isdecimal() and file:
+        elif head.isdecimal() and len(head) < 10 and file:
             place = Location(file, int(head))
             if value != _NO_SOURCE:
                 page.sources.setdefault(file, {})[place.line] = value
-        elif len(row) == width and row[address_at].strip(" .-"):
+        elif len(row) == len(header) and address_at >= 0 and row[address_at].strip(" .-"):
             raise rows.damaged("has no address")
-    _add(page, launch, rows)
+    _add(page, seen.setdefault(launch.name, []), launch, rows)
     if not page.kernels:
         raise InputError(f"{rows.path} holds no machine code. Export it with --print-source sass.")
     return page
 
 
-def _add(page: SourcePage, launch: _Launch, rows: Rows) -> None:
+def _add(page: SourcePage, namesakes: list[ProfiledCode], launch: _Launch, rows: Rows) -> None:
     if not launch.texts:
         return
     new = launch.code()
-    for old in page.kernels:
-        if (
-            old.name == new.name
-            and old.offsets == new.offsets
-            and (old.texts == new.texts or old.start != new.start)
-        ):
+    for old in namesakes:
+        if old.offsets == new.offsets and (old.texts == new.texts or old.start != new.start):
             old.launches += 1
             for name, counts in new.figures.items():
                 old.figures[name] = old.figures.get(name, 0) + counts
@@ -203,3 +204,4 @@ def _add(page: SourcePage, launch: _Launch, rows: Rows) -> None:
     if not page.has_lines and not re.search(ending, new.texts[-1], re.IGNORECASE):
         raise rows.damaged(f"ends {new.name} in the middle of its code, so the export is cut short")
     page.kernels.append(new)
+    namesakes.append(new)

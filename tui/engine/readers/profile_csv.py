@@ -3,46 +3,57 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from tui.engine.errors import InputError, NoKernelsInSourceError
 from tui.engine.files import stamp_of
 from tui.engine.jobs import progress
 from tui.engine.model import Report
 from tui.engine.options import Options
+from tui.engine.readers.tables import LOG, Rows, names_in, rows_of
+from tui.engine.streams import unpacked_head
 from tui.engine.words import shortened
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the pages' readers are imported late, as they bring in NumPy
     from tui.engine.readers.profile_kernels import Export
 
-ENDINGS = (".csv", ".ncu-rep")
+NO_HEADER = "has no header of ncu's raw, details or source page, nor of nsys's cuda_gpu_trace"
 _REPORT = b"NVR\0"
-_TITLE = re.compile(r'"?(?:kernel name|function name|file path)"?[,;\t]', re.IGNORECASE)
-_HEADER = re.compile(
-    r'(?=[^,;\t]*([,;\t]))(?:(?P<titled>"?address"?[,;\t]\s*"?source\b|"?line no\b'
-    r'|"?#"?[,;\t] *"?(?:address|source)\b)|"?id"?[,;\t].*\w__\w|"?kernel name"?[,;\t].*__\w+\.\w'
-    r'|.*[,;\t] *"?(?:kernel name|metric name|grdx)"?\s*(?:[,;\t]|$))',
-    re.IGNORECASE,
-)
+_OTHERS = (".cu", ".cuh", ".ptx", ".py", ".md", ".json", ".toml")
+_METRIC = re.compile(r"(?=.*__)[a-z][\w.]+")
+
+
+def is_named_as_one(path: Path) -> bool:
+    return path.name.lower().endswith((".csv", ".csv.gz", ".ncu-rep"))
+
+
+def belongs_in_folder(head: bytes, path: Path) -> bool:
+    return is_named_as_one(path)
+
+
+def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw"] | None:
+    """Of which these are the columns."""
+    if "grdx" in names:
+        return "trace"
+    if "metric name" in names:
+        return "details"
+    if "source" in names[1:3] and names[0] in ("address", "line no", "#"):
+        return "source"
+    if names[:1] in (["kernel name"], ["function name"]):  # or it is a source page's title
+        return "raw" if any("." in each and _METRIC.fullmatch(each) for each in names) else None
+    is_launches = "id" in names or "kernel name" in names
+    return "raw" if is_launches and any(map(_METRIC.fullmatch, names)) else None
 
 
 def recognise(head: bytes, path: Path) -> bool:
     if head.startswith(_REPORT) or path.suffix.lower() == ".ncu-rep":
         return True
-    if b"\0" in head or path.suffix.lower() in (".cu", ".cuh", ".py", ".md", ".json", ".ptx"):
+    head = unpacked_head(head)
+    is_other = b"\0" in head or head.startswith(b"{") or path.suffix.lower() in _OTHERS
+    if is_other and not is_named_as_one(path):
         return False
     lines = head.decode("utf-8-sig", "replace").splitlines()
-    return any(
-        each.startswith(("==PROF==", "==WARNING==", "==ERROR=="))
-        or _HEADER.match(each)
-        or _TITLE.match(each)
-        for each in lines
-    )
-
-
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == _REPORT
+    return any(LOG.match(each) or _page_of(names_in(each)) for each in lines)
 
 
 def read(path: Path, options: Options) -> Report:
@@ -50,12 +61,11 @@ def read(path: Path, options: Options) -> Report:
 
     progress(f"Reading {path.name}")
     stamps = {path: stamp_of(path)}
-    if is_report(path):
-        exports = _exports_of_report(path)
-    elif path.suffix.lower() == ".ncu-rep":
+    with path.open("rb") as file:
+        is_report = file.read(4) == _REPORT
+    if path.suffix.lower() == ".ncu-rep" and not is_report:
         raise InputError(f"{path} is damaged: it does not start as Nsight Compute's reports do.")
-    else:
-        exports = [_export(path)]
+    exports = _exports_of_report(path) if is_report else [_export(path)]
     kernels, notes = kernels_of(exports, options)
     kind = f"{exports[0].profile.origin if exports[0].profile else 'Nsight Compute'} profile"
     return Report(path, kind, kernels, notes=notes, stamps=stamps, exports=tuple(exports))
@@ -77,28 +87,25 @@ def _exports_of_report(path: Path) -> list["Export"]:
 
 
 def _export(path: Path) -> "Export":
-    from tui.engine.readers import ncu_metrics, ncu_source, nsys_trace
+    from tui.engine.readers import ncu_details, ncu_raw, ncu_source, nsys_trace
     from tui.engine.readers.profile_kernels import Export
-    from tui.engine.readers.tables import columns_of, rows_of
 
-    with rows_of(path, _HEADER, _TITLE) as rows:
-        if not rows.has_header:
-            said = f" ncu said: {shortened(rows.log[0], 160)}" if rows.log else ""
-            message = f"{path} holds no launches, only ncu's messages.{said}"
-            if not said:
-                message = f"{path} holds no launches: it has no header of ncu's or nsys's tables."
-            if "No lineinfo" in said:  # the report's other pages are sound
-                hint = "Build with -lineinfo, or export with --print-source sass."
-                raise NoKernelsInSourceError(f"{message} {hint}", has_templates=False)
-            raise InputError(message)
-        rest = iter(rows)
-        first = next(rest)
-        columns = columns_of(first)
-        if "grdx" in columns:
-            return Export(path, nsys_trace.read_trace(rows, first, rest))
-        is_titled = sum(map(bool, first)) == 2 and not re.fullmatch(
-            r"[\w.]+__[\w.]+\.\w+", first[1]
-        )
-        if is_titled or "source" in columns:
-            return Export(path, page=ncu_source.read_source(rows, first, rest))
-        return Export(path, ncu_metrics.read_metrics(rows, first, rest))
+    with rows_of(path, _page_of) as rows:
+        page = _page_of([each.strip().lower() for each in rows.header])
+        if page is None:
+            raise _why_no_table(rows)
+        if page == "source":
+            return Export(path, page=ncu_source.read(rows))
+        reader = {"trace": nsys_trace.read, "details": ncu_details.read, "raw": ncu_raw.read}
+        return Export(path, reader[page](rows))
+
+
+def _why_no_table(rows: Rows) -> InputError:
+    if not rows.log:
+        return InputError(f"{rows.path} holds no launches: it {NO_HEADER}.")
+    said = shortened(rows.log[0], 160)
+    message = f"{rows.path} holds no launches, only ncu's messages. ncu said: {said}"
+    if "No lineinfo" in said:  # the report's other pages are sound
+        hint = "Build with -lineinfo, or export with --print-source sass."
+        return NoKernelsInSourceError(f"{message} {hint}", has_templates=False)
+    return InputError(message)

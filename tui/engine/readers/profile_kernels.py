@@ -1,7 +1,7 @@
 """The kernels of a profile, from one of its exports or from several together."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -11,7 +11,7 @@ from pathlib import Path
 from tui.engine.counters.profile import DURATION, Launches, Profile, merged
 from tui.engine.errors import InputError
 from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources
-from tui.engine.names import base_name, best_named, demangle, short_name, told_apart
+from tui.engine.names import base_name, best_named, demangle, name_key, short_name, told_apart
 from tui.engine.occupancy.devices import find_device
 from tui.engine.options import Options
 from tui.engine.readers import nsys_trace
@@ -35,14 +35,10 @@ def _base(name: str) -> str:
 
 
 def _names(export: Export) -> Counter[str]:
+    launched = Counter(each.name for each in (export.profile.dispatches if export.profile else ()))
+    for code in export.page.kernels if export.page else ():
+        launched[code.name] += code.launches
     counts: Counter[str] = Counter()
-    if export.profile:
-        launched = Counter(each.name for each in export.profile.dispatches)
-    else:
-        launched = sum(
-            (Counter({e.name: e.launches}) for e in (export.page.kernels if export.page else ())),
-            Counter(),
-        )
     for name, count in launched.items():
         counts[_base(name)] += count
     return counts
@@ -180,13 +176,21 @@ def _paired(
     rows: dict[tuple[str, str | None], list[int]] = {}
     for row, dispatch in enumerate(profile.dispatches if profile else ()):
         rows.setdefault((dispatch.name, dispatch.arch), []).append(row)
-    left = list(codes)
+    left, alike = dict.fromkeys(codes), defaultdict(list)
+    for each in codes:
+        alike[name_key(each.name)].append(each)
     for (name, _), some in rows.items():
+        namesakes = [each for each in alike[name_key(name)] if each in left]
+        found = best_named(name, namesakes, _name_of) or best_named(name, [*left], _name_of)
         # Names that were cut alike are told apart by their order, which both pages share.
-        code = next(iter(best_named(name, left, lambda each: each.name)), None)
-        left = [each for each in left if each is not code]
+        if code := next(iter(found), None):
+            del left[code]
         yield name, Launches(((profile, some),)) if profile else None, code
     yield from ((each.name, None, each) for each in left)
+
+
+def _name_of(code: ProfiledCode) -> str:
+    return code.name
 
 
 def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.errors import InputError
-from tui.engine.files import Scratch, read_text, stamp_of
+from tui.engine.files import Scratch, stamp_of
 from tui.engine.model import Build, Kernel, Report
 from tui.engine.names import told_apart
 from tui.engine.options import Options
@@ -13,26 +13,31 @@ from tui.engine.ptx import PtxModule
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.sass.abi import arch_number
 from tui.engine.sources import SourceFiles
+from tui.engine.streams import Limit, text_in
 from tui.engine.toolchain.attempt import CUBIN
 from tui.engine.toolchain.compiler import assemble
 from tui.engine.toolchain.recipe import COMMAND_LINE, OLDEST_ARCH, recipe_for
 
-_HEADER = re.compile(rb"^(\xef\xbb\xbf)?\s*\.version\s+\d+\.\d", re.MULTILINE)
+LIMIT = Limit(256 << 20, "PTX")
+# Source code can hold PTX in a string, so nothing but comments may come first.
+_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|//[^\r\n]*|/\*.*?\*/)*+\.version\s+\d+\.\d", re.DOTALL
+)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _FOR_THE_ASSEMBLER = ("--ptxas-options", "--maxrregcount")
 
 
 def recognise(head: bytes, path: Path) -> bool:
-    match = _HEADER.search(head)
-    # Source code can hold PTX in a string, so nothing but comments may come first.
-    before = (
-        re.sub(rb"//[^\n]*|/\*.*?\*/", b"", head[: match.start()], flags=re.S) if match else b""
-    )
-    return match is not None and not before.removeprefix(b"\xef\xbb\xbf").strip()
+    return bool(_START.match(head))
+
+
+def belongs_in_folder(head: bytes, path: Path) -> bool:
+    return True
 
 
 def read(path: Path, options: Options) -> Report:
     stamps = {path: stamp_of(path)}
-    kernels, build = assembled(read_text(path), path, options)
+    kernels, build = assembled(text_in(path, LIMIT), path, options)
     return Report(path, "PTX", told_apart(kernels), build=build, stamps=stamps)
 
 
@@ -52,12 +57,15 @@ def assembled(text: str, path: Path, options: Options) -> tuple[list[Kernel], Bu
         for each in recipe.settings
     )  # fmt: skip
     # The assembler refuses any byte outside ASCII, even in a comment.
-    plain = re.sub(r"//[^\n]*", lambda match: ascii_only(match[0]), text).rstrip("\0")
+    plain = _COMMENT.sub(lambda match: _ascii_only(match[0]), text).rstrip("\0")
+    if "\0" in plain:
+        line = plain.count("\n", 0, plain.index("\0")) + 1
+        raise InputError(f"{path}:{line}: this line of PTX has a NUL byte, so the file is damaged.")
     scratch = Scratch()
     recipe, attempt = assemble(plain, replace(recipe, settings=settings), scratch.path)
     code = CubinCode(scratch.path / CUBIN, str(path), SourceFiles(path), scratch, text)
     return code.kernels(attempt), recipe.build(attempt.compiler)
 
 
-def ascii_only(text: str) -> str:
+def _ascii_only(text: str) -> str:
     return text.encode("ascii", "replace").decode()

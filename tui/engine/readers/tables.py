@@ -1,13 +1,11 @@
 """The rows of a profiler's CSV, which can have the program's own output above and among them."""
 
 import csv
-import gzip
 import re
-import zlib
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from io import TextIOWrapper
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -15,104 +13,116 @@ from typing import TextIO
 
 from tui.engine.errors import InputError
 from tui.engine.jobs import checkpoint
+from tui.engine.streams import Limit, as_text
 
-MOST_BYTES = 4 << 30
-_LONGEST_LINE = 1 << 25
-Pattern = re.Pattern[str]
-_LOG = re.compile(r"==(PROF|WARNING|ERROR)==")
-_NOTHING = re.compile("(?!)")
+LIMIT = Limit(4 << 30, "a profile")
+MOST_COLUMNS = 100_000
+MOST_VALUES = 500_000_000  # launches times counters: 180,000 launches of a full MI300X profile
+_LONGEST_LINE = 4 << 20
+LOG = re.compile(r"==(PROF|WARNING|ERROR)==")
+_SEPARATOR = re.compile(r"[,;\t]")
+IsHeader = Callable[[list[str]], object]
+"""Judges a line by `names_in` it."""
 
 
-def header_naming(columns: str) -> Pattern:
-    """For a table whose header has one of those columns, and no titles."""
-    named = rf'(?:^|.*[,;\t]) *"?(?:{columns})"?\s*(?:[,;\t]|$)'
-    return re.compile(rf"(?=[^,;\t]*([,;\t]))(?P<titled>){named}", re.IGNORECASE)
+def names_in(line: str) -> list[str]:
+    """A rough split that is right for a header, and safe for any other line."""
+    separator = _SEPARATOR.search(line)
+    return [e.strip('" \t\n') for e in line.lower().split(separator[0])] if separator else []
+
+
+def header_naming(*columns: str) -> IsHeader:
+    return frozenset(columns).intersection
 
 
 class Rows:
-    """From the header on. Its group 1 is the separator, and `titled` keeps the titles above."""
+    """Those under the header. With no header, that is empty and so are they."""
 
-    def __init__(self, path: Path, file: TextIO, header: Pattern, title: Pattern) -> None:
-        self.path, self._skipped, self.log = path, 0, list[str]()
+    def __init__(self, path: Path, file: TextIO, is_header: IsHeader) -> None:
+        self.path, self._number, self.log = path, 0, list[str]()
         self.has_last_line_end = True
-        lines = self._lines(file)
-        titles: list[str] = []
+        lines, above = self._lines(file), deque[str](maxlen=3)
         for line in lines:
-            if match := header.match(line):
-                titles = titles if match["titled"] else []
-                self._skipped -= len(titles)
-                kept = self._without_log(chain(titles, [line], lines))
-                self._reader = csv.reader(
-                    kept, delimiter=match[1], skipinitialspace=True, strict=True
-                )
-                self.has_header = True
-                return
-            if title.match(line):
-                titles.append(line)
-            elif line.strip('",; \t\n') and not _LOG.match(line):
-                titles = []
-            self._note(line)
-        self.has_header = False
+            if is_header(names_in(line)):
+                break
+            if line.strip('",; \t\n'):
+                above.append(line)
+        else:
+            line = ""
+        separator = match[0] if (match := _SEPARATOR.search(line)) else ","
+        reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        self.above = [next(reader([each])) for each in above]  # where a table has its titles
+        table, strict = chain([line], lines), partial(reader, strict=True)
+        is_wide = line.count('","') > 100
+        self._rows = self._kept(_split_at_quotes(table, strict) if is_wide else strict(table))
+        self.header = next(self._rows, [])
+        if len(self.header) > MOST_COLUMNS:
+            raise InputError(f"{path} has over {MOST_COLUMNS:,} columns, the limit for a profile.")
 
     def _lines(self, file: TextIO) -> Iterator[str]:
-        size, line = 0, "\n"
-        try:
-            for line in iter(partial(file.readline, _LONGEST_LINE), ""):
-                if (size := size + len(line)) > MOST_BYTES:
-                    raise _too_large(self.path)
-                if len(line) == _LONGEST_LINE:
-                    raise InputError(f"{self.path} has a line of over {_LONGEST_LINE >> 20} MiB.")
+        line = "\n"
+        for self._number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
+            if not self._number % 1024:
+                checkpoint()
+            if len(line) == _LONGEST_LINE:
+                raise InputError(
+                    f"{self.path}:{self._number}: this line is over {_LONGEST_LINE >> 20} MiB, "
+                    "the limit for a profile."
+                )
+            if line[0] != "=" or not LOG.match(line):
                 yield line
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{self.path} is cut short or damaged ({error}).") from error
+                continue
+            if not line.startswith("==PROF==") and len(self.log) < 20:
+                self.log.append(line.partition(" ")[2].strip())
         self.has_last_line_end = line.endswith("\n")
 
-    def _note(self, line: str) -> None:
-        self._skipped += 1
-        if line.startswith(("==WARNING==", "==ERROR==")) and len(self.log) < 20:
-            self.log.append(line.partition(" ")[2].strip())
-
-    def _without_log(self, lines: Iterator[str]) -> Iterator[str]:
-        for line in lines:
-            if line[0] == "=" and _LOG.match(line):
-                self._note(line)
-            else:
-                yield line
-
-    def __iter__(self) -> Iterator[list[str]]:
+    def _kept(self, rows: Iterator[list[str]]) -> Iterator[list[str]]:
         try:
-            for number, row in enumerate(self._reader):
-                if not number % 4096:
-                    checkpoint()
+            for row in rows:
                 # A lone cell that starts with no id or address is the program's output.
                 if row and (row[0][:1].isdigit() or (len(row) > 1 and any(row))):
                     yield row
         except csv.Error as error:
             raise self.damaged(f"is cut short or damaged ({error})") from error
 
-    def check_width(self, row: list[str], header: list[str]) -> None:
+    def __iter__(self) -> Iterator[list[str]]:
+        return self._rows
+
+    def whole(self) -> Iterator[list[str]]:
+        """Each as wide as the header, which comes again where files were joined end to end."""
+        for row in self._rows:
+            if len(row) != len(self.header):
+                self.fit(row, self.header)
+            if row != self.header:
+                yield row
+
+    def fit(self, row: list[str], header: list[str]) -> None:
         """Empty cells at the end of either, as spreadsheets leave, are no fault."""
         if any(header[len(row) :]) or any(row[len(header) :]):
             why = "is cut short" if len(row) < len(header) else "is damaged"
             raise self.damaged(f"has {len(row):,} of {len(header):,} cells, so the file {why}")
+        row[len(header) :] = [""] * (len(header) - len(row))
 
     def damaged(self, why: str) -> InputError:
-        return InputError(f"{self.path}:{self._skipped + self._reader.line_num}: this row {why}.")
+        return InputError(f"{self.path}:{self._number}: this row {why}.")
 
 
-def _too_large(path: Path) -> InputError:
-    return InputError(f"{path} is over {MOST_BYTES >> 30} GiB, the limit for a profile.")
+def _split_at_quotes(
+    lines: Iterator[str], reader: Callable[[Iterator[str]], Iterator[list[str]]]
+) -> Iterator[list[str]]:
+    """ncu quotes every cell, and a wide row of those splits in half the csv module's time."""
+    for line in lines:
+        cells = line[1:-2].split('","')
+        is_quoted = line[0] == '"' and line.endswith('"\n', 1)
+        is_plain = is_quoted and line.count('"') == 2 * len(cells)
+        yield cells if is_plain else next(reader(chain([line], lines)))
 
 
 @contextmanager
-def rows_of(path: Path, header: Pattern, title: Pattern = _NOTHING) -> Iterator[Rows]:
-    if path.stat().st_size > MOST_BYTES:
-        raise _too_large(path)
-    csv.field_size_limit(1 << 24)  # the names of templates
-    stream = gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb")
-    # Lines are found far sooner with their ends translated, and no cell's line end matters.
-    with TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as file:
-        yield Rows(path, file, header, title)
+def rows_of(path: Path, is_header: IsHeader) -> Iterator[Rows]:
+    csv.field_size_limit(_LONGEST_LINE)  # the names of templates pass the default
+    with as_text(path, LIMIT) as file:
+        yield Rows(path, file, is_header)
 
 
 def picker(places: Sequence[int]) -> Callable[[list[str]], Sequence[str]]:

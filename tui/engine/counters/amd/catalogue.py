@@ -14,11 +14,13 @@ import tomli
 
 from tui.engine.counters import formulas
 from tui.engine.errors import InputError
-from tui.engine.files import read_text
+from tui.engine.streams import Limit, text_in
 
 VERSION = 1
+LIMIT = Limit(1 << 20, "a file of metrics")
 DIVISOR = "N"  # what counts are divided by: waves, cycles, seconds or 1
 _MOST_NESTED = 20  # terms within terms
+_MOST_EXPANDED = 5000  # names in a formula once its terms are written out
 ByArchitecture = str | dict[str, str]
 
 
@@ -107,14 +109,14 @@ def catalogue_for(arch: str, own_files: Sequence[Path] = ()) -> Catalogue:
     if is_known:
         _add(_own(), arch, groups, terms, sections)
     for path in own_files:
+        text = text_in(path, LIMIT)
         try:
-            written = msgspec.convert(tomli.loads(read_text(path)), _Written)
-            if written.version != VERSION:
-                raise InputError(f"this gpulens reads version {VERSION}, not {written.version}.")
-            _add(written, arch, groups, terms, sections)
+            document = tomli.loads(text)
+            # First, as a later version's new keys would be taken for slips.
+            if (version := document.get("version", VERSION)) != VERSION:
+                raise InputError(f"this gpulens reads version {VERSION}, not {version!r}.")
+            _add(msgspec.convert(document, _Written), arch, groups, terms, sections)
             _check(terms, sections)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from error
         except (ValueError, msgspec.ValidationError, RecursionError, InputError) as error:
             raise InputError(f"{path}: {error}") from error
     return Catalogue(arch, is_known, terms, sections)
@@ -160,20 +162,33 @@ def _add(
 
 
 def _check(terms: Mapping[str, str], sections: Mapping[str, Section]) -> None:
-    for metric in (each for section in sections.values() for each in section.metrics.values()):
-        for formula in filter(None, (metric.formula, metric.peak)):
-            try:
-                formulas.names_in(formula)
-            except InputError as error:
-                raise InputError(f"{metric.name}: {error}") from error
     if DIVISOR in terms:
         raise InputError(f"{DIVISOR} is set by the normalization, so cannot be a term.")
-    uses = {name: formulas.names_in(formula) for name, formula in terms.items()}
+    uses = {name: _names_in(formula, name) for name, formula in terms.items()}
     depths: dict[str, int] = {}
+    sizes: dict[str, int] = {}
     try:
         for name in TopologicalSorter(uses).static_order():
             depths[name] = 1 + max((depths[each] for each in uses.get(name, ())), default=0)
+            if depths[name] > _MOST_NESTED:
+                raise InputError(f"terms are nested more than {_MOST_NESTED} deep.")
+            sizes[name] = 1 + sum(sizes[each] for each in uses.get(name, ()))
+            _check_size(sizes[name], name)
     except CycleError as error:
         raise InputError(f"{' needs '.join(error.args[1][::-1])}, which has no end.") from error
-    if max(depths.values(), default=0) > _MOST_NESTED:
-        raise InputError(f"terms are nested more than {_MOST_NESTED} deep.")
+    for metric in (each for section in sections.values() for each in section.metrics.values()):
+        for formula in filter(None, (metric.formula, metric.peak)):
+            _check_size(sum(sizes.get(e, 1) for e in _names_in(formula, metric.name)), metric.name)
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > _MOST_EXPANDED:
+        raise InputError(f"{name} has over {_MOST_EXPANDED:,} names with its terms written out.")
+
+
+def _names_in(formula: str, owner: str) -> list[str]:
+    """With repeats."""
+    try:
+        return formulas.mentions_in(formula)
+    except InputError as error:
+        raise InputError(f"{owner}: {error}") from error

@@ -1,10 +1,11 @@
-"""Numbers and units as Nsight Compute prints them: in the locale of its run, and scaled."""
+"""Numbers and units as profilers and spreadsheets print them: in any locale, and scaled."""
 
 import re
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from decimal import Decimal, InvalidOperation
+from functools import cache, lru_cache
 from math import nan
 from pathlib import Path
 
@@ -28,7 +29,10 @@ _TIMES = {
 }
 _PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 _FLOATS = msgspec.json.Decoder(list[float])
-_LEADING = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?(?=$|[({])", re.IGNORECASE)
+_LEADING = re.compile(r"-?\d++\.?\d*+(?:e[-+]?\d+)?(?=$|[({])", re.IGNORECASE)
+_GROUPED = re.compile(rf"\d{{1,3}}(?:[.,{_SPACERS}]\d{{2,3}})*[.,{_SPACERS}]\d{{3}}")
+_NOT_OF_THOUSANDS = re.compile(r"[.,](?!\d{3}(?![\deE])|\d\d[.,])")
+_LARGEST = 1e30  # no counter holds more, and products of smaller numbers stay finite
 
 
 def _signs_of(point: str, other: str) -> re.Pattern[str]:
@@ -36,7 +40,7 @@ def _signs_of(point: str, other: str) -> re.Pattern[str]:
     p, o = re.escape(point), re.escape(other)
     forms = (
         rf"\d[\d{o}{_SPACERS}]*{p}(?:\d{{1,2}}|\d{{4,}})",
-        rf"(?:0|\d{{4,}}|\d+[{o}{_SPACERS}][\d{o}{_SPACERS}]+){p}\d+",
+        rf"(?:0|\d{{4,}}|\d++[{o}{_SPACERS}][\d{o}{_SPACERS}]++){p}\d+",
         rf"\d+(?:{o}\d{{2,3}})+{o}\d{{3}}",
     )
     return re.compile(rf"(?<![^{APART}])-?(?:{'|'.join(forms)})(?![^{APART}])")
@@ -80,20 +84,50 @@ def joined(cells: Sequence[str]) -> str:
 
 def numbers(row: str, mark: str) -> Column:
     """NaN for a cell that is no number. With no decimal mark, all are whole."""
-    text = row.translate(_as_json(mark))
+    values = _parsed(row.translate(_as_json(mark)))
+    is_sound = values.min() > -_LARGEST and values.max() < _LARGEST
+    return values if is_sound else np.where(abs(values) < _LARGEST, values, nan)
+
+
+def _parsed(text: str) -> Column:
     # A JSON parser reads numbers several times as fast as float() does.
     with suppress(msgspec.DecodeError):
         if parsed := _FLOATS.decode(f"[{text}]"):
-            return np.frombuffer(struct.pack(f"{len(parsed)}d", *parsed))
-    values: list[float] = []
-    pending = map(float, cells := text.split(","))
-    while len(values) < len(cells):  # the few odd cells must not slow the plain ones
+            return np.frombuffer(struct.Struct(f"{len(parsed)}d").pack(*parsed))
+    cells = text.split(",")
+    distinct, values = [*dict.fromkeys(cells)], list[float]()
+    pending = map(float, distinct)
+    while len(values) < len(distinct):  # the few odd cells must not slow the plain ones
         try:
             values.extend(pending)
         except ValueError:
-            match = _LEADING.match(cells[len(values)])
+            match = _LEADING.match(distinct[len(values)])
             values.append(float(match[0]) if match else nan)
-    return np.where(np.isinf(values), nan, values)
+    return np.fromiter(map(dict(zip(distinct, values, strict=True)).get, cells), float, len(cells))
+
+
+def decimal(text: str) -> Decimal | None:
+    """Of what is a whole number, so that `1.024` has a thousands separator and `12.0` has none."""
+    is_grouped = _GROUPED.fullmatch(text.strip())
+    try:
+        number = Decimal(re.sub(r"\D", "", text) if is_grouped else text.replace(",", "."))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and 0 <= number < _LARGEST else None
+
+
+@lru_cache(maxsize=1024)
+def whole(text: str) -> int | None:
+    if text.isdecimal() and len(text) < 30:
+        return int(text)
+    return None if (number := decimal(text)) is None else int(number)
+
+
+def wholes(cells: Sequence[str]) -> Column:
+    """The same for many. NaN for a cell that is no count."""
+    if not _NOT_OF_THOUSANDS.search(row := joined(cells)):
+        return numbers(row, "")[: len(cells)]
+    return np.array([whole(each) for each in cells], np.float64)
 
 
 @cache
