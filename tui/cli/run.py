@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -12,7 +13,9 @@ from tui.cli.finding_json import finding_json
 from tui.cli.kernel_choice import chosen_kernels
 from tui.cli.output import note, print_json, say, text_width, with_progress
 from tui.engine.errors import InputError
+from tui.engine.names import best_named
 from tui.engine.opening import open_path
+from tui.engine.options import Options
 from tui.engine.runner import reports
 from tui.engine.runner.buffer_files import write_buffer
 from tui.engine.runner.drafting import draft
@@ -29,7 +32,11 @@ from tui.widgets.run_rows import result_rows, timeline_rows
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("spec", type=Path, metavar="SPEC", help="TOML or JSON; with --draft, a source")
-    add("--draft", metavar="KERNEL", help="print a first spec for that kernel, and run nothing")
+    add(
+        "--draft",
+        metavar="KERNEL",
+        help="print a first spec for it, or for 'k<128>', and run nothing",
+    )
     add(
         "--order",
         metavar="ORDER",
@@ -61,14 +68,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if arguments.draft:
-        report = with_progress(
-            partial(open_path, arguments.spec, options := options_from(arguments))
-        )
-        say(
-            draft(
-                chosen_kernels(report.kernels, [arguments.draft])[0], report, options, Path()
-            ).rstrip()
-        )
+        say(_drafted(arguments.spec, arguments.draft, options_from(arguments)).rstrip())
         return 0
     cases = [
         (spec, _as_asked(e, arguments))
@@ -95,6 +95,14 @@ def run(arguments: Namespace) -> int:
     return spec_options.exit_status(results)
 
 
+def _drafted(source: Path, name: str, options: Options) -> str:
+    if "<" in name:
+        options = replace(options, instantiate=(name,))
+    report = with_progress(partial(open_path, source, options))
+    named = best_named(name, report.kernels, lambda each: each.signature) if "<" in name else []
+    return draft((named or chosen_kernels(report.kernels, [name]))[0], report, options, Path())
+
+
 def _as_asked(case: Case, arguments: Namespace) -> Case:
     debug = {"step": arguments.step, "break_at": arguments.break_at, "break_on": arguments.break_on}
     order = arguments.order
@@ -110,14 +118,14 @@ def _as_asked(case: Case, arguments: Namespace) -> Case:
 def _saves(texts: list[str], cases: list[Case]) -> dict[str, Path]:
     saves = {}
     for text in texts:
-        match = re.fullmatch(r"(\w+)=(.+\.(?:npy|png))", text, re.IGNORECASE)
+        match = re.fullmatch(r"([\w.]+)=(.+\.(?:npy|png))", text, re.IGNORECASE)
         if match is None:
             raise InputError(
                 f"--save takes a buffer and a .npy or .png file, as in y=y.npy, not '{text}'."
             )
         if cases[1:]:
             raise InputError("--save needs one case. Choose it with --case.")
-        if not any(each.name == match[1] and each.is_buffer for each in cases[0].args or ()):
+        if not any(each.name == match[1] and each.is_buffer for each in cases[0].leaves):
             raise InputError(f"--save: {cases[0].name} has no buffer '{match[1]}'.")
         saves[match[1]] = Path(match[2])
     return saves

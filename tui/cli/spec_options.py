@@ -10,13 +10,13 @@ from pathlib import Path
 from tui.cli.build_options import add_build_options, options_from
 from tui.cli.output import add_format_option, note, showing_progress
 from tui.engine.errors import InputError
-from tui.engine.roofline.export import write_for_user
 from tui.engine.runner.buffer_files import summary
 from tui.engine.runner.journal import LEVELS
 from tui.engine.runner.result import Result
 from tui.engine.runner.session import Moment, Session, choose_gpu
 from tui.engine.runner.spec import Case, Spec
-from tui.engine.runner.spec_files import read_spec
+from tui.engine.runner.spec_files import check_output, read_spec
+from tui.engine.user_files import write_for_user
 from tui.engine.words import listed
 from tui.widgets.buffer_rows import brief
 
@@ -76,8 +76,14 @@ def _pause(moment: Moment, text: str, result: Result) -> None:
 
 
 @contextmanager
-def session_for(arguments: Namespace, cases: Sequence[tuple[Spec, Case]]) -> Iterator[Session]:
+def session_for(
+    arguments: Namespace, cases: Sequence[tuple[Spec, Case]], *outputs: Path | None
+) -> Iterator[Session]:
     """The log and the trace are written whatever ends it."""
+    for path in filter(None, (arguments.log, arguments.trace, *outputs)):
+        check_output(
+            path, [*{e for spec, case in cases for e in (spec.path, spec.beside(case.source))}]
+        )
     with (
         showing_progress(),
         Session(choose_gpu(arguments.device), options_from(arguments), _pause) as session,

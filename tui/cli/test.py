@@ -1,6 +1,7 @@
 """`gpulens test SPEC ...`: check every case, for people and for CI."""
 
 from argparse import ArgumentParser, Namespace
+from itertools import groupby
 from pathlib import Path
 
 from tui.cli import spec_options
@@ -8,11 +9,12 @@ from tui.cli.output import note, print_json, say
 from tui.engine.discovery import head_of, walk
 from tui.engine.errors import InputError
 from tui.engine.readers import run_spec
-from tui.engine.roofline.export import write_for_user
 from tui.engine.roofline.quantities import spelled_time
 from tui.engine.runner import reports, wording
 from tui.engine.runner.result import Result
 from tui.engine.runner.running import run_case
+from tui.engine.runner.spec import Spec
+from tui.engine.user_files import write_for_user
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -28,7 +30,10 @@ def _specs_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = (
-        folder / name for folder, names in walk(path) for name in names if name.endswith(".toml")
+        folder / name
+        for folder, names in walk(path)
+        for name in names
+        if name.lower().endswith(".toml")
     )
     if found := [
         each for each in files if each.is_file() and run_spec.recognise(head_of(each), each)
@@ -42,19 +47,16 @@ def run(arguments: Namespace) -> int:
         [e for path in arguments.specs for e in _specs_in(path)], arguments
     )
     results: list[Result] = []
-    with spec_options.session_for(arguments, cases) as session:
+    stoppers: dict[Spec | None, Result] = {}  # under None, of every spec
+    with spec_options.session_for(arguments, cases, arguments.junit, arguments.html) as session:
         for spec, case in cases:
-            stoppers = (
-                e
-                for e in results
-                if e.is_bad
-                and (arguments.stop_on_failure or (e.spec is spec and spec.stop_on_failure))
-            )
-            if stopper := next(stoppers, None):
+            if stopper := stoppers.get(None) or stoppers.get(spec):
                 message = f"Not run, as {stopper.case.name} failed."
                 result = Result(spec, case, session.device, outcome="skip", message=message)
             else:
                 result = run_case(session, spec, case)
+            if result.is_bad and (arguments.stop_on_failure or spec.stop_on_failure):
+                stoppers[None if arguments.stop_on_failure else spec] = result
             if arguments.format == "text":
                 _print(result, is_first=not results)
             result.release()
@@ -79,10 +81,9 @@ def _print(result: Result, is_first: bool) -> None:
 
 def _write_reports(results: list[Result], arguments: Namespace) -> None:
     wanted = [(arguments.junit, True, results), (arguments.html, False, results)]
-    for spec in dict.fromkeys(each.spec for each in results):
+    for spec, own in groupby(results, lambda each: each.spec):
         if spec.report:
-            own = [each for each in results if each.spec is spec]
-            wanted.append((spec.beside(spec.report), spec.report.lower().endswith(".xml"), own))
+            wanted.append((spec.beside(spec.report), spec.report.lower().endswith(".xml"), [*own]))
     for path, is_xml, some in (each for each in wanted if each[0]):
         write_for_user(path, reports.junit(some) if is_xml else reports.html(some))
         note(f"Wrote {path}")

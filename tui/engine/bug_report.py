@@ -13,7 +13,7 @@ from tui import __version__
 from tui.engine.doctor import checks
 from tui.engine.errors import InputError
 from tui.engine.model import Report
-from tui.engine.roofline.export import write_for_user
+from tui.engine.user_files import write_for_user
 from tui.engine.words import counted, printable
 
 _PACKAGES = ("textual", "rich", "plotext", "numpy", "cuda-bindings", "llvmlite")

@@ -95,7 +95,8 @@ class WorkloadRoofline:
         return diagram and replace(diagram, series=series)
 
     def write(self, series: int, path: Path) -> None:
-        from tui.engine.roofline.export import as_csv, export, write_for_user
+        from tui.engine.roofline.export import as_csv, export
+        from tui.engine.user_files import write_for_user
 
         precision = self._precision(series)
         points = self.points(precision)

@@ -9,7 +9,7 @@ from tui.engine.roofline.quantities import spelled_time
 from tui.engine.runner import wording
 from tui.engine.runner.journal import GPU, Journal
 from tui.engine.runner.result import Result
-from tui.engine.runner.tuning import Trial
+from tui.engine.runner.trials import Trial
 from tui.engine.words import counted, or_dash, shortened
 from tui.widgets.spans import Row, bar, plain, with_code, wrapped
 
@@ -104,7 +104,7 @@ def trial_rows(trials: Sequence[Trial], width: int) -> Iterator[Row]:
     yield plain(f"{'':>3} {'':<{name_width}} {'time':>8} regs spill  occ  {chart}", "dim")
     for rank, each in enumerate(trials, 1):
         label = f"{shortened(each.label, name_width):<{name_width}}"
-        if each not in good:
+        if each.status not in ("pass", "unchecked"):
             role = "error" if each.status == "fail" else "dim"
             yield from wrapped(
                 Row([(f"{each.status}: {each.message}", role)], [(f"    {label} ", "")]), width

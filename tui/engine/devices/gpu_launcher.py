@@ -32,6 +32,7 @@ from tui.engine.devices.launching import (
     Shape,
     ThreadOrder,
     captured_output,
+    parameters_of,
 )
 from tui.engine.devices.nvml import Monitor, Reading
 from tui.engine.errors import InputError
@@ -107,7 +108,7 @@ class GpuLauncher:
                 self._images[each.name] = gpu_images.Image(each)
                 continue
             if each.binding == "symbol":
-                self._places[each.name] = self._variable(each.name, each.values.nbytes)
+                self._places[each.name] = self._variable(each.symbol, each.values.nbytes)
             else:
                 start = self._allocate(size := each.values.nbytes + 2 * self._guard)
                 self._context.clear(start, size, _GUARD_BYTE)
@@ -123,11 +124,8 @@ class GpuLauncher:
             raise InputError(f"`{name}` has {size} bytes, and not {wanted}.")
         return np.uint64(int(place))
 
-    def _parameter(self, argument: Argument) -> Array | np.generic:
-        if argument.binding == "value":
-            return argument.values
-        image = self._images.get(argument.name)
-        return image.handle if image else self._places[argument.name]
+    def _address(self, name: str) -> np.uint64:
+        return self._images[name].handle if name in self._images else self._places[name]
 
     def _allow_shared(self, size: int) -> None:
         key = constant("CUfunction_attribute", "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES")
@@ -153,7 +151,7 @@ class GpuLauncher:
         if blocks is not None:
             self._context.upload(table := self._allocate(blocks.nbytes), blocks)
             self._context.upload(self._variable(BLOCK_TABLE, 8), np.array(table))
-        values = [self._parameter(each) for each in self._arguments if each.binding != "symbol"]
+        values = parameters_of(self._arguments, self._address)
         fault = ""
         with _captured() as printed:
             try:

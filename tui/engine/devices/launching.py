@@ -3,7 +3,7 @@
 import ctypes
 import fcntl
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
@@ -33,12 +33,34 @@ class Argument(NamedTuple):
     binding: Binding
     values: Array
     sampling: Sampling = Sampling()
+    symbol: str = ""  # as the compiler names the variable
+    members: Sequence[tuple[int, str]] = ()  # a struct's, by offset and name
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.binding != "symbol" and "." not in self.name
 
     @property
     def image_shape(self) -> tuple[int, int, int]:
         """Rows, columns and channels."""
         shape = self.values.shape
         return (1, shape[0], 1) if len(shape) == 1 else (shape[0], shape[1], (*shape, 1)[2])
+
+
+def parameters_of(arguments: Sequence[Argument], address_of: Callable[[str], Any]) -> list[Array]:
+    """What the kernel is passed, with the addresses of buffers filled in."""
+    by_name = {each.name: each for each in arguments}
+
+    def passed(argument: Argument) -> Array:
+        if argument.binding != "value":
+            return np.array(address_of(argument.name), np.uint64)
+        values = np.array(argument.values)
+        for offset, name in argument.members:
+            member = passed(by_name[name]).reshape(-1).view(np.uint8)
+            values[offset : offset + member.size] = member
+        return values
+
+    return [passed(each) for each in arguments if each.is_parameter]
 
 
 @dataclass(frozen=True)
@@ -57,6 +79,8 @@ class Launched(NamedTuple):
     places: Sequence[int] = ()
     hazard: str = ""  # a doubtful read of shared memory, with {0} and {1} for its places
     hazard_places: Sequence[int] = ()
+    undefined: str = ""  # the first arithmetic whose result on a CPU is not a GPU's
+    undefined_place: int = 0
 
 
 class Launcher(Protocol):

@@ -7,11 +7,11 @@ from io import StringIO
 from pathlib import Path
 
 from tui.engine.errors import InputError
-from tui.engine.files import write_atomically
 from tui.engine.roofline import ert_files, stored, wording
 from tui.engine.roofline.diagrams import Diagram
 from tui.engine.roofline.gables import model_of
 from tui.engine.roofline.model import Roofline
+from tui.engine.user_files import write_for_user
 from tui.engine.words import printable
 
 ENDINGS = {
@@ -49,13 +49,6 @@ def export(path: Path, results: Sequence[Roofline], diagram: Diagram | None) -> 
     for place, content in contents.items():
         write_for_user(place, content)
     return list(contents)
-
-
-def write_for_user(path: Path, content: str | bytes) -> None:
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror}.") from error
 
 
 def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) -> str | bytes:

@@ -7,8 +7,8 @@ import numpy as np
 
 from tui.engine.devices.launching import Array
 from tui.engine.errors import InputError
-from tui.engine.roofline.export import write_for_user
 from tui.engine.runner.element_types import is_float
+from tui.engine.user_files import write_for_user
 
 _NOT_FINITE = (255, 0, 255)
 

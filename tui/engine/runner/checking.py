@@ -9,10 +9,11 @@ import numpy as np
 from tui.engine import plugins
 from tui.engine.devices.launching import Array, Buffers
 from tui.engine.errors import InputError
-from tui.engine.runner.arguments import read_array, unwritten
+from tui.engine.runner.array_files import read_array
 from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
 from tui.engine.runner.element_types import widened
-from tui.engine.runner.expressions import evaluate
+from tui.engine.runner.expressions import evaluate, names_in
+from tui.engine.runner.filling import unwritten
 from tui.engine.runner.planning import Plan
 from tui.engine.runner.spec import Check
 
@@ -53,7 +54,7 @@ class Checker:
         """An output starts as NaNs, and any wrong kernel that read them would agree with these."""
         names = self.plan.names
         values: Array = evaluate(text, names)
-        for name in (each for each in self.plan.outputs if each in _words(text)):
+        for name in (each for each in self.plan.outputs if each in names_in(text)):
             other = unwritten(names[name].dtype, names[name].shape, 1)
             if not np.array_equal(values, evaluate(text, {**names, name: other}), equal_nan=True):
                 raise InputError(
@@ -63,7 +64,7 @@ class Checker:
 
     def comparisons(self, after: Buffers) -> Iterator[tuple[Check, Comparison]]:
         for number, check in enumerate(self.plan.case.checks):
-            if (check.expect, check.file, check.kernel) != (None,) * 3:
+            if check.is_comparison:
                 label, got = self._subject(check, after)
                 tolerance = Tolerance.of(check, self._kind(check, got))
                 yield (
@@ -73,7 +74,7 @@ class Checker:
 
     def _kind(self, check: Check, got: Array) -> np.dtype[np.generic]:
         """An expression is worked out in doubles, but is only as exact as its buffers are."""
-        kinds = [e.dtype for name, e in self.plan.before.items() if name in _words(check.buffer)]
+        kinds = [e.dtype for name, e in self.plan.before.items() if name in names_in(check.buffer)]
         return (
             min(kinds, key=lambda each: each.itemsize)
             if got.dtype == np.float64 and kinds
@@ -105,7 +106,7 @@ class Checker:
 
     @cached_property
     def _unchecked(self) -> list[str]:
-        named = {word for each in self.plan.case.checks for word in _words(each.buffer)}
+        named = {word for each in self.plan.case.checks for word in names_in(each.buffer)}
         return [name for name in self.plan.before if name not in named]
 
     def difference(self, one: Buffers, other: Buffers, of_checked: bool) -> str:
@@ -117,10 +118,9 @@ class Checker:
             pairs = []
             for check in self.plan.case.checks:
                 (label, first), (_, second) = (self._subject(check, each) for each in (one, other))
-                is_told = (check.expect, check.file, check.kernel) != (None,) * 3
                 tolerance = (
                     Tolerance.of(check, self._kind(check, first))
-                    if is_told
+                    if check.is_comparison
                     else Tolerance.loose(first)
                 )
                 pairs.append((label, first, second, tolerance))
@@ -143,10 +143,6 @@ def is_as_rounding(one: Buffers, other: Buffers) -> bool:
         Comparison(name, each, other[name], Tolerance.loose(each)).wrong.any()
         for name, each in one.items()
     )
-
-
-def _words(text: str) -> list[str]:
-    return "".join(each if each.isalnum() or each == "_" else " " for each in text).split()
 
 
 def _literal(check: Check) -> Array:

@@ -36,12 +36,16 @@ class Tolerance(NamedTuple):
         if not is_float(values.dtype):
             return Tolerance()
         share = min(100 * _USUAL_RTOL[values.dtype.name], 0.1)
-        sizes = np.abs(widened(values))
-        return Tolerance(share, share * float(sizes.max(initial=0, where=np.isfinite(sizes))))
+        return Tolerance(share, share * _largest(values))
 
     def __str__(self) -> str:
         parts = [f"{name} {each:g}" for name, each in self._asdict().items() if each]
         return ", ".join(parts) or "exact"
+
+
+def _largest(values: Array) -> float:
+    sizes = np.abs(values.astype(np.float64))
+    return float(sizes.max(initial=0, where=np.isfinite(sizes)))
 
 
 def same_bits(one: Array, other: Array) -> NDArray[np.bool_]:
@@ -130,6 +134,11 @@ class Comparison:
         apart = (np.maximum(one, other) - np.minimum(one, other)).astype(np.uint64).astype(float)
         return np.where(np.isinf(self.errors), np.inf, apart)
 
+    @property
+    def _rounding(self) -> float:
+        """Where terms cancel, a sum is only as exact as the largest of them."""
+        return _USUAL_RTOL.get(self.got.dtype.name, 0) * _largest(self.expected)
+
     def element(self, flat: int, other: str = "expected") -> str:
         got, expected = (
             spelled(each.flat[flat], self.got.dtype) for each in (self.got, self._held)
@@ -154,6 +163,8 @@ class Comparison:
         text += f"{first}: {self.element(worst)}"
         error = self.errors.flat[worst]
         text += f", off by {error:.3g}." if 0 < error < np.inf else "."
+        if self.relation == "equal" and 0 < error <= self._rounding:
+            text += f" That may be rounding, which atol = {2 * error:.0e} would allow."
         if nans := np.count_nonzero(np.isnan(widened(self.got).flat[places])):
             text += f" {nans:,} of them {'is' if nans == 1 else 'are'} NaN."
         if before is not None and same_bits(self.got, before).flat[places].all():

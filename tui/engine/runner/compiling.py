@@ -1,7 +1,7 @@
-"""A case's kernel, compiled, with its arguments and budgets checked against it."""
+"""A case's kernel, compiled, with its budgets checked against it."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -12,9 +12,7 @@ from tui.engine import cache
 from tui.engine.declarations import Declared, declared_in
 from tui.engine.devices.cuda import Gpu, installed_driver
 from tui.engine.devices.gpu_launcher import BLOCK_TABLE
-from tui.engine.devices.launching import Argument
 from tui.engine.errors import InputError, NoKernelsInSourceError
-from tui.engine.files import read_text
 from tui.engine.model import Kernel, Report
 from tui.engine.names import base_name, best_named, name_key, short_name
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
@@ -22,13 +20,15 @@ from tui.engine.occupancy.devices import capability_of
 from tui.engine.options import Options, parse_arch
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.readers.formats import read_file
-from tui.engine.runner.element_types import cuda_type, is_float
 from tui.engine.runner.planning import Plan, defines_of
 from tui.engine.runner.spec import Case, Setting, Spec
 from tui.engine.sass.abi import arch_number
+from tui.engine.toolchain.flags import Setting as Flag
+from tui.engine.toolchain.flags import parse_flags
+from tui.engine.toolchain.includes import Unit, without_comments
 from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe, recipe_for
 from tui.engine.toolchain.runnable import cubin_of, needs_rebuilding
-from tui.engine.words import counted, listed, shortened
+from tui.engine.words import listed, shortened
 
 # The hardware starts blocks roughly in the order of their indices, so each takes another's.
 _REORDERING = f"""
@@ -51,13 +51,18 @@ def kernel_name(case: Case) -> str:
     return case.kernel + f"<{', '.join(map(_in_cpp, values))}>" * bool(values)
 
 
+def flags_of(spec: Spec, case: Case) -> list[Flag]:
+    try:
+        words = [word for text in case.flags for word in shlex.split(text)]
+    except ValueError as error:
+        raise InputError(f"flags cannot be read: {error}.") from error
+    return list(parse_flags(words, spec.name, spec.path.parent.absolute()))
+
+
 def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) -> Options:
     """The spec's flags come last, and so hold over the command line's."""
     name, macros = kernel_name(case), defines_of(case).items()
-    try:
-        flags = [word for text in case.flags for word in shlex.split(text)]
-    except ValueError as error:
-        raise InputError(f"flags cannot be read: {error}.") from error
+    flags = [each.text for each in flags_of(spec, case)]
     flags += [f"-I{spec.beside(each).absolute()}" for each in case.includes]
     flags += [f"-D{key}={int(e) if isinstance(e, bool) else e}" for key, e in macros]
     arch = given.arch or (parse_arch(case.arch) if case.arch else None)
@@ -82,9 +87,13 @@ class Compiled:
 
     @cached_property
     def parameters(self) -> list[Declared]:
-        return declared_in(
-            self.kernel, read_text(self.path) if self.report.kind == "source" else ""
-        )
+        return declared_in(self.kernel, self.code)
+
+    @cached_property
+    def code(self) -> str:
+        """The source and its own headers, without comments. Empty for what is compiled."""
+        texts = Unit(self.recipe).texts.values() if self.report.kind == "source" else ()
+        return without_comments("\n".join(texts))
 
     def image_for(self, gpu: Gpu) -> bytes:
         version = installed_driver().cuda_version or ""
@@ -153,44 +162,6 @@ def cpp_name(kernel: Kernel, instantiated: str | None = None) -> str:
     name = instantiated or short_name(kernel.signature)
     parameters = kernel.signature.removeprefix("void ").removeprefix(short_name(kernel.signature))
     return f"static_cast<void (*){parameters}>({name})" if kernel.name.endswith(")") else name
-
-
-def check_arguments(built: Compiled, arguments: Sequence[Argument]) -> Iterator[str]:
-    """Raises for what cannot be right, and yields what is only doubtful."""
-    given, wanted = [e for e in arguments if e.binding != "symbol"], built.parameters
-    if len(given) != len(wanted):
-        texts = ", ".join(each.text or each.type or f"{each.place.size} bytes" for each in wanted)
-        takes = f"{counted(len(wanted), 'argument')} ({texts})"
-        raise InputError(f"`{built.kernel.name}` takes {takes}, and the spec gives {len(given)}.")
-    for argument, parameter in zip(given, wanted, strict=True):
-        if why := _misfit(argument, parameter):
-            declared = parameter.text or parameter.type or f"of {parameter.place.size} bytes"
-            place = f"parameter {parameter.position + 1} of `{built.kernel.name}` is {declared}"
-            raise InputError(f"`{argument.name}` is {why}, but {place}.")
-    ours, theirs = [each.name for each in given], [each.name or "" for each in wanted]
-    if ours != theirs and sorted(ours) == sorted(theirs):
-        yield f"The arguments go by their order, and the kernel's is {', '.join(theirs)}."
-
-
-def _misfit(argument: Argument, parameter: Declared) -> str:
-    kind, text = argument.values.dtype, parameter.type_text
-    known = cuda_type(text) if text and text.count("*") < 2 else None
-    is_alike = (
-        not known
-        or known[0] == kind
-        or not (is_float(kind) or is_float(known[0]) or kind.itemsize != known[0].itemsize)
-    )
-    if argument.binding in ("texture", "surface"):
-        return f"a {argument.binding}" * (parameter.place.size != 8 or bool(parameter.is_pointer))
-    if argument.binding == "buffer":
-        is_pointer = parameter.place.size == 8 and (parameter.is_pointer or not known)
-        is_bytes = bool(known and known[0].itemsize == known[1] == 1)  # which is used for anything
-        return "" if is_pointer and (is_alike or is_bytes) else f"a buffer of {kind}"
-    size = argument.values.nbytes
-    if parameter.is_pointer:  # it can be given as null
-        return "" if size == 8 and not argument.values.any() else f"one {kind}, with no shape"
-    count = "one" if argument.values.size == 1 else argument.values.size
-    return "" if size == parameter.place.size and is_alike else f"{count} {kind}"
 
 
 def why_it_cannot_launch(built: Compiled, plan: Plan) -> str:

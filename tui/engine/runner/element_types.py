@@ -40,15 +40,18 @@ def cuda_type(text: str) -> tuple[DType, int] | None:
     return None if found is None else (found, count)
 
 
-def type_named(text: str) -> DType:
-    found = cuda_type(text)
-    if found is None or found[1] > 1:
+def type_named(text: str) -> tuple[DType, int]:
+    if (found := cuda_type(text)) is None:
         close = get_close_matches(text, TYPES, n=1)
         hint = f"Did you mean '{close[0]}'?" if close else f"There are {', '.join(TYPES)}."
-        if found:
-            hint = f"Use {found[0]}, with {found[1]} times the elements."
         raise InputError(f"there is no type '{text}'. {hint}")
-    return found[0]
+    return found
+
+
+def alignment_of(text: str) -> int:
+    """CUDA aligns vectors of two and of four to their size, up to 16 bytes."""
+    kind, count = type_named(text)
+    return kind.itemsize if count == 3 else min(kind.itemsize * count, 16)
 
 
 def is_float(kind: DType) -> bool:

@@ -5,16 +5,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tui.engine.declarations import Declared
 from tui.engine.errors import InputError
 from tui.engine.runner.orders import entries_in, padded
 from tui.engine.runner.spec import ORDERS, Arg
-from tui.engine.words import listed
+from tui.engine.words import listed, shortened
 
 Table = dict[str, Any]
 _CUDA = (".cu", ".cuh", ".ptx", ".cubin")
 _OURS = ("grid", "threads", "block", "shared_bytes", "defines", "template")  # it has no such keys
-_MOST_COLUMNS = 1 << 20
+_MOST_ORDERED = 1 << 22  # blocks, counted once for each line that names them
 _LEVELS = ("error", "warning", "info", "debug")
 _STAGES = {
     "BeforeCommandBufferCreation": "load",
@@ -71,12 +73,16 @@ class _Reader:
         self._left, self._where, self.notes = dict(table), where, notes
         self._parts: list[_Reader] = []
 
-    def take(self, key: str, kind: type | tuple[type, ...] = object, default: Any = None) -> Any:
+    def take(self, key: str, kind: type = object, default: Any = None) -> Any:
         if (value := self._left.pop(key, None)) is None:
             return default
-        if not isinstance(value, kind):
-            raise InputError(f"{self._where}{key} cannot be {value!r}.")
-        return value
+        if kind is object:
+            return value
+        try:  # not strictly, so that 4.0 can be a count
+            return msgspec.convert(value, kind, strict=False)
+        except msgspec.ValidationError as error:
+            what = shortened(repr(value), 40)
+            raise InputError(f"{self._where}{key} cannot be {what}. {error}.") from error
 
     def part(self, key: str) -> "_Reader":
         self._parts.append(_Reader(self.take(key, default={}), f"{self._where}{key}.", self.notes))
@@ -221,7 +227,7 @@ def _debugging(debug: _Reader) -> Table:
     severity = ("info", "warning", "error")[min(max(errors.take("min_severity", int, 2), 0), 2)]
     trace = timeline.take("output_file", str, "gpumkat_timeline.json")
     is_traced = [timeline.take("enabled", bool), waiting.take("generate_async_timeline", bool)]
-    longest_s = waiting.take("long_command_threshold", (int, float))
+    longest_s = waiting.take("long_command_threshold", float)
     is_watched = waiting.take("detect_long_running_commands", bool) and longest_s
     settings |= {"break_on": severity} if errors.take("break_on_error", bool) else {}
     settings |= {"trace": trace} if any(is_traced) else {}
@@ -229,12 +235,12 @@ def _debugging(debug: _Reader) -> Table:
 
 
 def _low_end(table: _Reader) -> Table:
-    compute, memory, number = table.part("compute"), table.part("memory"), (int, float)
-    units = compute.take("processing_units_availability", number)
+    compute, memory = table.part("compute"), table.part("memory")
+    units = compute.take("processing_units_availability", float)
     limits = {
         "sms": f"{100 * units:g}%" if units else None,
-        "clock": 1.0 - compute.take("clock_speed_reduction", number, 0),
-        "bandwidth": 1.0 - memory.take("bandwidth_reduction", number, 0),
+        "clock": 1.0 - compute.take("clock_speed_reduction", float, 0),
+        "bandwidth": 1.0 - memory.take("bandwidth_reduction", float, 0),
         "memory": memory.take("available_memory", int) or None,
     }
     return limits if table.take("enabled", bool) else {}
@@ -257,10 +263,13 @@ def _blocks_of(threads: Path, block: Any) -> list[list[int]]:
     if not all(isinstance(each, int) and each > 0 for each in sizes):
         raise InputError("an order of threads needs a block of plain numbers.")
     width, height, depth = sizes
+    lines = [*map(padded, entries_in(threads))]
+    if sum(count // width + 1 for *_, count in lines) > _MOST_ORDERED:
+        raise InputError(f"{threads} orders over {_MOST_ORDERED:,} blocks.")
     blocks = (
         (column, y // height, z // depth)
-        for x, y, z, count in map(padded, entries_in(threads))
-        for column in range(x // width, min((x + count - 1) // width, _MOST_COLUMNS) + 1)
+        for x, y, z, count in lines
+        for column in range(x // width, (x + count - 1) // width + 1)
     )
     return [*map(list, dict.fromkeys(blocks))]
 
@@ -285,11 +294,10 @@ def _case(table: _Reader) -> Table:
         else:
             buffers.append(_buffer(each, "data"))
     is_skipped, why = table.take("skip", bool, False), table.take("skip_reason", str)
-    number = (int, float)
-    limits_ms, checks = [table.take("max_execution_time_ms", number)], []
+    limits_ms, checks = [table.take("max_execution_time_ms", float)], []
     for each in table.parts("assertions"):
         if (kind := each.take("type", str)) == "performance_lt":
-            limits_ms.append(each.take("threshold_ms", number))
+            limits_ms.append(each.take("threshold_ms", float))
             each.take("description")
         else:
             checks += _check(each, kind)
@@ -298,9 +306,9 @@ def _case(table: _Reader) -> Table:
         "description": table.take("description", str, ""),
         "kernel": table.take("shader_function", str),
         "skip": is_skipped and (why or True),
-        "timeout_s": table.take("timeout_ms", number, 10_000) / 1000,
+        "timeout_s": table.take("timeout_ms", float, 10_000) / 1000,
         "max_time_ms": min(filter(None, limits_ms), default=None),
-        "max_memory_mb": table.take("max_memory_usage_mb", number) or None,
+        "max_memory_mb": table.take("max_memory_usage_mb", float) or None,
         "checks": checks,
         **_launch(table, buffers + _in_order(images)),
     }
@@ -309,11 +317,11 @@ def _case(table: _Reader) -> Table:
 def _check(table: _Reader, kind: str | None) -> list[Table]:
     if kind not in _PLAIN:
         raise InputError(f"there is no assertion '{kind}'. There are {listed(_PLAIN)}.")
-    tolerance = table.take("tolerance", (int, float)) or 0.001
+    tolerance = table.take("tolerance", float) or 0.001
     check = {
         "buffer": table.take("buffer_name", str),
         "index": table.take("index", int, 0),
-        "expect": table.take("expected", (int, float)),
+        "expect": table.take("expected", float),
         "relation": _RELATIONS.get(kind, "equal"),
         "description": table.take("description", str, ""),
         **({"atol": float(tolerance)} if kind.endswith("near") else {"ulp": 0}),

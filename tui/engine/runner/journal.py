@@ -55,11 +55,14 @@ class Journal:
     def say(self, level: Level, text: str) -> None:
         self.lines.append(Line(self.now_s, level, text))
 
-    def since(self, start_s: float) -> "Journal":
-        part = copy(self)
-        part.spans = [each for each in self.spans if each.start_s >= start_s]
-        part.lines = [each for each in self.lines if each.at_s >= start_s]
-        part.readings = [each for each in self.readings if each[0] >= start_s]
+    @property
+    def mark(self) -> tuple[int, int, int]:
+        return len(self.spans), len(self.lines), len(self.readings)
+
+    def since(self, mark: tuple[int, int, int]) -> "Journal":
+        part, (spans, lines, readings) = copy(self), mark
+        part.spans, part.lines = self.spans[spans:], self.lines[lines:]
+        part.readings = self.readings[readings:]
         return part
 
     def log(self, level: Level, with_times: bool = True) -> str:

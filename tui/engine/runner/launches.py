@@ -44,6 +44,7 @@ class Launches:
     printed: str = ""  # these two are of the last one
     seconds: float = 0
     hazard: tuple[str, Sequence[int]] = ("", ())
+    undefined: str = ""  # why the emulator's result may not be a GPU's
 
     def call(self, method: str, *arguments: object, within_s: float = 120) -> Any:
         child = self.session.worker_for(self.plan.case).within(within_s)
@@ -51,7 +52,7 @@ class Launches:
 
     @cached_property
     def image(self) -> bytes | str:
-        variables = [each.name for each in self.plan.arguments if each.binding == "symbol"]
+        variables = [each.symbol for each in self.plan.arguments if each.symbol]
         with self.session.journal.span("build"):
             return self.session.image(self.built, variables)
 
@@ -108,6 +109,9 @@ class Launches:
         self.seconds, self.printed = log.now_s - began_s, done.printed
         if done.hazard and not any(self.hazard[1][1:]):  # one with both places tells more
             self.hazard = done.hazard, done.hazard_places
+        if done.undefined and not self.undefined:
+            at = f", at {place}," if (place := self._place([done.undefined_place])) else ""
+            self.undefined = f"{done.undefined}{at} gave the CPU's result, and not a GPU's."
         if done.kind != "done":
             self.session.end_worker()
             raise self._failure(done, limit_s)

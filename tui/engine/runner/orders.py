@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tui.engine.errors import InputError
-from tui.engine.files import read_text
 from tui.engine.model import Dim3
 from tui.engine.runner.spec import ORDERS, Order
+from tui.engine.user_files import read_for_user
 
 _MOST_ORDERED = 1 << 26  # blocks
+_MOST_BYTES = 16 << 20
+_CELL = re.compile(r'[\s"]*([0-9]{1,10})(?:\.0{1,2})?[\s"]*')
 
 
 def blocks_in(order: Order, grid: Dim3, folder: Path) -> NDArray[np.uint32] | None:
@@ -31,8 +33,7 @@ def blocks_in(order: Order, grid: Dim3, folder: Path) -> NDArray[np.uint32] | No
     if word == "alternating":
         return np.concatenate([every[::2], every[1::2]])
     entries = entries_in(folder / order) if isinstance(order, str) else order
-    listed = _numbers([[each] if isinstance(each, int) else each for each in entries], grid)
-    return np.concatenate([listed, np.setdiff1d(every, listed)])
+    return _numbers([[each] if isinstance(each, int) else each for each in entries], grid)
 
 
 def entries_in(path: Path) -> list[list[int]]:
@@ -40,12 +41,18 @@ def entries_in(path: Path) -> list[list[int]]:
     if not path.is_file():
         raise InputError(f"order is '{path.name}': no file, nor one of {', '.join(ORDERS)}.")
     entries: list[list[int]] = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        words = re.findall(r'[^\s,;"]+', line.partition("#")[0])
-        if all(re.fullmatch(r"[0-9]{1,10}", each) for each in words):
-            entries += [[*map(int, words)]] * bool(words)
-        elif entries or words[0][0].isdigit():  # words above the first numbers are a heading
-            raise InputError(f"{path}:{number}: '{line[:40]}' is not a block.")
+    for number, line in enumerate(read_for_user(path, _MOST_BYTES, "an order").split("\n"), 1):
+        text = line.partition("#")[0].rstrip(",; \t").lstrip(" ")
+        cells = text.split(next((each for each in ";\t," if each in text), None))
+        found = [int(match[1]) for match in map(_CELL.fullmatch, cells) if match]
+        if len(found) == len(cells) <= 4:
+            entries += [found] * bool(found)
+        elif text.strip('",; \t') and (
+            entries or 2 * len(found) >= len(cells) or text[0].isdigit()
+        ):
+            # Words above the first numbers are a heading.
+            why = "Write up to four whole numbers: x, y, z and a count."
+            raise InputError(f"{path}:{number}: '{line[:40]}' is not a block. {why}")
     if not entries:
         raise InputError(f"{path} lists no blocks.")
     return entries
@@ -59,15 +66,14 @@ def padded(entry: Sequence[int]) -> list[int]:
 
 
 def _numbers(entries: Sequence[Sequence[int]], grid: Dim3) -> NDArray[np.uint32]:
-    (width, height, _), numbers = grid, list[int]()
+    (width, height, _), is_listed, runs = grid, np.zeros(prod(grid), bool), []
     for entry in entries:
         x, y, z, count = padded(entry)
         first = (z * height + y) * width + x
-        if (entry[1:] and (x >= width or y >= height)) or first + count > prod(grid):
+        if (entry[1:] and (x >= width or y >= height)) or first + count > is_listed.size:
             raise InputError(f"order has {list(entry)}, which is not in a grid of {list(grid)}.")
-        numbers += range(first, first + count)
-        if len(numbers) > prod(grid):
-            break
-    if len(set(numbers)) < len(numbers):
-        raise InputError("order lists a block twice.")
-    return np.array(numbers, np.uint32)
+        if is_listed[first : first + count].any():
+            raise InputError(f"order lists a block twice, in {list(entry)}.")
+        is_listed[first : first + count] = True
+        runs.append(np.arange(first, first + count, dtype=np.uint32))
+    return np.concatenate([*runs, np.flatnonzero(~is_listed).astype(np.uint32)])

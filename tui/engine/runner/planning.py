@@ -13,8 +13,9 @@ from tui.engine.devices.launching import Argument, Buffers, Shape
 from tui.engine.errors import InputError
 from tui.engine.model import Dim3
 from tui.engine.options import parse_block
-from tui.engine.runner.arguments import arguments_of, sizes
+from tui.engine.runner.arguments import arguments_of
 from tui.engine.runner.expressions import evaluate, whole_number
+from tui.engine.runner.filling import scalar_of, sizes
 from tui.engine.runner.spec import Amounts, Case, Setting, Spec
 
 _MOST_GRID = (2**31 - 1, 65535, 65535)
@@ -57,15 +58,15 @@ class Plan:
 
     @cached_property
     def _early_names(self) -> dict[str, Any]:
-        plain = (e for e in self.case.args or () if isinstance(e.value, int | float))
+        plain = (e for e in self.case.leaves if isinstance(e.value, int | float))
         return self._with_scalars({**self._settings, **{each.name: each.value for each in plain}})
 
     def _with_scalars(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Those written as expressions. One that is bad is reported with the arguments."""
         names = dict(given)
-        for arg in (each for each in self.case.args or () if isinstance(each.value, str)):
+        for arg in (each for each in self.case.leaves if isinstance(each.value, str)):
             with suppress(InputError):
-                names.setdefault(arg.name, next(arguments_of(self.spec, [arg], names)).values)
+                names.setdefault(arg.name, scalar_of(arg, names))
         return names
 
     @cached_property
@@ -83,7 +84,7 @@ class Plan:
 
     @cached_property
     def arguments(self) -> list[Argument]:
-        return list(arguments_of(self.spec, self.case.args or (), self.constants))
+        return arguments_of(self.spec, self.case.args or (), self.constants)
 
     @cached_property
     def names(self) -> dict[str, Any]:
@@ -95,7 +96,7 @@ class Plan:
 
     @property
     def outputs(self) -> list[str]:
-        return [each.name for each in self.case.args or () if each.is_buffer and each.fill is None]
+        return [each.name for each in self.case.leaves if each.is_buffer and each.fill is None]
 
     @cached_property
     def shared_bytes(self) -> int:

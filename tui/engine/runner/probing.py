@@ -17,7 +17,7 @@ from tui.engine.jobs import progress, run_tool
 from tui.engine.model import Finding, Kernel
 from tui.engine.profiling import Request, profile, usual_stem
 from tui.engine.readers.sanitizer import findings_in, why_unfinished
-from tui.engine.runner.compiling import check_arguments
+from tui.engine.runner.fitting import check_arguments
 from tui.engine.runner.session import Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied

@@ -9,10 +9,11 @@ from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.launching import Buffers, ThreadOrder
 from tui.engine.errors import CompileError, InputError, MissingToolError
 from tui.engine.roofline.quantities import parse_quantity, spelled_bytes
-from tui.engine.runner.arguments import unwritten
 from tui.engine.runner.checking import Checker, is_as_rounding
 from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
-from tui.engine.runner.compiling import broken_budgets, check_arguments, why_it_cannot_launch
+from tui.engine.runner.compiling import broken_budgets, flags_of, why_it_cannot_launch
+from tui.engine.runner.filling import unwritten
+from tui.engine.runner.fitting import check_arguments
 from tui.engine.runner.journal import LEVELS
 from tui.engine.runner.launches import Failure, Launches
 from tui.engine.runner.planning import Plan
@@ -41,7 +42,7 @@ _AT = {
 def run_case(session: Session, spec: Spec, case: Case) -> Result:
     """Whatever the case does comes back as its outcome. Only a missing tool is raised."""
     run, began_s = _Run(session, Plan(spec, case)), session.journal.now_s
-    result = run.result
+    result, mark = run.result, session.journal.mark
     try:
         with session.journal.span(case.name):
             run.go()
@@ -58,7 +59,7 @@ def run_case(session: Session, spec: Spec, case: Case) -> Result:
             result.location = error.diagnostics[0].location
     result.wall_s = session.journal.now_s - began_s
     run.say("error" if result.is_bad else "info", f"{result.outcome}: {result.message}")
-    result.journal = session.journal.since(began_s)
+    result.journal = session.journal.since(mark)
     return result
 
 
@@ -70,7 +71,7 @@ class _Run:
 
     def say(self, level: Level, text: str) -> None:
         self._session.journal.say(level, f"{self._case.name}: {text}")
-        if level == "warning":
+        if level == "warning" and text not in self.result.notes:
             self.result.notes.append(text)
         least = self._case.debug.break_on
         if least and LEVELS.index(level) <= LEVELS.index(least):
@@ -85,6 +86,8 @@ class _Run:
         with self._session.journal.span("compile"):
             built = self._session.compiled(self._plan.spec, case)
         plan = self._session.planned(self._plan.spec, case)
+        for flag in (each for each in flags_of(plan.spec, case) if each.ignored_because):
+            self.say("warning", f"The flag {flag.text} is ignored, as {flag.ignored_because}.")
         for doubt in check_arguments(built, plan.arguments) if plan.case.is_launched else ():
             self.say("warning", doubt)
         return Launches(self._session, plan, built)
@@ -119,14 +122,7 @@ class _Run:
                 "debug",
                 f"{each.name}: {each.binding}, {each.values.dtype} {list(each.values.shape)}",
             )
-        try:
-            after = launches.run(case.order, at=self._at)
-        finally:
-            result.printed = launches.printed
-        if launches.seconds * 1000 > case.debug.long_launch_ms and self._session.gpu:
-            self.say("warning", f"The launch was long: {launches.seconds:.3g} s.")
-        with self._session.journal.span("check"):
-            self._judge(launches, after)
+        after = self._checked_launch(launches)
         result.message = (
             f"{counted(len(case.checks), 'check')} passed."
             if case.checks
@@ -136,6 +132,25 @@ class _Run:
             self._time(launches, after)
         else:
             self._note_what_needs_a_gpu()
+
+    def _checked_launch(self, launches: Launches) -> Buffers:
+        try:
+            try:
+                after = launches.run(self._case.order, at=self._at)
+            finally:
+                self.result.printed = launches.printed
+            if launches.seconds * 1000 > self._case.debug.long_launch_ms and self._session.gpu:
+                self.say("warning", f"The launch was long: {launches.seconds:.3g} s.")
+            with self._session.journal.span("check"):
+                self._judge(launches, after)
+        except Failure as failure:
+            if launches.undefined:
+                doubt = f"The emulator cannot judge this. {launches.undefined} Here: {failure}"
+                raise NotEmulatedError(doubt) from failure
+            raise
+        if launches.undefined:
+            self.say("warning", launches.undefined)
+        return after
 
     def _memory_budgets(self) -> Iterator[str]:
         case, limit = self._case, self._case.imitate.memory

@@ -16,7 +16,6 @@ from tui.engine.errors import CompileError, InputError
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
-from tui.engine.roofline.export import write_for_user
 from tui.engine.roofline.settings import parse_share
 from tui.engine.runner import gpumkat
 from tui.engine.runner.compiling import (
@@ -27,10 +26,12 @@ from tui.engine.runner.compiling import (
     report_for,
     with_reordered_blocks,
 )
+from tui.engine.runner.fitting import with_symbols
 from tui.engine.runner.journal import Journal
 from tui.engine.runner.planning import Plan
 from tui.engine.runner.result import EMULATOR, Result
 from tui.engine.runner.spec import Case, Spec, Stage
+from tui.engine.user_files import write_for_user
 from tui.engine.worker import Worker, worker
 
 Moment = Stage | Literal["message"]
@@ -88,9 +89,11 @@ class Session:
         return Compiled(kernel_in(report, case, options), report, options)
 
     def planned(self, spec: Spec, case: Case) -> Plan:
-        if spec.is_gpumkats and case.args and not case.skip:
-            args = gpumkat.bound(case.args, self.compiled(spec, case).parameters)
-            case = msgspec.structs.replace(case, args=args)
+        """With its arguments matched to what the kernel's file has."""
+        if case.args and not case.skip:
+            built = self.compiled(spec, case)
+            args = gpumkat.bound(case.args, built.parameters) if spec.is_gpumkats else case.args
+            case = msgspec.structs.replace(case, args=with_symbols(args, built))
         return Plan(spec, case)
 
     def image(self, built: Compiled, variables: Sequence[str]) -> bytes | str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from tui.engine.devices.launching import Edge
 
@@ -24,8 +25,8 @@ ORDERS = ("linear", "reverse", "random", "alternating")
 
 
 class Arg(Struct, frozen=True):
-    name: Annotated[str, Meta(pattern=r"^[^\W\d]\w*$")]
-    type: str
+    name: str
+    type: str = ""
     value: Setting | list[Number] | None = None
     shape: Amounts | None = None
     fill: Setting | list[Any] | None = None  # with none, it is an output that must all be written
@@ -37,10 +38,21 @@ class Arg(Struct, frozen=True):
     edge: Edge = "clamp"
     normalized: bool = False
     read: Literal["element", "float"] = "element"
+    members: list["Arg"] = []  # of a struct
+    symbol: str | None = None  # the variable, where `name` does not tell which
 
     @property
     def is_buffer(self) -> bool:
         return self.shape is not None or self.fill is not None
+
+    @property
+    def parts(self) -> list["Arg"]:
+        """Its members, named as expressions name them."""
+        return [replace(each, name=f"{self.name}.{each.name}") for each in self.members]
+
+    @property
+    def leaves(self) -> list["Arg"]:
+        return [leaf for each in self.parts for leaf in each.leaves] or [self]
 
 
 class Check(Struct, frozen=True):
@@ -57,6 +69,10 @@ class Check(Struct, frozen=True):
     ulp: Annotated[int, Meta(ge=0)] | None = None
     options: dict[str, Any] = {}
     description: str = ""
+
+    @property
+    def is_comparison(self) -> bool:
+        return (self.expect, self.file, self.kernel) != (None,) * 3
 
 
 class Imitation(Struct, frozen=True):
@@ -120,6 +136,11 @@ class Case(Struct, frozen=True):
     imitate: Imitation = field(default_factory=Imitation)
     debug: Debug = field(default_factory=Debug)
     tune: Tune = field(default_factory=Tune)
+
+    @property
+    def leaves(self) -> list[Arg]:
+        """Its scalars and buffers, with those in structs."""
+        return [leaf for each in self.args or () for leaf in each.leaves]
 
     @property
     def is_launched(self) -> bool:

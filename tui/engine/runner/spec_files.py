@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,43 +15,90 @@ import tomli
 
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
-from tui.engine.files import read_text
 from tui.engine.runner import gpumkat
 from tui.engine.runner.spec import VERSION, Arg, Case, Check, Debug, Imitation, Spec, Suite, Tune
+from tui.engine.user_files import read_for_user
 
 MOST_BYTES = 16 << 20
 MOST_CASES = 10_000
+_MOST_DEPTH = 32
+_MOST_VALUES = 1 << 24  # of all cases, each with its own copy of the file's keys
 Table = Mapping[str, Any]
 Made = TypeVar("Made")
-_PARTS = {"args": Arg, "checks": Check, "imitate": Imitation, "debug": Debug, "tune": Tune}
+_PARTS = {
+    **{"args": Arg, "members": Arg, "checks": Check},
+    **{"imitate": Imitation, "debug": Debug, "tune": Tune},
+}
 _MERGED = ("defines", "template", "imitate", "debug")
 _WORDS = ("type", "bind", "filter", "edge", "read", "relation", "cache", "break_on", "log_level")
+_SOURCES = (".toml", ".cu", ".cuh", ".h", ".hpp", ".cpp", ".ptx", ".cubin", ".npy", ".py")
+_TOO_DEEP = f"it is nested over {_MOST_DEPTH} deep."
 
 
 def read_spec(path: Path, source: Path | None = None) -> Spec:
     """`source` stands in for the file's own, as it must for a gpumkat file's Metal library."""
-    head_of(path)
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB. Put large data in .npy files.")
+    head_of(path)  # which refuses a pipe, as paths are from the spec's folder
+    text = read_for_user(path, MOST_BYTES, "a spec. Put large data in .npy files")
     try:
-        text = read_text(path)
-        if "\0" in text:
-            raise InputError("it is not UTF-8 text. Save it as that.")
-        is_json = text.lstrip().startswith("{") or path.suffix.lower() == ".json"
-        document = json.loads(text) if is_json else tomli.loads(text)
-        if not (isinstance(document, dict) and document):
-            raise InputError("it is empty, or no spec. One has a source and a kernel at the least.")
-        if "\\u0000" in json.dumps(document, default=str):  # which no path or flag can hold
-            raise InputError("one of its texts has a NUL character.")
+        document = _parsed(text, text.lstrip().startswith("{") or path.suffix.lower() == ".json")
         notes: list[str] = []
         if is_gpumkats := gpumkat.is_gpumkats(document):
             document, notes = gpumkat.converted(document, path, source)
-        elif source:
+        document = _lowered(document, "")
+        if source:
             document["source"] = str(source.absolute())
-        spec, notes = _spec(path, _lowered(document, "")), [f"{path.name}: {e}" for e in notes]
+        spec, notes = _spec(path, document), [f"{path.name}: {e}" for e in notes]
+        for case in spec.cases:
+            for name in filter(None, (spec.report, case.debug.log, case.debug.trace)):
+                check_output(spec.beside(name), (path, spec.beside(case.source)))
         return replace(spec, notes=tuple(notes), is_gpumkats=is_gpumkats)
-    except (ValueError, RecursionError, InputError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """`--junit a.toml b.toml` is an easy slip, and a spec can come from anywhere."""
+    is_source = path.suffix.lower() in _SOURCES
+    if is_source or (path.exists() and any(e.exists() and path.samefile(e) for e in inputs)):
+        raise InputError(f"{path} looks like an input, so is not written to. Choose another name.")
+
+
+def _parsed(text: str, is_json: bool) -> dict[str, Any]:
+    try:
+        loads = partial(json.loads, object_pairs_hook=_table) if is_json else tomli.loads
+        document = loads(text) if text.strip() else {}
+    except RecursionError as error:
+        raise InputError(_TOO_DEEP) from error
+    except ValueError as error:
+        raise InputError(f"it is not valid {'JSON' if is_json else 'TOML'}. {error}.") from error
+    if not (isinstance(document, dict) and document):
+        raise InputError("it is empty, or no spec. One has a source and a kernel at the least.")
+    _checked_size(document)
+    return document
+
+
+def _table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if twice := _repeated(key for key, _ in pairs):
+        raise InputError(f"'{twice}' is given twice.")
+    return dict(pairs)
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
+def _checked_size(value: Any, depth: int = 0) -> int:
+    """How many values it holds."""
+    if depth > _MOST_DEPTH:
+        raise InputError(_TOO_DEEP)
+    if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):  # no path or flag can
+        raise InputError("one of its texts has a NUL, or half of a character.")
+    if isinstance(value, int) and abs(value) >> 64:
+        raise InputError("one of its whole numbers does not fit in 64 bits.")
+    if not isinstance(value, dict | list):
+        return 1
+    inside = [*value, *value.values()] if isinstance(value, dict) else value
+    return 1 + sum(_checked_size(each, depth + 1) for each in inside)
 
 
 def _lowered(table: Table, key: str) -> dict[str, Any]:
@@ -62,8 +110,8 @@ def _lowered(table: Table, key: str) -> dict[str, Any]:
             return list(each) if isinstance(value, list) else next(each)
         return value.lower() if name in _WORDS and isinstance(value, str) else value
 
-    if twice := [name for name, count in Counter(map(str.lower, table)).items() if count > 1]:
-        raise InputError(f"'{twice[0]}' is given twice{f' in {key}' * bool(key)}.")
+    if twice := _repeated(map(str.lower, table)):
+        raise InputError(f"'{twice}' is given twice{f' in {key}' * bool(key)}.")
     return {name.lower(): inner(name.lower(), value) for name, value in table.items()}
 
 
@@ -72,14 +120,19 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _spec(path: Path, document: dict[str, Any]) -> Spec:
+    own_keys = {key: document.pop(key) for key in Suite.__struct_fields__ if key in document}
+    # First, as a newer file can have any other key.
+    if (version := own_keys.get("version", VERSION)) not in (VERSION, str(VERSION)):
+        hint = " A newer gpulens reads it." * (isinstance(version, int) and version > VERSION)
+        raise InputError(f"this gpulens reads version {VERSION}, not {version}.{hint}")
     _check_keys(document, (*Case.__struct_fields__, *Suite.__struct_fields__), "")
-    suite = _converted(
-        {e: document.pop(e) for e in Suite.__struct_fields__ if e in document}, Suite
-    )
-    if suite.version != VERSION:
-        raise InputError(f"this gpulens reads version {VERSION}, not {suite.version}.")
+    suite = _converted(own_keys, Suite)
     if len(suite.cases) > MOST_CASES:
         raise InputError(f"it has over {MOST_CASES:,} cases.")
+    if len(suite.cases) * _checked_size(document) > _MOST_VALUES:
+        raise InputError(
+            f"its cases hold over {_MOST_VALUES:,} values. Put large data in .npy files."
+        )
     title = str(document.pop("name", "") if suite.cases else document.get("name", ""))
     cases, seen = [], Counter[str]()
     for number, own in enumerate(suite.cases or [{}], 1):
@@ -106,28 +159,69 @@ def merged(base: Table, own: Table) -> dict[str, Any]:
     for key, other in (("grid", "threads"), ("threads", "grid")):
         if key in own and other not in own:
             whole.pop(other, None)
-    old, new = (_by_name(each.get("args")) for each in (base, own))
-    if old and new:  # only a list that names them all, or a new one, gives the order
-        names = old if new.keys() < old.keys() else new
-        whole["args"] = [{**old.get(name, {}), **new.get(name, {})} for name in names]
+    if "args" in own:
+        whole["args"] = _merged_args(base.get("args"), own["args"])
     return whole
 
 
+def _merged_args(base: Any, own: Any) -> Any:
+    old, new = _by_name(base), _by_name(own)
+    if not (old and new):
+        return own
+    # Only a list that names them all, or a new one, gives the order.
+    whole = {
+        e: {**old.get(e, {}), **new.get(e, {})} for e in (old if new.keys() < old.keys() else new)
+    }
+    for name in (each for each in new if "members" in new[each]):
+        whole[name]["members"] = _merged_args(
+            old.get(name, {}).get("members"), new[name]["members"]
+        )
+    return list(whole.values())
+
+
 def _by_name(args: Any) -> dict[str, Table]:
-    is_sound = isinstance(args, list) and all(isinstance(e, dict) and "name" in e for e in args)
-    return {str(each["name"]): each for each in args} if is_sound else {}
+    if not (isinstance(args, list) and all(isinstance(e, dict) and "name" in e for e in args)):
+        return {}
+    if twice := _repeated(str(each["name"]) for each in args):
+        raise InputError(f"two arguments are named '{twice}'.")
+    return {str(each["name"]): each for each in args}
 
 
-def case_from(table: Table) -> Case:
+def _check_parts(table: Table) -> None:
     for key, kind in _PARTS.items():
         for part in (each for each in _listed(table.get(key)) if isinstance(each, dict)):
             _check_keys(part, kind.__struct_fields__, key)
+            _check_parts(part)
+
+
+def _check_args(args: Sequence[Arg], owner: Arg | None = None) -> None:
+    if twice := _repeated(each.name for each in args):
+        raise InputError(f"two arguments are named '{twice}'.")
+    for arg in args:
+        if not arg.name.isidentifier():
+            hint = f" Name it in one word, with symbol = '{arg.name}'." * ("::" in arg.name)
+            raise InputError(f"'{arg.name}' is not a name as C has them.{hint}")
+        if (arg.value is not None) + arg.is_buffer + bool(arg.members) != 1:
+            raise InputError(f"'{arg.name}' needs a value, or else a shape or a fill, or members.")
+        if not (arg.type or arg.members):
+            raise InputError(f"'{arg.name}' needs a type.")
+        if arg.bind in ("texture", "surface") and not arg.is_buffer:
+            raise InputError(f"'{arg.name}' is a {arg.bind}, which needs a shape or a fill.")
+        if arg.symbol and arg.bind != "symbol":
+            raise InputError(f"'{arg.name}' names a symbol, so needs bind = 'symbol'.")
+        if owner and (arg.bind == "symbol" or (owner.bind == "symbol" and _has_buffers(arg))):
+            raise InputError(f"'{arg.name}': a member is no symbol, and a symbol's is no buffer.")
+        _check_args(arg.members, arg)
+
+
+def _has_buffers(arg: Arg) -> bool:
+    return any(each.is_buffer for each in arg.leaves)
+
+
+def case_from(table: Table) -> Case:
+    _check_parts(table)
     case = _converted(table, Case)
-    if twice := [name for name, n in Counter(e.name for e in case.args or ()).items() if n > 1]:
-        raise InputError(f"two arguments are named '{twice[0]}'.")
-    for arg in case.args or ():
-        if arg.is_buffer == (arg.value is not None):
-            raise InputError(f"'{arg.name}' needs a value, or else a shape or a fill.")
+    _check_args(case.args or ())
     for check in case.checks:
         given = [e for e in (check.expect, check.file, check.kernel, check.plugin) if e is not None]
         if len(given) > 1 or not (given or check.finite):

@@ -1,61 +1,33 @@
 """Trying every combination of a case's block sizes, defines and template arguments."""
 
-import hashlib
+from bisect import insort
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from itertools import product
-from math import inf, prod
-from pathlib import Path
-from typing import Any, Literal
+from math import prod
 
 import msgspec
-from platformdirs import user_state_path
 
 from tui import __version__
 from tui.engine.errors import InputError, MissingToolError
-from tui.engine.files import stamp_of, write_atomically
-from tui.engine.jobs import in_parallel, progress
+from tui.engine.files import stamp_of
+from tui.engine.jobs import checkpoint, in_parallel, progress
 from tui.engine.runner.comparing import Tolerance
 from tui.engine.runner.compiling import options_for, why_it_cannot_launch
 from tui.engine.runner.expressions import evaluate
 from tui.engine.runner.planning import Plan, defines_of
+from tui.engine.runner.result import Result
 from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
+from tui.engine.runner.trials import Progress, Settings, Status, Trial
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import recipe_for
 
-VERSION = 1
-MOST_TRIALS = 10_000
-_MOST_KEPT = 200  # sweeps that can be resumed
-_UNPAUSED = {"debug": {"step": False, "break_at": []}}
-Status = Literal["pass", "unchecked", "fail", "dropped"]
-Settings = dict[str, Any]
-
-
-class Trial(msgspec.Struct, frozen=True):
-    label: str
-    settings: Settings
-    status: Status
-    message: str = ""
-    time_ms: float | None = None
-    spread: float | None = None
-    registers: int | None = None
-    spill_bytes: int | None = None
-    occupancy: float | None = None
-
-    @property
-    def rank(self) -> tuple[int, float, int, float, int]:
-        """With no times: fewest spills, then most occupancy, then fewest registers."""
-        state = ("pass", "unchecked", "fail", "dropped").index(self.status)
-        time = inf if self.time_ms is None else self.time_ms
-        return state, time, self.spill_bytes or 0, -(self.occupancy or 0), self.registers or 0
-
-
-class _Progress(msgspec.Struct):
-    version: int
-    trials: list[Trial]
+MOST_COMBINATIONS = 100_000
+MOST_TRIALS = 10_000  # that the constraints leave
+_MOST_LISTED = 20  # of those that are dropped for one reason before they are compiled
 
 
 def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
@@ -68,9 +40,9 @@ def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
         raise InputError(
             f"{case.name} has nothing to tune. Add [tune], as with block = [128, 256]."
         )
-    if count > MOST_TRIALS:
+    if count > MOST_COMBINATIONS:
         raise InputError(
-            f"{case.name} has {count:,} combinations, over the limit of {MOST_TRIALS:,}."
+            f"{case.name} has {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
         )
     own = case.template if isinstance(case.template, dict) else {}
     if unknown := [name for name in tune.template if case.template and name not in own]:
@@ -85,16 +57,64 @@ def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
         yield " ".join(words), settings
 
 
+def _with_settings(case: Case, label: str, settings: Settings) -> Case:
+    template = case.template
+    if "template" in settings:
+        template = {**(template if isinstance(template, dict) else {}), **settings["template"]}
+    return msgspec.structs.replace(
+        case,
+        name=label,
+        block=settings.get("block", case.block),
+        defines={**defines_of(case), **settings.get("defines", {})},
+        template=template,
+    )
+
+
+def _why_dropped(spec: Spec, case: Case) -> str:
+    try:
+        names = Plan(spec, case).constants
+    except InputError as error:
+        return str(error)
+    for constraint in case.tune.constraints:
+        try:
+            is_met = evaluate(constraint, names).all()
+        except InputError as error:
+            if not isinstance(error.__cause__, ZeroDivisionError):
+                raise
+            is_met = False
+        if not is_met:
+            return f"It breaks the constraint {constraint}."
+    return ""
+
+
+def _sifted(spec: Spec, case: Case) -> tuple[dict[str, Settings], list[Trial]]:
+    """The combinations to try, and rows for those that need no compiling to be dropped."""
+    wanted, dropped, counts = {}, [], Counter[str]()
+    for label, settings in _combinations(case):
+        checkpoint()
+        if why := _why_dropped(spec, _with_settings(case, label, settings)):
+            counts[why] += 1
+            dropped += [Trial(label, settings, "dropped", why)] * (counts[why] <= _MOST_LISTED)
+        else:
+            wanted[label] = settings
+        if len(wanted) > MOST_TRIALS:
+            raise InputError(
+                f"{case.name} has over {MOST_TRIALS:,} combinations to try. Add constraints."
+            )
+    more = ((why, count - _MOST_LISTED) for why, count in counts.items() if count > _MOST_LISTED)
+    return wanted, dropped + [Trial(f"{n:,} more", {}, "dropped", why) for why, n in more]
+
+
 def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
     """With none of its own, each result must be near that of the case as it is written."""
-    case = msgspec.structs.replace(case, defines=defines_of(case))
+    case = varied(case, {"debug": {"step": False, "break_at": []}})
     if case.checks or not case.args:
         return case
     # As a list, since a table would be merged with the trial's own defines.
     defines = [f"{k}={int(e) if isinstance(e, bool) else e}" for k, e in defines_of(case).items()]
     written = {"block": case.block, "defines": defines, "template": case.template}
     # Its results set the scale, or small ones would all lie within the tolerance.
-    first = run_case(session, spec, varied(case, {"samples": 1, "races": False, **_UNPAUSED}))
+    first = run_case(session, spec, varied(case, {"samples": 1, "races": False}))
     checks = []
     for name, values in (first.after or Plan(spec, case).before).items():
         rtol, atol, _ = Tolerance.loose(values)
@@ -102,31 +122,24 @@ def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
     return varied(case, {"checks": checks})
 
 
-def _progress_file(session: Session, spec: Spec, case: Case) -> Path:
+def _progress_of(session: Session, spec: Spec, case: Case) -> Progress:
     """Named for all that the results rest on, so that a change to any starts afresh."""
-    options, source = (
-        options_for(spec, case, session.options, session.gpu),
-        spec.beside(case.source),
-    )
-    names = [
-        e
-        for e in (*(a.fill for a in case.args or ()), *(c.file for c in case.checks))
-        if isinstance(e, str)
-    ]
-    stamps = Unit(recipe := recipe_for(source, options)).stamps
-    facts = (
-        *(__version__, session.gpu, recipe, msgspec.json.encode(case), sorted(stamps.items())),
-        [stamp_of(spec.beside(each[:200])) for each in names],
-    )
-    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
-    return user_state_path("gpulens") / "tuning" / f"{key}.json"
+    options = options_for(spec, case, session.options, session.gpu)
+    recipe = recipe_for(spec.beside(case.source), options)
+    names = (case.order, *(each.fill for each in case.leaves), *(e.file for e in case.checks))
+    files = [stamp_of(spec.beside(each)) for each in names if isinstance(each, str)]
+    sources = sorted(Unit(recipe).stamps.items())
+    return Progress.of((__version__, session.gpu, recipe, repr(case), sources, files))
 
 
-def _earlier(path: Path) -> list[Trial]:
-    with suppress(OSError, msgspec.DecodeError):
-        stored = msgspec.json.decode(path.read_bytes(), type=_Progress)
-        return stored.trials if stored.version == VERSION else []
-    return []
+def _why_unfit(session: Session, spec: Spec, case: Case) -> str:
+    try:
+        why = why_it_cannot_launch(session.compiled(spec, case), Plan(spec, case))
+    except MissingToolError:
+        raise
+    except InputError as error:
+        return str(error).partition("\n")[0]
+    return why and f"It cannot be launched: {why}."
 
 
 def tune(
@@ -137,56 +150,37 @@ def tune(
     on_trial: Callable[[Sequence[Trial]], object] = lambda trials: None,
 ) -> tuple[list[Trial], int]:
     """The best first, and how many were taken from a sweep that was cut short or run before."""
-    path, wanted = _progress_file(session, spec, case), dict(_combinations(case))
-    done = {
-        each.label: each for each in ([] if is_fresh else _earlier(path)) if each.label in wanted
-    }
-    resumed, pending = len(done), [each for each in wanted.items() if each[0] not in done]
-    base = _with_checks(session, spec, case) if pending else case
-
-    def prepare(combination: tuple[str, Settings]) -> Case | Trial:
-        label, settings = combination
-        own = varied(base, {**settings, "name": label, **_UNPAUSED})
-        try:
-            names = Plan(spec, own).constants
-        except InputError as error:
-            return Trial(label, settings, "dropped", str(error))
-        if broken := next((e for e in case.tune.constraints if not evaluate(e, names).all()), None):
-            return Trial(label, settings, "dropped", f"It breaks the constraint {broken}.")
-        try:
-            why = why_it_cannot_launch(session.compiled(spec, own), Plan(spec, own))
-        except MissingToolError:
-            raise
-        except InputError as error:
-            return Trial(label, settings, "dropped", str(error).partition("\n")[0])
-        return Trial(label, settings, "dropped", f"It cannot be launched: {why}.") if why else own
-
-    prepared = []
-    for each in in_parallel(prepare, pending):
-        prepared.append(each)
-        progress(f"Compiled {len(prepared):,} of {len(pending):,}")
-    for (label, settings), each in zip(pending, prepared, strict=True):
-        session.stage = f"{len(done) + 1:,} of {len(wanted):,}: "
-        done[label] = each if isinstance(each, Trial) else _tried(session, spec, each, settings)
-        with suppress(OSError):  # a read-only home costs only the resuming
-            write_atomically(path, msgspec.json.encode(_Progress(VERSION, [*done.values()])))
-        on_trial(sorted(done.values(), key=lambda trial: trial.rank))
-    with suppress(OSError):
-        for old in sorted(path.parent.glob("*.json"), key=lambda e: stamp_of(e) or (0, 0))[
-            :-_MOST_KEPT
-        ]:
-            old.unlink()
-    return sorted(done.values(), key=lambda trial: trial.rank), resumed
+    (wanted, dropped), kept = _sifted(spec, case), _progress_of(session, spec, case)
+    if is_fresh:
+        kept.forget()
+    earlier = [each for each in kept.read().values() if each.label in wanted]
+    ranked = sorted([*earlier, *dropped], key=lambda each: each.rank)
+    resumed, done = len(ranked) if earlier else 0, {each.label for each in earlier}
+    base = _with_checks(session, spec, case) if len(done) < len(wanted) else case
+    pending = [_with_settings(base, *each) for each in wanted.items() if each[0] not in done]
+    reasons = []
+    for why in in_parallel(lambda each: _why_unfit(session, spec, each), pending):
+        reasons.append(why)
+        progress(f"Compiled {len(reasons):,} of {len(pending):,}")
+    for number, (each, why) in enumerate(zip(pending, reasons, strict=True), len(done) + 1):
+        session.stage, settings = f"{number:,} of {len(wanted):,}: ", wanted[each.name]
+        result = None if why else run_case(session, spec, each)
+        trial = _trial(result, settings) if result else Trial(each.name, settings, "dropped", why)
+        if not (result and result.outcome == "error"):  # such as a GPU that others have filled
+            kept.add(trial)
+        insort(ranked, trial, key=lambda each: each.rank)
+        on_trial(ranked.copy())
+    kept.drop_oldest()
+    return ranked, resumed
 
 
-def _tried(session: Session, spec: Spec, case: Case, settings: Settings) -> Trial:
-    result = run_case(session, spec, case)
+def _trial(result: Result, settings: Settings) -> Trial:
     resources = result.kernel.resources if result.kernel else None
     status: Status = (
         "fail" if result.is_bad else "unchecked" if result.outcome == "skip" else "pass"
     )
     return Trial(
-        case.name,
+        result.case.name,
         settings,
         status,
         "" if status == "pass" else result.message,

@@ -19,7 +19,8 @@ from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Moment, Session, choose_gpu
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
-from tui.engine.runner.tuning import Trial, tune
+from tui.engine.runner.trials import Trial
+from tui.engine.runner.tuning import tune
 from tui.engine.words import counted
 from tui.workbench import Workbench, place_of
 

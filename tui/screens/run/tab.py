@@ -12,7 +12,6 @@ from textual.binding import Binding
 from tui.engine.devices.cuda import Driver, installed_driver
 from tui.engine.errors import InputError
 from tui.engine.names import name_key
-from tui.engine.roofline.export import write_for_user
 from tui.engine.roofline.quantities import spelled_time
 from tui.engine.runner import reports
 from tui.engine.runner.buffer_files import write_buffer
@@ -20,6 +19,7 @@ from tui.engine.runner.compiling import kernel_name
 from tui.engine.runner.drafting import draft
 from tui.engine.runner.result import EMULATOR, Result
 from tui.engine.runner.spec import ORDERS, Stage
+from tui.engine.user_files import write_for_user
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.run.state import Listed, RunState
 from tui.screens.run.views import BUFFERS, RESULT, SPEC, TUNING, View

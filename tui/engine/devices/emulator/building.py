@@ -9,11 +9,12 @@ from pathlib import Path
 from tui import __version__
 from tui.engine import cache
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.emulator.rewriting import rewritten, without_bodies
+from tui.engine.devices.emulator.rewriting import rewritten, with_namespaces, without_bodies
 from tui.engine.errors import InputError, MissingToolError
 from tui.engine.files import Scratch, read_text
 from tui.engine.jobs import in_parallel, progress, run_tool
 from tui.engine.model import Location
+from tui.engine.names import demangle
 from tui.engine.sass.abi import arch_number
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.flags import FOLDERS
@@ -40,7 +41,7 @@ _LINKED = (
     "-Wl,-Ttext=0x4000000",  # the lines of dropped code stay at 0, and would pass for a kernel's
 )
 _CHECKED = (
-    "-fsanitize=thread,alignment",
+    "-fsanitize=thread,alignment,shift-exponent,float-cast-overflow",
     "--param=tsan-distinguish-volatile=1",
     "--param=tsan-instrument-func-entry-exit=0",
 )
@@ -52,7 +53,7 @@ def build(
     variables: Sequence[str] = (),
     is_checked: bool = True,
 ) -> Path:
-    """`kernels` has the C++ name of each, such as `gemm<32>`, by the name that launches it."""
+    """`kernels` has the C++ name of each symbol, such as `gemm<32>`. `variables` are symbols."""
     compiler = shutil.which("g++")
     if compiler is None:
         raise MissingToolError(
@@ -60,12 +61,11 @@ def build(
         )
     progress(f"Building {recipe.source.name} for the emulator")
     scratch = Scratch()
-    entries = [f'{{"{name}", emulator::enter<{code}>}}' for name, code in kernels.items()]
-    entries += [f'{{"{name}", nullptr, (void *)&{name}, sizeof({name})}}' for name in variables]
     (unit := scratch.path / "unit.cpp").write_text(
         f'#define EMULATED_ARCH {arch_number(recipe.arch) * 10}\n#include "device.h"\n'
         f"{macro_text(recipe)}#define main host_main\n{include_text(recipe)}"
-        f"const emulator::Entry emulator::entries[] = {{{', '.join(entries)}, {{}}}};\n"
+        f"{_entries(kernels, variables)}",
+        encoding="utf-8",
     )
 
     def run(*words: str | Path) -> str:
@@ -82,6 +82,8 @@ def build(
     folders += [f"-isystem{each}" for each in header_folders()]
     text = rewritten(run("-E", "-ftrack-macro-expansion=0", *flags, *folders, unit.name))
     text = text.replace(str(scratch.path), "")
+    for name in (name for name, code in kernels.items() if name == code):
+        text = text.replace(f"enter<{name}>", f"enter<{with_namespaces(name, text)}>")
     own = run("--version") + "".join(read_text(e) for e in sorted(HERE.glob("*.[ch]*")))
 
     def runtime(name: str) -> Path:
@@ -108,6 +110,13 @@ def build(
         run(*_LINKED, "unit.o", *map(str, objects), "-o", path)
 
     return cache.kept("emulated.so", f"{__version__}{own}{flags}{_LINKED}{text}", library)
+
+
+def _entries(kernels: Mapping[str, str], variables: Sequence[str]) -> str:
+    entries = [f'{{"{name}", emulator::enter<{code}>}}' for name, code in kernels.items()]
+    for symbol, name in zip(variables, map(demangle, variables), strict=True):
+        entries.append(f'{{"{symbol}", nullptr, (void *)&{name}, sizeof({name})}}')
+    return f"const emulator::Entry emulator::entries[] = {{{', '.join([*entries, '{}'])}}};\n"
 
 
 def _want(error: str) -> str:

@@ -19,6 +19,7 @@ from tui.engine.devices.launching import (
     Shape,
     ThreadOrder,
     captured_output,
+    parameters_of,
 )
 from tui.engine.errors import InputError
 
@@ -50,6 +51,7 @@ class _Report(ctypes.Structure):
     _fields_ = [
         *(("message", c_char * 512), ("places", c_uint64 * 2)),
         *(("hazard", c_char * 512), ("hazard_places", c_uint64 * 2)),
+        *(("undefined", c_char * 512), ("undefined_place", c_uint64)),
     ]
 
 
@@ -83,25 +85,20 @@ class EmulatedLauncher:
         self._library.emulator_find.restype = ctypes.POINTER(_Entry)
 
     def upload(self, arguments: Sequence[Argument]) -> None:
-        self._buffers, self._parameters, self._textures = {}, [], []
+        self._buffers, self._textures, addresses = {}, [], {}
         for each in arguments:
-            if each.binding == "value":
-                self._parameters.append(np.array(each.values))
-            elif each.binding == "symbol":
+            if each.binding == "symbol":
                 self._buffers[each.name] = self._variable(each)
-            else:
+            elif each.binding != "value":
                 self._buffers[each.name] = copy = _apart(each.values)
-                address = (
-                    copy.ctypes.data if each.binding == "buffer" else self._texture(each, copy)
-                )
-                self._parameters.append(np.array(address, np.uint64))
+                is_plain = each.binding == "buffer"
+                addresses[each.name] = copy.ctypes.data if is_plain else self._texture(each, copy)
+        self._parameters = parameters_of(arguments, addresses.__getitem__)
 
     def _variable(self, argument: Argument) -> Array:
         assert self._library
-        entry, values = (
-            self._library.emulator_find(argument.name.encode()).contents,
-            argument.values,
-        )
+        entry = self._library.emulator_find(argument.symbol.encode()).contents
+        values = argument.values
         if values.nbytes > entry.size:
             raise InputError(f"`{argument.name}` has {entry.size} bytes, and not {values.nbytes}.")
         space = np.ctypeslib.as_array((ctypes.c_uint8 * values.nbytes).from_address(entry.address))
@@ -134,11 +131,12 @@ class EmulatedLauncher:
         report = _Report()
         with captured_output() as printed:
             outcome = self._library.emulator_launch(ctypes.byref(launch), ctypes.byref(report))
-        message, hazard = (
-            each.decode(errors="replace") for each in (report.message, report.hazard)
+        texts = report.message, report.hazard, report.undefined
+        message, hazard, undefined = (each.decode(errors="replace") for each in texts)
+        return Launched(
+            *(message, _KINDS[outcome], "".join(printed), list(report.places)),
+            *(hazard, list(report.hazard_places), undefined, report.undefined_place),
         )
-        places, others = list(report.places), list(report.hazard_places)
-        return Launched(message, _KINDS[outcome], "".join(printed), places, hazard, others)
 
     def download(self) -> Buffers:
         return self._buffers

@@ -241,6 +241,14 @@ void __ubsan_handle_type_mismatch_v1(const Mismatch *about, size_t) {
     if (launch) last_place = CALLER, stop(FAULT, "uses an address that is not aligned to %d bytes", 1 << about->log_alignment);
 }
 
+// Those that defining.py could not reach.
+static void note_undefined(const char *what, uintptr_t place) {
+    if (!launch || *report->undefined) return;
+    snprintf(report->undefined, sizeof report->undefined, "%s", what), report->undefined_place = offset_of(place);
+}
+void __ubsan_handle_shift_out_of_bounds() { note_undefined("A shift by the type's width or more", CALLER); }
+void __ubsan_handle_float_cast_overflow() { note_undefined("A float that its integer type cannot hold", CALLER); }
+
 // device.h gives the C library's functions these names.
 void *emulator_memcpy(void *to, const void *from, size_t size) {
     if (size) touch(from, size, READ, false, CALLER), touch(to, size, WRITE, false, CALLER);

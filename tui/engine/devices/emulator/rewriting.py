@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
+from tui.engine.devices.emulator import defining
+from tui.engine.devices.emulator.defining import Edit
 from tui.engine.model import Location
 
 _MARKER = re.compile(r'^(# \d+ ".*"[ \d]*)$', re.MULTILINE)
@@ -17,7 +20,8 @@ _FOUND = re.compile(
 _BEFORE_BODY = re.compile(r"\)(?:\s|\b(?:const|noexcept|override|final)\b|->[^;{}()]*)*\Z")
 _ATTRIBUTE = re.compile(r"\b(?:__attribute__|alignas)\s*\(")
 _CUB = re.compile(r"/cub/\w+/")  # which g++ cannot compile
-Edit = tuple[int, int, str]
+_OURS = f'"{Path(__file__).parent}/'
+_SCOPES = r"\bnamespace\s+([\w:]*)\s*\{|\bextern\s*\"+\s*\{|[{}]"
 
 
 def rewritten(preprocessed: str) -> str:
@@ -28,8 +32,21 @@ def rewritten(preprocessed: str) -> str:
         is_system = " 3" in marker.rpartition('"')[2]
         if is_system and _CUB.search(marker):
             text = "\nnamespace cub {}\n"  # so that only the functions that use it are skipped
-        parts += [marker, text if is_system else _edited(text)]
+        parts += [marker, text if is_system or _OURS in marker else _edited(text)]
     return "".join(parts)
+
+
+def with_namespaces(name: str, preprocessed: str) -> str:
+    """An `extern "C"` function's symbol does not tell them."""
+    scopes: list[str | None] = []  # None for a body
+    for match in re.finditer(rf"{_SCOPES}|\b{re.escape(name)}\s*\(", _masked(preprocessed)):
+        if match[0] == "}":
+            del scopes[-1:]
+        elif match[0].endswith("{"):
+            scopes.append(None if match[0] == "{" else match[1] or "")
+        elif None not in scopes:
+            return "::".join([*filter(None, scopes), name])
+    return name
 
 
 def without_bodies(preprocessed: str, wants: Mapping[Location, str]) -> str:
@@ -79,7 +96,7 @@ def _masked(text: str) -> str:
 def _edited(text: str) -> str:
     code = _masked(text)
     parts, done = [], 0
-    for start, end, new in _edits(code):
+    for start, end, new in sorted([*_edits(code), *defining.edits(code)]):
         if start >= done:
             parts += [text[done:start], " ".join(new.split()), "\n" * text.count("\n", start, end)]
             done = end

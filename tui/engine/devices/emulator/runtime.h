@@ -45,6 +45,8 @@ struct Report {
     uint64_t places[2];
     char hazard[512];  // the first doubtful read of shared memory, with {0} and {1} for its places
     uint64_t hazard_places[2];
+    char undefined[512];  // the first arithmetic whose result here may not be a GPU's
+    uint64_t undefined_place;
 };
 
 enum Outcome { DONE, NO_SUCH_KERNEL, FAULT, DEADLOCK, TIMEOUT, UNSUPPORTED };

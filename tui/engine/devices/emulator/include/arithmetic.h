@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include <limits>
-
 // By type and not by template, so that std::min and a kernel's own overloads can stand beside them.
 #define EXTREMES(A, B)                                                                          \
     inline decltype(+A() + B()) min(A a, B b) { return a != a || b < a ? b : a; }               \
@@ -56,24 +54,17 @@ ROUNDED(float, __f, __fmaf_rn)
 ROUNDED(double, __d, __fma_rn)
 #undef ROUNDED
 
-namespace emulator {
-template <class T> T saturated(double value) {
-    using Limits = std::numeric_limits<T>;
-    return value != value ? 0 : value <= Limits::min() ? Limits::min() : value >= Limits::max() ? Limits::max() : T(value);
-}
-}  // namespace emulator
-
-#define TO_WHOLE(name, T)                                                            \
-    inline T name##_rn(double x) { return emulator::saturated<T>(nearbyint(x)); }    \
-    inline T name##_rz(double x) { return emulator::saturated<T>(trunc(x)); }        \
-    inline T name##_ru(double x) { return emulator::saturated<T>(ceil(x)); }         \
-    inline T name##_rd(double x) { return emulator::saturated<T>(floor(x)); }
-TO_WHOLE(__float2int, int)
-TO_WHOLE(__float2uint, unsigned)
-TO_WHOLE(__float2ll, long long)
-TO_WHOLE(__double2int, int)
-TO_WHOLE(__double2uint, unsigned)
-TO_WHOLE(__double2ll, long long)
+#define TO_WHOLE(name, To, From)                                               \
+    inline To name##_rn(From x) { return emulator::fitted<To>(nearbyint(x)); } \
+    inline To name##_rz(From x) { return emulator::fitted<To>(trunc(x)); }     \
+    inline To name##_ru(From x) { return emulator::fitted<To>(ceil(x)); }      \
+    inline To name##_rd(From x) { return emulator::fitted<To>(floor(x)); }
+TO_WHOLE(__float2int, int, float)
+TO_WHOLE(__float2uint, unsigned, float)
+TO_WHOLE(__float2ll, long long, float)
+TO_WHOLE(__double2int, int, double)
+TO_WHOLE(__double2uint, unsigned, double)
+TO_WHOLE(__double2ll, long long, double)
 #undef TO_WHOLE
 inline float __int2float_rn(int x) { return x; }
 inline float __uint2float_rn(unsigned x) { return x; }

@@ -50,10 +50,11 @@ template <class... Types> void call(void (*kernel)(Types...), void **arguments) 
 }
 template <auto KERNEL> void enter(void **arguments) { call(KERNEL, arguments); }
 
-// A source outside the lane's own segment of `width` lanes gives back its own value.
+// A source outside the lane's own segment of `width` lanes gives back its own value. One that takes
+// no part is undefined, and gives the 0 that the reduction in NVIDIA's samples counts on.
 template <class T> BUILT_IN T shuffle(unsigned mask, T value, int source, bool is_inside) {
     const Exchange &all = exchange(mask, bits_as<uint64_t>(value));
-    return is_inside && all.lanes >> source & 1 ? bits_as<T>(all.values[source]) : value;
+    return is_inside ? bits_as<T>(all.values[source]) : value;
 }
 
 template <class T, class Join> BUILT_IN T reduce(unsigned mask, T value, Join join) {
@@ -155,5 +156,6 @@ STORE(__stwb) STORE(__stcg) STORE(__stcs) STORE(__stwt)
 #undef STORE
 BUILT_IN size_t __cvta_generic_to_shared(const void *) { return emulator::unsupported("inline PTX"), 0; }
 
+#include "defined.h"
 #include "arithmetic.h"
 #include "textures.h"
