@@ -112,10 +112,9 @@ async def test_a_bug_report_has_versions_and_the_last_error(tmp_path):
     async with running(tmp_path) as user:
         await user.sees("Problem")
         await user.press("escape")
-        [command] = [
-            e for e in user.app.get_system_commands(user.app.screen) if e.title == "report a bug"
-        ]
-        command.callback()
+        await user.press("ctrl+p")
+        await user.type("report a bug")
+        await user.press("enter")
         await user.sees("Bug report")
     [path] = Path(os.environ["XDG_STATE_HOME"]).glob("gpulens/bug-report-*.txt")
     assert "textual 8" in path.read_text()

@@ -289,3 +289,9 @@ def test_a_killed_compiler_and_a_full_disk_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
     with pytest.raises(InputError, match=r"no room to compile in\. TMPDIR"):
         opened(source)
+
+
+def test_a_librarys_header_names_its_wheel(tmp_path, run, monkeypatch):
+    monkeypatch.setattr("tui.engine.toolchain.tools.installed", lambda name: iter(()))
+    source = write(tmp_path / "k.cu", f"#include <cusolverDn.h>\n{SCALE}")
+    assert "pip install nvidia-cusolver" in run("analyze", source)[2]

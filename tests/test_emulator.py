@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, spec_file
+from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, spec_file, write
 from tui.engine.devices.emulator.rewriting import rewritten
 from tui.engine.options import Options
 from tui.engine.runner import session as sessions
@@ -139,3 +139,26 @@ def test_blocks_run_in_the_order_asked_and_are_compared_with_linear(tmp_path, or
     result = results_of(spec_file(tmp_path, source=source, **keys))["saxpy"]
     assert list(result.after["turns"]) == ([0, 2, 1, 3] if "alt" in order else [3, 1, 0, 2])
     assert "the result changes with blocks in linear order" in result.message
+
+
+def test_structs_namespaces_shifts_and_casts_are_a_gpus():
+    results = results_of(RUNNING / "structs.toml").values()
+    assert [(each.outcome, each.notes) for each in results] == [("pass", [])] * 3
+
+
+def test_a_mistake_in_a_struct_or_a_symbol_is_named(tmp_path):
+    text = (RUNNING / "structs.toml").read_text().replace("structs.cu", str(RUNNING / "structs.cu"))
+    text = text.replace('"int32", value = 20', '"float32", value = 20')
+    text = text.replace(', symbol = "near::bias"', "").partition('[[cases]]\nkernel = "at')[0]
+    struct, symbol = (
+        each.message for each in results_of(write(tmp_path / "k.toml", text)).values()
+    )
+    assert "`job.count` is one float32, but that member is int count" in struct
+    assert "could be near::bias and far::bias" in symbol
+
+
+def test_a_cast_that_keeps_the_cpus_result_is_no_failure_of_the_kernel(tmp_path):
+    source = SAXPY_SOURCE.replace("y[i] = a * x[i] + y[i];", "{ int k = a * 1e20f; y[i] = k; }")
+    spec = spec_file(tmp_path, source=source, checks='[{ buffer = "y", expect = "2.0 ** 31" }]')
+    result = results_of(spec)["saxpy"]
+    assert (result.outcome, "at saxpy.cu:3, gave the CPU's" in result.message) == ("skip", True)

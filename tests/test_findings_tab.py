@@ -111,7 +111,8 @@ async def test_template_is_instantiated_from_the_build_dialog(tmp_path):
     async with running(write(tmp_path / "k.cuh", text)) as user:
         assert "'fill<N>'" in user.screen
         await user.press("b")
-        await user.type("--instantiate fill<7> -G")
+        await user.press("left", "left", "backspace", "7", "end")  # it offers 'fill<N>'
+        await user.type(" -G")
         await user.press("enter")
         assert "fill<7>" in user.cursor_row("kernels")
         await user.press("b")

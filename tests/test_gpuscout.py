@@ -125,7 +125,7 @@ def test_result_as_people_save_it(published, tmp_path, save):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_cut_result_is_refused(published, tmp_path, pack):
     (tmp_path / "r").write_bytes(pack(published.read_bytes())[:5000])
-    with pytest.raises(InputError, match="cut-off"):
+    with pytest.raises(InputError, match=r"cut-off|cut short"):
         opened(tmp_path / "r")
 
 

@@ -82,6 +82,10 @@ async def test_a_drafted_spec_is_listed_and_runs(tmp_path):
         await user.sees('kernel = "saxpy"')
         await user.press("r")
         await user.sees("It ran, with no checks")
+        [drafted] = tmp_path.glob("*.toml")
+        write(drafted, drafted.read_text().replace("value = 1024", "value = 64"))
+        await user.press("1", "6")
+        await user.sees("stale")
         await user.press("Z")
         await user.sees("needs a GPU")
 

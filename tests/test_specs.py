@@ -42,7 +42,7 @@ def test_a_spec_is_the_same_however_it_was_saved(tmp_path):
         (tmp_path / name).write_bytes(content)
         assert read_spec(tmp_path / name).cases == clean, name
     path.write_text(text, "utf-16")
-    with pytest.raises(InputError, match="not UTF-8"):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
         read_spec(path)
 
 
@@ -131,6 +131,9 @@ def test_buffers_are_filled_as_asked(tmp_path):
         ("a @ a.T - 2 * a[:, :3] ** 2", A @ A.T - 2 * A[:, :3] ** 2),
         ("exp(a) / sum(exp(a), axis=1, keepdims=True)", np.exp(A) / np.exp(A).sum(1)[:, None]),
         ("where(a > 0, a, 0)[::-1, 1]", np.maximum(A, 0)[::-1, 1]),
+        ("a > 0 && a < 1.0f", (A > 0) & (A < 1)),
+        ("(1u << 40) * (1 << 20) >> 59", 2),
+        ("einsum('ij,kj->ik', a, a)", A @ A.T),
         ("max(a, 0)", np.maximum(A, 0)),
         ("np.max(a, axis=0) + a.mean()", A.max(0) + A.mean()),
         ("a.reshape(2, 6)[..., None].shape[1]", 6),
@@ -145,6 +148,8 @@ def test_expressions_are_numpys(text, expected):
     [
         *("__import__('os')", "a.__class__", "a.tofile('x')", "[e for e in a]", "lambda: 1"),
         *("sum(a, out=a)", "zeros(10**12)", "a +", "b", "a @ a", "-" * 3000 + "a", "a[9]"),
+        *("9**9**9", "1 << 10**9", "outer(arange(10**6), arange(10**6))", "tile(a, 10**10)"),
+        *("convolve(ones(10**7), ones(10**7))", "pad(a, 10**6)", "a ? 1 : 0"),
     ],
 )
 def test_anything_else_is_refused(text):
@@ -171,7 +176,7 @@ def test_a_nan_or_an_infinity_is_near_only_itself():
     [
         ('buffer = "y", expect = "2 * y + 1"', "reads `y` as it was before the launch"),
         ('buffer = "y[3:1]", expect = 7', "has no elements"),
-        (f'buffer = "y", expect = 7, index = {10**30}', "no index"),
+        (f'buffer = "y", expect = 7, index = {10**18}', "no index"),
         ('buffer = "y", file = "cut.npy"', "not a whole .npy"),
     ],
 )

@@ -186,8 +186,8 @@ class Workbench:
             self._list_kernels(result, [file for each in fresh for file in each.files])
             if before and not is_new:
                 self._on_news(self._what_changed(before, old_kernels))
-            if refusals := [each for each in self.link_notes if " is not of " in each]:
-                self._on_news(refusals[0])
+            if result.linked.refusals:
+                self._on_news(result.linked.refusals[0])
         # A file that is no input at all is refused once. One that may be mended is watched.
         refused = [
             self.problems.pop(path)
@@ -200,7 +200,8 @@ class Workbench:
         self._watch(list(opened) if fresh else [])
 
     def _list_kernels(self, result: "Reopened", fresh: Sequence[Report]) -> None:
-        (self.kernels, self.link_notes), successor = result.linked, result.successor
+        self.kernels, self.link_notes = result.linked.kernels, result.linked.notes
+        successor = result.successor
         inputs, has_profile = (
             {str(each.path) for each in fresh},
             any(each.exports for each in fresh),

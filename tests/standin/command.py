@@ -5,6 +5,7 @@ import sys
 from tests.standin.load_module import note_recipe
 from tui.cli.main import main
 from tui.engine.devices.gpu_launcher import BLOCK_TABLE
+from tui.engine.runner.fitting import variables_of
 from tui.engine.runner.session import Session
 
 
@@ -13,7 +14,7 @@ def noting(image_of):
         made = image_of(session, built, variables)
         if session.gpu:
             table = [BLOCK_TABLE] * (BLOCK_TABLE.encode() in made)
-            note_recipe(made, built.recipe, [*variables, *table])
+            note_recipe(made, built.recipe, [*dict.fromkeys([*variables_of(built), *table])])
         return made
 
     return image

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,6 +15,7 @@ from platformdirs import user_cache_path
 from tui.engine.files import Scratch, stamp_of
 
 _MOST_BYTES = 256 << 20
+_DRAFT, _DAY_NS = "draft_", 86_400 * 10**9
 _scratch = cache(Scratch)  # where the cache cannot be written, this lasts the run
 
 
@@ -29,9 +32,12 @@ def _kept_at(path: Path, name: str, make: Callable[[Path], object]) -> Path:
         os.utime(path)  # it is then the last to be dropped
         return path
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder:
         make(draft := Path(folder, name))
         draft.replace(path)
+    for each in path.parent.glob(f"{_DRAFT}*"):  # of copies that were killed
+        if time.time_ns() - (stamp_of(each) or (0, 0))[0] > _DAY_NS:
+            shutil.rmtree(each, ignore_errors=True)
     used, stamps = 0, {each: stamp_of(each) or (0, 0) for each in path.parent.glob("*-*")}
     for each in sorted(stamps, key=stamps.__getitem__, reverse=True):
         if (used := used + stamps[each][1]) > _MOST_BYTES and each != path:

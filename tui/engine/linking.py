@@ -19,13 +19,19 @@ _UNSETTLED = re.compile(r"`\([^)]*\)|32@(?:lo|hi)\(.*\)|\.reuse|[\s,]")
 
 class Linked(NamedTuple):
     kernels: tuple[Kernel, ...]
-    notes: tuple[str, ...] = ()  # on matches that were refused, or rest on little
+    refusals: tuple[str, ...] = ()  # why a profile was not joined to code of its name
+    doubts: tuple[str, ...] = ()  # on matches that rest on little
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return *self.refusals, *self.doubts
 
 
 def link(reports: Iterable[Report], options: Options) -> Linked:
     files = [each for report in reports for each in report.files]
     built = [kernel for each in files if not each.exports for kernel in each.kernels]
-    profiled, notes = _merged([each for each in files if each.exports], options), []
+    profiled = _merged([each for each in files if each.exports], options)
+    refusals, doubts = list[str](), list[str]()
     families: dict[str, list[Kernel]] = {}
     for kernel in (each for each in built if profiled and each.launches is None):
         families.setdefault(_family(kernel), []).append(kernel)
@@ -38,8 +44,10 @@ def link(reports: Iterable[Report], options: Options) -> Linked:
         match, note = _match(kernel, named) if named else (None, "")
         joined.append(_with_measurements(match, kernel) if match else kernel)
         taken |= {match} if match else set()
-        notes += [note] * bool(note)
-    return Linked((*joined, *(each for each in built if each not in taken)), tuple(notes))
+        if note:
+            (doubts if match else refusals).append(note)
+    kernels = *joined, *(each for each in built if each not in taken)
+    return Linked(kernels, tuple(refusals), tuple(doubts))
 
 
 def _family(kernel: Kernel) -> str:
@@ -56,9 +64,9 @@ def _merged(profiles: Sequence[Report], options: Options) -> list[Kernel]:
 
 
 def runs_on(code: str | None, gpu: str | None) -> bool:
-    return not (code and gpu) or arch_number(gpu) // 10 * 10 <= arch_number(code) <= arch_number(
-        gpu
-    )
+    if not (code and gpu):
+        return True
+    return arch_number(gpu) // 10 * 10 <= arch_number(code) <= arch_number(gpu)
 
 
 def _match(profiled: Kernel, candidates: Sequence[Kernel]) -> tuple[Kernel | None, str]:
@@ -76,14 +84,10 @@ def _match(profiled: Kernel, candidates: Sequence[Kernel]) -> tuple[Kernel | Non
         return None, f"The profile of {name} is not of the code in {file}: {why}."
     if ran.instructions:
         return fitting[0], ""
+    start = f"The profile of {name} has no code"
     if len({each.signature for each in fitting}) > 1:
-        return (
-            None,
-            f"The profile of {name} has no code, and its name fits several kernels of {file}.",
-        )
-    return fitting[
-        0
-    ], f"The profile of {name} has no code, so it is matched to {file} by name and registers only."
+        return None, f"{start}, and its name fits several kernels of {file}."
+    return fitting[0], f"{start}, so it is matched to {file} by name and registers only."
 
 
 def _differences(profiled: Kernel, ran: Listing, built: Kernel) -> Iterator[str]:

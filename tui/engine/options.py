@@ -69,4 +69,6 @@ def parse_block(text: str) -> Dim3:
 
 
 def standard_name(text: str) -> str:
+    if not text.strip():
+        raise InputError("The standard is empty. Write it as c++17.")
     return f"c++{text}" if text.isdigit() else text.lower()

@@ -7,10 +7,10 @@ from functools import cached_property
 from tui.engine.files import unescaped
 from tui.engine.model import Location, PtxLine
 
-_FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
+_FILE = re.compile(r'^[ \t]*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
 _LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)\s+(\d+)(?:.*inlined_at\s+(\d+)\s+(\d+)\s+(\d+))?")
 _ENTRY = re.compile(r"\s*(?:\.\w+\s+)*\.entry\s+([\w$]+)")
-_TARGET = re.compile(r"^\s*\.target\s+(sm_\d+[af]?)", re.MULTILINE)
+_TARGET = re.compile(r"^[ \t]*\.target\s+(sm_\d+[af]?)", re.MULTILINE)
 
 
 def split_modules(text: str) -> list["PtxModule"]:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from tui.engine.occupancy.wording import percent
 from tui.engine.roofline.quantities import spelled_time
 from tui.engine.runner import wording
 from tui.engine.runner.journal import GPU, Journal
@@ -111,7 +112,7 @@ def trial_rows(trials: Sequence[Trial], width: int) -> Iterator[Row]:
             )
             continue
         time = spelled_time(each.time_ms / 1000) if each.time_ms else "-"
-        occupancy = "-" if each.occupancy is None else f"{each.occupancy:.0%}"
+        occupancy = "-" if each.occupancy is None else percent(each.occupancy)
         share = best / each.time_ms if best and each.time_ms else each.occupancy or 0
         registers, spills = or_dash(each.registers), or_dash(each.spill_bytes)
         cells = f"{time:>8} {registers:>4} {spills:>5} {occupancy:>4}  "

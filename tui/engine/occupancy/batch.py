@@ -9,16 +9,16 @@ from pathlib import Path
 from tui.engine.errors import InputError
 from tui.engine.files import read_text
 from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
+from tui.engine.user_files import Limit
 
-LARGEST = 16 << 20  # bytes
+LIMIT = Limit(16 << 20, "a batch")
 _REQUIRED = ("cc", "threads", "regs", "smem")
 
 
 def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], list[str]]:
     """And notes. `defaults` stand in for absent columns and blank cells."""
     try:
-        if path.stat().st_size > LARGEST:
-            raise InputError(f"{path} is over {LARGEST >> 20} MiB, the most that a batch can be.")
+        LIMIT.check(path)
         lines = read_text(path).split("\n")
         start, separator, header = _find_header(lines, path)
         _check_header(header, defaults, path)

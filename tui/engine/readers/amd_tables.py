@@ -242,9 +242,13 @@ class _Long:
             self._path, self._may_be_cut = table.rows.path, True
 
     def widened(self) -> Pass:
-        """Ids stay the file's own, which are those of rocprofv3's trace of the same run."""
+        """Dispatches and GPUs are numbered from 0, as rocprofiler-compute shows them."""
         keys = sorted(self.groups, key=lambda key: (key[0].id, key[0].gpu or 0))
-        labels = [label for label, _ in keys]
+        gpus = sorted({label.gpu for label, _ in keys if label.gpu is not None})
+        labels = [
+            Label(number, label.name, None if label.gpu is None else gpus.index(label.gpu))
+            for number, (label, _) in enumerate(keys)
+        ]
         names = [TIME, *LAUNCH_COLUMNS, *self._numbers]
         gatherer, step = _Gatherer(names, self._path), _CELLS_AT_ONCE // len(names) + 1
         for first in range(0, len(keys), step):

@@ -22,7 +22,7 @@ from tui.engine.readers.amd_system import read_roofs, read_system
 from tui.engine.readers.amd_tables import Pass, read_passes
 from tui.engine.readers.ncu_sass import ProfileCode
 from tui.engine.sources import SourceFiles
-from tui.engine.streams import reading
+from tui.engine.user_files import reading
 from tui.engine.words import counted, listed
 
 _DESCRIPTOR = re.compile(r"(\.kd|\s*\[clone \.kd\]|\s*\(\.kd\))$")

@@ -17,11 +17,11 @@ from tui.engine.readers.elf import Cubin, Entry, is_cubin
 from tui.engine.sass.abi import arch_number
 from tui.engine.sass.listing import parse_kernel, split_kernels
 from tui.engine.sources import SourceFiles
-from tui.engine.streams import Limit, json_in
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
 from tui.engine.toolchain.recipe import OLDEST_ARCH
+from tui.engine.user_files import Limit, json_in
 
 LIMIT = Limit(1 << 30, "a cubin")
 _METADATA = Limit(1 << 20, "Triton's metadata")

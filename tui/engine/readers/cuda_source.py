@@ -12,11 +12,11 @@ from tui.engine.names import base_name, told_apart
 from tui.engine.options import Options
 from tui.engine.readers.cubin import CubinCode, is_readable, too_old
 from tui.engine.sources import SourceFiles
-from tui.engine.streams import Limit
 from tui.engine.toolchain.attempt import CUBIN, PTX
 from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.includes import Unit, without_comments
 from tui.engine.toolchain.recipe import recipe_for
+from tui.engine.user_files import Limit
 
 LIMIT = Limit(64 << 20, "source")
 _SIGNS = re.compile(rb'__global__|__device__|^[ \t]*#[ \t]*include\s*[<"]', re.MULTILINE)

@@ -14,7 +14,7 @@ from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.readers import amd_folder, cuda_source, roofline
 from tui.engine.readers.formats import profiles_first, read_file, reader_for
-from tui.engine.streams import text_in
+from tui.engine.user_files import text_in
 
 
 def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:

@@ -16,7 +16,7 @@ from tui.engine.model import Launch, Report
 from tui.engine.options import Options
 from tui.engine.project import FILE_NAME, find_project
 from tui.engine.readers import profile_csv
-from tui.engine.streams import reading, refuse_utf16
+from tui.engine.user_files import reading, refuse_utf16
 
 Outcome = TypeVar("Outcome", bound=Report | InputError)
 

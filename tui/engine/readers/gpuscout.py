@@ -20,7 +20,7 @@ from tui.engine.readers.gpuscout_findings import imported_findings
 from tui.engine.readers.gpuscout_measurements import live_registers, metrics_of, samples_of
 from tui.engine.sass.listing import listed_registers
 from tui.engine.sources import SourceFiles
-from tui.engine.streams import Limit, json_in, unpacked_head
+from tui.engine.user_files import Limit, json_in, unpacked_head
 
 LIMIT = Limit(1 << 30, "a GPUscout result")
 _KEYS = re.compile(rb'"(analyses|binary_files)"\s*:')

@@ -9,8 +9,8 @@ from tui.engine.errors import InputError
 from tui.engine.files import stamp_of
 from tui.engine.model import Report
 from tui.engine.options import Options
-from tui.engine.streams import Limit, json_in, text_in
 from tui.engine.topology import Level, Topology
+from tui.engine.user_files import Limit, json_in, text_in
 from tui.engine.words import shortened
 
 LIMIT = Limit(16 << 20, "a topology")
@@ -80,9 +80,8 @@ def _size(text: str, place: str) -> int:
     # Bytes are whole, so a mark before three digits of them would be between thousands.
     if match is None or (not match[2] and re.search(r"[.,]\d{3}$", match[1])):
         raise InputError(f"{place}: '{shortened(text.strip(), 40)}' is not a size.")
-    return round(
-        float(match[1].replace(",", ".")) * 1024 ** " kmg".index((match[2] or " ").lower())
-    )
+    unit = 1 << 10 * " kmg".index((match[2] or " ").lower())
+    return round(float(match[1].replace(",", ".")) * unit)
 
 
 def _runs(cells: list[str]) -> list[tuple[str, list[str]]]:
@@ -103,9 +102,8 @@ def _from_csv(text: str, path: Path) -> _Parts:
     # expects commas quotes whole lines. Only between commas do they also hold a cell together.
     cell = re.compile(r'"[^"]*"|[^",]+' if separator == "," else rf'[^"{separator}]+')
     for number, line in enumerate(text.split("\n"), 1):
-        section, *rest = [*filter(None, (each.strip('" \t') for each in cell.findall(line)))] or [
-            ""
-        ]
+        cells = (each.strip('" \t') for each in cell.findall(line))
+        section, *rest = [*filter(None, cells)] or [""]
         if section.upper() in _SECTIONS and (runs := _runs(rest)):
             levels.append(_csv_level(_SECTIONS[section.upper()], runs, f"{path}:{number}"))
         elif section.upper().endswith("_INFORMATION"):
@@ -140,8 +138,9 @@ def _amount(leaf: Any) -> Any:
 def _figure(leaf: Any) -> float | None:
     amount = _amount(leaf)
     amount = _number(amount.strip()) if isinstance(amount, str) else amount
-    is_number = isinstance(amount, int | float) and not isinstance(amount, bool)
-    return amount if is_number and 0 <= amount < 1e30 else None
+    if isinstance(amount, bool) or not isinstance(amount, int | float):
+        return None
+    return amount if 0 <= amount < 1e30 else None
 
 
 def _fact(leaf: Any) -> str | None:

@@ -11,7 +11,7 @@ from tui.engine.jobs import progress
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.readers.tables import LOG, Rows, names_in, rows_of
-from tui.engine.streams import unpacked_head
+from tui.engine.user_files import unpacked_head
 from tui.engine.words import shortened
 
 if TYPE_CHECKING:  # the pages' readers are imported late, as they bring in NumPy

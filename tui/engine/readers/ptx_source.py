@@ -13,10 +13,10 @@ from tui.engine.ptx import PtxModule
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.sass.abi import arch_number
 from tui.engine.sources import SourceFiles
-from tui.engine.streams import Limit, text_in
 from tui.engine.toolchain.attempt import CUBIN
 from tui.engine.toolchain.compiler import assemble
 from tui.engine.toolchain.recipe import COMMAND_LINE, OLDEST_ARCH, recipe_for
+from tui.engine.user_files import Limit, text_in
 
 LIMIT = Limit(256 << 20, "PTX")
 # Source code can hold PTX in a string, so nothing but comments may come first.

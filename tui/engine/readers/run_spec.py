@@ -16,7 +16,7 @@ from tui.engine.project import FILE_NAME
 if TYPE_CHECKING:
     from tui.engine.runner.spec import Spec
 
-_KEY = r'(?i)(?:^|[{,])\s*"?%s"?\s*[=:]'
+_KEY = r'(?i)(?:^[ \t]*|[{,]\s*)"?%s"?\s*[=:]'
 
 
 def recognise(head: bytes, path: Path) -> bool:

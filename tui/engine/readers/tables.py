@@ -13,7 +13,7 @@ from typing import TextIO
 
 from tui.engine.errors import InputError
 from tui.engine.jobs import checkpoint
-from tui.engine.streams import Limit, as_text
+from tui.engine.user_files import Limit, as_text
 
 LIMIT = Limit(4 << 30, "a profile")
 MOST_COLUMNS = 100_000

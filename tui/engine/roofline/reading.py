@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from tui.engine.discovery import head_of, walk
 from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import read_text
 from tui.engine.jobs import progress
 from tui.engine.roofline import ert_files, stored
 from tui.engine.roofline.ert_reduction import rooflines_of
 from tui.engine.roofline.model import Roofline
 from tui.engine.roofline.recognising import kind_of
+from tui.engine.user_files import Limit, refuse_utf16, text_in
 
-MOST_BYTES = 64 << 20
+LIMIT = Limit(64 << 20, "a roofline file")
 _MOST_KEPT_LISTED = 50
 
 
@@ -84,19 +84,17 @@ def _files_in(folder: Path) -> list[Path]:
 def _read(path: Path) -> list[Roofline] | list[ert_files.RawRun]:
     head = head_of(path)
     kind = kind_of(head, path)
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise InputError(f"{path} is UTF-16 text. Save it as UTF-8.")
+    refuse_utf16(head, path)
     if not head.strip():
         raise InputError(f"{path} is empty.")
     if kind is None:
         raise InputError(f"{path} is not a roofline result, an ERT run or a .gables file.")
     if kind == "ert summary":
         raise InputError(f"{path} is ERT's digest of the try files beside it. Open their folder.")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES >> 20} MiB, the limit for a roofline file.")
+    text = text_in(path, LIMIT)
     if kind == "raw":
-        return [ert_files.read_raw(read_text(path), path)]
-    results = (stored.decoded if kind == "own" else ert_files.read_json)(read_text(path), path)
+        return [ert_files.read_raw(text, path)]
+    results = (stored.decoded if kind == "own" else ert_files.read_json)(text, path)
     if not results:
         raise InputError(f"{path} holds no ceilings.")
     return results

@@ -17,6 +17,7 @@ from tui.engine.model import Kernel, Report
 from tui.engine.names import base_name, best_named, name_key, short_name
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
 from tui.engine.occupancy.devices import capability_of
+from tui.engine.occupancy.wording import percent
 from tui.engine.options import Options, parse_arch
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.readers.formats import read_file
@@ -187,6 +188,6 @@ def broken_budgets(built: Compiled, plan: Plan) -> Iterator[str]:
         raise InputError("min_occupancy needs a block, and an architecture that gpulens knows.")
     if case.min_occupancy and occupancy and occupancy.share < case.min_occupancy - 1e-9:
         yield (
-            f"Its occupancy is {occupancy.share:.0%} on {built.kernel.arch}, under the budget of "
-            f"{case.min_occupancy:.0%}: {listed(occupancy.binding)} limit it."
+            f"Its occupancy is {percent(occupancy.share)} on {built.kernel.arch}, under the "
+            f"budget of {percent(case.min_occupancy)}: {listed(occupancy.binding)} limit it."
         )

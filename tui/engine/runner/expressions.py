@@ -22,7 +22,7 @@ _MOST_CHARACTERS = 4000
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None}
 # Kernels have parameters named `in` and `lambda`, which Python would not parse.
 _RESERVED = {*kwlist} - {"and", "or", "not", "True", "False", "None"}
-_ESCAPE = "ǂ"
+_ESCAPE = "\u01c2"  # a letter to Python, which no name in C has
 _FROM_C = (
     (rf"\b({'|'.join(_RESERVED)})\b", rf"\1{_ESCAPE}"),
     (r"(?<![\w.])(\d+\.?\d*(?:[eE][-+]?\d+)?|\.\d+)(?:[fF]|[uUlL]+)\b", r"\1"),
@@ -43,7 +43,9 @@ def _parsed(text: str) -> ast.expr:
         raise InputError(f"an expression has at most {_MOST_CHARACTERS:,} characters.")
     if not text.strip():
         raise InputError("it is empty.")
-    python = reduce(lambda done, rule: re.sub(*rule, done), _FROM_C, text)
+    python = text
+    for pattern, replacement in _FROM_C:
+        python = re.sub(pattern, replacement, python)
     try:
         return ast.parse(f"({python}\n)", mode="eval").body
     except SyntaxError as error:

@@ -1,5 +1,6 @@
 """Whether a case's arguments are what its kernel takes."""
 
+import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -19,6 +20,7 @@ from tui.engine.runner.spec import Arg
 from tui.engine.words import counted, listed
 
 _OBJECT = 1  # the type of an ELF symbol
+_OF_A_LIBRARY = re.compile(r"__|(cuda|cooperative_groups|cub|thrust|std|nv|nvcuda)::")
 
 
 def check_arguments(built: Compiled, arguments: Sequence[Argument]) -> Iterator[str]:
@@ -134,7 +136,7 @@ def with_symbols(args: Sequence[Arg], built: Compiled) -> list[Arg]:
     """Each variable gets the name that the compiler gave it, which has its namespaces."""
     if all(each.bind != "symbol" for each in args):
         return list(args)
-    variables = _variables(built)
+    variables = variables_of(built)
 
     def symbol(wanted: str) -> str:
         whole = [key for key, name in variables.items() if wanted.removeprefix("::") in (key, name)]
@@ -153,7 +155,7 @@ def with_symbols(args: Sequence[Arg], built: Compiled) -> list[Arg]:
     ]
 
 
-def _variables(built: Compiled) -> dict[str, str]:
+def variables_of(built: Compiled) -> dict[str, str]:
     """Their names in C++, by their symbols."""
     if not isinstance(built.kernel.code, CubinCode):
         return {}
@@ -164,4 +166,4 @@ def _variables(built: Compiled) -> dict[str, str]:
         # The others are strings, the compiler's own, and the statics of functions.
         if info & 0xF == _OBJECT and not symbol.startswith(("$", ".", "_ZZ")):
             variables[symbol] = demangle(symbol)
-    return variables
+    return {key: name for key, name in variables.items() if not _OF_A_LIBRARY.match(name)}

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from tui.engine.errors import InputError
 from tui.engine.model import Dim3
 from tui.engine.runner.spec import ORDERS, Order
-from tui.engine.user_files import read_for_user
+from tui.engine.user_files import Limit, text_in
 
 _MOST_ORDERED = 1 << 26  # blocks
-_MOST_BYTES = 16 << 20
+LIMIT = Limit(16 << 20, "an order")
 _CELL = re.compile(r'[\s"]*([0-9]{1,10})(?:\.0{1,2})?[\s"]*')
 
 
@@ -41,7 +41,7 @@ def entries_in(path: Path) -> list[list[int]]:
     if not path.is_file():
         raise InputError(f"order is '{path.name}': no file, nor one of {', '.join(ORDERS)}.")
     entries: list[list[int]] = []
-    for number, line in enumerate(read_for_user(path, _MOST_BYTES, "an order").split("\n"), 1):
+    for number, line in enumerate(text_in(path, LIMIT).split("\n"), 1):
         text = line.partition("#")[0].rstrip(",; \t").lstrip(" ")
         cells = text.split(next((each for each in ";\t," if each in text), None))
         found = [int(match[1]) for match in map(_CELL.fullmatch, cells) if match]

@@ -13,13 +13,12 @@ from typing import Any, TypeVar
 import msgspec
 import tomli
 
-from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
 from tui.engine.runner import gpumkat
 from tui.engine.runner.spec import VERSION, Arg, Case, Check, Debug, Imitation, Spec, Suite, Tune
-from tui.engine.user_files import read_for_user
+from tui.engine.user_files import Limit, text_in
 
-MOST_BYTES = 16 << 20
+LIMIT = Limit(16 << 20, "a spec. Put large data in .npy files")
 MOST_CASES = 10_000
 _MOST_DEPTH = 32
 _MOST_VALUES = 1 << 24  # of all cases, each with its own copy of the file's keys
@@ -37,8 +36,7 @@ _TOO_DEEP = f"it is nested over {_MOST_DEPTH} deep."
 
 def read_spec(path: Path, source: Path | None = None) -> Spec:
     """`source` stands in for the file's own, as it must for a gpumkat file's Metal library."""
-    head_of(path)  # which refuses a pipe, as paths are from the spec's folder
-    text = read_for_user(path, MOST_BYTES, "a spec. Put large data in .npy files")
+    text = text_in(path, LIMIT)
     try:
         document = _parsed(text, text.lstrip().startswith("{") or path.suffix.lower() == ".json")
         notes: list[str] = []

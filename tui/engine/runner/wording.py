@@ -9,6 +9,7 @@ from math import prod
 from tui.engine import describe
 from tui.engine.devices.nvml import Reading
 from tui.engine.errors import InputError
+from tui.engine.occupancy.wording import percent
 from tui.engine.roofline import wording as roof_words
 from tui.engine.roofline.placing import Roof, roof_of
 from tui.engine.roofline.quantities import figure, rate, spelled_bytes, spelled_time
@@ -45,7 +46,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
     """Labels, and their texts."""
     if kernel := result.kernel:
         parts = [kernel.arch or "", *describe.resource_facts(kernel, None)]
-        parts += [f"{result.occupancy.share:.0%} occupancy"] if result.occupancy else []
+        parts += [f"{percent(result.occupancy.share)} occupancy"] if result.occupancy else []
         yield "Kernel", f"{kernel.name}: {', '.join(parts)}"
     if shape := result.shape:
         grid, block = (
@@ -56,7 +57,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
         size = spelled_bytes(result.buffer_bytes)
         yield (
             "Launch",
-            f"{grid} blocks of {block}, "
+            f"{grid} {'block' if grid == '1' else 'blocks'} of {block}, "
             f"{counted(prod(shape.grid + shape.block), 'thread')}{shared}, {size} of buffers",
         )
     if result.timing:

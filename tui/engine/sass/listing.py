@@ -8,7 +8,7 @@ from tui.engine.model import Instruction, Listing, Location
 from tui.engine.sass.decode import decode
 from tui.engine.sass.operation import Flow
 
-_SECTION = re.compile(r"^\s*\.section\s+\.text\.([^\s,]+),", re.MULTILINE)
+_SECTION = re.compile(r"^[ \t]*\.section\s+\.text\.([^\s,]+),", re.MULTILINE)
 _ARCH = re.compile(r"\.target\s+sm_(\w+)|EF_CUDA_SM(\d+)")
 _REGISTERS = re.compile(r"SHI_REGISTERS=(\d+)")
 _INSTRUCTION = re.compile(r"/\*([0-9a-f]+)\*/\s+\{?\s*([^;}]*)")

@@ -25,6 +25,8 @@ from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe
 Compiler = Callable[[Recipe, Path], Attempt]
 _HOST_CODE = r"<<<|\bint\s+main\s*\("
 _NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
+# Their wheels put headers beside those that gpulens already has.
+_LIBRARY = re.compile(r"cublas|curand|cufft|cusparse(?!Lt)|cusolver|nvtx")
 _LEAST_ROOM = 1 << 20
 
 
@@ -138,5 +140,8 @@ def _error(
     if (attempt.missing_header or "").startswith("hip/"):
         lines.append("This is HIP source, and gpulens compiles only CUDA.")
     elif header := attempt.missing_header:
-        lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
+        if library := _LIBRARY.match(header):
+            lines.append(f"It comes with: pip install nvidia-{library[0]}")
+        else:
+            lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
     return CompileError("\n".join([*lines, hint]).strip(), diagnostics)

@@ -48,7 +48,7 @@ class RunState:
         self.cases: Sequence[Listed] = ()
         self.problems: Sequence[InputError] = ()
         self.results: dict[Key, Result] = {}
-        self.stale: set[Key] = set()  # their source has been saved since
+        self.stale: set[Key] = set()  # their source has been saved, or their keys changed, since
         self._ran_with: dict[Key, dict[Path, Stamp]] = {}
         self.changes: dict[Key, str] = {}
         self.trials: dict[Key, Sequence[Trial]] = {}
@@ -81,7 +81,10 @@ class RunState:
 
         def take(found: tuple[list[Spec | InputError], dict[Path, Stamp]]) -> None:
             specs, self._stamps = found
+            before = {each.key: each.case for each in self.cases}
             self.cases = [Listed(e, case) for e in specs if isinstance(e, Spec) for case in e.cases]
+            edited = {each.key for each in self.cases if before.get(each.key) != each.case}
+            self.stale |= edited & self.results.keys()
             self.problems = [each for each in specs if isinstance(each, InputError)]
             self._redraw()
             if then:

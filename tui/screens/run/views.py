@@ -123,7 +123,7 @@ class View:
 def _result_rows(state: RunState, chosen: Listed, width: int) -> Iterator[Row]:
     if (result := state.result_of(chosen)) and not state.paused:
         if chosen.key in state.stale:
-            yield from labelled("Stale", "Its source has been saved since this.", width, "warning")
+            yield from labelled("Stale", "Its source or spec has changed since.", width, "warning")
         yield from labelled(result.outcome, result.message, width, ROLES[result.outcome])
         yield from _excerpt(result.location)
         if chosen.key in state.changes:

@@ -14,7 +14,7 @@ import tomli
 
 from tui.engine.counters import formulas
 from tui.engine.errors import InputError
-from tui.engine.streams import Limit, text_in
+from tui.engine.user_files import Limit, text_in
 
 VERSION = 1
 LIMIT = Limit(1 << 20, "a file of metrics")
