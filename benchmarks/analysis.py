@@ -15,14 +15,19 @@ from tui.engine.toolchain import tools
 LARGE = Path(__file__).resolve().parents[2] / "shared/data/kernels/large.cu"
 
 
-def measure(scratch: Path) -> Iterator[Result]:
-    cubin, output = scratch / "large.cubin", scratch / "output"
+def large_cubin(folder: Path) -> Path:
+    cubin = folder / "large.cubin"
     build = [tools.require("nvcc"), "-cubin", "-arch=sm_90", "-lineinfo", LARGE, "-o", cubin]
     subprocess.run(list(map(str, build)), check=True)
+    return cubin
+
+
+def measure(scratch: Path) -> Iterator[Result]:
+    cubin, output = large_cubin(scratch), scratch / "output"
     theirs, ours = [], []
     for _ in range(3):  # gpulens keeps nothing between runs, so each is cold
-        theirs.append(_run([tools.require("nvdisasm"), "-c", "-gi", cubin], output))
-        ours.append(_run([GPULENS, "analyze", cubin, "--format", "json"], output))
+        theirs.append(timed_with_children([tools.require("nvdisasm"), "-c", "-gi", cubin], output))
+        ours.append(timed_with_children([GPULENS, "analyze", cubin, "--format", "json"], output))
     kernels = json.loads(output.read_text())["kernels"]
     assert len(kernels) == 220 and all(kernel["findings"] for kernel in kernels)
     seconds, memory = (median(each) for each in zip(*ours, strict=True))
@@ -31,7 +36,7 @@ def measure(scratch: Path) -> Iterator[Result]:
     yield Result("its memory", memory, "MB", base_memory, "nvdisasm", most=600)
 
 
-def _run(command: Sequence[str | Path], output: Path) -> tuple[float, float]:
+def timed_with_children(command: Sequence[str | Path], output: Path) -> tuple[float, float]:
     """Seconds, and the most memory that the program and its children held together."""
     start, peak = time.perf_counter(), 0
     with output.open("wb") as file, subprocess.Popen(command, stdout=file) as child:

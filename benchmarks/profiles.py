@@ -18,18 +18,18 @@ _EXPORTS = Path(__file__).resolve().parents[2] / "shared" / "data" / "ncu"
 _BARE = "import csv, sys\nfor row in csv.reader(open(sys.argv[1], newline='')): pass"
 
 
-def grow(page: str, target: Path) -> None:
+def grow(page: str, target: Path, count: int = LAUNCHES) -> None:
     with (_EXPORTS / f"rtx3090_gemm_naive.{page}.csv").open(newline="") as file:
         rows = list(csv.reader(file))
     with target.open("w", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
         if page == "source_sass":  # it holds two launches, and numbers none
-            for _ in range(LAUNCHES // 2):
+            for _ in range(count // 2):
                 writer.writerows(rows)
             return
         writer.writerows(row for row in rows if not row[0].isdecimal())
         launches = [[*each] for key, each in groupby(rows, lambda row: row[0]) if key.isdecimal()]
-        for number, launch in zip(range(LAUNCHES), cycle(launches)):
+        for number, launch in zip(range(count), cycle(launches)):
             writer.writerows([number, *row[1:]] for row in launch)
 
 

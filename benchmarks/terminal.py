@@ -24,6 +24,7 @@ class Terminal:
             "COLORTERM": "truecolor",
             "XDG_STATE_HOME": str(scratch),
             "XDG_DATA_HOME": str(scratch),
+            "XDG_CONFIG_HOME": str(scratch),
         }
         environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
         self.started = time.perf_counter()
@@ -63,6 +64,17 @@ class Terminal:
     def wait_until_quiet(self) -> None:
         while self._read(1.5):
             pass
+
+    def bytes_within(self, seconds: float) -> int:
+        count, end = 0, time.perf_counter() + seconds
+        while (left := end - time.perf_counter()) > 0:
+            count += len(self._read(left))
+        return count
+
+    @property
+    def cpu_s(self) -> float:
+        fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def send(self, keys: str) -> None:
         os.write(self._ours, keys.encode())

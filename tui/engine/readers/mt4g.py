@@ -102,7 +102,7 @@ def _from_csv(text: str, path: Path) -> _Parts:
     # expects commas quotes whole lines. Only between commas do they also hold a cell together.
     cell = re.compile(r'"[^"]*"|[^",]+' if separator == "," else rf'[^"{separator}]+')
     for number, line in enumerate(text.split("\n"), 1):
-        cells = (each.strip('" \t') for each in cell.findall(line))
+        cells = (each.strip('" \t,;') for each in cell.findall(line))
         section, *rest = [*filter(None, cells)] or [""]
         if section.upper() in _SECTIONS and (runs := _runs(rest)):
             levels.append(_csv_level(_SECTIONS[section.upper()], runs, f"{path}:{number}"))

@@ -37,7 +37,7 @@ def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw"] |
         return "trace"
     if "metric name" in names:
         return "details"
-    if "source" in names[1:3] and names[0] in ("address", "line no", "#"):
+    if "source" in names and ("address" in names or names[0] in ("line no", "#")):
         return "source"
     if names[:1] in (["kernel name"], ["function name"]):  # or it is a source page's title
         return "raw" if any("." in each and _METRIC.fullmatch(each) for each in names) else None

@@ -1,0 +1,50 @@
+"""Ten times each benchmark's input, against that input. AMD's is in `workloads`."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchmarks import emulator, profiles
+from benchmarks.analysis import large_cubin, timed_with_children
+from benchmarks.result import Result
+from benchmarks.terminal import GPULENS
+
+Words = Sequence[str | Path]
+_MOST_TIMES = 11  # a tenth over, as each is run once and times vary by that
+
+
+def measure(scratch: Path) -> Iterator[Result]:
+    cubin = large_cubin(scratch)
+
+    def cubins(times: int) -> Words:
+        (folder := scratch / f"cubins{times}").mkdir()
+        for number in range(times):
+            shutil.copy(cubin, folder / f"{number}.cubin")
+        return "analyze", folder
+
+    def page(name: str) -> Callable[[int], Words]:
+        def grown(times: int) -> Words:
+            profiles.grow(name, scratch / "grown.csv", times * profiles.LAUNCHES)
+            return "counters", scratch / "grown.csv"
+
+        return grown
+
+    def threads(times: int) -> Words:
+        (scratch / "saxpy.cu").write_text(emulator.SOURCE)
+        spec = emulator.SPEC.replace("1_048_576", str(times << 20))
+        (scratch / "saxpy.toml").write_text(f"timeout_s = 60{spec}")
+        return "test", scratch / "saxpy.toml", "--device", "emulator"
+
+    def timed(words: Words) -> tuple[float, float]:
+        return timed_with_children([GPULENS, *words, "--format", "json"], scratch / "output")
+
+    timed(threads(1))  # so that neither is charged with building it
+    inputs = {
+        "2,200 kernels": cubins,
+        **{f"100,000 launches, {each}": page(each) for each in ("raw", "details", "source_sass")},
+        "ten million threads": threads,
+    }
+    for name, made in inputs.items():
+        (short, least), (long, most) = timed(made(1)), timed(made(10))
+        yield Result(name, long, "s", short, "a tenth of them", most_times=_MOST_TIMES)
+        yield Result("their memory", most, "MB", least, "a tenth's", most_times=10)
