@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SARIF_SCHEMA := .venv/sarif-schema.json
 
-.PHONY: demo test lint benchmark gpu-check install
+.PHONY: demo test lint benchmark screenshots gpu-check install
 
 demo: $(INSTALLED)
 	$(BIN)/gpulens --demo
@@ -19,6 +19,9 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks
+
+screenshots: $(INSTALLED)
+	$(BIN)/python docs/screenshots.py docs/images
 
 # It installs nothing, as a GPU's machine may have no network.
 gpu-check:

@@ -45,13 +45,14 @@ def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path)
     shared = '"8 * block_x * block_y"' if re.search(r"extern\s+__shared__", text) else 0
     sizes = [each for each in parameters if _is_size(each)]
     # A cooperative group reads a thread's y to work out its rank, whatever the block's shape.
-    rows = r"SR_CTAID\.Y" if "this_thread_block" in text else r"SR_(TID|CTAID)\.Y"
-    is_square = any(re.search(rows, each.operation.text) for each in listing.instructions)
+    code = " ".join(each.operation.text for each in listing.instructions)
+    has_rows = "SR_TID.Y" in code and ("this_thread_block" not in text or "SR_CTAID.Y" in code)
+    is_square = has_rows or "SR_CTAID.Y" in code
     size = _SIDE if is_square or sizes[1:] else _COUNT
     extent = [_name(sizes[0]) if len(sizes) == 1 else _SIDE if is_square else _COUNT]
     extent *= 1 + is_square
     threads = min(kernel.resources.max_threads or 256, 256)
-    block: Sequence[int] = (32, max(threads // 32, 1)) if is_square else (threads,)
+    block: Sequence[int] = (32, max(threads // 32, 1)) if has_rows else (threads,)
     has_consts = any(each.is_pointer and "const" in each.type_text for each in parameters)
     guess = _Guess(size, extent, has_consts, text)
     lines = [
