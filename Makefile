@@ -3,12 +3,12 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SARIF_SCHEMA := .venv/sarif-schema.json
 
-.PHONY: demo test lint benchmark screenshots gpu-check install
+.PHONY: demo test lint benchmark screenshots gpu-check install bytecode
 
-demo: $(INSTALLED)
+demo: bytecode
 	$(BIN)/gpulens --demo
 
-test: $(INSTALLED) $(SARIF_SCHEMA)
+test: bytecode $(SARIF_SCHEMA)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
 
 lint: $(INSTALLED)
@@ -17,7 +17,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(INSTALLED)
+benchmark: bytecode
 	$(BIN)/python -m benchmarks
 
 screenshots: $(INSTALLED)
@@ -28,6 +28,10 @@ gpu-check:
 	$(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON)) -m benchmarks.gpu_check $(REPORT)
 
 install: $(INSTALLED)
+
+# As pip does for a wheel. Under PYTHONDONTWRITEBYTECODE, every child would compile it all again.
+bytecode: $(INSTALLED)
+	@$(BIN)/python -m compileall -q gpulens tui benchmarks tests/standin
 
 # OASIS's schema, as Microsoft packages it. Without npm, the test that needs it is skipped.
 $(SARIF_SCHEMA): | $(INSTALLED)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests import remembering
 from tests.helpers import ROOT
 from tests.standin import environment as standin_environment
 from tui.cli.main import main
@@ -25,6 +26,12 @@ def brisk_keys(monkeypatch):
     monkeypatch.setattr("textual.app.wait_for_idle", asyncio.sleep)
 
 
+@pytest.fixture(autouse=True)
+def remembered_tools(monkeypatch):
+    monkeypatch.setattr("tui.engine.readers.cubin.disassemble", remembering.disassemble)
+    monkeypatch.setattr("tui.engine.toolchain.compiler.compile_with_nvrtc", remembering.compile)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The outside test data, which lies beside the checkout."""
@@ -40,7 +47,9 @@ def own_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
     # Shared, as it holds only what is named by its content, such as the emulator's runtime.
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    monkeypatch.setenv("XDG_CACHE_HOME", str(base / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
 
 

@@ -14,7 +14,7 @@ import pytest
 from tests.helpers import ROOT, SAXPY_SOURCE, STORED_ROOFLINES, spec_file, write
 from tests.made_up import trace
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 12))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 20))
 ODD = (
     *("", "0", "-1", "1e999", "nan", "9" * 400, "0.5", "1,5", "null", "[]", "{}", "true", '""'),
     *(
@@ -59,14 +59,13 @@ def mangled(text, chance):
 
 
 def try_mangled(run, path, command):
-    text, refusals = path.read_text(), 0
+    text = path.read_text()
+    assert run(*command)[0] == 0
     for seed in range(ROUNDS):
         path.write_text(mangled(text, random.Random(seed)))
         status, output, errors = run(*command, "--format", ["json", "text"][seed % 2])
         assert status in (0, 2) and "\x1b" not in output + errors, seed
         assert (output if status == 0 else errors).strip(), seed
-        refusals += status == 2
-    assert refusals < ROUNDS  # or nothing past the first check was tried
 
 
 @pytest.mark.parametrize("name", OUTSIDE)

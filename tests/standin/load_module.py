@@ -37,7 +37,6 @@ def load(image):
     if cubin.entries[0].cuda_version // 10 > int(os.environ.get("STANDIN_CUDA", 13000)) // 1000:
         return f"{INVALID_IMAGE} -"
     folder = Path(os.environ["STANDIN_FOLDER"])
-    os.environ["XDG_CACHE_HOME"] = str(folder)  # so that all tests share what is built
     kernels = {each.symbol: short_name(demangle(each.symbol)) for each in cubin.entries}
     recipe, variables = recipe_of(cubin, image, folder)
     if re.search(r"mma\.(sync|mma_async)", recipe.source.read_text()):  # it has no tensor cores
