@@ -1,13 +1,13 @@
 """Joining what is open: a report's exports with each other, and a profile with the code it ran."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.jobs import progress
-from tui.engine.model import Instruction, Kernel, Listing, Report
+from tui.engine.model import Code, Instruction, Kernel, Listing, Report
 from tui.engine.names import base_name, best_named, name_key
 from tui.engine.options import Options
 from tui.engine.sass.abi import arch_number
@@ -35,13 +35,17 @@ def link(reports: Iterable[Report], options: Options) -> Linked:
     families: dict[str, list[Kernel]] = {}
     for kernel in (each for each in built if profiled and each.launches is None):
         families.setdefault(_family(kernel), []).append(kernel)
+    named = {
+        each: best_named(each.signature, families.get(_family(each), ()), lambda e: e.signature)
+        for each in profiled
+    }
+    listings = _listings(each for each in profiled if named[each])
+    with_code = [each for each, listing in listings.items() if listing.instructions]
+    listings |= _listings(e for k in with_code for e in named[k] if runs_on(e.arch, k.arch))
     joined: list[Kernel] = []
     taken: set[Kernel] = set()
     for kernel in profiled:
-        named = best_named(
-            kernel.signature, families.get(_family(kernel), ()), lambda e: e.signature
-        )
-        match, note = _match(kernel, named) if named else (None, "")
+        match, note = _match(kernel, named[kernel], listings) if named[kernel] else (None, "")
         joined.append(_with_measurements(match, kernel) if match else kernel)
         taken |= {match} if match else set()
         if note:
@@ -69,20 +73,32 @@ def runs_on(code: str | None, gpu: str | None) -> bool:
     return arch_number(gpu) // 10 * 10 <= arch_number(code) <= arch_number(gpu)
 
 
-def _match(profiled: Kernel, candidates: Sequence[Kernel]) -> tuple[Kernel | None, str]:
-    progress(f"Matching {shortened(profiled.name, 40)} to its code")
-    ran = next(profiled.code.listings([profiled.symbol]))
+def _listings(kernels: Iterable[Kernel]) -> dict[Kernel, Listing]:
+    """Those of one file together, as each run of the disassembler takes half a second."""
+    by_code: dict[Code, list[Kernel]] = {}
+    for kernel in dict.fromkeys(kernels):
+        by_code.setdefault(kernel.code, []).append(kernel)
+    found: dict[Kernel, Listing] = {}
+    for code, some in by_code.items():
+        progress(f"Matching {shortened(some[0].name, 40)} to its code")
+        found.update(zip(some, code.listings([each.symbol for each in some]), strict=True))
+    return found
+
+
+def _match(
+    profiled: Kernel, candidates: Sequence[Kernel], listings: Mapping[Kernel, Listing]
+) -> tuple[Kernel | None, str]:
     newest_first = sorted(
         candidates,
         key=lambda each: (not runs_on(each.arch, profiled.arch), -arch_number(each.arch)),
     )
-    reasons = {each: next(_differences(profiled, ran, each), None) for each in newest_first}
+    reasons = {each: next(_differences(profiled, each, listings), None) for each in newest_first}
     fitting = [each for each, reason in reasons.items() if reason is None]
     name, file = shortened(profiled.name, 60), Path(newest_first[0].input).name
     if not fitting:
         why = f"{reasons[newest_first[0]]}. It has changed since, or was built with other flags"
         return None, f"The profile of {name} is not of the code in {file}: {why}."
-    if ran.instructions:
+    if listings[profiled].instructions:
         return fitting[0], ""
     start = f"The profile of {name} has no code"
     if len({each.signature for each in fitting}) > 1:
@@ -90,16 +106,20 @@ def _match(profiled: Kernel, candidates: Sequence[Kernel]) -> tuple[Kernel | Non
     return fitting[0], f"{start}, so it is matched to {file} by name and registers only."
 
 
-def _differences(profiled: Kernel, ran: Listing, built: Kernel) -> Iterator[str]:
+def _differences(
+    profiled: Kernel, built: Kernel, listings: Mapping[Kernel, Listing]
+) -> Iterator[str]:
     if not runs_on(built.arch, profiled.arch):
         yield f"it ran on {profiled.arch}, and that is for {built.arch}"
+        return
+    ran = listings[profiled]
     registers = profiled.resources.registers, built.resources.registers
     if not ran.instructions:
         # A thread is given 16 registers at the least, which is what some profilers report.
         if registers[0] and registers[1] and max(registers[0], 16) != max(registers[1], 16):
             yield f"it ran with {registers[0]} registers, and that has {registers[1]}"
         return
-    own = {each.offset: each for each in next(built.code.listings([built.symbol])).instructions}
+    own = {each.offset: each for each in listings[built].instructions}
     for each in ran.instructions:
         if each.offset not in own or not _is_same(each, own[each.offset]):
             yield f"they differ at {each.offset:04x}"
