@@ -295,3 +295,9 @@ def test_a_librarys_header_names_its_wheel(tmp_path, run, monkeypatch):
     monkeypatch.setattr("tui.engine.toolchain.tools.installed", lambda name: iter(()))
     source = write(tmp_path / "k.cu", f"#include <cusolverDn.h>\n{SCALE}")
     assert "pip install nvidia-cusolver" in run("analyze", source)[2]
+
+
+def test_headers_older_than_nvcc_as_pytorch_pins_them_are_no_error(tmp_path):
+    older = "#undef CUDART_VERSION\n#define CUDART_VERSION 13000\n#include <cuda/std/cstdint>\n"
+    report = opened(write(tmp_path / "k.cu", f"{older}{SCALE}int main() {{}}"))
+    assert report.build.compiler.startswith("nvcc") and report.kernels

@@ -106,7 +106,7 @@ def test_damaged_cubin_tables_raise_only_value_error(built, data):
         entries = Cubin(bytes(image)).entries
     except ValueError:
         return
-    assert all(entry.code_bytes <= len(image) for entry in entries)
+    assert len({entry.index for entry in entries}) == len(entries)
 
 
 def test_caches_show_each_kernel_once(built, tmp_path):

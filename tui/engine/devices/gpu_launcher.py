@@ -29,6 +29,7 @@ from tui.engine.devices.launching import (
     Array,
     Buffers,
     Launched,
+    Launcher,
     Shape,
     ThreadOrder,
     captured_output,
@@ -59,7 +60,7 @@ class Transfers(NamedTuple):
     bytes: int
 
 
-class GpuLauncher:
+class GpuLauncher(Launcher):
     def __init__(self, gpu: Gpu, most_sms: int | None = None, is_guarded: bool = True) -> None:
         self._guard = _GUARD * is_guarded
         self._gpu, self._context, self._monitor = gpu, Context(gpu.index), Monitor(gpu.uuid)

@@ -45,7 +45,6 @@ class _Section(NamedTuple):
 class Entry:
     symbol: str
     index: int
-    code_bytes: int
     resources: Resources
     parameters: tuple[Parameter, ...]
     required_block: Dim3 | None
@@ -130,7 +129,7 @@ class Cubin:
         base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
         parameters = tuple(sorted(_parameters(records, base)))
         version = _number(facts.get(_Attribute.CUDA_VERSION, b""))
-        return Entry(symbol, index, code.size, resources, parameters, required, version)
+        return Entry(symbol, index, resources, parameters, required, version)
 
     def _shared_bytes(self, symbol: str) -> int:
         section = self._sections.get(f".nv.shared.{symbol}")

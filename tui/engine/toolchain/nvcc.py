@@ -35,6 +35,8 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
     ]
     fixed = ["-cubin", f"-arch={recipe.arch}", "-lineinfo", "-Xptxas=-v", "--keep"]
     fixed.append("-allow-unsupported-compiler")  # a g++ newer than nvcc only preprocesses here
+    # PyTorch pins the runtime's headers to an older CUDA 13 than nvcc's, and nothing is linked.
+    fixed.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
     outcome = run_tool(
         [nvcc, *fixed, *flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu", "-o", CUBIN],
         folder=scratch,

@@ -16,6 +16,7 @@ from tui.engine.devices.launching import (
     Buffers,
     Edge,
     Launched,
+    Launcher,
     Shape,
     ThreadOrder,
     captured_output,
@@ -68,7 +69,7 @@ def _apart(values: Array) -> Array:
     return copy
 
 
-class EmulatedLauncher:
+class EmulatedLauncher(Launcher):
     def __init__(self) -> None:
         self._library: ctypes.CDLL | None = None
         self._symbol = b""
