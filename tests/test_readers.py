@@ -187,3 +187,9 @@ def test_folder_leaves_no_kernel_unmentioned(built, tmp_path):
     report = opened(tmp_path)
     assert [kernel.name for kernel in report.kernels] == ["scale", "alone"]
     assert "'generic<N>'" in report.notes[0]
+
+
+def test_an_object_for_link_time_optimisation_says_what_to_open(tmp_path, run):
+    source, target = write(tmp_path / "k.cu", SCALE), "-gencode=arch=compute_90,code=lto_90"
+    run_tool("nvcc", "-dc", target, source, "-o", tmp_path / "k.o")
+    assert "open the linked program" in run("analyze", tmp_path / "k.o")[2]

@@ -43,7 +43,8 @@ def read(path: Path, options: Options) -> Report:
     stamps = {path: stamp_of(path)}
     container = _Container(path)
     if not container.machine_code and not container.ptx:
-        raise NoKernelsError(f"{path} holds no CUDA device code, or is cut short.")
+        hint = " If it was built with -dlto, open the linked program." * may_hold_kernels(path)
+        raise NoKernelsError(f"{path} holds no CUDA device code, or is cut short.{hint}")
     offered = [arch for arch in container.machine_code if is_readable(arch)]
     notes = []
     if chosen := _chosen(offered, options):
