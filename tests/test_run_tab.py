@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tests.driving import running
 from tests.helpers import RUNNING, SAXPY_SOURCE, spec_file, write
 from tui.engine.roofline.datasheets import find_datasheet
+from tui.engine.runner.finding_specs import specs_for
 from tui.engine.runner.result import Timing
 from tui.workbench import place_of
 
@@ -100,3 +102,14 @@ async def test_a_timed_run_lands_on_the_roofline(spec):
         result.device_name = result.roofs.device
         await user.press("5")
         await user.sees("as declared: 9 GFLOP/s")
+
+
+async def test_a_run_that_is_asked_for_while_specs_are_being_read_waits_for_them(spec, monkeypatch):
+    may_read = threading.Event()
+    monkeypatch.setattr(
+        "tui.screens.run.state.specs_for", lambda *given: may_read.wait() and specs_for(*given)
+    )
+    async with running(spec.with_suffix(".cu")) as user:
+        await user.pilot.press("6", "r")
+        may_read.set()
+        await user.sees("1 check passed")

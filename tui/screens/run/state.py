@@ -61,6 +61,8 @@ class RunState:
         self.paused: tuple[str, Result] | None = None
         self._go_on = Event()
         self._read_for: object = None
+        self._is_reading = False
+        self._after_reading: Callable[[], object] | None = None
         self._stamps: dict[Path, Stamp] = {}
         self._followed: tuple[Listed, dict[Path, Stamp]] | None = None
 
@@ -72,11 +74,12 @@ class RunState:
         return self.paused[1] if self.paused else self.results.get(listed.key) if listed else None
 
     def read_specs(self, then: Callable[[], object] | None = None) -> None:
-        """If anything has changed. `then` is called either way."""
+        """If anything has changed. `then` is called once the cases are up to date."""
         state = (self._bench.kernels, tuple(self.drafted))
+        self._after_reading = then or self._after_reading
         if state == self._read_for and not has_changed(self._stamps):
-            if then:
-                then()
+            if not self._is_reading:
+                self._go_on_from_reading()
             return
 
         def take(found: tuple[list[Spec | InputError], dict[Path, Stamp]]) -> None:
@@ -87,13 +90,17 @@ class RunState:
             self.stale |= edited & self.results.keys()
             self.problems = [each for each in specs if isinstance(each, InputError)]
             self._redraw()
-            if then:
-                then()
+            self._go_on_from_reading()
 
-        self._read_for, self._stamps = state, {}
+        self._read_for, self._stamps, self._is_reading = state, {}, True
         self._bench.tasks.start(
             "specs", partial(specs_for, self._bench.files, list(self.drafted)), take
         )
+
+    def _go_on_from_reading(self) -> None:
+        then, self._after_reading, self._is_reading = self._after_reading, None, False
+        if then:
+            then()
 
     def follow_saves(self) -> None:
         """It reruns only the case that the user last ran, as it was then, for its source."""
