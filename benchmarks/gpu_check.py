@@ -18,10 +18,10 @@ from benchmarks.result import Result
 from tui.engine.devices.cuda import Gpu, use_of
 from tui.engine.devices.driver import Context
 from tui.engine.errors import InputError
-from tui.engine.files import write_atomically
 from tui.engine.linking import link
 from tui.engine.opening import open_paths
 from tui.engine.options import Options
+from tui.engine.outputs import Outputs
 from tui.engine.profiling import SETS
 from tui.engine.roofline.choosing import find_gpu
 from tui.engine.roofline.model import DRAM, Roofline
@@ -46,7 +46,7 @@ class Report:
         self.write()  # so that a run that is cut short leaves what it has
 
     def write(self) -> None:
-        write_atomically(self.path, "\n".join([*self.verdicts, "", *self.details]))
+        Outputs([]).write(self.path, "\n".join([*self.verdicts, "", *self.details]))
 
     def command(self, scratch: Path, *words: str) -> float:
         began, line = time.monotonic(), f"gpulens {' '.join(words)}".replace(f"{scratch}/", "")

@@ -22,7 +22,7 @@ _SHORTEST_MS = 0.1
 
 def held_against_triton(gpu: Gpu) -> Iterator[Result | str]:
     held = 0
-    with Session(gpu, Options()) as session:
+    with Session(gpu.address, Options()) as session:
         for name, sizes in SIZES.items():
             spec = read_spec(sample_folder() / f"{name}.toml")
             args = [{"name": key, "value": value} for key, value in sizes.items()]

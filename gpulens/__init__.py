@@ -1,14 +1,25 @@
 """gpulens for scripts and plugins. All else in the distribution is private."""
 
+import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from tui import __version__
 from tui.engine.errors import InputError
-from tui.engine.public import Advice, Finding, Instruction, Kernel, kernel_of
+from tui.engine.public import Advice, Finding, Instruction, Kernel, UncheckedWarning, kernel_of
 
-__all__ = ["Advice", "Finding", "InputError", "Instruction", "Kernel", "__version__", "analyze"]
+__all__ = [
+    "Advice",
+    "Finding",
+    "InputError",
+    "Instruction",
+    "Kernel",
+    "UncheckedWarning",
+    "__version__",
+    "analyze",
+]
 
 
 def analyze(
@@ -18,13 +29,21 @@ def analyze(
     flags: Iterable[str] = (),
     instantiate: Iterable[str] = (),
 ) -> list[Kernel]:
-    """What `gpulens analyze` reports. `flags` are spelled as for nvcc, -I and -D included."""
+    """What `gpulens analyze` reports. `flags` are spelled as for nvcc, -I and -D included.
+
+    Whatever is left unchecked gives an `UncheckedWarning`.
+    """
+    from tui.engine import describe
     from tui.engine.analysis import analyse_all
+    from tui.engine.coverage import unchecked_in
     from tui.engine.opening import open_path
     from tui.engine.options import Options, parse_arch
 
     target = None if arch is None else parse_arch(arch)
     report = open_path(Path(path), Options(target, tuple(flags), tuple(instantiate), None, True))
-    if report.failures:
-        raise InputError("\n".join(report.failures))
-    return [*map(kernel_of, analyse_all(report.kernels))]
+    if report.errors:
+        raise InputError("\n".join(map(str, report.errors)))
+    analyses = [replace(analysis, listing=None) for analysis in analyse_all(report.kernels)]
+    for line in describe.unchecked_lines(unchecked_in([report], analyses)):
+        warnings.warn(line, UncheckedWarning, stacklevel=2)
+    return [*map(kernel_of, analyses)]

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,6 +41,16 @@ def data():
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up(f"{folder} is missing")
     return folder
+
+
+@pytest.fixture
+def defaults(data, tmp_path, monkeypatch):
+    """A writable copy of the cases that a default once got wrong, as the current folder."""
+    copy = shutil.copytree(data / "defaults", tmp_path / "defaults", copy_function=shutil.copyfile)
+    for folder in (copy, *filter(Path.is_dir, copy.rglob("*"))):
+        folder.chmod(0o755)
+    monkeypatch.chdir(copy)
+    return copy
 
 
 @pytest.fixture(autouse=True)

@@ -1,3 +1,4 @@
+import json
 import subprocess
 from dataclasses import replace
 from functools import cache
@@ -18,6 +19,10 @@ ARCHS = ("sm_80", "sm_90", "sm_120")
 SCALE = """
 __global__ void scale(const float *in, float *out, float factor) {
     out[threadIdx.x] = in[threadIdx.x] * factor;
+}
+"""
+COLUMN = """__global__ void column(const float *__restrict__ in, float *__restrict__ out) {
+    out[threadIdx.x * 64] = in[threadIdx.x];
 }
 """
 RUNNING = KERNELS / "running"
@@ -56,6 +61,11 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     return path
+
+
+def database(folder, *commands, file="k.cu", directory="."):
+    entries = [{"directory": directory, "file": file, "command": each} for each in commands]
+    return write(folder / "compile_commands.json", json.dumps(entries))
 
 
 def run_tool(name, *arguments):

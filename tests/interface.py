@@ -1,10 +1,12 @@
-"""What programs can depend on, a line each. As a script, it adds new lines to the stored list."""
+"""What the manual lets programs depend on, a line each. As a script, it stores new lines."""
 
 import contextlib
 import inspect
 import io
 import json
+import re
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import gpulens
@@ -14,7 +16,23 @@ from tui.engine.rules import all_rules
 from tui.engine.runner import spec
 
 STORED = ROOT / "tests" / "stored" / "interface.txt"
-_NAMED_BY_THE_DATA = {"facts", "stalls", "metrics", "terms", "sysinfo", "settings"}
+_NAMED_BY_THE_DATA = {
+    "facts",
+    "stalls",
+    "metrics",
+    "terms",
+    "sysinfo",
+    "settings",
+    "caches",
+    "bounds",
+}
+_EVERY_PAGE = tuple(page.stem for page in (ROOT / "docs").glob("*.md"))
+_PAGES = {  # that tell of each command's JSON
+    **dict.fromkeys(("analyze", "doctor"), ("commands",)),
+    **dict.fromkeys(("run", "test", "tune", "plugins"), ("run", "commands")),
+    **dict.fromkeys(("counters", "topology"), ("counters", "amd")),
+    **{"diff": ("compare", "commands"), "occupancy": ("occupancy",), "roofline": ("roofline",)},
+}
 
 
 def _key_paths(value, path):
@@ -33,6 +51,7 @@ def _json_keys(data, folder):
     profile = data / "ncu" / "rtx3090_gemm_naive"
     for command, *words in (
         ("analyze", SAMPLES / "sgemm.cu", "-DX"),
+        ("analyze", data / "defaults" / "gates" / "template"),
         ("diff", SAMPLES / "sgemm.cu", SAMPLES / "sgemm.cu", "--pair", "sgemm_slow=sgemm_cramped"),
         ("counters", f"{profile}.raw.csv", f"{profile}.details.csv"),
         ("counters", data / "amd" / "mi200_vcopy"),
@@ -58,10 +77,14 @@ def _options():
                 yield f"{start} {(action.option_strings or [action.dest])[-1]} {choice}"
 
 
+def _is_exception(thing):
+    return isinstance(thing, type) and issubclass(thing, Exception)
+
+
 def _python():
     for name in gpulens.__all__:
         yield f"python {name}"
-        if callable(thing := getattr(gpulens, name)) and thing is not gpulens.InputError:
+        if callable(thing := getattr(gpulens, name)) and not _is_exception(thing):
             for place, each in enumerate(inspect.signature(thing).parameters.values()):
                 where = "" if each.kind is each.KEYWORD_ONLY else f" at {place}"
                 optional = " optional" * (each.default != each.empty)
@@ -72,7 +95,28 @@ def current(data, folder):
     tables = spec.Suite, spec.Case, spec.Arg, spec.Check, spec.Imitation, spec.Debug, spec.Tune
     keys = (f"spec {e.__name__.lower()} {key}" for e in tables for key in e.__struct_fields__)
     rules = (f"rule {each.name}" for each in all_rules())
-    return {*_options(), *_json_keys(data, folder), *keys, *rules, *_python()}
+    lines = {*_options(), *_json_keys(data, folder), *keys, *rules, *_python()}
+    return set(filter(_is_documented, lines))
+
+
+def _is_documented(line):
+    """Only what the manual spells out, as code, is promised."""
+    kind, *words = line.split()
+    if kind == "json":
+        names = re.findall(r"\w+", words[-1])
+        return all(name in _documented(_PAGES[words[0]]) for name in names)
+    names = words[1:] if kind in ("option", "spec") else words[:2]
+    known = _documented(_EVERY_PAGE)
+    if words[0] == "occupancy":  # its options are listed as its columns are
+        known = known | {f"--{name}" for name in _documented(("occupancy",))}
+    return all(name in known for name in names)
+
+
+@cache
+def _documented(pages):
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    return {*re.findall(r"[\w-]+", code), "schema"}
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Findings and comparisons of AMD kernels. Faults are planted in copies of real workloads."""
 
 import re
+import shutil
 
 import llvmlite.binding as llvm
 import pytest
@@ -128,7 +129,16 @@ def test_look_alikes_are_passed_over(changes, data, tmp_path, as_json):
 
 @pytest.mark.parametrize("name", REAL)
 def test_sound_kernels_get_no_warning(name, data, as_json):
-    assert as_json("analyze", data / "amd" / name, "--fail-on", "warning")["kernels"]
+    found = as_json("analyze", data / "amd" / name)["kernels"]
+    assert found and not any(f["severity"] == "warning" for k in found for f in k["findings"])
+
+
+def test_counters_that_cannot_be_true_pass_no_gate_until_waived(data, tmp_path, run):
+    workload = shutil.copytree(data / "amd" / "mi300x_vcopy", tmp_path / "run")
+    assert run("analyze", data / "amd" / "mi200_vcopy", "--fail-on", "warning")[0] == 0
+    assert run("analyze", workload, "--fail-on", "warning")[0] == 2
+    (tmp_path / "gpulens.toml").write_text('[findings]\nignore = ["implausible-counters"]')
+    assert run("analyze", workload, "--fail-on", "warning")[0] == 0
 
 
 def test_mixbench_turns_from_bandwidth_to_compute_as_its_work_grows(data, as_json):
@@ -224,10 +234,10 @@ def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json)
 
 def test_diff_does_not_judge_times_that_cannot_be_true(data, as_json, run):
     old, new = (data / "amd" / f"{each}_vcopy" for each in ("mi300a", "mi300x"))
-    [kernel] = as_json("diff", old, new, "--fail-on", "regression")["kernels"]
+    [kernel] = as_json("diff", old, new, "--fail-on", "regression", status=2)["kernels"]
     assert (kernel["unchecked"], kernel["findings_fixed"]) == (["time", "warnings"], [])
     assert "Left out of the baseline: 107,129 cycles" in run("diff", old, new)[1]
-    assert "a side does not tell: time" in run("diff", old, new, "--format", "markdown")[1]
+    assert "### Unchecked" in run("diff", old, new, "--format", "markdown")[1]
 
 
 def test_one_doubt_does_not_hide_another(data, tmp_path, as_json):

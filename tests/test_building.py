@@ -13,8 +13,8 @@ from tui.engine.devices.cuda import Gpu
 from tui.engine.errors import CompileError, InputError
 from tui.engine.options import Options
 from tui.engine.readers.elf import Cubin
-from tui.engine.toolchain import recipe, runnable, tools
-from tui.engine.toolchain.flags import parse_flags
+from tui.engine.toolchain import recipe, runnable, targets, tools
+from tui.engine.toolchain.nvcc_flags import parse_flags
 
 SIZED = """
 #include "size.h"
@@ -66,9 +66,9 @@ def test_without_nvcc_the_message_says_how_to_get_it(tmp_path, monkeypatch):
 
 def test_architecture_defaults_to_the_installed_gpu(tmp_path, monkeypatch):
     source = write(tmp_path / "a.cu", SCALE)
-    monkeypatch.setattr(recipe, "installed_gpu", lambda: None)
+    monkeypatch.setattr(targets, "installed_gpu", lambda: None)
     assert opened(source).kernels[0].arch == "sm_90"
-    monkeypatch.setattr(recipe, "installed_gpu", lambda: Gpu("Stand-in", 8, 6, 1))
+    monkeypatch.setattr(targets, "installed_gpu", lambda: Gpu("Stand-in", 8, 6, 1))
     assert opened(source).kernels[0].arch == "sm_86"
 
 
@@ -212,17 +212,17 @@ def test_template_hint_has_its_namespace(tmp_path):
 
 
 @pytest.mark.parametrize("database", ['[{"file": "k.cu", "command": "nvcc -optf gone.rsp"}]', "[{"])
-def test_stale_compile_commands_are_listed_as_ignored(tmp_path, database):
+def test_stale_compile_commands_are_ignored_and_unchecked(tmp_path, database):
     write(tmp_path / "compile_commands.json", database)
-    (flag,) = opened(write(tmp_path / "k.cu", SCALE)).build.flags
-    assert flag.text.endswith("compile_commands.json")
-    assert flag.ignored_because
+    report = opened(write(tmp_path / "k.cu", SCALE))
+    (flag,), (gap,) = report.build.flags, report.unchecked
+    assert flag.ignored_because and (gap.kind, gap.name) == ("flag", flag.text)
 
 
 def test_every_flag_is_used_or_said_to_be_ignored(tmp_path):
-    report = opened(write(tmp_path / "k.cu", SCALE), flags=("-arch=all-major", "-I/a,/b"))
+    report = opened(write(tmp_path / "k.cu", SCALE), flags=("-arch=hopper", "-I/a,/b"))
     assert {text: bool(why) for text, why in flags_of(report).items()} == {
-        "-arch=all-major": True,
+        "-arch=hopper": True,
         "-I/a": False,
         "-I/b": False,
     }

@@ -1,5 +1,6 @@
 """Trying a finding's remedy on a copy, silencing findings, and ptxas's own warnings."""
 
+from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
@@ -8,7 +9,9 @@ from tests.driving import running
 from tests.helpers import SAMPLES, SAXPY_SOURCE, analysed, opened, spec_file, write
 from tui.engine.analysis import analyse_all
 from tui.engine.errors import InputError
-from tui.engine.fixing.trial import try_remedy
+from tui.engine.fixing import trial as trials
+from tui.engine.fixing.trial import try_remedy, with_outputs_compared
+from tui.engine.runner.running import run_case
 from tui.engine.runner.spec_files import read_spec
 
 TILED = """__global__ void tiled(TYPE *out) {
@@ -30,22 +33,85 @@ def tried(path, rule, specs=(), kernel=0, **options):
     report = opened(path, **options)
     analysis = list(analyse_all(report.kernels))[kernel]
     finding = next(each for each in analysis.findings if each.rule == rule)
-    return try_remedy(report, analysis, finding, [*map(read_spec, specs)])
+    return with_outputs_compared(try_remedy(report, analysis, finding, [*map(read_spec, specs)]))
 
 
 @pytest.mark.parametrize(("kind", "padding"), [("float", 1), ("short", 2)])
 def test_padding_is_of_the_right_array_and_a_whole_bank(tmp_path, kind, padding):
     trial = tried(write(tmp_path / "k.cu", TILED.replace("TYPE", kind)), "bank-conflict")
     assert f"other[4][4], tile[32][(1 << 6) + {padding}];  // tile[32][32]" in trial.edit.new
-    assert (trial.verdict, "32 -> 1 wavefronts" in dict(trial.facts)["Banks"]) == (
-        "It helps.",
-        True,
+    assert (trial.objections, "32 -> 1 wavefronts" in dict(trial.facts)["Banks"]) == ([], True)
+    assert trial.edit.condition in trial.verdict
+
+
+LAYOUTS = {
+    "float *flat = &tile[0][0]; flat[t] = in[t];": False,
+    "((float *)tile)[t] = in[t];": False,
+    "float *row = tile[threadIdx.y]; row[threadIdx.x] = in[t];": False,
+    "tile[0][t] = in[t];": False,
+    "float &first = tile[1][0]; (&first)[t - 32] = in[t];": False,
+    "reinterpret_cast<float2 &>(tile[threadIdx.y][t % 16 * 2]) = ((float2 *)in)[t];": False,
+    "PAIR(tile[threadIdx.y][t % 16 * 2]) = ((float2 *)in)[t];": False,
+    "tile[threadIdx.y][threadIdx.x] = in[t] + sizeof(tile);": False,
+    "tile[threadIdx.y][threadIdx.x] = in[t];": True,
+    "if (t && tile[0][0] < 9) tile[threadIdx.y][threadIdx.x] = fmaxf(tile[1][2], in[t]);": True,
+}
+
+
+def test_padding_is_offered_only_for_an_array_whose_layout_nothing_relies_on(tmp_path):
+    kernels = (
+        f"""__global__ void k{number}(const float *__restrict__ in, float *out) {{
+            __shared__ float tile[32][32];
+            int t = threadIdx.y * 32 + threadIdx.x;
+            {statement}
+            __syncthreads();
+            out[t] = tile[threadIdx.x][threadIdx.y];
+        }}"""
+        for number, statement in enumerate(LAYOUTS)
     )
+    text = "\n".join(["#define PAIR(x) (*(float2 *)&(x))", *kernels])
+    found = analysed(write(tmp_path / "k.cu", text), block=(32, 32, 1))
+    conflicts = ([f for f in e.findings if f.rule == "bank-conflict"] for e in found.values())
+    assert [bool(each[-1].remedy) for each in conflicts] == list(LAYOUTS.values())
+
+
+def test_the_shared_case_of_a_flat_fill_gets_no_padding(data):
+    (finding,) = analysed(data / "defaults/files/padding/pad.cu")["flip"].findings
+    assert (finding.rule, finding.remedy) == ("bank-conflict", None)
+
+
+def test_no_restrict_is_advised_after_waiting_for_another_kernel(data):
+    found = analysed(data / "projects/pdl.cu").values()
+    assert found and not any(f.rule == "missing-restrict" for e in found for f in e.findings)
+
+
+def test_a_bound_lets_a_kernel_launch_and_states_its_condition(data):
+    source = data / "defaults/gates/cannot_launch/unbounded.cu"
+    trial = tried(source, "cannot-launch", block=(1024, 1, 1))
+    assert (trial.objections, "1,024" in trial.edit.condition) == ([], True)
+    assert "__launch_bounds__(1024) moments" in trial.edit.new
+
+
+async def test_a_spec_runs_only_once_agreed_to_and_host_code_never(defaults, monkeypatch):
+    monkeypatch.chdir(defaults / "files/tryfix")
+    ran = []
+    monkeypatch.setattr(trials, "run_case", lambda *given: ran.append(given) or run_case(*given))
+    async with running(".") as user:
+        await user.press("enter", "t")
+        assert "Not compared. r runs any.toml" in user.screen and not ran
+        await user.press("r")
+        assert "The same, to the bit" in user.screen and len(ran) == 2
+        await user.press("escape", "t")
+        assert "The same, to the bit" in user.screen
+        write(spec := Path("any.toml"), f"{spec.read_text()}# edited\n")
+        await user.press("escape", "t")
+        assert len(ran) == 4
+    assert not Path("MARKER").exists()
 
 
 def test_a_fix_that_does_not_help_says_so(tmp_path):
     twice = TILED.replace("TYPE", "float").replace(
-        "[threadIdx.x][threadIdx.y]", "[0][2 * threadIdx.x]"
+        "[threadIdx.x][threadIdx.y]", "[1][2 * threadIdx.x]"
     )
     trial = tried(write(tmp_path / "k.cu", twice), "bank-conflict", block=(32, 8, 1))
     assert trial.verdict == "It does not help: bank-conflict is still found."
@@ -65,7 +131,7 @@ def test_literals_in_a_header_are_changed_and_outputs_compared(tmp_path):
     spec = spec_file(tmp_path, source=source, includes='["inc"]', checks=checks)
     before = header.read_bytes()
     trial = tried(spec, "accidental-fp64", [spec])
-    assert (trial.verdict, header.read_bytes()) == ("It helps.", before)
+    assert (trial.objections, header.read_bytes()) == ([], before)
     assert "`y` differs by up to 2.38e-07" in dict(trial.facts)["Output"]
     trial.edit.apply()
     assert header.read_bytes() == before.replace(b"* GAIN + 1e-3", b"* float(GAIN) + 1e-3f")
@@ -105,7 +171,7 @@ async def test_the_file_changes_only_on_confirmation_and_lanes_are_drawn(tmp_pat
         await user.press("M")
         assert "▲  2 1 · · ·" in user.screen
         await user.press("escape", "t")
-        assert "It helps." in user.screen
+        assert "It helps, provided" in user.screen
         await user.press("w")
         await user.sees("bank-conflict gone")
         assert "+ 1]" in path.read_text()

@@ -86,3 +86,14 @@ async def test_an_editor_gets_findings_costs_errors_and_fixes(client, tmp_path):
         await published(client, header, wanted)
     client.text_document_did_close(types.DidCloseTextDocumentParams(of_source))
     await published(client, source, [])
+
+
+async def test_changes_that_the_editor_does_not_tell_of_are_followed(client, tmp_path):
+    header, source = write(tmp_path / "scale.cuh", HEADER), write(tmp_path / "k.cu", SOURCE)
+    item = types.TextDocumentItem(source.as_uri(), "cuda", 1, SOURCE)
+    client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+    await asyncio.sleep(0.2)  # which is during the first compile
+    write(header, f"\n\n{HEADER}")
+    await published(client, header, [("accidental-fp64", 4)])
+    write(source, f"\n\n{SOURCE}")  # as a checkout would
+    await published(client, source, [("uncoalesced-access", 5)])

@@ -56,11 +56,10 @@ def test_kernels_are_not_paired_by_guess(run, tmp_path, old, new):
     assert "no kernel in common" in errors
 
 
-def test_a_lone_kernel_is_paired_across_new_parameters(run, tmp_path):
+def test_a_lone_kernel_is_paired_across_new_parameters(as_json, tmp_path):
     paths = traces(tmp_path, {"k(float*)": 1000}, {"k(float*, int)": 9000})
-    status, _, errors = run("diff", *paths, "--fail-on", "regression")
-    assert status == 1
-    assert "does not tell: spills" in errors
+    found = as_json("diff", *paths, "--fail-on", "regression", status=1)
+    assert (found["kernels"][0]["unchecked"], found["unchecked"]) == (["spills", "warnings"], [])
 
 
 def test_two_runs_that_took_as_long_stay_two(as_json, tmp_path):

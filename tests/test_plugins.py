@@ -63,3 +63,11 @@ def test_a_check_passes_fails_and_never_passes_by_breaking(gpulens, tmp_path):
     cases = f"[{', '.join(f'{{ checks = [{each}] }}' for each in checks)}]"
     found, _ = gpulens("test", spec_file(tmp_path, source=SLEEPER, cases=cases))
     assert [each["outcome"] for each in found["cases"]] == ["pass", "fail", "error"]
+
+
+def test_a_gate_does_not_pass_without_a_broken_plugins_rule(gpulens, tmp_path):
+    found, _ = gpulens("analyze", write(tmp_path / "k.cu", SLEEPER), "--fail-on=warning")
+    assert [(e["kind"], e["name"]) for e in found["unchecked"]] == [
+        ("rule", "absent"),
+        ("rule", "raises"),
+    ]

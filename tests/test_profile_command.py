@@ -106,9 +106,9 @@ def test_a_program_that_fails_is_not_run_again_and_loses_no_report(
 ):
     older = write(tmp_path / "a.ncu-rep", "older")
     monkeypatch.setenv("STANDIN_NCU_SAYS", "The application returned an error code (1).")
-    status, _, errors = run("profile", "--out", older, "--", "false")
-    assert (status, len(profilers())) == (2, 1)
-    assert "Nothing was profiled. The application returned" in errors
+    status, _, errors = run("profile", "--out", older, "--force", "--", "false")
+    assert (status, len(profilers())) == (1, 1)
+    assert "The application returned" in errors
     assert [each.read_text() for each in tmp_path.iterdir()] == ["older"]
 
 
@@ -198,3 +198,56 @@ def test_doctor_tells_what_an_old_driver_and_its_counters_need(
 def test_bad_requests_say_why(run, words, message):
     status, _, errors = run("profile", *words)
     assert (status, message in errors) == (2, True)
+
+
+def test_an_earlier_report_is_replaced_only_by_force(run, profilers, tmp_path):
+    def profile(*options):
+        return run("profile", "--out", tmp_path / "a", *options, "--", "touch", tmp_path / "ran")[0]
+
+    older = write(tmp_path / "a.ncu-rep", "older")
+    assert (profile(), older.read_text(), (tmp_path / "ran").exists()) == (2, "older", False)
+    assert (profile("--force", "--with", older), older.read_text()) == (2, "older")
+    assert (profile("--force"), older.read_bytes()[:3]) == (0, b"NVR")
+
+
+def test_all_that_is_stored_is_private(run, profilers, tmp_path, monkeypatch):
+    for name in ("DATA", "CACHE"):
+        monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / name))
+    (tmp_path / "DATA" / "gpulens").mkdir(0o755, parents=True)  # as an earlier release left it
+    assert [run("profile", "--", "true")[0] for _ in range(2)] == [0, 0]
+    stored = [*tmp_path.glob("*/gpulens"), *tmp_path.glob("*/gpulens/**/*")]
+    assert (
+        sorted(each.suffix for each in stored if each.is_file()) == [".ncu-rep"] * 2 + [".zip"] * 2
+    )
+    assert {(e.is_dir(), e.stat().st_mode & 0o777) for e in stored} == {
+        (True, 0o700),
+        (False, 0o600),
+    }
+
+
+@pytest.mark.parametrize("script", ["exit 3", "kill -SEGV $$"])
+@pytest.mark.parametrize("ncu_says", ["", "ERR_NVGPUCTRPERM"])
+def test_a_program_that_fails_gives_1_and_keeps_what_was_measured(
+    run, profilers, monkeypatch, script, ncu_says
+):
+    monkeypatch.setenv("STANDIN_NCU_SAYS", ncu_says)
+    monkeypatch.setenv("STANDIN_TRACE", trace(("k()", 64, 5000)))
+    status, output, _ = run("profile", "--format=json", "--", "sh", "-c", script)
+    assert (status, json.loads(output)["dispatches"]) == (1, 1 if ncu_says else 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "total_ns"),
+    [
+        ((), 15),
+        (("--skip", "1", "--count", "2"), 6),
+        (("--kernel", "ev*", "--skip", "1"), 8),
+        (("--count", "all", "--skip", "3"), 8),
+    ],
+)
+def test_the_filters_hold_under_nsys_too(run, profilers, monkeypatch, options, total_ns):
+    monkeypatch.setenv("STANDIN_NCU_SAYS", "ERR_NVGPUCTRPERM")
+    names = ["odd()", "void ns::even<1, 2>(float *)"] * 2
+    monkeypatch.setenv("STANDIN_TRACE", trace(*((e, 8, 1 << at) for at, e in enumerate(names))))
+    found = json.loads(run("profile", *options, "--format=json", "--", "true")[1])
+    assert sum(each["total_ns"] for each in found["kernels"]) == total_ns

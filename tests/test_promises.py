@@ -37,6 +37,6 @@ def test_metrics_of_version_1_open_whole():
 
 def test_a_sweep_of_version_1_resumes_though_its_last_line_is_cut(tmp_path):
     progress = Progress(shutil.copy(STORED / "sweep-1.jsonl", tmp_path / "sweep.jsonl"))
-    progress.add(later := Trial("block=32", {"block": 32}, "fail", "wrong"))
+    progress.add(later := Trial("block=32", {"block": 32}, "fail", "wrong"), {})
     first = Trial("block=64", {"block": 64}, "pass", "", 0.5, 0.01, 12, 0, 1.0)
     assert list(progress.read().values()) == [first, later]

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import SAMPLES, SCALE, analysed, analysed_once, opened, run_tool, write
+from tui.engine.coverage import unchecked_in
 from tui.engine.errors import InputError
-from tui.engine.opening import open_path
+from tui.engine.opening import open_all
 from tui.engine.options import Options
 from tui.engine.readers.elf import Cubin
 
@@ -122,7 +123,7 @@ def test_caches_show_each_kernel_once(built, tmp_path):
     shutil.copy(built / "library", torch / "ext.so")
     report = opened(tmp_path, arch="sm_80")
     assert [each.path.name for each in report.members] == ["a.cubin", "ext.so", "scale.cubin"]
-    assert report.failures == ()
+    assert report.errors == []
     launch = report.kernels[-1].launch
     assert (launch.block, launch.dynamic_shared_bytes) == ((128, 1, 1), 512)
 
@@ -142,10 +143,10 @@ def test_folder_keeps_going_past_a_bad_file_and_rereads_only_changes(tmp_path):
     write(tmp_path / "good.cu", SCALE)
     bad = write(tmp_path / "bad.cu", "__global__ void k() { oops }")
     first = opened(tmp_path)
-    assert ([k.name for k in first.kernels], len(first.failures)) == (["scale"], 1)
+    assert ([k.name for k in first.kernels], len(first.errors)) == (["scale"], 1)
     write(bad, "__global__ void mended() {}")
     assert first.is_outdated
-    second = open_path(tmp_path, Options(), first)
+    second = open_all([tmp_path], Options(), [first])[tmp_path]
     assert [k.name for k in second.kernels] == ["mended", "scale"]
     assert second.kernels[1] is first.kernels[0]
 
@@ -173,8 +174,8 @@ def test_later_minor_version_gets_the_code_that_it_runs(built):
 
 def test_debug_build_is_said_to_be_one(built, tmp_path):
     run_tool("nvcc", "-cubin", "-G", built / "scale.cu", "-o", tmp_path / "debug")
-    assert "debug build" in opened(tmp_path / "debug").notes[0]
-    assert opened(built / "cubin").notes == ()
+    assert [each.kind for each in opened(tmp_path / "debug").unchecked] == ["input"]
+    assert opened(built / "cubin").unchecked == ()
 
 
 def test_folder_leaves_no_kernel_unmentioned(built, tmp_path):
@@ -186,7 +187,7 @@ def test_folder_leaves_no_kernel_unmentioned(built, tmp_path):
     shutil.copy(built / "host-only", tmp_path / "host.so")
     report = opened(tmp_path)
     assert [kernel.name for kernel in report.kernels] == ["scale", "alone"]
-    assert "'generic<N>'" in report.notes[0]
+    assert [each.name for each in unchecked_in([report])] == ["generic"]
 
 
 def test_an_object_for_link_time_optimisation_says_what_to_open(tmp_path, run):

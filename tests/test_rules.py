@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, run_tool, write
-from tui.engine.analysis import UNCHECKED
 from tui.engine.rules import all_rules
 
 WARNINGS = {"register-spill", "deadlock", "uncoalesced-access", "bank-conflict", "accidental-fp64"}
@@ -18,7 +17,7 @@ ALSO_TRUE = {
 # from the compiler's count of a loop's rounds.
 NEED_LINES = "unrolled|as_a_test"
 NEED_SOURCE = "meant_by"
-RULES = [rule.name for rule in all_rules() if rule.name != "ptxas-warning"]
+RULES = [rule.name for rule in all_rules() if rule.name not in ("ptxas-warning", "cannot-launch")]
 
 
 def marked(path, mark):
@@ -43,7 +42,7 @@ def test_rule_reports_its_faults_and_nothing_else(rule, arch):
     assert {f.location.file for _, f in found} == {str(path)}
     others = [f for each in analyses.values() for f in each.findings if f.rule != rule]
     assert [f for f in others if f.severity == "warning" and f.rule != ALSO_TRUE.get(rule)] == []
-    assert [f for f in others if f.rule == UNCHECKED] == []
+    assert [gap for each in analyses.values() for gap in each.unchecked] == []
 
 
 @pytest.mark.parametrize("rule", RULES)

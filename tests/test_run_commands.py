@@ -93,7 +93,7 @@ def test_filters_skips_stopping_and_reports(tmp_path, as_json):
     found = as_json("test", spec, "-x", "--junit", xml, "--html", page, status=1)
     assert list(outcomes(found).values()) == ["pass", "skip", "fail", "skip"]
     suite = ElementTree.parse(xml).find("testsuite")
-    assert [suite.get(each) for each in ("tests", "failures", "skipped")] == ["4", "1", "2"]
+    assert [suite.get(each) for each in ("tests", "failures", "skipped", "errors")] == [*"4111"]
     assert "Worst: y[999]" in suite.find("testcase/failure").get("message")
     assert "&lt;b&gt;" in page.read_text() and "<b>" not in page.read_text()
 

@@ -14,8 +14,8 @@ import pytest
 from tests.helpers import ROOT, write
 from tui.demo import Demo
 from tui.engine import recent
-from tui.engine.files import write_atomically
 from tui.engine.options import Options
+from tui.engine.outputs import Outputs
 from tui.engine.project import find_project
 from tui.engine.settings import Settings, read_settings, settings_file
 
@@ -71,9 +71,9 @@ def test_a_save_that_fails_half_way_keeps_the_old_file(tmp_path, is_killed):
     path = write(tmp_path / "kernel.cu", "old")
     script = f"""
 import pathlib, signal
-from tui.engine.files import write_atomically
+from tui.engine.outputs import Outputs
 signal.signal(signal.SIGXFSZ, signal.{"SIG_DFL" if is_killed else "SIG_IGN"})
-write_atomically(pathlib.Path("{path}"), "new" * 10_000)
+Outputs([]).write(pathlib.Path("{path}"), "new" * 10_000)
 """
 
     def limit():
@@ -88,5 +88,5 @@ write_atomically(pathlib.Path("{path}"), "new" * 10_000)
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reading = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
-    write_atomically(pipe, "text")
+    Outputs([]).write(pipe, "text")
     assert (os.read(reading, 9), stat.S_ISFIFO(pipe.stat().st_mode)) == (b"text", True)

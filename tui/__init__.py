@@ -1,3 +1,3 @@
 """The private implementation of gpulens. Scripts import `gpulens` instead."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

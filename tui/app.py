@@ -66,7 +66,9 @@ class GpuLens(App[None]):
         Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
         Binding("e", "edit", "open $EDITOR at this line"),
         Binding("y", "copy", "copy this row"),
-        Binding("exclamation_mark", "problems", "show what could not be opened"),
+        Binding(
+            "exclamation_mark", "problems", "show what could not be opened, and what is unchecked"
+        ),
         Binding("question_mark", "help", "help"),
         Binding("ctrl+p", "palette", "find a command by name; themes and ASCII are there"),
         Binding("ctrl+z", "suspend_process", "suspend", priority=True),
@@ -123,6 +125,7 @@ class GpuLens(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key) or event.is_forwarded:
             return await super().on_event(event)
+        self.bench.look_for_changes()
         if self.message:
             self.say("")
         if not await keyboard.run_binding(self, event):
@@ -157,25 +160,21 @@ class GpuLens(App[None]):
             self.tab.show_topology()
 
     def _show_bars(self) -> None:
-        bench, width, problems = self.bench, self.size.width, self._problems()
+        bench, width = self.bench, self.size.width
         number = next(number for number, tab in self.tabs.items() if tab is self.tab)
         self.top_bar.set(top_row(TABS, number, bench.selected, width))
         news: Span | None = None
         if bench.tasks.progress:
             news = f"{bench.tasks.progress}…", "info"
-        elif bench.problems:
-            news = f"✗ {str(problems[0]).splitlines()[0].rpartition('/')[2]}", "error"
+        elif error := bench.outdating_error:
+            news = f"✗ {str(error).splitlines()[0].rpartition('/')[2]}", "error"
         elif width < _SMALLEST[0] or self.size.height < _SMALLEST[1]:
             news = "Needs 80x24; z zooms", "warning"
         self.bottom_bar.set(
             Row([(self.message, "good")], [(" ", "")])
             if self.message
-            else bottom_row(news, self.tab.HINTS, len(problems), width)
+            else bottom_row(news, self.tab.HINTS, len(bench.errors), len(bench.unchecked), width)
         )
-
-    def _problems(self) -> list[InputError]:
-        members = (text for report in self.bench.reports.values() for text in report.failures)
-        return [*self.bench.problems.values(), *map(InputError, members)]
 
     def _show_failure(self, error: InputError) -> None:
         from tui.screens.problems import ProblemDialog
@@ -187,9 +186,9 @@ class GpuLens(App[None]):
     def _show_refusals(self, refused: list[InputError]) -> None:
         from tui.screens.problems import ProblemDialog
 
-        self.last_error = next(iter([*refused, *self._problems()]), self.last_error)
+        self.last_error = next(iter([*refused, *self.bench.errors]), self.last_error)
         if refused:
-            self.push_screen(ProblemDialog([*refused, *self._problems()], follows_inputs=False))
+            self.push_screen(ProblemDialog([*refused, *self.bench.errors], follows_inputs=False))
         else:
             self.action_problems()
 
@@ -272,12 +271,12 @@ class GpuLens(App[None]):
     def action_problems(self) -> None:
         from tui.screens.problems import ProblemDialog
 
-        problems, screen = self._problems(), self.screen
+        problems, unchecked, screen = self.bench.errors, self.bench.unchecked, self.screen
         if not isinstance(screen, ProblemDialog):
-            if problems:
-                self.push_screen(ProblemDialog(problems))
-        elif problems:
-            screen.show(problems)
+            if problems or unchecked:
+                self.push_screen(ProblemDialog(problems, unchecked))
+        elif problems or (unchecked and not screen.problems):
+            screen.show(problems, unchecked)
         else:
             screen.action_close()
 
@@ -327,7 +326,7 @@ class GpuLens(App[None]):
     def report_bug(self) -> None:
         from tui.screens.problems import report_bug
 
-        report_bug(self, self.bench, self.last_error or next(iter(self._problems()), None))
+        report_bug(self, self.bench, self.last_error or next(iter(self.bench.errors), None))
 
     def choose_theme(self, name: str) -> None:
         self.theme = theme_for(name, has_few_colours=False)

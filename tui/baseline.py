@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from tui.engine.comparison.pairing import Pair, pairs_of
 from tui.engine.comparison.sides import State
 from tui.engine.errors import InputError
+from tui.engine.files import files_in
 from tui.engine.jobs import progress
 from tui.engine.linking import link
 from tui.engine.model import Kernel
@@ -28,6 +29,7 @@ class Baseline:
         self._bench, self._on_change, self._on_news = bench, on_change, on_news
         self.state: State | None = None
         self._paths: Sequence[Path] = ()
+        self.inputs: Sequence[Path] = ()
         self._chosen: dict[object, Kernel] = {}  # by the current kernel's key, to outlast a rebuild
         self._paired: object = None
         self._pairs: Sequence[Pair] = ()
@@ -88,6 +90,7 @@ class Baseline:
                 return replace(old, topologies=[*old.topologies, read_topology(paths[0])])
             reports = open_paths(wanted, replace(options, profiled_arch=profiled))
             self._paths = wanted
+            self.inputs = [file for report in reports for file in files_in(report.stamps)]
             topologies = [file.topology for each in reports for file in each.files if file.topology]
             label = ", ".join(each.path.name for each in reports if each.kernels)
             return State(label, link(reports, options).kernels, topologies)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from tui.engine import describe, plugins
 from tui.engine.errors import InputError
-from tui.engine.files import has_changed
-from tui.engine.model import Analysis, Finding, Kernel, Report
+from tui.engine.files import Stamps, files_in, has_changed
+from tui.engine.model import Analysis, Finding, Kernel, Report, Unchecked
 from tui.engine.options import Options
 from tui.engine.words import counted
 from tui.tasks import Tasks
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from tui.engine.watching import Watcher
 
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
-_SETTLE_S = 0.2  # one save can be several writes
 Outcomes = dict[Path, Report | InputError]
 
 
@@ -55,9 +54,11 @@ class Workbench:
         self.invitation: str | None = None  # the kind of input just opened, until a tab shows it
         self.loading: Sequence[Path] = ()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
+        self.agreed_specs: set[object] = set()  # the identities of those that the user has run
+        self._unchecked: Sequence[Unchecked] = ()  # of the files, where analyses have their own
         self._breakages: list[str] = []
         self._watcher: Watcher | None = None
-        self._settling: asyncio.TimerHandle | None = None
+        self._others: Sequence[Stamps] = ()
 
     @property
     def analysis(self) -> Analysis | None:
@@ -70,6 +71,28 @@ class Workbench:
     @property
     def files(self) -> list[Report]:
         return [each for report in self.reports.values() for each in report.files]
+
+    @property
+    def errors(self) -> list[InputError]:
+        members = (error for report in self.reports.values() for error in report.errors)
+        return [*self.problems.values(), *members]
+
+    @property
+    def outdating_error(self) -> InputError | None:
+        """Why what was asked for is not what is shown."""
+        kept = (file.error for file in self.files if file.error and file.kernels)
+        return next(iter([*self.problems.values(), *kept]), None)
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        """But for the inputs that are among the errors."""
+        own = (each for analysis in self.analyses.values() for each in analysis.unchecked)
+        return list(dict.fromkeys([*self._unchecked, *own]))
+
+    @property
+    def inputs(self) -> list[Path]:
+        outcomes: list[Report | InputError] = [*self.reports.values(), *self.problems.values()]
+        return [file for outcome in outcomes for file in files_in(outcome.stamps)]
 
     @cached_property
     def baseline(self) -> "Baseline":
@@ -128,8 +151,6 @@ class Workbench:
         self._on_change()
 
     def close(self) -> None:
-        if self._settling:
-            self._settling.cancel()
         if self._watcher:
             self._watcher.stop()
 
@@ -181,10 +202,11 @@ class Workbench:
         self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
         self.problems.update({p: e for p, e in outcomes.items() if isinstance(e, InputError)})
         self.topologies = tuple(each.topology for each in self.files if each.topology)
+        self._unchecked = result.unchecked
         self.invitation = _invitation([file for each in fresh for file in each.files])
         if any(each.kernels for each in opened.values()):
             self._list_kernels(result, [file for each in fresh for file in each.files])
-            if before and not is_new:
+            if before and not is_new and not self.outdating_error:
                 self._on_news(self._what_changed(before, old_kernels))
             if result.linked.refusals:
                 self._on_news(result.linked.refusals[0])
@@ -192,7 +214,7 @@ class Workbench:
         refused = [
             self.problems.pop(path)
             for path, error in list(self.problems.items())
-            if self.reports and path not in self.reports and set(error.stamps) == {path}
+            if self.reports and path not in self.reports and set(error.stamps) <= {path}
         ]
         self._on_change()
         if is_asked and len(opened) < len(outcomes):
@@ -237,41 +259,38 @@ class Workbench:
         more = f"; {counted(others, 'other kernel')} changed" if others else ""
         return f"Reloaded: {news}{more}"
 
+    def also_follow(self, stamps: Sequence[Stamps]) -> None:
+        """Of what a tab shows besides. Their change only has it sync."""
+        if stamps != self._others:
+            self._others = stamps
+            self._watch([])
+
+    def look_for_changes(self) -> None:
+        if self._watcher:
+            self._watcher.look()
+
     def _watch(self, to_remember: list[Path]) -> None:
         from tui.engine.recent import remember
         from tui.engine.watching import Watcher
 
         loop = asyncio.get_running_loop()
         if self._watcher is None:
-            self._watcher = Watcher(lambda: loop.call_soon_threadsafe(self._stirred))
-        watcher, paths = self._watcher, self.paths
-        outcomes: list[Report | InputError] = [*self.reports.values(), *self.problems.values()]
+            self._watcher = Watcher(lambda: loop.call_soon_threadsafe(self._reload_changed))
+        own = (outcome.stamps for outcome in self._latest.values())
+        self._watcher.follow([*own, *self._others], self.paths)
+        if to_remember:
+            self.tasks.start("remember", partial(remember, to_remember), lambda _: None)
 
-        def work() -> bool:
-            if to_remember:
-                remember(to_remember)
-            trees = [path for path in paths if path.is_dir()]
-            files = [*paths, *(file for each in outcomes for file in each.stamps)]
-            return watcher.watch(trees, (file for file in files if not file.is_dir()))
-
-        def then(is_complete: bool) -> None:
-            if not is_complete:
-                self._on_news("The system allows no more file watches, so press r after a change.")
-            self._stirred()  # a save during the compile came before the watch
-
-        self.tasks.start("watch", work, then)
-
-    def _stirred(self) -> None:
-        """Not put off by further events, which a log beside the source may never stop making."""
-        if self._settling is None:
-            self._settling = asyncio.get_running_loop().call_later(_SETTLE_S, self._reload_changed)
+    @property
+    def _latest(self) -> Outcomes:
+        return {**self.reports, **self.problems}
 
     def _reload_changed(self) -> None:
-        self._settling = None
-        latest: Outcomes = {**self.reports, **self.problems}
-        changed = [path for path, outcome in latest.items() if has_changed(outcome.stamps)]
+        changed = [path for path, outcome in self._latest.items() if has_changed(outcome.stamps)]
         if changed and not self.loading:  # a load looks again when it ends
             self._load(changed, is_asked=False)
+        elif not changed:
+            self._on_change()
 
 
 def place_of(kernel: Kernel) -> tuple[Path, str]:

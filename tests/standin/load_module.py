@@ -27,7 +27,7 @@ def recipe_of(cubin, image, folder):
         return pickle.loads(noted.read_bytes())
     words = [each.decode() for each in re.findall(rb"[ -~]{2,}", cubin.section(".debug_line"))]
     places = (Path(above, name) for above in words for name in words if name.endswith(".cu"))
-    return Recipe(next(each for each in places if each.is_file()), cubin.arch, "", (), (), ()), []
+    return Recipe(next(each for each in places if each.is_file()), cubin.arch, ""), []
 
 
 def load(image):

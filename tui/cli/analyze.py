@@ -11,16 +11,18 @@ from pathlib import Path
 
 from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.finding_json import finding_json
+from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
+from tui.cli.main import BAD_INPUT
 from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
 from tui.engine import describe
 from tui.engine.analysis import analyse_all
-from tui.engine.errors import InputError
+from tui.engine.coverage import unchecked_in
 from tui.engine.jobs import progress
 from tui.engine.linking import link
-from tui.engine.model import Analysis, Kernel, Report
-from tui.engine.opening import open_paths
-from tui.engine.words import counted
+from tui.engine.model import Analysis, Kernel, Report, Unchecked
+from tui.engine.opening import notes_of, open_all, refusal_of
+from tui.engine.words import counted, listed
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,7 +32,8 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-on",
         type=str.lower,
         choices=("warning", "info"),
-        help="exit with 1 if gpulens finds anything this severe or worse",
+        help="exit with 1 if gpulens finds anything this severe or worse, and else with 2 if "
+        "anything is unchecked",
     )
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
@@ -39,44 +42,58 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = options_from(arguments, every_arch=True)
-    reports = with_progress(lambda: open_paths(arguments.paths, options))
-    failures = [failure for report in reports for failure in report.failures]
+    reports = list(with_progress(lambda: open_all(arguments.paths, options)).values())
+    # CI wants a report even of a run that checked nothing.
+    is_for_ci = arguments.format == "sarif" or (arguments.fail_on and arguments.format != "text")
+    has_kernels = any(report.kernels for report in reports)
+    if not (has_kernels or (is_for_ci and unchecked_in(reports))):
+        raise refusal_of(reports)
     linked = with_progress(lambda: link(reports, options))
-    for text in (*(each for report in reports for each in report.notes), *linked.notes, *failures):
+    for text in (*notes_of(reports), *linked.notes):
         note(text)
-    kernels = chosen_kernels(linked.kernels, arguments.kernel)
+    kernels = chosen_kernels(linked.kernels, arguments.kernel) if has_kernels else []
     analyses = with_progress(lambda: _analysed(kernels))
+    unchecked = unchecked_in(reports, analyses, arguments.kernel)
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
-        if (of_file := list(group))[0].kernel.is_of_workload:
-            continue
-        if not any(each.instruction_count for each in of_file):
-            note(f"{path} {describe.NO_CODE}")
-        elif not any(each.has_lines for each in of_file):
+        with_code = [each for each in group if each.instruction_count]
+        if with_code and not any(each.has_lines for each in with_code):
             note(f"{path} {describe.NO_LINES}")
-    files = [member for report in reports for member in report.files]
-    if arguments.format == "json":
+    _print(arguments.format, reports, analyses, unchecked)
+    if arguments.fail_on:
+        severities = ("warning", "info") if arguments.fail_on == "info" else ("warning",)
+        return end_gate(any(e.count(each) for e in analyses for each in severities), unchecked)
+    note_unchecked(unchecked)
+    return 0 if has_kernels and not any(report.error for report in reports) else BAD_INPUT
+
+
+def _print(
+    form: str,
+    reports: Sequence[Report],
+    analyses: Sequence[Analysis],
+    unchecked: Sequence[Unchecked],
+) -> None:
+    files = [file for report in reports for file in report.files if not file.error]
+    if form == "json":
         for report in files:
             _note_ignored_flags(report)
-        inputs = [_input_json(report) for report in files]
         print_json(
-            {"kernels": [*map(_kernel_json, analyses)], "inputs": inputs, "failed": failures}
+            {
+                "kernels": [*map(_kernel_json, analyses)],
+                "inputs": [*map(_input_json, files)],
+                "failed": [str(error) for report in reports for error in report.errors],
+                "unchecked": unchecked_json(unchecked),
+            }
         )
-    elif arguments.format == "sarif":
+    elif form == "sarif":
         from tui.cli import sarif
 
-        sarif.print_analyses(analyses)
-    elif arguments.format == "markdown":
+        sarif.print_analyses(analyses, unchecked)
+    elif form == "markdown":
         from tui.cli import markdown
 
-        say("\n".join(markdown.of_analyses(analyses)))
+        say("\n".join([*markdown.of_analyses(analyses), *markdown.of_unchecked(unchecked)]))
     else:
-        _print_text(files, analyses)
-    if arguments.fail_on and failures:
-        raise InputError(
-            f"{counted(len(failures), 'file')} could not be read, so were not checked."
-        )
-    severities = {None: (), "warning": ("warning",), "info": ("warning", "info")}[arguments.fail_on]
-    return int(any(each.count(severity) for each in analyses for severity in severities))
+        _print_text(files, analyses, unchecked)
 
 
 def _analysed(kernels: Sequence[Kernel]) -> list[Analysis]:
@@ -124,15 +141,19 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
     }
 
 
-def _print_text(files: Sequence[Report], analyses: Sequence[Analysis]) -> None:
+def _print_text(
+    files: Sequence[Report], analyses: Sequence[Analysis], unchecked: Sequence[Unchecked]
+) -> None:
     reports = {str(report.path): report for report in files}
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
-        build = reports[path].build
+        build, of_file = reports[path].build, list(group)
+        if build and len(archs := {each.kernel.arch or "": None for each in of_file}) > 1:
+            build = replace(build, arch=listed(archs), virtual_arch=None)
         say(
             f"{path}: "
             + ("\n  ".join(describe.build_lines(build)) if build else reports[path].kind)
         )
-        for analysis in group:
+        for analysis in of_file:
             _print_kernel(analysis)
         say()
     totals = [
@@ -142,6 +163,8 @@ def _print_text(files: Sequence[Report], analyses: Sequence[Analysis]) -> None:
     ]
     if imported := sum(each.origin != "gpulens" for one in analyses for each in one.findings):
         totals.append(f"{imported:,} read from the files")
+    if unchecked:
+        totals.append(f"{len(unchecked):,} unchecked")
     say(", ".join(totals))
 
 

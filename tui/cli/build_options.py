@@ -6,7 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from tui.engine.errors import InputError
-from tui.engine.options import Options, parse_arch, parse_block, parse_override, standard_name
+from tui.engine.options import (
+    Options,
+    define_flag,
+    parse_arch,
+    parse_block,
+    parse_override,
+    standard_name,
+)
 
 
 def add_build_options(parser: ArgumentParser) -> None:
@@ -44,7 +51,7 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         raise InputError(f"--flag cannot be read: {error}.") from error
     flags = (
         *(f"-I{folder}" for folder in arguments.includes),
-        *(f"-D{macro}" for macro in arguments.defines),
+        *map(define_flag, arguments.defines),
         *([f"-std={standard_name(arguments.std)}"] if arguments.std else []),
         *passed_on,
     )

@@ -17,10 +17,12 @@ from tui.engine.counters.figures import AGGREGATES, NORMALIZATIONS, Table
 from tui.engine.counters.filters import Filter, Timed, select, why_none
 from tui.engine.counters.profile import Launches
 from tui.engine.errors import InputError
+from tui.engine.files import files_in
 from tui.engine.linking import link
 from tui.engine.model import Analysis, Kernel
-from tui.engine.opening import open_paths, read_topology
+from tui.engine.opening import notes_of, open_paths, read_topology
 from tui.engine.options import Options
+from tui.engine.outputs import Outputs
 from tui.engine.roofline.settings import parse_count
 from tui.engine.words import counted, listed, shortened
 from tui.widgets import counter_panels as panels
@@ -107,10 +109,7 @@ def print_counters(arguments: Request, options: Options) -> None:
     wanted = Filter(arguments.dispatch, arguments.gpu, top)
     reports = with_progress(partial(open_paths, arguments.paths, options))
     linked = with_progress(partial(link, reports, options))
-    for text in (
-        *(e for report in reports for e in (*report.notes, *report.failures)),
-        *linked.notes,
-    ):
+    for text in (*notes_of(reports), *(str(e) for r in reports for e in r.errors), *linked.notes):
         note(text)
     topologies = [file.topology for each in reports for file in each.files if file.topology]
     topologies = [read_topology(arguments.topology)] if arguments.topology else topologies
@@ -132,7 +131,11 @@ def print_counters(arguments: Request, options: Options) -> None:
     ]
     whole = replace(dashboard.together(measured[0], ranked), ranked=ranked, top=top)
     if arguments.points:
-        _write_points(whole, arguments.points)
+        _write_points(
+            whole,
+            arguments.points,
+            Outputs(file for each in reports for file in files_in(each.stamps)),
+        )
     if is_json:
         print_json(counters_json.document(measured, whole, _counters(whole, arguments.metric)))
     elif is_amd:
@@ -150,12 +153,12 @@ def _require_one_workload(ranked: Sequence[Timed]) -> None:
         )
 
 
-def _write_points(whole: Measured, path: Path) -> None:
+def _write_points(whole: Measured, path: Path, outputs: Outputs) -> None:
     from tui.widgets.amd_panels import MeasuredWorkload
 
     if not isinstance(whole, MeasuredWorkload):
         raise InputError("--points is for AMD workloads. Tab 5 of the app writes other rooflines.")
-    whole.roofline.write(0, path)
+    whole.roofline.write(0, path, outputs)
     note(f"Wrote {path}")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from tui.cli import markdown, sarif
 from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.finding_json import finding_json
+from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.output import (
     REPORT_FORMATS,
@@ -18,14 +19,16 @@ from tui.cli.output import (
     text_width,
     with_progress,
 )
-from tui.engine.comparison.changes import TOLERANCE, Comparison, compared
+from tui.engine.comparison.changes import TOLERANCE, Comparison, compared, unchecked_between
 from tui.engine.comparison.pairing import pairs_of
 from tui.engine.comparison.sides import State
+from tui.engine.coverage import unchecked_in
 from tui.engine.errors import InputError
 from tui.engine.linking import link
-from tui.engine.model import Kernel
+from tui.engine.model import Kernel, Report
 from tui.engine.names import matches
-from tui.engine.opening import open_paths, read_topology, require_kernels
+from tui.engine.opening import open_sides, read_topology, refusal_of
+from tui.engine.options import Options
 from tui.engine.roofline.settings import parse_share
 from tui.engine.words import counted, shortened
 from tui.widgets import comparison_rows
@@ -52,7 +55,8 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-on",
         type=str.lower,
         choices=("regression",),
-        help="exit with 1 on a new spill or warning, lost occupancy or lost time",
+        help="exit with 1 on a new spill or warning, lost occupancy or lost time, and else with "
+        "2 if anything is unchecked",
     )
     add(
         "--tolerance",
@@ -70,9 +74,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     tolerance = parse_share(arguments.tolerance)
-    old, new, failures = with_progress(lambda: _states(arguments))
-    for text in failures:
-        note(text)
+    options = options_from(arguments, every_arch=True)
+    reports = with_progress(lambda: _opened(arguments, options))
+    if empty := [report for report in reports if not report.kernels]:
+        if arguments.format == "sarif":
+            sarif.print_comparisons([], unchecked_in(empty), is_complete=False)
+        raise refusal_of(empty)
+    old, new = with_progress(lambda: _states(reports, arguments, options))
     chosen = dict(_pair(text, old, new) for text in arguments.pair)
     pairs = pairs_of(old.kernels, new.kernels, chosen)
     if old.kernels is new.kernels:
@@ -90,33 +98,31 @@ def run(arguments: Namespace) -> int:
         if not arguments.kernel or any(e and matches(e, arguments.kernel) for e in p)
     ]
     comparisons = with_progress(lambda: list(compared(pairs, old, new, tolerance)))
+    unchecked = unchecked_between(reports[0], reports[-1], comparisons, arguments.kernel)
     if arguments.format == "json":
         print_json(
             {
                 "baseline": old.label,
                 "current": new.label,
                 "kernels": [*map(_json, comparisons)],
-                "failed": failures,
+                "failed": [str(error) for report in reports for error in report.errors],
+                "unchecked": unchecked_json(unchecked),
             }
         )
     elif arguments.format == "sarif":
-        sarif.print_comparisons(comparisons)
+        sarif.print_comparisons(comparisons, unchecked)
     elif arguments.format == "markdown":
-        say("\n".join(markdown.of_comparisons(old.label, new.label, comparisons, arguments.code)))
+        lines = markdown.of_comparisons(old.label, new.label, comparisons, arguments.code)
+        say("\n".join([*lines, *markdown.of_unchecked(unchecked)]))
     else:
         _print_text(old, new, comparisons, arguments.code)
-    unchecked = Counter(name for each in comparisons for name in each.unchecked)
-    for name, count in unchecked.items() if arguments.fail_on else ():
-        note(f"Not checked in {counted(count, 'kernel')}, as a side does not tell: {name}.")
-    if arguments.fail_on and failures:
-        raise InputError(
-            f"{counted(len(failures), 'file')} could not be read, so were not checked."
-        )
-    return int(bool(arguments.fail_on) and any(each.regressions for each in comparisons))
+    if arguments.fail_on:
+        return end_gate(any(each.regressions for each in comparisons), unchecked)
+    note_unchecked(unchecked)
+    return 0
 
 
-def _states(arguments: Namespace) -> tuple[State, State, list[str]]:
-    options = options_from(arguments, every_arch=True)
+def _opened(arguments: Namespace, options: Options) -> list[Report]:
     paths = [arguments.old, arguments.new]
     if paths[0].resolve() == paths[1].resolve():
         if not arguments.pair:
@@ -124,13 +130,14 @@ def _states(arguments: Namespace) -> tuple[State, State, list[str]]:
                 f"{paths[0]} is both OLD and NEW. To compare two of its kernels, give --pair A=B."
             )
         paths = paths[:1]
-    reports = open_paths(paths, options)
+    reports = open_sides(paths, options)
     for text in (each for report in reports if report.kernels for each in report.notes):
         note(text)
-    linked = []
-    for report in reports:
-        require_kernels([report])
-        linked.append(link([report], options).kernels)
+    return reports
+
+
+def _states(reports: list[Report], arguments: Namespace, options: Options) -> tuple[State, State]:
+    linked = [link([report], options).kernels for report in reports]
     old, new = (
         State(
             str(report.path),
@@ -142,7 +149,7 @@ def _states(arguments: Namespace) -> tuple[State, State, list[str]]:
             (reports[-1], linked[-1], arguments.topology),
         )
     )
-    return old, new, [each for report in reports for each in report.failures]
+    return old, new
 
 
 def _pair(text: str, old: State, new: State) -> tuple[Kernel, Kernel]:
@@ -184,7 +191,7 @@ def _json(comparison: Comparison) -> dict[str, object]:
         "findings_kept": kept,
         "findings_fixed": fixed,
         "regressions": comparison.regressions,
-        "unchecked": comparison.unchecked,
+        "unchecked": comparison.checks_not_made,
         "code": {kind: steps[kind] for kind in ("same", "removed", "added", "rewired")}
         if steps
         else None,

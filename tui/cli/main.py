@@ -50,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(ending, _unwind)
     try:
         status: int = command.run(arguments)
-        sys.stdout.flush()
+        if not sys.stdout.closed:  # as the language server leaves it
+            sys.stdout.flush()
         for text in plugins.breakages() if name not in (None, "plugins") else ():
             note(text)
     except InputError as error:

@@ -1,14 +1,12 @@
 """Findings and comparisons as Markdown, to paste into a review."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from tui.engine import describe
 from tui.engine.comparison.changes import Comparison
 from tui.engine.counters import wording
-from tui.engine.model import Analysis, Finding
-from tui.engine.words import counted
+from tui.engine.model import Analysis, Finding, Unchecked
 from tui.widgets.comparison_rows import code_rows
 
 
@@ -41,6 +39,13 @@ def of_analyses(analyses: Sequence[Analysis]) -> Iterator[str]:
         yield from _table(_FINDING_HEADING, map(_finding_cells, each.findings))
 
 
+def of_unchecked(unchecked: Sequence[Unchecked]) -> Iterator[str]:
+    if unchecked:
+        yield from ("", "### Unchecked")
+        groups = describe.unchecked_groups(unchecked)
+        yield from _table(("What", "Why"), ((what, why.replace("`", "")) for what, why in groups))
+
+
 def of_comparisons(
     old: str, new: str, comparisons: Sequence[Comparison], with_code: bool
 ) -> Iterator[str]:
@@ -51,12 +56,6 @@ def of_comparisons(
         ((e.pair.name, e.status, "; ".join(e.regressions)) for e in changed),
     )
     yield from ("", f"Unchanged: {len(comparisons) - len(changed)} of {len(comparisons)}.")
-    unchecked = Counter(name for each in comparisons for name in each.unchecked)
-    for name, count in unchecked.items():
-        yield from (
-            "",
-            f"Not checked in {counted(count, 'kernel')}, as a side does not tell: {name}.",
-        )
     for each in changed:
         yield from ("", f"### {_text(each.pair.name)}")
         states = zip(("added", "kept", "fixed"), each.findings, strict=True)

@@ -63,8 +63,8 @@ def _run_batch(path: Path, defaults: dict[str, str], form: str) -> None:
             parse_field(name, text)
         except InputError as error:
             raise _option_error(name, text, str(error)) from error
-    cases, notes = read_cases(path, defaults)
-    for text in dict.fromkeys([*notes, *(text for case in cases for text in _notes(case))]):
+    cases = read_cases(path, defaults)
+    for text in dict.fromkeys(text for case in cases for text in _notes(case)):
         note(text)
     if form == "json":
         print_json({"cases": [_case_json(case) for case in cases]})

@@ -9,10 +9,12 @@ from pathlib import Path
 from tui.cli import counters
 from tui.cli.launch import open_app
 from tui.cli.output import add_format_option, note, with_progress
+from tui.engine.coverage import FAILED
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
 from tui.engine.options import Options
-from tui.engine.profiling import SETS, Request, profile, usual_stem
+from tui.engine.outputs import Outputs
+from tui.engine.profiling import SETS, Request, profile, reports_of, usual_stem
 from tui.engine.readers import binary
 from tui.engine.roofline.settings import parse_count
 from tui.engine.settings import read_settings
@@ -38,9 +40,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--skip", default="0", metavar="N", help="pass over the first N launches that match")
     add(
         "--count",
-        default=str(_LAUNCHES),
         metavar="N",
-        help=f"stop measuring after N launches, or `all`; default: {_LAUNCHES}",
+        help=f"stop measuring after N launches, or `all`; default: {_LAUNCHES} under ncu",
     )
     add(
         "--with",
@@ -57,6 +58,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="of the report; default: one in the user's data folder",
     )
+    add("--force", action="store_true", help="replace an earlier report of that name")
     add("--print", action="store_true", help="print the counters, as it does with no terminal")
     add_format_option(parser)
     add("command", nargs=REMAINDER, metavar="-- COMMAND", help="as in ./app or python train.py")
@@ -68,20 +70,40 @@ def run(arguments: Namespace) -> int:
     for path in arguments.code:
         if not path.exists():
             raise InputError(f"{path}: No such file or directory.")
-    count = None if arguments.count.lower() == "all" else parse_count(arguments.count, 10**9)
+    is_counted = arguments.count is not None and arguments.count.lower() != "all"
+    count = parse_count(arguments.count, 10**9) if is_counted else None
     skip = 0 if arguments.skip == "0" else parse_count(arguments.skip, 10**9)
     stem = _stem(arguments.out, program).absolute()
-    request = Request(command, stem, arguments.set, arguments.kernel, skip, count, has_input=True)
-    result = with_progress(lambda: profile(request, note))
-    note(f"Saved as {result}")
-    # ncu's report holds the code that ran. nsys's has only names, and those of every launch.
-    is_trace = result.suffix == ".csv"
-    paths = [result, *(arguments.code or [program] * (is_trace and _holds_kernels(program)))]
+    for earlier in reports_of(stem):
+        Outputs([*arguments.code, *map(Path, command)]).check(earlier)
+        if not arguments.force:
+            raise InputError(f"{earlier} exists. Choose another --out, or replace it with --force.")
+    usual = _LAUNCHES if arguments.count is None else None
+    request = Request(command, stem, arguments.set, arguments.kernel, skip, count, usual, True)
+    result, failure = with_progress(lambda: profile(request, note))
+    status = 0
+    if result:
+        note(f"Saved as {result}")
+        try:
+            status = _show(result, program, arguments)
+        except InputError as error:
+            if not failure:
+                raise
+            note(str(error))
+    if failure:
+        kept = "Launches may be missing." if result else "Nothing was measured."
+        note(f"gpulens: {failure} {kept}")
+    return FAILED if failure else status
+
+
+def _show(result: Path, program: Path, arguments: Namespace) -> int:
+    # ncu's report holds the code that ran. nsys's has only names.
+    wants_code = result.suffix == ".csv" and _holds_kernels(program)
+    paths = [result, *(arguments.code or ([program] if wants_code else []))]
     is_printed = arguments.print or arguments.format == "json"
     if not is_printed and sys.stdin.isatty() and sys.stdout.isatty():
         return open_app(paths, Options(), read_settings())
-    kernels = [arguments.kernel] if arguments.kernel and is_trace else []
-    counters.print_counters(counters.Request(paths, kernels, arguments.format), Options())
+    counters.print_counters(counters.Request(paths, format=arguments.format), Options())
     return 0
 
 

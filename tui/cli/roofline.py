@@ -12,17 +12,16 @@ from tui.cli.output import note, with_progress
 from tui.cli.roofline_options import Request
 from tui.cli.roofline_report import report
 from tui.engine.devices.cuda import Gpu, use_of
-from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
 from tui.engine.jobs import progress
+from tui.engine.outputs import Outputs
 from tui.engine.roofline import diagrams, stored
 from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
 from tui.engine.roofline.export import ending_of, export
 from tui.engine.roofline.gables import model_of
 from tui.engine.roofline.model import Roofline, Update
 from tui.engine.roofline.ranks import own_rank
-from tui.engine.roofline.reading import open_rooflines
-from tui.engine.roofline.recognising import kind_of
+from tui.engine.roofline.reading import files_of, open_rooflines
 
 Measurement = Callable[[], Iterator[Update]]
 
@@ -33,7 +32,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     request = roofline_options.request_from(arguments)
-    _check_outputs(request)
+    outputs = Outputs(files_of(request.files))
+    for path in request.outputs:  # before a minute is spent measuring
+        ending_of(path)
+        outputs.check(path)
     results: list[Roofline] = []
     failed: list[str] = []
     if request.files:
@@ -51,21 +53,12 @@ def run(arguments: Namespace) -> int:
     if results or not (failure or status):
         for each in failed:
             note(each)
-        written = _write(request, results, is_measured=bool(measured))
+        written = _write(request, outputs, results, is_measured=bool(measured))
         report(request, results, failed)
         failure = failure or written
     if failure:
         raise failure
     return status or int(any(each.failures for each in measured))
-
-
-def _check_outputs(request: Request) -> None:
-    """Before a minute is spent measuring."""
-    for path in (each for each in request.outputs if ending_of(each) and each.is_file()):
-        place = path.resolve()
-        is_among = any(place.is_relative_to(each.resolve()) for each in request.files)
-        if is_among and kind_of(head_of(path), path):
-            raise InputError(f"{path} is an input. Give --out another name.")
 
 
 def _measurements(request: Request) -> Iterator[Measurement]:
@@ -116,7 +109,9 @@ def _measure(measurement: Measurement, measured: list[Roofline]) -> None:
             note(each)
 
 
-def _write(request: Request, results: list[Roofline], is_measured: bool) -> InputError | None:
+def _write(
+    request: Request, outputs: Outputs, results: list[Roofline], is_measured: bool
+) -> InputError | None:
     """A failure is returned, so that the figures are still printed."""
     mix, model = results[0].mix if results else None, request.model
     if mix and not model:
@@ -131,7 +126,7 @@ def _write(request: Request, results: list[Roofline], is_measured: bool) -> Inpu
             else:
                 charts = diagrams.rooflines(results, request.points)
             for written in export(
-                _of_this_rank(path) if is_measured else path, results, next(charts, None)
+                _of_this_rank(path) if is_measured else path, outputs, results, next(charts, None)
             ):
                 note(f"Wrote {written}")
         except InputError as error:

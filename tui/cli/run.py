@@ -10,12 +10,14 @@ from typing import get_args
 from tui.cli import spec_options
 from tui.cli.build_options import options_from
 from tui.cli.finding_json import finding_json
+from tui.cli.gate import unchecked_json
 from tui.cli.kernel_choice import chosen_kernels
 from tui.cli.output import note, print_json, say, text_width, with_progress
 from tui.engine.errors import InputError
 from tui.engine.names import best_named
 from tui.engine.opening import open_path
 from tui.engine.options import Options
+from tui.engine.outputs import Outputs
 from tui.engine.runner import reports
 from tui.engine.runner.buffer_files import write_buffer
 from tui.engine.runner.drafting import draft
@@ -26,6 +28,7 @@ from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Session
 from tui.engine.runner.spec import ORDERS, Case, Spec, Stage
 from tui.engine.runner.spec_files import varied
+from tui.engine.runner.spec_outputs import inputs_of
 from tui.widgets.run_rows import result_rows, timeline_rows
 
 
@@ -70,26 +73,30 @@ def run(arguments: Namespace) -> int:
     if arguments.draft:
         say(_drafted(arguments.spec, arguments.draft, options_from(arguments)).rstrip())
         return 0
+    spec = spec_options.runnable_spec(arguments.spec, arguments)
     cases = [
-        (spec, _as_asked(e, arguments))
-        for spec, e in spec_options.chosen_cases([arguments.spec], arguments)
+        (spec, _as_asked(e, arguments)) for _, e in spec_options.chosen_cases([spec], arguments)
     ]
+    specs = [spec, replace(spec, cases=tuple(case for _, case in cases))]  # --order names a file
     saves = _saves(arguments.save, [case for _, case in cases])
+    for path in saves.values():
+        Outputs(inputs_of(specs)).check(path)
     results, documents = [], []
-    with spec_options.session_for(arguments, cases) as session:
+    with spec_options.session_for(arguments, specs, cases) as session:
         if session.gpu is None and (arguments.profile or arguments.sanitize):
             raise InputError("--profile and --sanitize need a GPU.")
-        for spec, case in cases:
+        for _, case in cases:
             results.append(result := run_case(session, spec, case))
             more = _probed(session, spec, result, arguments)
             documents.append({**reports.as_json(result), **more})
             if arguments.format == "text":
                 _print(result)
             for name, path in saves.items() if result.after else ():
-                write_buffer(result.after[name], path)
+                write_buffer(result.after[name], path, session.outputs(specs))
             result.release()
     if arguments.format == "json":
-        print_json({"cases": documents})
+        unchecked = unchecked_json(spec_options.unchecked_among(results))
+        print_json({"cases": documents, "unchecked": unchecked})
     elif arguments.timeline:
         say("\n".join(row.whole.rstrip() for row in timeline_rows(session.journal, text_width())))
     return spec_options.exit_status(results)

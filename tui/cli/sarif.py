@@ -8,22 +8,28 @@ from typing import Any
 from urllib.parse import quote
 
 from tui import __version__
+from tui.engine import describe
 from tui.engine.comparison.changes import Comparison
-from tui.engine.model import Analysis, Finding, Kernel, Location
+from tui.engine.files import real_path
+from tui.engine.model import Analysis, Finding, Kernel, Location, Unchecked
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 Result = dict[str, Any]
 
 
-def _location(kernel: Kernel, place: Location | None) -> dict[str, Any]:
+def _physical(file: Path | str, place: Location | None) -> dict[str, Any]:
     """Hosts match a path only if it is relative to the checkout."""
-    source = kernel.code.source(place.file) if place else None
-    path = Path((source and source.path) or (place.file if place else kernel.input)).resolve()
+    path = real_path(file)
     is_inside = path.is_relative_to(Path.cwd())
     uri = quote(os.fsencode(path.relative_to(Path.cwd()))) if is_inside else path.as_uri()
     region = {"region": {"startLine": place.line}} if place and place.line > 0 else {}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, **region}}
+
+
+def _location(kernel: Kernel, place: Location | None) -> dict[str, Any]:
+    source = kernel.code.source(place.file) if place else None
     return {
-        "physicalLocation": {"artifactLocation": {"uri": uri}, **region},
+        **_physical((source and source.path) or (place.file if place else kernel.input), place),
         "logicalLocations": [
             {"name": kernel.name, "decoratedName": kernel.symbol, "kind": "function"}
         ],
@@ -50,19 +56,37 @@ def _of_finding(kernel: Kernel, finding: Finding) -> Result:
     }
 
 
-def _print(results: Sequence[Result]) -> None:
+def _notification(unchecked: Unchecked) -> dict[str, Any]:
+    place = unchecked.location
+    return {
+        "descriptor": {"id": f"unchecked-{unchecked.kind}"},
+        "level": "error",
+        "message": _message(*describe.unchecked_lines([unchecked])),
+        "locations": [_physical(place.file if place else unchecked.input, place)],
+    }
+
+
+def _print(results: Sequence[Result], unchecked: Sequence[Unchecked], is_complete: bool) -> None:
     rules = [{"id": each} for each in sorted({result["ruleId"] for result in results})]
     driver = {"name": "gpulens", "version": __version__, "rules": rules}
-    run = {"tool": {"driver": driver}, "results": results}
+    # A host takes a finding that a successful run lacks to be fixed.
+    invocation = {
+        "executionSuccessful": is_complete and not unchecked,
+        "toolExecutionNotifications": [*map(_notification, unchecked)],
+    }
+    run = {"tool": {"driver": driver}, "invocations": [invocation], "results": results}
     print(json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1))
 
 
-def print_analyses(analyses: Sequence[Analysis]) -> None:
-    _print([_of_finding(each.kernel, finding) for each in analyses for finding in each.findings])
+def print_analyses(analyses: Sequence[Analysis], unchecked: Sequence[Unchecked]) -> None:
+    results = [_of_finding(each.kernel, finding) for each in analyses for finding in each.findings]
+    _print(results, unchecked, is_complete=True)
 
 
-def print_comparisons(comparisons: Sequence[Comparison]) -> None:
-    _print([result for each in comparisons for result in _of_comparison(each)])
+def print_comparisons(
+    comparisons: Sequence[Comparison], unchecked: Sequence[Unchecked], is_complete: bool = True
+) -> None:
+    _print([result for e in comparisons for result in _of_comparison(e)], unchecked, is_complete)
 
 
 def _of_comparison(comparison: Comparison) -> Iterator[Result]:
@@ -73,8 +97,8 @@ def _of_comparison(comparison: Comparison) -> Iterator[Result]:
     for state, findings in zip(("new", "unchanged"), comparison.findings, strict=False):
         yield from ({**_of_finding(kernel, each), "baselineState": state} for each in findings)
     head = listing.first_locations[-1] if listing and listing.first_locations else None
-    for text in (each for each in comparison.regressions if not each.startswith("new ")):
-        message, locations = _message(f"{kernel.name}: {text}."), [_location(kernel, head)]
+    for change in comparison.worse_figures:
+        message, locations = _message(f"{kernel.name}: {change}."), [_location(kernel, head)]
         yield {
             "ruleId": "regression",
             "level": "error",

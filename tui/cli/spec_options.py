@@ -8,15 +8,19 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tui.cli.build_options import add_build_options, options_from
+from tui.cli.gate import end_gate
 from tui.cli.output import add_format_option, note, showing_progress
 from tui.engine.errors import InputError
+from tui.engine.model import Unchecked
+from tui.engine.outputs import Outputs, check_report_name
 from tui.engine.runner.buffer_files import summary
 from tui.engine.runner.journal import LEVELS
 from tui.engine.runner.result import Result
-from tui.engine.runner.session import Moment, Session, choose_gpu
+from tui.engine.runner.session import Moment, Session
 from tui.engine.runner.spec import Case, Spec
-from tui.engine.runner.spec_files import check_output, read_spec
-from tui.engine.user_files import write_for_user
+from tui.engine.runner.spec_files import read_spec
+from tui.engine.runner.spec_outputs import check_outputs, inputs_of
+from tui.engine.sass.abi import arch_number
 from tui.engine.words import listed
 from tui.widgets.buffer_rows import brief
 
@@ -28,7 +32,6 @@ def add_spec_options(parser: ArgumentParser) -> None:
     add("--device", metavar="cuda:0|emulator", help="default: the first GPU, or else the emulator")
     add(
         "--case",
-        "--filter",
         "-k",
         action="append",
         default=[],
@@ -43,8 +46,12 @@ def add_spec_options(parser: ArgumentParser) -> None:
     add_build_options(parser)
 
 
-def chosen_cases(paths: Sequence[Path], arguments: Namespace) -> list[tuple[Spec, Case]]:
-    specs = [read_spec(path, arguments.source) for path in dict.fromkeys(paths)]
+def runnable_spec(path: Path, arguments: Namespace) -> Spec:
+    check_outputs(spec := read_spec(path, arguments.source))
+    return spec
+
+
+def chosen_cases(specs: Sequence[Spec], arguments: Namespace) -> list[tuple[Spec, Case]]:
     for text in (each for spec in specs for each in spec.notes):
         note(text)
     every = [(spec, case) for spec in specs for case in spec.cases]
@@ -77,30 +84,37 @@ def _pause(moment: Moment, text: str, result: Result) -> None:
 
 @contextmanager
 def session_for(
-    arguments: Namespace, cases: Sequence[tuple[Spec, Case]], *outputs: Path | None
+    arguments: Namespace,
+    specs: Sequence[Spec],
+    cases: Sequence[tuple[Spec, Case]],
+    reports: Sequence[Path | None] = (),
 ) -> Iterator[Session]:
     """The log and the trace are written whatever ends it."""
-    for path in filter(None, (arguments.log, arguments.trace, *outputs)):
-        check_output(
-            path, [*{e for spec, case in cases for e in (spec.path, spec.beside(case.source))}]
-        )
-    with (
-        showing_progress(),
-        Session(choose_gpu(arguments.device), options_from(arguments), _pause) as session,
-    ):
+    outputs, options = Outputs(inputs_of(specs)), options_from(arguments)
+    for path in filter(None, (arguments.log, arguments.trace, *reports)):
+        check_report_name(path)
+        outputs.check(path)
+    with showing_progress(), Session(arguments.device, options, _pause) as session:
+        gpu = session.gpu
+        if gpu and options.arch and arch_number(options.arch) != arch_number(gpu.arch):
+            raise InputError(
+                f"--arch is {options.arch}, and {gpu.name} is {gpu.arch}. Leave it out, or check "
+                "that target's budgets with --device emulator."
+            )
         try:
             yield session
         finally:
             session.write_files(cases)
             if arguments.log:
-                write_for_user(arguments.log, session.journal.log(arguments.log_level or "info"))
+                log = session.journal.log(arguments.log_level or "info")
+                session.outputs(specs).write(arguments.log, log)
             if arguments.trace:
-                write_for_user(arguments.trace, session.journal.trace())
+                session.outputs(specs).write(arguments.trace, session.journal.trace())
+
+
+def unchecked_among(results: Sequence[Result]) -> list[Unchecked]:
+    return list(dict.fromkeys(gap for result in results for gap in result.unchecked))
 
 
 def exit_status(results: Sequence[Result]) -> int:
-    """A case that could not be run at all is bad input, unless another has failed."""
-    errors = [each for each in results if each.outcome == "error"]
-    if errors and not any(each.outcome == "fail" for each in results):
-        raise InputError(f"{errors[0].case.name}: {errors[0].message}")
-    return int(any(each.is_bad for each in results))
+    return end_gate(any(each.outcome == "fail" for each in results), unchecked_among(results))

@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 
 from tui.cli import spec_options
+from tui.cli.gate import end_gate, unchecked_json
 from tui.cli.output import note, print_json, say, text_width
 from tui.engine.runner.spec import Tune
-from tui.engine.runner.tuning import tune
+from tui.engine.runner.tuning import best_of, tune, unchecked_trials
 from tui.widgets.run_rows import UNTIMED, trial_rows
 
 
@@ -19,14 +20,19 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    cases = spec_options.chosen_cases([arguments.spec], arguments)
-    cases = [each for each in cases if each[1].tune != Tune() and not each[1].skip] or cases[:1]
-    documents, has_failed = [], False
-    with spec_options.session_for(arguments, cases) as session:
+    specs = [spec_options.runnable_spec(arguments.spec, arguments)]
+    wanted = [each for each in spec_options.chosen_cases(specs, arguments) if not each[1].skip]
+    cases = [each for each in wanted if each[1].tune != Tune()] or wanted[:1]
+    if not cases:
+        note(f"{arguments.spec} skips every case.")
+    documents, has_failed, unchecked = [], False, []
+    with spec_options.session_for(arguments, specs, cases) as session:
         for spec, case in cases:
-            trials, resumed = tune(session, spec, case, arguments.fresh)
-            best = trials[0] if trials[0].status in ("pass", "unchecked") else None
-            has_failed |= best is None
+            trials, resumed, _ = tune(session, spec, case, arguments.fresh)
+            best = best_of(trials)
+            # A sweep is there to find the wrong combinations too. It fails if it finds no other.
+            has_failed |= best is None and any(trial.status == "fail" for trial in trials)
+            unchecked += unchecked_trials(spec, case, trials)
             if resumed:
                 note(
                     f"{case.name}: {resumed:,} of {len(trials):,} are from an earlier sweep. "
@@ -48,5 +54,5 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "json":
         if session.gpu is None:
             note(UNTIMED)
-        print_json({"cases": documents})
-    return int(has_failed)
+        print_json({"cases": documents, "unchecked": unchecked_json(unchecked)})
+    return end_gate(has_failed, unchecked)

@@ -7,9 +7,11 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
+from tui.engine.declarations import Declared
 from tui.engine.errors import Cancelled, InputError
 from tui.engine.jobs import checkpoint, in_parallel
-from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples
+from tui.engine.left_out import left_out_of
+from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples, Unchecked
 from tui.engine.prediction.predict import UNREACHED, Key, Prediction
 from tui.engine.public import found_by_plugins
 from tui.engine.rules import all_rules
@@ -18,11 +20,9 @@ from tui.engine.sass.program import Program
 from tui.engine.sass.spills import marked_spills, spill_bytes
 from tui.engine.silencing import is_silenced
 from tui.engine.sources import is_library_file, user_frames
-from tui.engine.words import listed
 
 _BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
 _NOT_PREDICTED = Prediction("gpulens failed on this kernel")
-UNCHECKED = "unchecked"
 
 
 class _Faults:
@@ -41,12 +41,11 @@ class _Faults:
             last = traceback.extract_tb(error.__traceback__)[-1]
             self._errors[name] = f"{error!r} at {Path(last.filename).name}:{last.lineno}"
 
-    def findings(self) -> Iterator[Finding]:
-        if self._errors:
-            message = f"Not checked, as gpulens failed: {listed(self._errors)}"
-            cause = f"{listed(dict.fromkeys(self._errors.values()))}."
-            advice = "This is a fault of gpulens's own, worth reporting. The other findings stand."
-            yield Finding(UNCHECKED, "info", message, cause, advice, (), None)
+    def unchecked(self, kernel: Kernel) -> Iterator[Unchecked]:
+        for name, error in self._errors.items():
+            reason = f"gpulens failed on {kernel.name}: {error}."
+            advice = "That is a fault of its own, worth reporting. The other findings stand."
+            yield Unchecked("rule", name, reason, advice, kernel.input)
 
 
 def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
@@ -76,10 +75,12 @@ def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
 
 def analyse(kernel: Kernel, program: Program) -> Analysis:
     subject, faults, predictions = Subject(kernel, program), _Faults(), None
+    parameters: Mapping[Key, Declared] = {}
     with faults.kept_from("the prediction"):
         predictions = subject.predictions
+        parameters = _parameters_behind(subject) if predictions else {}
     imported = [_with_depth(program, each) for each in kernel.imported_findings]
-    findings = [*_own_findings(subject, faults), *imported, *faults.findings()]
+    findings = [*_own_findings(subject, faults), *imported]
     if kernel.samples is not None:
         findings = [
             replace(each, samples=_samples(program, kernel.samples, each.offsets))
@@ -98,15 +99,22 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         resources,
         len(program.instructions),
         subject.has_lines,
-        tuple(_accesses(subject, predictions)),
+        tuple(_accesses(subject, predictions, parameters)),
         program.listing,
     )
     every = (*ranked, *found_by_plugins(analysis))
-    return replace(analysis, findings=tuple(e for e in every if not is_silenced(kernel, e)))
+    unchecked = [*faults.unchecked(kernel), *left_out_of(subject)]
+    return replace(
+        analysis,
+        findings=tuple(each for each in every if not is_silenced(kernel, each)),
+        unchecked=tuple(dict.fromkeys(unchecked)),
+    )
 
 
 def _accesses(
-    subject: Subject, predictions: Mapping[Key, Prediction] | None
+    subject: Subject,
+    predictions: Mapping[Key, Prediction] | None,
+    parameters: Mapping[Key, Declared],
 ) -> Iterator[AccessSite]:
     executed = subject.kernel.executed or {}
     missing = _NOT_PREDICTED if predictions is None else UNREACHED
@@ -119,7 +127,22 @@ def _accesses(
                 found = (predictions or {}).get((index, space), missing)
                 assumes = block + found.condition if found.cost else None
                 figures = measured, ideal or found.ideal, found.cost
-                yield AccessSite(each.offset, space, *figures, assumes, found.why_unknown or None)
+                site = AccessSite(
+                    each.offset, space, *figures, assumes, found.why_unknown or None, access.verb
+                )
+                if declared := parameters.get((index, space)):
+                    site = site._replace(buffer=declared.name, argument=declared.position)
+                yield site
+
+
+def _parameters_behind(subject: Subject) -> dict[Key, Declared]:
+    """For the global accesses that go through just one."""
+    buffers, found = subject.buffers, {}
+    for place in (each for each in subject.program.accesses if each.access.space == "global"):
+        declared = set(map(buffers.declared, buffers.of(place)))
+        if len(declared) == 1 and (parameter := declared.pop()):
+            found[place.index, "global"] = parameter
+    return found
 
 
 def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:
@@ -168,6 +191,8 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
         frames[1:],
         loop_depth=deepest if found.loop_depth is None else found.loop_depth,
         remedy=found.remedy,
+        is_of_kernel=found.is_of_kernel,
+        array=found.array,
     )
 
 

@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 
-from platformdirs import user_state_path
-
 from tui import __version__
 from tui.engine.doctor import checks
 from tui.engine.errors import InputError
 from tui.engine.model import Report
-from tui.engine.user_files import write_for_user
+from tui.engine.outputs import store, store_folder
 from tui.engine.words import counted, printable
 
 _PACKAGES = ("textual", "rich", "plotext", "numpy", "cuda-bindings", "llvmlite")
@@ -35,6 +33,6 @@ def write_report(
         "",
         f"Last error: {error or 'none'}",
     ]
-    path = user_state_path("gpulens") / f"bug-report-{time.strftime('%Y%m%d-%H%M%S')}.txt"
-    write_for_user(path, text := printable("\n".join(lines)) + "\n")
+    path = store_folder("state") / f"bug-report-{time.strftime('%Y%m%d-%H%M%S')}.txt"
+    store(path, text := printable("\n".join(lines)) + "\n")
     return path, text

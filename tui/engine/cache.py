@@ -10,9 +10,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from tui.engine.files import Scratch, stamp_of
+from tui.engine.outputs import make_private_folder, store_draft, store_folder
 
 _MOST_BYTES = 256 << 20
 _DRAFT, _DAY_NS = "draft_", 86_400 * 10**9
@@ -23,18 +22,18 @@ def kept(name: str, made_from: str, make: Callable[[Path], object]) -> Path:
     """`make` writes the path that it is given, unless an earlier one has."""
     file = f"{hashlib.sha256(made_from.encode(errors='replace')).hexdigest()[:32]}-{name}"
     with suppress(OSError):  # it is read-only, or full
-        return _kept_at(user_cache_path("gpulens") / "built" / file, name, make)
+        return _kept_at(store_folder("cache") / "built" / file, name, make)
     return _kept_at(_scratch().path / file, name, make)
 
 
 def _kept_at(path: Path, name: str, make: Callable[[Path], object]) -> Path:
+    make_private_folder(path.parent)
     with suppress(OSError):
         os.utime(path)  # it is then the last to be dropped
         return path
-    path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder:
         make(draft := Path(folder, name))
-        draft.replace(path)
+        store_draft(draft, path)
     for each in path.parent.glob(f"{_DRAFT}*"):  # of copies that were killed
         if time.time_ns() - (stamp_of(each) or (0, 0))[0] > _DAY_NS:
             shutil.rmtree(each, ignore_errors=True)

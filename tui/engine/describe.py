@@ -1,14 +1,24 @@
 """Kernels, builds and changes in a line of words, the same on screen and in print."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from tui.engine.model import AccessSite, Analysis, Build, Executed, Finding, Kernel, Resources
+from tui.engine.model import (
+    AccessSite,
+    Analysis,
+    Build,
+    Executed,
+    Finding,
+    Kernel,
+    Resources,
+    Unchecked,
+)
 from tui.engine.roofline.quantities import figure, spelled_time
-from tui.engine.words import counted, or_dash
+from tui.engine.words import counted, listed, or_dash, shortened
 
 NO_LINES = "has no line information. Build it with -lineinfo to see source."
-NO_CODE = "has no machine code. Open its source page, source or binary beside it."
+_MOST_NAMED = 12  # in a line of text, where JSON has them all
+_UNCHECKED_NOUNS = {"code": "code of", "check": "parts of"}
 ORIGINS = {
     "gpulens": "gpulens",
     "gpuscout": "GPUscout",
@@ -49,13 +59,44 @@ def why_no_code(kernel: Kernel) -> str:
 
 
 def build_lines(build: Build) -> Iterator[str]:
-    yield f"{build.compiler} for {build.arch} ({build.arch_origin})"
+    virtual = f" from {build.virtual_arch}" if build.virtual_arch else ""
+    yield f"{build.compiler} for {build.arch}{virtual} ({build.arch_origin})"
     for flag in build.flags:
         if not flag.ignored_because:
             yield f"used {flag.text} ({flag.origin})"
     for flag in build.flags:
         if flag.ignored_because:
             yield f"ignored {flag.text} ({flag.origin}): {flag.ignored_because}"
+
+
+def unchecked_groups(unchecked: Sequence[Unchecked]) -> Iterator[tuple[str, str]]:
+    """What each is, and why with the way out. Those that share all that are named together."""
+    groups: dict[tuple[str, str, str], list[Unchecked]] = {}
+    for each in unchecked:
+        groups.setdefault((each.kind, each.reason, each.advice), []).append(each)
+    for (kind, reason, advice), group in groups.items():
+        # An input is named once, if they all share it and have no lines to tell them by.
+        places = {
+            None if each.location or each.name == each.input else each.input for each in group
+        }
+        shared = places.pop() if len(places) == 1 else None
+        names = [*dict.fromkeys(_unchecked_name(each, shared) for each in group)]
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} more"]
+        noun = _UNCHECKED_NOUNS.get(kind) or (f"{kind}s" if names[1:] else kind)
+        where = f" ({shared})" if shared else ""
+        yield f"{noun} {listed(names)}{where}", f"{reason.rstrip('.')}. {advice}".strip()
+
+
+def _unchecked_name(unchecked: Unchecked, shared_input: str | None) -> str:
+    if unchecked.name == unchecked.input:
+        return unchecked.name
+    name = shortened(unchecked.name, 80)
+    return name if shared_input else f"{name} ({unchecked.location or unchecked.input})"
+
+
+def unchecked_lines(unchecked: Sequence[Unchecked]) -> list[str]:
+    return [f"Unchecked {what}: {why}" for what, why in unchecked_groups(unchecked)]
 
 
 def share_of(finding: Finding, kernel: Kernel) -> str:

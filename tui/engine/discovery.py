@@ -2,11 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tui.engine.errors import InputError
+from tui.engine.files import real_path
 from tui.engine.jobs import checkpoint
+from tui.engine.project import FILE_NAME, Project, find_project
 
 MOST_FILES = 200_000
 DEEPEST = 100
@@ -24,17 +27,60 @@ def head_of(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
-def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Links to folders are not followed, so a loop of them does no harm."""
-    count = 0
-    for place, folders, names in os.walk(folder):
+def walk(
+    folder: Path, on_refusal: Callable[[Path, InputError], object] | None = None
+) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder once, with the names of its files, less those that the project excludes.
+
+    Links are followed last, so that a folder goes by its own name if it can.
+    """
+    project, count, seen = find_project(folder), 0, set[Path]()
+    # Naming a folder overrules its being excluded.
+    outer = [project] if project and not project.excludes(real_path(folder), True) else []
+    pending = deque([(folder, outer)])
+    while pending:
         checkpoint()
-        if place.count(os.sep) - str(folder).count(os.sep) > DEEPEST:
+        place, projects = pending.popleft()
+        if (real := real_path(place)) in seen:
+            continue
+        seen.add(real)
+        if len(inside := place.relative_to(folder).parts) > DEEPEST:
             raise InputError(f"{folder} has folders over {DEEPEST} deep. Open a folder inside it.")
-        folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and name not in _NOT_INPUTS
-        )
-        count += len(names) + len(folders)
-        if count > MOST_FILES:
+        try:
+            entries = _entries(place)
+            if inside and any(entry.name == FILE_NAME for entry in entries):
+                projects = [*projects, *filter(None, [find_project(place)])]
+        except InputError as error:
+            if on_refusal is None or not inside:
+                raise
+            on_refusal(place, error)
+            continue
+        if (count := count + len(entries)) > MOST_FILES:
             raise InputError(f"{folder} holds over {MOST_FILES:,} files. Open a folder inside it.")
-        yield Path(place), sorted(names)
+        names, folders, as_reached = [], [], real_path(folder).joinpath(*inside)
+        for entry in entries:
+            is_folder = os.path.isdir(entry)
+            if _is_excluded(projects, as_reached / entry.name, real / entry.name, is_folder):
+                continue
+            if not is_folder:
+                names.append(entry.name)
+            elif entry.name.startswith(".") or entry.name in _NOT_INPUTS:
+                continue
+            elif entry.is_symlink():
+                pending.append((place / entry.name, projects))
+            else:
+                folders.append((place / entry.name, projects))
+        pending.extendleft(reversed(folders))
+        yield place, names
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}.") from error
+
+
+def _is_excluded(projects: list[Project], path: Path, real: Path, is_folder: bool) -> bool:
+    return any(each.excludes(name, is_folder) for each in projects for name in {path, real})

@@ -1,18 +1,17 @@
 """Failures whose text is written for the user."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 
-from tui.engine.files import Stamp
+from tui.engine.files import Stamps
 from tui.engine.model import Location
 
 
 class InputError(Exception):
     """Bad input or a missing tool. The message is complete, so no traceback is shown."""
 
-    stamps: Mapping[Path, Stamp] = {}  # files whose change may put it right
+    stamps: Stamps = {}  # files whose change may put it right
 
 
 class MissingToolError(InputError):
@@ -20,15 +19,7 @@ class MissingToolError(InputError):
 
 
 class NoKernelsError(InputError):
-    """A sound file with nothing in it to analyse."""
-
-
-class NoKernelsInSourceError(NoKernelsError):
-    """Host code, templates alone or an empty source page: no fault among other inputs."""
-
-    def __init__(self, message: str, has_templates: bool) -> None:
-        super().__init__(message)
-        self.has_templates = has_templates
+    """A sound file with nothing in it to analyse: no fault among other inputs."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,35 @@
-"""Reading text, noticing that a file changed, and writing one without risk of losing it."""
+"""Reading text, scratch folders, and noticing that a file changed."""
 
-import fcntl
 import os
 import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 _SCRATCH = "gpulens-"
-Stamp = tuple[int, int] | None
-"""A file's modification time and size. None when it is not there."""
+
+
+class Glob(NamedTuple):
+    """The files that match, including those that have yet to appear."""
+
+    folder: Path
+    pattern: str
+
+    @property
+    def matches(self) -> list[Path]:
+        try:
+            return sorted(self.folder.glob(self.pattern))
+        except OSError:
+            return []
+
+
+Stamp = tuple[int, ...] | None
+"""A file's modification time, size, change time and inode. None when it is not there."""
+Stamps = Mapping[Path | Glob, Stamp]
+OUTDATED: Stamp = (0, 0)  # equal to no file's
 
 
 class Scratch:
@@ -27,16 +44,41 @@ class Scratch:
         return str(path).startswith(str(Path(tempfile.gettempdir(), _SCRATCH).resolve()))
 
 
-def stamp_of(path: Path) -> Stamp:
+def stamp_of(path: Path | Glob) -> Stamp:
+    """`cp -p` and rsync restore a modification time, but nothing restores the other two."""
+    if isinstance(path, Glob):
+        return tuple(part for match in path.matches for part in stamp_of(match) or ())
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
+    return status.st_mtime_ns, status.st_size, status.st_ctime_ns, status.st_ino
 
 
-def has_changed(stamps: Mapping[Path, Stamp]) -> bool:
+def stamps_of(paths: Iterable[Path | Glob]) -> dict[Path | Glob, Stamp]:
+    return {path: stamp_of(path) for path in paths}
+
+
+def has_changed(stamps: Stamps) -> bool:
     return any(stamp_of(path) != stamp for path, stamp in stamps.items())
+
+
+def files_in(stamps: Stamps) -> list[Path]:
+    """Those that were there to be read."""
+    return [path for path, stamp in stamps.items() if stamp and isinstance(path, Path)]
+
+
+def normalised(path: Path) -> Path:
+    """Without `..`, which after a link leads somewhere other than it reads."""
+    plain = Path(os.path.normpath(path))
+    if ".." in path.parts and os.path.realpath(plain) != (real := os.path.realpath(path)):
+        return Path(real)
+    return plain
+
+
+def real_path(path: Path | str) -> Path:
+    """Unlike `Path.resolve`, it does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def read_text(path: Path) -> str:
@@ -51,41 +93,3 @@ def unescaped(path: str) -> str:
     path = re.sub(r"(\\3[0-3][0-7]|\\3[45][0-7]\\2..|\\36.\\2..\\2..)/(?=2)", r"\1\\", path)
     octal = re.compile(rb"\\([23][0-7]{2})")
     return os.fsdecode(octal.sub(lambda each: bytes([int(each[1], 8)]), os.fsencode(path)))
-
-
-def folders_above(path: Path) -> Iterator[Path]:
-    """The folders that can hold a file's project settings, nearest first."""
-    place = path.resolve()
-    if place.is_dir():
-        yield place
-    yield from place.parents
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    data = content.encode(errors="replace") if isinstance(content, str) else content
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        path.write_bytes(data)  # /dev/null must not be replaced, and a read-only file refuses
-        return
-    path = path.resolve()  # a link stays a link
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".gpulens-") as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-            with suppress(PermissionError):  # root in a container must not take the user's file
-                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-        draft.replace(path)
-
-
-@contextmanager
-def changing(path: Path) -> Iterator[None]:
-    """Other copies of gpulens wait, between one's reading that file and its writing it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.with_name(f".{path.name}.lock").open("a") as lock:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from tui.engine.files import Stamp, has_changed
+from tui.engine.files import Stamps, has_changed
 from tui.engine.sass.operation import Operation
 
 if TYPE_CHECKING:
     from tui.engine.counters.profile import Launches
+    from tui.engine.errors import InputError
     from tui.engine.readers.profile_kernels import Export
     from tui.engine.roofline.model import Roofline
     from tui.engine.topology import Topology
@@ -29,6 +30,28 @@ class Location(NamedTuple):
 
     def __str__(self) -> str:
         return f"{Path(self.file).name}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Something that was left out, which keeps every gate from passing."""
+
+    kind: Literal["input", "target", "flag", "kernel", "code", "function", "rule", "case", "check"]
+    name: str
+    reason: str
+    advice: str  # the way out
+    input: str
+    location: Location | None = None
+
+
+class Definition(NamedTuple):
+    """A `__global__` function as it is written, whether or not any code was made of it."""
+
+    name: str  # with its namespaces
+    location: Location  # with links resolved
+    last_line: int
+    template_parameters: tuple[str, ...] | None = None
+    condition: str | None = None  # the innermost `#if` around it
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +114,7 @@ class Resources:
     barriers: int | None = None
     register_limit: int | None = None
     max_threads: int | None = None  # from __launch_bounds__
+    has_dynamic_shared: bool | None = None  # which only PTX tells
 
     @property
     def registers_allowed(self) -> int:
@@ -129,6 +153,11 @@ class Remedy(NamedTuple):
 
     kind: Literal["restrict", "float", "pad", "bound", "unbound"]
     words: tuple[str, ...] = ()
+    condition: str = ""  # what the user must know to hold, for the kernel to mean the same
+
+    @staticmethod
+    def bound(text: str, threads: int) -> "Remedy":
+        return Remedy("bound", (text,), f"no launch has over {threads:,} threads per block")
 
 
 @dataclass(frozen=True)
@@ -145,6 +174,8 @@ class Finding:
     loop_depth: int = 0
     samples: int | None = None
     remedy: Remedy | None = None
+    is_of_kernel: bool = False  # as a whole, so that its line is only where it shows most
+    array: str | None = None  # in shared memory, which machine code does not name
 
 
 @dataclass(frozen=True)
@@ -169,6 +200,7 @@ class Kernel:
     parameters: tuple[Parameter, ...] | None = None
     launch: Launch | None = None
     marks_spills: bool = False  # whether Instruction.is_spill can be relied on
+    has_separate_functions: bool = False  # outside its listing, which a pointer may lead to
     imported_findings: tuple[Finding, ...] = ()
     samples: Samples | None = None
     metrics: Mapping[str, Metric] = field(default_factory=dict)
@@ -177,6 +209,7 @@ class Kernel:
     executed: Mapping[int, Executed] | None = None  # by offset
     assembler_warnings: tuple[str, ...] = ()
     ignored_rules: frozenset[str] = frozenset()
+    unchecked: tuple[Unchecked, ...] = ()
 
     @property
     def time_ns(self) -> float | None:
@@ -207,6 +240,9 @@ class AccessSite(NamedTuple):
     predicted: float | None = None
     assumes: str | None = None  # what the prediction rests on
     why_unknown: str | None = None
+    verb: str = ""  # load, store or atomic
+    buffer: str | None = None  # the parameter that it goes through, where that is named
+    argument: int | None = None  # and its position
 
     @property
     def predicted_excess(self) -> float:
@@ -223,6 +259,7 @@ class Analysis:
     has_lines: bool
     accesses: tuple[AccessSite, ...]
     listing: Listing | None  # dropped where thousands of kernels are kept, and read again if needed
+    unchecked: tuple[Unchecked, ...] = ()
 
     def count(self, severity: str, origin: str = "gpulens") -> int:
         return sum(each.severity == severity and each.origin == origin for each in self.findings)
@@ -241,6 +278,7 @@ class Build:
     arch: str
     arch_origin: str
     flags: tuple[Flag, ...]
+    virtual_arch: str | None = None  # where the PTX is for an older one, as with -code
 
 
 @dataclass(frozen=True)
@@ -253,9 +291,13 @@ class Report:
     architectures: tuple[str, ...] = ()  # those the user can choose among
     build: Build | None = None
     notes: tuple[str, ...] = ()
-    stamps: Mapping[Path, Stamp] = field(default_factory=dict)  # the files that it was made from
+    stamps: Stamps = field(default_factory=dict)  # of all whose change may change it
+    sources: tuple[Path, ...] = ()  # the user's files that the compiler read
+    definitions: Mapping[Definition, bool] = field(default_factory=dict)  # in them, and if built
+    instantiations: Mapping[str, bool] = field(default_factory=dict)  # asked for, and if made
+    unchecked: tuple[Unchecked, ...] = ()  # that no other input can make up for
     members: tuple["Report", ...] = ()  # of a folder
-    failures: tuple[str, ...] = ()  # why members could not be opened
+    error: "InputError | None" = None  # why it could not be read
     rooflines: tuple["Roofline", ...] = ()
     exports: tuple["Export", ...] = ()  # of a profile, for merging with others of its report
     topology: "Topology | None" = None
@@ -268,3 +310,11 @@ class Report:
     @property
     def files(self) -> tuple["Report", ...]:
         return self.members or (self,)
+
+    @property
+    def errors(self) -> list["InputError"]:
+        return [file.error for file in self.files if file.error]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.kernels or self.rooflines or self.topology)

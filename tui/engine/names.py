@@ -21,6 +21,7 @@ _SPELLINGS = (
     (re.compile(r"\btrue\b"), "1"),
     (re.compile(r"\bfalse\b"), "0"),
 )
+_RUNTIME_FUNCTION = re.compile(r"__(?!nv_static_)\w+|cuda[A-Z]\w*|vf?printf|malloc|free")
 _PLAIN = re.compile(r"\w+<[\w,*<>-]+>")
 
 
@@ -48,6 +49,11 @@ def demangle(symbol: str) -> str:
     mangled = _STATIC_PREFIX.sub("", symbol)
     text = _demangler()(mangled.encode()) if mangled.startswith("_Z") else None
     return _ANONYMOUS.sub("", text.decode(errors="replace")) if text else symbol
+
+
+def is_runtime_function(symbol: str) -> bool:
+    """One that the compiler or the device runtime supplies, such as division or printf."""
+    return bool(_RUNTIME_FUNCTION.fullmatch(symbol.rpartition("$")[2]))
 
 
 def short_name(signature: str) -> str:
@@ -125,10 +131,14 @@ def told_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
 
 
 def matches(kernel: Kernel, patterns: Sequence[str]) -> bool:
-    short = short_name(kernel.signature)
-    names = (kernel.name, short, short.partition("<")[0], base_name(short), kernel.symbol)
-    return any(
-        name == pattern or fnmatchcase(name, pattern)
-        for name in (*names, kernel.signature)
-        for pattern in patterns
-    )
+    whole = (kernel.name, kernel.symbol, kernel.signature)
+    return matches_name(short_name(kernel.signature), patterns) or _any_matches(whole, patterns)
+
+
+def matches_name(name: str, patterns: Sequence[str]) -> bool:
+    """Whole, or without its template arguments or its namespaces."""
+    return _any_matches((name, name.partition("<")[0], base_name(name)), patterns)
+
+
+def _any_matches(names: Iterable[str], patterns: Sequence[str]) -> bool:
+    return any(name == glob or fnmatchcase(name, glob) for name in names for glob in patterns)

@@ -18,16 +18,25 @@ class Override(NamedTuple):
     workload: Path | None = None  # None is every one
 
 
+class FlagLayer(NamedTuple):
+    """Flags from one place, in nvcc's spelling."""
+
+    words: tuple[str, ...]
+    origin: str
+    folder: Path  # that their paths are from
+
+
 @dataclass(frozen=True)
 class Options:
     arch: str | None = None
     flags: tuple[str, ...] = ()  # nvcc's spelling, one argument each; includes and defines too
     instantiate: tuple[str, ...] = ()
     block: Dim3 | None = None
-    every_arch: bool = False  # with no `arch`, take all of a binary's and not the likeliest
+    every_arch: bool = False  # with no `arch`, take every target and not the likeliest
     profiled_arch: str | None = None  # of a profile that is open, which outranks the installed GPU
     overrides: tuple[Override, ...] = ()
     catalogues: tuple[Path, ...] = ()  # the user's own metrics
+    layers: tuple[FlagLayer, ...] = ()  # such as a spec's, which give way to `flags`
 
     def overrides_for(self, workload: Path) -> dict[str, str]:
         return {
@@ -66,6 +75,12 @@ def parse_block(text: str) -> Dim3:
             f"A block of {text} cannot run: it has 1 to 1024 threads, 64 at most in z."
         )
     return x, y, z
+
+
+def define_flag(macro: str) -> str:
+    """For one macro, where nvcc would start another at each comma."""
+    is_list = "," in macro or "\\" in macro or macro.count('"') % 2
+    return "-D" + (re.sub(r'[\\,"]', r"\\\g<0>", macro) if is_list else macro)
 
 
 def standard_name(text: str) -> str:

@@ -57,6 +57,10 @@ def working(kind: str) -> Iterator[Plugin]:
     )
 
 
+def broken(kind: str) -> list[Plugin]:
+    return [each for each in installed() if each.kind == kind and each.problem]
+
+
 def breakages() -> list[str]:
     """Of those that have been used so far."""
     used = installed() if installed.cache_info().currsize else ()

@@ -9,14 +9,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from platformdirs import user_data_path
+from typing import NamedTuple
 
 from tui.engine.errors import InputError
-from tui.engine.files import write_atomically
 from tui.engine.jobs import progress, run_tool
+from tui.engine.outputs import make_private_folder, store, store_draft, store_folder
+from tui.engine.readers.nsys_trace import chosen_launches
 from tui.engine.toolchain import tools
-from tui.engine.toolchain.following import follow
+from tui.engine.toolchain.following import Ending, follow
 
 # Sections, and not metrics: ncu refuses a whole run for one metric that the GPU lacks.
 SETS = {
@@ -48,6 +48,8 @@ _REFUSALS = {
     "not supported|driver|profiler|unknown error": "",
 }
 _NSYS_CHATTER = re.compile(r"\[\d/\d\] \[|Generated:$|Generating '/|Collecting data\.\.\.$")
+_PROGRAM_FAILED = re.compile("application returned an error code")
+_ENDINGS = _NCU_REPORT, _NSYS_REPORT, _NSYS_LIST = ".ncu-rep", ".nsys-rep", ".cuda_gpu_trace.csv"
 _TRACE_REPORTS = ("cuda_gpu_trace", "gputrace")  # the second is its name in older releases
 
 Show = Callable[[str], None]
@@ -61,7 +63,18 @@ class Request:
     kernel: str | None = None  # a glob
     skip: int = 0
     count: int | None = None
+    usual_count: int | None = None  # with no count, for ncu, which replays each launch many times
     has_input: bool = False  # the program may read ours
+
+
+class Profiled(NamedTuple):
+    path: Path | None  # to open. None if the program failed before anything was measured
+    failure: str = ""  # how the program failed, if it did
+
+    def require_path(self) -> Path:
+        if self.path is None:
+            raise InputError(f"Nothing was profiled. {self.failure}")
+        return self.path
 
 
 class _Refused(InputError):
@@ -71,20 +84,27 @@ class _Refused(InputError):
 def usual_stem(name: str, folder: Path | None = None) -> Path:
     """By default in the user's data folder or, where that is read-only, a temporary one."""
     if folder is None:
-        folder = user_data_path("gpulens") / "profiles"
+        folder = store_folder("data") / "profiles"
         with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
+            make_private_folder(folder)
         if not os.access(folder, os.W_OK):
             folder = Path(tempfile.mkdtemp(prefix="gpulens-profile-"))
     plain = re.sub(r"[^\w.-]+", "_", name)[:60]
-    return folder / f"{plain}-{time.strftime('%Y%m%d-%H%M%S')}"
+    name = f"{plain}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"  # as ranks start together
+    stems = (folder / (f"{name}-{number}" if number else name) for number in itertools.count())
+    return next(stem for stem in stems if not reports_of(stem))
 
 
-def profile(request: Request, show: Show) -> Path:
-    """Returns the file to open. `show` is given the program's output, and advice."""
+def reports_of(stem: Path) -> list[Path]:
+    """The files that a profile of that name would replace."""
+    return [path for ending in _ENDINGS if os.path.lexists(path := Path(f"{stem}{ending}"))]
+
+
+def profile(request: Request, show: Show) -> Profiled:
+    """`show` is given the program's output, and advice."""
     folder = request.stem.absolute().parent
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
         # Drafts go here, so that a failed run loses no older report and leaves nothing.
         with tempfile.TemporaryDirectory(dir=folder, prefix=".gpulens-") as drafts:
             return _with_either(request, Path(drafts), show)
@@ -94,7 +114,7 @@ def profile(request: Request, show: Show) -> Path:
         raise InputError(f"The profile cannot be saved in {folder}: {error.strerror}.") from error
 
 
-def _with_either(request: Request, drafts: Path, show: Show) -> Path:
+def _with_either(request: Request, drafts: Path, show: Show) -> Profiled:
     try:
         return _with_ncu(request, drafts / "draft.ncu-rep", show)
     except _Refused as refusal:
@@ -115,7 +135,7 @@ def _ncu_options(request: Request, draft: Path) -> list[str]:
     words = [*SETS[request.metrics], "--import-source=yes", "--target-processes=all"]
     # Locking the clocks would slow everyone else on a shared GPU.
     words += ["--clock-control=none", f"--launch-skip={request.skip}"]
-    words += [f"--launch-count={request.count}"] if request.count else []
+    words += [f"--launch-count={count}"] if (count := request.count or request.usual_count) else []
     words += [f"--kernel-name=regex:{_as_regex(request.kernel)}"] if request.kernel else []
     return [*words, f"--export={_literal(draft)}"]  # without the ending, 2026.3 would compress it
 
@@ -125,10 +145,11 @@ def _as_regex(glob: str) -> str:
     return f"^{''.join(parts)}$"
 
 
-def _with_ncu(request: Request, draft: Path, show: Show) -> Path:
+def _with_ncu(request: Request, draft: Path, show: Show) -> Profiled:
     if (ncu := tools.find("ncu")) is None:
         raise _Refused(_NO_NCU)
     errors, numbers = list[str](), itertools.count(1)
+    count = request.count or request.usual_count
 
     def take(line: str) -> None:
         if re.search(f"==ERROR==.*{_DENIED}", line):
@@ -136,9 +157,10 @@ def _with_ncu(request: Request, draft: Path, show: Show) -> Path:
         if "==ERROR==" in line:  # it can follow half a line of progress
             errors.append(line.partition("==ERROR==")[2].strip())
         elif match := _PROFILING.match(line):
-            number, total = next(numbers), f" of {request.count}" * bool(request.count)
-            if number == request.count:
-                progress("That was the last launch to measure. Ctrl+C ends the program early")
+            number, total = next(numbers), f" of {count}" if count else ""
+            if number == count:
+                show(f"Only {count:,} launches are measured; --count all takes every one.")
+                progress("Ctrl+C ends the program early")
             else:
                 progress(f"Launch {number}{total}: {match[1]}")
         elif not line.startswith("==PROF=="):
@@ -147,26 +169,23 @@ def _with_ncu(request: Request, draft: Path, show: Show) -> Path:
     progress("Starting under ncu")
     ending = follow([ncu, *_ncu_options(request, draft), *request.command], take, request.has_input)
     said = " ".join(dict.fromkeys(errors))
+    failure = f"{_failure(ending)} {said}".strip() if _failure(ending) else ""
     if draft.exists():
-        if ending.status and not ending.was_interrupted:
-            show(f"ncu ended with status {ending.status}, with what it had saved. {said}")
-        return draft.replace(f"{request.stem}.ncu-rep")
+        return Profiled(store_draft(draft, Path(f"{request.stem}{_NCU_REPORT}")), failure)
     if ending.was_interrupted:
         raise KeyboardInterrupt
     for pattern, advice in _REFUSALS.items():
         if re.search(pattern, said, re.IGNORECASE):
             raise _Refused(f"ncu cannot profile here: {said}\n{advice}".strip())
-    if ending.status and not said:
-        said = f"ncu ended with status {ending.status}."
+    if failure and (not said or _PROGRAM_FAILED.search(said)):
+        return Profiled(None, failure)
     why = said or "The program ran no kernel, or none that the filters let through."
     raise InputError(f"Nothing was profiled. {why}")
 
 
-def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Path:
+def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Profiled:
     words = ["profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none"]
     words += ["--cuda-graph-trace=node"]  # or a graph's kernels are not listed
-    if request.skip or request.kernel:
-        show("nsys records every launch. Filter them afterwards, by kernel or by id.")
 
     def take(line: str) -> None:
         if line.strip() and not _NSYS_CHATTER.match(line) and str(draft) not in line:
@@ -179,15 +198,26 @@ def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Path:
         if ending.was_interrupted:
             raise KeyboardInterrupt
         raise InputError("nsys wrote no report; its messages are above.")
-    if ending.status:
-        show(f"The program ended with status {ending.status}, so launches may be missing.")
     progress("Listing the launches")
     try:
-        launches = _listed(nsys, draft)
+        # nsys records every launch, and its own report keeps them.
+        launches = chosen_launches(
+            _listed(nsys, draft), request.kernel, request.skip, request.count
+        )
+    except InputError:
+        if failure := _failure(ending):
+            return Profiled(None, failure)
+        raise
     finally:
-        draft.replace(f"{request.stem}.nsys-rep")
-    write_atomically(trace := Path(f"{request.stem}.cuda_gpu_trace.csv"), launches)
-    return trace
+        store_draft(draft, Path(f"{request.stem}{_NSYS_REPORT}"))
+    store(trace := Path(f"{request.stem}{_NSYS_LIST}"), launches)
+    return Profiled(trace, _failure(ending))
+
+
+def _failure(ending: Ending) -> str:
+    """Both profilers end with the program's own status."""
+    has_failed = ending.status and not ending.was_interrupted
+    return f"The run ended with status {ending.status}." if has_failed else ""
 
 
 def _listed(nsys: Path, report: Path) -> str:

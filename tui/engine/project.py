@@ -1,7 +1,8 @@
-"""A project's settings: the nearest gpulens.toml at or above the input."""
+"""A project's settings: the nearest gpulens.toml at or above the input, in its checkout."""
 
+import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Any
 
 import tomli
 
+from tui.engine.checkout import folders_above, is_checkout, is_trusted
 from tui.engine.errors import InputError, check_keys
-from tui.engine.files import folders_above, read_text, stamp_of
-from tui.engine.options import Options, parse_arch, parse_block, standard_name
+from tui.engine.files import read_text, real_path, stamps_of
+from tui.engine.options import Options, define_flag, parse_arch, parse_block, standard_name
 
 FILE_NAME = "gpulens.toml"
 VERSION = 1
@@ -23,27 +25,48 @@ class Project:
     path: Path
     options: Options
     ignored_rules: frozenset[str]
+    is_excluded: Callable[[str], bool] | None  # a path from here, with a slash after a folder
+
+    def excludes(self, path: Path, is_folder: bool) -> bool:
+        """`path` has the links above it resolved."""
+        if self.is_excluded is None or self.path.parent not in path.parents:
+            return False
+        inside = path.relative_to(self.path.parent).as_posix()
+        return self.is_excluded(f"{inside}/" if is_folder else inside)
+
+
+def places_for(path: Path) -> list[Path]:
+    """Where its settings file may be, nearest first."""
+    return [folder / FILE_NAME for folder in folders_above(path)]
 
 
 def find_project(path: Path) -> Project | None:
-    for folder in folders_above(path):
-        file = folder / FILE_NAME
-        if file.is_file():
+    for file in places_for(path):
+        if os.path.isfile(file) and is_trusted(file, path):
             try:
                 document = tomli.loads(read_text(file))
-                return Project(file, _options(document), _ignored(document))
+                return Project(file, _options(document), _ignored(document), _excluded(document))
             except (ValueError, RecursionError, OSError, InputError) as error:
                 refusal = InputError(f"{file}: {error}")
-                refusal.stamps = {file: stamp_of(file)}
+                refusal.stamps = stamps_of([file])
                 raise refusal from error
     return None
 
 
-def likely_places(source: Path) -> list[Path]:
-    """Where a settings file may yet be created: beside the source, or atop its checkout."""
-    folders = list(folders_above(source))
-    tops = [folder for folder in folders if (folder / ".git").exists()]
-    return [folder / FILE_NAME for folder in folders[:1] + tops[:1]]
+def root_of(file: Path) -> Path:
+    """Its project's folder: that of its settings, else its checkout, else its own."""
+    folders = list(folders_above(file))
+    with_settings = (place.parent for place in places_for(file) if is_trusted(place, file))
+    return next(with_settings, folders[-1] if is_checkout(folders[-1]) else real_path(file).parent)
+
+
+def _excluded(document: Mapping[str, Any]) -> Callable[[str], bool] | None:
+    globs = [glob[1:] if glob.startswith("./") else glob for glob in _texts(document, "exclude")]
+    if not globs:
+        return None
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(globs).match_file
 
 
 def _options(document: Mapping[str, Any]) -> Options:
@@ -53,18 +76,18 @@ def _options(document: Mapping[str, Any]) -> Options:
         raise InputError(f"'{misplaced}' belongs under a [build] heading.")
     if "ignore" in document:
         raise InputError("'ignore' belongs under a [findings] heading.")
-    check_keys(document, ("version", "build", "findings"))
+    check_keys(document, ("version", "exclude", "build", "findings"))
     build = document.get("build", {})
     if not isinstance(build, dict):
         raise InputError("'build' must be a heading: [build].")
-    check_keys(build, _BUILD_KEYS)
+    _check_table(build, _BUILD_KEYS)
     defines = build.get("defines")
     if isinstance(defines, dict):
         pairs = (f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in defines.items())
         build["defines"] = list(pairs)
     flags = [
         *(f"-I{folder}" for folder in _texts(build, "includes")),
-        *(f"-D{macro}" for macro in _texts(build, "defines")),
+        *map(define_flag, _texts(build, "defines")),
         *(f"-std={standard_name(standard)}" for standard in _texts(build, "std")),
         *(word for text in _texts(build, "flags") for word in shlex.split(text)),
     ]
@@ -81,7 +104,7 @@ def _ignored(document: Mapping[str, Any]) -> frozenset[str]:
     findings = document.get("findings", {})
     if not isinstance(findings, dict):
         raise InputError("'findings' must be a heading: [findings].")
-    check_keys(findings, ("ignore",))
+    _check_table(findings, ("ignore",))
     names = {each.strip().lower().replace("_", "-") for each in _texts(findings, "ignore")}
     if names:
         from tui.engine.rules import all_rules
@@ -91,6 +114,12 @@ def _ignored(document: Mapping[str, Any]) -> frozenset[str]:
             if close := get_close_matches(name, known, n=1, cutoff=0.75):
                 raise InputError(f"there is no rule '{name}'. Did you mean '{close[0]}'?")
     return frozenset(names)
+
+
+def _check_table(table: Mapping[str, Any], known: tuple[str, ...]) -> None:
+    if "exclude" in table:
+        raise InputError("'exclude' belongs at the top of the file, above every heading.")
+    check_keys(table, known)
 
 
 def _texts(table: Mapping[str, Any], key: str) -> list[str]:

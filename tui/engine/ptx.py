@@ -10,6 +10,8 @@ from tui.engine.model import Location, PtxLine
 _FILE = re.compile(r'^[ \t]*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
 _LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)\s+(\d+)(?:.*inlined_at\s+(\d+)\s+(\d+)\s+(\d+))?")
 _ENTRY = re.compile(r"\s*(?:\.\w+\s+)*\.entry\s+([\w$]+)")
+_DYNAMIC_SHARED = re.compile(r"\.extern\s+\.shared\b[^;\[]*?([\w$]+)\s*\[\s*\]")
+_CALL = re.compile(r"\s*(?:@\S+\s+)?call\b")
 _TARGET = re.compile(r"^[ \t]*\.target\s+(sm_\d+[af]?)", re.MULTILINE)
 
 
@@ -45,6 +47,34 @@ class PtxModule:
     def kernel(self, symbol: str) -> tuple[PtxLine, ...]:
         """Without blank lines and `.loc` directives, which the panes' links make needless."""
         return tuple(self._body(self.entries[symbol])) if symbol in self.entries else ()
+
+    def head(self, symbol: str) -> Location | None:
+        """The line on which the kernel is defined."""
+        match = self._first(symbol, _LOC)
+        return Location(self._files.get(match[1], "?"), int(match[2])) if match else None
+
+    def has_dynamic_shared(self, symbol: str) -> bool | None:
+        """None if the kernel calls a function, which may be what uses it."""
+        if self._dynamic_shared is None:
+            return False
+        if self._first(symbol, self._dynamic_shared):
+            return True
+        return None if self._first(symbol, _CALL) else False
+
+    @cached_property
+    def _dynamic_shared(self) -> re.Pattern[str] | None:
+        names = "|".join(map(re.escape, _DYNAMIC_SHARED.findall(self._text)))
+        return re.compile(rf".*(?<![\w$%])({names})(?![\w$])") if names else None
+
+    def _first(self, symbol: str, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        depth = 0
+        for index in range(self.entries.get(symbol, len(self._lines)), len(self._lines)):
+            if match := pattern.match(code := self._lines[index].partition("//")[0]):
+                return match
+            depth += code.count("{") - code.count("}")
+            if depth == 0 and "}" in code:
+                break
+        return None
 
     def locations_at(self, number: int) -> tuple[Location, ...]:
         start = max((index for index in self.entries.values() if index < number), default=0)

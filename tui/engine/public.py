@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 PLUGIN = "plugin"  # the origin of their findings
 
 
+class UncheckedWarning(UserWarning):
+    """A kernel, target, flag, function or rule was left out."""
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str

@@ -6,16 +6,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_state_path
-
-from tui.engine.files import Scratch, changing, write_atomically
+from tui.engine.files import Scratch
+from tui.engine.outputs import changing, store, store_folder
 
 VERSION = 1
 _KEPT = 30
 
 
 def _file() -> Path:
-    return user_state_path("gpulens") / "recent.json"
+    return store_folder("state") / "recent.json"
 
 
 def _stored() -> list[str] | None:
@@ -28,7 +27,7 @@ def _stored() -> list[str] | None:
 
 
 def recent_paths() -> list[Path]:
-    return [Path(each) for each in _stored() or () if os.path.exists(each)]  # noqa: PTH110
+    return [Path(each) for each in _stored() or () if os.path.exists(each)]
 
 
 def remember(paths: Iterable[Path]) -> None:
@@ -36,6 +35,4 @@ def remember(paths: Iterable[Path]) -> None:
     with suppress(OSError), changing(_file()):  # a read-only home costs only this convenience
         if (earlier := _stored()) is not None:
             newest_first = list(dict.fromkeys([*lasting, *earlier]))[:_KEPT]
-            write_atomically(
-                _file(), json.dumps({"version": VERSION, "paths": newest_first}, indent=1)
-            )
+            store(_file(), json.dumps({"version": VERSION, "paths": newest_first}, indent=1))

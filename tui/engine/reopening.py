@@ -6,20 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.analysis import analyse_all
-from tui.engine.errors import InputError, NoKernelsInSourceError
-from tui.engine.files import stamp_of
+from tui.engine.coverage import unchecked_in
+from tui.engine.errors import InputError
 from tui.engine.linking import Linked, link, runs_on
-from tui.engine.model import Analysis, Kernel, Report
+from tui.engine.model import Analysis, Kernel, Report, Unchecked
 from tui.engine.names import base_name
-from tui.engine.opening import open_path
+from tui.engine.opening import INCLUDED, open_all, refusal_of
 from tui.engine.options import Options
-from tui.engine.readers.formats import profiled_arch, profiles_first
+from tui.engine.readers.formats import profiled_arch
 
 
 class Reopened(NamedTuple):
     outcomes: dict[Path, Report | InputError]
     linked: Linked  # of all that is open afterwards
     successor: Analysis | None
+    unchecked: Sequence[Unchecked]
 
 
 def reopen(
@@ -36,35 +37,51 @@ def reopen(
     `reports` are those open now. The `replaced` go if any new path has kernels.
     """
 
-    def attempt(path: Path, options: Options) -> Report | InputError:
-        stamp = stamp_of(path)
-        try:
-            return open_path(path, options, reports[path] if path in reusable else None)
-        except InputError as error:
-            error.stamps = {path: stamp, **error.stamps}
-            return error
-
     staying = {path: each for path, each in reports.items() if path not in replaced}
     options = replace(options, profiled_arch=profiled_arch(staying.values()))
-    outcomes = profiles_first(paths, options, attempt)
-    arch = profiled_arch(each for each in outcomes.values() if isinstance(each, Report))
+    beside = [each for path, each in staying.items() if path not in paths]
+    found = open_all(paths, options, (reports[path] for path in reusable), beside)
+    arch = profiled_arch(found.values())
     if arch and not options.arch:  # code that was open before the profile is built for its GPU too
-        for path, report in staying.items():
-            if path not in outcomes and report.build and not runs_on(report.build.arch, arch):
-                outcomes[path] = attempt(path, replace(options, profiled_arch=arch))
-    if any(isinstance(each, Report) and each.kernels for each in outcomes.values()):
-        for path, each in outcomes.items():  # as `src/*.cu` or `run.*.csv` brings in
-            if isinstance(each, NoKernelsInSourceError):
-                outcomes[path] = Report(path, "source", (), notes=(str(each),), stamps=each.stamps)
+        others = [e.path for e in beside if e.build and not runs_on(e.build.arch, arch)]
+        found |= open_all(others, replace(options, profiled_arch=arch))
+    found = {path: _with_last_good(each, reports.get(path)) for path, each in found.items()}
+    # A source without kernels, as `src/*.cu` brings in, is no problem among others.
+    has_kernels = any(each.kernels for each in found.values())
+    outcomes = {
+        path: refusal_of([each])
+        if each.is_empty and each.kind != INCLUDED and (each.errors or not has_kernels)
+        else each
+        for path, each in found.items()
+    }
     opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
     is_new = any(each.kernels for path, each in opened.items() if path not in reports)
-    linked = link({**(staying if is_new else reports), **opened}.values(), options)
+    every = list({**(staying if is_new else reports), **opened}.values())
+    linked = link(every, options)
+    unread = {str(file.path) for report in every for file in report.files if file.error}
+    unchecked = [e for e in unchecked_in(every) if e.kind != "input" or e.input not in unread]
     is_kept = selected is None or selected in linked.kernels
     successor = _successor(selected, linked.kernels) if selected and not is_kept else None
     try:
-        return Reopened(outcomes, linked, next(analyse_all([successor])) if successor else None)
+        analysis = next(analyse_all([successor])) if successor else None
     except InputError:
-        return Reopened(outcomes, linked, None)  # selecting it says why
+        analysis = None  # selecting it says why
+    return Reopened(outcomes, linked, analysis, unchecked)
+
+
+def _with_last_good(folder: Report, before: Report | None) -> Report:
+    """A file of it that no longer builds keeps its kernels, as one opened alone does."""
+    earlier = {each.path: each for each in before.members if each.kernels} if before else {}
+    if not any(each.error and each.path in earlier for each in folder.members):
+        return folder
+    members = tuple(
+        replace(earlier[each.path], error=each.error)
+        if each.error and each.path in earlier
+        else each
+        for each in folder.members
+    )
+    kernels = tuple(kernel for each in members for kernel in each.kernels)
+    return replace(folder, members=members, kernels=kernels)
 
 
 def _successor(old: Kernel, kernels: Sequence[Kernel]) -> Kernel | None:

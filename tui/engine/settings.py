@@ -4,11 +4,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_config_path
-
 from tui.engine.errors import InputError, check_keys
-from tui.engine.files import changing, read_text, write_atomically
+from tui.engine.files import read_text
 from tui.engine.glyphs import locale_lacks_unicode
+from tui.engine.outputs import changing, store, store_folder
 
 VERSION = 1
 
@@ -25,7 +24,7 @@ class Settings:
 
 
 def settings_file() -> Path:
-    return user_config_path("gpulens") / "settings.toml"
+    return store_folder("config") / "settings.toml"
 
 
 def read_settings() -> Settings:
@@ -61,7 +60,7 @@ def save_setting(key: str, value: str | bool) -> None:
         with changing(file):
             document = tomlkit.parse(read_text(file) if file.exists() else f"version = {VERSION}\n")
             document[key] = value
-            write_atomically(file, document.as_string())
+            store(file, document.as_string())
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"It is not saved in {file}: {why}.") from error

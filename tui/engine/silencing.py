@@ -1,6 +1,7 @@
 """Findings that a comment or the project's settings ask not to hear of."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from tui.engine.model import Finding, Kernel, Source
@@ -20,6 +21,12 @@ def _comments(source: Source) -> dict[int, set[str]]:
             place = _WHOLE_FILE if match[1] else number + is_alone
             found.setdefault(place, set()).update(names or "*")
     return found
+
+
+def is_left_out(source: Source | None, lines: Iterable[int]) -> bool:
+    """Whether the user has said that what is unchecked there may stay so."""
+    comments = _comments(source) if source else {}
+    return any({"unchecked", "*"} & comments.get(line, set()) for line in (*lines, _WHOLE_FILE))
 
 
 def is_silenced(kernel: Kernel, finding: Finding) -> bool:

@@ -74,4 +74,4 @@ class SourceFiles:
         parts = Path(os.path.normpath(file)).parts
         tails = [Path(*parts[start:]) for start in range(len(parts))]
         places = (folder / tail for tail in tails for folder in (self._near, self._near.parent))
-        return next((place for place in places if os.path.isfile(place)), None)  # noqa: PTH113
+        return next((place for place in places if os.path.isfile(place)), None)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
-from tui.engine.files import write_atomically
 from tui.engine.jobs import checkpoint
 
 if TYPE_CHECKING:
@@ -114,10 +113,3 @@ def refuse_utf16(head: bytes, path: Path) -> None:
     """PowerShell's `>` and Excel's "Unicode text" write it."""
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(f"{path} is UTF-16 text. Save it as UTF-8.")
-
-
-def write_for_user(path: Path, content: str | bytes) -> None:
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror}.") from error

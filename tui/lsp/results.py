@@ -2,21 +2,22 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsprotocol import types
 
 from tui.engine import describe
 from tui.engine.analysis import analyse_all
-from tui.engine.errors import CompileError, InputError, NoKernelsError
-from tui.engine.files import Stamp
+from tui.engine.coverage import unchecked_in
+from tui.engine.errors import CompileError, InputError
+from tui.engine.files import Stamps, real_path
 from tui.engine.fixing.edits import edit_for
-from tui.engine.model import Analysis, Finding, Location
+from tui.engine.model import Analysis, Finding, Location, Unchecked
 from tui.engine.occupancy.of_kernel import estimate
-from tui.engine.opening import open_path
+from tui.engine.opening import open_all
 from tui.engine.options import Options
 from tui.engine.words import counted
 
@@ -53,17 +54,27 @@ def _head(analysis: Analysis) -> Location | None:
 @dataclass(frozen=True)
 class Compiled:
     path: Path
-    stamps: dict[Path, Stamp]
+    stamps: Stamps
+    sources: tuple[Path, ...]
     analyses: tuple[Analysis, ...] = ()
+    unchecked: Sequence[Unchecked] = ()
     error: InputError | None = None
 
     @staticmethod
     def of(path: Path, options: Options) -> "Compiled":
+        report = open_all([path], options)[path]
+        compiled = Compiled(path, report.stamps, report.sources, error=report.error)
+        if report.error:
+            return compiled
         try:
-            report = open_path(path, options)
-            return Compiled(path, dict(report.stamps), tuple(analyse_all(report.kernels)))
+            analyses = tuple(analyse_all(report.kernels))
         except InputError as error:
-            return Compiled(path, dict(error.stamps), (), error)
+            return replace(compiled, error=error)
+        unchecked = [each for each in unchecked_in([report], analyses) if each.kind != "target"]
+        return replace(compiled, analyses=analyses, unchecked=unchecked)
+
+    def includes(self, path: Path) -> bool:
+        return path != self.path and real_path(path) in map(real_path, self.sources)
 
     def _findings(self) -> Iterator[tuple[Analysis, Finding, Location]]:
         for analysis in self.analyses:
@@ -82,11 +93,13 @@ class Compiled:
             found[_path(each.location)].append(
                 _diagnostic(each.location.line, "error", each.message)
             )
-        if isinstance(error, NoKernelsError):  # a header or host code, unless it has templates
-            found[self.path] += [_diagnostic(1, "info", str(error))] * getattr(
-                error, "has_templates", False
-            )
-        elif error and (self.path not in found or "\n" in str(error)):
+        for gap in self.unchecked:
+            place = gap.location or Location(str(self.path), 1)
+            path = self.path if _path(place) == real_path(self.path) else _path(place)
+            severity = "warning" if gap.kind == "function" else "info"
+            (text,) = describe.unchecked_lines([gap])
+            found[path].append(_diagnostic(place.line, severity, text, rule="unchecked"))
+        if error and (self.path not in found or "\n" in str(error)):
             found[self.path].append(_diagnostic(1, "error", str(error)))
         for analysis, finding, place in self._findings():
             source = analysis.kernel.code.source(place.file)
@@ -135,7 +148,8 @@ class Compiled:
                         )
                         for at, _, new in edit.lines
                     ]
-                    yield edit.title, edit.path, _as_shown(edit.old), changes
+                    title = f"{edit.title}, if {edit.condition}" if edit.condition else edit.title
+                    yield title, edit.path, _as_shown(edit.old), changes
 
 
 def _as_shown(text: str) -> str:

@@ -14,6 +14,7 @@ from tui.engine.errors import Cancelled
 from tui.engine.files import has_changed
 from tui.engine.jobs import Job
 from tui.engine.options import Options
+from tui.engine.watching import Watcher
 from tui.lsp.results import Compiled
 
 _SUFFIXES = (".cu", ".cuh")
@@ -31,10 +32,13 @@ class Server(LanguageServer):
         self._jobs: dict[Path, Job] = {}
         self._uris: dict[Path, str] = {}  # as the editor spells them
         self._published: set[Path] = set()
+        self._watcher: Watcher | None = None
+        self._refreshes: set[asyncio.Task[None]] = set()
         handlers: dict[str, Callable[..., object]] = {
             types.TEXT_DOCUMENT_DID_OPEN: self._saved,
             types.TEXT_DOCUMENT_DID_SAVE: self._saved,
             types.TEXT_DOCUMENT_DID_CLOSE: self._closed,
+            types.TEXT_DOCUMENT_DID_CHANGE: self._look,
             types.TEXT_DOCUMENT_HOVER: self._hover,
             types.TEXT_DOCUMENT_CODE_LENS: self._lenses,
             types.TEXT_DOCUMENT_CODE_ACTION: self._actions,
@@ -45,17 +49,39 @@ class Server(LanguageServer):
     def stop_compiling(self) -> None:
         for job in self._jobs.values():
             job.cancel()
+        if self._watcher:
+            self._watcher.stop()
 
     async def _saved(
         self, params: types.DidOpenTextDocumentParams | types.DidSaveTextDocumentParams
     ) -> None:
         path = _path(params.text_document.uri)
         self._uris[path] = params.text_document.uri
-        outdated = {each.path for each in self._compiled.values() if has_changed(each.stamps)}
+        outdated = self._outdated()
         # A header is seen through the sources that include it, if one is open.
-        is_included = any(path in e.stamps and e.path != path for e in self._compiled.values())
+        is_included = any(e.includes(path) for e in self._compiled.values())
         is_own = path.suffix.lower() in _SUFFIXES and (path in self._compiled or not is_included)
         await asyncio.gather(*map(self._compile, outdated | {path} if is_own else outdated))
+
+    def _outdated(self) -> set[Path]:
+        return {each.path for each in self._compiled.values() if has_changed(each.stamps)}
+
+    def _refresh(self) -> None:
+        """For changes that the editor does not tell of, such as a checkout's."""
+        for path in self._outdated() - self._jobs.keys():  # a compile looks again when it ends
+            self._refreshes.add(task := asyncio.create_task(self._compile(path)))
+            task.add_done_callback(self._refreshes.discard)
+
+    def _look(self, params: object = None) -> None:
+        if self._watcher:
+            self._watcher.look()
+
+    def _watch(self) -> None:
+        if self._watcher is None:
+            self._watcher = Watcher(
+                partial(asyncio.get_running_loop().call_soon_threadsafe, self._refresh)
+            )
+        self._watcher.follow([each.stamps for each in self._compiled.values()])
 
     async def _compile(self, path: Path) -> None:
         self._jobs.get(path, Job()).cancel()
@@ -66,12 +92,15 @@ class Server(LanguageServer):
             return
         if not job.is_cancelled:
             self._compiled[path] = compiled
+            del self._jobs[path]
             self._publish(path)
+            self._watch()
 
     def _closed(self, params: types.DidCloseTextDocumentParams) -> None:
         path = _path(params.text_document.uri)
         self._jobs.pop(path, Job()).cancel()
-        self._compiled.pop(path, None)
+        if self._compiled.pop(path, None):
+            self._watch()
         self._publish(path)
 
     def _publish(self, changed: Path) -> None:
@@ -92,12 +121,14 @@ class Server(LanguageServer):
         return self._uris.get(path) or path.absolute().as_uri()
 
     def _hover(self, params: types.HoverParams) -> types.Hover | None:
+        self._look()
         path, line = _path(params.text_document.uri), params.position.line + 1
         parts = [text for each in self._compiled.values() for text in each.hovers(path, line)]
         text = "\n\n---\n\n".join(list(dict.fromkeys(parts))[:4])
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text)) if text else None
 
     def _lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
+        self._look()
         path = _path(params.text_document.uri)
         return [lens for each in self._compiled.values() for lens in each.lenses(path)]
 

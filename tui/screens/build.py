@@ -51,6 +51,8 @@ class BuildDialog(Dialog[Options]):
     def _builds(self) -> Iterator[Block]:
         for problem in self._bench.problems.values():
             yield from (Paragraph([(line, "error")]) for line in str(problem).splitlines())
+        for line in describe.unchecked_lines(self._bench.unchecked):
+            yield Paragraph([(line, "warning")])
         selected = self._bench.selected and self._bench.report_of(self._bench.selected)
         for report in sorted(self._bench.files, key=lambda each: each is not selected):
             yield Paragraph([(str(report.path), "strong"), (f" ({report.kind})", "dim")])

@@ -121,5 +121,9 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         notes += [describe.why_no_code(kernel)] * (not kernel.is_of_workload)
     elif analysis and not analysis.has_lines:
         notes.append(f"This code {describe.NO_LINES}")
+    gaps = (*(report.unchecked if report else ()), *(analysis.unchecked if analysis else ()))
+    notes += describe.unchecked_lines(
+        [each for each in gaps if each.kind not in ("code", "target")]
+    )
     for note in notes:
         yield Paragraph([(note, "warning")], "Note   ")

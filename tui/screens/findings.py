@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from tui.engine import describe
-from tui.engine.model import Analysis, Finding, Kernel, Location
+from tui.engine.model import Analysis, Finding, Kernel, Location, Report
 from tui.engine.selection import (
     FINDING_ORDERS,
     KERNEL_ORDERS,
@@ -124,6 +124,8 @@ class FindingsTab(Tab):
             notice = "No rule could be tried on these counters. Tab 3 shows them."
         elif not analysis.instruction_count:
             notice = describe.why_no_code(analysis.kernel)
+        elif analysis.unchecked or _has_gaps(self.bench.report_of(analysis.kernel)):
+            notice = "Nothing found, but not all was checked. ! says what."
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
         findings, by_rule = self.findings, self._orders[pane] == "analysis"
@@ -245,3 +247,7 @@ class FindingsTab(Tab):
             place = f"{finding.location.file}:{finding.location.line}: " if finding.location else ""
             return f"{place}{finding.message}\n{finding.cause}\n{finding.advice}"
         return self.excerpt.text if self.pane is self.excerpt else self.detail.text
+
+
+def _has_gaps(report: Report | None) -> bool:
+    return report is not None and any(gap.kind in ("flag", "function") for gap in report.unchecked)

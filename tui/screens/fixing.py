@@ -1,12 +1,13 @@
 """Trying a finding's remedy on a copy, and making it in the user's file if they say so."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
 from tui.engine.errors import InputError
-from tui.engine.fixing.trial import Trial, try_remedy
+from tui.engine.fixing.trial import Trial, try_remedy, with_outputs_compared
 from tui.engine.model import Finding
 from tui.engine.runner.finding_specs import specs_for
 from tui.screens.dialogs import Reader
@@ -23,34 +24,51 @@ def try_fix(tab: Tab, finding: Finding | None) -> None:
     analysis, files = bench.analysis, list(bench.files)
     report = bench.report_of(analysis.kernel) if analysis else None
     if not (analysis and report and finding and finding.remedy):
-        lens.say(
-            "t tries __restrict__, float literals, padding and launch bounds, on their findings."
-        )
+        lens.say("This finding has no change that can be made mechanically and safely.")
         return
 
     def work() -> Trial:
         specs = [each for each in specs_for(files, ())[0] if not isinstance(each, InputError)]
-        return try_remedy(report, analysis, finding, specs)
+        specs.sort(key=lambda spec: spec.identity not in bench.agreed_specs)
+        trial = try_remedy(report, analysis, finding, specs)
+        is_agreed = trial.runnable and trial.runnable[0].identity in bench.agreed_specs
+        return with_outputs_compared(trial) if is_agreed else trial
 
-    bench.tasks.start("fix", work, lambda trial: lens.push_screen(FixDialog(lens, trial)))
+    bench.tasks.start("fix", work, partial(_show, lens))
+
+
+def _show(lens: "GpuLens", trial: Trial) -> None:
+    lens.push_screen(FixDialog(lens, trial))
 
 
 class FixDialog(Reader):
-    BINDINGS = [Binding("w", "write", "write it to your file")]
-    KEYS = "w write it to your file · y copy · escape leave the file alone"
+    BINDINGS = [
+        Binding("w", "write", "write it to your file"),
+        Binding("r", "run", "run the spec on both versions"),
+    ]
 
     def __init__(self, lens: "GpuLens", trial: Trial) -> None:
         super().__init__(trial.edit.title, _blocks(trial))
-        self._lens, self._edit = lens, trial.edit
+        self._lens, self._trial = lens, trial
+        run = "r run the spec · " if trial.runnable else ""
+        self.KEYS = f"w write it to your file · {run}y copy · escape leave it"
+
+    def action_run(self) -> None:
+        if self._trial.runnable:
+            self.action_close()
+            bench = self._lens.bench
+            bench.agreed_specs.add(self._trial.runnable[0].identity)
+            work = partial(with_outputs_compared, self._trial)
+            bench.tasks.start("fix", work, partial(_show, self._lens))
 
     def action_write(self) -> None:
         self.action_close()
         try:
-            self._edit.apply()
+            self._trial.edit.apply()
         except InputError as error:
             self._lens.bench.tasks.fail(error)
         else:
-            self._lens.say(f"Wrote {self._edit.path.name}.")
+            self._lens.say(f"Wrote {self._trial.edit.path.name}.")
 
 
 def _blocks(trial: Trial) -> Iterator[Block]:
@@ -62,3 +80,6 @@ def _blocks(trial: Trial) -> Iterator[Block]:
         yield Paragraph([(new.strip(), "good")], "+ ")
     yield Row()
     yield from (paragraph(text, label.ljust(7)) for label, text in trial.facts)
+    if trial.runnable:
+        offer = f"runs {trial.runnable[0].path.name}, and so this project's code, to compare."
+        yield Paragraph([("Not compared. ", ""), ("r", "info"), (f" {offer}", "")], "Output ")

@@ -14,6 +14,7 @@ _MARKS = (
     ("▸ ▎", "the cursor, and the rows that match it in another pane"),
     ("╭ │ ╰", "a loop; one line for each level of nesting"),
     ("~", "a figure that rests on an assumed block size; enter the real one in tab 4"),
+    ("≤", "an occupancy with shared memory of unknown size; enter that in tab 4"),
     ("-", "not known; never a zero"),
     ("● ◆", "in a chart, the current point and the cursor"),
     ("◇ ┊", "a ridge point, and the end of a cache"),

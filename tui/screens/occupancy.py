@@ -127,11 +127,15 @@ class OccupancyTab(Tab):
         return position if self.has_class("compact") else ""
 
     def _result(self, case: Case) -> Iterator[Block]:
-        now, width = case.occupancy, max(self.result.size.width - 7, 4)
+        kernel, now = self.bench.selected, case.occupancy
+        estimate = self.bench.occupancy_of(kernel) if kernel else None
+        limit = "At most " if estimate and estimate.is_at_most else ""
+        share = f"{limit}{wording.percent(now.share):<5}"
+        width = max(self.result.size.width - len(share) - 2, 4)
         role = "good" if now.blocks else "error"
         yield Row(
             [
-                (f"{wording.percent(now.share):<5}", "strong"),
+                (share, "strong"),
                 (bar(now.share, width).replace(" ", "·"), role),
             ]
         )

@@ -71,7 +71,7 @@ def _completions(text: str) -> list[Path]:
 
 
 def _spelled(path: Path) -> str:
-    return f"{path}{os.sep if os.path.isdir(path) else ''}"  # noqa: PTH112
+    return f"{path}{os.sep if os.path.isdir(path) else ''}"
 
 
 def _choice(path: Path, tag: str) -> Choice[Path | Browse]:
@@ -89,7 +89,7 @@ def ask_for_path(
             then(choice)
         elif choice:
             # Terminals disagree on the width of its emoji.
-            Icons.set_picker(lambda path: Text("/" if os.path.isdir(path) else " "))  # noqa: PTH112
+            Icons.set_picker(lambda path: Text("/" if os.path.isdir(path) else " "))
             app.push_screen(FileOpen() if choice is Browse.FILE else SelectDirectory(), chosen)
 
     app.push_screen(OpenDialog(title, already_open), chosen)

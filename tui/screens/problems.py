@@ -1,4 +1,4 @@
-"""What could not be opened, with each compile error at its line."""
+"""What could not be opened, with each compile error at its line, and what is unchecked."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,13 +9,15 @@ from typing import Any
 from textual.app import App
 from textual.binding import Binding
 
+from tui.engine import describe
 from tui.engine.errors import CompileError, Diagnostic, InputError
 from tui.engine.files import read_text
+from tui.engine.model import Unchecked
 from tui.engine.sources import source_of_text
 from tui.screens.details import source_excerpt
 from tui.screens.dialogs import Reader
 from tui.widgets.spans import Row
-from tui.widgets.text_pane import Block, Paragraph
+from tui.widgets.text_pane import Block, Paragraph, paragraph
 from tui.workbench import Workbench
 
 _MOST_ERRORS = 20
@@ -31,26 +33,30 @@ class ProblemDialog(Reader):
     ]
     KEYS = "e edit · b build options · o open · r retry · escape close · q quit"
 
-    def __init__(self, problems: Sequence[InputError], follows_inputs: bool = True) -> None:
-        super().__init__("Problem", _blocks(problems))
+    def __init__(
+        self,
+        problems: Sequence[InputError],
+        unchecked: Sequence[Unchecked] = (),
+        follows_inputs: bool = True,
+    ) -> None:
+        super().__init__("Problem" if problems else "Unchecked", _blocks(problems, unchecked))
         self.follows_inputs = follows_inputs
-        self._problems = problems
+        self.problems, self._unchecked = problems, unchecked
 
-    def show(self, problems: Sequence[InputError]) -> None:
-        if [str(each) for each in problems] != [str(each) for each in self._problems] or any(
-            new.stamps != old.stamps for new, old in zip(problems, self._problems, strict=True)
-        ):
-            self._problems = problems
-            self.text.write(_blocks(problems))
+    def show(self, problems: Sequence[InputError], unchecked: Sequence[Unchecked]) -> None:
+        before, now = ([(str(e), e.stamps) for e in each] for each in (self.problems, problems))
+        if (before, self._unchecked) != (now, unchecked):
+            self.problems, self._unchecked = problems, unchecked
+            self.text.write(_blocks(problems, unchecked))
 
     async def action_then(self, action: str) -> None:
         self.action_close()
         await self.app.run_action(action)
 
     async def action_edit(self) -> None:
-        first = next((each for problem in self._problems for each in _diagnostics(problem)), None)
-        if first:
-            await self.app.run_action(f"edit_at({first.location.file!r}, {first.location.line})")
+        errors = (each.location for problem in self.problems for each in _diagnostics(problem))
+        if first := next(filter(None, [*errors, *(e.location for e in self._unchecked)]), None):
+            await self.app.run_action(f"edit_at({first.file!r}, {first.line})")
 
 
 def report_bug(app: App[Any], bench: Workbench, error: InputError | None) -> None:
@@ -69,7 +75,7 @@ def _diagnostics(problem: InputError) -> Sequence[Diagnostic]:
     return problem.diagnostics[:_MOST_ERRORS] if isinstance(problem, CompileError) else ()
 
 
-def _blocks(problems: Sequence[InputError]) -> Iterator[Block]:
+def _blocks(problems: Sequence[InputError], unchecked: Sequence[Unchecked]) -> Iterator[Block]:
     for problem in problems:
         first, *others = str(problem).splitlines() or [""]
         if not _diagnostics(problem):
@@ -85,4 +91,8 @@ def _blocks(problems: Sequence[InputError]) -> Iterator[Block]:
                 yield from (Paragraph([(each, "")], "  ") for each in others)
                 others = []
         yield from (Paragraph([(each, "")], "  ") for each in others)
+        yield Row()
+    for what, why in describe.unchecked_groups(unchecked):
+        yield Paragraph([(f"Unchecked {what}", "warning")], "? ")
+        yield from (paragraph(line, "  ") for line in why.splitlines())
         yield Row()

@@ -1,12 +1,14 @@
 """Asking where to write a file, and before replacing one."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from os.path import expanduser
 from pathlib import Path
 
+from tui.engine.errors import InputError
 from tui.engine.jobs import progress
+from tui.engine.outputs import Outputs
 from tui.screens.dialogs import Choice, Picker, confirm
 from tui.screens.tab import Tab
 from tui.widgets.spans import Row
@@ -37,15 +39,18 @@ def ask_to_write(
     tab: Tab,
     stem: str,
     endings: Mapping[str, str],
-    write: Callable[[Path], object],
+    write: Callable[[Path, Outputs], object],
+    inputs: Iterable[Path] = (),
     then: Callable[[Path], object] = lambda path: None,
 ) -> None:
     """`endings` says what each holds. The writing is done off the screen's thread."""
 
+    outputs = Outputs([*tab.bench.inputs, *tab.bench.baseline.inputs, *inputs])
+
     def start(path: Path) -> None:
         def work() -> object:
             progress(f"Writing {path.name}")
-            return write(path)
+            return write(path, outputs)
 
         def written(_: object) -> None:
             tab.lens.say(f"Wrote {path}")
@@ -54,9 +59,16 @@ def ask_to_write(
         tab.bench.tasks.start(f"write {path}", work, written)
 
     def chosen(path: Path | None) -> None:
-        if path and os.path.lexists(path):
+        if path is None:
+            return
+        try:
+            outputs.check(path)
+        except InputError as error:
+            tab.bench.tasks.fail(error)
+            return
+        if os.path.lexists(path):
             confirm(tab.app, f"{path} exists", "Keep it", "Replace it", partial(start, path))
-        elif path:
+        else:
             start(path)
 
     tab.app.push_screen(_PathDialog(stem, endings), chosen)

@@ -15,6 +15,7 @@ from tui.engine.counters.profile import Launches
 from tui.engine.counters.wording import percent
 from tui.engine.errors import InputError
 from tui.engine.model import Kernel
+from tui.engine.outputs import Outputs
 from tui.engine.roofline.diagrams import Diagram, rooflines
 from tui.engine.roofline.model import Roofline
 from tui.engine.roofline.placing import roof_of
@@ -94,9 +95,8 @@ class WorkloadRoofline:
         series = [each for each in diagram.series if each.style != "ridge"] if diagram else []
         return diagram and replace(diagram, series=series)
 
-    def write(self, series: int, path: Path) -> None:
+    def write(self, series: int, path: Path, outputs: Outputs) -> None:
         from tui.engine.roofline.export import as_csv, export
-        from tui.engine.user_files import write_for_user
 
         precision = self._precision(series)
         points = self.points(precision)
@@ -107,12 +107,12 @@ class WorkloadRoofline:
                 raise InputError(
                     f"No kernel has a point: {roofs.why_unplaced(Trusted(self._sheet))}."
                 )
-            write_for_user(path, as_csv(records))
+            outputs.write(path, as_csv(records))
         else:
             diagram = self._diagram(precision, points)
             legend = [(f"{letter}  {e.kernel.name[:60]}", 0) for letter, e in points.items()]
             subject = f"{self._sheet.workload.model}, {precision} at HBM"
-            export(path, [], diagram and replace(diagram, subject=subject, legend=legend))
+            export(path, outputs, [], diagram and replace(diagram, subject=subject, legend=legend))
 
     def entries(self, series: int, height: int, width: int) -> Iterator[Entry]:
         from tui.widgets.diagram import diagram_rows

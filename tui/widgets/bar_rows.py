@@ -26,9 +26,13 @@ def top_row(names: Mapping[int, str], current: int, kernel: Kernel | None, width
     return Row([(f" {shortened(Path(kernel.input).name, max(room, 4))}  {arch}", "")], title, tabs)
 
 
-def bottom_row(news: Span | None, hints: Sequence[str], problems: int, width: int) -> Row:
+def bottom_row(
+    news: Span | None, hints: Sequence[str], problems: int, unchecked: int, width: int
+) -> Row:
     """News takes the place of the tab's own keys."""
-    keys = [f"! {counted(problems, 'problem')}"] * bool(problems) + ["? help", "q quit"]
+    counts = [counted(problems, "problem")] if problems else []
+    counts += [f"{unchecked:,} unchecked"] if unchecked else []
+    keys = [*([f"! {', '.join(counts)}"] if counts else []), "? help", "q quit"]
     tail = [(" ", ""), *_key_spans(keys, width)]
     body = [news] if news else _key_spans(hints, width - 2 - sum(len(text) for text, _ in tail))
     return Row(body, [(" ", "")], tail)

@@ -53,6 +53,8 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
     yield from (
         Row([(each, "error")], [("Regression: ", "strong")]) for each in comparison.regressions
     )
+    for what, why in describe.unchecked_groups(comparison.unchecked):
+        yield Row([(f"{what}: {why}", "warning")], [("Unchecked ", "strong")])
     if comparison.status in ("added", "removed"):
         yield plain(
             "Only the baseline has this kernel."

@@ -95,7 +95,7 @@ def timeline_rows(journal: Journal, width: int) -> Iterator[Row]:
 
 def trial_rows(trials: Sequence[Trial], width: int) -> Iterator[Row]:
     """The bar is speed against the best, or with no times the occupancy."""
-    good = [each for each in trials if each.status in ("pass", "unchecked")]
+    good = [each for each in trials if each.status == "pass"]
     best = min((each.time_ms for each in good if each.time_ms), default=None)
     if good and not best:
         yield from wrapped(plain(UNTIMED, "warning"), width)
@@ -121,6 +121,6 @@ def trial_rows(trials: Sequence[Trial], width: int) -> Iterator[Row]:
             if each.status == "unchecked"
             else (bar(share, room), "info")
         )
-        yield Row([(f"{rank:>3} {label} {cells}", "strong" if rank == 1 else ""), end])
-    if unchecked := next((each for each in good if each.status == "unchecked"), None):
+        yield Row([(f"{rank:>3} {label} {cells}", "strong" if each in good[:1] else ""), end])
+    if unchecked := next((each for each in trials if each.status == "unchecked"), None):
         yield from wrapped(plain(unchecked.message, "dim"), width)

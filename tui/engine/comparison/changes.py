@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from tui.engine import describe
 from tui.engine.analysis import program_of
 from tui.engine.comparison.code_diff import Step, diff_code
 from tui.engine.comparison.pairing import Pair
+from tui.engine.comparison.same_finding import match_findings
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import wording
 from tui.engine.counters.amd.doubts import Trusted
@@ -20,14 +21,19 @@ from tui.engine.counters.catalogue import nvidia
 from tui.engine.counters.profile import Launches
 from tui.engine.counters.sheet import sampled_stalls
 from tui.engine.counters.verdict import NOT_STALLS
+from tui.engine.coverage import unchecked_in
 from tui.engine.jobs import checkpoint
-from tui.engine.model import Finding
+from tui.engine.model import Finding, Report, Unchecked
 from tui.engine.sass.program import Program
+from tui.engine.words import listed
 
 TOLERANCE = 0.05
 LESS, MORE = -1, 1
 SPILLS, SCRATCH, OCCUPANCY, TIME = "Spilled", "Scratch", "Occupancy", "Duration"
 _LOCAL_STORES = "Local stores"
+_WARNINGS = "warnings"
+# The other kinds of regression, with the figures that can show each.
+_CHECKS = {"time": (TIME,), "spills": (SPILLS, SCRATCH, _LOCAL_STORES), "occupancy": (OCCUPANCY,)}
 _BETTER = (
     (
         re.compile(r".*_(hit|use)|occupancy|theoretical|issuing|eligible_warps|ipc|active_threads"),
@@ -125,26 +131,12 @@ class Comparison:
 
     @cached_property
     def findings(self) -> tuple[list[Finding], list[Finding], list[Finding]]:
-        """Added, kept and fixed. One is kept if its rule still finds its line, or else any line."""
-        old, new = (dict(side.lines) if side else {} for side in (self.old, self.new))
+        """Added, kept and fixed."""
         if self.old and self.new:  # what one side could not have found is neither added nor fixed
-            shared = _origins(self.old) & _origins(self.new)
-            old, new = (
-                {f: text for f, text in each.items() if f.origin in shared} for each in (old, new)
-            )
-        kept = []
-        keys: tuple[Callable[[Finding, str], object], ...] = (
-            lambda finding, text: (finding.origin, finding.rule, finding.severity, text),
-            lambda finding, text: (finding.origin, finding.rule, finding.severity),
-        )
-        for key in keys:
-            for finding, text in list(new.items()):
-                if before := next(
-                    (f for f, t in old.items() if key(f, t) == key(finding, text)), None
-                ):
-                    kept.append(finding)
-                    del old[before], new[finding]
-        return list(new), kept, list(old)
+            origins = _origins(self.old) & _origins(self.new)
+            return match_findings(self.old.sites, self.new.sites, origins)
+        old, new = (list(side.analysis.findings) if side else [] for side in (self.old, self.new))
+        return new, [], old
 
     @property
     def status(self) -> str:
@@ -158,44 +150,73 @@ class Comparison:
 
     @property
     def regressions(self) -> list[str]:
-        found = []
-        for each in self.changes:
-            is_slower = each.name == TIME and each.new > each.old * (1 + self.tolerance)
-            # Where ptxas's count is not known, the counters show a spill.
-            is_spilling = each.name == _LOCAL_STORES and not each.old and not self._has(SPILLS)
-            if (
-                is_slower
-                or is_spilling
-                or (
-                    each.group == "Resources"
-                    and each.name in (SPILLS, SCRATCH, OCCUPANCY)
-                    and each.verdict == "worse"
-                )
-            ):
-                found.append(str(each))
-        warnings = (
-            f for f in self.findings[0] if f.severity == "warning" and f.origin == "gpulens"
+        return [*map(str, self.worse_figures)] + [
+            f"new {each.rule}{f' at {each.location}' if each.location else ''}"
+            for each in self.new_warnings
+        ]
+
+    @property
+    def _is_launchable_at_last(self) -> bool:
+        """Then whatever it spills, it is faster than a kernel that did not run."""
+        added, _, fixed = self.findings
+        was_refused, is_refused = (
+            any(f.rule == "cannot-launch" for f in e) for e in (fixed, added)
         )
-        return found + [
-            f"new {each.rule}{f' at {each.location}' if each.location else ''}" for each in warnings
+        return was_refused and not is_refused
+
+    @property
+    def worse_figures(self) -> list[Change]:
+        def is_regression(change: Change) -> bool:
+            if change.name == TIME:
+                return change.new > change.old * (1 + self.tolerance)
+            if change.name == _LOCAL_STORES:  # which show a spill where ptxas's count is not known
+                return not change.old and not self._has(SPILLS)
+            is_gated = change.group == "Resources" and change.name in (SPILLS, SCRATCH, OCCUPANCY)
+            return is_gated and change.verdict == "worse"
+
+        return [] if self._is_launchable_at_last else list(filter(is_regression, self.changes))
+
+    @property
+    def new_warnings(self) -> list[Finding]:
+        return [
+            finding
+            for finding in self.findings[0]
+            if (finding.severity, finding.origin) == ("warning", "gpulens")
+            and not (finding.rule == "register-spill" and self._is_launchable_at_last)
         ]
 
     def _has(self, name: str) -> bool:
         return any(each.name == name for each in self._shared)
 
+    @cached_property
+    def _checks(self) -> tuple[set[str], set[str]]:
+        """The kinds of regression that were looked for, and those that either side could show."""
+        if not (self.old and self.new):
+            return set(), set()
+        made = {check for check, names in _CHECKS.items() if any(map(self._has, names))}
+        if "gpulens" in _origins(self.old) & _origins(self.new):
+            made.add(_WARNINGS)
+        return made, _supplied(self.old) | _supplied(self.new)
+
     @property
-    def unchecked(self) -> list[str]:
-        """The kinds of regression that a side has too little in it to show."""
+    def checks_not_made(self) -> list[str]:
         if not (self.old and self.new):
             return []
-        is_profiled = self.old.kernel.launches or self.new.kernel.launches
-        known = {
-            "time": self._has(TIME) or not is_profiled,
-            "spills": any(map(self._has, (SPILLS, SCRATCH, _LOCAL_STORES))),
-            "occupancy": self._has(OCCUPANCY),
-            "warnings": "gpulens" in _origins(self.old) & _origins(self.new),
-        }
-        return [name for name, is_known in known.items() if not is_known]
+        made, supplied = self._checks
+        every = (*_CHECKS, _WARNINGS)
+        return [each for each in every if each not in made and (each != "time" or each in supplied)]
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        """A check that neither side can supply is no gap, provided that another was made."""
+        sides = [side for side in (self.old, self.new) if side] if self.new else []
+        found = [gap for side in sides for gap in side.analysis.unchecked if gap.kind != "code"]
+        made, supplied = self._checks
+        if checks := [each for each in self.checks_not_made if each in supplied or not made]:
+            reason = f"Its {listed(checks)} cannot be told from both sides."
+            advice = "Compare two builds, or the same pages of two profiles."
+            found.append(Unchecked("check", self.pair.name, reason, advice, sides[-1].kernel.input))
+        return found
 
     @property
     def summary(self) -> str:
@@ -210,9 +231,17 @@ class Comparison:
 
 
 def _origins(side: Side) -> set[str]:
-    is_judged = side.analysis.instruction_count or (side.trusted and not side.trusted.doubts)
+    is_judged = all(gap.kind != "code" for gap in side.analysis.unchecked)
     own = {"gpulens"} if is_judged else set()
     return own | {each.origin for each in side.kernel.imported_findings}
+
+
+def _supplied(side: Side) -> set[str]:
+    known = {name for _, name, _, value, _ in _figures(side, False) if value is not None}
+    checks = {check for check, names in _CHECKS.items() if known.intersection(names)}
+    if side.kernel.launches:  # it ran, even if its time is in doubt
+        checks.add("time")
+    return checks | {_WARNINGS} if "gpulens" in _origins(side) else checks
 
 
 def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Compared]:
@@ -281,5 +310,18 @@ def compared(
             news[pair.new] if pair.new else None,
             tolerance,
         )
-        comparison.steps, comparison.figures, comparison.findings  # noqa: B018
+        comparison.steps, comparison.figures, comparison.findings, comparison.unchecked  # noqa: B018
         yield comparison
+
+
+def unchecked_between(
+    old: Report, new: Report, comparisons: Sequence[Comparison], patterns: Sequence[str]
+) -> list[Unchecked]:
+    # A kernel that only the baseline left without code is gone, or is checked whole as a new one.
+    found = [each for each in unchecked_in([old], (), patterns) if each.kind != "kernel"]
+    found += unchecked_in([new], (), patterns)
+    found += (each for comparison in comparisons for each in comparison.unchecked)
+    if any(each.old and "gpulens" in _origins(each.old) for each in comparisons):
+        added = (each.new for each in comparisons if each.new and not each.old)
+        found += (gap for side in added for gap in side.analysis.unchecked)
+    return list(dict.fromkeys(found))

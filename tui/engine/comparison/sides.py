@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tui.engine.analysis import analyse_all
+from tui.engine.comparison.same_finding import Sites
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.sheet import Sheet
-from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy.of_kernel import Estimate, estimate
 from tui.engine.topology import Topology
 
@@ -16,7 +17,7 @@ from tui.engine.topology import Topology
 @dataclass(frozen=True, eq=False)
 class Side:
     analysis: Analysis
-    lines: Mapping[Finding, str]  # the text of each finding's line, which outlasts its number
+    sites: Sites
     occupancy: Estimate | None
 
     @property
@@ -37,16 +38,7 @@ class Side:
 
 
 def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:
-    def text(finding: Finding) -> str:
-        source = analysis.kernel.code.source(finding.location.file) if finding.location else None
-        return (
-            "".join(source.line(finding.location.line).split())
-            if source and finding.location
-            else ""
-        )
-
-    lines = {each: text(each) for each in analysis.findings}
-    return Side(analysis, lines, estimate(analysis.kernel, analysis, entered))
+    return Side(analysis, Sites(analysis), estimate(analysis.kernel, analysis, entered))
 
 
 @dataclass(eq=False)

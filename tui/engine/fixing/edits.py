@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.errors import InputError
-from tui.engine.files import read_text, write_atomically
+from tui.engine.files import read_text
 from tui.engine.literals import blanked, double_literals, statement_at
 from tui.engine.model import Analysis, Finding, Location
 from tui.engine.names import base_name
+from tui.engine.outputs import edit_input
 from tui.engine.runner.element_types import cuda_type
+from tui.engine.shared_arrays import declaration_of
 from tui.engine.sources import is_library_file, source_of_text
 from tui.engine.words import listed
 
@@ -58,6 +60,7 @@ class Edit:
     path: Path
     old: str  # bytes that are not UTF-8 are held as surrogates, so that they are written back
     new: str
+    condition: str  # that the user must know to hold
 
     @property
     def lines(self) -> list[tuple[int, str, str]]:
@@ -70,12 +73,7 @@ class Edit:
         return self.new.encode(errors="surrogateescape")
 
     def apply(self) -> None:
-        try:
-            if _exact_text(self.path) != self.old:
-                raise InputError(f"{self.path.name} has been edited since, so it was left alone.")
-            write_atomically(self.path, self.content)
-        except OSError as error:
-            raise InputError(f"{self.path} cannot be written: {error.strerror}.") from error
+        edit_input(self.path, self.old.encode(errors="surrogateescape"), self.content)
 
 
 def _exact_text(path: Path) -> str:
@@ -85,7 +83,7 @@ def _exact_text(path: Path) -> str:
 def edit_for(analysis: Analysis, finding: Finding) -> Edit:
     if finding.remedy is None:
         raise InputError("This finding has no change that can be made mechanically.")
-    kind, words = finding.remedy
+    kind, words, condition = finding.remedy
     title, changes, is_of_head = _REMEDIES[kind]
     heads = analysis.listing.first_locations[-1:] if analysis.listing else ()
     location = next(iter(heads), None) if is_of_head else finding.location
@@ -97,7 +95,7 @@ def edit_for(analysis: Analysis, finding: Finding) -> Edit:
         new = new[:start] + text + re.sub(r"[^\r\n]", "", new[start:end]) + new[end:]
     if new == old:
         raise InputError(f"The place for this change was not found in {path.name}.")
-    return Edit(title.format(*words, all=listed(words)), path, old, new)
+    return Edit(title.format(*words, all=listed(words)), path, old, new, condition)
 
 
 def _file_at(analysis: Analysis, location: Location | None) -> tuple[Path, str]:
@@ -133,9 +131,7 @@ def _floats(place: _Place) -> Iterator[Change]:
 
 def _padded(place: _Place) -> Iterator[Change]:
     name, size = place.words
-    pattern = rf"__shared__([^;]*?)\b{name}\s*(?:\[[^\]]*\]\s*)+\[([^\]]+)\]"
-    found = list(re.finditer(pattern, place.code))
-    for match in [each for each in found if each.start() <= place.line_start][-1:] or found[:1]:
+    if match := declaration_of(place.code, name, place.line):
         words = re.sub(r"(?:__align__|alignas)\s*\([^)]*\)", "", match[1])
         known = cuda_type(re.sub(r"\w+\s*\[.*", "", words, flags=re.DOTALL))
         count = max(int(size) // (known[0].itemsize * known[1]), 1) if known else 1

@@ -11,23 +11,65 @@ import numpy as np
 from tui.engine import describe
 from tui.engine.analysis import analyse_all
 from tui.engine.errors import CompileError, InputError
-from tui.engine.files import Scratch
+from tui.engine.files import Scratch, normalised
 from tui.engine.fixing.edits import Edit, edit_for
 from tui.engine.model import Analysis, Finding, Report
 from tui.engine.names import name_key
 from tui.engine.occupancy.of_kernel import estimate
-from tui.engine.options import Options
-from tui.engine.readers.formats import read_file
+from tui.engine.options import FlagLayer, Options
+from tui.engine.readers.formats import read_built
 from tui.engine.roofline.quantities import spelled_time
+from tui.engine.runner.checking import is_as_rounding
 from tui.engine.runner.compiling import kernel_name
 from tui.engine.runner.result import Result
 from tui.engine.runner.running import run_case
-from tui.engine.runner.session import Session, choose_gpu
+from tui.engine.runner.session import Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
-from tui.engine.toolchain.flags import FOLDERS, parse_flags
-from tui.engine.toolchain.includes import Unit
-from tui.engine.toolchain.recipe import recipe_for
+from tui.engine.toolchain.flags import FOLDERS, PRE_INCLUDE, Setting
+from tui.engine.toolchain.nvcc_flags import parse_flags
+from tui.engine.toolchain.recipe import COMMAND_LINE
+
+
+class _Copy:
+    """The source and the user's headers, laid out as they are, with the edit made."""
+
+    def __init__(self, report: Report, analysis: Analysis, edit: Edit) -> None:
+        self._scratch, kernel, build = Scratch(), analysis.kernel, report.build
+        assert build
+        used = [flag for flag in build.flags if not flag.ignored_because]
+        # Each keeps its rank: a spec's flags hold over the project's, but not the command line's.
+        typed = tuple(flag.text for flag in used if flag.origin == COMMAND_LINE)
+        others = tuple(flag.text for flag in used if flag.origin != COMMAND_LINE)
+        if build.virtual_arch:
+            others += (f"-gencode=arch={build.virtual_arch},code={build.arch}",)
+        templates = (kernel.name,) if "<" in kernel.name else ()
+        arch = None if build.virtual_arch else kernel.arch
+        layer = FlagLayer(others, "the build", Path.cwd())
+        self.original = Options(arch, typed, templates, layers=(layer,))
+        for path in report.sources:
+            self.of(path).parent.mkdir(parents=True, exist_ok=True)
+            self.of(path).write_bytes(
+                edit.content if path.samefile(edit.path) else path.read_bytes()
+            )
+        # The copy's folders come before a spec's own, which hold the unedited headers.
+        folders = (
+            each.text for each in parse_flags(others, "", Path.cwd()) if each.name in FOLDERS
+        )
+        flags, layer = self._moved([*typed, *folders]), layer._replace(words=self._moved(others))
+        self.options = replace(self.original, flags=flags, layers=(layer,))
+        self.source = self.of(normalised(report.path.absolute()))
+
+    def of(self, path: Path) -> Path:
+        return self._scratch.path / os.path.relpath(path, "/")
+
+    def _moved(self, flags: Sequence[str]) -> tuple[str, ...]:
+        def moved(setting: Setting) -> Setting:
+            is_path = setting.name in (*FOLDERS, PRE_INCLUDE)
+            copy = self.of(Path(setting.value or "")) if is_path else None
+            return replace(setting, value=str(copy)) if copy and copy.exists() else setting
+
+        return tuple(moved(setting).text for setting in parse_flags(flags, "", Path.cwd()))
 
 
 @dataclass(frozen=True)
@@ -35,60 +77,29 @@ class Trial:
     edit: Edit
     objections: Sequence[str]  # why it does not help
     facts: Sequence[tuple[str, str]]  # labels and their texts
+    runnable: tuple[Spec, Case, _Copy] | None = None  # what could compare the outputs, and has not
 
     @property
     def verdict(self) -> str:
+        if self.objections:
+            return f"It does not help: {'; '.join(self.objections)}."
         return (
-            f"It does not help: {'; '.join(self.objections)}." if self.objections else "It helps."
+            f"It helps, provided that {self.edit.condition}."
+            if self.edit.condition
+            else "It helps."
         )
-
-
-class _Copy:
-    """The source and the user's headers, laid out as they are, with the edit made."""
-
-    def __init__(self, report: Report, analysis: Analysis, edit: Edit) -> None:
-        self._scratch, kernel = Scratch(), analysis.kernel
-        flags = [
-            e.text for e in (report.build.flags if report.build else ()) if not e.ignored_because
-        ]
-        templates = (kernel.name,) * ("<" in kernel.name)
-        self.original = Options(kernel.arch, tuple(flags), templates)
-        files = Unit(recipe_for(report.path, self.original)).texts
-        for path in files:
-            self.of(path).parent.mkdir(parents=True, exist_ok=True)
-            self.of(path).write_bytes(
-                edit.content if path.samefile(edit.path) else path.read_bytes()
-            )
-        flags, others = [], [f"-I{report.path.absolute().parent}"]
-        for each in parse_flags(self.original.flags, "", Path.cwd()):
-            is_path = (
-                each.name in (*FOLDERS, "--pre-include")
-                and self.of(Path(each.value or "")).exists()
-            )
-            flags.append(
-                replace(each, value=str(self.of(Path(each.value or "")))).text
-                if is_path
-                else each.text
-            )
-            others += [each.text] * (
-                is_path and each.name in FOLDERS
-            )  # for what only a macro includes
-        self.options = replace(self.original, flags=(*flags, *others))
-        self.source = self.of(report.path)
-
-    def of(self, path: Path) -> Path:
-        return self._scratch.path / os.path.relpath(path, "/")
 
 
 def try_remedy(
     report: Report, analysis: Analysis, finding: Finding, specs: Sequence[Spec] = ()
 ) -> Trial:
+    """Compiles the change, and runs nothing."""
     edit, kernel = edit_for(analysis, finding), analysis.kernel
     if report.kind != "source":
         raise InputError(f"A change is tried by compiling. Open the source of {report.path.name}.")
     try:
         copy = _Copy(report, analysis, edit)
-        kernels = read_file(copy.source, copy.options).kernels
+        kernels = read_built(copy.source, copy.options).kernels
     except OSError as error:
         raise InputError(f"No copy of the source could be made: {error.strerror}.") from error
     except CompileError as error:
@@ -105,12 +116,18 @@ def try_remedy(
         (spec, case) for spec in specs for case in spec.cases if _runs(spec, case, report, analysis)
     )
     if chosen := next(own, None):
-        old, new = _both(*chosen, copy)
-        facts += _run_facts(old, new)
-        objections += _run_objections(old, new)
-    else:
-        facts.append(("Output", "Not compared, as no spec launches this kernel. Tab 6 drafts one."))
+        return Trial(edit, objections, facts, (*chosen, copy))
+    facts.append(("Output", "Not compared, as no spec launches this kernel. Tab 6 drafts one."))
     return Trial(edit, objections, facts)
+
+
+def with_outputs_compared(trial: Trial) -> Trial:
+    """Runs the spec on both versions, so the user must have agreed to that."""
+    if trial.runnable is None:
+        return trial
+    old, new = _both(*trial.runnable)
+    objections = [*trial.objections, *_run_objections(old, new)]
+    return Trial(trial.edit, objections, [*trial.facts, *_run_facts(old, new)])
 
 
 def _runs(spec: Spec, case: Case, report: Report, analysis: Analysis) -> bool:
@@ -124,10 +141,9 @@ def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator
         own = (each for each in analysis.findings if each.origin == "gpulens")
         return Counter((e.rule, e.location.line if e.location else None) for e in own)
 
-    is_of_kernel = finding.remedy and finding.remedy.kind in ("bound", "unbound")
     line = finding.location.line if finding.location else None
     old, new = tally(before), tally(after)
-    if is_of_kernel:
+    if finding.is_of_kernel:
         is_left = any(rule == finding.rule for rule, _ in new)
     else:
         is_left = new[finding.rule, line] >= old[finding.rule, line]
@@ -137,7 +153,12 @@ def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator
         Counter(e.rule for e in each.findings if e.severity == "warning")
         for each in (before, after)
     ]
-    yield from (f"it brings a new {rule}" for rule in counts[1] - counts[0])
+    # Spilling is the price of being able to launch at all.
+    price = {"register-spill"} if finding.rule == "cannot-launch" else set()
+    yield from (f"it brings a new {rule}" for rule in counts[1] - counts[0] if rule not in price)
+    yield from (
+        f"{each.name} could not be checked" for each in after.unchecked if each.kind == "rule"
+    )
 
 
 def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:
@@ -155,10 +176,10 @@ def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:
 
 
 def _both(spec: Spec, case: Case, copy: _Copy) -> tuple[Result, Result]:
-    gpu, plain = choose_gpu(None), {"debug": {"step": False, "break_at": []}}
-    with Session(gpu, copy.original) as session:
+    plain = {"debug": {"step": False, "break_at": []}}
+    with Session(None, copy.original) as session:
         old = run_case(session, spec, varied(case, plain))
-    with Session(gpu, copy.options) as session:
+    with Session(None, copy.options) as session:
         return old, run_case(session, spec, varied(case, {**plain, "source": str(copy.source)}))
 
 
@@ -189,6 +210,8 @@ def _run_facts(old: Result, new: Result) -> Iterator[tuple[str, str]]:
 def _run_objections(old: Result, new: Result) -> Iterator[str]:
     if new.is_bad and not old.is_bad:
         yield f"{new.case.name} no longer passes"
+    elif old.after and new.after and not is_as_rounding(old.after, new.after):
+        yield "it changes the output"
     elif old.timing and new.timing:
         noise = max(old.timing.spread or 0, new.timing.spread or 0)
         if new.timing.median_s >= old.timing.median_s * (1 - noise):

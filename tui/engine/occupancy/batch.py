@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from tui.engine.user_files import Limit
 
 LIMIT = Limit(16 << 20, "a batch")
 _REQUIRED = ("cc", "threads", "regs", "smem")
+_BY_LETTERS = {name.replace("_", ""): name for name in FIELDS}
 
 
-def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], list[str]]:
-    """And notes. `defaults` stand in for absent columns and blank cells."""
+def read_cases(path: Path, defaults: Mapping[str, str]) -> list[Case]:
+    """`defaults` stand in for absent columns and blank cells."""
     try:
         LIMIT.check(path)
         lines = read_text(path).split("\n")
@@ -37,7 +38,7 @@ def read_cases(path: Path, defaults: Mapping[str, str]) -> tuple[list[Case], lis
     ]
     if not cases:
         raise InputError(f"{path} has a header and no cases.")
-    return cases, list(_near_misses(header, path))
+    return cases
 
 
 def _is_comment(row: list[str], header: list[str]) -> bool:
@@ -50,7 +51,8 @@ def _is_comment(row: list[str], header: list[str]) -> bool:
 
 
 def _names(cells: list[str]) -> list[str]:
-    names = [re.sub(r"[\s-]+", "_", cell.strip(" \t\xa0\ufeff#-").lower()) for cell in cells]
+    names = [cell.strip(" \t\xa0\ufeff#-").lower() for cell in cells]
+    names = [_BY_LETTERS.get(re.sub(r"[\s_-]+", "", name), name) for name in names]
     return ["cc" if name == "gpu" and "cc" not in names else name for name in names]
 
 
@@ -77,6 +79,12 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
 def _check_header(header: list[str], defaults: Mapping[str, str], path: Path) -> None:
     if twice := next((name for name in FIELDS if header.count(name) > 1), None):
         raise InputError(f"{path} has two columns named {twice}.")
+    for name in (each for each in header if each not in FIELDS):
+        if meant := _meant(name, [field for field in FIELDS if field not in header]):
+            raise InputError(
+                f"{path}: the column '{name}' would be ignored. If it is '{meant}', name it so, "
+                "and else give it a name less like that."
+            )
     given = {*header, *defaults, *(["smem"] if "static_smem" in header else [])}
     if absent := next((name for name in _REQUIRED if name not in given), None):
         raise InputError(
@@ -84,11 +92,11 @@ def _check_header(header: list[str], defaults: Mapping[str, str], path: Path) ->
         )
 
 
-def _near_misses(header: list[str], path: Path) -> Iterator[str]:
-    absent = [name for name in FIELDS if name not in header]
-    for name in header:
-        if name not in FIELDS and (close := get_close_matches(name, absent, n=1, cutoff=0.85)):
-            yield f"{path}: the column '{name}' is ignored. Was '{close[0]}' meant?"
+def _meant(name: str, absent: list[str]) -> str | None:
+    """The field that a column misspells, or names with its unit."""
+    bare = re.sub(r"[\s_-]*(\(.*\)|\[.*\]|%|percent|pct|bytes)$", "", name)
+    close = get_close_matches(bare, absent, n=1, cutoff=0.83)
+    return close[0] if close else None
 
 
 def _case(row: list[str], header: list[str], defaults: Mapping[str, str], place: str) -> Case:

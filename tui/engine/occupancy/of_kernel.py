@@ -66,29 +66,34 @@ def own_values(
         values["threads"] = Filled(str(resources.max_threads), "assumed: its bound", True)
     if launch and launch.dynamic_shared_bytes is not None:
         values["smem"] = Filled(str(launch.dynamic_shared_bytes), launch.origin)
-    elif (
-        analysis
-        and not resources.shared_bytes
-        and any(e.space == "shared" for e in analysis.accesses)
-    ):
+    elif resources.has_dynamic_shared:
         values["smem"] = Filled("0", "used; enter its size", True)
+    elif resources.has_dynamic_shared is None and analysis and _uses_shared(analysis):
+        origin = "enter any" if resources.shared_bytes else "used; enter its size"
+        values["smem"] = Filled("0", origin, True)
     return values
+
+
+def _uses_shared(analysis: Analysis) -> bool:
+    return any(access.space == "shared" for access in analysis.accesses)
 
 
 class Estimate(NamedTuple):
     occupancy: Occupancy
     assumed: tuple[str, ...]
+    is_at_most: bool = False  # some of its shared memory is of unknown size
 
     @property
     def brief(self) -> str:
-        return f"{'~' * bool(self.assumed)}{percent(self.occupancy.share)}"
+        mark = "≤" if self.is_at_most else "~" if self.assumed else ""
+        return f"{mark}{percent(self.occupancy.share)}"
 
     def __str__(self) -> str:
         share, threads = percent(self.occupancy.share), self.occupancy.usage.threads
         basis = (
             f"assuming {' and '.join(self.assumed)}" if self.assumed else f"at {threads} threads"
         )
-        return f"{share} occupancy {basis}"
+        return f"{'at most ' if self.is_at_most else ''}{share} occupancy {basis}"
 
 
 def estimate(
@@ -102,12 +107,7 @@ def estimate(
         case = parse_case({**{name: each.text for name, each in own.items()}, **entered})
     except FieldErrors:
         return None
-    guesses = {
-        "threads": f"{case.occupancy.usage.threads} threads",
-        "static_smem": "no static shared memory",
-        "smem": "no dynamic shared memory",
-    }
-    assumed = (
-        text for name, text in guesses.items() if own[name].is_assumed and name not in entered
-    )
-    return Estimate(case.occupancy, tuple(assumed))
+    unknown = {name for name, value in own.items() if value.is_assumed and name not in entered}
+    assumed = (f"{case.occupancy.usage.threads} threads",) if "threads" in unknown else ()
+    is_at_most = bool(case.occupancy.blocks and unknown & {"static_smem", "smem"})
+    return Estimate(case.occupancy, assumed, is_at_most)

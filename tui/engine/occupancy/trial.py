@@ -10,7 +10,7 @@ from tui.engine.occupancy.calculator import Occupancy, calculate
 from tui.engine.occupancy.devices import capability_of
 from tui.engine.occupancy.wording import launch_bounds, percent
 from tui.engine.opening import open_path
-from tui.engine.options import Options
+from tui.engine.options import Options, define_flag
 from tui.engine.words import counted, or_dash
 
 
@@ -27,12 +27,13 @@ def compile_bounded(
 ) -> Kernel:
     # Macros put the bound on every kernel in place of its own, and leave the user's files alone.
     macros = (
-        "-D__launch_bounds__(...)=",
-        "-D__maxnreg__(...)=",
-        f"-D__global__=__attribute__((global)) __attribute__((launch_bounds({threads}, {blocks})))",
+        "__launch_bounds__(...)=",
+        "__maxnreg__(...)=",
+        f"__global__=__attribute__((global)) __attribute__((launch_bounds({threads}, {blocks})))",
     )
     report = open_path(
-        Path(kernel.input), replace(options, arch=arch, flags=options.flags + macros)
+        Path(kernel.input),
+        replace(options, arch=arch, flags=(*options.flags, *map(define_flag, macros))),
     )
     bounded = next((each for each in report.kernels if each.signature == kernel.signature), None)
     if bounded is None:

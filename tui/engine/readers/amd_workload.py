@@ -7,16 +7,16 @@ from math import isnan, nan
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_config_path
 
 from tui.engine.counters.amd.catalogue import catalogue_for, known_architectures
 from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
 from tui.engine.counters.profile import DURATION, Dispatch, Launches, Profile
 from tui.engine.errors import InputError
-from tui.engine.files import stamp_of
+from tui.engine.files import stamps_of
 from tui.engine.model import Kernel, Report, Resources
 from tui.engine.names import demangle, short_name, told_apart
 from tui.engine.options import Options
+from tui.engine.outputs import store_folder
 from tui.engine.readers.amd_folder import KIND, LEVEL, RESULTS, ROOFS, SYSTEM, WHOLE
 from tui.engine.readers.amd_system import read_roofs, read_system
 from tui.engine.readers.amd_tables import Pass, read_passes
@@ -30,18 +30,23 @@ _ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"  # what it counts is told only by its file'
 
 
 def read_workload(folder: Path, options: Options) -> Report:
-    usual = user_config_path("gpulens") / "metrics.toml"
+    usual = store_folder("config") / "metrics.toml"
     catalogues = [*([usual] if usual.is_file() else []), *options.catalogues]
-    stamps = {each: stamp_of(each) for each in (folder, usual, *catalogues)}
+    stamps = stamps_of([folder, usual, *catalogues])
     try:
         with reading(folder):
             files = sorted(each for each in folder.iterdir() if each.is_file())
-            stamps |= {each: stamp_of(each) for each in files if ".csv" in each.name.lower()}
+            stamps |= stamps_of(each for each in files if _is_part(each.name))
             profile, notes = _read(folder, files, options, catalogues)
     except InputError as error:
         error.stamps = stamps
         raise
     return Report(folder, KIND, _kernels(folder, profile), notes=tuple(notes), stamps=stamps)
+
+
+def _is_part(name: str) -> bool:
+    is_table = WHOLE.fullmatch(name) or RESULTS.fullmatch(name) or LEVEL.search(name)
+    return bool(is_table) or name.lower() in (SYSTEM, ROOFS, "timestamps.csv")
 
 
 def _read(
@@ -182,6 +187,7 @@ def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
             float(counters[name][longest, 0]) if name in counters else nan
             for name in ("Arch_VGPR", "LDS_Per_Workgroup", "Scratch_Per_Workitem")
         )
+        registers, lds, scratch = (None if isnan(each) else int(each) for each in values)
         signature = demangle(_DESCRIPTOR.sub("", symbol))
         kernels.append(
             Kernel(
@@ -192,7 +198,7 @@ def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
                 profile.dispatches[0].arch or None,
                 code,
                 "amd",
-                Resources(*(None if isnan(each) else int(each) for each in values)),
+                Resources(registers, lds, scratch),
                 launches=launches,
             )
         )

@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 
 from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import Scratch, read_text, stamp_of
+from tui.engine.files import Scratch, read_text, stamps_of
 from tui.engine.jobs import checkpoint, progress
-from tui.engine.model import Kernel, PtxLine, Report
+from tui.engine.model import Kernel, PtxLine, Report, Unchecked
 from tui.engine.names import told_apart
 from tui.engine.options import Options
 from tui.engine.ptx import PtxModule
-from tui.engine.readers.cubin import CubinCode, debug_notes, is_readable, too_old
+from tui.engine.readers.cubin import CubinCode, debug_build, once_each, too_old
 from tui.engine.readers.elf import MAGIC
 from tui.engine.readers.ptx_source import assembled
 from tui.engine.sass.abi import arch_number
 from tui.engine.sources import SourceFiles
 from tui.engine.toolchain.binutils import extract, list_architectures
-from tui.engine.toolchain.recipe import likeliest_arch
+from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable, likeliest_arch, not_shown
 
 _FATBIN, _ARCHIVE = b"\x50\xed\x55\xba", b"!<arch>\n"
 
@@ -40,35 +40,60 @@ def may_hold_kernels(path: Path) -> bool:
 
 def read(path: Path, options: Options) -> Report:
     progress(f"Listing {path.name}")
-    stamps = {path: stamp_of(path)}
-    container = _Container(path)
+    stamps, container = stamps_of([path]), _Container(path)
     if not container.machine_code and not container.ptx:
-        hint = " If it was built with -dlto, open the linked program." * may_hold_kernels(path)
-        raise NoKernelsError(f"{path} holds no CUDA device code, or is cut short.{hint}")
+        if may_hold_kernels(path):
+            raise InputError(
+                f"{path} holds no machine code or PTX. If it was built with -dlto, "
+                "open the linked program."
+            )
+        raise NoKernelsError(f"{path} holds no CUDA device code.")
     offered = [arch for arch in container.machine_code if is_readable(arch)]
     notes = []
     if chosen := _chosen(offered, options):
         found = [kernel for arch in chosen for kernel in container.kernels(arch)]
         if options.arch and arch_number(chosen[0]) != arch_number(options.arch):
             notes.append(f"{path}: {options.arch} runs its code for {chosen[0]}, which is shown.")
-        if options.every_arch and not options.arch and offered != container.machine_code:
-            old = ", ".join(arch for arch in container.machine_code if arch not in offered)
-            notes.append(f"{path}: the code for {old} is too old for nvdisasm, and is left out.")
     else:
         found = list(container.kernels_from_ptx(options))
         notes.append(f"{path}: this code is assembled from its PTX, as a driver would do it.")
-    notes += debug_notes(path, found)
-    # A template's kernel is in every object file that uses it.
-    unique = {(kernel.symbol, kernel.arch): kernel for kernel in reversed(found)}
-    kernels = [kernel for kernel in found if unique[kernel.symbol, kernel.arch] is kernel]
-    if clashes := {k.name for k in found if k.resources != unique[k.symbol, k.arch].resources}:
-        notes.append(
-            f"{path}: several object files differ in their code for {min(clashes)}"
-            f"{f' and {len(clashes) - 1} more' if len(clashes) > 1 else ''}. The first is shown."
-        )
-    return Report(
-        path, "binary", told_apart(kernels), tuple(offered), notes=tuple(notes), stamps=stamps
+    if options.every_arch:
+        found += container.kernels_only_in_ptx(found, options)
+    kernels, differing = once_each(found)
+    unchecked = (
+        *(() if options.arch else _other_targets(path, container.machine_code, chosen)),
+        *debug_build(path, found),
+        *_other_copies(path, differing, found),
     )
+    return Report(
+        path,
+        "binary",
+        told_apart(kernels),
+        tuple(offered),
+        notes=tuple(notes),
+        stamps=stamps,
+        unchecked=unchecked,
+    )
+
+
+def _other_targets(path: Path, held: list[str], chosen: list[str]) -> Iterator[Unchecked]:
+    for arch in (each for each in held if each not in chosen):
+        if is_readable(arch):
+            yield not_shown(arch, path)
+        else:
+            reason = f"CUDA 13's nvdisasm reads sm_{OLDEST_ARCH} and later."
+            advice = "Choose the target with --arch, or set GPULENS_NVDISASM to CUDA 12's."
+            yield Unchecked("target", arch, reason, advice, str(path))
+
+
+def _other_copies(path: Path, differing: list[Kernel], found: list[Kernel]) -> Iterator[Unchecked]:
+    for kernel in differing:
+        copies = (k for k in found if (k.symbol, k.arch) == (kernel.symbol, kernel.arch))
+        # A template is in every object file that uses it, and its addresses differ in each.
+        if "<" not in kernel.name or any(k.resources != kernel.resources for k in copies):
+            reason = f"Several object files have other code for it on {kernel.arch}."
+            advice = "Only the first is shown. Open the object files themselves."
+            yield Unchecked("kernel", kernel.name, reason, advice, str(path))
 
 
 def _chosen(offered: list[str], options: Options) -> list[str]:
@@ -115,6 +140,23 @@ class _Container:
             text = read_text(file)
             if PtxModule(text).entries:
                 yield from assembled(text, self._path, replace(options, instantiate=()))[0]
+
+    def kernels_only_in_ptx(self, found: list[Kernel], options: Options) -> list[Kernel]:
+        """Those that a driver would assemble, as they have no machine code for their target."""
+        more: list[Kernel] = []
+        wanted = arch_number(options.arch)
+        for arch in (each for each in reversed(self.ptx) if arch_number(each) <= (wanted or 1000)):
+            is_own_target = is_readable(arch) and not wanted
+            for file in extract(self._path, "ptx", arch, self._scratch.path):
+                known = {
+                    kernel.symbol
+                    for kernel in (*found, *more)
+                    if not is_own_target or arch_number(kernel.arch) == arch_number(arch)
+                }
+                if missing := PtxModule(text := read_text(file)).entries.keys() - known:
+                    built, _ = assembled(text, self._path, replace(options, instantiate=()))
+                    more += [kernel for kernel in built if kernel.symbol in missing]
+        return more
 
     @cached_property
     def _modules(self) -> list[PtxModule]:

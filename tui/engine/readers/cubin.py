@@ -2,25 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from tui.engine.errors import InputError
-from tui.engine.files import Scratch, stamp_of
-from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source
-from tui.engine.names import demangle, short_name, told_apart
+from tui.engine.files import Scratch, stamp_of, stamps_of
+from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source, Unchecked
+from tui.engine.names import demangle, is_runtime_function, short_name, told_apart
 from tui.engine.options import Options
 from tui.engine.ptx import PtxModule
 from tui.engine.readers.elf import Cubin, Entry, is_cubin
 from tui.engine.sass.abi import arch_number
 from tui.engine.sass.listing import parse_kernel, split_kernels
 from tui.engine.sources import SourceFiles
-from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
-from tui.engine.toolchain.recipe import OLDEST_ARCH
+from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable
 from tui.engine.user_files import Limit, json_in
 
 LIMIT = Limit(1 << 30, "a cubin")
@@ -47,6 +46,7 @@ class CubinCode:
         cubin = self._tables()
         self.arch = cubin.arch
         self.is_debug_build = bool(cubin.section(".nv_debug_info_reg_sass"))
+        self.has_separate_functions = not all(map(is_runtime_function, cubin.functions))
         self.entries = {entry.symbol: entry for entry in cubin.entries}
 
     @property
@@ -66,6 +66,9 @@ class CubinCode:
         resources, signature = entry.resources, demangle(entry.symbol)
         if spills := spills or ((0, 0) if resources.stack_bytes == 0 else None):
             resources = replace(resources, spill_store_bytes=spills[0], spill_load_bytes=spills[1])
+        if self._given_ptx is not None:
+            dynamic = self.module.has_dynamic_shared(entry.symbol)
+            resources = replace(resources, has_dynamic_shared=dynamic)
         block = entry.required_block
         return Kernel(
             self._label,
@@ -78,6 +81,7 @@ class CubinCode:
             parameters=entry.parameters,
             launch=Launch(block, "required by the kernel") if block else None,
             marks_spills=entry.cuda_version >= _FIRST_TO_MARK_SPILLS,
+            has_separate_functions=self.has_separate_functions,
         )
 
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
@@ -85,7 +89,7 @@ class CubinCode:
         return (parse_kernel(symbol, bodies.pop(symbol)) for symbol in symbols)
 
     def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
-        lines = self._module.kernel(listing.symbol)
+        lines = self.module.kernel(listing.symbol)
         if not lines:
             return self._unlinked_ptx(listing.symbol)
         body = self._disassembled("-gp", [listing.symbol])[listing.symbol]
@@ -105,7 +109,7 @@ class CubinCode:
         return self._sources.get(file)
 
     @cached_property
-    def _module(self) -> PtxModule:
+    def module(self) -> PtxModule:
         if self._given_ptx is not None:
             return PtxModule(self._given_ptx)
         embedded = self._tables().section(".nv_debug_ptx_txt")
@@ -130,10 +134,6 @@ class CubinCode:
         return bodies
 
 
-def is_readable(arch: str) -> bool:
-    return arch_number(arch) >= OLDEST_ARCH or tools.is_chosen_by_user("nvdisasm")
-
-
 def too_old(label: str | Path, arch: str) -> InputError:
     return InputError(
         f"{label} is built for {arch}, and CUDA 13's nvdisasm reads sm_{OLDEST_ARCH} and later. "
@@ -141,9 +141,27 @@ def too_old(label: str | Path, arch: str) -> InputError:
     )
 
 
-def debug_notes(path: Path, kernels: Sequence[Kernel]) -> list[str]:
-    is_debug = any(isinstance(k.code, CubinCode) and k.code.is_debug_build for k in kernels)
-    return [f"{path} is a debug build (-G), whose findings say nothing about speed."] * is_debug
+def debug_build(path: Path, kernels: Sequence[Kernel]) -> Iterator[Unchecked]:
+    if any(isinstance(k.code, CubinCode) and k.code.is_debug_build for k in kernels):
+        reason = "It is a debug build (-G), whose findings say nothing about speed."
+        yield Unchecked("input", str(path), reason, "Build it without -G.", str(path))
+
+
+def once_each(kernels: Iterable[Kernel]) -> tuple[list[Kernel], list[Kernel]]:
+    """The first of each symbol and architecture, and those whose other copies differ."""
+    first: dict[tuple[str, str | None], Kernel] = {}
+    differing: dict[Kernel, None] = {}
+    for kernel in kernels:
+        kept = first.setdefault((kernel.symbol, kernel.arch), kernel)
+        if kept is not kernel and _fingerprint(kept) != _fingerprint(kernel):
+            differing[kept] = None
+    return list(first.values()), list(differing)
+
+
+def _fingerprint(kernel: Kernel) -> object:
+    assert isinstance(kernel.code, CubinCode)
+    entry = kernel.code.entries[kernel.symbol]
+    return entry.resources, entry.code_hash
 
 
 def recognise(head: bytes, path: Path) -> bool:
@@ -157,7 +175,7 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 
 def read(path: Path, options: Options) -> Report:
     LIMIT.check(path)
-    stamps, place, scratch = {path: stamp_of(path)}, path, None
+    stamps, place, scratch = stamps_of([path, path.with_suffix(".json")]), path, None
     with path.open("rb") as file:
         if prefix := _CUPY_HASH.match(file.read(64)):
             scratch = Scratch()
@@ -169,10 +187,13 @@ def read(path: Path, options: Options) -> Report:
     kernels = code.kernels()
     if launch := _triton_launch(path.with_suffix(".json")):
         kernels = [replace(kernel, launch=launch) for kernel in kernels]
-    notes = debug_notes(path, kernels)
+    notes = []
     if options.arch and arch_number(options.arch) != arch_number(code.arch):
         notes.append(f"{path} is built for {code.arch}, so {options.arch} does not apply to it.")
-    return Report(path, "cubin", told_apart(kernels), notes=tuple(notes), stamps=stamps)
+    unchecked = tuple(debug_build(path, kernels))
+    return Report(
+        path, "cubin", told_apart(kernels), notes=tuple(notes), stamps=stamps, unchecked=unchecked
+    )
 
 
 def _triton_launch(metadata: Path) -> Launch | None:

@@ -1,97 +1,127 @@
 """CUDA C++ source."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from tui.engine.errors import InputError, NoKernelsInSourceError
-from tui.engine.files import Scratch, read_text
-from tui.engine.model import Kernel, Report
-from tui.engine.names import base_name, told_apart
+from tui.engine.definitions import built_among, definitions_in, kernel_macros
+from tui.engine.errors import InputError
+from tui.engine.files import Scratch, normalised, read_text
+from tui.engine.jobs import in_parallel
+from tui.engine.model import Location, Report, Unchecked
+from tui.engine.names import demangle, told_apart
 from tui.engine.options import Options
-from tui.engine.readers.cubin import CubinCode, is_readable, too_old
+from tui.engine.readers.cubin import CubinCode, once_each, too_old
+from tui.engine.silencing import is_left_out
 from tui.engine.sources import SourceFiles
-from tui.engine.toolchain.attempt import CUBIN, PTX
+from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
 from tui.engine.toolchain.compiler import compile_source
-from tui.engine.toolchain.includes import Unit, without_comments
-from tui.engine.toolchain.recipe import recipe_for
+from tui.engine.toolchain.includes import Unit
+from tui.engine.toolchain.recipe import Recipe, recipes_for
+from tui.engine.toolchain.targets import Target, is_readable, not_shown
 from tui.engine.user_files import Limit
 
 LIMIT = Limit(64 << 20, "source")
-_SIGNS = re.compile(rb'__global__|__device__|^[ \t]*#[ \t]*include\s*[<"]', re.MULTILINE)
-_EXAMPLES = 4
-_TEMPLATE = re.compile(
-    r"template\s*<([^;{}]+?)>\s*[\w\s]*?(?:__launch_bounds__\s*\([^;{}]*?\)\s*)?__global__\b"
-    r"(?:[\w\s]|__\w+__\s*\([^;{}]*?\))*?\b(?!__\w+__\b)(\w+)\s*\("
+KIND = "source"
+CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c", ".hip")
+HEADER_SUFFIXES = (
+    *(".cuh", ".h", ".hpp", ".hh", ".hxx", ".h++"),
+    *(".inl", ".inc", ".ipp", ".tpp", ".tcc", ".cuinc", ".cuhpp", ".hu"),
 )
+_SIGNS = re.compile(rb'__global__|__device__|^[ \t]*#[ \t]*include\s*[<"]', re.MULTILINE)
 
 
 def recognise(head: bytes, path: Path) -> bool:
     if b"\0" in head or path.suffix.lower() in (".py", ".md", ".json", ".csv"):
         return False
-    return path.suffix.lower() in (".cu", ".cuh") or bool(_SIGNS.search(head))
-
-
-def belongs_in_folder(head: bytes, path: Path) -> bool:
-    return path.suffix.lower() == ".cu"
+    is_named_so = path.suffix.lower() in (".cu", *CPP_SUFFIXES, *HEADER_SUFFIXES)
+    return is_named_so or bool(_SIGNS.search(head))
 
 
 def read(path: Path, options: Options) -> Report:
+    """A failed compile is a report too, as it tells which files and kernels it concerns."""
     LIMIT.check(path)
-    recipe = recipe_for(path, options)
-    unit = Unit(recipe)
-    wanted = unit.templates_among(recipe.instantiate)
-    notes = [
-        f"{path.name} has no template for --instantiate '{expression}'."
-        for expression in options.instantiate
-        if expression not in wanted
-    ]
-    scratch = Scratch()
+    likeliest, every, unchecked = recipes_for(path, options)
+    recipes = every if options.every_arch else [likeliest]
+    builds = list(in_parallel(lambda recipe: _built(path, recipe, options), recipes))
+    shown = builds[recipes.index(likeliest)]
+    if shown.error:
+        shown = next((build for build in builds if not build.error), shown)
+    unchecked += (not_shown(_target(each), path) for each in every if each not in recipes)
+    for recipe, build in zip(recipes, builds, strict=True):
+        unchecked += build.unchecked
+        if build.error and not shown.error:
+            advice = "Mend that, or choose the target with --arch."
+            unchecked.append(
+                Unchecked("target", _target(recipe), str(build.error), advice, str(path))
+            )
+    kernels, differing = once_each(kernel for build in builds for kernel in build.kernels)
+    for kernel in differing:
+        reason = f"It is built in several ways for {kernel.arch}, and only the first is shown."
+        advice = "Give the flags that tell them apart, as with -D, or open the object files."
+        unchecked.append(Unchecked("kernel", kernel.name, reason, advice, str(path)))
+    return replace(
+        shown,
+        kernels=told_apart(kernels),
+        stamps={file: stamp for build in builds for file, stamp in build.stamps.items()},
+        sources=tuple(dict.fromkeys(file for build in builds for file in build.sources)),
+        definitions={
+            definition: any(other.definitions.get(definition) for other in builds)
+            for build in builds
+            for definition in build.definitions
+        },
+        unchecked=tuple(dict.fromkeys(unchecked)),
+    )
+
+
+def _target(recipe: Recipe) -> str:
+    return str(Target(recipe.arch, recipe.arch_origin, recipe.virtual_arch))
+
+
+def _built(path: Path, recipe: Recipe, options: Options) -> Report:
+    unit, scratch = Unit(recipe), Scratch()
     try:
-        recipe, attempt = compile_source(replace(recipe, instantiate=wanted), unit, scratch.path)
+        recipe, attempt = compile_source(recipe, unit, scratch.path)
         if not is_readable(recipe.arch):
             raise too_old(path, recipe.arch)
-        sources = SourceFiles(scratch.path / CUBIN)
-        for file, text in unit.texts.items():
-            sources.pin(file, text)
-        ptx = read_text(scratch.path / PTX)
-        code = CubinCode(scratch.path / CUBIN, str(path), sources, scratch, ptx)
-        kernels = told_apart(code.kernels(attempt))
-        notes += _unused_templates(path, kernels)
-        if not kernels:
-            message = "\n".join(notes) or f"{path} defines no __global__ function."
-            raise NoKernelsInSourceError(message, has_templates=bool(notes))
     except InputError as error:
         error.stamps = unit.stamps
-        raise
-    build = recipe.build(attempt.compiler)
-    return Report(path, "source", kernels, build=build, notes=tuple(notes), stamps=unit.stamps)
+        return replace(_of_unit(path, unit, {}), error=error)
+    sources = SourceFiles(scratch.path / CUBIN)
+    for file, text in unit.texts.items():
+        sources.pin(file, text)
+    code = CubinCode(
+        scratch.path / CUBIN, str(path), sources, scratch, read_text(scratch.path / PTX)
+    )
+    kernels = tuple(code.kernels(attempt))
+    heads = {demangle(symbol): code.module.head(symbol) for symbol in code.entries}
+    return replace(
+        _of_unit(path, unit, heads),
+        kernels=kernels,
+        build=recipe.build(attempt.compiler),
+        instantiations={each: each in recipe.instantiate for each in options.instantiate},
+        unchecked=tuple(_dropped_code(path, attempt, sources)),
+    )
 
 
-def _unused_templates(path: Path, kernels: tuple[Kernel, ...]) -> list[str]:
-    built = {base_name(kernel.name) for kernel in kernels}
-    text = without_comments(read_text(path))
-    unused = {
-        _namespaces_at(text, match.start()) + match[2]: [
-            re.findall(r"\w+", part.partition("=")[0]) for part in match[1].split(",")
-        ]
-        for match in islice((e for e in _TEMPLATE.finditer(text) if e[2] not in built), _EXAMPLES)
-    }
-    examples = [
-        f"--instantiate '{name}<{', '.join(words[-1] for words in parameters if words)}>'"
-        for name, parameters in unused.items()
-    ]
-    if not examples:
-        return []
-    return [
-        f"A template has no code until it is instantiated. For {path.name}, "
-        f"put values in: {' or '.join(examples)}"
-    ]
+def _of_unit(path: Path, unit: Unit, heads: dict[str, Location | None]) -> Report:
+    macros = kernel_macros(unit.texts.values())
+    defined = [each for item in unit.texts.items() for each in definitions_in(*item, macros)]
+    definitions = built_among(defined, heads)
+    return Report(
+        path, KIND, (), stamps=unit.stamps, sources=(*unit.texts,), definitions=definitions
+    )
 
 
-def _namespaces_at(text: str, position: int) -> str:
-    opened: list[str] = []
-    for match in re.finditer(r"(?:\bnamespace\s+([\w:]+)\s*)?\{|\}", text[:position]):
-        opened = opened[:-1] if match[0] == "}" else [*opened, match[1] or ""]
-    return "".join(f"{name}::" for name in opened if name)
+def _dropped_code(path: Path, attempt: Attempt, sources: SourceFiles) -> Iterator[Unchecked]:
+    for call in attempt.dropped_calls:
+        place = Location(str(normalised(Path(call.location.file))), call.location.line)
+        if not is_left_out(sources.get(place.file), [place.line]):
+            name = next(iter(re.findall(r'\("(.*?)"\)', call.message)), "a host function")
+            reason = f"nvcc warns of {call.message}, and drops the code that depends on it."
+            advice = "Make it a __device__ function."
+            if "constexpr" in call.message:
+                advice = "Add --flag=--expt-relaxed-constexpr, if your build has it."
+            advice += " If no kernel reaches it, write `// gpulens: ignore unchecked` there."
+            yield Unchecked("function", name, reason, advice, str(path), place)

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.model import Dim3, Parameter, Resources
@@ -49,10 +50,21 @@ class Entry:
     parameters: tuple[Parameter, ...]
     required_block: Dim3 | None
     cuda_version: int  # 135 for 13.5
+    code_hash: int
 
 
 def is_cubin(head: bytes) -> bool:
     return head.startswith(MAGIC) and int.from_bytes(head[18:20], "little") == _CUDA_MACHINE
+
+
+def is_cut_short(path: Path) -> bool:
+    """A linker puts the section table last, and without it a file seems to hold no device code."""
+    with path.open("rb") as file:
+        head = file.read(64)
+    if not head.startswith(MAGIC + b"\2"):  # 64-bit
+        return False
+    table_end = _number(head[0x28:0x30]) + _number(head[0x3A:0x3C]) * _number(head[0x3C:0x3E])
+    return path.stat().st_size < max(table_end, 64)
 
 
 class Cubin:
@@ -70,6 +82,12 @@ class Cubin:
     def section(self, name: str) -> bytes:
         section = self._sections.get(name)
         return self._bytes(section) if section else b""
+
+    @property
+    def functions(self) -> set[str]:
+        """Those with code of their own, as -rdc makes them, apart from any kernel's."""
+        names = (name for name in self._sections if name.startswith(".text."))
+        return {name.removeprefix(".text.") for name in names} - {e.symbol for e in self.entries}
 
     def _bytes(self, section: _Section) -> bytes:
         return self._data[section.offset : section.offset + section.size]
@@ -129,7 +147,9 @@ class Cubin:
         base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
         parameters = tuple(sorted(_parameters(records, base)))
         version = _number(facts.get(_Attribute.CUDA_VERSION, b""))
-        return Entry(symbol, index, resources, parameters, required, version)
+        return Entry(
+            symbol, index, resources, parameters, required, version, hash(self._bytes(code))
+        )
 
     def _shared_bytes(self, symbol: str) -> int:
         section = self._sections.get(f".nv.shared.{symbol}")

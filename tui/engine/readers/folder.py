@@ -1,119 +1,145 @@
 """A folder of inputs, such as a project or the cache of Triton, Inductor, CuPy or PyTorch."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from tui.engine.definitions import definitions_in, kernel_macros
 from tui.engine.discovery import head_of, walk
-from tui.engine.errors import InputError, NoKernelsError, NoKernelsInSourceError
-from tui.engine.files import stamp_of
-from tui.engine.jobs import checkpoint, in_parallel, progress
+from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.files import Glob, Stamp, real_path, stamp_of, stamps_of
+from tui.engine.jobs import checkpoint, progress
+from tui.engine.literals import blanked
 from tui.engine.model import Report
 from tui.engine.options import Options
+from tui.engine.project import FILE_NAME, places_for
 from tui.engine.readers import amd_folder, cuda_source, roofline
-from tui.engine.readers.formats import profiles_first, read_file, reader_for
-from tui.engine.user_files import text_in
+from tui.engine.readers.formats import reader_for
+from tui.engine.toolchain.compile_commands import compiled_as_cuda
+from tui.engine.user_files import reading, text_in
+
+KIND = "folder"
+_QUOTED_INCLUDE = re.compile(r'#[ \t]*include[ \t]*"([^"\n\0]+)"')
+_BUILT = (".ptx", ".cubin", ".fatbin", ".o", ".so", ".a", ".ncu-rep")
 
 
-def read_folder(folder: Path, options: Options, previous: Report | None = None) -> Report:
-    """Members of `previous` whose files have not changed are kept."""
-    if amd_folder.is_workload(next(walk(folder), (folder, []))[1]):
-        return amd_folder.read(folder, options)
+@dataclass
+class Contents:
+    folder: Path
+    stamps: dict[Path | Glob, Stamp]
+    inputs: list[Path] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)  # C++ files, which may or may not be CUDA
+    refusals: dict[Path, InputError] = field(default_factory=dict)  # of the folders inside
+
+
+def contents_of(folder: Path) -> Contents:
     progress(f"Searching {folder}")
-    kept = {each.path: each for each in (previous.members if previous else ())}
-    stamps = {}
-    paths, headers = [], []
-    for place, names in list(walk(folder)):  # a folder past the limit is refused before any reading
-        stamps[place] = stamp_of(place)  # changes when a file is added
+    contents = Contents(folder, stamps_of(places_for(folder)))
+    seen: set[Path] = set()
+    # A folder past the limit is refused before any reading.
+    for place, names in list(walk(folder, contents.refusals.__setitem__)):
+        contents.stamps[place] = stamp_of(place)  # changes when a file is added
+        if FILE_NAME in names:
+            contents.stamps |= stamps_of([place / FILE_NAME])
         if amd_folder.is_workload(names):
-            paths.append(place)
+            contents.inputs.append(place)
             continue
-        paths += _inputs(place, names)
-        headers += [place / name for name in names if name.lower().endswith(".cuh")]
-
-    def attempt(path: Path, options: Options = options) -> Report | InputError:
-        if path in kept and not kept[path].is_outdated:
-            return kept[path]
-        try:
-            return (amd_folder.read if path.is_dir() else read_file)(path, options)
-        except InputError as error:
-            return error
-
-    results = profiles_first(paths, options, attempt)
-    # A header comes in through a file that includes it, and else on its own.
-    included = {file.resolve() for each in results.values() for file in each.stamps}
-    alone = [each for each in headers if _has_kernels(each) and each.resolve() not in included]
-    results.update(zip(alone, in_parallel(attempt, alone), strict=True))
-    members, failures, hints = [], [], []
-    for path, result in results.items():
-        stamps.update({path: stamp_of(path), **result.stamps})
-        if isinstance(result, Report):
-            members.append(result)
-        elif isinstance(result, NoKernelsInSourceError) and result.has_templates:
-            hints.append(str(result))
-        elif not isinstance(result, NoKernelsError):
-            failures.append(str(result))
-    if not (members or failures) and (found := _rooflines_in(folder, options)):
-        return replace(found, stamps=stamps)
-    if not members:
-        failures = failures or hints
-        more = f"\n{len(failures) - 1} more files failed." if len(failures) > 1 else ""
-        none = f"{folder} holds no kernels that gpulens can read."
-        error = InputError(failures[0] + more if failures else none)
-        error.stamps = stamps
-        raise error
-    return Report(
-        folder,
-        "folder",
-        tuple(kernel for member in members for kernel in member.kernels),
-        tuple(dict.fromkeys(arch for member in members for arch in member.architectures)),
-        notes=tuple(dict.fromkeys([*(note for each in members for note in each.notes), *hints])),
-        stamps=stamps,
-        members=tuple(members),
-        failures=tuple(failures),
-    )
+        for path, is_input in _files(place, names):
+            if (real := real_path(path)) not in seen:
+                seen.add(real)
+                (contents.inputs if is_input else contents.sources).append(path)
+    contents.stamps |= stamps_of([*contents.inputs, *contents.sources])
+    return contents
 
 
-def _rooflines_in(folder: Path, options: Options) -> Report | None:
-    try:
-        return roofline.read(folder, options)
-    except NoKernelsError:
-        return None
+def _files(place: Path, names: list[str]) -> Iterator[tuple[Path, bool]]:
+    """Those worth reading, and whether each is an input for certain."""
 
-
-def _has_kernels(header: Path) -> bool:
-    try:
-        return "__global__" in text_in(header, cuda_source.LIMIT)
-    except InputError:
-        return False
-
-
-def _inputs(place: Path, names: list[str]) -> list[Path]:
     @cache
     def has_module() -> bool:
         return any(_is_input(place / name, has_module) for name in names if name.endswith(".so"))
 
-    return [place / name for name in names if _is_input(place / name, has_module)]
+    as_cuda = cache(lambda: compiled_as_cuda(place))
+    for path in (place / name for name in names if not name.startswith(".")):
+        if path.suffix.lower() in cuda_source.CPP_SUFFIXES:
+            yield path, real_path(path) in as_cuda()
+        elif path.suffix.lower() in cuda_source.HEADER_SUFFIXES:
+            yield path, False
+        elif _is_input(path, has_module):
+            yield path, True
 
 
 def _is_input(path: Path, has_module: Callable[[], bool]) -> bool:
     """Caches keep each kernel in several forms. The one that runs is the one to show."""
-    if path.name.startswith(".") or not os.path.isfile(path):  # noqa: PTH113
-        return False
-    if path.suffix == ".ptx" and path.with_suffix(".cubin").exists():  # Triton
+    if path.suffix == ".ptx" and os.path.exists(path.with_suffix(".cubin")):  # Triton
         return False
     if path.name.endswith(".cubin.cu"):  # CuPy
         return False
     is_built_into_module = path.suffix in (".o", ".cu") and path.with_name("build.ninja").exists()
     if is_built_into_module and has_module():  # PyTorch
         return False
-    if path.is_symlink() and path.resolve().parent == path.parent.resolve():  # libx.so -> libx.so.1
-        return False
+    if path.is_symlink() and real_path(path).parent == real_path(path.parent):  # x.so -> x.so.1
+        return path.suffix.lower() == ".cu" and real_path(path).suffix != ".cu"
+    if path.suffix.lower() == ".cu":
+        return True
     checkpoint()
     try:
-        belongs = getattr(reader_for(head := head_of(path), path), "belongs_in_folder", None)
-        return bool(belongs and belongs(head, path))
+        belongs = getattr(
+            reader := reader_for(head := head_of(path), path), "belongs_in_folder", None
+        )
+        is_damaged = reader is None and path.suffix.lower() in (".ptx", ".cubin", ".fatbin")
+        return is_damaged or bool(belongs and belongs(head, path))
     except (InputError, OSError):
-        return False
+        return path.suffix.lower() in _BUILT  # reading it says what is wrong
+
+
+def with_kernels(sources: Sequence[Path], among: Sequence[Path]) -> list[Path]:
+    """Those that define a kernel, or that launch one and may so instantiate it.
+
+    A macro for `__global__` is looked for in them, in what they include, and `among` other files.
+    """
+    texts: dict[Path, str] = {}
+    pending = [*among, *sources] if sources else []
+    while pending:
+        checkpoint()
+        if (path := pending.pop()) not in texts:
+            with suppress(InputError), reading(path):
+                texts[path] = text_in(path, cuda_source.LIMIT)
+                beside = (path.parent / name for name in _QUOTED_INCLUDE.findall(texts[path]))
+                pending += (real_path(header) for header in beside if os.path.isfile(header))
+    macros = kernel_macros(texts.values())
+
+    def has_kernels(path: Path) -> bool:
+        if (text := texts.get(path)) is None:
+            return os.path.exists(path)  # reading it says what is wrong
+        is_unit = path.suffix.lower() in cuda_source.CPP_SUFFIXES
+        launches = is_unit and "<<<" in text and "<<<" in blanked(text)
+        return launches or bool(definitions_in(path, text, macros))
+
+    return list(filter(has_kernels, sources))
+
+
+def folder_report(contents: Contents, read: Mapping[Path, Report], options: Options) -> Report:
+    folder, stamps = contents.folder, dict(contents.stamps)
+    members = [read[path] for path in (*contents.inputs, *contents.sources) if path in read]
+    for member in members:
+        stamps.update(member.stamps)
+    members = [each for each in members if not each.is_empty or each.error or each.sources]
+    members += (Report(path, KIND, (), error=error) for path, error in contents.refusals.items())
+    if not members:
+        with suppress(NoKernelsError):
+            return replace(roofline.read(folder, options), stamps=stamps)
+    notes = (note for member in members if member.kernels for note in member.notes)
+    return Report(
+        folder,
+        KIND,
+        tuple(kernel for member in members for kernel in member.kernels),
+        tuple(dict.fromkeys(arch for member in members for arch in member.architectures)),
+        notes=tuple(dict.fromkeys(notes)),
+        stamps=stamps,
+        members=tuple(members),
+    )

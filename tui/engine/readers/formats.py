@@ -1,24 +1,23 @@
 """Which reader a file belongs to, judged by what is in it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 from tui.engine import cache, plugins
+from tui.engine.checkout import is_trusted
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import stamp_of
-from tui.engine.jobs import in_parallel
+from tui.engine.files import stamps_of
 from tui.engine.model import Launch, Report
 from tui.engine.options import Options
-from tui.engine.project import FILE_NAME, find_project
+from tui.engine.project import FILE_NAME, find_project, places_for
 from tui.engine.readers import profile_csv
 from tui.engine.user_files import reading, refuse_utf16
-
-Outcome = TypeVar("Outcome", bound=Report | InputError)
 
 
 class Reader(Protocol):
@@ -55,22 +54,8 @@ def profiled_arch(reports: Iterable[Report]) -> str | None:
     return next((kernel.arch for each in profiles for kernel in each.kernels if kernel.arch), None)
 
 
-def profiles_first(
-    paths: Sequence[Path], options: Options, attempt: Callable[[Path, Options], Outcome]
-) -> dict[Path, Outcome]:
-    """In the order given. A profile says which GPU the others are to be built for."""
-
-    def each_of(some: Sequence[Path], options: Options) -> dict[Path, Outcome]:
-        return dict(zip(some, in_parallel(lambda path: attempt(path, options), some), strict=True))
-
-    outcomes = each_of([path for path in paths if profile_csv.is_named_as_one(path)], options)
-    arch = profiled_arch(each for each in outcomes.values() if isinstance(each, Report))
-    others = [path for path in paths if path not in outcomes]
-    outcomes |= each_of(others, replace(options, profiled_arch=arch or options.profiled_arch))
-    return {path: outcomes[path] for path in paths}
-
-
 def read_file(path: Path, options: Options) -> Report:
+    """It may have no kernels. Source that does not build gives its error in the report."""
     head = head_of(path)
     if not head.strip():
         raise NoKernelsError(f"{path} is empty.")
@@ -80,20 +65,26 @@ def read_file(path: Path, options: Options) -> Report:
     if reader is None:
         refuse_utf16(head, path)
         raise InputError("\n".join([_why_foreign(head, path), *plugins.breakages()]))
+    settings = stamps_of(places_for(path))
     with reading(path):
         report = reader.read(path, options)
-    if not (report.kernels or report.rooflines or report.topology):
-        raise NoKernelsError(f"{path} holds no kernels.")
-    return _with_settings(report, options)
+    return _with_settings(replace(report, stamps={**settings, **report.stamps}), options)
+
+
+def read_built(path: Path, options: Options) -> Report:
+    report = read_file(path, options)
+    if report.error:
+        raise report.error
+    return report
 
 
 def _converted(path: Path, content: bytes, options: Options) -> Report:
     """What a plugin made of it is kept in the cache, where its lines can be shown from."""
-    stamps, digest = {path: stamp_of(path)}, hashlib.sha256(content).hexdigest()
+    stamps, digest = stamps_of([path]), hashlib.sha256(content).hexdigest()
     made = cache.kept(f"{path.stem}.converted", digest, lambda each: each.write_bytes(content))
     if reader_for(head_of(made), made) is None:
         raise InputError(f"A plugin turned {path} into nothing that gpulens reads.")
-    report = read_file(made, options)
+    report = read_built(made, options)
     kernels = tuple(replace(each, input=str(path)) for each in report.kernels)
     return replace(report, path=path, kind="read by a plugin", kernels=kernels, stamps=stamps)
 
@@ -104,6 +95,12 @@ def _with_settings(report: Report, options: Options) -> Report:
     launch = Launch(options.block, "--block") if options.block else None
     if launch is None and project and project.options.block:
         launch = Launch(project.options.block, FILE_NAME)
+    notes = [
+        f"{file} is another user's, so it is not read."
+        for file in places_for(report.path)
+        if os.path.isfile(file) and not is_trusted(file, report.path)
+    ]
+    report = replace(report, notes=(*report.notes, *notes))
     ignored = project.ignored_rules if project else frozenset()
     if not (launch or ignored):
         return report

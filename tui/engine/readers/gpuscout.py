@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tui.engine.errors import InputError
-from tui.engine.files import stamp_of
+from tui.engine.files import stamps_of
 from tui.engine.jobs import checkpoint, progress
 from tui.engine.model import Kernel, Report, Resources
 from tui.engine.names import demangle, short_name, told_apart
@@ -40,7 +40,7 @@ def _json_head(head: bytes) -> bytes:
 
 def read(path: Path, options: Options) -> Report:
     progress(f"Reading {path.name}")
-    stamps = {path: stamp_of(path)}
+    stamps = stamps_of([path])
     document = json_in(path, LIMIT)
     if "schema" in document and "kernels" in document:
         raise InputError(f"{path} is gpulens's own output. Give the file that it was made from.")
@@ -88,10 +88,6 @@ def _kernels(
     if skipped:
         notes.append(
             f"{path.name}: GPUscout left {skipped} of {len(kernels)} kernels out of some analyses."
-        )
-    if is_amd:
-        notes.append(
-            f"{path.name}: gpulens's rules read NVIDIA code, so these are GPUscout's only."
         )
     junk = {str(m.reason) for kernel in kernels for m in kernel.metrics.values() if m.is_junk}
     notes += [f"{path.name}: counters are shown as unknown: {reason}." for reason in sorted(junk)]

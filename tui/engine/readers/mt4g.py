@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tui.engine.errors import InputError
-from tui.engine.files import stamp_of
+from tui.engine.files import stamps_of
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.topology import Level, Topology
@@ -49,7 +49,7 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 
 
 def read(path: Path, options: Options) -> Report:
-    stamps, text = {path: stamp_of(path)}, text_in(path, LIMIT)
+    stamps, text = stamps_of([path]), text_in(path, LIMIT)
     try:
         is_json = text.lstrip().startswith("{")
         name, levels, facts = _from_json(path) if is_json else _from_csv(text, path)

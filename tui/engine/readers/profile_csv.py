@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from tui.engine.errors import InputError, NoKernelsInSourceError
-from tui.engine.files import stamp_of
+from tui.engine.errors import InputError, NoKernelsError
+from tui.engine.files import stamps_of
 from tui.engine.jobs import progress
 from tui.engine.model import Report
 from tui.engine.options import Options
@@ -60,7 +60,7 @@ def read(path: Path, options: Options) -> Report:
     from tui.engine.readers.profile_kernels import kernels_of
 
     progress(f"Reading {path.name}")
-    stamps = {path: stamp_of(path)}
+    stamps = stamps_of([path])
     with path.open("rb") as file:
         is_report = file.read(4) == _REPORT
     if path.suffix.lower() == ".ncu-rep" and not is_report:
@@ -107,5 +107,5 @@ def _why_no_table(rows: Rows) -> InputError:
     message = f"{rows.path} holds no launches, only ncu's messages. ncu said: {said}"
     if "No lineinfo" in said:  # the report's other pages are sound
         hint = "Build with -lineinfo, or export with --print-source sass."
-        return NoKernelsInSourceError(f"{message} {hint}", has_templates=False)
+        return NoKernelsError(f"{message} {hint}")
     return InputError(message)

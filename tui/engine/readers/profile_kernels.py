@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tui.engine.counters.profile import DURATION, Launches, Profile, merged
 from tui.engine.errors import InputError
-from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources
+from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources, Unchecked
 from tui.engine.names import base_name, best_named, demangle, name_key, short_name, told_apart
 from tui.engine.occupancy.devices import find_device
 from tui.engine.options import Options
@@ -148,6 +148,7 @@ def kernels_of(
         if code:
             by_symbol[symbol] = code
             kernel = replace(kernel, samples=code.samples, executed=code.executed)
+            kernel = replace(kernel, unchecked=tuple(_holes(kernel, code)))
         kernels.append(_with_launches(kernel, launches) if launches else kernel)
     kernels.sort(key=lambda each: (-(each.time_ns or 0), -(each.sample_count or 0)))
     notes = [f"{path.name}: {profile.caveat}"] if profile and profile.caveat else []
@@ -161,6 +162,13 @@ def kernels_of(
             "no source line. Open the export of --print-source sass with it."
         )
     return told_apart(kernels), tuple(notes)
+
+
+def _holes(kernel: Kernel, code: ProfiledCode) -> Iterator[Unchecked]:
+    if missing := _missing_instructions(code):
+        reason = f"The export lacks {missing:,} or more of its instructions."
+        advice = "Open the export of --print-source sass with it."
+        yield Unchecked("kernel", kernel.name, reason, advice, kernel.input)
 
 
 def _missing_instructions(code: ProfiledCode) -> int:

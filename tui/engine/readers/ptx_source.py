@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.errors import InputError
-from tui.engine.files import Scratch, stamp_of
+from tui.engine.files import Scratch, stamps_of
 from tui.engine.model import Build, Kernel, Report
 from tui.engine.names import told_apart
 from tui.engine.options import Options
@@ -15,7 +15,8 @@ from tui.engine.sass.abi import arch_number
 from tui.engine.sources import SourceFiles
 from tui.engine.toolchain.attempt import CUBIN
 from tui.engine.toolchain.compiler import assemble
-from tui.engine.toolchain.recipe import COMMAND_LINE, OLDEST_ARCH, recipe_for
+from tui.engine.toolchain.recipe import COMMAND_LINE, recipe_for
+from tui.engine.toolchain.targets import OLDEST_ARCH
 from tui.engine.user_files import Limit, text_in
 
 LIMIT = Limit(256 << 20, "PTX")
@@ -36,7 +37,7 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 
 
 def read(path: Path, options: Options) -> Report:
-    stamps = {path: stamp_of(path)}
+    stamps = stamps_of([path])
     kernels, build = assembled(text_in(path, LIMIT), path, options)
     return Report(path, "PTX", told_apart(kernels), build=build, stamps=stamps)
 
@@ -48,7 +49,9 @@ def assembled(text: str, path: Path, options: Options) -> tuple[list[Kernel], Bu
         raise InputError(f"{path} is PTX with no .target line. It may be cut short.")
     if recipe.arch_origin != COMMAND_LINE or arch_number(recipe.arch) == arch_number(target):
         if arch_number(target) >= OLDEST_ARCH:
-            recipe = replace(recipe, arch=target, arch_origin="the file's .target")
+            recipe = replace(
+                recipe, arch=target, arch_origin="the file's .target", virtual_arch=None
+            )
     elif arch_number(recipe.arch) < arch_number(target) or target.endswith("a"):
         raise InputError(f"{path} is PTX for {target}, which cannot be built for {recipe.arch}.")
     settings = tuple(

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tui.engine.files import stamp_of
-from tui.engine.model import Report
+from tui.engine.files import stamps_of
+from tui.engine.model import Report, Unchecked
 from tui.engine.options import Options
 from tui.engine.roofline.recognising import kind_of
 
@@ -14,10 +14,9 @@ def recognise(head: bytes, path: Path) -> bool:
 
 def read(path: Path, options: Options) -> Report:
     """Also takes a folder."""
-    from tui.engine.roofline.reading import open_rooflines
+    from tui.engine.roofline.reading import files_of, open_rooflines
 
-    stamps = {path: stamp_of(path)}
+    stamps = stamps_of([path, *files_of([path])])
     results, failures = open_rooflines([path])
-    return Report(
-        path, "roofline", (), stamps=stamps, failures=tuple(failures), rooflines=tuple(results)
-    )
+    unread = tuple(Unchecked("input", str(path), text, "", str(path)) for text in failures)
+    return Report(path, "roofline", (), stamps=stamps, unchecked=unread, rooflines=tuple(results))

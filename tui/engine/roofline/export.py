@@ -7,11 +7,11 @@ from io import StringIO
 from pathlib import Path
 
 from tui.engine.errors import InputError
+from tui.engine.outputs import Outputs
 from tui.engine.roofline import ert_files, stored, wording
 from tui.engine.roofline.diagrams import Diagram
 from tui.engine.roofline.gables import model_of
 from tui.engine.roofline.model import Roofline
-from tui.engine.user_files import write_for_user
 from tui.engine.words import printable
 
 ENDINGS = {
@@ -35,7 +35,9 @@ def ending_of(path: Path) -> str | None:
     raise InputError(f"{path} is neither a folder nor a name that ends in {', '.join(ENDINGS)}.")
 
 
-def export(path: Path, results: Sequence[Roofline], diagram: Diagram | None) -> list[Path]:
+def export(
+    path: Path, outputs: Outputs, results: Sequence[Roofline], diagram: Diagram | None
+) -> list[Path]:
     ending = ending_of(path)
     contents: dict[Path, str | bytes]
     if ending is None:
@@ -47,7 +49,7 @@ def export(path: Path, results: Sequence[Roofline], diagram: Diagram | None) -> 
     else:
         contents = {path: _content(ending, results, diagram)}
     for place, content in contents.items():
-        write_for_user(place, content)
+        outputs.write(place, content)
     return list(contents)
 
 

@@ -47,6 +47,11 @@ def open_rooflines(paths: Iterable[Path], caches: Mapping[str, int] | None = Non
     return Opened(results, failures)
 
 
+def files_of(paths: Iterable[Path]) -> list[Path]:
+    """Those that opening them reads."""
+    return [file for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
+
+
 def open_kept() -> Opened:
     """The newest of the results that were saved as they were measured."""
     kept = Opened([], [])

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
-from platformdirs import user_data_path
 
 from tui.engine.errors import InputError
-from tui.engine.files import write_atomically
+from tui.engine.outputs import store, store_folder
 from tui.engine.roofline.model import Roofline, Update
 
 FORMAT, VERSION = "gpulens-roofline", 1
@@ -37,7 +36,7 @@ def decoded(text: str, path: Path) -> list[Roofline]:
 
 
 def folder() -> Path:
-    return user_data_path("gpulens") / "rooflines"
+    return store_folder("data") / "rooflines"
 
 
 def _slug(*parts: object) -> str:
@@ -56,7 +55,7 @@ def file_name(result: Roofline) -> str:
 def keep(result: Roofline) -> Path:
     path = folder() / _slug(result.host, result.device) / file_name(result)
     try:
-        write_atomically(path, encoded([result]))
+        store(path, encoded([result]))
     except OSError as error:
         raise InputError(
             f"The result could not be saved in {folder()}: {error.strerror}."

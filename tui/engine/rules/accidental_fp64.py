@@ -48,7 +48,9 @@ def check(subject: Subject) -> Iterator[Observation]:
                 "Most GPUs run those at 1/32 or 1/64 of the float rate, and the largest at half.",
                 "Write the literals with an f, as in 0.5f. The last bits of the result can change.",
                 "warning",
-                remedy=Remedy("float") if statement else None,
+                remedy=Remedy("float", condition="float precision is enough here")
+                if statement
+                else None,
             )
 
 

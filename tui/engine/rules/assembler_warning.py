@@ -56,6 +56,7 @@ def check(subject: Subject) -> Iterator[Observation]:
                 advice,
                 "warning" if pattern else "info",
                 locations=next(iter(places), ()),
+                is_of_kernel=True,
             )
 
 

@@ -7,6 +7,8 @@ from tui.engine.prediction.costs import BANK
 from tui.engine.prediction.patterns import spacing
 from tui.engine.rules.costly import costly
 from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.rules.wording import code_of
+from tui.engine.shared_arrays import is_only_indexed
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -14,9 +16,21 @@ def check(subject: Subject) -> Iterator[Observation]:
         (cost, ideal), prediction = each.figures, each.prediction
         padding = max(each.places[0].access.size, BANK)
         array = each.subscript.name if each.subscript and each.subscript.indices[1:] else None
+        source, location = (
+            subject.source(each.places[0].index),
+            subject.location(each.places[0].index),
+        )
+        remedy, pad = None, f"Pad each row{f' of `{array}`' if array else ''} by {padding} bytes"
+        if array and source and location:
+            if is_only_indexed("\n".join(code_of(source)), array, location.line):
+                remedy = Remedy(
+                    "pad", (array, str(padding)), "no index runs past the end of its row"
+                )
+            else:
+                pad += " and change all that takes its address or size to match"
         advice = (
-            f"Pad each row{f' of `{array}`' * bool(array)} by {padding} bytes, XOR the column with "
-            "the row, or let neighbouring lanes take neighbouring elements."
+            f"{pad}, XOR the column with the row, or let neighbouring lanes take neighbouring "
+            "elements."
         )
         yield Observation(
             [place.index for place in each.places],
@@ -27,7 +41,8 @@ def check(subject: Subject) -> Iterator[Observation]:
             advice,
             # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
             "info" if prediction.conditions else "warning",
-            remedy=Remedy("pad", (array, str(padding))) if array else None,
+            remedy=remedy,
+            array=each.subscript.name if each.subscript else None,
         )
 
 

@@ -10,10 +10,14 @@ from tui.engine.words import capitalised
 
 _READ_ONLY = {"CONSTANT", "CI"}
 _CACHE_HINTS = {"EF", "EL", "EU", "LU", "NA", "CS", "CG"}  # the author chose another path
+_CONDITION = "no other pointer or kernel writes that memory while this one runs"
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program, buffers = subject.program, subject.buffers
+    # After cudaGridDependencySynchronize(), a read-only load may move ahead of the wait.
+    if program.with_opcode("ACQBULK"):
+        return
     plain = [
         place
         for place in buffers.read_only_loads
@@ -33,7 +37,7 @@ def check(subject: Subject) -> Iterator[Observation]:
             "another pointer can change the data. So it cannot use read-only loads "
             "(LDG.CONSTANT), move a load ahead of a store, or keep a value across one.",
             advice := _advice(subject, loads, names),
-            remedy=Remedy("restrict", tuple(re.findall(r"`(\w+)`", names)))
+            remedy=Remedy("restrict", tuple(re.findall(r"`(\w+)`", names)), _CONDITION)
             if "declare `" in advice
             else None,
         )

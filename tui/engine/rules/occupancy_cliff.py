@@ -16,10 +16,11 @@ _MOST_GIVEN_UP = {"registers": 1 / 8, "shared": 1 / 12}
 def check(subject: Subject) -> Iterator[Observation]:
     kernel, program = subject.kernel, subject.program
     uses_shared = any(place.access.space == "shared" for place in program.accesses)
-    is_told = kernel.resources.shared_bytes or (
-        kernel.launch and kernel.launch.dynamic_shared_bytes
+    has_dynamic = kernel.resources.has_dynamic_shared or (
+        uses_shared and not kernel.resources.shared_bytes
     )
-    found = estimate(kernel, None, {}) if is_told or not uses_shared else None
+    is_told = kernel.launch and kernel.launch.dynamic_shared_bytes
+    found = estimate(kernel, None, {}) if is_told or not has_dynamic else None
     step = next_step(found.occupancy) if found and found.occupancy.blocks else None
     if not (found and step) or step.result.warps < _LEAST_GAIN * found.occupancy.warps:
         return
@@ -53,7 +54,8 @@ def check(subject: Subject) -> Iterator[Observation]:
         "a kernel that waits on latency.",
         " ".join(advice),
         loop_depth=0,
-        remedy=Remedy("bound", (bound,)) if registers and not shared else None,
+        remedy=Remedy.bound(bound, now.usage.threads) if registers and not shared else None,
+        is_of_kernel=True,
     )
 
 

@@ -43,6 +43,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         remedy=Remedy("unbound")
         if resources.max_threads and resources.registers_allowed < MOST_REGISTERS
         else None,
+        is_of_kernel=True,
     )
 
 

@@ -29,6 +29,8 @@ class Observation:
     loop_depth: int | None = None  # when it is not that of the deepest instruction
     locations: tuple[Location, ...] = ()  # when it is of something that left no instruction
     remedy: Remedy | None = None
+    is_of_kernel: bool = False  # as a whole, so that its line is only where it shows most
+    array: str | None = None  # in shared memory, which machine code does not name
 
 
 @dataclass(frozen=True)

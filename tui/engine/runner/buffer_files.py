@@ -7,8 +7,8 @@ import numpy as np
 
 from tui.engine.devices.launching import Array
 from tui.engine.errors import InputError
+from tui.engine.outputs import Outputs
 from tui.engine.runner.element_types import is_float
-from tui.engine.user_files import write_for_user
 
 _NOT_FINITE = (255, 0, 255)
 
@@ -44,7 +44,7 @@ def _levels(values: Array) -> Array:
     return np.where(is_finite[..., None], grey[..., None], _NOT_FINITE).astype(np.uint8)
 
 
-def write_buffer(values: Array, path: Path) -> None:
+def write_buffer(values: Array, path: Path, outputs: Outputs) -> None:
     content = BytesIO()
     if path.suffix.lower() == ".npy":  # which has no bfloat16
         np.save(content, values.astype(np.float32) if values.dtype.kind == "V" else values)
@@ -54,7 +54,7 @@ def write_buffer(values: Array, path: Path) -> None:
         Image.fromarray(_levels(values)).save(content, "PNG")
     else:
         raise InputError(f"{path} does not end in .npy or .png.")
-    write_for_user(path, content.getvalue())
+    outputs.write(path, content.getvalue())
 
 
 def summary(name: str, values: Array) -> str:

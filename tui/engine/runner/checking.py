@@ -1,5 +1,6 @@
 """A case's checks, held against the buffers that a launch left."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -46,9 +47,20 @@ class Checker:
                 values = self._worked_out(check.expect)
             else:
                 values = _literal(check)
+            if self._expects_only_nans(check, values):
+                raise InputError(
+                    f"Every value expected of `{check.buffer}` is NaN, as a wrong kernel's may be "
+                    "too. Choose inputs for which the result is a number."
+                )
             is_whole = check.index is not None and values.size > 1 and check.kernel is None
             self._expected[number] = _at(values, check) if is_whole else values
         return self._expected[number]
+
+    def _expects_only_nans(self, check: Check, values: Array) -> bool:
+        """Other than by saying so, as `expect = nan` does."""
+        names = names_in(check.expect) if isinstance(check.expect, str) else ()
+        is_literal = check.expect is not None and self.plan.before.keys().isdisjoint(names)
+        return not is_literal and values.size > 0 and bool(np.isnan(widened(values)).all())
 
     def _worked_out(self, text: str) -> Array:
         """An output starts as NaNs, and any wrong kernel that read them would agree with these."""
@@ -106,7 +118,14 @@ class Checker:
 
     @cached_property
     def _unchecked(self) -> list[str]:
-        named = {word for each in self.plan.case.checks for word in names_in(each.buffer)}
+        """The buffers whose values no check pins down, as a bound or one element does not."""
+        named = {
+            word
+            for check in self.plan.case.checks
+            if check.plugin or (check.is_comparison and check.relation == "equal")
+            if check.index is None and not re.search(r"\[[\d\s,-]+\]", check.buffer)
+            for word in names_in(check.buffer)
+        }
         return [name for name in self.plan.before if name not in named]
 
     def difference(self, one: Buffers, other: Buffers, of_checked: bool) -> str:

@@ -8,27 +8,29 @@ from functools import cached_property
 from math import prod
 from pathlib import Path
 
+from msgspec.structs import replace as replace_keys
+
 from tui.engine import cache
 from tui.engine.declarations import Declared, declared_in
 from tui.engine.devices.cuda import Gpu, installed_driver
 from tui.engine.devices.gpu_launcher import BLOCK_TABLE
-from tui.engine.errors import InputError, NoKernelsInSourceError
+from tui.engine.errors import InputError
 from tui.engine.model import Kernel, Report
 from tui.engine.names import base_name, best_named, name_key, short_name
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
 from tui.engine.occupancy.devices import capability_of
 from tui.engine.occupancy.wording import percent
-from tui.engine.options import Options, parse_arch
+from tui.engine.options import FlagLayer, Options, define_flag, parse_arch
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.readers.formats import read_file
 from tui.engine.runner.planning import Plan, defines_of
-from tui.engine.runner.spec import Case, Setting, Spec
+from tui.engine.runner.spec import Amounts, Case, Setting, Spec
 from tui.engine.sass.abi import arch_number
-from tui.engine.toolchain.flags import Setting as Flag
-from tui.engine.toolchain.flags import parse_flags
-from tui.engine.toolchain.includes import Unit, without_comments
-from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe, recipe_for
+from tui.engine.toolchain.includes import without_comments
+from tui.engine.toolchain.nvcc_flags import parse_flags
+from tui.engine.toolchain.recipe import Recipe, recipe_for
 from tui.engine.toolchain.runnable import cubin_of, needs_rebuilding
+from tui.engine.toolchain.targets import OLDEST_ARCH, targets_in
 from tui.engine.words import listed, shortened
 
 # The hardware starts blocks roughly in the order of their indices, so each takes another's.
@@ -52,24 +54,40 @@ def kernel_name(case: Case) -> str:
     return case.kernel + f"<{', '.join(map(_in_cpp, values))}>" * bool(values)
 
 
-def flags_of(spec: Spec, case: Case) -> list[Flag]:
+def _layer_of(spec: Spec, case: Case) -> FlagLayer:
     try:
         words = [word for text in case.flags for word in shlex.split(text)]
     except ValueError as error:
         raise InputError(f"flags cannot be read: {error}.") from error
-    return list(parse_flags(words, spec.name, spec.path.parent.absolute()))
+    words += [f"-I{spec.beside(each).absolute()}" for each in case.includes]
+    for name, value in defines_of(case).items():
+        words.append(define_flag(f"{name}={int(value) if isinstance(value, bool) else value}"))
+    return FlagLayer(tuple(words), spec.path.name, spec.path.parent.absolute())
+
+
+def as_asked(case: Case, given: Options) -> Case:
+    """The command line wins, also where an expression or a sweep uses one of its macros."""
+    defines, tune = dict(defines_of(case)), case.tune
+    tuned = dict(tune.defines)
+    for flag in parse_flags(given.flags, "", Path.cwd()):
+        name, equals, text = (flag.value or "").partition("=")
+        if flag.name == "--define-macro" and not flag.ignored_because:
+            value: Setting = text if equals else 1
+            defines |= {name: value} if name in defines else {}
+            tuned |= {name: [value]} if name in tuned else {}
+    block: Amounts | None = [*given.block] if given.block else None
+    tune = replace_keys(tune, defines=tuned, block=[block] if block and tune.block else tune.block)
+    return replace_keys(case, defines=defines, block=block or case.block, tune=tune)
 
 
 def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) -> Options:
-    """The spec's flags come last, and so hold over the command line's."""
-    name, macros = kernel_name(case), defines_of(case).items()
-    flags = [each.text for each in flags_of(spec, case)]
-    flags += [f"-I{spec.beside(each).absolute()}" for each in case.includes]
-    flags += [f"-D{key}={int(e) if isinstance(e, bool) else e}" for key, e in macros]
-    arch = given.arch or (parse_arch(case.arch) if case.arch else None)
+    name, arch = kernel_name(case), given.arch
+    if case.arch and not (arch or targets_in(parse_flags(given.flags, "", Path.cwd()))):
+        arch = parse_arch(case.arch)
     if gpu and arch_number(arch) != arch_number(gpu.arch):
         arch = f"sm_{max(arch_number(gpu.arch), OLDEST_ARCH)}"
-    return Options(arch, (*given.flags, *flags), (name,) * ("<" in name))
+    layers = (_layer_of(spec, case), *given.layers)
+    return Options(arch, given.flags, (name,) if "<" in name else (), layers=layers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +111,8 @@ class Compiled:
     @cached_property
     def code(self) -> str:
         """The source and its own headers, without comments. Empty for what is compiled."""
-        texts = Unit(self.recipe).texts.values() if self.report.kind == "source" else ()
-        return without_comments("\n".join(texts))
+        sources = (self.kernel.code.source(str(path)) for path in self.report.sources)
+        return without_comments("\n".join(line for each in sources if each for line in each.lines))
 
     def image_for(self, gpu: Gpu) -> bytes:
         version = installed_driver().cuda_version or ""
@@ -122,12 +140,13 @@ def with_reordered_blocks(options: Options) -> Options:
 
 
 def report_for(path: Path, case: Case, options: Options) -> Report:
-    try:
-        return read_file(path, options)
-    except NoKernelsInSourceError as error:
-        name = kernel_name(case)
-        hint = f" Give `{name}` its values with template = [...]." * error.has_templates
-        raise InputError(f"{path} has no kernel `{name}`.{hint}") from error
+    """Its error, if it has one, is in it."""
+    report = read_file(path, options)
+    if report.kernels or report.error:
+        return report
+    has_templates = any(each.template_parameters for each in report.definitions)
+    hint = f" Give `{kernel_name(case)}` its values with template = [...]." if has_templates else ""
+    return replace(report, error=InputError(f"{path} has no kernel `{kernel_name(case)}`.{hint}"))
 
 
 def _instantiated(report: Report, name: str, options: Options) -> list[Kernel]:

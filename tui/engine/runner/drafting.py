@@ -17,7 +17,8 @@ from tui.engine.options import Options
 from tui.engine.runner.compiling import Compiled
 from tui.engine.runner.declared_types import Member, members_of, variable_type
 from tui.engine.runner.element_types import cuda_type, is_float
-from tui.engine.toolchain.flags import FOLDERS, parse_flags
+from tui.engine.toolchain.flags import FOLDERS, PRE_INCLUDE
+from tui.engine.toolchain.nvcc_flags import parse_flags
 
 _SIDE, _COUNT = 32, 1024  # so that a square, and a line, both fit a buffer
 _MOST_DEPTH = 8  # of structs in structs
@@ -90,9 +91,10 @@ def _kernel_lines(name: str, code: str) -> list[str]:
 def _flag_lines(options: Options, folder: Path) -> list[str]:
     flags = []
     for each in parse_flags(options.flags, "", Path.cwd()):
-        if each.name in (*FOLDERS, "--pre-include") and each.value:
+        if each.name in (*FOLDERS, PRE_INCLUDE) and each.value and os.path.isabs(each.value):  # noqa: PTH117
             each = replace(each, value=os.path.relpath(each.value, folder.absolute()))
-        flags.append(_quoted(shlex.quote(each.text)))
+        if not each.ignored_because:
+            flags.append(_quoted(shlex.quote(each.text)))
     return [f"flags = [{', '.join(flags)}]"] * bool(flags)
 
 

@@ -7,18 +7,17 @@ from pathlib import Path
 
 from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
-from tui.engine.files import Stamp, stamp_of
+from tui.engine.files import Glob, Stamp, Stamps, stamp_of
 from tui.engine.model import Report
-from tui.engine.readers import run_spec
 from tui.engine.runner.spec import Spec
-from tui.engine.runner.spec_files import read_spec
+from tui.engine.runner.spec_files import is_meant_as_spec, read_spec
 
 _MOST_LOOKED_AT = 500  # files in a folder
 
 
 def specs_for(
     files: Iterable[Report], others: Iterable[Path]
-) -> tuple[list[Spec | InputError], dict[Path, Stamp]]:
+) -> tuple[list[Spec | InputError], Stamps]:
     """Those opened or named, and those beside an open source that launch it. With their stamps."""
     reports = list(files)
     named = [*(each.spec for each in reports if each.spec), *others]
@@ -29,7 +28,7 @@ def specs_for(
         for path in sorted(islice(folder.glob("*.toml"), _MOST_LOOKED_AT))
     )
     found: list[Spec | InputError] = []
-    stamps: dict[Path, Stamp] = {}
+    stamps: dict[Path | Glob, Stamp] = {}
     for path, is_named in (*((each, True) for each in named), *((each, False) for each in beside)):
         if path.resolve() in stamps:
             continue
@@ -38,7 +37,7 @@ def specs_for(
         with suppress(InputError):
             head = head_of(path)
         try:
-            if is_named or run_spec.recognise(head, path):
+            if is_named or is_meant_as_spec(path):
                 spec = read_spec(path)
                 is_wanted = is_named or any(
                     spec.beside(e.source).resolve() in sources for e in spec.cases

@@ -114,6 +114,11 @@ def converted(document: Table, path: Path, source: Path | None) -> tuple[Table, 
     return spec, list(dict.fromkeys(notes))
 
 
+def has_inert_checks(document: Table) -> list[bool]:
+    """For each case of a file that has been converted, and so is known to be sound."""
+    return [bool(case.get("expected_outputs")) for case in document.get("test_cases") or ()]
+
+
 def bound(args: Sequence[Arg], parameters: Sequence[Declared]) -> list[Arg]:
     """Metal numbers buffers and textures apart, and a kernel need not take all that are bound."""
     waiting = {

@@ -13,6 +13,11 @@ from tui.engine.words import printable
 
 HOST, GPU, EMULATOR = "host", "GPU", "emulator (on the CPU, so not the kernel's time)"
 LEVELS: tuple[Level, ...] = get_args(Level)
+LOG_START = "# gpulens log\n"
+TRACE_START = (
+    '{"traceEvents": [{"pid": 1, "ph": "M", "name": "process_name", "tid": 1, '
+    '"args": {"name": "gpulens"}}'
+)
 
 
 class Span(NamedTuple):
@@ -71,7 +76,8 @@ class Journal:
             return f"{moment.isoformat(' ', 'milliseconds')} " * with_times
 
         kept = (each for each in self.lines if LEVELS.index(each.level) <= LEVELS.index(level))
-        return "".join(f"{stamp(e)}{e.level.upper():<7} {printable(e.text)}\n" for e in kept)
+        lines = (f"{stamp(e)}{e.level.upper():<7} {printable(e.text)}\n" for e in kept)
+        return LOG_START + "".join(lines)
 
     def trace(self) -> str:
         """In Chrome's format, whose times are microseconds."""

@@ -52,7 +52,7 @@ def entries_in(path: Path) -> list[list[int]]:
         ):
             # Words above the first numbers are a heading.
             why = "Write up to four whole numbers: x, y, z and a count."
-            raise InputError(f"{path}:{number}: '{line[:40]}' is not a block. {why}")
+            raise InputError(f"{path}:{number}: this line is not a block. {why}")
     if not entries:
         raise InputError(f"{path} lists no blocks.")
     return entries

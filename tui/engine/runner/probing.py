@@ -75,7 +75,9 @@ def profiled(session: Session, spec: Spec, case: Case, show: Callable[[str], Non
     """Returns the file to open."""
     command, _ = _program(session, spec, case, scratch := Scratch())
     try:
-        return profile(Request(command, usual_stem(case.name), "full", count=1), show)
+        return profile(
+            Request(command, usual_stem(case.name), "full", count=1), show
+        ).require_path()
     finally:
         del scratch
 

@@ -6,13 +6,15 @@ from html import escape
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from tui.engine.describe import unchecked_lines
 from tui.engine.runner import wording
 from tui.engine.runner.result import Result
 from tui.engine.words import printable
 
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
-_HEAD = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>gpulens test</title><style>
+JUNIT_START = "<?xml version='1.0' encoding='utf-8'?>\n<testsuites name=\"gpulens\""
+HTML_START = '<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>gpulens test</title>'
+_STYLE = """<style>
 :root { color-scheme: light dark } body { font: 15px system-ui, sans-serif; margin: 2em }
 table { border-collapse: collapse } tr { border-top: 1px solid #8886 } small { opacity: .75 }
 td, th { padding: .4em .8em; text-align: left; vertical-align: top }
@@ -25,25 +27,29 @@ def _text(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
 
+def _tag(result: Result) -> str | None:
+    """CI takes `skipped` for a success, which only a skip that was asked for is."""
+    return "error" if result.unchecked and result.outcome != "fail" else _TAGS.get(result.outcome)
+
+
 def _counts(results: Sequence[Result]) -> dict[str, str]:
-    kinds = {"failures": "fail", "errors": "error", "skipped": "skip"}
-    counts = {name: str(sum(e.outcome == kind for e in results)) for name, kind in kinds.items()}
+    tags = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+    counts = {name: str(sum(_tag(e) == tag for e in results)) for name, tag in tags.items()}
     return {"tests": str(len(results)), **counts, "time": f"{sum(e.wall_s for e in results):.3f}"}
 
 
 def junit(results: Sequence[Result]) -> bytes:
     """Its times are the host's, for all of a case, as in any other suite."""
-    root = Element("testsuites", _counts(results))
+    root = Element("testsuites", {"name": "gpulens", **_counts(results)})
     for spec, group in groupby(results, lambda each: each.spec):
         own = list(group)
         suite = SubElement(root, "testsuite", {"name": _text(spec.name), **_counts(own)})
         for each in own:
             names = {"name": _text(each.case.name), "classname": _text(spec.name)}
             case = SubElement(suite, "testcase", {**names, "time": f"{each.wall_s:.3f}"})
-            if each.outcome in _TAGS:
-                SubElement(case, _TAGS[each.outcome], message=_text(each.message)).text = _text(
-                    each.message
-                )
+            if tag := _tag(each):
+                element = SubElement(case, tag, message=_text(each.message))
+                element.text = _text("\n".join(unchecked_lines(each.unchecked)) or each.message)
             lines = [
                 wording.device(each),
                 *(": ".join(e) for e in wording.facts(each)),
@@ -59,7 +65,7 @@ def html(results: Sequence[Result]) -> str:
     def safe(text: str) -> str:
         return escape(printable(text))
 
-    parts = [_HEAD, f"<h1>{wording.tally(results)}</h1>"]
+    parts = [HTML_START + _STYLE, f"<h1>{wording.tally(results)}</h1>"]
     for spec, group in groupby(results, lambda each: each.spec):
         own = list(group)
         parts.append(f"<h2>{safe(spec.name)}</h2><p>{safe(wording.device(own[0]))}</p><table>")

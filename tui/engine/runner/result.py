@@ -8,7 +8,8 @@ from typing import Literal
 from tui.engine.devices.gpu_launcher import Transfers
 from tui.engine.devices.launching import Buffers, Shape
 from tui.engine.devices.nvml import Reading
-from tui.engine.model import Kernel, Location
+from tui.engine.files import Stamps
+from tui.engine.model import Kernel, Location, Unchecked
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.roofline.model import Roofline, spread_of
 from tui.engine.roofline.placing import Placed
@@ -54,6 +55,8 @@ class Result:
     message: str = ""
     location: Location | None = None
     notes: list[str] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    stamps: Stamps = field(default_factory=dict)  # of the files that it rests on
     kernel: Kernel | None = None
     occupancy: Occupancy | None = None
     shape: Shape | None = None
@@ -69,6 +72,11 @@ class Result:
     wall_s: float = 0
     journal: Journal | None = None  # its own part of the session's
     summaries: Sequence[str] = ()
+
+    def end_unchecked(self, outcome: Outcome, reason: str, advice: str = "") -> None:
+        self.outcome, self.message = outcome, f"{reason} {advice}".strip()
+        gap = Unchecked("case", self.case.name, reason, advice, str(self.spec.path), self.location)
+        self.unchecked.append(gap)
 
     def summarise(self) -> None:
         self.summaries = [summary(name, values) for name, values in self.after.items()]

@@ -7,11 +7,14 @@ import numpy as np
 
 from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.launching import Buffers, ThreadOrder
-from tui.engine.errors import CompileError, InputError, MissingToolError
+from tui.engine.errors import CompileError, InputError, MissingToolError, describe_os_error
+from tui.engine.files import stamps_of
+from tui.engine.model import Unchecked
+from tui.engine.roofline.choosing import why_no_gpu
 from tui.engine.roofline.quantities import parse_quantity, spelled_bytes
 from tui.engine.runner.checking import Checker, is_as_rounding
 from tui.engine.runner.comparing import Comparison, Tolerance, same_bits, spelled_index
-from tui.engine.runner.compiling import broken_budgets, flags_of, why_it_cannot_launch
+from tui.engine.runner.compiling import as_asked, broken_budgets, why_it_cannot_launch
 from tui.engine.runner.filling import unwritten
 from tui.engine.runner.fitting import check_arguments
 from tui.engine.runner.journal import LEVELS
@@ -41,7 +44,7 @@ _AT = {
 
 def run_case(session: Session, spec: Spec, case: Case) -> Result:
     """Whatever the case does comes back as its outcome. Only a missing tool is raised."""
-    run, began_s = _Run(session, Plan(spec, case)), session.journal.now_s
+    run, began_s = _Run(session, Plan(spec, as_asked(case, session.options))), session.journal.now_s
     result, mark = run.result, session.journal.mark
     try:
         with session.journal.span(case.name):
@@ -51,12 +54,17 @@ def run_case(session: Session, spec: Spec, case: Case) -> Result:
     except Failure as failure:
         result.outcome, result.message, result.location = "fail", str(failure), failure.location
     except NotEmulatedError as error:
-        result.outcome, result.message = "skip", str(error)
-    except (InputError, MemoryError) as error:
+        result.end_unchecked("skip", str(error), "Run it on a GPU, or give the case a `skip`.")
+    except (InputError, MemoryError, OSError) as error:
         session.end_worker()
-        result.outcome, result.message = "error", str(error) or "The host is out of memory."
         if isinstance(error, CompileError) and error.diagnostics:
             result.location = error.diagnostics[0].location
+        result.stamps = {**result.stamps, **getattr(error, "stamps", {})}
+        reason = describe_os_error(error) if isinstance(error, OSError) else str(error)
+        result.end_unchecked("error", reason or "The host is out of memory.")
+    if result.outcome == "pass" and result.unchecked:
+        gaps = (f"{each.reason} {each.advice}" for each in result.unchecked)
+        result.outcome, result.message = "skip", " ".join([result.message, *gaps])
     result.wall_s = session.journal.now_s - began_s
     run.say("error" if result.is_bad else "info", f"{result.outcome}: {result.message}")
     result.journal = session.journal.since(mark)
@@ -66,8 +74,12 @@ def run_case(session: Session, spec: Spec, case: Case) -> Result:
 class _Run:
     def __init__(self, session: Session, plan: Plan) -> None:
         self._session, self._plan, self._case = session, plan, plan.case
-        name = session.gpu.name if session.gpu else ""
-        self.result = Result(plan.spec, plan.case, session.device, name)
+        self.result = session.blank_result(plan.spec, plan.case)
+        self.result.stamps = stamps_of(plan.spec.files_of(plan.case))
+
+    def _leave_unchecked(self, reason: str, advice: str) -> None:
+        gap = Unchecked("check", self._case.name, reason, advice, str(self._plan.spec.path))
+        self.result.unchecked.append(gap)
 
     def say(self, level: Level, text: str) -> None:
         self._session.journal.say(level, f"{self._case.name}: {text}")
@@ -86,8 +98,14 @@ class _Run:
         with self._session.journal.span("compile"):
             built = self._session.compiled(self._plan.spec, case)
         plan = self._session.planned(self._plan.spec, case)
-        for flag in (each for each in flags_of(plan.spec, case) if each.ignored_because):
-            self.say("warning", f"The flag {flag.text} is ignored, as {flag.ignored_because}.")
+        result, build = self.result, built.report.build
+        result.stamps = {**built.report.stamps, **result.stamps}
+        for flag in build.flags if build else ():
+            if flag.ignored_because and flag.origin == plan.spec.path.name:
+                self.say("warning", f"The flag {flag.text} is ignored, as {flag.ignored_because}.")
+        # Any other target is not what this case is about, but other code than ships is.
+        gaps = (each for each in built.report.unchecked if each.kind in ("flag", "function"))
+        result.unchecked += [each for each in gaps if each not in result.unchecked]
         for doubt in check_arguments(built, plan.arguments) if plan.case.is_launched else ():
             self.say("warning", doubt)
         return Launches(self._session, plan, built)
@@ -123,6 +141,9 @@ class _Run:
                 f"{each.name}: {each.binding}, {each.values.dtype} {list(each.values.shape)}",
             )
         after = self._checked_launch(launches)
+        if case.name in plan.spec.with_inert_checks:
+            reason = "Its expected_outputs are not compared, here or by gpumkat."
+            self._leave_unchecked(reason, "Write them as assertions.")
         result.message = (
             f"{counted(len(case.checks), 'check')} passed."
             if case.checks
@@ -149,7 +170,8 @@ class _Run:
                 raise NotEmulatedError(doubt) from failure
             raise
         if launches.undefined:
-            self.say("warning", launches.undefined)
+            advice = "Write the cast out, or run it on a GPU."
+            self._leave_unchecked(launches.undefined, advice)
         return after
 
     def _memory_budgets(self) -> Iterator[str]:
@@ -224,7 +246,10 @@ class _Run:
                 if not failure.is_timeout:
                     raise Failure(f"A race: only {how}. {failure}", failure.location) from failure
                 # GPUs do start blocks in order, and some kernels wait for earlier ones.
-                self.say("warning", f"It did not end {how}, so races were not looked for there.")
+                advice = "If its blocks wait for earlier ones by design, set races = false."
+                self._leave_unchecked(
+                    f"It did not end {how}, so races were not looked for.", advice
+                )
 
     def _races(self, launches: Launches, after: Buffers, has_failed: bool) -> Iterator[str]:
         """Launches that all pass their checks agree well enough, however they differ."""
@@ -240,10 +265,7 @@ class _Run:
             elif complaints and not has_failed:
                 yield f"It passes, but fails {how}. {complaints[0]}{hint}"
             elif found := difference(other, False):
-                if not self._case.checks:
-                    yield f"{start} {found}. If that is meant, set races = false."
-                elif not any(" that no check is of " in each for each in self.result.notes):
-                    self.say("warning", f"A buffer that no check is of changes {how}: {found}.")
+                yield f"{start} {found}. If that is meant, set races = false."
             if self._case.deterministic:
                 name = next(e for e in after if not same_bits(after[e], other[e]).all())
                 place = int(np.argmin(same_bits(after[name], other[name])))
@@ -274,11 +296,13 @@ class _Run:
 
     def _note_what_needs_a_gpu(self) -> None:
         case, imitate = self._case, self._case.imitate
-        if case.max_time_ms and not (case.checks or case.has_budgets or case.deterministic):
-            raise NotEmulatedError(
-                "Its only check is of time, which the emulator does not measure."
-            )
-        if case.max_time_ms:
+        if case.max_time_ms and not self._session.waives_time:
+            advice = "Run it on a GPU, or waive time limits with --device emulator."
+            self._leave_unchecked(f"Its time limit needs a GPU. {why_no_gpu()}", advice)
+        elif case.max_time_ms and not (case.checks or case.has_budgets or case.deterministic):
+            self.result.outcome = "skip"
+            self.result.message = "Its only check is of time, which the emulator does not measure."
+        elif case.max_time_ms:
             self.say("warning", "Its time limit was not checked, as the emulator measures no time.")
         if imitate.sms or imitate.blocks_per_sm or imitate.clock or imitate.bandwidth:
             self.say(

@@ -12,9 +12,11 @@ from tui.engine.devices.cuda import Gpu, use_of
 from tui.engine.devices.emulator import NotEmulatedError, building
 from tui.engine.devices.emulator.launcher import EmulatedLauncher
 from tui.engine.devices.gpu_launcher import GpuLauncher
-from tui.engine.errors import CompileError, InputError
+from tui.engine.errors import InputError
+from tui.engine.files import files_in
 from tui.engine.model import Report
 from tui.engine.options import Options
+from tui.engine.outputs import Outputs
 from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
 from tui.engine.roofline.settings import parse_share
 from tui.engine.runner import gpumkat
@@ -31,7 +33,7 @@ from tui.engine.runner.journal import Journal
 from tui.engine.runner.planning import Plan
 from tui.engine.runner.result import EMULATOR, Result
 from tui.engine.runner.spec import Case, Spec, Stage
-from tui.engine.user_files import write_for_user
+from tui.engine.runner.spec_outputs import check_outputs, inputs_of
 from tui.engine.worker import Worker, worker
 
 Moment = Stage | Literal["message"]
@@ -51,12 +53,14 @@ def choose_gpu(text: str | None) -> Gpu | None:
 
 
 class Session:
-    def __init__(self, gpu: Gpu | None, options: Options, pause: Pause | None = None) -> None:
-        self.gpu, self.options, self.journal = gpu, options, Journal()
+    def __init__(self, device: str | None, options: Options, pause: Pause | None = None) -> None:
+        self.gpu = gpu = choose_gpu(device)
+        self.options, self.journal = options, Journal()
+        self.waives_time = gpu is None and device is not None  # the user chose the emulator
         self.pause: Pause = pause or (lambda moment, text, result: None)
         self.use = use_of([gpu])[0] if gpu else None  # before our own process counts
         self.stage = ""  # goes before each word of progress
-        self._reports: dict[tuple[Path, Options], Report | CompileError] = {}
+        self._reports: dict[tuple[Path, Options], Report] = {}
         self._not_whole: list[Report] = []  # the emulator cannot build all their kernels
         self._images: dict[object, bytes | str] = {}
         self._stack = ExitStack()
@@ -73,17 +77,17 @@ class Session:
     def device(self) -> str:
         return self.gpu.address if self.gpu else EMULATOR
 
+    def blank_result(self, spec: Spec, case: Case) -> Result:
+        return Result(spec, case, self.device, self.gpu.name if self.gpu else "")
+
     def compiled(self, spec: Spec, case: Case) -> Compiled:
         path, options = spec.beside(case.source), options_for(spec, case, self.options, self.gpu)
         if self.gpu and case.order != "linear":
             options = with_reordered_blocks(options)
         if (path, options) not in self._reports:
-            try:
-                self._reports[path, options] = report_for(path, case, options)
-            except CompileError as error:  # or every case would compile it again
-                self._reports[path, options] = error
-        if isinstance(report := self._reports[path, options], CompileError):
-            raise report
+            self._reports[path, options] = report_for(path, case, options)
+        if (report := self._reports[path, options]).error:
+            raise report.error
         if self.gpu and case.order != "linear" and report.kind != "source":
             raise InputError(f"Another order of blocks needs source, and {path.name} is compiled.")
         return Compiled(kernel_in(report, case, options), report, options)
@@ -127,16 +131,22 @@ class Session:
             self._worker, self._sms = self._stack.enter_context(worker("the kernel", make)), sms
         return self._worker
 
+    def outputs(self, specs: Iterable[Spec]) -> Outputs:
+        """Which spares the specs' files, and every one that a compiler has read."""
+        read = (file for report in list(self._reports.values()) for file in files_in(report.stamps))
+        return Outputs([*inputs_of(specs), *read])
+
     def write_files(self, cases: Iterable[tuple[Spec, Case]]) -> None:
         """The logs and traces that their specs ask for."""
-        for spec, debug in {
-            (spec, e.debug.log, e.debug.trace): (spec, e.debug) for spec, e in cases
-        }.values():
-            if debug.log:
+        wanted = {(spec, case.debug.log, case.debug.trace): case.debug for spec, case in cases}
+        for (spec, log, trace), debug in wanted.items():
+            if log or trace:
+                check_outputs(spec)
+            if log:
                 text = self.journal.log(debug.log_level, debug.log_timestamps)
-                write_for_user(spec.beside(debug.log), text)
-            if debug.trace:
-                write_for_user(spec.beside(debug.trace), self.journal.trace())
+                self.outputs([spec]).write(spec.beside(log), text)
+            if trace:
+                self.outputs([spec]).write(spec.beside(trace), self.journal.trace())
 
     def end_worker(self) -> None:
         """After a fault or a hang, nothing in it can be trusted."""

@@ -1,5 +1,6 @@
 """A spec's keys. These classes are its stored form too, so a key can only be added."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +9,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from tui.engine.devices.launching import Edge
+from tui.engine.files import Stamp, real_path
 
 VERSION = 1
 Amount = int | str  # text is an expression
@@ -169,7 +171,29 @@ class Spec:
     report: str | None = None
     notes: tuple[str, ...] = ()
     is_gpumkats: bool = False
+    stamp: Stamp = None
+    with_inert_checks: tuple[str, ...] = ()  # the cases that have gpumkat's expected_outputs
+
+    @property
+    def identity(self) -> tuple[Path, Stamp]:
+        """What the user agrees to in running it. Once it is edited, it is another spec."""
+        return real_path(self.path), self.stamp
+
+    def files_of(self, case: Case) -> list[Path]:
+        """All that it may read, but for headers. Words such as `zeros` come as paths too."""
+        names: list[object] = [case.source, case.order, *(arg.fill for arg in case.leaves)]
+        names += (check.file for check in case.checks)
+        names += (check.kernel for check in case.checks if isinstance(check.kernel, dict))
+        return [self.beside(name) for name in dict.fromkeys(_texts_in(names))]
 
     def beside(self, name: str) -> Path:
         """Paths in a spec are from its own folder."""
         return self.path.parent / name
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)

@@ -7,13 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 import tomli
 
+from tui.engine.discovery import head_of
 from tui.engine.errors import InputError
+from tui.engine.files import stamp_of
 from tui.engine.runner import gpumkat
 from tui.engine.runner.spec import VERSION, Arg, Case, Check, Debug, Imitation, Spec, Suite, Tune
 from tui.engine.user_files import Limit, text_in
@@ -30,35 +33,55 @@ _PARTS = {
 }
 _MERGED = ("defines", "template", "imitate", "debug")
 _WORDS = ("type", "bind", "filter", "edge", "read", "relation", "cache", "break_on", "log_level")
-_SOURCES = (".toml", ".cu", ".cuh", ".h", ".hpp", ".cpp", ".ptx", ".cubin", ".npy", ".py")
+_TELLING_KEYS = (
+    *("source", "kernel", "cases", "metallib_path"),
+    *("args", "checks", "block", "grid", "threads", "function_name", "test_cases"),
+    *("max_registers", "max_spill_bytes", "min_occupancy"),
+)
+_KEY = re.compile(r'(?:^\W*?|[{,]\s*)"?(\w+)"?\s*(?:[=:]|\]\])', re.MULTILINE)
 _TOO_DEEP = f"it is nested over {_MOST_DEPTH} deep."
 
 
 def read_spec(path: Path, source: Path | None = None) -> Spec:
     """`source` stands in for the file's own, as it must for a gpumkat file's Metal library."""
-    text = text_in(path, LIMIT)
+    stamp, text = stamp_of(path), text_in(path, LIMIT)
     try:
         document = _parsed(text, text.lstrip().startswith("{") or path.suffix.lower() == ".json")
-        notes: list[str] = []
+        notes, are_inert = list[str](), list[bool]()
         if is_gpumkats := gpumkat.is_gpumkats(document):
-            document, notes = gpumkat.converted(document, path, source)
+            converted, notes = gpumkat.converted(document, path, source)
+            document, are_inert = converted, gpumkat.has_inert_checks(document)
         document = _lowered(document, "")
         if source:
-            document["source"] = str(source.absolute())
+            for table in (document, *_listed(document.get("cases"))):
+                if isinstance(table, dict):
+                    table["source"] = str(source.absolute())
         spec, notes = _spec(path, document), [f"{path.name}: {e}" for e in notes]
-        for case in spec.cases:
-            for name in filter(None, (spec.report, case.debug.log, case.debug.trace)):
-                check_output(spec.beside(name), (path, spec.beside(case.source)))
-        return replace(spec, notes=tuple(notes), is_gpumkats=is_gpumkats)
+        inert = tuple(case.name for case in compress(spec.cases, are_inert))
+        spec = replace(spec, with_inert_checks=inert)
+        return replace(spec, notes=tuple(notes), is_gpumkats=is_gpumkats, stamp=stamp)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """`--junit a.toml b.toml` is an easy slip, and a spec can come from anywhere."""
-    is_source = path.suffix.lower() in _SOURCES
-    if is_source or (path.exists() and any(e.exists() and path.samefile(e) for e in inputs)):
-        raise InputError(f"{path} looks like an input, so is not written to. Choose another name.")
+def is_meant_as_spec(path: Path) -> bool:
+    """For a folder's files. One that is misspelt or damaged is a spec all the same."""
+    if path.suffix.lower() not in (".toml", ".json") or path.name.startswith("."):
+        return False
+    try:
+        head = head_of(path)
+    except InputError:
+        return path.suffix.lower() == ".toml"
+    try:
+        document = _parsed(text_in(path, LIMIT), path.suffix.lower() == ".json")
+    except InputError:
+        text = head.replace(b"\0", b"").decode(errors="replace")
+        keys = {key.lower() for key in _KEY.findall(text)}
+        return not keys.isdisjoint(_TELLING_KEYS[:4]) and len(keys.intersection(_TELLING_KEYS)) > 1
+    keys = {key.lower() for key in document}
+    cases = (case for key in document if key.lower() == "cases" for case in _listed(document[key]))
+    keys.update(key.lower() for case in cases if isinstance(case, dict) for key in case)
+    return gpumkat.is_gpumkats(document) or len(keys.intersection(_TELLING_KEYS)) > 1
 
 
 def _parsed(text: str, is_json: bool) -> dict[str, Any]:

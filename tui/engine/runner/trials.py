@@ -1,16 +1,19 @@
 """What came of each combination of a sweep, and the file that lets it be resumed."""
 
 import hashlib
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 from math import inf
 from pathlib import Path
 from typing import Any, Literal, get_args
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
-from platformdirs import user_state_path
 
 from tui.engine.errors import InputError
-from tui.engine.files import stamp_of
+from tui.engine.files import Glob, Stamp, Stamps, has_changed, stamp_of
+from tui.engine.outputs import open_to_append, store_folder
 
 VERSION = 1
 _MOST_KEPT = 200  # sweeps
@@ -45,6 +48,7 @@ class _Header(msgspec.Struct):
 
 class _Line(_Header):
     trial: Trial
+    files: dict[str, Stamp] = {}  # that it rests on, less those of the lines before it
 
 
 class Progress:
@@ -52,14 +56,26 @@ class Progress:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.stamps: dict[Path | Glob, Stamp] = {}  # of the files that its trials rest on
 
     @staticmethod
     def of(facts: object) -> "Progress":
         key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
-        return Progress(user_state_path("gpulens") / "tuning" / f"{key}.jsonl")
+        return Progress(store_folder("state") / "tuning" / f"{key}.jsonl")
 
     def read(self) -> dict[str, Trial]:
+        """Nothing, if a file has changed that one of them rests on."""
         trials = {}
+        for line in self._lines():
+            stamps: Stamps = {_path(name): stamp for name, stamp in line.files.items()}
+            if has_changed(stamps):
+                self.forget()
+                return {}
+            self.stamps.update(stamps)
+            trials[line.trial.label] = line.trial
+        return trials
+
+    def _lines(self) -> Iterator[_Line]:
         with suppress(OSError):
             for line in self.path.read_bytes().splitlines():
                 with suppress(ValueError, msgspec.DecodeError, RecursionError):  # it is tried again
@@ -68,19 +84,20 @@ class Progress:
                             f"{self.path} is of format version {version}. A newer gpulens "
                             "resumes it, and --fresh starts again."
                         )
-                    trial = msgspec.json.decode(line, type=_Line).trial
-                    trials[trial.label] = trial
-        return trials
+                    yield msgspec.json.decode(line, type=_Line)
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: Trial, stamps: Stamps) -> None:
+        new = dict(stamps.items() - self.stamps.items())
+        files = {_name(path): stamp for path, stamp in new.items() if isinstance(path, Path)}
         # The line end comes first, as a full disk may have cut the last line short.
-        line = b"\n" + msgspec.json.encode(_Line(VERSION, trial))
-        with suppress(OSError):  # a read-only home costs only the resuming
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab", buffering=0) as file:
-                file.write(line)
+        line = b"\n" + msgspec.json.encode(_Line(VERSION, trial, files))
+        # A read-only home costs only the resuming.
+        with suppress(OSError), open_to_append(self.path) as file:
+            if file.write(line) == len(line):
+                self.stamps.update(new)
 
     def forget(self) -> None:
+        self.stamps = {}
         with suppress(OSError):
             self.path.unlink()
 
@@ -89,3 +106,12 @@ class Progress:
             paths = sorted(self.path.parent.glob("*.jsonl"), key=lambda e: stamp_of(e) or (0, 0))
             for old in paths[:-_MOST_KEPT]:
                 old.unlink()
+
+
+def _name(path: Path) -> str:
+    """A path need not be UTF-8, and JSON must."""
+    return quote(os.fsencode(path.absolute()))
+
+
+def _path(name: str) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(name)))

@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 import msgspec
 
 from tui import __version__
-from tui.engine.errors import InputError, MissingToolError
-from tui.engine.files import stamp_of
+from tui.engine.errors import CompileError, InputError, MissingToolError
+from tui.engine.files import Stamps
 from tui.engine.jobs import checkpoint, in_parallel, progress
+from tui.engine.model import Unchecked
 from tui.engine.runner.comparing import Tolerance
-from tui.engine.runner.compiling import options_for, why_it_cannot_launch
+from tui.engine.runner.compiling import as_asked, options_for, why_it_cannot_launch
 from tui.engine.runner.expressions import evaluate
 from tui.engine.runner.planning import Plan, defines_of
 from tui.engine.runner.result import Result
@@ -22,12 +24,17 @@ from tui.engine.runner.session import Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
 from tui.engine.runner.trials import Progress, Settings, Status, Trial
-from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import recipe_for
 
 MOST_COMBINATIONS = 100_000
 MOST_TRIALS = 10_000  # that the constraints leave
 _MOST_LISTED = 20  # of those that are dropped for one reason before they are compiled
+
+
+class Sweep(NamedTuple):
+    trials: list[Trial]  # the best first
+    resumed: int  # of them, from a sweep that was cut short or run before
+    stamps: Stamps
 
 
 def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
@@ -123,23 +130,24 @@ def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
 
 
 def _progress_of(session: Session, spec: Spec, case: Case) -> Progress:
-    """Named for all that the results rest on, so that a change to any starts afresh."""
+    """Named for what the results rest on. Each trial adds the files that its compiler read."""
     options = options_for(spec, case, session.options, session.gpu)
     recipe = recipe_for(spec.beside(case.source), options)
-    names = (case.order, *(each.fill for each in case.leaves), *(e.file for e in case.checks))
-    files = [stamp_of(spec.beside(each)) for each in names if isinstance(each, str)]
-    sources = sorted(Unit(recipe).stamps.items())
-    return Progress.of((__version__, session.gpu, recipe, repr(case), sources, files))
+    return Progress.of((__version__, session.gpu, session.waives_time, recipe, repr(case)))
 
 
-def _why_unfit(session: Session, spec: Spec, case: Case) -> str:
+def _unfit(session: Session, spec: Spec, case: Case) -> tuple[str, Stamps] | None:
+    """Why it is dropped. Any trouble that is not its own is left for its run to meet."""
     try:
-        why = why_it_cannot_launch(session.compiled(spec, case), Plan(spec, case))
+        built = session.compiled(spec, case)
+        why = why_it_cannot_launch(built, Plan(spec, case))
     except MissingToolError:
         raise
-    except InputError as error:
-        return str(error).partition("\n")[0]
-    return why and f"It cannot be launched: {why}."
+    except CompileError as error:
+        return str(error).partition("\n")[0], error.stamps
+    except InputError:
+        return None
+    return (f"It cannot be launched: {why}.", built.report.stamps) if why else None
 
 
 def tune(
@@ -148,8 +156,8 @@ def tune(
     case: Case,
     is_fresh: bool = False,
     on_trial: Callable[[Sequence[Trial]], object] = lambda trials: None,
-) -> tuple[list[Trial], int]:
-    """The best first, and how many were taken from a sweep that was cut short or run before."""
+) -> Sweep:
+    case = as_asked(case, session.options)
     (wanted, dropped), kept = _sifted(spec, case), _progress_of(session, spec, case)
     if is_fresh:
         kept.forget()
@@ -159,26 +167,29 @@ def tune(
     base = _with_checks(session, spec, case) if len(done) < len(wanted) else case
     pending = [_with_settings(base, *each) for each in wanted.items() if each[0] not in done]
     reasons = []
-    for why in in_parallel(lambda each: _why_unfit(session, spec, each), pending):
-        reasons.append(why)
+    for unfit in in_parallel(lambda each: _unfit(session, spec, each), pending):
+        reasons.append(unfit)
         progress(f"Compiled {len(reasons):,} of {len(pending):,}")
-    for number, (each, why) in enumerate(zip(pending, reasons, strict=True), len(done) + 1):
+    for number, (each, unfit) in enumerate(zip(pending, reasons, strict=True), len(done) + 1):
         session.stage, settings = f"{number:,} of {len(wanted):,}: ", wanted[each.name]
-        result = None if why else run_case(session, spec, each)
-        trial = _trial(result, settings) if result else Trial(each.name, settings, "dropped", why)
-        if not (result and result.outcome == "error"):  # such as a GPU that others have filled
-            kept.add(trial)
+        if unfit:
+            trial, stamps = Trial(each.name, settings, "dropped", unfit[0]), unfit[1]
+        else:
+            result = run_case(session, spec, each)
+            trial, stamps = _trial(result, settings), result.stamps
+        if trial.status != "unchecked":  # as on a GPU that others have filled
+            kept.add(trial, stamps)
         insort(ranked, trial, key=lambda each: each.rank)
         on_trial(ranked.copy())
     kept.drop_oldest()
-    return ranked, resumed
+    return Sweep(ranked, resumed, kept.stamps)
 
 
 def _trial(result: Result, settings: Settings) -> Trial:
     resources = result.kernel.resources if result.kernel else None
-    status: Status = (
-        "fail" if result.is_bad else "unchecked" if result.outcome == "skip" else "pass"
-    )
+    status: Status = "fail" if result.outcome == "fail" else "unchecked"
+    if result.outcome == "pass":
+        status = "pass"
     return Trial(
         result.case.name,
         settings,
@@ -190,3 +201,17 @@ def _trial(result: Result, settings: Settings) -> Trial:
         resources.spill_store_bytes if resources else None,
         result.occupancy.share if result.occupancy else None,
     )
+
+
+def best_of(trials: Sequence[Trial]) -> Trial | None:
+    return next((trial for trial in trials if trial.status == "pass"), None)
+
+
+def unchecked_trials(spec: Spec, case: Case, trials: Sequence[Trial]) -> list[Unchecked]:
+    """One that is dropped is a gap only if they all are."""
+    gaps = [trial for trial in trials if trial.status == "unchecked"]
+    if all(trial.status == "dropped" for trial in trials):
+        gaps = list(trials)
+    return [
+        Unchecked("case", f"{case.name} {e.label}", e.message, "", str(spec.path)) for e in gaps
+    ]

@@ -24,6 +24,7 @@ _UNKNOWN_ARCH = re.compile(
     r"|not defined for option 'gpu-architecture'"
 )
 _HOST_CODE = re.compile(r"host function|not allowed in JIT mode|kernel launch", re.IGNORECASE)
+_CALLS_THE_HOST = re.compile(r"^(.+?)\((\d+)\): warning #2001[1-5]-D: (calling .*)", re.MULTILINE)
 _SPILLS = re.compile(
     r"Function properties for (\S+)\s+(?:ptxas +\. +)?\d+ bytes stack frame, "
     r"(\d+) bytes spill stores, (\d+) bytes spill loads"
@@ -43,6 +44,7 @@ class Attempt:
     succeeded: bool
     log: str
     targets: tuple[int, ...] = ()
+    files_read: tuple[str, ...] = ()
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
@@ -81,6 +83,15 @@ class Attempt:
     @property
     def refused_arch(self) -> bool:
         return bool(_UNKNOWN_ARCH.search(self.log))
+
+    @property
+    def dropped_calls(self) -> list[Diagnostic]:
+        """Calls of host functions, which nvcc warns of and then compiles to nothing."""
+        by_place = {
+            Location(file, int(line)): message.partition(" is not allowed")[0]
+            for file, line, message in reversed(_CALLS_THE_HOST.findall(self.log))
+        }
+        return [Diagnostic(*item) for item in reversed(by_place.items())]
 
     @property
     def spills(self) -> dict[str, tuple[int, int]]:

@@ -7,6 +7,7 @@ from tempfile import mkdtemp
 
 from tui.engine.errors import InputError, NoKernelsError
 from tui.engine.jobs import run_tool
+from tui.engine.readers.elf import is_cut_short
 from tui.engine.toolchain import tools
 
 
@@ -42,7 +43,9 @@ def extract(binary: Path, kind: str, arch: str, folder: Path) -> list[Path]:
 def _cuobjdump(binary: Path, options: Sequence[str], folder: Path | None = None) -> str:
     outcome = run_tool([tools.require("cuobjdump"), *options, binary.absolute()], folder=folder)
     if "does not contain device code" in outcome.errors and not outcome.output.strip():
-        raise NoKernelsError(f"{binary} holds no CUDA device code, or is cut short.")
+        if is_cut_short(binary):
+            raise InputError(f"{binary} is cut short.")
+        raise NoKernelsError(f"{binary} holds no CUDA device code.")
     if outcome.status and not outcome.output.strip():
         raise InputError(f"{binary} is damaged or cut short: {_reason(outcome.errors)}")
     return outcome.output

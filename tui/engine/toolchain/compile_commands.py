@@ -2,101 +2,175 @@
 
 import json
 import os
+import re
 import shlex
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.files import folders_above, read_text
-from tui.engine.toolchain.flags import Setting, parse_flags
+from tui.engine.checkout import folders_above, is_trusted
+from tui.engine.files import Glob, Stamp, real_path, stamp_of, stamps_of
+from tui.engine.toolchain.command_words import Words
+from tui.engine.toolchain.flags import Setting
+from tui.engine.toolchain.gnu_flags import parse_clang_flags
+from tui.engine.toolchain.nvcc_flags import parse_nvcc_flags
 
 _NAME = "compile_commands.json"
+_FOLDERS = ("", "build*/", "build/*/", "cmake-build*/")
+_DAMAGED = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+_AS_CUDA = re.compile(r"(?:^| )(?:--?x[ =]?cu(?:da)?(?= |$)|--cuda-gpu-arch|--offload-arch=sm_)")
 
 
 class Recorded(NamedTuple):
-    database: Path
-    settings: list[Setting]
+    commands: list[list[Setting]]  # a file can be built in several ways
+    stamps: dict[Path | Glob, Stamp]
 
 
 class _Entry(NamedTuple):
-    file: Path
+    file: Path  # with links left in, as resolving every path of a large project takes seconds
     folder: Path
     command: str | list[str]
 
+    @property
+    def words(self) -> list[str]:
+        command = self.command
+        return shlex.split(command) if isinstance(command, str) else [*map(str, command)]
 
-def recorded_flags(source: Path) -> Recorded | None:
-    """The database is found unasked, so a stale one is listed as ignored and stops nothing."""
-    source = source.resolve()
-    for database in _databases(source):
-        try:
-            if (settings := _settings(source, database)) is not None:
-                return Recorded(database, settings)
-        except OSError as error:
-            reason = f"{error.filename}: {error.strerror}"
-        except (ValueError, TypeError, KeyError, AttributeError):
-            reason = "it is cut short, or is not a list of files and their commands"
-        else:
-            continue
-        return Recorded(database, [Setting(str(database), None, _NAME, reason)])
-    return None
+    @property
+    def text(self) -> str:
+        return self.command if isinstance(self.command, str) else " ".join(self.words)
 
+    @property
+    def is_cuda(self) -> bool:
+        return self.file.suffix == ".cu" or bool(_AS_CUDA.search(self.text))
 
-def _settings(source: Path, database: Path) -> list[Setting] | None:
-    is_header = source.suffix != ".cu"
-    entries = _entries(database, (source.name, ".cu") if is_header else (source.name,))
-    entry = next((each for each in entries if each.file == source), None)
-    origin = _NAME
-    if entry is None and is_header:  # it is built as its neighbours are
-        entry = _nearest(source, entries, database)
-        origin = f"{_NAME} ({entry.file.name})" if entry else origin
-    return list(parse_flags(_flags(entry), origin, entry.folder)) if entry else None
+    @property
+    def debugging(self) -> tuple[bool, ...]:
+        """What ships has the fewest of these signs."""
+        words = set(re.split(r"""[\s,="']+""", self.text))
+        is_optimised = any(re.fullmatch(r"-O([1-3sz]|fast)", word) for word in words)
+        return (
+            not words.isdisjoint(("-G", "--device-debug", "-O0", "-Od")),
+            "-g" in words and not is_optimised,
+            "-DNDEBUG" not in words,
+            not is_optimised,
+        )
 
 
-def _databases(source: Path) -> Iterator[Path]:
+def recorded_flags(source: Path) -> Recorded:
+    """From the nearest database that has it, and among those the optimised one."""
+    source, recorded = real_path(source), Recorded([], {})
     for folder in folders_above(source):
-        for pattern in ("", "build*/", "build/*/", "cmake-build*/"):
-            yield from sorted(folder.glob(pattern + _NAME))
-        if (folder / ".git").exists():
-            return
+        places = [Glob(folder, inside + _NAME) for inside in _FOLDERS]
+        recorded.stamps.update(stamps_of(places))
+        found: list[tuple[str, _Entry]] = []
+        damaged: list[Setting] = []
+        for database in _trusted(places, source):
+            name = str(database.relative_to(folder))
+            recorded.stamps[database] = stamp_of(database)
+            try:
+                found += [(name, entry) for entry in _entries_for(source, database, folder)]
+            except _DAMAGED as error:
+                damaged.append(Setting(str(database), None, _NAME).lost(_why_unread(error)))
+        if found or damaged:
+            commands = [*_optimised_commands(found, source, recorded)] if found else [[]]
+            recorded.commands.extend([*command, *damaged] for command in commands)
+            break
+    return recorded
 
 
-def _entries(database: Path, endings: tuple[str, ...]) -> list[_Entry]:
-    """Resolving every path of a large project takes seconds, and one odd entry would spoil all."""
-    return [
-        _Entry((folder / entry["file"]).resolve(), folder, command)
-        for entry in json.loads(database.read_bytes())
-        if str(entry.get("file")).endswith(endings)
-        for folder in [database.parent / entry.get("directory", "")]
-        for command in [entry.get("arguments") or entry["command"]]
-    ]
+def compiled_as_cuda(folder: Path) -> frozenset[Path]:
+    """The files in a folder, whatever their suffix, that any of its databases builds as CUDA."""
+    places = [Glob(above, inside + _NAME) for above in folders_above(folder) for inside in _FOLDERS]
+    found: set[Path] = set()
+    for database in _trusted(places, folder):
+        with suppress(*_DAMAGED):  # which its .cu files will report
+            found |= _cuda_entries(database, stamp_of(database)).keys()
+    return frozenset(found)
 
 
-def _nearest(header: Path, entries: list[_Entry], database: Path) -> _Entry | None:
+def _trusted(places: Sequence[Glob], source: Path) -> list[Path]:
+    return [file for place in places for file in place.matches if is_trusted(file, source)]
+
+
+def _why_unread(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.strerror}"
+    return "it is cut short, or is not a list of files and their commands"
+
+
+@lru_cache(maxsize=8)
+def _entries(database: Path, stamp: Stamp) -> dict[str, list[_Entry]]:
+    """By the file's name. One odd entry spoils no other."""
+    if not os.path.isfile(database):
+        raise ValueError
+    by_name = defaultdict(list)
+    for entry in json.loads(database.read_bytes()):
+        if (file := entry.get("file")) and (cmd := entry.get("arguments") or entry.get("command")):
+            folder = real_path(database).parent / entry.get("directory", "")
+            by_name[Path(file).name].append(_Entry(folder / file, folder, cmd))
+    return dict(by_name)
+
+
+@lru_cache(maxsize=8)
+def _cuda_entries(database: Path, stamp: Stamp) -> dict[Path, list[_Entry]]:
+    by_file = defaultdict(list)
+    for entries in _entries(database, stamp).values():
+        for entry in (each for each in entries if each.is_cuda):
+            by_file[real_path(entry.file)].append(entry)
+    return dict(by_file)
+
+
+def _entries_for(source: Path, database: Path, project: Path) -> list[_Entry]:
     def shared_depth(path: Path) -> int:
-        return len(Path(os.path.commonpath((header, path))).parts)
+        return len(Path(os.path.commonpath((source, path))).parts)
 
-    in_project = [
-        entry
-        for entry in entries
-        if entry.file.suffix == ".cu" and shared_depth(entry.file) >= shared_depth(database)
-    ]
-    return max(
-        in_project,
-        key=lambda entry: (shared_depth(entry.file), entry.file.stem == header.stem),
+    stamp = stamp_of(database)
+    as_cuda = _cuda_entries(database, stamp)
+    if source in as_cuda or source.suffix == ".cu":
+        return as_cuda.get(source, [])
+    namesakes = _entries(database, stamp).get(source.name, [])
+    if own := [entry for entry in namesakes if real_path(entry.file) == source]:
+        return own
+    # A header is built as its neighbours are.
+    nearest = max(
+        (file for file in as_cuda if file.is_relative_to(project)),
+        key=lambda file: (shared_depth(file), file.stem == source.stem),
         default=None,
     )
+    return as_cuda[nearest] if nearest else []
 
 
-def _flags(entry: _Entry) -> Iterator[str]:
-    words = shlex.split(entry.command) if isinstance(entry.command, str) else entry.command
-    remaining = iter(map(str, words))
-    has_begun = False  # the compiler, and any launcher before it, are not flags
-    for word in remaining:
-        has_begun = has_begun or word.startswith(("-", "@"))
-        name, _, attached = word.partition("=")
-        if name in ("--options-file", "-optf") or word.startswith("@"):
-            files = word[1:] if word.startswith("@") else attached or next(remaining, "")
-            for file in files.split(","):
-                yield from shlex.split(read_text(entry.folder / file))  # CMake puts includes there
-        elif has_begun and (word.startswith("-") or (entry.folder / word).resolve() != entry.file):
-            yield word
+def _optimised_commands(
+    found: Sequence[tuple[str, _Entry]], source: Path, recorded: Recorded
+) -> Iterator[list[Setting]]:
+    database, best = min(
+        found, key=lambda pair: (real_path(pair[1].file) != source, pair[1].debugging)
+    )
+    is_own = real_path(best.file) == source
+    origin = database if is_own else f"{database} ({best.file.name})"
+    for name, entry in found:
+        if name == database and entry.debugging[:2] == best.debugging[:2]:
+            try:
+                arguments = entry.words
+            except ValueError as error:
+                yield [Setting(database, None, _NAME).lost(_why_unread(error))]
+                continue
+            words = Words(arguments, origin, entry.folder)
+            settings = _parsed(words, arguments, entry)
+            recorded.stamps.update(words.stamps)
+            yield settings
+
+
+def _parsed(words: Words, arguments: Sequence[str], entry: _Entry) -> list[Setting]:
+    """A launcher such as ccache can come before the compiler."""
+    programs = takewhile(lambda word: not word.startswith(("-", "@")), arguments)
+    names = " ".join(Path(program).name for program in programs if program != str(entry.file))
+    has_clangs_flags = re.search(r"-x ?cuda\b|--cuda-gpu-arch|--offload-arch", entry.text)
+    if "nvcc" not in names and ("clang" in names or has_clangs_flags):
+        return list(parse_clang_flags(words))
+    return parse_nvcc_flags(words, is_whole_command=True)

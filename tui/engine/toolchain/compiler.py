@@ -1,6 +1,5 @@
 """From source or PTX to a cubin: picks the compiler and the target, and explains a failure."""
 
-import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -9,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tui.engine.errors import CompileError, Diagnostic, InputError
-from tui.engine.files import read_text
+from tui.engine.files import normalised, read_text
 from tui.engine.jobs import progress
 from tui.engine.model import Location
 from tui.engine.names import demangle
@@ -17,34 +16,61 @@ from tui.engine.ptx import PtxModule
 from tui.engine.sass.abi import arch_number
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import PTX, Attempt
+from tui.engine.toolchain.flags import QUOTE_FOLDER
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import assemble_with_nvjitlink, compile_with_nvrtc
-from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe
+from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.targets import OLDEST_ARCH
 
 Compiler = Callable[[Recipe, Path], Attempt]
 _HOST_CODE = r"<<<|\bint\s+main\s*\("
-_NO_ROOM = re.compile(r"No space left on device|Disk quota exceeded")
+_NO_ROOM = re.compile(
+    r"No space left on device|Disk quota exceeded|File size limit exceeded|File too large"
+)
 # Their wheels put headers beside those that gpulens already has.
 _LIBRARY = re.compile(r"cublas|curand|cufft|cusparse(?!Lt)|cusolver|nvtx")
 _LEAST_ROOM = 1 << 20
 
 
 def compile_source(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
-    """Leaves the cubin and the PTX in `scratch`. Returns the recipe that was followed."""
-    number = arch_number(recipe.arch)
+    """Leaves the cubin and the PTX in `scratch`, and the compiler's list of files in `unit`.
+
+    Returns the recipe that was followed.
+    """
+    followed, attempt = _compile(_fitted(recipe, unit), unit, scratch)
+    better = _fitted(replace(followed, instantiate=recipe.instantiate), unit)
+    if better != followed:  # a header that only the compiler found asks for more
+        return _compile(better, unit, scratch)
+    return followed, attempt
+
+
+def _fitted(recipe: Recipe, unit: Unit) -> Recipe:
     # Libraries hide such instructions behind these macros, and compile to stubs without them.
-    specific = rf"__CUDA_ARCH_FEAT_SM{number}_ALL|__CUDA_ARCH_SPECIFIC__"
+    specific = rf"__CUDA_ARCH_FEAT_SM{arch_number(recipe.arch)}_ALL|__CUDA_ARCH_SPECIFIC__"
     if recipe.can_be_specific and (macro := unit.search(specific)):
         recipe = recipe.with_specific_arch(f"code under {macro}")
+    return replace(recipe, instantiate=unit.templates_among(recipe.instantiate))
+
+
+def _compile(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
     attempts: list[Attempt] = []
-    for name, compiler in _compilers(unit, attempts):
+    for name, compiler in _compilers(recipe, unit, attempts):
         progress(f"Compiling {recipe.source.name} with {name}")
         followed, attempt = _with_needed_target(compiler, recipe, scratch)
+        blamed = (each.location.file for each in attempt.diagnostics)
+        files = [file for file in (*attempt.files_read, *blamed) if _is_outside(file, scratch)]
+        unit.take(files, is_complete=attempt.succeeded and bool(attempt.files_read))
         if attempt.succeeded:
             return followed, attempt
         attempts.append(attempt)
+    if header := attempts[-1].missing_header:
+        unit.expect(header)
     raise _source_error(attempts, recipe, scratch)
+
+
+def _is_outside(file: str, scratch: Path) -> bool:
+    return Path(file).is_absolute() and Path(file).parent != scratch
 
 
 def assemble(text: str, recipe: Recipe, scratch: Path) -> tuple[Recipe, Attempt]:
@@ -59,9 +85,13 @@ def assemble(text: str, recipe: Recipe, scratch: Path) -> tuple[Recipe, Attempt]
     raise _error(attempt, recipe, diagnostics)
 
 
-def _compilers(unit: Unit, failed: list[Attempt]) -> Iterator[tuple[str, Compiler]]:
+def _compilers(recipe: Recipe, unit: Unit, failed: list[Attempt]) -> Iterator[tuple[str, Compiler]]:
     nvcc = tools.find("nvcc")
-    if not (nvcc and unit.search(_HOST_CODE)):
+    if recipe.virtual_arch:  # which NVRTC cannot tell from the real one
+        nvcc = tools.require("nvcc")
+    # NVRTC has one list of folders, for both kinds of #include.
+    is_for_nvcc = recipe.virtual_arch or recipe.used(QUOTE_FOLDER) or unit.search(_HOST_CODE)
+    if not (nvcc and is_for_nvcc):
         yield "NVRTC", compile_with_nvrtc
     if nvcc:
         yield "nvcc", partial(compile_with_nvcc, nvcc)
@@ -79,15 +109,14 @@ def _with_needed_target(
     if not attempt.succeeded and attempt.refused_instruction and recipe.can_be_specific:
         recipe = recipe.with_specific_arch(attempt.refused_instruction.split()[0])
         attempt = compiler(recipe, scratch)
-    if not attempt.succeeded:
-        _require_room(attempt, scratch)
+    if not attempt.succeeded and has_no_room(attempt.log, scratch):
+        raise InputError(f"{scratch.parent} has no room to compile in. TMPDIR can name another.")
     return recipe, attempt
 
 
-def _require_room(failed: Attempt, scratch: Path) -> None:
+def has_no_room(log: str, scratch: Path) -> bool:
     """On a full disk, compilers blame the host compiler, or an invalid argument."""
-    if _NO_ROOM.search(failed.log) or shutil.disk_usage(scratch).free < _LEAST_ROOM:
-        raise InputError(f"{scratch.parent} has no room to compile in. TMPDIR can name another.")
+    return bool(_NO_ROOM.search(log)) or shutil.disk_usage(scratch).free < _LEAST_ROOM
 
 
 def _source_error(attempts: list[Attempt], recipe: Recipe, scratch: Path) -> InputError:
@@ -111,8 +140,8 @@ def _in_users_file(diagnostic: Diagnostic, recipe: Recipe, scratch: Path) -> Dia
         places = PtxModule(read_text(scratch / PTX)).locations_at(line)
         place = places[-1] if places else Location(str(recipe.source), 0)
         return replace(diagnostic, location=place)
-    if Path(file).is_absolute() and Path(file).parent != scratch:
-        return replace(diagnostic, location=Location(os.path.normpath(file), line))
+    if _is_outside(file, scratch):
+        return replace(diagnostic, location=Location(str(normalised(Path(file))), line))
     about = "" if Path(file).name == PTX else "in a define or an instantiation: "
     return Diagnostic(Location(str(recipe.source), 0), about + diagnostic.message)
 

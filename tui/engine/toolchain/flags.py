@@ -3,21 +3,30 @@ written, so only those that shape the device code get through: none names a prog
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tui.engine.files import normalised
 from tui.engine.model import Flag
+from tui.engine.options import define_flag
 
 _BOOLEAN, _NUMBER = "true|false", r"\d{1,3}"
+ARCH, CODE, GENCODE = "--gpu-architecture", "--gpu-code", "--generate-code"
+PTXAS, PRE_INCLUDE = "--ptxas-options", "--pre-include"
+QUOTE_FOLDER, LATE_FOLDER = "-iquote", "-idirafter"  # the host compiler's, and clang's
+FOLDERS = (QUOTE_FOLDER, "--include-path", "--system-include", LATE_FOLDER)  # as they are searched
+MACROS = ("--define-macro", "--undefine-macro")
 # By nvcc's long name: its other spellings, and the pattern of its value if it takes one.
-_ALLOWED: dict[str, tuple[tuple[str, ...], str | None]] = {
+ALLOWED: dict[str, tuple[tuple[str, ...], str | None]] = {
     "--include-path": (("-I",), ".+"),
     "--system-include": (("-isystem",), ".+"),
-    "--pre-include": (("-include",), '[^"]+'),
+    QUOTE_FOLDER: ((QUOTE_FOLDER,), ".+"),
+    LATE_FOLDER: ((LATE_FOLDER,), ".+"),
+    PRE_INCLUDE: (("-include",), '[^"\n]+'),
     "--define-macro": (("-D",), r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*(?<!\\))?"),
     "--undefine-macro": (("-U",), r"[A-Za-z_]\w*"),
-    "--std": (("-std",), r"(c|gnu)\+\+\d\d"),
+    "--std": (("-std",), r"(c|gnu)\+\+\d\w"),
     "--use_fast_math": (("-use_fast_math", "--use-fast-math"), None),
     "--ftz": (("-ftz",), _BOOLEAN),
     "--prec-div": (("-prec-div",), _BOOLEAN),
@@ -26,29 +35,25 @@ _ALLOWED: dict[str, tuple[tuple[str, ...], str | None]] = {
     "--maxrregcount": (("-maxrregcount",), _NUMBER),
     "--restrict": (("-restrict",), None),
     "--extra-device-vectorization": (("-extra-device-vectorization",), None),
+    "--jump-table-density": (("-jtd",), _NUMBER),
+    "--device-stack-protector": (("-device-stack-protector",), _BOOLEAN),
+    "--Ofast-compile": (("-Ofc",), "0|min|mid|max"),
     "--relocatable-device-code": (("-rdc",), _BOOLEAN),
     "--expt-relaxed-constexpr": (("-expt-relaxed-constexpr",), None),
-    "--extended-lambda": (("-extended-lambda", "--expt-extended-lambda"), None),
-    "--ptxas-options": (("-Xptxas",), ".+"),
-    "--gpu-architecture": (("-arch", "--cuda-gpu-arch", "--offload-arch"), ".+"),
-    "--generate-code": (("-gencode",), ".+"),
+    "--extended-lambda": (
+        ("-extended-lambda", "--expt-extended-lambda", "-expt-extended-lambda"),
+        None,
+    ),
+    PTXAS: (("-Xptxas",), ".+"),
+    ARCH: (("-arch",), ".+"),
+    CODE: (("-code",), ".+"),
+    GENCODE: (("-gencode",), ".+"),
 }
-_LONG_NAME = {other: name for name, (others, _) in _ALLOWED.items() for other in (name, *others)}
-_PTXAS = re.compile(
-    r"-O[0-3]|--opt-level=[0-3]|(-dlcm|-dscm|--def-(load|store)-cache)=[a-z]{2}"
-    r"|--?(maxrregcount|register-usage-level|regUsageLevel|maxntid|minnctapersm)=\d{1,4}"
-    r"|--?(allow-expensive-optimizations|fmad)=(true|false)"
-)
-# The value of one of these must not be mistaken for a flag of its own.
-_TAKES_VALUE = re.compile(
-    r"-X\w+|-(o|x|t|L|l|MF|MT|ccbin|odir|code|cudart|Werror|optf|default-stream|diag-suppress)"
-    r"|--(\w+-options|output-file|compiler-bindir|threads|keep-dir|gpu-code|default-stream"
-    r"|options-file|output-directory|Werror|diag-suppress|cudart)"
-)
-_ALWAYS_ON = re.compile(r"-lineinfo|--generate-line-info|-v|--verbose|-c|--compile|-cubin")
-_SHELL_SPECIAL = re.compile(r'[`$"\\,]')  # nvcc hands folder names to a shell, and splits at commas
-FOLDERS = ("--include-path", "--system-include")
-MACROS = ("--define-macro", "--undefine-macro")
+_DRAFT_STANDARDS = {"0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23"}
+_SHELL_SPECIAL = re.compile(r'[`$"\\,\n]')  # nvcc hands folders to a shell, and splits at commas
+HOST_ONLY = "it affects host code only"
+NAMES_A_FILE = "it names a program or an output"
+DEBUG_BUILD = "a debug build says nothing about speed"
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,16 @@ class Setting:
     value: str | None
     origin: str
     ignored_because: str | None = None
+    is_lost: bool = False  # it is ignored, though it may change the device code
 
     @property
     def text(self) -> str:
+        """As nvcc would take it."""
         if self.value is None:
             return self.name
-        short = _ALLOWED[self.name][0][0]
+        if self.name == "--define-macro":
+            return define_flag(self.value)
+        short = ALLOWED[self.name][0][0]
         if len(short) == 2:
             return short + self.value
         return f"{short if self.name != '-' + short else self.name}={self.value}"
@@ -72,84 +81,47 @@ class Setting:
         """Two settings with one subject cannot both hold."""
         if self.name in MACROS:
             return "macro", re.split(r"[=(]", self.value or "")[0]
-        if self.name == "--ptxas-options":
+        if self.name == PTXAS:
             return self.name, re.sub(r"=.*|\d$", "", self.value or "")
-        is_listed = self.name in (*FOLDERS, "--pre-include", "--gpu-architecture")
-        return self.name, self.value if is_listed else None
+        return self.name, self.value if self.name in (*FOLDERS, PRE_INCLUDE) else None
+
+    def lost(self, reason: str) -> "Setting":
+        return replace(self, ignored_because=reason, is_lost=True)
 
     def as_flag(self) -> Flag:
         return Flag(self.text, self.origin, self.ignored_because)
 
 
-def parse_flags(arguments: Iterable[str], origin: str, folder: Path) -> Iterator[Setting]:
-    """Paths are relative to `folder`."""
-    remaining = iter(arguments)
-    for argument in remaining:
-        spelling, equals, attached = argument.partition("=")
-        value = attached if equals else None
-        if spelling not in _LONG_NAME and argument[:2] in ("-I", "-D", "-U"):
-            spelling, value = argument[:2], argument[2:]
-        elif spelling not in _LONG_NAME and argument.startswith("-isystem"):
-            spelling, value = "-isystem", argument.removeprefix("-isystem")
-        if argument in ("-dc", "--device-c"):
-            spelling, value = "-rdc", "true"
-        if name := _LONG_NAME.get(spelling):
-            if value is None and _ALLOWED[name][1]:
-                value = next(remaining, "")
-            yield from _allowed(Setting(name, value, origin), folder)
-        elif not _ALWAYS_ON.fullmatch(argument):
-            if _TAKES_VALUE.fullmatch(argument):
-                argument = f"{argument} {next(remaining, '')}".strip()
-            yield Setting(argument, None, origin, _why_not(argument))
+def checked(name: str, value: str | None, origin: str, folder: Path) -> Setting:
+    """One allowed flag with one value. Its path, if it has one, is from `folder`."""
+    setting = Setting(name, value, origin)
+    if not re.fullmatch(ALLOWED[name][1] or "", text := value or ""):
+        return setting.lost("its value is not valid")
+    if name == "--std":
+        return replace(setting, value=f"c++{_DRAFT_STANDARDS.get(text[-2:], text[-2:])}")
+    if name in (*FOLDERS, PRE_INCLUDE):
+        path = normalised(folder / os.path.expanduser(text))  # noqa: PTH111
+        if name == PRE_INCLUDE:  # one that is not there is looked for as any header is
+            return replace(setting, value=str(path) if os.path.exists(path) else text)
+        setting = replace(setting, value=str(path))
+        if _SHELL_SPECIAL.search(str(path)):
+            return setting.lost('nvcc misreads a folder name with any of ` $ " \\ ,')
+    return setting
 
 
-def _allowed(setting: Setting, folder: Path) -> Iterator[Setting]:
-    name, value, pattern = setting.name, setting.value or "", _ALLOWED[setting.name][1]
-    if not re.fullmatch(pattern or "", value):
-        yield replace(setting, ignored_because="its value is not valid")
-    elif name == "--ptxas-options":
-        for option in re.split(r"[,\s]+", value.strip()):
-            if not _ALWAYS_ON.fullmatch(option):
-                reason = None if _PTXAS.fullmatch(option) else _why_not(option)
-                yield replace(setting, value=option, ignored_because=reason)
-    elif name in FOLDERS and "," in value and not os.path.isdir(folder / value):  # noqa: PTH112
-        for each in filter(None, value.split(",")):
-            yield from _allowed(replace(setting, value=each), folder)
-    elif name in (*FOLDERS, "--pre-include"):
-        path = os.path.normpath(folder / os.path.expanduser(value))  # noqa: PTH111
-        is_unsafe = name in FOLDERS and _SHELL_SPECIAL.search(path)
-        reason = 'nvcc misreads a folder name with any of ` $ " \\ ,' if is_unsafe else None
-        yield replace(setting, value=path, ignored_because=reason)
-    elif name in ("--gpu-architecture", "--generate-code"):
-        numbers = dict.fromkeys(re.findall(r"(?:sm|compute)_(\d{2,3}[af]?)", value))
-        if not numbers:
-            yield Setting(setting.text, None, setting.origin, "it names no one target; use --arch")
-        for number in numbers:
-            yield Setting("--gpu-architecture", f"sm_{number}", setting.origin)
-    else:
-        yield replace(setting, value=value.replace("gnu", "c")) if name == "--std" else setting
+def target_setting(real: str, virtual: str, origin: str) -> Setting:
+    """Each is a number such as 90a. Every way of naming targets comes down to these."""
+    return Setting(GENCODE, f"arch=compute_{virtual},code=sm_{real}", origin)
 
 
-def _why_not(argument: str) -> str:
-    if argument in ("-G", "--device-debug"):
-        return "a debug build says nothing about speed"
-    if re.match(r"-O|-g$|-Xcompiler|--compiler-options|-[fWm]", argument):
-        return "it affects host code only"
-    if re.match(r"-o\b|-ccbin|--compiler-bindir|--output|-odir|--?keep|-M|--?run", argument):
-        return "it names a program or an output"
-    return "it is not on the list of code-generation flags"
-
-
-def merge(layers: Sequence[Sequence[Setting]]) -> list[Setting]:
+def merge(layers: Sequence[Sequence[Setting]]) -> Iterator[Setting]:
     """The first layer has the last word. Within a layer, as for a compiler, the last flag does."""
     winners: dict[tuple[str, str | None], Setting] = {}
     for layer in reversed(layers):
         winners.update({each.subject: each for each in layer if not each.ignored_because})
-    merged = []
     for setting in dict.fromkeys(each for layer in layers for each in layer):
         winner = winners.get(setting.subject, setting)
         if setting.ignored_because or winner == setting:
-            merged.append(setting)
+            yield setting
         elif winner.text != setting.text:
-            merged.append(replace(setting, ignored_because=f"{winner.text} overrides it"))
-    return merged
+            yield replace(setting, ignored_because=f"{winner.text} overrides it")

@@ -1,17 +1,21 @@
 """Compiling with nvcc, which files with host code or standard headers need."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from tui.engine.jobs import run_tool
 from tui.engine.toolchain.attempt import CUBIN, Attempt
-from tui.engine.toolchain.flags import MACROS
+from tui.engine.toolchain.flags import LATE_FOLDER, MACROS, PRE_INCLUDE, QUOTE_FOLDER
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import version_of
 from tui.engine.toolchain.unit import MACRO_HEADER, include_text, macro_text
 
 # These would add flags that the list of used flags does not show.
 _CLEARED = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
+_HOST_OPTIONS = "host.rsp"
+_ENTERED = re.compile(rb'^# 1 "(/.*)" 1', re.MULTILINE)
 
 
 def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
@@ -25,15 +29,28 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
     flags = [
         each.name if each.value is None else f"{each.name}={each.value}"
         for each in recipe.used()
-        if each.name not in (*MACROS, "--pre-include")
+        if each.name not in (*MACROS, PRE_INCLUDE, QUOTE_FOLDER, LATE_FOLDER)
     ]
+    if folders := recipe.used(QUOTE_FOLDER, LATE_FOLDER):
+        # In a file, as a shell would read them on the command line.
+        lines = "".join(f'{each.name} "{each.value}"\n' for each in folders)
+        (scratch / _HOST_OPTIONS).write_bytes(os.fsencode(lines))
+        flags.append(f"-Xcompiler=@{_HOST_OPTIONS}")
     # nvcc includes cuda_runtime.h before any file, and some macros must come earlier still.
     early = [
         f"-D{each.value}"
         for each in recipe.used("--define-macro")
         if re.fullmatch(r"\w+(=[\w.+-]*)?", each.value or "", re.ASCII)
     ]
-    fixed = ["-cubin", f"-arch={recipe.arch}", "-lineinfo", "-Xptxas=-v", "--keep"]
+    fixed = [
+        "-cubin",
+        "-lineinfo",
+        "-Xptxas=-v",
+        "--keep",
+        f"-arch={recipe.virtual_arch or recipe.arch}",
+    ]
+    if recipe.virtual_arch:
+        fixed.append(f"-code={recipe.arch}")
     fixed.append("-allow-unsupported-compiler")  # a g++ newer than nvcc only preprocesses here
     # PyTorch pins the runtime's headers to an older CUDA 13 than nvcc's, and nothing is linked.
     fixed.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
@@ -45,4 +62,14 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
     log = outcome.output + outcome.errors
     if outcome.status and not log.strip():
         log = f"error: it ended with status {outcome.status}, perhaps for want of memory"
-    return Attempt(f"nvcc {version_of(nvcc)}", not outcome.status, log)
+    files = _files_read(scratch)
+    return Attempt(f"nvcc {version_of(nvcc)}", not outcome.status, log, files_read=files)
+
+
+def _files_read(scratch: Path) -> tuple[str, ...]:
+    """The preprocessor marks each file that it enters. It leaves no output if one is missing."""
+    entered: list[bytes] = []
+    for preprocessed in scratch.glob("unit*.cpp1.ii"):
+        with suppress(OSError):
+            entered += _ENTERED.findall(preprocessed.read_bytes())
+    return tuple(os.fsdecode(re.sub(rb"\\(.)", rb"\1", file)) for file in dict.fromkeys(entered))

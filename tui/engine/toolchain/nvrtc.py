@@ -2,13 +2,14 @@
 
 import json
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from tui.engine.errors import InputError
 from tui.engine.jobs import run_tool
 from tui.engine.toolchain.attempt import Attempt
-from tui.engine.toolchain.flags import FOLDERS, MACROS
+from tui.engine.toolchain.flags import FOLDERS, MACROS, PRE_INCLUDE, PTXAS
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import header_folders
 from tui.engine.toolchain.unit import unit_text
@@ -19,18 +20,18 @@ REMEDY = "pip install cuda-python nvidia-cuda-nvrtc nvidia-nvjitlink"
 
 def compile_with_nvrtc(recipe: Recipe, scratch: Path, library: str | None = None) -> Attempt:
     """`library` is an NVRTC other than the default, whose headers the recipe then names."""
-    folders = [each.value for each in recipe.used(*FOLDERS)]
-    folders += [] if library else header_folders()
+    folders = [*recipe.folders, *(() if library else header_folders())]
     options = [
         f"--gpu-architecture={recipe.arch}",
         "-lineinfo",
         "--ptxas-options=-v",
         "--no-cache",  # a hit in the driver's cache prints no ptxas report
+        *([] if library else ["-Xcudafe=--trace_includes"]),  # which lists them on standard error
         *(f"-I{folder}" for folder in folders),
         *(
             each.name if each.value is None else f"{each.name}={each.value}"
             for each in recipe.used()
-            if each.name not in (*FOLDERS, *MACROS, "--pre-include", *_NVCC_ONLY)
+            if each.name not in (*FOLDERS, *MACROS, PRE_INCLUDE, *_NVCC_ONLY)
         ),
     ]
     request = {"text": unit_text(recipe), "options": options, "instantiate": recipe.instantiate}
@@ -39,7 +40,7 @@ def compile_with_nvrtc(recipe: Recipe, scratch: Path, library: str | None = None
 
 def assemble_with_nvjitlink(text: str, recipe: Recipe, scratch: Path) -> Attempt:
     options = [f"-arch={recipe.arch}", "-lineinfo", "-verbose", "-Xptxas=-v", "-no-cache"]
-    options += [f"-Xptxas={each.value}" for each in recipe.used("--ptxas-options")]
+    options += [f"-Xptxas={each.value}" for each in recipe.used(PTXAS)]
     options += [f"-maxrregcount={each.value}" for each in recipe.used("--maxrregcount")]
     return _attempt("nvJitLink", _ask("assemble", {"text": text, "options": options}, scratch))
 
@@ -50,13 +51,18 @@ def library_version(name: str) -> str | None:
     return compiler.split()[-1] if compiler else None
 
 
+@cache
+def supported_targets() -> tuple[int, ...]:
+    return _attempt("NVRTC", {"succeeded": True, "log": "", **_ask("describe_nvrtc", {})}).targets
+
+
 def _attempt(name: str, reply: dict[str, Any]) -> Attempt:
     if "missing" in reply:
         raise InputError(f"{name} cannot be loaded ({reply['missing']}). Get it with: {REMEDY}")
     if "failure" in reply:
         return Attempt(name, False, f"error: {reply['failure']}")
     targets = tuple(reply.get("targets", ()))
-    return Attempt(reply["compiler"], reply["succeeded"], reply["log"], targets)
+    return Attempt(reply["compiler"], reply["succeeded"], reply["log"], targets, reply["files"])
 
 
 def _ask(action: str, request: dict[str, Any], scratch: Path | None = None) -> dict[str, Any]:
@@ -66,4 +72,5 @@ def _ask(action: str, request: dict[str, Any], scratch: Path | None = None) -> d
     if outcome.status:
         return {"failure": f"it crashed or was killed, with status {outcome.status}"}
     reply: dict[str, Any] = json.loads(outcome.output.splitlines()[-1])
-    return reply
+    traced = (line.lstrip() for line in outcome.errors.split("\n"))
+    return {**reply, "files": tuple(line for line in traced if line.startswith("/"))}

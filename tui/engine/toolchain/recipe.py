@@ -1,20 +1,28 @@
 """Everything that decides how one file is compiled, gathered from every place it can be said."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from tui.engine.devices.cuda import installed_gpu
-from tui.engine.model import Build
-from tui.engine.options import Options
-from tui.engine.project import FILE_NAME, find_project, likely_places
+from tui.engine.files import Stamps, stamps_of
+from tui.engine.model import Build, Unchecked
+from tui.engine.options import FlagLayer, Options
+from tui.engine.project import FILE_NAME, find_project, places_for
 from tui.engine.sass.abi import arch_number
+from tui.engine.toolchain.command_words import Words
 from tui.engine.toolchain.compile_commands import recorded_flags
-from tui.engine.toolchain.flags import Setting, merge, parse_flags
+from tui.engine.toolchain.flags import ARCH, FOLDERS, GENCODE, Setting, merge
+from tui.engine.toolchain.nvcc_flags import parse_nvcc_flags
+from tui.engine.toolchain.targets import (
+    OLDEST_ARCH,
+    Target,
+    default_target,
+    likeliest_arch,
+    targets_in,
+)
 
-DEFAULT_ARCH = "sm_90"
-OLDEST_ARCH = 75  # of the CUDA 13 tools
 COMMAND_LINE = "command line"
-_ARCH = "--gpu-architecture"
 
 
 @dataclass(frozen=True)
@@ -22,9 +30,10 @@ class Recipe:
     source: Path  # absolute
     arch: str
     arch_origin: str
-    settings: tuple[Setting, ...]
-    instantiate: tuple[str, ...]
-    read_from: tuple[Path, ...]
+    settings: tuple[Setting, ...] = ()
+    instantiate: tuple[str, ...] = ()
+    virtual_arch: str | None = None
+    read_from: Stamps = field(default_factory=dict, compare=False, repr=False)
 
     def used(self, *names: str) -> list[Setting]:
         return [
@@ -33,6 +42,11 @@ class Recipe:
             if not each.ignored_because and (not names or each.name in names)
         ]
 
+    @property
+    def folders(self) -> list[Path]:
+        """For headers, in the order of the search."""
+        return [Path(each.value or "") for name in FOLDERS for each in self.used(name)]
+
     def with_specific_arch(self, reason: str) -> "Recipe":
         """The `a` target, which alone has instructions such as wgmma."""
         origin = f"{self.arch_origin}; the a target, for {reason}"
@@ -40,69 +54,80 @@ class Recipe:
 
     @property
     def can_be_specific(self) -> bool:
-        return arch_number(self.arch) >= 90 and self.arch[-1].isdigit()
+        return arch_number(self.arch) >= 90 and self.arch[-1].isdigit() and not self.virtual_arch
 
     def build(self, compiler: str) -> Build:
         flags = tuple(setting.as_flag() for setting in self.settings)
-        return Build(compiler, self.arch, self.arch_origin, flags)
+        return Build(compiler, self.arch, self.arch_origin, flags, self.virtual_arch)
+
+
+class Recipes(NamedTuple):
+    likeliest: Recipe
+    every: list[Recipe]  # for each target of each command that builds the file
+    unchecked: list[Unchecked]  # the targets and flags that no recipe has
 
 
 def recipe_for(path: Path, options: Options) -> Recipe:
-    source = path.absolute()
-    layers = [_layer(options, COMMAND_LINE, Path.cwd())]
-    instantiate, read_from = list(options.instantiate), likely_places(source)
+    return recipes_for(path, options).likeliest
+
+
+def recipes_for(path: Path, options: Options) -> Recipes:
+    source, stamps = path.absolute(), stamps_of(places_for(path))
+    typed = [FlagLayer(options.flags, COMMAND_LINE, Path.cwd()), *options.layers]
+    archs, instantiate = {COMMAND_LINE: options.arch}, options.instantiate
     if project := find_project(source):
-        layers.append(_layer(project.options, FILE_NAME, project.path.parent))
-        instantiate += project.options.instantiate
-        read_from.append(project.path)
-    if recorded := recorded_flags(source):
-        layers.append(recorded.settings)
-        read_from.append(recorded.database)
-    arch, origin = _choose_arch(layers, options.profiled_arch)
-    settings = merge([[each for each in layer if each.name != _ARCH] for layer in layers])
-    return Recipe(
-        source, arch, origin, tuple(settings), tuple(dict.fromkeys(instantiate)), tuple(read_from)
-    )
-
-
-def _layer(options: Options, origin: str, folder: Path) -> list[Setting]:
-    settings = list(parse_flags(options.flags, origin, folder))
-    if options.arch:
-        others = [each for each in settings if each.name != _ARCH]
-        return [Setting(_ARCH, options.arch, origin), *others]
-    return settings
-
-
-def _choose_arch(layers: list[list[Setting]], profiled: str | None) -> tuple[str, str]:
-    for layer in layers:
-        named = {
-            each.value: each.origin
-            for each in layer
-            if each.name == _ARCH and each.value and not each.ignored_because
-        }
+        typed.append(FlagLayer(project.options.flags, FILE_NAME, project.path.parent))
+        archs[FILE_NAME] = project.options.arch
+        instantiate = tuple(dict.fromkeys([*instantiate, *project.options.instantiate]))
+    layers, chosen = [], list[Target]()
+    for layer in typed:
+        layers.append(parse_nvcc_flags(words := Words(*layer), is_whole_command=False))
+        stamps |= words.stamps
+        arch = archs.get(layer.origin)
+        chosen = chosen or ([Target(arch, layer.origin)] if arch else targets_in(layers[-1]))
+    recorded = recorded_flags(source)
+    stamps |= recorded.stamps
+    recipes: dict[object, Recipe] = {}
+    unchecked: list[Unchecked] = []
+    for command in recorded.commands or [[]]:
+        settings = tuple(merge([_without_targets(layer) for layer in (*layers, command)]))
+        targets = _as_built(chosen, targets_in(command))
+        # One that the user chose is tried all the same, for the compiler to say what it knows.
         usable = [
-            arch
-            for arch, origin in named.items()
-            if arch_number(arch) >= OLDEST_ARCH or origin in (COMMAND_LINE, FILE_NAME)
+            each for each in targets if each.is_supported or (chosen and each.arch != "native")
         ]
-        if usable:
-            arch = likeliest_arch(usable, profiled)
-            return arch, named[arch]
-    if profiled and arch_number(profiled) >= OLDEST_ARCH:
-        return profiled, "the profile's GPU"
-    gpu = installed_gpu()
-    if gpu is None:
-        return DEFAULT_ARCH, "the default, with no GPU here"
-    if arch_number(gpu.arch) < OLDEST_ARCH:
-        return DEFAULT_ARCH, f"the default, as CUDA 13 cannot target the installed {gpu.name}"
-    return gpu.arch, f"the installed {gpu.name}"
+        unchecked += (_unsupported(each, path) for each in targets if each not in usable)
+        unchecked += _lost_flags(settings, path)
+        for arch, origin, virtual in usable or [default_target(options.profiled_arch)]:
+            recipe = Recipe(source, arch, origin, settings, instantiate, virtual, stamps)
+            recipes.setdefault((arch, virtual, *(each.text for each in recipe.used())), recipe)
+    every = list(recipes.values())
+    arch = likeliest_arch([recipe.arch for recipe in every], options.profiled_arch)
+    likeliest = next(recipe for recipe in every if recipe.arch == arch)
+    return Recipes(likeliest, every, list(dict.fromkeys(unchecked)))
 
 
-def likeliest_arch(choices: list[str], profiled: str | None) -> str:
-    """The newest that the profiled, installed or default GPU is not too old for."""
-    if len(choices) == 1:
-        return choices[0]
-    gpu = None if profiled else installed_gpu()
-    wanted = arch_number(profiled or (gpu.arch if gpu else DEFAULT_ARCH))
-    ranked = sorted(choices, key=lambda arch: (arch_number(arch), arch))
-    return next((arch for arch in reversed(ranked) if arch_number(arch) <= wanted), ranked[0])
+def _without_targets(layer: Sequence[Setting]) -> list[Setting]:
+    return [each for each in layer if each.name not in (ARCH, GENCODE) or each.ignored_because]
+
+
+def _as_built(chosen: list[Target], recorded: list[Target]) -> list[Target]:
+    """`--arch` picks one of the build's own targets, if that has it."""
+    virtuals = {target.arch: target.virtual for target in recorded if target.is_supported}
+    picked = [each._replace(virtual=each.virtual or virtuals.get(each.arch)) for each in chosen]
+    return picked or recorded
+
+
+def _unsupported(target: Target, path: Path) -> Unchecked:
+    reason = f"CUDA 13 builds for sm_{OLDEST_ARCH} and later."
+    if target.arch == "native":
+        reason = "It stands for this machine's GPU, and there is none."
+    advice = f"Choose the target with --arch, or with `arch` in {FILE_NAME}."
+    return Unchecked("target", str(target), reason, advice, str(path))
+
+
+def _lost_flags(settings: Sequence[Setting], path: Path) -> Iterator[Unchecked]:
+    for setting in (each for each in settings if each.is_lost):
+        reason = f"It is in {setting.origin}, and is ignored: {setting.ignored_because}."
+        advice = "Mend it there, or analyse the binary that your build makes."
+        yield Unchecked("flag", setting.text, reason, advice, str(path))

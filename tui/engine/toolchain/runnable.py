@@ -17,7 +17,8 @@ from tui.engine.toolchain.flags import Setting
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import compile_with_nvrtc
-from tui.engine.toolchain.recipe import OLDEST_ARCH, Recipe
+from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.targets import OLDEST_ARCH
 
 _CUDA_12 = {
     "nvidia-cuda-nvrtc-cu12": "nvidia/cuda_nvrtc/lib/libnvrtc.so.12",
@@ -43,7 +44,7 @@ def needs_rebuilding(recipe: Recipe, arch: str, driver_version: str) -> bool:
 
 def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
     """Of a source that needs no flags. It is kept in the cache."""
-    recipe = Recipe(source, arch, "the GPU", (), (), ())
+    recipe = Recipe(source, arch, "the GPU")
     if recipe.can_be_specific:
         recipe = recipe.with_specific_arch("its tensor cores")
     made_from = __version__, arch, needs_cuda_12(arch, driver_version), Unit(recipe).texts
@@ -58,10 +59,10 @@ def cubin_of(recipe: Recipe, driver_version: str) -> bytes:
     recipe = replace(
         recipe,
         settings=tuple(each for each in recipe.settings if each.name != _RELOCATABLE),
-        instantiate=unit.templates_among(recipe.instantiate),
     )
     if needs_cuda_12(recipe.arch, driver_version):
         user = recipe.arch if arch_number(recipe.arch) < OLDEST_ARCH else "a driver before 580"
+        recipe = replace(recipe, instantiate=unit.templates_among(recipe.instantiate))
         _compile_with_cuda_12(recipe, user, scratch.path)
     else:
         compile_source(recipe, unit, scratch.path)

@@ -40,6 +40,9 @@ _TOOLKITS = (
     "/opt/nvidia/nsight-compute/*",
     "/opt/nvidia/nsight-systems*/*/bin",
 )
+_SYSTEM_FOLDER = re.compile(
+    r"/usr/(include|lib\w*/gcc)/|/(usr/local|opt)/cuda[^/]*/(targets/[^/]+/)?include/"
+)
 
 
 def find(name: str) -> Path | None:
@@ -114,3 +117,9 @@ def header_folders() -> tuple[str, ...]:
     except ImportError:
         return ()
     return tuple(filter(None, map(find_nvidia_header_directory, ("cudart", "cccl"))))
+
+
+def is_system_header(path: Path) -> bool:
+    """One of the toolkit's or the host compiler's, which the user does not edit."""
+    toolkits = tuple(f"{os.path.normpath(folder)}/" for folder in header_folders())
+    return str(path).startswith(toolkits) or bool(_SYSTEM_FOLDER.match(str(path)))

@@ -5,7 +5,7 @@ macro's value can be anything, and a header compiles like any source.
 """
 
 from tui.engine.errors import InputError
-from tui.engine.toolchain.flags import MACROS
+from tui.engine.toolchain.flags import MACROS, PRE_INCLUDE
 from tui.engine.toolchain.recipe import Recipe
 
 MACRO_HEADER = "unit_macros.h"
@@ -24,7 +24,7 @@ def macro_text(recipe: Recipe) -> str:
 def include_text(recipe: Recipe) -> str:
     if any(character in str(recipe.source) for character in '"\n'):
         raise InputError(f"{recipe.source}: a compiler cannot read a path with a quote in it.")
-    files = [*(each.value for each in recipe.used("--pre-include")), recipe.source]
+    files = [*(each.value for each in recipe.used(PRE_INCLUDE)), recipe.source]
     return "".join(f'#include "{file}"\n' for file in files)
 
 

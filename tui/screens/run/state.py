@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any, NamedTuple, TypeVar
 
 from tui.engine.errors import InputError
-from tui.engine.files import Stamp, has_changed, stamp_of
+from tui.engine.files import Stamps, has_changed
 from tui.engine.jobs import checkpoint
 from tui.engine.model import Finding
 from tui.engine.readers import sanitizer
@@ -16,11 +16,12 @@ from tui.engine.runner.finding_specs import specs_for
 from tui.engine.runner.journal import Journal
 from tui.engine.runner.result import Result
 from tui.engine.runner.running import run_case
-from tui.engine.runner.session import Moment, Session, choose_gpu
+from tui.engine.runner.session import Moment, Session
 from tui.engine.runner.spec import Case, Spec
 from tui.engine.runner.spec_files import varied
+from tui.engine.runner.spec_outputs import check_outputs
 from tui.engine.runner.trials import Trial
-from tui.engine.runner.tuning import tune
+from tui.engine.runner.tuning import Sweep, tune
 from tui.engine.words import counted
 from tui.workbench import Workbench, place_of
 
@@ -49,9 +50,9 @@ class RunState:
         self.problems: Sequence[InputError] = ()
         self.results: dict[Key, Result] = {}
         self.stale: set[Key] = set()  # their source has been saved, or their keys changed, since
-        self._ran_with: dict[Key, dict[Path, Stamp]] = {}
         self.changes: dict[Key, str] = {}
         self.trials: dict[Key, Sequence[Trial]] = {}
+        self._tuned_with: dict[Key, Stamps] = {}
         self.errors: dict[Key, Sequence[Finding]] = {}  # compute-sanitizer's
         self.journal = Journal()
         self.device: str | None = None
@@ -63,11 +64,13 @@ class RunState:
         self._read_for: object = None
         self._is_reading = False
         self._after_reading: Callable[[], object] | None = None
-        self._stamps: dict[Path, Stamp] = {}
-        self._followed: tuple[Listed, dict[Path, Stamp]] | None = None
+        self._stamps: Stamps = {}
+        self._followed: Listed | None = None
 
     def _redraw(self) -> None:
         self.revision += 1
+        fresh = (result.stamps for key, result in self.results.items() if key not in self.stale)
+        self._bench.also_follow([self._stamps, *fresh, *self._tuned_with.values()])
         self._on_change()
 
     def result_of(self, listed: Listed | None) -> Result | None:
@@ -82,12 +85,13 @@ class RunState:
                 self._go_on_from_reading()
             return
 
-        def take(found: tuple[list[Spec | InputError], dict[Path, Stamp]]) -> None:
+        def take(found: tuple[list[Spec | InputError], Stamps]) -> None:
             specs, self._stamps = found
             before = {each.key: each.case for each in self.cases}
             self.cases = [Listed(e, case) for e in specs if isinstance(e, Spec) for case in e.cases]
             edited = {each.key for each in self.cases if before.get(each.key) != each.case}
-            self.stale |= edited & self.results.keys()
+            for key in edited & self.results.keys():
+                self._mark_stale(key)
             self.problems = [each for each in specs if isinstance(each, InputError)]
             self._redraw()
             self._go_on_from_reading()
@@ -105,11 +109,21 @@ class RunState:
     def follow_saves(self) -> None:
         """It reruns only the case that the user last ran, as it was then, for its source."""
         for key in self.results.keys() - self.stale:
-            if has_changed(self._ran_with[key]):
-                self.stale.add(key)
-                self.revision += 1
-        if self._followed and not self.running and has_changed(self._followed[1]):
-            self.run([self._followed[0]])
+            if has_changed(self.results[key].stamps):
+                self._mark_stale(key)
+                self._redraw()
+        for key in [key for key, stamps in self._tuned_with.items() if has_changed(stamps)]:
+            del self._tuned_with[key], self.trials[key]
+            self._redraw()
+        last = self.results.get(self._followed.key) if self._followed else None
+        if self._followed and last and not self.running and has_changed(last.stamps):
+            self.run([self._followed])
+
+    def _mark_stale(self, key: Key) -> None:
+        self.stale.add(key)
+        result = self.results[key]
+        if result.kernel and self._bench.runs.get(place_of(result.kernel)) is result:
+            del self._bench.runs[place_of(result.kernel)]  # or the roofline would go on showing it
 
     def _start(
         self,
@@ -118,6 +132,8 @@ class RunState:
         then: Callable[[Done], object],
     ) -> None:
         device, options, go_on = self.device, self._bench.options, Event()
+        specs = {each.spec for each in chosen}
+        self._bench.agreed_specs.update(spec.identity for spec in specs)
         show_pause = self._bench.tasks.on_screen(self._show_pause)
 
         def pause(moment: Moment, text: str, result: Result) -> None:
@@ -128,7 +144,9 @@ class RunState:
 
         def guarded() -> Done | InputError:
             try:
-                with Session(choose_gpu(device), options, pause) as session:
+                for spec in specs:
+                    check_outputs(spec)
+                with Session(device, options, pause) as session:
                     self.journal = session.journal
                     try:
                         return work(session)
@@ -140,6 +158,7 @@ class RunState:
         def finish(done: Done | InputError) -> None:
             self.running = self.paused = None
             if isinstance(done, InputError):
+                self._followed = None
                 self._bench.tasks.fail(done)
             else:
                 then(done)
@@ -166,9 +185,8 @@ class RunState:
 
     def run(self, chosen: Sequence[Listed]) -> None:
         overrides = dict(self.overrides)
-        stamps = {each.key: self._stamps_of(each) for each in chosen}
-        self._followed = None if chosen[1:] else (chosen[0], stamps[chosen[0].key])
-        show = self._bench.tasks.on_screen(partial(self._keep, stamps))
+        self._followed = None if chosen[1:] else chosen[0]
+        show = self._bench.tasks.on_screen(self._keep)
 
         def work(session: Session) -> list[Result]:
             results: list[Result] = []
@@ -188,19 +206,11 @@ class RunState:
             chosen, work, lambda results: self._say(wording.tally(results)) if chosen[1:] else None
         )
 
-    def _stamps_of(self, listed: Listed) -> dict[Path, Stamp]:
-        """Of its source, and the headers of that if it is open."""
-        source = listed.spec.beside(listed.case.source)
-        reports = (each for each in self._bench.files if each.path.resolve() == source.resolve())
-        files = {source, *(path for each in reports for path in each.stamps)}
-        return {path: stamp_of(path) for path in files if path.suffix not in (".toml", ".json")}
-
-    def _keep(self, stamps: dict[Key, dict[Path, Stamp]], result: Result) -> None:
+    def _keep(self, result: Result) -> None:
         key = Listed(result.spec, result.case).key
         if old := self.results.pop(key, None):
             self.changes[key] = wording.change(old, result)
         self.results[key], self.paused = result, None
-        self._ran_with[key] = stamps[key]
         self.stale.discard(key)
         self.errors.pop(key, None)
         held = 0
@@ -216,10 +226,12 @@ class RunState:
             self.trials[chosen.key] = trials
             self._redraw()
 
-        def then(done: tuple[list[Trial], int]) -> None:
-            keep(done[0])
-            earlier = f", {done[1]:,} from an earlier sweep. T runs them again" * bool(done[1])
-            self._say(f"Tried {counted(len(done[0]), 'combination')}{earlier}.")
+        def then(sweep: Sweep) -> None:
+            self._tuned_with[chosen.key] = {chosen.spec.path: chosen.spec.stamp, **sweep.stamps}
+            keep(sweep.trials)
+            earlier = f", {sweep.resumed:,} from an earlier sweep. T runs them again"
+            tried = f"Tried {counted(len(sweep.trials), 'combination')}"
+            self._say(f"{tried}{earlier if sweep.resumed else ''}.")
 
         show = self._bench.tasks.on_screen(keep)
         self._start([chosen], lambda session: tune(session, *chosen, is_fresh, show), then)

@@ -12,6 +12,7 @@ from textual.binding import Binding
 from tui.engine.devices.cuda import Driver, installed_driver
 from tui.engine.errors import InputError
 from tui.engine.names import name_key
+from tui.engine.outputs import Outputs
 from tui.engine.roofline.quantities import spelled_time
 from tui.engine.runner import reports
 from tui.engine.runner.buffer_files import write_buffer
@@ -19,7 +20,7 @@ from tui.engine.runner.compiling import kernel_name
 from tui.engine.runner.drafting import draft
 from tui.engine.runner.result import EMULATOR, Result
 from tui.engine.runner.spec import ORDERS, Stage
-from tui.engine.user_files import write_for_user
+from tui.engine.runner.spec_outputs import inputs_of
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.run.state import Listed, RunState
 from tui.screens.run.views import BUFFERS, RESULT, SPEC, TUNING, View
@@ -206,8 +207,8 @@ class RunTab(Tab):
             return
         report, options = self.bench.report_of(kernel), self.bench.options
 
-        def write(path: Path) -> None:
-            write_for_user(path, draft(kernel, report, options, path.parent))
+        def write(path: Path, outputs: Outputs) -> None:
+            outputs.write(path, draft(kernel, report, options, path.parent))
 
         def listed(path: Path) -> None:
             self.state.drafted.append(path)
@@ -215,7 +216,7 @@ class RunTab(Tab):
             self.sync()
 
         stem = Path(kernel.input).with_name(name_key(kernel.name).partition("<")[0])
-        ask_to_write(self, str(stem), {".toml": f"a spec for {kernel.name}"}, write, listed)
+        ask_to_write(self, str(stem), {".toml": f"a spec for {kernel.name}"}, write, then=listed)
 
     def _pick(self, title: str, names: dict[str, str], then: Callable[[str], None]) -> None:
         def picked(value: str | None) -> None:
@@ -272,7 +273,7 @@ class RunTab(Tab):
         buffer, journal = self._view.buffer(self.result), self.state.journal
         results = sorted(self.state.results.values(), key=lambda each: each.spec.path)
 
-        def write(path: Path) -> None:
+        def write(path: Path, outputs: Outputs) -> None:
             makers: dict[str, Callable[[], str | bytes]] = {
                 ".json": journal.trace,
                 ".log": partial(journal.log, "debug"),
@@ -280,9 +281,9 @@ class RunTab(Tab):
                 ".html": partial(reports.html, results),
             }
             if make := makers.get(path.suffix.lower()):
-                write_for_user(path, make())
+                outputs.write(path, make())
             elif buffer:
-                write_buffer(buffer.values, path)
+                write_buffer(buffer.values, path, outputs)
             else:
                 raise InputError("This case has no buffers to write. Run it first.")
 
@@ -292,6 +293,7 @@ class RunTab(Tab):
                 buffer.name if buffer and self._view.name == BUFFERS else "run",
                 _ENDINGS,
                 write,
+                inputs_of(listed.spec for listed in self.state.cases),
             )
         else:
             self.lens.say("Nothing has run yet.")

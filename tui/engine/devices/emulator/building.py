@@ -1,5 +1,6 @@
 """Building a source into a library that the emulator can launch."""
 
+import errno
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -12,12 +13,12 @@ from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.emulator.rewriting import rewritten, with_namespaces, without_bodies
 from tui.engine.errors import InputError, MissingToolError
 from tui.engine.files import Scratch, read_text
-from tui.engine.jobs import in_parallel, progress, run_tool
+from tui.engine.jobs import Outcome, in_parallel, progress, run_tool
 from tui.engine.model import Location
 from tui.engine.names import demangle
 from tui.engine.sass.abi import arch_number
 from tui.engine.toolchain.attempt import Attempt
-from tui.engine.toolchain.flags import FOLDERS
+from tui.engine.toolchain.compiler import has_no_room
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import header_folders
 from tui.engine.toolchain.unit import include_text, macro_text
@@ -40,6 +41,12 @@ _LINKED = (
     *("-shared", "-Wl,--gc-sections,--no-undefined"),
     "-Wl,-Ttext=0x4000000",  # the lines of dropped code stay at 0, and would pass for a kernel's
 )
+# Loading the library would otherwise run the constructors and destructors of the host's globals.
+_WITHOUT_HOST_INITIALISERS = """SECTIONS { /DISCARD/ : {
+    unit.o(.preinit_array .init_array .init_array.* .fini_array .fini_array.*)
+    unit.o(.init .fini .ctors .ctors.* .dtors .dtors.*)
+} } INSERT BEFORE .init;
+"""
 _CHECKED = (
     "-fsanitize=thread,alignment,shift-exponent,float-cast-overflow",
     "--param=tsan-distinguish-volatile=1",
@@ -71,14 +78,13 @@ def build(
     def run(*words: str | Path) -> str:
         outcome = run_tool([compiler, *_COMMON, *words], folder=scratch.path)
         if outcome.status:
+            _require_sound_machine(outcome, scratch.path)
             raise _refusal(recipe, Attempt("g++", False, outcome.errors))
         return outcome.output
 
     standard = max([17, *(int(each.text[-2:]) for each in recipe.used("--std"))])
     flags = [f"-std=gnu++{standard}", *_KERNEL, *(_CHECKED if is_checked else ())]
-    folders = [
-        f"-I{each}" for each in (HERE / "include", *(e.value for e in recipe.used(*FOLDERS)))
-    ]
+    folders = [f"-I{each}" for each in (HERE / "include", *recipe.folders)]
     folders += [f"-isystem{each}" for each in header_folders()]
     text = rewritten(run("-E", "-ftrack-macro-expansion=0", *flags, *folders, unit.name))
     text = text.replace(str(scratch.path), "")
@@ -97,6 +103,7 @@ def build(
             outcome = run_tool([compiler, *_COMMON, *flags, "-c", "unit.ii"], folder=scratch.path)
             if not outcome.status:
                 return
+            _require_sound_machine(outcome, scratch.path)
             attempt = Attempt("g++", False, outcome.errors)
             wants = {e.location: _want(e.message) for e in reversed(attempt.diagnostics)}
             if source == (source := without_bodies(source, wants)) or not tries_left:
@@ -107,9 +114,11 @@ def build(
         _, *objects = in_parallel(
             lambda step: step(), steps + [partial(runtime, e) for e in _RUNTIME]
         )
-        run(*_LINKED, "unit.o", *map(str, objects), "-o", path)
+        (scratch.path / "unit.ld").write_text(_WITHOUT_HOST_INITIALISERS)
+        run(*_LINKED, "-Wl,-T,unit.ld", "unit.o", *map(str, objects), "-o", path)
 
-    return cache.kept("emulated.so", f"{__version__}{own}{flags}{_LINKED}{text}", library)
+    linking = _LINKED, _WITHOUT_HOST_INITIALISERS
+    return cache.kept("emulated.so", f"{__version__}{own}{flags}{linking}{text}", library)
 
 
 def _entries(kernels: Mapping[str, str], variables: Sequence[str]) -> str:
@@ -123,6 +132,16 @@ def _want(error: str) -> str:
     if unknown := re.search(r"'([\w:]+)' (was not declared|is not a member)", error):
         return f"a function that needs {unknown[1]}"
     return f"a function that g++ refuses ({shortened(error, 200)})"
+
+
+def _require_sound_machine(failed: Outcome, scratch: Path) -> None:
+    """A full disk or a killed compiler says nothing of what the emulator can run."""
+    if has_no_room(failed.errors, scratch):
+        raise OSError(errno.ENOSPC, "There is no room to build the emulator's library", scratch)
+    if failed.status < 0 or re.search(
+        "Killed signal|out of memory|memory exhausted", failed.errors
+    ):
+        raise InputError("g++ was killed, perhaps for want of memory.")
 
 
 def _refusal(recipe: Recipe, attempt: Attempt) -> InputError:

@@ -8,6 +8,9 @@
 
 #include "inside.h"
 
+// What sets the shared arrays that are declared outside any function. The linker gathers them.
+extern "C" __attribute__((weak, visibility("hidden"))) void (*__start_emulator_shared[])(), (*__stop_emulator_shared[])();
+
 namespace emulator {
 namespace {
 
@@ -53,6 +56,10 @@ void *add_array(size_t size, const char *name) {
     char *start = (char *)reserve(size + 2 * GAP) + GAP;
     arrays[array_count++] = {{start, size, name}, (Writer *)reserve((size + 1) * sizeof(Writer))};
     return start;
+}
+
+__attribute__((constructor)) void add_global_arrays() {
+    for (auto set = __start_emulator_shared; set != __stop_emulator_shared; ++set) (*set)();
 }
 
 __attribute__((destructor)) void release_arrays() {

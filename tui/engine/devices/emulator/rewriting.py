@@ -1,5 +1,6 @@
 """What no macro can do to CUDA source, done once it is preprocessed. Lines keep their numbers."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -24,15 +25,37 @@ _OURS = f'"{Path(__file__).parent}/'
 _SCOPES = r"\bnamespace\s+([\w:]*)\s*\{|\bextern\s*\"+\s*\{|[{}]"
 
 
+class _Scopes:
+    """Follows the user's code from one piece to the next, to tell what lies in no function."""
+
+    def __init__(self) -> None:
+        self._are_bodies: list[bool] = []
+        self._tail = ""  # as a piece can end between `namespace a` and its brace
+        self.names = itertools.count()
+
+    def follow(self, code: str) -> None:
+        code = self._tail + code
+        for match in re.finditer(_SCOPES, code):
+            if match[0] == "}":
+                del self._are_bodies[-1:]
+            else:
+                self._are_bodies.append(match[0] == "{")
+        self._tail = code[max(code.rfind(mark) for mark in "{};") + 1 :]
+
+    @property
+    def is_global(self) -> bool:
+        return not any(self._are_bodies)
+
+
 def rewritten(preprocessed: str) -> str:
     """The system's headers, which a 3 marks, have uses of `asm` that are the host's own."""
     first, *rest = _MARKER.split(preprocessed)
-    parts = [first]
+    parts, scopes = [first], _Scopes()
     for marker, text in zip(rest[::2], rest[1::2], strict=True):
         is_system = " 3" in marker.rpartition('"')[2]
         if is_system and _CUB.search(marker):
             text = "\nnamespace cub {}\n"  # so that only the functions that use it are skipped
-        parts += [marker, text if is_system or _OURS in marker else _edited(text)]
+        parts += [marker, text if is_system or _OURS in marker else _edited(text, scopes)]
     return "".join(parts)
 
 
@@ -93,20 +116,22 @@ def _masked(text: str) -> str:
     return _LITERAL.sub(lambda each: re.sub(r"\S", '"', each[0]), text)
 
 
-def _edited(text: str) -> str:
+def _edited(text: str, scopes: _Scopes) -> str:
     code = _masked(text)
     parts, done = [], 0
-    for start, end, new in sorted([*_edits(code), *defining.edits(code)]):
+    for start, end, new in sorted([*_edits(code, scopes), *defining.edits(code)]):
         if start >= done:
             parts += [text[done:start], " ".join(new.split()), "\n" * text.count("\n", start, end)]
             done = end
     return "".join(parts) + text[done:]
 
 
-def _edits(code: str) -> Iterator[Edit]:
+def _edits(code: str, scopes: _Scopes) -> Iterator[Edit]:
+    followed = 0
     for match in _FOUND.finditer(code):
         if match["shared"]:
-            yield _shared(code, match.start())
+            scopes.follow(code[followed : (followed := match.start())])
+            yield _shared(code, match.start(), scopes)
         elif match["asm"]:
             end = _past_brackets(code, match.start("asm"))
             is_empty = re.match(
@@ -115,6 +140,7 @@ def _edits(code: str) -> Iterator[Edit]:
             yield match.start(), end, "" if is_empty else 'emulator::unsupported("inline PTX")'
         else:  # host code is compiled and never run, so a launch can be a plain call
             yield match.start(), match.end(), ""
+    scopes.follow(code[followed:])
 
 
 def _past_brackets(code: str, start: int) -> int:
@@ -132,7 +158,7 @@ def _outside_brackets(code: str, start: int) -> Iterator[int]:
         start = _past_brackets(code, start)
 
 
-def _shared(code: str, keyword: int) -> Edit:
+def _shared(code: str, keyword: int, scopes: _Scopes) -> Edit:
     """A declaration becomes a typedef, and each name a reference to the runtime's memory."""
     before = re.search(r"[^;{}#]*\Z", code[max(keyword - 200, 0) : keyword])
     start = keyword - len(before[0].lstrip() if before else "")
@@ -156,5 +182,20 @@ def _shared(code: str, keyword: int) -> Edit:
         place = f'shared(&{alias}_key, sizeof({alias}), "`{name[1]}`")'
         place = "dynamic_shared()" if is_dynamic else place
         references.append(f"static char {alias}_key")
-        references.append(f"static {alias} &{name[1]} = *({alias} *)emulator::{place}")
+        if scopes.is_global:
+            references.append(_global_reference(name[1], alias, place, next(scopes.names)))
+        else:
+            references.append(f"static {alias} &{name[1]} = *({alias} *)emulator::{place}")
     return start, end, "; ".join([f"typedef {words}", *references])
+
+
+def _global_reference(name: str, alias: str, place: str, number: int) -> str:
+    """The file's initialisers never run, so the runtime sets this, as the pointer that it is."""
+    own = f"emulator_shared_{number}"
+    return (
+        f'extern {alias} &{name} asm("{own}"); void *{own}_at asm("{own}") __attribute__((used)); '
+        f"__attribute__((no_sanitize_thread)) static void {own}_set() "
+        f"{{ {own}_at = emulator::{place}; }} "
+        f'static void (*{own}_entry)() __attribute__((used, section("emulator_shared")))'
+        f" = {own}_set"
+    )
