@@ -15,7 +15,7 @@ from tui.engine.jobs import in_parallel
 from tui.engine.model import Report
 from tui.engine.options import Options
 from tui.engine.readers import amd_folder, mt4g, profile_csv
-from tui.engine.readers.formats import profiled_arch, read_file
+from tui.engine.readers.formats import profiled_arch, read_file, read_with
 from tui.engine.topology import Topology
 
 if TYPE_CHECKING:
@@ -126,7 +126,9 @@ class _Reading:
             return kept
         stamps = stamps_of([path])
         try:
-            return (amd_folder.read if os.path.isdir(path) else read_file)(path, self._options)
+            if os.path.isdir(path):
+                return read_with(amd_folder, path, self._options)
+            return read_file(path, self._options)
         except InputError as error:
             error.stamps = {**stamps, **error.stamps}
             return _unread(path, error)

@@ -65,6 +65,10 @@ def read_file(path: Path, options: Options) -> Report:
     if reader is None:
         refuse_utf16(head, path)
         raise InputError("\n".join([_why_foreign(head, path), *plugins.breakages()]))
+    return read_with(reader, path, options)
+
+
+def read_with(reader: Reader, path: Path, options: Options) -> Report:
     settings = stamps_of(places_for(path))
     with reading(path):
         report = reader.read(path, options)

@@ -81,5 +81,6 @@ def likeliest_arch(choices: list[str], profiled: str | None) -> str:
 
 
 def not_shown(target: str, path: Path) -> Unchecked:
-    reason, advice = "The app shows one target at a time.", "a chooses it, and `analyze` takes all."
+    reason = "The app shows one target at a time."
+    advice = "Press `a` to choose it. `analyze` checks them all."
     return Unchecked("target", target, reason, advice, str(path))
