@@ -6,10 +6,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.result import Result
-from tui.engine.options import Options
-from tui.engine.runner.running import run_case
+from tui.engine.project.options import Options
+from tui.engine.runner.case_run import run_case
 from tui.engine.runner.session import Session
-from tui.engine.runner.spec_files import read_spec
+from tui.engine.spec.files import read_spec
 
 SOURCE = """
 __global__ void saxpy(int n, float a, const float *x, float *y) {

@@ -15,19 +15,20 @@ from pathlib import Path
 from benchmarks import gpu_baselines, gpu_times
 from benchmarks.launch_sample import LAUNCHES, SAMPLE
 from benchmarks.result import Result
-from tui.engine.devices.cuda import Gpu, use_of
+from tui.engine.analysis.inputs import open_paths
+from tui.engine.analysis.profile_links import link
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.worker import worker
+from tui.engine.devices.cuda import use_of
 from tui.engine.devices.driver import Context
-from tui.engine.errors import InputError
-from tui.engine.linking import link
-from tui.engine.opening import open_paths
-from tui.engine.options import Options
-from tui.engine.outputs import Outputs
-from tui.engine.profiling import SETS
-from tui.engine.roofline.choosing import find_gpu
-from tui.engine.roofline.model import DRAM, Roofline
-from tui.engine.roofline.reading import open_rooflines
+from tui.engine.devices.gpu_choice import find_gpu
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import DRAM, Roofline
+from tui.engine.project.options import Options
+from tui.engine.roofline.result_files import open_rooflines
 from tui.engine.toolchain import tools
-from tui.engine.worker import worker
+from tui.engine.toolchain.profilers import SETS
 
 SPECS = SAMPLE.parent, Path(__file__).parents[1] / "tests" / "kernels" / "running" / "features.toml"
 SANITIZED = SAMPLE.with_name("transpose.toml")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from benchmarks import gpu_baselines
 from benchmarks.result import Result
 from tui.demo import sample_folder
-from tui.engine.devices.cuda import Gpu
-from tui.engine.options import Options
-from tui.engine.runner.running import run_case
+from tui.engine.model.architecture import Gpu
+from tui.engine.project.options import Options
+from tui.engine.runner.case_run import run_case
 from tui.engine.runner.session import Session
-from tui.engine.runner.spec_files import read_spec, varied
+from tui.engine.spec.files import read_spec, varied
 
 # So that they take from about 100 us to some milliseconds on a large GPU.
 SIZES = {

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from tui.app import GpuLens
 from tui.demo import Demo
-from tui.engine.options import Options
-from tui.engine.settings import Settings
+from tui.engine.project.options import Options
+from tui.engine.workspace.settings import Settings
 
 # Each goes on from the one before.
 KEYS = {

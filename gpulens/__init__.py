@@ -7,8 +7,15 @@ from os import PathLike
 from pathlib import Path
 
 from tui import __version__
-from tui.engine.errors import InputError
-from tui.engine.public import Advice, Finding, Instruction, Kernel, UncheckedWarning, kernel_of
+from tui.engine.analysis.api import (
+    Advice,
+    Finding,
+    Instruction,
+    Kernel,
+    UncheckedWarning,
+    kernel_of,
+)
+from tui.engine.base.errors import InputError
 
 __all__ = [
     "Advice",
@@ -33,17 +40,17 @@ def analyze(
 
     Whatever is left unchecked gives an `UncheckedWarning`.
     """
-    from tui.engine import describe
-    from tui.engine.analysis import analyse_all
-    from tui.engine.coverage import unchecked_in
-    from tui.engine.opening import open_path
-    from tui.engine.options import Options, parse_arch
+    from tui.engine.analysis import descriptions
+    from tui.engine.analysis.coverage import unchecked_in
+    from tui.engine.analysis.inputs import open_path
+    from tui.engine.analysis.kernels import analyse_all
+    from tui.engine.project.options import Options, parse_arch
 
     target = None if arch is None else parse_arch(arch)
     report = open_path(Path(path), Options(target, tuple(flags), tuple(instantiate), None, True))
     if report.errors:
         raise InputError("\n".join(map(str, report.errors)))
     analyses = [replace(analysis, listing=None) for analysis in analyse_all(report.kernels)]
-    for line in describe.unchecked_lines(unchecked_in([report], analyses)):
+    for line in descriptions.unchecked_lines(unchecked_in([report], analyses)):
         warnings.warn(line, UncheckedWarning, stacklevel=2)
     return [*map(kernel_of, analyses)]

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from tui.app import GpuLens
-from tui.engine.options import Options
+from tui.engine.project.options import Options
 
 
 class User:

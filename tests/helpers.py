@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from tui.engine.analysis import analyse_all
-from tui.engine.opening import open_path
-from tui.engine.options import Options
+from tui.engine.analysis.inputs import open_path
+from tui.engine.analysis.kernels import analyse_all
+from tui.engine.model.roofline import Ceiling, Roofline
+from tui.engine.project.options import Options
 from tui.engine.roofline import stored
-from tui.engine.roofline.model import Ceiling, Roofline
 from tui.engine.toolchain import tools
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -13,7 +13,7 @@ import gpulens
 from tests.helpers import ROOT, SAMPLES, STORED_ROOFLINES, spec_file
 from tui.cli.main import COMMANDS, main, parser_of
 from tui.engine.rules import all_rules
-from tui.engine.runner import spec
+from tui.engine.spec import cases
 
 STORED = ROOT / "tests" / "stored" / "interface.txt"
 _NAMED_BY_THE_DATA = {
@@ -92,7 +92,15 @@ def _python():
 
 
 def current(data, folder):
-    tables = spec.Suite, spec.Case, spec.Arg, spec.Check, spec.Imitation, spec.Debug, spec.Tune
+    tables = (
+        cases.Suite,
+        cases.Case,
+        cases.Arg,
+        cases.Check,
+        cases.Imitation,
+        cases.Debug,
+        cases.Tune,
+    )
     keys = (f"spec {e.__name__.lower()} {key}" for e in tables for key in e.__struct_fields__)
     rules = (f"rule {each.name}" for each in all_rules())
     lines = {*_options(), *_json_keys(data, folder), *keys, *rules, *_python()}

@@ -4,7 +4,7 @@ import csv
 import re
 
 from tests.helpers import opened, run_tool
-from tui.engine.files import Scratch
+from tui.engine.base.files import Scratch
 from tui.engine.toolchain.runnable import cubin_for
 
 START = 0x7F0000100000

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tui.engine.files import has_changed, stamps_of
+from tui.engine.base.files import has_changed, stamps_of
 from tui.engine.toolchain import binutils, nvrtc
 from tui.engine.toolchain.attempt import CUBIN, PTX
 from tui.engine.toolchain.includes import Unit

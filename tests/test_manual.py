@@ -13,9 +13,9 @@ from tests.helpers import ROOT, SAXPY_SOURCE, write
 from tui.app import TABS, GpuLens
 from tui.cli.main import COMMANDS, parser_of
 from tui.engine.counters.amd.catalogue import catalogue_for
-from tui.engine.project import find_project
+from tui.engine.project.settings_file import find_project
 from tui.engine.rules import all_rules
-from tui.engine.settings import Settings, read_settings, settings_file
+from tui.engine.workspace.settings import Settings, read_settings, settings_file
 from tui.screens.help import documented, key_names
 
 PAGES = {each.name: each for each in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}

@@ -5,8 +5,8 @@ import shutil
 from tests import interface
 from tests.helpers import ROOT, SAXPY_SOURCE, write
 from tui.engine.counters.amd.catalogue import catalogue_for
-from tui.engine.runner.spec_files import read_spec
 from tui.engine.runner.trials import Progress, Trial
+from tui.engine.spec.files import read_spec
 
 STORED = ROOT / "tests" / "stored"
 

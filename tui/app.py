@@ -14,23 +14,23 @@ from textual.binding import Binding
 from textual.filter import LineFilter
 from textual.widgets import Input
 
-from tui import keyboard
 from tui.demo import Demo
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.words import counted, printable
 from tui.engine.model import Finding
-from tui.engine.options import Options
-from tui.engine.settings import Settings, save_setting
-from tui.engine.words import counted, printable
-from tui.looks import TERMINAL, AsciiOnly, theme_for
+from tui.engine.project.options import Options
+from tui.engine.workspace.settings import Settings, save_setting
 from tui.screens.findings import FindingsTab
 from tui.screens.tab import Tab
-from tui.tasks import Tasks
-from tui.terminal import Terminal
+from tui.state.tasks import Tasks
+from tui.state.workbench import Workbench
+from tui.terminal import keyboard
+from tui.terminal.driver import Terminal
+from tui.terminal.looks import TERMINAL, AsciiOnly, theme_for
+from tui.views.bar_rows import bottom_row, top_row
+from tui.views.spans import Row, Span
 from tui.widgets.bar import Bar
-from tui.widgets.bar_rows import bottom_row, top_row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, Span
-from tui.workbench import Workbench
 
 if TYPE_CHECKING:
     from tui.widgets.prompt import Prompt
@@ -247,7 +247,7 @@ class GpuLens(App[None]):
             self.bench.select(kernels[(at + step) % len(kernels)])
 
     def action_open(self, in_addition: bool = False) -> None:
-        from tui.screens.opening import ask_what_to_open
+        from tui.screens.open_dialog import ask_what_to_open
 
         ask_what_to_open(self, self.bench, in_addition)
 
@@ -287,7 +287,7 @@ class GpuLens(App[None]):
             self.say("There is no source file on this machine for this place.")
 
     def action_edit_at(self, file: str, line: int) -> None:
-        from tui.editor import edit
+        from tui.terminal.editor import edit
 
         try:
             edit(self, Path(file), line)
@@ -313,9 +313,15 @@ class GpuLens(App[None]):
         self.push_screen(Reader("Keys", help_blocks(sections)))
 
     def action_palette(self) -> None:
-        from tui.screens.palette import ask_for_command
+        from tui.screens.palette import ask_for_command, ask_for_theme
 
-        ask_for_command(self)
+        other = "Unicode" if self.ascii_only.enabled else "ASCII"
+        keyless: dict[str, Callable[[], object]] = {
+            "change the colour theme": partial(ask_for_theme, self, self.choose_theme),
+            f"draw with {other} symbols": self.switch_symbols,
+            "report a bug: write versions and the last error to a file": self.report_bug,
+        }
+        ask_for_command(self, self.tab, keyless)
 
     async def action_interrupt(self) -> None:
         if self.screen.is_modal or isinstance(self.focused, Input):

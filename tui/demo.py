@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.engine.files import Scratch
+from tui.engine.base.files import Scratch
 
 if TYPE_CHECKING:
     from tui.screens.tab import Tab

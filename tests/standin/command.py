@@ -5,8 +5,8 @@ import sys
 from tests.standin.load_module import note_recipe
 from tui.cli.main import main
 from tui.engine.devices.gpu_launcher import BLOCK_TABLE
-from tui.engine.runner.fitting import variables_of
 from tui.engine.runner.session import Session
+from tui.engine.runner.signatures import variables_of
 
 
 def noting(image_of):

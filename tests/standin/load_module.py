@@ -7,10 +7,10 @@ import re
 import sys
 from pathlib import Path
 
-from tui.engine.devices.emulator import NotEmulatedError, building
-from tui.engine.names import demangle, short_name
-from tui.engine.readers.elf import Cubin
-from tui.engine.sass.abi import arch_number
+from tui.engine.cpp.names import demangle, short_name
+from tui.engine.devices.emulator import NotEmulatedError, libraries
+from tui.engine.isa.elf import Cubin
+from tui.engine.model.architecture import arch_number
 from tui.engine.toolchain.recipe import Recipe
 
 INVALID_IMAGE, NO_BINARY_FOR_GPU, NOT_SUPPORTED = 200, 209, 801
@@ -43,7 +43,7 @@ def load(image):
         return f"{NOT_SUPPORTED} -"
     try:
         # Unchecked, as a GPU is.
-        library = building.build(recipe, kernels, variables, is_checked=False)
+        library = libraries.build(recipe, kernels, variables, is_checked=False)
     except NotEmulatedError:
         return f"{NOT_SUPPORTED} -"
     bounds = (f"{each.symbol} {each.resources.max_threads or 1024}" for each in cubin.entries)

@@ -9,20 +9,20 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 
-from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.finding_json import finding_json
 from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.main import BAD_INPUT
 from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
-from tui.engine import describe
-from tui.engine.analysis import analyse_all
-from tui.engine.coverage import unchecked_in
-from tui.engine.jobs import progress
-from tui.engine.linking import link
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.coverage import unchecked_in
+from tui.engine.analysis.inputs import notes_of, open_all, refusal_of
+from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.profile_links import link
+from tui.engine.base.jobs import progress
+from tui.engine.base.words import counted, listed
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
-from tui.engine.opening import notes_of, open_all, refusal_of
-from tui.engine.words import counted, listed
+from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> int:
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         with_code = [each for each in group if each.instruction_count]
         if with_code and not any(each.has_lines for each in with_code):
-            note(f"{path} {describe.NO_LINES}")
+            note(f"{path} {descriptions.NO_LINES}")
     _print(arguments.format, reports, analyses, unchecked)
     if arguments.fail_on:
         severities = ("warning", "info") if arguments.fail_on == "info" else ("warning",)
@@ -151,7 +151,7 @@ def _print_text(
             build = replace(build, arch=listed(archs), virtual_arch=None)
         say(
             f"{path}: "
-            + ("\n  ".join(describe.build_lines(build)) if build else reports[path].kind)
+            + ("\n  ".join(descriptions.build_lines(build)) if build else reports[path].kind)
         )
         for analysis in of_file:
             _print_kernel(analysis)
@@ -170,13 +170,13 @@ def _print_text(
 
 def _print_kernel(analysis: Analysis) -> None:
     kernel = analysis.kernel
-    facts = [*filter(None, [kernel.arch]), *describe.resource_facts(kernel, analysis)]
+    facts = [*filter(None, [kernel.arch]), *descriptions.resource_facts(kernel, analysis)]
     say(f"\n{kernel.name}: {', '.join(facts)}")
     for finding in analysis.findings:
         place = finding.location or (f"{finding.offsets[0]:#06x}" if finding.offsets else "-")
-        tags = [finding.rule, *filter(None, [describe.share_of(finding, kernel)])]
+        tags = [finding.rule, *filter(None, [descriptions.share_of(finding, kernel)])]
         if finding.origin != "gpulens":
-            tags.insert(0, describe.ORIGINS[finding.origin])
+            tags.insert(0, descriptions.ORIGINS[finding.origin])
         say(f"  {place}: {finding.severity}: {finding.message} [{', '.join(tags)}]")
         if finding.origin == "gpulens":
             callers = [f"Inlined at {each}" for each in finding.inlined_at]

@@ -9,27 +9,27 @@ from functools import partial
 from pathlib import Path
 
 from tui.cli import counters_json
-from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.output import add_format_option, note, print_json, say, text_width, with_progress
-from tui.engine.counters import wording
+from tui.engine.analysis.inputs import notes_of, open_paths, read_topology
+from tui.engine.analysis.profile_links import link
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import files_in
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.words import counted, listed, shortened
+from tui.engine.counters import phrases
 from tui.engine.counters.figures import AGGREGATES, NORMALIZATIONS, Table
 from tui.engine.counters.filters import Filter, Timed, select, why_none
-from tui.engine.counters.profile import Launches
-from tui.engine.errors import InputError
-from tui.engine.files import files_in
-from tui.engine.linking import link
 from tui.engine.model import Analysis, Kernel
-from tui.engine.opening import notes_of, open_paths, read_topology
-from tui.engine.options import Options
-from tui.engine.outputs import Outputs
+from tui.engine.model.launches import Launches
+from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
+from tui.engine.project.options import Options
 from tui.engine.roofline.settings import parse_count
-from tui.engine.words import counted, listed, shortened
-from tui.widgets import counter_panels as panels
-from tui.widgets import dashboard
-from tui.widgets.counter_panels import Measured
-from tui.widgets.panel_rows import Panel, figure_entries
-from tui.widgets.spans import fitted
+from tui.views import counter_panels as panels
+from tui.views import dashboard
+from tui.views.counter_panels import Measured
+from tui.views.panel_rows import Panel, figure_entries
+from tui.views.spans import fitted
 
 _DETAILED = 5  # kernels, unless --top says
 _NOT_PRINTED = (panels.LAUNCHES, panels.EVERY, panels.TOPOLOGY, "Speed of light", "Dispatches")
@@ -154,7 +154,7 @@ def _require_one_workload(ranked: Sequence[Timed]) -> None:
 
 
 def _write_points(whole: Measured, path: Path, outputs: Outputs) -> None:
-    from tui.widgets.amd_panels import MeasuredWorkload
+    from tui.views.amd_panels import MeasuredWorkload
 
     if not isinstance(whole, MeasuredWorkload):
         raise InputError("--points is for AMD workloads. Tab 5 of the app writes other rooflines.")
@@ -163,7 +163,9 @@ def _write_points(whole: Measured, path: Path, outputs: Outputs) -> None:
 
 
 def _analyses(kernels: Sequence[Kernel]) -> dict[Kernel, Analysis]:
-    from tui.engine.analysis import analyse_all  # the rules take a tenth of a second to import
+    from tui.engine.analysis.kernels import (
+        analyse_all,  # the rules take a tenth of a second to import
+    )
 
     return {each.kernel: each for each in analyse_all(kernels)}
 
@@ -191,7 +193,7 @@ def _print_heading(ranked: Sequence[Timed], kernels: int) -> float:
     """Returns their time."""
     total_ns = sum(each.launches.total_ns or 0 for each in ranked)
     launches = counted(sum(len(each.launches) for each in ranked), "launch", "launches")
-    say(f"{counted(kernels, 'kernel')}, {launches}, {wording.duration(total_ns or None)}")
+    say(f"{counted(kernels, 'kernel')}, {launches}, {phrases.duration(total_ns or None)}")
     return total_ns
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from tui.engine.counters.figures import Figure, Table, finite
 from tui.engine.counters.memory_graph import Node, memory_graph
-from tui.engine.counters.profile import Launches
-from tui.widgets.counter_panels import Measured
+from tui.engine.model.launches import Launches
+from tui.views.counter_panels import Measured
 
 if TYPE_CHECKING:
-    from tui.widgets.amd_panels import MeasuredWorkload
+    from tui.views.amd_panels import MeasuredWorkload
 
 USUAL_TOP = 10
 _OF_A_CHANNEL = ("value", "min", "max", "spread")

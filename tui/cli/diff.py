@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tui.cli import markdown, sarif
-from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.finding_json import finding_json
 from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
@@ -19,19 +18,20 @@ from tui.cli.output import (
     text_width,
     with_progress,
 )
+from tui.engine.analysis.coverage import unchecked_in
+from tui.engine.analysis.inputs import open_sides, read_topology, refusal_of
+from tui.engine.analysis.profile_links import link
+from tui.engine.base.errors import InputError
+from tui.engine.base.words import counted, shortened
 from tui.engine.comparison.changes import TOLERANCE, Comparison, compared, unchecked_between
-from tui.engine.comparison.pairing import pairs_of
+from tui.engine.comparison.pairs import pairs_of
 from tui.engine.comparison.sides import State
-from tui.engine.coverage import unchecked_in
-from tui.engine.errors import InputError
-from tui.engine.linking import link
+from tui.engine.cpp.names import matches
 from tui.engine.model import Kernel, Report
-from tui.engine.names import matches
-from tui.engine.opening import open_sides, read_topology, refusal_of
-from tui.engine.options import Options
+from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
+from tui.engine.project.options import Options
 from tui.engine.roofline.settings import parse_share
-from tui.engine.words import counted, shortened
-from tui.widgets import comparison_rows
+from tui.views import comparison_rows
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from textwrap import indent
 
 from tui import __version__
 from tui.cli.output import add_format_option, print_json, say, with_progress
-from tui.engine.doctor import checks
+from tui.engine.diagnostics.doctor import checks
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tui.cli.output import note
-from tui.engine import describe
-from tui.engine.coverage import gate_status
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.coverage import gate_status
 from tui.engine.model import Unchecked
 
 
@@ -24,7 +24,7 @@ def unchecked_json(unchecked: Sequence[Unchecked]) -> list[dict[str, object]]:
 
 
 def note_unchecked(unchecked: Sequence[Unchecked]) -> None:
-    for line in describe.unchecked_lines(unchecked):
+    for line in descriptions.unchecked_lines(unchecked):
         note(line)
 
 

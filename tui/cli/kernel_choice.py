@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.words import shortened
+from tui.engine.cpp.names import matches
 from tui.engine.model import Kernel
-from tui.engine.names import matches
-from tui.engine.words import shortened
 
 
 def add_kernel_option(parser: ArgumentParser) -> None:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from tui.cli.build_options import add_build_options, add_workload_options, options_from
 from tui.cli.main import COMMANDS
 from tui.demo import Demo
-from tui.engine.errors import InputError
-from tui.engine.options import Options
-from tui.engine.settings import Settings, read_settings
+from tui.engine.base.errors import InputError
+from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
+from tui.engine.project.options import Options
+from tui.engine.workspace.settings import Settings, read_settings
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> int:
     }:
         raise InputError("The baseline is the same file. To compare its edits, press P in the app.")
     if arguments.topology:
-        from tui.engine.opening import read_topology
+        from tui.engine.analysis.inputs import read_topology
 
         read_topology(arguments.topology)
         paths.append(arguments.topology)

@@ -3,8 +3,8 @@
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from importlib.util import find_spec
 
-from tui.cli.build_options import add_build_options, options_from
-from tui.engine.errors import MissingToolError
+from tui.engine.base.errors import MissingToolError
+from tui.engine.project.build_options import add_build_options, options_from
 
 
 def configure(parser: ArgumentParser) -> None:

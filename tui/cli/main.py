@@ -11,9 +11,9 @@ from types import ModuleType
 
 from tui import __version__
 from tui.cli.output import note
-from tui.engine import plugins
-from tui.engine.errors import InputError, describe_os_error
-from tui.engine.words import capitalised
+from tui.engine.base import plugins
+from tui.engine.base.errors import InputError, describe_os_error
+from tui.engine.base.words import capitalised
 
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
 COMMANDS = {

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tui.engine import describe
+from tui.engine.analysis import descriptions
 from tui.engine.comparison.changes import Comparison
-from tui.engine.counters import wording
+from tui.engine.counters import phrases
 from tui.engine.model import Analysis, Finding, Unchecked
-from tui.widgets.comparison_rows import code_rows
+from tui.views.comparison_rows import code_rows
 
 
 def _text(text: object) -> str:
@@ -22,7 +22,7 @@ def _table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator
 
 def _finding_cells(finding: Finding) -> list[str]:
     place = finding.location or (f"{finding.offsets[0]:#06x}" if finding.offsets else "")
-    origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
+    origin = "" if finding.origin == "gpulens" else f"{descriptions.ORIGINS[finding.origin]}: "
     texts = (each.replace("`", "") for each in (finding.message, finding.advice))
     return [finding.severity, origin + finding.rule, str(place), *texts]
 
@@ -34,7 +34,11 @@ def of_analyses(analyses: Sequence[Analysis]) -> Iterator[str]:
     yield "## gpulens findings"
     for each in analyses:
         kernel = each.kernel
-        facts = [kernel.input, *filter(None, [kernel.arch]), *describe.resource_facts(kernel, each)]
+        facts = [
+            kernel.input,
+            *filter(None, [kernel.arch]),
+            *descriptions.resource_facts(kernel, each),
+        ]
         yield from ("", f"### {_text(kernel.name)}", "", _text(", ".join(facts)))
         yield from _table(_FINDING_HEADING, map(_finding_cells, each.findings))
 
@@ -42,7 +46,7 @@ def of_analyses(analyses: Sequence[Analysis]) -> Iterator[str]:
 def of_unchecked(unchecked: Sequence[Unchecked]) -> Iterator[str]:
     if unchecked:
         yield from ("", "### Unchecked")
-        groups = describe.unchecked_groups(unchecked)
+        groups = descriptions.unchecked_groups(unchecked)
         yield from _table(("What", "Why"), ((what, why.replace("`", "")) for what, why in groups))
 
 
@@ -67,8 +71,8 @@ def of_comparisons(
             (
                 e.group,
                 e.name,
-                wording.spelled(e.old, e.unit),
-                wording.spelled(e.new, e.unit),
+                phrases.spelled(e.old, e.unit),
+                phrases.spelled(e.new, e.unit),
                 e.difference,
                 e.verdict or "",
             )

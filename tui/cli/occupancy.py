@@ -6,11 +6,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tui.cli.output import add_format_option, note, print_json, say
-from tui.engine.errors import InputError
-from tui.engine.occupancy import planning, wording
+from tui.engine.base.errors import InputError
+from tui.engine.occupancy import phrases, what_if
 from tui.engine.occupancy.batch import read_cases
-from tui.engine.occupancy.devices import installed_device
-from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case, parse_field
+from tui.engine.occupancy.fields import (
+    FIELDS,
+    Case,
+    FieldErrors,
+    installed_device,
+    parse_case,
+    parse_field,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -78,7 +84,7 @@ def _notes(case: Case) -> list[str]:
 
 def _case_json(case: Case) -> dict[str, object]:
     now = case.occupancy
-    waves = planning.waves(now, case.device.multiprocessors, case.grid)
+    waves = what_if.waves(now, case.device.multiprocessors, case.grid)
     return {
         "cc": now.capability.name,
         "gpu": case.device.gpu,
@@ -104,29 +110,29 @@ def _case_json(case: Case) -> dict[str, object]:
 def _plans_json(case: Case) -> dict[str, object]:
     now = case.occupancy
     return {
-        "next_step": dict(wording.advice(case)).get("Next"),
-        "room": planning.room(now) or None,
-        "best_block_sizes": [each.usage.threads for each in planning.best_block_sizes(now)],
+        "next_step": dict(phrases.advice(case)).get("Next"),
+        "room": what_if.room(now) or None,
+        "best_block_sizes": [each.usage.threads for each in what_if.best_block_sizes(now)],
     }
 
 
 def _print_case(case: Case) -> None:
     now = case.occupancy
     where = f"{case.device.gpu} ({now.capability.name})" if case.device.gpu else now.capability.name
-    say(f"{wording.percent(now.share)} occupancy on {where}: {wording.residents(now)} an SM\n")
-    for label, text in wording.advice(case):
+    say(f"{phrases.percent(now.share)} occupancy on {where}: {phrases.residents(now)} an SM\n")
+    for label, text in phrases.advice(case):
         say(f"{label:<6}{text}")
     limits = (
         (name, f"{'no limit' if blocks is None else blocks}{'  <- binds' * binds}")
-        for name, blocks, binds in wording.limit_rows(now)
+        for name, blocks, binds in phrases.limit_rows(now)
     )
     _print_pairs("Blocks an SM under each limit", limits)
-    _print_pairs("Allocated to a block", wording.allocation(now))
+    _print_pairs("Allocated to a block", phrases.allocation(now))
     _print_pairs(
-        f"Physical limits of {now.capability.name}", wording.physical_limits(now.capability)
+        f"Physical limits of {now.capability.name}", phrases.physical_limits(now.capability)
     )
     say("\nThe same block on other GPUs")
-    for line in wording.across_gpus(case):
+    for line in phrases.across_gpus(case):
         say(f"  {line}")
 
 
@@ -143,6 +149,6 @@ def _print_table(cases: Sequence[Case]) -> None:
         now, usage = case.occupancy, case.occupancy.usage
         say(
             f"{case.device.name:<{width}}{usage.threads:>7}{usage.registers:>6}{usage.shared:>8}"
-            f"{now.blocks:>8}{now.warps:>7}{wording.percent(now.share):>11}  "
+            f"{now.blocks:>8}{now.warps:>7}{phrases.percent(now.share):>11}  "
             f"{'; '.join(now.broken) or ', '.join(now.binding)}"
         )

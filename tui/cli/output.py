@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TextIO, TypeVar
 
-from tui.engine.glyphs import locale_lacks_unicode, without_symbols
-from tui.engine.words import printable
+from tui.engine.base.glyphs import locale_lacks_unicode, without_symbols
+from tui.engine.base.words import printable
 
 SCHEMA = 1
 REPORT_FORMATS = ("text", "json", "markdown", "sarif")
@@ -48,7 +48,7 @@ def print_json(document: Mapping[str, object]) -> None:
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Progress is one line that rewrites itself, and only on a terminal."""
-    from tui.engine.jobs import Job
+    from tui.engine.base.jobs import Job
 
     job = Job(_show_progress)
     try:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from tui.cli.output import add_format_option, print_json, say
-from tui.engine.plugins import installed
+from tui.engine.base.plugins import installed
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -9,15 +9,15 @@ from pathlib import Path
 from tui.cli import counters
 from tui.cli.launch import open_app
 from tui.cli.output import add_format_option, note, with_progress
-from tui.engine.coverage import FAILED
-from tui.engine.discovery import head_of
-from tui.engine.errors import InputError
-from tui.engine.options import Options
-from tui.engine.outputs import Outputs
-from tui.engine.profiling import SETS, Request, profile, reports_of, usual_stem
+from tui.engine.analysis.coverage import FAILED
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.user_files import head_of
+from tui.engine.project.options import Options
 from tui.engine.readers import binary
 from tui.engine.roofline.settings import parse_count
-from tui.engine.settings import read_settings
+from tui.engine.toolchain.profilers import SETS, Request, profile, reports_of, usual_stem
+from tui.engine.workspace.settings import read_settings
 
 TAKES_A_COMMAND = True
 _LAUNCHES = 100

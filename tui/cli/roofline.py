@@ -11,17 +11,18 @@ from tui.cli import roofline_options
 from tui.cli.output import note, with_progress
 from tui.cli.roofline_options import Request
 from tui.cli.roofline_report import report
-from tui.engine.devices.cuda import Gpu, use_of
-from tui.engine.errors import InputError
-from tui.engine.jobs import progress
-from tui.engine.outputs import Outputs
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import progress
+from tui.engine.base.outputs import Outputs
+from tui.engine.devices.cuda import use_of
+from tui.engine.devices.gpu_choice import default_gpu, find_gpu, why_no_gpu
+from tui.engine.devices.ranks import own_rank
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import Roofline, Update
 from tui.engine.roofline import diagrams, stored
-from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
 from tui.engine.roofline.export import ending_of, export
 from tui.engine.roofline.gables import model_of
-from tui.engine.roofline.model import Roofline, Update
-from tui.engine.roofline.ranks import own_rank
-from tui.engine.roofline.reading import files_of, open_rooflines
+from tui.engine.roofline.result_files import files_of, open_rooflines
 
 Measurement = Callable[[], Iterator[Update]]
 
@@ -62,7 +63,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _measurements(request: Request) -> Iterator[Measurement]:
-    from tui.engine.roofline.measuring import measure_cpu, measure_gpu
+    from tui.engine.roofline.measurements import measure_cpu, measure_gpu
     from tui.engine.roofline.mixer import measure_mix
 
     settings, device = request.settings, request.device

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from tui.cli.output import add_format_option
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import parse_quantity
+from tui.engine.model.roofline import ELEMENT_BYTES, PATTERNS, Processor, Roofline
 from tui.engine.roofline import settings
 from tui.engine.roofline.datasheets import find_datasheet
 from tui.engine.roofline.gables import MOST_PROCESSORS, Model
-from tui.engine.roofline.model import ELEMENT_BYTES, PATTERNS, Processor, Roofline
-from tui.engine.roofline.placing import Placed
-from tui.engine.roofline.quantities import parse_quantity
+from tui.engine.roofline.placement import Placed
 from tui.engine.roofline.settings import Settings
 
 _SETTINGS: dict[str, tuple[str, Callable[[str], Any]]] = {

@@ -5,14 +5,14 @@ from dataclasses import asdict
 
 from tui.cli.output import print_json, say
 from tui.cli.roofline_options import Request
-from tui.engine.errors import InputError
-from tui.engine.roofline import cluster, wording
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import rate
+from tui.engine.base.words import counted
+from tui.engine.model.roofline import Mix, Roofline
+from tui.engine.roofline import cluster, phrases
 from tui.engine.roofline.export import ceiling_records
 from tui.engine.roofline.gables import Model, model_of
-from tui.engine.roofline.model import Mix, Roofline
-from tui.engine.roofline.placing import Placed, Roof, roof_of
-from tui.engine.roofline.quantities import rate
-from tui.engine.words import counted
+from tui.engine.roofline.placement import Placed, Roof, roof_of
 
 Placement = tuple[Roofline, Placed, Roof]
 
@@ -44,21 +44,21 @@ def _lines(
     summed_up = {each.device for each in spreads if len(each.values) > 2}
     for result in results:
         if result.device not in summed_up:
-            yield from ("", wording.heading(result), *wording.ceiling_table(result))
-            yield from wording.cautions(result)
+            yield from ("", phrases.heading(result), *phrases.ceiling_table(result))
+            yield from phrases.cautions(result)
         if result.mix:
-            yield from ("", *wording.mix_table(result.mix), wording.mix_verdict(result.mix))
+            yield from ("", *phrases.mix_table(result.mix), phrases.mix_verdict(result.mix))
         for _, placed, roof in (each for each in placements if each[0] is result):
-            yield f"{placed.name}: {wording.verdict(placed, roof)}"
+            yield f"{placed.name}: {phrases.verdict(placed, roof)}"
     if spreads:
-        yield from ("", counted(len(results), "result"), *wording.node_table(spreads))
-        yield from wording.node_verdicts(results)
+        yield from ("", counted(len(results), "result"), *phrases.node_table(spreads))
+        yield from phrases.node_verdicts(results)
     if request.model:
         bounds = [(each.name, rate(each.gflops, "GFLOP/s")) for each in request.model.bounds]
         yield from (
             "",
-            *wording.aligned([("Bound", "Rate"), *bounds]),
-            wording.model_verdict(request.model),
+            *phrases.aligned([("Bound", "Rate"), *bounds]),
+            phrases.model_verdict(request.model),
         )
 
 
@@ -79,7 +79,7 @@ def _document(
                     for key in ("source", "host", "rank", "time", "caches", "failures")
                 },
                 "complete": each.is_complete,
-                "notes": [*wording.cautions(each)],
+                "notes": [*phrases.cautions(each)],
             }
             for each in results
         ],
@@ -120,7 +120,7 @@ def _model(model: Model) -> dict[str, object]:
     best = model.best()
     return {
         "gflops": model.gflops,
-        "bottleneck": wording.bottleneck(model),
+        "bottleneck": phrases.bottleneck(model),
         "bounds": {each.name: each.gflops for each in model.bounds},
         "best_shares": best.shares,
         "best_gflops": best.gflops,

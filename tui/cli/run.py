@@ -8,28 +8,28 @@ from pathlib import Path
 from typing import get_args
 
 from tui.cli import spec_options
-from tui.cli.build_options import options_from
 from tui.cli.finding_json import finding_json
 from tui.cli.gate import unchecked_json
 from tui.cli.kernel_choice import chosen_kernels
 from tui.cli.output import note, print_json, say, text_width, with_progress
-from tui.engine.errors import InputError
-from tui.engine.names import best_named
-from tui.engine.opening import open_path
-from tui.engine.options import Options
-from tui.engine.outputs import Outputs
+from tui.engine.analysis.inputs import open_path
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs
+from tui.engine.cpp.names import best_named
+from tui.engine.project.build_options import options_from
+from tui.engine.project.options import Options
 from tui.engine.runner import reports
 from tui.engine.runner.buffer_files import write_buffer
-from tui.engine.runner.drafting import draft
+from tui.engine.runner.case_run import run_case
+from tui.engine.runner.drafts import draft
 from tui.engine.runner.journal import LEVELS
-from tui.engine.runner.probing import profiled, sanitized
 from tui.engine.runner.result import Result
-from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Session
-from tui.engine.runner.spec import ORDERS, Case, Spec, Stage
-from tui.engine.runner.spec_files import varied
 from tui.engine.runner.spec_outputs import inputs_of
-from tui.widgets.run_rows import result_rows, timeline_rows
+from tui.engine.runner.tool_runs import profiled, sanitized
+from tui.engine.spec.cases import ORDERS, Case, Spec, Stage
+from tui.engine.spec.files import varied
+from tui.views.run_rows import result_rows, timeline_rows
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from tui import __version__
-from tui.engine import describe
+from tui.engine.analysis import descriptions
+from tui.engine.base.files import real_path
 from tui.engine.comparison.changes import Comparison
-from tui.engine.files import real_path
 from tui.engine.model import Analysis, Finding, Kernel, Location, Unchecked
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -61,7 +61,7 @@ def _notification(unchecked: Unchecked) -> dict[str, Any]:
     return {
         "descriptor": {"id": f"unchecked-{unchecked.kind}"},
         "level": "error",
-        "message": _message(*describe.unchecked_lines([unchecked])),
+        "message": _message(*descriptions.unchecked_lines([unchecked])),
         "locations": [_physical(place.file if place else unchecked.input, place)],
     }
 

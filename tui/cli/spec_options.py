@@ -7,22 +7,22 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tui.cli.build_options import add_build_options, options_from
 from tui.cli.gate import end_gate
 from tui.cli.output import add_format_option, note, showing_progress
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs, check_report_name
+from tui.engine.base.words import listed
 from tui.engine.model import Unchecked
-from tui.engine.outputs import Outputs, check_report_name
+from tui.engine.model.architecture import arch_number
+from tui.engine.project.build_options import add_build_options, options_from
 from tui.engine.runner.buffer_files import summary
 from tui.engine.runner.journal import LEVELS
 from tui.engine.runner.result import Result
 from tui.engine.runner.session import Moment, Session
-from tui.engine.runner.spec import Case, Spec
-from tui.engine.runner.spec_files import read_spec
 from tui.engine.runner.spec_outputs import check_outputs, inputs_of
-from tui.engine.sass.abi import arch_number
-from tui.engine.words import listed
-from tui.widgets.buffer_rows import brief
+from tui.engine.spec.cases import Case, Spec
+from tui.engine.spec.files import read_spec
+from tui.views.buffer_rows import brief
 
 _SHOWN = 10  # of a buffer's values
 

@@ -7,17 +7,17 @@ from pathlib import Path
 from tui.cli import spec_options
 from tui.cli.gate import unchecked_json
 from tui.cli.output import note, print_json, say
-from tui.engine.discovery import walk
-from tui.engine.errors import InputError
-from tui.engine.files import real_path
-from tui.engine.outputs import Outputs
-from tui.engine.roofline.quantities import spelled_time
-from tui.engine.runner import reports, wording
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import real_path
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.units import spelled_time
+from tui.engine.project.folders import walk
+from tui.engine.runner import phrases, reports
+from tui.engine.runner.case_run import run_case
 from tui.engine.runner.result import Result
-from tui.engine.runner.running import run_case
-from tui.engine.runner.spec import Case, Spec
-from tui.engine.runner.spec_files import is_meant_as_spec
 from tui.engine.runner.spec_outputs import check_outputs, is_junit
+from tui.engine.spec.cases import Case, Spec
+from tui.engine.spec.files import is_meant_as_spec
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
     is_text, named = arguments.format == "text", (arguments.junit, arguments.html)
     with spec_options.session_for(arguments, specs, cases, named) as session:
         if is_text:
-            say(wording.device(session.blank_result(specs[0], Case("", ""))))
+            say(phrases.device(session.blank_result(specs[0], Case("", ""))))
         for result in results:
             result.device = session.device
             if is_text:
@@ -80,7 +80,7 @@ def run(arguments: Namespace) -> int:
             result.release()
             results.append(result)
     if is_text:
-        say(wording.tally(results))
+        say(phrases.tally(results))
     else:
         unchecked = unchecked_json(spec_options.unchecked_among(results))
         print_json({"cases": [*map(reports.as_json, results)], "unchecked": unchecked})

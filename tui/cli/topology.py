@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from tui.cli.output import add_format_option, print_json, say, text_width
-from tui.engine.opening import read_topology
-from tui.widgets.counter_panels import topology_entries
+from tui.engine.analysis.inputs import read_topology
+from tui.views.counter_panels import topology_entries
 
 
 def configure(parser: ArgumentParser) -> None:

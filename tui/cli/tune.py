@@ -8,9 +8,9 @@ import msgspec
 from tui.cli import spec_options
 from tui.cli.gate import end_gate, unchecked_json
 from tui.cli.output import note, print_json, say, text_width
-from tui.engine.runner.spec import Tune
-from tui.engine.runner.tuning import best_of, tune, unchecked_trials
-from tui.widgets.run_rows import UNTIMED, trial_rows
+from tui.engine.runner.sweep import best_of, tune, unchecked_trials
+from tui.engine.spec.cases import Tune
+from tui.views.run_rows import UNTIMED, trial_rows
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -1,1 +1,5 @@
-"""Everything that reads, compiles and analyses. It never imports the screen's libraries."""
+"""Everything that gpulens knows and does, with nothing of the screen.
+
+Its packages are layers, each importing only those below it. `docs/developing.md` lists them, and
+`pyproject.toml` holds them to their order.
+"""

@@ -9,17 +9,18 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from tui.engine import describe
-from tui.engine.analysis import analyse_all
-from tui.engine.coverage import unchecked_in
-from tui.engine.errors import CompileError, InputError
-from tui.engine.files import Stamps, real_path
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.coverage import unchecked_in
+from tui.engine.analysis.inputs import open_all
+from tui.engine.analysis.kernels import analyse_all
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Stamps, real_path
+from tui.engine.base.words import counted
 from tui.engine.fixing.edits import edit_for
 from tui.engine.model import Analysis, Finding, Location, Unchecked
+from tui.engine.model.compile_errors import CompileError
 from tui.engine.occupancy.of_kernel import estimate
-from tui.engine.opening import open_all
-from tui.engine.options import Options
-from tui.engine.words import counted
+from tui.engine.project.options import Options
 
 _MOST_SHOWN = 24  # instructions of a line
 _SEVERITIES = {
@@ -97,7 +98,7 @@ class Compiled:
             place = gap.location or Location(str(self.path), 1)
             path = self.path if _path(place) == real_path(self.path) else _path(place)
             severity = "warning" if gap.kind == "function" else "info"
-            (text,) = describe.unchecked_lines([gap])
+            (text,) = descriptions.unchecked_lines([gap])
             found[path].append(_diagnostic(place.line, severity, text, rule="unchecked"))
         if error and (self.path not in found or "\n" in str(error)):
             found[self.path].append(_diagnostic(1, "error", str(error)))
@@ -126,9 +127,9 @@ class Compiled:
             ]
             if not own:
                 continue
-            mix = describe.instruction_mix(Counter(each.operation.unit for each in own))
+            mix = descriptions.instruction_mix(Counter(each.operation.unit for each in own))
             offsets = {each.offset for each in own}
-            costs = (describe.prediction(e) for e in analysis.accesses if e.offset in offsets)
+            costs = (descriptions.prediction(e) for e in analysis.accesses if e.offset in offsets)
             code = [f"{each.offset:04x}  {each.operation.text}" for each in own[:_MOST_SHOWN]]
             code += [f"and {len(own) - _MOST_SHOWN:,} more"] * (len(own) > _MOST_SHOWN)
             parts = [f"`{_summary(analysis)}`", f"{counted(len(own), 'instruction')}: {mix}"]
@@ -158,6 +159,6 @@ def _as_shown(text: str) -> str:
 
 def _summary(analysis: Analysis) -> str:
     kernel = analysis.kernel
-    facts = describe.resource_facts(kernel, analysis)
+    facts = descriptions.resource_facts(kernel, analysis)
     facts += [str(found)] if (found := estimate(kernel, analysis, {})) else []
     return f"{kernel.name} on {kernel.arch}: {', '.join(facts)}"

@@ -10,11 +10,11 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from tui import __version__
-from tui.engine.errors import Cancelled
-from tui.engine.files import has_changed
-from tui.engine.jobs import Job
-from tui.engine.options import Options
-from tui.engine.watching import Watcher
+from tui.engine.base.errors import Cancelled
+from tui.engine.base.files import has_changed
+from tui.engine.base.jobs import Job
+from tui.engine.project.options import Options
+from tui.engine.workspace.watcher import Watcher
 from tui.lsp.results import Compiled
 
 _SUFFIXES = (".cu", ".cuh")

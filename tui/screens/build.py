@@ -11,15 +11,15 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from tui.cli.build_options import add_build_options, as_command_line, options_from
-from tui.engine import describe
-from tui.engine.errors import InputError
-from tui.engine.occupancy.devices import capability_of, gpus
-from tui.engine.options import Options
+from tui.engine.analysis import descriptions
+from tui.engine.base.errors import InputError
+from tui.engine.gpu.table import capability_of, gpus
+from tui.engine.project.build_options import add_build_options, as_command_line, options_from
+from tui.engine.project.options import Options
 from tui.screens.dialogs import Choice, Dialog, Picker
-from tui.widgets.spans import Row, plain
-from tui.widgets.text_pane import Block, Paragraph, TextPane
-from tui.workbench import Workbench
+from tui.state.workbench import Workbench
+from tui.views.spans import Block, Paragraph, Row, plain
+from tui.widgets.text_pane import TextPane
 
 
 class _Parser(ArgumentParser):
@@ -51,12 +51,14 @@ class BuildDialog(Dialog[Options]):
     def _builds(self) -> Iterator[Block]:
         for problem in self._bench.problems.values():
             yield from (Paragraph([(line, "error")]) for line in str(problem).splitlines())
-        for line in describe.unchecked_lines(self._bench.unchecked):
+        for line in descriptions.unchecked_lines(self._bench.unchecked):
             yield Paragraph([(line, "warning")])
         selected = self._bench.selected and self._bench.report_of(self._bench.selected)
         for report in sorted(self._bench.files, key=lambda each: each is not selected):
             yield Paragraph([(str(report.path), "strong"), (f" ({report.kind})", "dim")])
-            lines = describe.build_lines(report.build) if report.build else ["not compiled here"]
+            lines = (
+                descriptions.build_lines(report.build) if report.build else ["not compiled here"]
+            )
             for line in lines:
                 yield Paragraph([(line, "dim" if line.startswith("ignored") else "")], "  ")
             yield from (Paragraph([(note, "warning")], "  ") for note in report.notes)

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from tui.engine import describe
-from tui.engine.code_map import CodeMap, PtxMap, find_row
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.code_map import CodeMap, PtxMap, find_row
 from tui.engine.model import Analysis, Finding, Location
 from tui.screens.code_jumps import Jumps
 from tui.screens.code_notes import (
@@ -20,11 +20,11 @@ from tui.screens.code_notes import (
 from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
-from tui.widgets.code_rows import MachineRows, PtxRows
+from tui.state.workbench import Workbench
+from tui.views.code_rows import MachineRows, PtxRows
+from tui.views.spans import Row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row
 from tui.widgets.text_pane import TextPane
-from tui.workbench import Workbench
 
 _ROOM_FOR_PTX = 180  # columns
 
@@ -250,7 +250,7 @@ class CodeTab(Tab):
         access = code.worst_access(self.panes.indices) if code else None
         if not (code and access and access.predicted):
             self.lens.say(
-                describe.prediction(access) if access else "No global or shared access is here."
+                descriptions.prediction(access) if access else "No global or shared access is here."
             )
             return
         title = "The lanes of its costliest request"
@@ -261,7 +261,7 @@ class CodeTab(Tab):
         )
 
     def action_fix(self) -> None:
-        from tui.screens.fixing import try_fix
+        from tui.screens.fix_dialog import try_fix
 
         code = self.panes.code
         is_current = code and code.analysis is self.bench.analysis

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from tui.engine.code_map import CodeMap
+from tui.engine.analysis.code_map import CodeMap
 from tui.screens.code_notes import instruction_row
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
-from tui.widgets.code_rows import describe_loop
-from tui.widgets.spans import Row
+from tui.views.code_rows import describe_loop
+from tui.views.spans import Row
 
 _HOTTEST = 20
 

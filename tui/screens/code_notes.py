@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from tui.engine import describe
-from tui.engine.code_map import CodeMap
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.code_map import CodeMap
+from tui.engine.base.words import capitalised, counted
 from tui.engine.model import AccessSite, Finding
-from tui.engine.words import capitalised, counted
 from tui.screens.details import explanation
 from tui.screens.linked_panes import LinkedPanes
-from tui.widgets.code_rows import describe_loop
-from tui.widgets.lane_map import lane_map
-from tui.widgets.spans import Row, Span, finding_mark, plain, with_code
-from tui.widgets.syntax import instruction_spans
-from tui.widgets.text_pane import Block, Paragraph, paragraph
+from tui.views.code_rows import describe_loop
+from tui.views.lane_map import lane_map
+from tui.views.spans import Block, Paragraph, Row, Span, finding_mark, paragraph, plain, with_code
+from tui.views.syntax import instruction_spans
 
 _LIVE = "Near the kernel's limit, the compiler spills."
 
@@ -32,7 +31,9 @@ def status_title(panes: LinkedPanes, code: CodeMap) -> str:
 
 def _executions(panes: LinkedPanes, code: CodeMap) -> str:
     executed = code.executed(panes.indices)
-    return capitalised(describe.executions(executed, len(panes.indices) == 1)) if executed else ""
+    return (
+        capitalised(descriptions.executions(executed, len(panes.indices) == 1)) if executed else ""
+    )
 
 
 def status_rows(
@@ -40,14 +41,14 @@ def status_rows(
 ) -> Iterator[Row]:
     if stalls := code.stalls(panes.indices):
         total = counted(stalls.total(), "sample")
-        yield Row([(f"{total}: ", "strong"), (describe.stall_reasons(stalls), "")])
+        yield Row([(f"{total}: ", "strong"), (descriptions.stall_reasons(stalls), "")])
     if executions := _executions(panes, code):
         yield plain(executions)
     if (access := code.worst_access(panes.indices)) and (is_in_machine or not findings):
         lanes = " M lanes" * bool(access.predicted)
-        yield Row(with_code(describe.prediction(access)), tail=[(lanes, "dim")])
+        yield Row(with_code(descriptions.prediction(access)), tail=[(lanes, "dim")])
     for finding in findings[:1]:
-        origin = "" if finding.origin == "gpulens" else f"{describe.ORIGINS[finding.origin]}: "
+        origin = "" if finding.origin == "gpulens" else f"{descriptions.ORIGINS[finding.origin]}: "
         more = f" and {len(findings) - 1} more (x)" if len(findings) > 1 else ""
         body = [(f" {origin}", ""), *with_code(finding.message)]
         yield Row(body, [finding_mark([finding])], [(more, "dim")])
@@ -60,7 +61,7 @@ def status_rows(
         mnemonic = code.program.operation(panes.index).mnemonic
         yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
     if code.instructions and not code.files:
-        yield Row([(f"This code {describe.NO_LINES}", "dim")])
+        yield Row([(f"This code {descriptions.NO_LINES}", "dim")])
 
 
 def instruction_blocks(
@@ -70,7 +71,7 @@ def instruction_blocks(
     if executions := _executions(panes, code):
         yield paragraph(executions, "Counts ")
     if access := code.worst_access([index]):
-        yield paragraph(describe.prediction(access), "Memory ")
+        yield paragraph(descriptions.prediction(access), "Memory ")
     if stalls := code.stalls(panes.indices):
         from tui.engine.counters.sheet import stall_meaning
 
@@ -93,7 +94,7 @@ def lane_blocks(code: CodeMap, access: AccessSite) -> list[Block]:
     found = code.prediction_of(access)
     heads = (
         instruction_row(code, code.program.index_of[access.offset], ""),
-        paragraph(describe.prediction(access)),
+        paragraph(descriptions.prediction(access)),
     )
     drawn = lane_map(found.worst.lanes, found.shape) if found.worst and found.shape else ()
     return [*heads, Row(), *drawn]

@@ -7,18 +7,18 @@ from pathlib import Path
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from tui.engine.base.jobs import progress
+from tui.engine.base.words import counted
 from tui.engine.comparison.changes import Comparison, compared
-from tui.engine.comparison.pairing import Pair
-from tui.engine.jobs import progress
+from tui.engine.comparison.pairs import Pair
 from tui.engine.model import Kernel
-from tui.engine.words import counted
 from tui.screens.dialogs import Choice, Picker
-from tui.screens.opening import ask_for_path
+from tui.screens.open_dialog import ask_for_path
 from tui.screens.tab import Tab
-from tui.widgets import comparison_rows
+from tui.state.workbench import ANALYSED_UNASKED, Workbench
+from tui.views import comparison_rows
+from tui.views.spans import Row, plain
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, plain
-from tui.workbench import ANALYSED_UNASKED, Workbench
 
 _VIEWS = ("Changes", "Code", "Memory graphs", "Every figure")
 _START = """There is no baseline yet.

@@ -9,25 +9,25 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.words import counted
 from tui.engine.counters.figures import Figure
 from tui.engine.counters.filters import Filter, parse_gpus, parse_ids
-from tui.engine.errors import InputError
 from tui.engine.model import Kernel
-from tui.engine.options import Override
+from tui.engine.model.topology import topology_for
+from tui.engine.project.options import Override
 from tui.engine.roofline.settings import parse_count
-from tui.engine.topology import topology_for
-from tui.engine.words import counted
 from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.kernel_ranking import KernelRanking
 from tui.screens.tab import Tab
-from tui.widgets import counter_panels as panels
+from tui.state.workbench import Workbench
+from tui.views import counter_panels as panels
+from tui.views.counter_panels import Measured
+from tui.views.panel_rows import Entry, Panel, explained
+from tui.views.spans import Paragraph, Row
 from tui.widgets.bar import Bar
-from tui.widgets.counter_panels import Measured
 from tui.widgets.line_list import LineList
-from tui.widgets.panel_rows import Entry, Panel, explained
-from tui.widgets.spans import Row
-from tui.widgets.text_pane import Paragraph, TextPane
-from tui.workbench import Workbench
+from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_MENU = 118  # columns: the memory graph must still fit beside it
 _PROMPTS = {
@@ -270,9 +270,9 @@ class CountersTab(Tab):
         self.sync()
 
     def action_write(self) -> None:
-        from tui.screens.writing import ask_to_write
-        from tui.widgets.amd_panels import MeasuredWorkload
-        from tui.widgets.amd_roofline import ENDINGS
+        from tui.screens.write_dialog import ask_to_write
+        from tui.views.amd_panels import MeasuredWorkload
+        from tui.views.amd_roofline import ENDINGS
 
         if isinstance(self._subject, MeasuredWorkload):
             ask_to_write(

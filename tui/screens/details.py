@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tui.engine import describe
+from tui.engine.analysis import descriptions
+from tui.engine.base.words import counted, listed, or_dash
 from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel, Location, Source
-from tui.engine.words import counted, listed, or_dash
-from tui.widgets.spans import SEVERITY_MARKS, Row, plain
-from tui.widgets.syntax import colours_of, instruction_spans
-from tui.widgets.text_pane import Block, Paragraph, paragraph
-from tui.workbench import Workbench
+from tui.state.workbench import Workbench
+from tui.views.spans import SEVERITY_MARKS, Block, Paragraph, Row, paragraph, plain
+from tui.views.syntax import colours_of, instruction_spans
 
 _MOST_INSTRUCTIONS = 12
 
@@ -25,7 +24,7 @@ def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
         yield Paragraph(
             [("t", "info"), (" tries that on a copy, and shows what changes.", "")], "     "
         )
-    facts = [f"{finding.rule}, {finding.severity}, from {describe.ORIGINS[finding.origin]}"]
+    facts = [f"{finding.rule}, {finding.severity}, from {descriptions.ORIGINS[finding.origin]}"]
     if finding.loop_depth:
         facts.append(f"loop depth {finding.loop_depth}")
     if finding.samples is not None:
@@ -98,7 +97,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     if analysis and analysis.listing and analysis.instruction_count:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         total = counted(analysis.instruction_count, "instruction")
-        yield paragraph(f"{total}: {describe.instruction_mix(mix)}", "Code   ")
+        yield paragraph(f"{total}: {descriptions.instruction_mix(mix)}", "Code   ")
     if kernel.launches:
         from tui.screens.evidence import verdict
 
@@ -106,23 +105,23 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     if kernel.samples:
         reasons: Counter[str] = sum(map(Counter, kernel.samples.values()), Counter())
         total = counted(kernel.sample_count or 0, "sample")
-        yield paragraph(f"{total}: {describe.stall_reasons(reasons)}", "Stalls ")
+        yield paragraph(f"{total}: {descriptions.stall_reasons(reasons)}", "Stalls ")
     if kernel.launch:
         shape = " x ".join(map(str, kernel.launch.block))
         yield Paragraph([(f"{shape} ({kernel.launch.origin})", "")], "Block  ")
     yield Paragraph([(f"{kernel.input}{f' ({report.kind})' if report else ''}", "")], "From   ")
     if report and report.build:
-        yield Paragraph([("; ".join(describe.build_lines(report.build)), "")], "Built  ")
+        yield Paragraph([("; ".join(descriptions.build_lines(report.build)), "")], "Built  ")
     notes = [
         *(report.notes if report else ()),
         *(e for e in bench.link_notes if kernel.name[:40] in e),
     ]
     if analysis and not analysis.instruction_count:
-        notes += [describe.why_no_code(kernel)] * (not kernel.is_of_workload)
+        notes += [descriptions.why_no_code(kernel)] * (not kernel.is_of_workload)
     elif analysis and not analysis.has_lines:
-        notes.append(f"This code {describe.NO_LINES}")
+        notes.append(f"This code {descriptions.NO_LINES}")
     gaps = (*(report.unchecked if report else ()), *(analysis.unchecked if analysis else ()))
-    notes += describe.unchecked_lines(
+    notes += descriptions.unchecked_lines(
         [each for each in gaps if each.kind not in ("code", "target")]
     )
     for note in notes:

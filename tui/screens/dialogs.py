@@ -11,10 +11,10 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from tui.engine.words import printable
+from tui.engine.base.words import printable
+from tui.views.spans import Block, Row, plain
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, plain
-from tui.widgets.text_pane import Block, TextPane
+from tui.widgets.text_pane import TextPane
 
 Picked = TypeVar("Picked")
 _TALLEST = 60  # rows

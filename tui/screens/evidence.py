@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tui.engine.counters import wording
+from tui.engine.counters import phrases
 from tui.engine.counters.catalogue import nvidia
 from tui.engine.counters.memory_graph import memory_graph
 from tui.engine.counters.sheet import stall_meaning
 from tui.engine.model import Finding, Kernel
-from tui.widgets import dashboard
-from tui.widgets.counter_panels import Measured
-from tui.widgets.memory_graph import path_rows
-from tui.widgets.spans import Row, bar
-from tui.widgets.text_pane import Block, Paragraph
+from tui.views import dashboard
+from tui.views.counter_panels import Measured
+from tui.views.memory_graph import path_rows
+from tui.views.spans import Block, Paragraph, Row, bar
 
 _INDENT = "     "
 
@@ -47,7 +46,7 @@ def evidence(finding: Finding, kernel: Kernel, with_meanings: bool) -> Iterator[
         drawn = bar(value / 100, 12).replace(" ", "·") if unit == "%" else ""
         body = [
             (f"{name:<28}", ""),
-            (f"{wording.spelled(value, unit):>7} ", "strong"),
+            (f"{phrases.spelled(value, unit):>7} ", "strong"),
             (drawn, "info"),
         ]
         yield Row(body, [(_INDENT if number else "Seen ", "strong")])

@@ -6,23 +6,23 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from tui.engine import describe
+from tui.engine.analysis import descriptions
+from tui.engine.base.words import shortened
 from tui.engine.model import Analysis, Finding, Kernel, Location, Report
-from tui.engine.selection import (
+from tui.engine.workspace.selection import (
     FINDING_ORDERS,
     KERNEL_ORDERS,
     finding_matches,
     kernel_matches,
     likeliest,
 )
-from tui.engine.words import shortened
 from tui.screens import details
 from tui.screens.tab import Tab
-from tui.widgets.finding_rows import KernelRows, finding_row
+from tui.state.workbench import ANALYSED_UNASKED, Workbench
+from tui.views.finding_rows import KernelRows, finding_row
+from tui.views.spans import Block, Row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row
-from tui.widgets.text_pane import Block, TextPane
-from tui.workbench import ANALYSED_UNASKED, Workbench
+from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_BOTH_LISTS = 190  # columns; with fewer, side by side they would cut every name
 
@@ -102,7 +102,11 @@ class FindingsTab(Tab):
         wanted = self._filters[pane]
         empty = "Opening…" if bench.loading else "Press o to open source, a binary or a result."
         notice = f"No kernel matches '{wanted}'. Escape clears the filter." if wanted else empty
-        pane.show(len(self.kernels), KernelRows(self.kernels, bench).draw, notice)
+        pane.show(
+            len(self.kernels),
+            KernelRows(self.kernels, bench.analyses, bench.occupancy_of).draw,
+            notice,
+        )
         if bench.selected in self.kernels:
             pane.place(self.kernels.index(bench.selected))
         elif self.kernels:
@@ -123,7 +127,7 @@ class FindingsTab(Tab):
         elif analysis.kernel.is_of_workload:
             notice = "No rule could be tried on these counters. Tab 3 shows them."
         elif not analysis.instruction_count:
-            notice = describe.why_no_code(analysis.kernel)
+            notice = descriptions.why_no_code(analysis.kernel)
         elif analysis.unchecked or _has_gaps(self.bench.report_of(analysis.kernel)):
             notice = "Nothing found, but not all was checked. ! says what."
         else:
@@ -138,7 +142,7 @@ class FindingsTab(Tab):
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
         name = f": {shortened(kernel.name, pane.size.width // 3 + 8)}" if kernel else ""
-        facts = describe.resource_facts(kernel, analysis) if kernel else []
+        facts = descriptions.resource_facts(kernel, analysis) if kernel else []
         if kernel and (estimate := self.bench.occupancy_of(kernel)):
             facts.insert(1, str(estimate))
         self._set_title(pane, f"Findings{name}", *facts)
@@ -217,7 +221,7 @@ class FindingsTab(Tab):
             self.finding_list.move((self.finding_list.cursor + moved) % len(self.findings))
 
     def action_fix(self) -> None:
-        from tui.screens.fixing import try_fix
+        from tui.screens.fix_dialog import try_fix
 
         try_fix(self, self.finding)
 

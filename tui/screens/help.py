@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from textual.binding import Binding, BindingType
 from textual.keys import key_to_character
 
-from tui.widgets.spans import Row, plain
-from tui.widgets.text_pane import Block, Paragraph
+from tui.views.spans import Block, Paragraph, Row, plain
 
 _MARKS = (
     ("▲ ●", "a warning, and a finding for information"),

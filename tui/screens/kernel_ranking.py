@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tui.engine.base.words import counted, shortened
 from tui.engine.counters.figures import AGGREGATES, NORMALIZATIONS
 from tui.engine.counters.filters import Filter, Timed, select, why_none
-from tui.engine.counters.profile import Launches
 from tui.engine.model import Kernel
-from tui.engine.selection import kernel_matches
-from tui.engine.words import counted, shortened
-from tui.widgets import dashboard
-from tui.widgets.counter_panels import Measured, kernel_row
-from tui.widgets.spans import Row, Span
-from tui.workbench import Workbench
+from tui.engine.model.launches import Launches
+from tui.engine.workspace.selection import kernel_matches
+from tui.state.workbench import Workbench
+from tui.views import dashboard
+from tui.views.counter_panels import Measured, kernel_row
+from tui.views.spans import Row, Span
 
 
 class KernelRanking:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from tui.engine.code_map import CodeMap, line_after_edit
-from tui.engine.describe import why_no_code
+from tui.engine.analysis.code_map import CodeMap, line_after_edit
+from tui.engine.analysis.descriptions import why_no_code
+from tui.engine.base.words import shortened
 from tui.engine.model import Location
-from tui.engine.words import shortened
-from tui.widgets.code_rows import MachineRows, PtxRows, SourceRows
+from tui.views.code_rows import MachineRows, PtxRows, SourceRows
+from tui.views.spans import Row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row
 
 
 class LinkedPanes:

@@ -7,20 +7,20 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.base.words import shortened
+from tui.engine.gpu.table import Device, capabilities, capability_of, gpus
 from tui.engine.model import Kernel
-from tui.engine.occupancy import wording
-from tui.engine.occupancy.devices import Device, capabilities, capability_of, gpus, installed_device
-from tui.engine.occupancy.fields import FIELDS, Case
-from tui.engine.occupancy.stepping import spelled_size
-from tui.engine.words import shortened
+from tui.engine.occupancy import phrases
+from tui.engine.occupancy.field_steps import spelled_size
+from tui.engine.occupancy.fields import FIELDS, Case, installed_device
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.occupancy_form import Form
 from tui.screens.tab import Tab
+from tui.state.workbench import Workbench
+from tui.views.spans import Block, Paragraph, Row, bar, paragraph, plain
 from tui.widgets.line_list import LineList
 from tui.widgets.occupancy_chart import OccupancyChart
-from tui.widgets.spans import Row, bar, plain
-from tui.widgets.text_pane import Block, Paragraph, TextPane, paragraph
-from tui.workbench import Workbench
+from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_ALL = (150, 38)  # columns and rows; with less, the lower panes take turns
 
@@ -119,7 +119,7 @@ class OccupancyTab(Tab):
         self.limits.set_title(f"Allocation and physical limits{self._turn(self.limits)}")
         self.limits.write(self._limits(case) if case else ())
         self.others.set_title(f"The same block on other GPUs{self._turn(self.others)}")
-        rows = enumerate(wording.across_gpus(case) if case else ())
+        rows = enumerate(phrases.across_gpus(case) if case else ())
         self.others.write(plain(text, "" if number else "dim") for number, text in rows)
 
     def _turn(self, view: LineList) -> str:
@@ -130,7 +130,7 @@ class OccupancyTab(Tab):
         kernel, now = self.bench.selected, case.occupancy
         estimate = self.bench.occupancy_of(kernel) if kernel else None
         limit = "At most " if estimate and estimate.is_at_most else ""
-        share = f"{limit}{wording.percent(now.share):<5}"
+        share = f"{limit}{phrases.percent(now.share):<5}"
         width = max(self.result.size.width - len(share) - 2, 4)
         role = "good" if now.blocks else "error"
         yield Row(
@@ -139,10 +139,10 @@ class OccupancyTab(Tab):
                 (bar(now.share, width).replace(" ", "·"), role),
             ]
         )
-        yield plain(wording.residents(now))
+        yield plain(phrases.residents(now))
         yield Row()
         yield plain("Blocks an SM, by each limit alone", "dim")
-        for name, blocks, binds in wording.limit_rows(now):
+        for name, blocks, binds in phrases.limit_rows(now):
             figure = "any" if blocks is None else blocks
             yield plain(f"{name:<14}{figure:>4}{'  ◀ binds' * binds}", "warning" if binds else "")
 
@@ -154,7 +154,7 @@ class OccupancyTab(Tab):
             yield Paragraph([(f"{FIELDS[name].label}: {reason}", "error")], "Mend  ")
         if self._trial[0] == (kernel, case):
             yield paragraph(self._trial[1], "Built ")
-        for label, text in wording.advice(case) if case else ():
+        for label, text in phrases.advice(case) if case else ():
             yield paragraph(text, f"{label:<6}", "error" if label == "Fails" else "")
         if (
             case
@@ -165,11 +165,11 @@ class OccupancyTab(Tab):
             yield paragraph(f"The registers are those of the build for {kernel.arch}.", "Note  ")
 
     def _limits(self, case: Case) -> Iterator[Block]:
-        for label, text in wording.allocation(case.occupancy):
+        for label, text in phrases.allocation(case.occupancy):
             yield Paragraph([(text, "")], f"{f'{label} a block':<22}")
         cells = [
             f"{label:<28}{text:>8}"
-            for label, text in wording.physical_limits(case.device.capability)
+            for label, text in phrases.physical_limits(case.device.capability)
         ]
         height = -(-len(cells) // max((self.limits.size.width + 2) // 39, 1))
         yield from (plain("   ".join(cells[row::height])) for row in range(height))
@@ -233,7 +233,7 @@ class OccupancyTab(Tab):
         self.app.push_screen(Picker("GPU", choices), chosen)
 
     def action_compile(self) -> None:
-        from tui.engine.occupancy.trial import report_on_bound
+        from tui.engine.fixing.bound_trial import report_on_bound
 
         kernel, case = self.bench.selected, self.form.case
         report = self.bench.report_of(kernel) if kernel else None

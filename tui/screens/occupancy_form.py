@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.gpu.table import Device, find_device
 from tui.engine.model import Kernel
-from tui.engine.occupancy.devices import Device, find_device
+from tui.engine.occupancy.field_steps import stepped
 from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
 from tui.engine.occupancy.of_kernel import LAUNCH_FIELDS, own_values
-from tui.engine.occupancy.stepping import stepped
+from tui.state.workbench import Workbench
+from tui.views.spans import Row
 from tui.widgets.field_list import FieldList
-from tui.widgets.spans import Row
-from tui.workbench import Workbench
 
 _NAMES = list(FIELDS)
 

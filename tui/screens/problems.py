@@ -9,16 +9,16 @@ from typing import Any
 from textual.app import App
 from textual.binding import Binding
 
-from tui.engine import describe
-from tui.engine.errors import CompileError, Diagnostic, InputError
-from tui.engine.files import read_text
+from tui.engine.analysis import descriptions
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import read_text
+from tui.engine.cpp.sources import source_of_text
 from tui.engine.model import Unchecked
-from tui.engine.sources import source_of_text
+from tui.engine.model.compile_errors import CompileError, Diagnostic
 from tui.screens.details import source_excerpt
 from tui.screens.dialogs import Reader
-from tui.widgets.spans import Row
-from tui.widgets.text_pane import Block, Paragraph, paragraph
-from tui.workbench import Workbench
+from tui.state.workbench import Workbench
+from tui.views.spans import Block, Paragraph, Row, paragraph
 
 _MOST_ERRORS = 20
 
@@ -60,7 +60,7 @@ class ProblemDialog(Reader):
 
 
 def report_bug(app: App[Any], bench: Workbench, error: InputError | None) -> None:
-    from tui.engine.bug_report import write_report
+    from tui.engine.diagnostics.bug_report import write_report
 
     def show(written: tuple[Path, str]) -> None:
         path, text = written
@@ -92,7 +92,7 @@ def _blocks(problems: Sequence[InputError], unchecked: Sequence[Unchecked]) -> I
                 others = []
         yield from (Paragraph([(each, "")], "  ") for each in others)
         yield Row()
-    for what, why in describe.unchecked_groups(unchecked):
+    for what, why in descriptions.unchecked_groups(unchecked):
         yield Paragraph([(f"Unchecked {what}", "warning")], "? ")
         yield from (paragraph(line, "  ") for line in why.splitlines())
         yield Row()

@@ -1,17 +1,36 @@
-"""What the app expects of a tab."""
+"""What the app and a tab expect of each other."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from textual.binding import Binding
 from textual.containers import Container
 
-from tui.engine.model import Location
+from tui.engine.model import Finding, Location
+from tui.state.workbench import Workbench
 from tui.widgets.line_list import LineList
-from tui.workbench import Workbench
 
 if TYPE_CHECKING:
-    from tui.app import GpuLens
+    from tui.widgets.prompt import Prompt
+
+
+class Lens(Protocol):
+    """What a tab may ask of the app."""
+
+    def say(self, message: str) -> None: ...
+
+    def prompt(
+        self,
+        label: str,
+        value: str,
+        on_change: Callable[[str], None],
+        on_enter: Callable[[], None] = ...,
+    ) -> "Prompt": ...
+
+    async def show_code(self, finding: Finding | None) -> None: ...
+
+    async def action_tab(self, number: int) -> None: ...
 
 
 class Tab(Container):
@@ -25,8 +44,8 @@ class Tab(Container):
         self._last_pane: LineList | None = None
 
     @property
-    def lens(self) -> "GpuLens":
-        return cast("GpuLens", self.app)
+    def lens(self) -> Lens:
+        return cast("Lens", self.app)
 
     @property
     def pane(self) -> LineList:

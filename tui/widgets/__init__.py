@@ -1,1 +1,1 @@
-"""Building blocks that the screens share."""
+"""The Textual widgets that the screens are made of: long lists, text panes, charts and fields."""

@@ -1,7 +1,7 @@
 """A single line above or below the tabs."""
 
+from tui.views.spans import Row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row
 
 
 class Bar(LineList, can_focus=False):

@@ -12,13 +12,9 @@ from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from tui.engine.words import printable
-from tui.widgets.spans import Row, fitted, plain, with_match, wrapped
+from tui.engine.base.words import printable
+from tui.views.spans import ROLES, Row, fitted, plain, with_match, wrapped
 
-ROLES = (
-    *("cursor", "linked", "dim", "strong", "warning", "info", "error", "good"),
-    *("keyword", "name", "number", "string", "comment", "memory", "match"),
-)
 _MARGIN = 2  # rows kept in view beyond the cursor
 _SIDEWAYS = 8
 

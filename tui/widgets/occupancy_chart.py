@@ -1,12 +1,13 @@
 """Occupancy against one input, with the current point and a cursor that reads off values."""
 
-from tui.engine.occupancy import planning
+from tui.engine.base.words import counted
+from tui.engine.gpu.table import KIB
+from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy
-from tui.engine.occupancy.devices import KIB
-from tui.engine.occupancy.stepping import spelled_size
-from tui.engine.occupancy.wording import percent
-from tui.engine.words import counted
-from tui.widgets.chart import CURRENT, CURSOR, FRAMED_FROM, Chart, Line, Mark, Plot, Point
+from tui.engine.occupancy.field_steps import spelled_size
+from tui.engine.occupancy.phrases import percent
+from tui.views.plot import CURRENT, CURSOR, FRAMED_FROM, Line, Mark, Plot, Point
+from tui.widgets.chart import Chart
 
 _NAMES = {"threads": "Block size", "registers": "Registers", "shared": "Shared memory"}
 
@@ -28,11 +29,11 @@ class OccupancyChart(Chart):
             self.draw(None)
             return
         is_size = self.axis == "threads"
-        used = now.usage.threads if is_size else planning.RESOURCES[self.axis].used(now.usage)
+        used = now.usage.threads if is_size else what_if.RESOURCES[self.axis].used(now.usage)
         if now != self._now:
             self._now = now
             self._curve = (
-                planning.by_block_size(now) if is_size else planning.by_resource(now, self.axis)
+                what_if.by_block_size(now) if is_size else what_if.by_resource(now, self.axis)
             )
             self._at = min(used, max(self._curve))
         amounts = list(self._curve)

@@ -1,24 +1,9 @@
 """Paragraphs and excerpts that wrap to the pane and scroll."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
+from tui.views.spans import Block, Paragraph, Row, wrapped
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, Span, with_code, wrapped
-
-
-class Paragraph(NamedTuple):
-    """A row that wraps. Plain rows, such as code, are cut instead."""
-
-    body: list[Span]
-    label: str = ""
-
-
-Block = Row | Paragraph
-
-
-def paragraph(text: str, label: str = "", role: str = "") -> Paragraph:
-    return Paragraph(with_code(text, role), label)
 
 
 class TextPane(LineList):

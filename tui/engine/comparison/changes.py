@@ -7,25 +7,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tui.engine import describe
-from tui.engine.analysis import program_of
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.coverage import unchecked_in
+from tui.engine.analysis.kernels import program_of
+from tui.engine.base.jobs import checkpoint
+from tui.engine.base.words import listed
 from tui.engine.comparison.code_diff import Step, diff_code
-from tui.engine.comparison.pairing import Pair
+from tui.engine.comparison.pairs import Pair
 from tui.engine.comparison.same_finding import match_findings
 from tui.engine.comparison.sides import Side, State
-from tui.engine.counters import wording
+from tui.engine.counters import phrases
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.occupancy import occupancy_of
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.catalogue import nvidia
-from tui.engine.counters.profile import Launches
 from tui.engine.counters.sheet import sampled_stalls
 from tui.engine.counters.verdict import NOT_STALLS
-from tui.engine.coverage import unchecked_in
-from tui.engine.jobs import checkpoint
+from tui.engine.dataflow.program import Program
 from tui.engine.model import Finding, Report, Unchecked
-from tui.engine.sass.program import Program
-from tui.engine.words import listed
+from tui.engine.model.launches import Launches
 
 TOLERANCE = 0.05
 LESS, MORE = -1, 1
@@ -72,11 +72,11 @@ class Change(NamedTuple):
         if self.unit == "%":
             return f"{change:+.3g} points"
         if self.group in _EXACT or not self.old:
-            return f"{'+' if change > 0 else '-'}{wording.spelled(abs(change), self.unit)}"
+            return f"{'+' if change > 0 else '-'}{phrases.spelled(abs(change), self.unit)}"
         return f"{self.new / self.old:.3g}x" if change > self.old else f"{change / self.old:+.1%}"
 
     def __str__(self) -> str:
-        old, new = (wording.spelled(each, self.unit) for each in (self.old, self.new))
+        old, new = (phrases.spelled(each, self.unit) for each in (self.old, self.new))
         return f"{self.name.lower()} {old} -> {new}"
 
 
@@ -280,7 +280,7 @@ def _figures(side: Side, by_counters: bool) -> Iterator[_Compared]:
     if analysis.listing and analysis.listing.instructions:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         yield from (
-            ("Instruction mix", name, "", mix[unit], 0) for unit, name in describe.UNITS.items()
+            ("Instruction mix", name, "", mix[unit], 0) for unit, name in descriptions.UNITS.items()
         )
     stalls = sampled_stalls(kernel.samples)
     if sheet := side.sheet:

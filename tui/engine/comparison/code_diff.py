@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from tui.engine.sass.operands import register_name
-from tui.engine.sass.operation import Flow
-from tui.engine.sass.program import Program
+from tui.engine.dataflow.program import Program
+from tui.engine.isa.sass.operands import register_name
+from tui.engine.model.operation import Flow
 
 _REGISTER = re.compile(r"\b(U?[RP]|B)\d+\b")
 _LABEL = re.compile(r"`\(([^)]*)\)")

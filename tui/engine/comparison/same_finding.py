@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from tui.engine.cpp.sources import user_frames
 from tui.engine.model import AccessSite, Analysis, Finding, Location
-from tui.engine.sources import user_frames
 
 _LEAST_ALIKE = 0.5  # of two lines' words, for a value that no access identifies
 _WORD = re.compile(r"\w+|[^\w\s(),;\[\]{}]")

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tui.engine.analysis import analyse_all
+from tui.engine.analysis.kernels import analyse_all
 from tui.engine.comparison.same_finding import Sites
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.sheet import Sheet
 from tui.engine.model import Analysis, Kernel
+from tui.engine.model.topology import Topology
 from tui.engine.occupancy.of_kernel import Estimate, estimate
-from tui.engine.topology import Topology
 
 
 @dataclass(frozen=True, eq=False)

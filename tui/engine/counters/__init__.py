@@ -1,1 +1,1 @@
-"""Measured counters: their values by launch, the catalogue of metrics, and what they add up to."""
+"""Measured counters: the catalogues of metrics of both vendors, their values, and verdicts."""

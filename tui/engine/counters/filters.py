@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
-from tui.engine.counters.profile import Launches, Profile
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
 from tui.engine.model import Kernel
+from tui.engine.model.launches import Launches, Profile
 
 _RANGE = re.compile(r"([@#]?)(?:(\d{1,9})(?:[-:](\d{1,9}))?|([<>])(=?)(\d{1,9}))")
 

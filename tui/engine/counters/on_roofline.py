@@ -1,8 +1,9 @@
 """A profiled kernel on the roofline: a point for each memory level, and the profile's own roofs."""
 
+from tui.engine.base.units import is_plausible
 from tui.engine.counters.sheet import Sheet
-from tui.engine.roofline.model import DRAM, Ceiling, Roofline, is_plausible
-from tui.engine.roofline.placing import Placed
+from tui.engine.model.roofline import DRAM, Ceiling, Roofline
+from tui.engine.roofline.placement import Placed
 
 _NOTE = "These are the hardware's peaks at the profile's clocks, which no kernel quite reaches."
 

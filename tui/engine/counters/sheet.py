@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tui.engine.counters import formulas
+from tui.engine.base import formulas
+from tui.engine.base.formulas import Column
 from tui.engine.counters.catalogue import nvidia
 from tui.engine.counters.figures import Figure, Method, Table, finite
-from tui.engine.counters.profile import Column, Launches
 from tui.engine.model import Samples
+from tui.engine.model.launches import Launches
 
 # What counts are divided by, and the word for it.
 _DIVISORS = {

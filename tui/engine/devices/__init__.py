@@ -1,1 +1,1 @@
-"""The devices that kernels run on."""
+"""What kernels run on: the CUDA driver and NVML, the CPU's threads, and the emulator."""

@@ -8,34 +8,12 @@ from functools import cache, partial
 from typing import TypeVar
 from uuid import UUID
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.worker import worker
 from tui.engine.devices.nvml import Monitor, Use
-from tui.engine.errors import InputError
-from tui.engine.worker import worker
+from tui.engine.model.architecture import Gpu
 
 Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Gpu:
-    name: str
-    major: int
-    minor: int
-    multiprocessors: int
-    index: int = 0  # among those that CUDA_VISIBLE_DEVICES leaves
-    uuid: str = ""
-    memory_bytes: int = 0
-    l2_bytes: int = 0
-    is_integrated: bool = False  # it shares the host's memory
-    is_mig: bool = False
-    shared_bytes: int = 0  # the most that an SM can have
-
-    @property
-    def arch(self) -> str:
-        return f"sm_{self.major}{self.minor}"
-
-    @property
-    def address(self) -> str:
-        return f"cuda:{self.index}"
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.errors import InputError
-from tui.engine.readers.elf import Cubin
+from tui.engine.base.errors import InputError
+from tui.engine.isa.elf import Cubin
 
 # What the errors that users meet mean, by their names after CUDA_ERROR_.
 _MEANINGS = {

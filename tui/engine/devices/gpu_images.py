@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tui.engine.devices.driver import call, constant, structure
-from tui.engine.devices.launching import Argument, Array
+from tui.engine.devices.launch import Argument, Array
 
 _FORMATS = {"u": "UNSIGNED_INT{}", "i": "SIGNED_INT{}"}
 _FOR_SURFACES, _AS_INTEGER, _NORMALIZED = 0x02, 0x01, 0x02  # flags of an array, then of a texture

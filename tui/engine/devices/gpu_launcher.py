@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tui.engine.base.errors import InputError
+from tui.engine.cpp.names import demangle
 from tui.engine.devices import gpu_images
-from tui.engine.devices.cuda import Gpu
 from tui.engine.devices.driver import (
     Context,
     DriverError,
@@ -24,7 +25,7 @@ from tui.engine.devices.driver import (
     events,
     seconds_between,
 )
-from tui.engine.devices.launching import (
+from tui.engine.devices.launch import (
     Argument,
     Array,
     Buffers,
@@ -36,8 +37,7 @@ from tui.engine.devices.launching import (
     parameters_of,
 )
 from tui.engine.devices.nvml import Monitor, Reading
-from tui.engine.errors import InputError
-from tui.engine.names import demangle
+from tui.engine.model.architecture import Gpu
 
 BLOCK_TABLE = "gpulens_blocks"  # a variable of the header that reorders blocks
 _GUARD, _GUARD_BYTE = 1024, 0xA5  # bytes on each side of a buffer, which no kernel may change

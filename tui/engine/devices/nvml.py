@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from tui.engine.words import counted
+from tui.engine.base.words import counted
 
 _LIMITS = {
     0x02: "a set clock",

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.errors import InputError
-from tui.engine.files import read_text
-from tui.engine.literals import blanked, double_literals, statement_at
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import read_text
+from tui.engine.base.outputs import edit_input
+from tui.engine.base.words import listed
+from tui.engine.cpp.literals import blanked, double_literals, statement_at
+from tui.engine.cpp.names import base_name
+from tui.engine.cpp.shared_arrays import declaration_of
+from tui.engine.cpp.sources import is_library_file, source_of_text
 from tui.engine.model import Analysis, Finding, Location
-from tui.engine.names import base_name
-from tui.engine.outputs import edit_input
-from tui.engine.runner.element_types import cuda_type
-from tui.engine.shared_arrays import declaration_of
-from tui.engine.sources import is_library_file, source_of_text
-from tui.engine.words import listed
+from tui.engine.spec.element_types import cuda_type
 
 _POW = re.compile(r"(?:\bstd::|(?<![\w.>:]))pow(?=\s*\()")
 _BOUND = re.compile(r"__launch_bounds__\s*\(((?:[^()]|\([^()]*\))*)\)")

@@ -8,24 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
-from tui.engine import describe
-from tui.engine.analysis import analyse_all
-from tui.engine.errors import CompileError, InputError
-from tui.engine.files import Scratch, normalised
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.kernels import analyse_all
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch, normalised
+from tui.engine.base.units import spelled_time
+from tui.engine.cpp.names import name_key
 from tui.engine.fixing.edits import Edit, edit_for
 from tui.engine.model import Analysis, Finding, Report
-from tui.engine.names import name_key
+from tui.engine.model.compile_errors import CompileError
 from tui.engine.occupancy.of_kernel import estimate
-from tui.engine.options import FlagLayer, Options
+from tui.engine.project.options import FlagLayer, Options
 from tui.engine.readers.formats import read_built
-from tui.engine.roofline.quantities import spelled_time
-from tui.engine.runner.checking import is_as_rounding
-from tui.engine.runner.compiling import kernel_name
+from tui.engine.runner.case_run import run_case
+from tui.engine.runner.checks import is_as_rounding
 from tui.engine.runner.result import Result
-from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Session
-from tui.engine.runner.spec import Case, Spec
-from tui.engine.runner.spec_files import varied
+from tui.engine.spec.build_options import kernel_name
+from tui.engine.spec.cases import Case, Spec
+from tui.engine.spec.files import varied
 from tui.engine.toolchain.flags import FOLDERS, PRE_INCLUDE, Setting
 from tui.engine.toolchain.nvcc_flags import parse_flags
 from tui.engine.toolchain.recipe import COMMAND_LINE
@@ -162,8 +163,11 @@ def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator
 
 
 def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:
-    yield "Change", ", ".join(describe.changes(before, after)) or "None in resources or findings."
-    yield "Then", ", ".join(describe.resource_facts(after.kernel, after))
+    yield (
+        "Change",
+        ", ".join(descriptions.changes(before, after)) or "None in resources or findings.",
+    )
+    yield "Then", ", ".join(descriptions.resource_facts(after.kernel, after))
     shares = [found.brief for e in (before, after) if (found := estimate(e.kernel, e, {}))]
     if len(set(shares)) > 1:
         yield "Fits", f"occupancy {' -> '.join(shares)}"

@@ -1,1 +1,1 @@
-"""How many blocks of a kernel fit on one SM, and what would fit more."""
+"""The occupancy calculator: how many blocks fit on one SM, and what would fit more."""

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
-from tui.engine.errors import InputError
-from tui.engine.files import read_text
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import read_text
+from tui.engine.base.user_files import Limit
 from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
-from tui.engine.user_files import Limit
 
 LIMIT = Limit(16 << 20, "a batch")
 _REQUIRED = ("cc", "threads", "regs", "smem")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tui.engine.occupancy.devices import KIB, WARP, Capability, capabilities
+from tui.engine.gpu.table import KIB, WARP, Capability, capabilities
 
 MOST_BARRIERS = 16
 MOST_STATIC_SHARED = 48 * KIB

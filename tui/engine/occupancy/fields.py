@@ -7,9 +7,9 @@ from fractions import Fraction
 from math import prod
 from typing import Any, NamedTuple
 
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.gpu.table import KIB, Device, Version, capability_of, find_device
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
-from tui.engine.occupancy.devices import KIB, Device, Version, find_device
 
 _LONGEST = 80  # characters
 _GROUPED = r"[1-9]\d{0,2}(?:[,_' \xa0\u202f]\d{3})+(?:\.\d{1,2})?"
@@ -130,3 +130,12 @@ def parse_case(texts: Mapping[str, str], installed: Device | None = None) -> Cas
     used = ("threads", "regs", "static_smem", "smem", "carveout", "barriers")
     occupancy = calculate(values["cc"].capability, Usage(*(values[name] for name in used)))
     return Case(values["cc"], occupancy, values["cuda"], values["grid"])
+
+
+def installed_device() -> Device | None:
+    """With the driver's own count of SMs, which is right for a MIG slice too."""
+    from tui.engine.devices.cuda import installed_gpu  # which the first frame can do without
+
+    gpu = installed_gpu()
+    capability = capability_of(gpu.arch) if gpu else None
+    return Device(capability, gpu.name, gpu.multiprocessors) if gpu and capability else None

@@ -1,1 +1,1 @@
-"""A module for each kind of input, each giving a Report."""
+"""A module for each file format, each giving a Report. `formats.py` says which takes a file."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tui.engine.model import Report
-from tui.engine.options import Options
+from tui.engine.project.options import Options
 
 KIND = "AMD workload"
 SYSTEM, ROOFS = "sysinfo.csv", "roofline.csv"

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME, Counts, counter_name
-from tui.engine.counters.profile import Column
-from tui.engine.errors import InputError
-from tui.engine.jobs import progress
+from tui.engine.base.errors import InputError
+from tui.engine.base.formulas import Column
+from tui.engine.base.jobs import progress
+from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, counter_name
 from tui.engine.readers.numbers import decimal, decimal_mark, joined, numbers, whole
 from tui.engine.readers.tables import MOST_VALUES, Rows, header_naming, picker, rows_of
 

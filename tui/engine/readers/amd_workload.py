@@ -8,22 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import stamps_of
+from tui.engine.base.outputs import store_folder
+from tui.engine.base.user_files import reading
+from tui.engine.base.words import counted, listed
 from tui.engine.counters.amd.catalogue import catalogue_for, known_architectures
-from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
-from tui.engine.counters.profile import DURATION, Dispatch, Launches, Profile
-from tui.engine.errors import InputError
-from tui.engine.files import stamps_of
+from tui.engine.cpp.names import demangle, short_name, told_apart
+from tui.engine.cpp.sources import SourceFiles
 from tui.engine.model import Kernel, Report, Resources
-from tui.engine.names import demangle, short_name, told_apart
-from tui.engine.options import Options
-from tui.engine.outputs import store_folder
+from tui.engine.model.launches import DURATION, Dispatch, Launches, Profile
+from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
+from tui.engine.project.options import Options
 from tui.engine.readers.amd_folder import KIND, LEVEL, RESULTS, ROOFS, SYSTEM, WHOLE
 from tui.engine.readers.amd_system import read_roofs, read_system
 from tui.engine.readers.amd_tables import Pass, read_passes
 from tui.engine.readers.ncu_sass import ProfileCode
-from tui.engine.sources import SourceFiles
-from tui.engine.user_files import reading
-from tui.engine.words import counted, listed
 
 _DESCRIPTOR = re.compile(r"(\.kd|\s*\[clone \.kd\]|\s*\(\.kd\))$")
 _ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"  # what it counts is told only by its file's name

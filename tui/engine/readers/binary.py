@@ -6,18 +6,19 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import Scratch, read_text, stamps_of
-from tui.engine.jobs import checkpoint, progress
+from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.files import Scratch, read_text, stamps_of
+from tui.engine.base.jobs import checkpoint, progress
+from tui.engine.cpp.names import told_apart
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.devices.cuda import installed_gpu
+from tui.engine.isa.elf import MAGIC
+from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Kernel, PtxLine, Report, Unchecked
-from tui.engine.names import told_apart
-from tui.engine.options import Options
-from tui.engine.ptx import PtxModule
+from tui.engine.model.architecture import arch_number
+from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, debug_build, once_each, too_old
-from tui.engine.readers.elf import MAGIC
 from tui.engine.readers.ptx_source import assembled
-from tui.engine.sass.abi import arch_number
-from tui.engine.sources import SourceFiles
 from tui.engine.toolchain.binutils import extract, list_architectures
 from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable, likeliest_arch, not_shown
 
@@ -106,7 +107,7 @@ def _chosen(offered: list[str], options: Options) -> list[str]:
         return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
     if options.every_arch or not offered:
         return offered
-    likeliest = arch_number(likeliest_arch(offered, options.profiled_arch))
+    likeliest = arch_number(likeliest_arch(offered, options.profiled_arch, installed_gpu))
     return [arch for arch in offered if arch_number(arch) == likeliest]
 
 

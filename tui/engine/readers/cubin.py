@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from tui.engine.errors import InputError
-from tui.engine.files import Scratch, stamp_of, stamps_of
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch, stamp_of, stamps_of
+from tui.engine.base.user_files import Limit, json_in
+from tui.engine.cpp.names import demangle, is_runtime_function, short_name, told_apart
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.isa.elf import Cubin, Entry, is_cubin
+from tui.engine.isa.ptx import PtxModule
+from tui.engine.isa.sass.listing import parse_kernel, split_kernels
 from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source, Unchecked
-from tui.engine.names import demangle, is_runtime_function, short_name, told_apart
-from tui.engine.options import Options
-from tui.engine.ptx import PtxModule
-from tui.engine.readers.elf import Cubin, Entry, is_cubin
-from tui.engine.sass.abi import arch_number
-from tui.engine.sass.listing import parse_kernel, split_kernels
-from tui.engine.sources import SourceFiles
+from tui.engine.model.architecture import arch_number
+from tui.engine.project.options import Options
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
 from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable
-from tui.engine.user_files import Limit, json_in
 
 LIMIT = Limit(1 << 30, "a cubin")
 _METADATA = Limit(1 << 20, "Triton's metadata")

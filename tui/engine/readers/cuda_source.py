@@ -5,22 +5,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tui.engine.definitions import built_among, definitions_in, kernel_macros
-from tui.engine.errors import InputError
-from tui.engine.files import Scratch, normalised, read_text
-from tui.engine.jobs import in_parallel
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch, normalised, read_text
+from tui.engine.base.jobs import in_parallel
+from tui.engine.base.user_files import Limit
+from tui.engine.cpp.definitions import built_among, definitions_in, kernel_macros
+from tui.engine.cpp.ignore_comments import is_left_out
+from tui.engine.cpp.names import demangle, told_apart
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Location, Report, Unchecked
-from tui.engine.names import demangle, told_apart
-from tui.engine.options import Options
+from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, once_each, too_old
-from tui.engine.silencing import is_left_out
-from tui.engine.sources import SourceFiles
 from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
 from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe, recipes_for
 from tui.engine.toolchain.targets import Target, is_readable, not_shown
-from tui.engine.user_files import Limit
 
 LIMIT = Limit(64 << 20, "source")
 KIND = "source"
@@ -42,7 +43,7 @@ def recognise(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     """A failed compile is a report too, as it tells which files and kernels it concerns."""
     LIMIT.check(path)
-    likeliest, every, unchecked = recipes_for(path, options)
+    likeliest, every, unchecked = recipes_for(path, options, installed_gpu)
     recipes = every if options.every_arch else [likeliest]
     builds = list(in_parallel(lambda recipe: _built(path, recipe, options), recipes))
     shown = builds[recipes.index(likeliest)]

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from tui.engine.definitions import definitions_in, kernel_macros
-from tui.engine.discovery import head_of, walk
-from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import Glob, Stamp, real_path, stamp_of, stamps_of
-from tui.engine.jobs import checkpoint, progress
-from tui.engine.literals import blanked
+from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.files import Glob, Stamp, real_path, stamp_of, stamps_of
+from tui.engine.base.jobs import checkpoint, progress
+from tui.engine.base.user_files import head_of, reading, text_in
+from tui.engine.cpp.definitions import definitions_in, kernel_macros
+from tui.engine.cpp.literals import blanked
 from tui.engine.model import Report
-from tui.engine.options import Options
-from tui.engine.project import FILE_NAME, places_for
+from tui.engine.project.folders import walk
+from tui.engine.project.options import Options
+from tui.engine.project.settings_file import FILE_NAME, places_for
 from tui.engine.readers import amd_folder, cuda_source, roofline
 from tui.engine.readers.formats import reader_for
 from tui.engine.toolchain.compile_commands import compiled_as_cuda
-from tui.engine.user_files import reading, text_in
 
 KIND = "folder"
 _QUOTED_INCLUDE = re.compile(r'#[ \t]*include[ \t]*"([^"\n\0]+)"')

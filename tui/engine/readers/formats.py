@@ -8,16 +8,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
-from tui.engine import cache, plugins
-from tui.engine.checkout import is_trusted
-from tui.engine.discovery import head_of
-from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import stamps_of
+from tui.engine.base import cache, plugins
+from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.files import stamps_of
+from tui.engine.base.user_files import head_of, reading, refuse_utf16
 from tui.engine.model import Launch, Report
-from tui.engine.options import Options
-from tui.engine.project import FILE_NAME, find_project, places_for
+from tui.engine.project.checkout import is_trusted
+from tui.engine.project.options import Options
+from tui.engine.project.settings_file import FILE_NAME, find_project, places_for
 from tui.engine.readers import profile_csv
-from tui.engine.user_files import reading, refuse_utf16
 
 
 class Reader(Protocol):

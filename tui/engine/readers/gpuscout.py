@@ -9,18 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tui.engine.errors import InputError
-from tui.engine.files import stamps_of
-from tui.engine.jobs import checkpoint, progress
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import stamps_of
+from tui.engine.base.jobs import checkpoint, progress
+from tui.engine.base.user_files import Limit, json_in, unpacked_head
+from tui.engine.cpp.names import demangle, short_name, told_apart
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.isa.sass.listing import listed_registers
 from tui.engine.model import Kernel, Report, Resources
-from tui.engine.names import demangle, short_name, told_apart
-from tui.engine.options import Options
+from tui.engine.project.options import Options
 from tui.engine.readers.gpuscout_code import AmdCode, NvidiaCode
 from tui.engine.readers.gpuscout_findings import imported_findings
 from tui.engine.readers.gpuscout_measurements import live_registers, metrics_of, samples_of
-from tui.engine.sass.listing import listed_registers
-from tui.engine.sources import SourceFiles
-from tui.engine.user_files import Limit, json_in, unpacked_head
 
 LIMIT = Limit(1 << 30, "a GPUscout result")
 _KEYS = re.compile(rb'"(analyses|binary_files)"\s*:')

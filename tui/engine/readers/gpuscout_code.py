@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from tui.engine import amd_listing
+from tui.engine.cpp.sources import SourceFiles, is_library_file
+from tui.engine.isa import amd_listing
+from tui.engine.isa.ptx import PtxModule, split_modules
+from tui.engine.isa.sass.listing import listed_arch, parse_kernel, split_kernels
 from tui.engine.model import Listing, Location, PtxLine, Source
-from tui.engine.ptx import PtxModule, split_modules
-from tui.engine.sass.abi import arch_number
-from tui.engine.sass.listing import listed_arch, parse_kernel, split_kernels
-from tui.engine.sources import SourceFiles, is_library_file
+from tui.engine.model.architecture import arch_number
 
 _PLACE = re.compile(r'//## File "(.*?)", line (\d+)|/\*([0-9a-f]+)\*/')
 

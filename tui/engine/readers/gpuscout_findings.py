@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tui.engine.cpp.sources import user_frames
 from tui.engine.model import Finding, Location, Severity
 from tui.engine.readers.gpuscout_code import AmdCode, NvidiaCode
-from tui.engine.sources import user_frames
 
 Occurrence = Mapping[str, Any]
 Places = Mapping[int, tuple[Location, ...]]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tui.engine.counters.catalogue import nvidia_names
-from tui.engine.counters.profile import Dispatch, Launches, Profile
+from tui.engine.model.launches import Dispatch, Launches, Profile
 
 _CAVEAT = "GPUscout keeps only the last launch, and estimates the traffic past L1 from hit rates."
 

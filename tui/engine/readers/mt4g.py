@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tui.engine.errors import InputError
-from tui.engine.files import stamps_of
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import stamps_of
+from tui.engine.base.user_files import Limit, json_in, text_in
+from tui.engine.base.words import shortened
 from tui.engine.model import Report
-from tui.engine.options import Options
-from tui.engine.topology import Level, Topology
-from tui.engine.user_files import Limit, json_in, text_in
-from tui.engine.words import shortened
+from tui.engine.model.topology import Level, Topology
+from tui.engine.project.options import Options
 
 LIMIT = Limit(16 << 20, "a topology")
 # In the order in which they are shown: the name, the CSV's section, and the JSON's node.

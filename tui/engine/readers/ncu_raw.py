@@ -5,8 +5,9 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from tui.engine.counters.profile import Column, Dispatch, Profile
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.formulas import Column
+from tui.engine.model.launches import Dispatch, Profile
 from tui.engine.readers.ncu_launches import DEVICE_NAME, ORIGIN, LaunchColumns, no_launches
 from tui.engine.readers.numbers import APART, base_unit, decimal_mark, joined, numbers
 from tui.engine.readers.tables import Rows, columns_of, picker

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.isa.sass.decode import decode
+from tui.engine.isa.sass.listing import without_padding
 from tui.engine.model import Instruction, Listing, PtxLine, Source
-from tui.engine.readers.ncu_source import ProfiledCode
-from tui.engine.sass.decode import decode
-from tui.engine.sass.listing import without_padding
-from tui.engine.sass.operation import Flow
-from tui.engine.sources import SourceFiles
+from tui.engine.model.exports import ProfiledCode
+from tui.engine.model.operation import Flow
 
 _JUMP = re.compile(r"(?:@!?U?P\w+ )?(BRA|BSSY|CALL|RET|JMP|SSY|PBK|PCNT|CAL|WARPSYNC)\b")
 _TARGET = re.compile(r"(?:`\(\S+\) )?0x([0-9a-f]+)$")

@@ -2,29 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
 
-from tui.engine.counters.profile import Column
-from tui.engine.errors import InputError
-from tui.engine.model import Executed, Location, Samples
+from tui.engine.base.errors import InputError
+from tui.engine.model import Location
+from tui.engine.model.exports import SAMPLES, THREADS, WARPS, ProfiledCode, SourcePage
 from tui.engine.readers.numbers import wholes
 from tui.engine.readers.tables import Rows, columns_of, picker
 
-_SAMPLES, _WARPS, _THREADS = "samples", "warps", "threads"
 # Each figure's names over ncu's versions, the likeliest first.
 _NAMES = {
-    _SAMPLES: (
+    SAMPLES: (
         "warp stall sampling (all samples)",
         "warp stall sampling (all cycles)",
         "# samples",
         "sampling data (all)",
         "smsp__pcsamp_sample_count",
     ),
-    _WARPS: ("instructions executed", "inst_executed"),
-    _THREADS: ("predicated-on thread instructions executed", "thread_inst_executed_true"),
+    WARPS: ("instructions executed", "inst_executed"),
+    THREADS: ("predicated-on thread instructions executed", "thread_inst_executed_true"),
     "global": (
         "l2 theoretical sectors global",
         "memory_l2_theoretical_sectors_global",
@@ -50,60 +48,6 @@ _REASONS = {
     "short_sb": "short_scoreboard", "sleep": "sleeping", "tex": "tex_throttle",
 }  # fmt: skip
 _NO_SOURCE = "<Unable to open source file>"
-
-
-@dataclass(eq=False)
-class ProfiledCode:
-    """One kernel's instructions, with the counts of all its launches added up."""
-
-    name: str
-    offsets: list[int]
-    texts: list[str]
-    start: int  # the address of the first
-    figures: dict[str, Column]
-    lines: dict[int, tuple[Location, ...]] = field(default_factory=dict)  # by offset
-    launches: int = 1
-
-    @property
-    def samples(self) -> Samples | None:
-        stalls = {
-            name.removeprefix("stall "): each
-            for name, each in self.figures.items()
-            if name.startswith("stall ")
-        }
-        if _SAMPLES in self.figures:  # some versions have no column for a reason or two
-            stalls["other"] = np.maximum(self.figures[_SAMPLES] - sum(stalls.values()), 0)
-        samples: dict[int, dict[str, int]] = {}
-        for reason, counts in stalls.items():
-            for index in np.flatnonzero(counts > 0):
-                samples.setdefault(self.offsets[index], {})[reason] = int(counts[index])
-        return samples if stalls else None
-
-    @property
-    def executed(self) -> dict[int, Executed] | None:
-        if _WARPS not in self.figures:
-            return None
-        absent = [None] * len(self.offsets)
-        of = {
-            name: [int(each) for each in self.figures[name]] if name in self.figures else absent
-            for name in _NAMES
-        }
-        found = {}
-        for index, offset in enumerate(self.offsets):
-            traffic = {
-                space: (of[space][index] or 0, of[f"{space} ideal"][index])
-                for space in ("global", "shared")
-                if of[space][index]
-            }
-            found[offset] = Executed(of[_WARPS][index] or 0, of[_THREADS][index], traffic)
-        return found
-
-
-@dataclass
-class SourcePage:
-    kernels: list[ProfiledCode]
-    sources: dict[str, dict[int, str]]  # the lines that it quotes, by file
-    has_lines: bool
 
 
 class _Launch:

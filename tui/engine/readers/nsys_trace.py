@@ -1,16 +1,14 @@
 """Nsight Systems' cuda_gpu_trace, as CSV: each launch's time and shape, and no counters."""
 
-import csv
 import re
 from math import nan, prod
 from sys import intern
 
 import numpy as np
 
-from tui.engine.counters.profile import DURATION, Dispatch, Profile
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
 from tui.engine.model import Dim3
-from tui.engine.names import demangle, matches_name, short_name
+from tui.engine.model.launches import DURATION, Dispatch, Profile
 from tui.engine.readers.numbers import APART, base_unit, decimal_mark, joined, numbers, whole
 from tui.engine.readers.tables import Rows, columns_of, picker
 
@@ -66,21 +64,3 @@ def read(rows: Rows) -> Profile:
     units = dict(_COUNTERS[name] for name in counters) | _SIZES
     values = np.hstack([values, sizes])
     return Profile(ORIGIN, dispatches, units, values, devices=devices, caveat=_CAVEAT)
-
-
-def chosen_launches(text: str, kernel: str | None, skip: int, count: int | None) -> str:
-    """The list as nsys prints it, less the launches that ncu's filters would have passed over."""
-    if not (kernel or skip or count):
-        return text
-    lines = text.splitlines(keepends=True)
-    start = next(number for number, line in enumerate(lines) if "GrdX" in line)
-    rows = csv.DictReader(lines[start:])
-    launches = [
-        lines[start + rows.line_num - 1]
-        for row in rows
-        for name in [short_name(demangle(row.get("Name") or ""))]
-        if row.get("GrdX") and (kernel is None or matches_name(name, [kernel]))
-    ]
-    if not (chosen := launches[skip:][:count]):
-        raise InputError("The program ran no kernel, or none that the filters let through.")
-    return "".join([lines[start], *chosen])

@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tui.engine.counters.profile import Column
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.formulas import Column
 
 APART = "\x1f"  # joins a row's cells, so that a whole row is searched or cleaned in one call
 _SPACERS = " \u00a0\u202f\u2009'’"

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.files import stamps_of
-from tui.engine.jobs import progress
+from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.files import stamps_of
+from tui.engine.base.jobs import progress
+from tui.engine.base.user_files import unpacked_head
+from tui.engine.base.words import shortened
 from tui.engine.model import Report
-from tui.engine.options import Options
+from tui.engine.project.options import Options
 from tui.engine.readers.tables import LOG, Rows, names_in, rows_of
-from tui.engine.user_files import unpacked_head
-from tui.engine.words import shortened
 
 if TYPE_CHECKING:  # the pages' readers are imported late, as they bring in NumPy
-    from tui.engine.readers.profile_kernels import Export
+    from tui.engine.model.exports import Export
 
 NO_HEADER = "has no header of ncu's raw, details or source page, nor of nsys's cuda_gpu_trace"
 _REPORT = b"NVR\0"
@@ -87,8 +87,8 @@ def _exports_of_report(path: Path) -> list["Export"]:
 
 
 def _export(path: Path) -> "Export":
+    from tui.engine.model.exports import Export
     from tui.engine.readers import ncu_details, ncu_raw, ncu_source, nsys_trace
-    from tui.engine.readers.profile_kernels import Export
 
     with rows_of(path, _page_of) as rows:
         page = _page_of([each.strip().lower() for each in rows.header])

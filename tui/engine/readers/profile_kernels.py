@@ -3,31 +3,24 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from math import prod
 from pathlib import Path
 
-from tui.engine.counters.profile import DURATION, Launches, Profile, merged
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.words import shortened
+from tui.engine.cpp.names import base_name, best_named, demangle, name_key, short_name, told_apart
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.gpu.table import find_device
 from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources, Unchecked
-from tui.engine.names import base_name, best_named, demangle, name_key, short_name, told_apart
-from tui.engine.occupancy.devices import find_device
-from tui.engine.options import Options
+from tui.engine.model.exports import Export, ProfiledCode, SourcePage
+from tui.engine.model.launches import DURATION, Launches, Profile, merged
+from tui.engine.project.options import Options
 from tui.engine.readers import nsys_trace
 from tui.engine.readers.ncu_sass import ProfileCode, is_disassembled
-from tui.engine.readers.ncu_source import ProfiledCode, SourcePage
-from tui.engine.sources import SourceFiles
-from tui.engine.words import shortened
 
 ORIGIN = "profile"  # of a launch
-
-
-@dataclass(frozen=True, eq=False)
-class Export:
-    path: Path
-    profile: Profile | None = None
-    page: SourcePage | None = None
 
 
 def _base(name: str) -> str:

@@ -4,20 +4,21 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from tui.engine.errors import InputError
-from tui.engine.files import Scratch, stamps_of
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch, stamps_of
+from tui.engine.base.user_files import Limit, text_in
+from tui.engine.cpp.names import told_apart
+from tui.engine.cpp.sources import SourceFiles
+from tui.engine.devices.cuda import installed_gpu
+from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Build, Kernel, Report
-from tui.engine.names import told_apart
-from tui.engine.options import Options
-from tui.engine.ptx import PtxModule
+from tui.engine.model.architecture import arch_number
+from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode
-from tui.engine.sass.abi import arch_number
-from tui.engine.sources import SourceFiles
 from tui.engine.toolchain.attempt import CUBIN
 from tui.engine.toolchain.compiler import assemble
 from tui.engine.toolchain.recipe import COMMAND_LINE, recipe_for
 from tui.engine.toolchain.targets import OLDEST_ARCH
-from tui.engine.user_files import Limit, text_in
 
 LIMIT = Limit(256 << 20, "PTX")
 # Source code can hold PTX in a string, so nothing but comments may come first.
@@ -43,7 +44,7 @@ def read(path: Path, options: Options) -> Report:
 
 
 def assembled(text: str, path: Path, options: Options) -> tuple[list[Kernel], Build]:
-    recipe = recipe_for(path, options)
+    recipe = recipe_for(path, options, installed_gpu)
     target = PtxModule(text).target
     if target is None:
         raise InputError(f"{path} is PTX with no .target line. It may be cut short.")

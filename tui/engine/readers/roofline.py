@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from tui.engine.files import stamps_of
+from tui.engine.base.files import stamps_of
 from tui.engine.model import Report, Unchecked
-from tui.engine.options import Options
-from tui.engine.roofline.recognising import kind_of
+from tui.engine.project.options import Options
+from tui.engine.roofline.file_kinds import kind_of
 
 
 def recognise(head: bytes, path: Path) -> bool:
@@ -14,7 +14,7 @@ def recognise(head: bytes, path: Path) -> bool:
 
 def read(path: Path, options: Options) -> Report:
     """Also takes a folder."""
-    from tui.engine.roofline.reading import files_of, open_rooflines
+    from tui.engine.roofline.result_files import files_of, open_rooflines
 
     stamps = stamps_of([path, *files_of([path])])
     results, failures = open_rooflines([path])

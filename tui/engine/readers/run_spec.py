@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.engine.errors import InputError
-from tui.engine.files import stamps_of
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import stamps_of
 from tui.engine.model import Launch, Report, Unchecked
-from tui.engine.options import Options
-from tui.engine.project import FILE_NAME
+from tui.engine.project.options import Options
+from tui.engine.project.settings_file import FILE_NAME
 
 if TYPE_CHECKING:
-    from tui.engine.runner.spec import Spec
+    from tui.engine.spec.cases import Spec
 
 _KEY = r'(?i)(?:^[ \t]*|[{,]\s*)"?%s"?\s*[=:]'
 
@@ -31,8 +31,8 @@ def recognise(head: bytes, path: Path) -> bool:
 
 def read(path: Path, options: Options) -> Report:
     from tui.engine.readers.formats import read_built
-    from tui.engine.runner.compiling import as_asked, options_for
-    from tui.engine.runner.spec_files import read_spec
+    from tui.engine.spec.build_options import as_asked, options_for
+    from tui.engine.spec.files import read_spec
 
     stamps = stamps_of([path])
     try:
@@ -77,8 +77,8 @@ def read(path: Path, options: Options) -> Report:
 
 
 def _launches(spec: "Spec", report: Report, options: Options) -> Iterator[tuple[str, Launch]]:
-    from tui.engine.runner.compiling import kernel_in
-    from tui.engine.runner.planning import Plan
+    from tui.engine.readers.spec_kernel import kernel_in
+    from tui.engine.spec.plan import Plan
 
     origin = "--block" if options.block else spec.path.name
     one_target = replace(report, kernels=tuple({e.symbol: e for e in report.kernels}.values()))

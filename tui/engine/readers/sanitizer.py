@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
+from tui.engine.base.words import counted
+from tui.engine.cpp.sources import user_frames
 from tui.engine.model import Finding, Location
-from tui.engine.sources import user_frames
-from tui.engine.words import counted
 
 ORIGIN = "sanitizer"
 _PREFIX = "========="

@@ -11,9 +11,9 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
-from tui.engine.errors import InputError
-from tui.engine.jobs import checkpoint
-from tui.engine.user_files import Limit, as_text
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import checkpoint
+from tui.engine.base.user_files import Limit, as_text
 
 LIMIT = Limit(4 << 30, "a profile")
 MOST_COLUMNS = 100_000

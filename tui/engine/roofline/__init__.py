@@ -1,1 +1,1 @@
-"""Measuring, reading and storing rooflines, and the Gables model."""
+"""Ceilings: measuring, reading and storing them, placing kernels, and the Gables model."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.roofline.model import Case
+from tui.engine.model.roofline import Case
 
 Array = NDArray[Any]
 PERIOD = 1021  # a prime, so that every lane of every stride meets all of the values

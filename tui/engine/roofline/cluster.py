@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import median_high
 from typing import NamedTuple
 
-from tui.engine.roofline.model import Roofline
+from tui.engine.model.roofline import Roofline
 
 SLOW_SHARE = 0.9  # of the median
 

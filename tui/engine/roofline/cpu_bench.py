@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tui.engine.devices.cpu.team import Team
+from tui.engine.model.roofline import CONTENDED, Case
 from tui.engine.roofline import checks
 from tui.engine.roofline.checks import Array
 from tui.engine.roofline.cpu_plan import METHODS
-from tui.engine.roofline.model import CONTENDED, Case
-from tui.engine.roofline.timing import Bench, Sample, Work, WrongOutputError
+from tui.engine.roofline.timer import Bench, Sample, Work, WrongOutputError
 from tui.kernels import numpy_loops, vector_loops
 
 _HUGE_PAGE = 2 << 20  # slices start on one, so that no page has two owners

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import spelled_bytes
+from tui.engine.base.words import counted
 from tui.engine.devices.cpu.topology import Host, allowed_cpus
-from tui.engine.errors import InputError
-from tui.engine.roofline.model import DRAM, Case
+from tui.engine.devices.ranks import masks_on_node, own_rank
+from tui.engine.model.roofline import DRAM, Case
 from tui.engine.roofline.plan import Plan, Step, level_of, sizes_between, stream_case
-from tui.engine.roofline.quantities import spelled_bytes
-from tui.engine.roofline.ranks import masks_on_node, own_rank
 from tui.engine.roofline.settings import MOST_CPU_OPERATIONS, Settings
-from tui.engine.words import counted
 
 # Streams, and whether stores bypass the cache. Which is fastest differs from CPU to CPU.
 METHODS = {

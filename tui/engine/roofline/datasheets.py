@@ -7,8 +7,8 @@ from typing import Any
 
 import tomli
 
-from tui.engine.errors import InputError
-from tui.engine.roofline.model import DRAM, Ceiling, Roofline
+from tui.engine.base.errors import InputError
+from tui.engine.model.roofline import DRAM, Ceiling, Roofline
 
 _BRANDS = {"nvidia", "geforce", "tesla"}
 _NOTE = "These are the maker's figures, not measurements. Real kernels reach less."

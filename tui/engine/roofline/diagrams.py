@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Literal, NamedTuple
 
-from tui.engine.roofline import wording
+from tui.engine.base.units import brief, figure, rate, spelled_bytes, spelled_time
+from tui.engine.base.words import counted
+from tui.engine.model.roofline import DRAM, Ceiling, Mix, Point, Roofline
+from tui.engine.roofline import phrases
 from tui.engine.roofline.gables import Model
-from tui.engine.roofline.model import DRAM, Ceiling, Mix, Point, Roofline
-from tui.engine.roofline.placing import Placed, Roof, usual_roof
-from tui.engine.roofline.quantities import brief, figure, rate, spelled_bytes, spelled_time
-from tui.engine.words import counted
+from tui.engine.roofline.placement import Placed, Roof, usual_roof
 
 XY = tuple[float, float]
 _CURVE_METHODS = ("", "through L1", "NEON")
@@ -67,7 +67,7 @@ def _whole_rate(giga: float) -> str:
 def _legend(results: Sequence[Roofline]) -> list[tuple[str, int]]:
     def named(each: Roofline) -> str:
         is_twin = sum(other.device == each.device for other in results) > 1
-        return wording.heading(each) if is_twin else wording.title(each)
+        return phrases.heading(each) if is_twin else phrases.title(each)
 
     return [(named(each), number) for number, each in enumerate(results)]
 

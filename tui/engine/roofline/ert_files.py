@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tui.engine.errors import InputError
-from tui.engine.roofline.model import Ceiling, Roofline, Source, is_plausible
-from tui.engine.words import printable, shortened
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import is_plausible
+from tui.engine.base.words import printable, shortened
+from tui.engine.model.roofline import Ceiling, Roofline, Source
 
 _WHOLE = r"(\d{1,22})(?:\.0*)?"
 _TIME = r"(\d+[.,]?\d*(?:[eE][-+]?\d{1,3})?)"

@@ -8,9 +8,9 @@ from itertools import groupby, pairwise
 from math import log
 from statistics import fmean, median_high
 
+from tui.engine.base.words import printable
+from tui.engine.model.roofline import DRAM, Case, Ceiling, Point, Roofline, Run
 from tui.engine.roofline.ert_files import RawRun, Row
-from tui.engine.roofline.model import DRAM, Case, Ceiling, Point, Roofline, Run
-from tui.engine.words import printable
 
 Curve = list[Point]
 _SCANNED = 10_000

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from io import StringIO
 from pathlib import Path
 
-from tui.engine.errors import InputError
-from tui.engine.outputs import Outputs
-from tui.engine.roofline import ert_files, stored, wording
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.words import printable
+from tui.engine.model.roofline import Roofline
+from tui.engine.roofline import ert_files, phrases, stored
 from tui.engine.roofline.diagrams import Diagram
 from tui.engine.roofline.gables import model_of
-from tui.engine.roofline.model import Roofline
-from tui.engine.words import printable
 
 ENDINGS = {
     ".ert.json": "the roofs, as ERT's roofline.json",
@@ -59,7 +59,7 @@ def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) 
 
         if diagram is None:
             raise InputError("There is no chart to draw: that takes a compute and a memory roof.")
-        subject = "" if diagram.legend or not results else wording.title(results[0])
+        subject = "" if diagram.legend or not results else phrases.title(results[0])
         return image_of(diagram, diagram.subject or subject, ending[1:])
     if not results:
         raise InputError("There is no result to write.")

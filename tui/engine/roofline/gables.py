@@ -6,8 +6,8 @@ from itertools import groupby
 from math import inf, isclose
 from typing import NamedTuple
 
-from tui.engine.errors import InputError
-from tui.engine.roofline.model import Mix, Processor
+from tui.engine.base.errors import InputError
+from tui.engine.model.roofline import Mix, Processor
 
 MEMORY = "memory"
 MOST_PROCESSORS = 8

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.devices.cuda import Gpu
 from tui.engine.devices.driver import Context, Function, call
 from tui.engine.devices.nvml import Monitor
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import CONTENDED, DRAM, TO_DEVICE, Case
 from tui.engine.roofline import checks, gpu_plan
-from tui.engine.roofline.model import CONTENDED, DRAM, TO_DEVICE, Case
-from tui.engine.roofline.timing import Bench, Sample, Work, WrongOutputError
+from tui.engine.roofline.timer import Bench, Sample, Work, WrongOutputError
 
 _TALLIES = 4096  # as in tally.cuh
 _MOST_TRIALS = 1 << 24

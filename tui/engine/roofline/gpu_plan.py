@@ -7,10 +7,10 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from tui.engine.devices.cuda import Gpu
-from tui.engine.roofline.model import DRAM, TO_DEVICE, TO_HOST, Case
+from tui.engine.base.units import spelled_bytes
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import DRAM, TO_DEVICE, TO_HOST, Case
 from tui.engine.roofline.plan import Plan, Step, level_of, sizes_between, stream_case
-from tui.engine.roofline.quantities import spelled_bytes
 from tui.engine.roofline.settings import Settings
 
 # These follow memory.cu, peak.cu and tensor.cu. A tally that disagrees fails its kernel.

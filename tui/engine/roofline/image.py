@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from tui.engine.base.words import printable
 from tui.engine.roofline.diagrams import XY, Axis, Diagram, Series
-from tui.engine.words import printable
 
 # Okabe and Ito's, which stay apart for readers who are colour-blind.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -7,15 +7,11 @@ from dataclasses import replace
 from statistics import median
 from typing import Any, NamedTuple
 
-from tui.engine.devices.cuda import Gpu
-from tui.engine.errors import InputError
-from tui.engine.jobs import progress
-from tui.engine.roofline import timing
-from tui.engine.roofline.cpu_plan import largest_for, team_of, this_host
-from tui.engine.roofline.gables import model_of
-from tui.engine.roofline.gpu_plan import DEFAULT_THREADS, ON_HOST, TILE_BYTES_A_THREAD
-from tui.engine.roofline.measuring import cpu_worker, gpu_worker
-from tui.engine.roofline.model import (
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import progress
+from tui.engine.base.worker import Worker
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import (
     DRAM,
     ELEMENT_BYTES,
     TO_DEVICE,
@@ -27,9 +23,13 @@ from tui.engine.roofline.model import (
     Update,
     spread_of,
 )
+from tui.engine.roofline import timer
+from tui.engine.roofline.cpu_plan import largest_for, team_of, this_host
+from tui.engine.roofline.gables import model_of
+from tui.engine.roofline.gpu_plan import DEFAULT_THREADS, ON_HOST, TILE_BYTES_A_THREAD
+from tui.engine.roofline.measurements import cpu_worker, gpu_worker
 from tui.engine.roofline.settings import MIXER_OPERATIONS, Settings
 from tui.engine.roofline.sweep import begun, ceilings_of
-from tui.engine.worker import Worker
 
 _PEAK_OPERATIONS = 256
 _SAMPLES, _SAMPLE_S = 5, 0.02
@@ -55,7 +55,7 @@ def measure_mix(gpu: Gpu | None, settings: Settings) -> Iterator[Update]:
         )
         try:
             yield from _mix(sides, settings, result)
-        except timing.WrongOutputError as error:
+        except timer.WrongOutputError as error:
             raise InputError(f"A kernel of the mixer failed its check: {error}.") from error
 
 
@@ -116,7 +116,7 @@ def _mix(sides: Sequence[_Side], settings: Settings, result: Roofline) -> Iterat
             side.case, working_set=side.nearby, operations=_PEAK_OPERATIONS, level=None, method=""
         )
         peak, link = (
-            side.bench.call(timing.measure, case, _SAMPLE_S, 7) for case in (busy, side.case)
+            side.bench.call(timer.measure, case, _SAMPLE_S, 7) for case in (busy, side.case)
         )
         own = [replace(each, device=side.address) for each in ceilings_of([peak, link], False)]
         result = replace(result, ceilings=(*result.ceilings, *own))
@@ -153,17 +153,15 @@ def _together(sides: Sequence[_Side], offload: float, operations: int, expected:
             size = round(side.case.working_set * share)
             benches.append(side.bench)
             case = replace(side.case, working_set=size, operations=operations)
-            prepared.append(side.bench.begin(timing.prepare, case))
+            prepared.append(side.bench.begin(timer.prepare, case))
     works = [wait() for wait in prepared]
     flops = sum(work.flops_a_trial for work in works)
     trials = max(min(round(_SAMPLE_S * expected * 1e9 / flops), *(w.most_trials for w in works)), 1)
     seconds = []
     for _ in range(1 + _SAMPLES):
         start_at = time.clock_gettime(time.CLOCK_MONOTONIC) + _NOTICE_S
-        samples = [
-            wait() for wait in [each.begin(timing.run, trials, start_at) for each in benches]
-        ]
+        samples = [wait() for wait in [each.begin(timer.run, trials, start_at) for each in benches]]
         seconds.append(max(each.ended for each in samples) - min(each.began for each in samples))
-    for wait in [each.begin(timing.verify) for each in benches]:
+    for wait in [each.begin(timer.verify) for each in benches]:
         wait()
     return Split(offload, flops * trials / median(seconds[1:]) / 1e9, spread_of(tuple(seconds[1:])))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tui.engine.roofline.model import Case
+from tui.engine.model.roofline import Case
 
 
 class Step(NamedTuple):

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from tui.engine.errors import InputError
-from tui.engine.roofline.model import ELEMENT_BYTES, PATTERNS
-from tui.engine.roofline.quantities import parse_quantity, spelled_bytes
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import parse_quantity, spelled_bytes
+from tui.engine.model.roofline import ELEMENT_BYTES, PATTERNS
 
 LOOPS = ("vector", "numpy")
 EIGHTHS = tuple(part / 8 for part in range(9))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from tui.engine.errors import InputError
-from tui.engine.outputs import store, store_folder
-from tui.engine.roofline.model import Roofline, Update
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import store, store_folder
+from tui.engine.model.roofline import Roofline, Update
 
 FORMAT, VERSION = "gpulens-roofline", 1
 

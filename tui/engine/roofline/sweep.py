@@ -7,8 +7,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from tui.engine.roofline import timing, wording
-from tui.engine.roofline.model import (
+from tui.engine.base.words import counted
+from tui.engine.base.worker import Worker
+from tui.engine.devices.ranks import own_rank
+from tui.engine.model.roofline import (
     DRAM,
     ELEMENT_BYTES,
     PATTERNS,
@@ -18,10 +20,8 @@ from tui.engine.roofline.model import (
     Roofline,
     Update,
 )
+from tui.engine.roofline import phrases, timer
 from tui.engine.roofline.plan import Plan, Step
-from tui.engine.roofline.ranks import own_rank
-from tui.engine.words import counted
-from tui.engine.worker import Worker
 
 _SLOWEST_OPTIONAL_S = 0.1  # for one trial
 
@@ -126,12 +126,12 @@ def follow(plan: Plan, bench: Worker[Any], result: Roofline, began: float) -> It
         ahead = [*filter(forecast.is_worthwhile, plan.steps[number:])]
         needed_s = forecast.seconds(each for each in ahead if not each.is_optional)
         left_s = max(min(forecast.seconds(ahead), room_s), needed_s, 1)
-        yield Update(result, f"{left_s:.0f} s left: {wording.about_case(step.case)}")
+        yield Update(result, f"{left_s:.0f} s left: {phrases.about_case(step.case)}")
         started = time.monotonic()
         try:
-            point = bench.call(timing.measure, step.case, step.sample_s, step.samples)
-        except timing.WrongOutputError as error:
-            failures[step.case] = f"{wording.about_case(step.case)} is left out: {error}."
+            point = bench.call(timer.measure, step.case, step.sample_s, step.samples)
+        except timer.WrongOutputError as error:
+            failures[step.case] = f"{phrases.about_case(step.case)} is left out: {error}."
             points.pop(step.case, None)
         else:
             forecast.learn(step, point, time.monotonic() - started)

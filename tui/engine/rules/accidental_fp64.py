@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from tui.engine.literals import double_literals, statement_at
+from tui.engine.base.words import counted, listed
+from tui.engine.cpp.literals import double_literals, statement_at
+from tui.engine.dataflow.program import Program
 from tui.engine.model import Remedy, Source
-from tui.engine.rules import wording
+from tui.engine.model.operation import Flow, Kind, Operation
+from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.operation import Flow, Kind, Operation
-from tui.engine.sass.program import Program
-from tui.engine.words import counted, listed
 
 _MOST_FOLLOWED = 400  # instructions
 _SERIES_TERMS = 6
@@ -124,15 +124,17 @@ def _statement(subject: Subject, index: int) -> tuple[Source, range] | None:
     source, location = subject.source(index), subject.location(index)
     if not (source and location):
         return None
-    return source, statement_at(wording.code_of(source), location.line)
+    return source, statement_at(source_text.code_of(source), location.line)
 
 
 @lru_cache(maxsize=256)
 def _culprits(source: Source, statement: range) -> list[str]:
-    code = wording.code_of(source)
+    code = source_text.code_of(source)
     text = " ".join(code[number - 1] for number in statement)
     types = {"double", *_aliases(source)}
-    if (types | wording.declared_as(source, statement.stop - 1, types)) & wording.names_in(text):
+    if (types | source_text.declared_as(source, statement.stop - 1, types)) & source_text.names_in(
+        text
+    ):
         return []
     literals = list(double_literals(code, statement))
     if not all(each.fits_a_float for each in literals):
@@ -143,7 +145,7 @@ def _culprits(source: Source, statement: range) -> list[str]:
 
 @lru_cache(maxsize=8)
 def _aliases(source: Source) -> set[str]:
-    return {"".join(each) for each in _ALIAS.findall("\n".join(wording.code_of(source)))}
+    return {"".join(each) for each in _ALIAS.findall("\n".join(source_text.code_of(source)))}
 
 
 def _constants(program: Program, line: Sequence[int]) -> list[str]:

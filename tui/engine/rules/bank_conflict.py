@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from tui.engine.access_model.costs import BANK
+from tui.engine.access_model.patterns import spacing
+from tui.engine.cpp.shared_arrays import is_only_indexed
 from tui.engine.model import Remedy
-from tui.engine.prediction.costs import BANK
-from tui.engine.prediction.patterns import spacing
 from tui.engine.rules.costly import costly
+from tui.engine.rules.source_text import code_of
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.rules.wording import code_of
-from tui.engine.shared_arrays import is_only_indexed
 
 
 def check(subject: Subject) -> Iterator[Observation]:

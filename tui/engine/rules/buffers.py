@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from tui.engine.declarations import Declared
-from tui.engine.sass.abi import layout
-from tui.engine.sass.expressions import Node, Sum
-from tui.engine.sass.operation import Flow, Kind
-from tui.engine.sass.program import MemoryAccess, Program
-from tui.engine.sass.values import Value
-from tui.engine.words import listed
+from tui.engine.base.words import listed
+from tui.engine.dataflow.expressions import Node, Sum
+from tui.engine.dataflow.parameters import Declared
+from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.dataflow.values import Value
+from tui.engine.isa.sass.abi import layout
+from tui.engine.model.operation import Flow, Kind
 
 _BULK_WRITERS = ("UBLKCP", "UBLKRED", "UTMASTG", "UTMAREDG")
 

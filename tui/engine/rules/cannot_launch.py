@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from math import prod
 
+from tui.engine.base.words import capitalised
 from tui.engine.model import Remedy
 from tui.engine.occupancy.of_kernel import estimate
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.words import capitalised
 
 
 def check(subject: Subject) -> Iterator[Observation]:

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tui.engine.prediction.predict import ALL_RUN_IT, UNREACHED, Prediction
-from tui.engine.rules import wording
+from tui.engine.access_model.predictions import ALL_RUN_IT, UNREACHED, Prediction
+from tui.engine.base.words import shortened
+from tui.engine.dataflow.conditions import Crowd, crowd_at
+from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.rules import source_text
 from tui.engine.rules.subject import Subject, grouped
-from tui.engine.sass.conditions import Crowd, crowd_at
-from tui.engine.sass.program import MemoryAccess
-from tui.engine.words import shortened
 
 
 class Costly(NamedTuple):
     places: list[MemoryAccess]  # the worst first
     prediction: Prediction
-    subscript: wording.Subscript | None
+    subscript: source_text.Subscript | None
     name: str  # the subscript or the buffer, or nothing
     cause: str  # how it begins
 
@@ -78,18 +78,21 @@ def _described(subject: Subject, places: list[MemoryAccess], prediction: Predict
     buffer = subject.buffers.names(places, "") if place.access.space == "global" else ""
     subscript, cause = None, f"In {buffer}" if buffer else "Here"
     if source and location:
-        defined, shared = wording.definitions(source, location.line), wording.shared_arrays(source)
+        defined, shared = (
+            source_text.definitions(source, location.line),
+            source_text.shared_arrays(source),
+        )
         is_load = place.access.verb == "load"
         choices = [
             each
-            for each in wording.subscripts(subject.source_text(place.index))
+            for each in source_text.subscripts(subject.source_text(place.index))
             if (each.is_read if is_load else each.is_written or place.access.verb == "atomic")
             and (place.access.space == "shared" or each.name not in shared)
         ]
         own = [e for e in choices if f"`{e.name}`" in buffer or e.name in shared]
         if not (own or subject.is_in_library(place.index)):  # it may go through a local pointer
             own = [e for e in choices if e.name not in {each.name for each in subject.parameters}]
-        subscript = wording.likeliest(own, defined)
-        cause = f"In {wording.explained(subscript, defined)}" if subscript else cause
+        subscript = source_text.likeliest(own, defined)
+        cause = f"In {source_text.explained(subscript, defined)}" if subscript else cause
     name = f"`{shortened(str(subscript), 40)}`" if subscript else buffer
     return Costly(places, prediction, subscript, name, cause)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at, repeats_until
+from tui.engine.dataflow.expressions import WORD
+from tui.engine.dataflow.flow import Loop, reachable
+from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.model.architecture import arch_number
+from tui.engine.model.operation import Kind
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.abi import arch_number
-from tui.engine.sass.conditions import Crowd, conditions_at, crowd_at, repeats_until
-from tui.engine.sass.expressions import WORD
-from tui.engine.sass.flow import Loop, reachable
-from tui.engine.sass.operation import Kind
-from tui.engine.sass.program import MemoryAccess, Program
 
 _FIRST_INDEPENDENT = 70  # from Volta on, a lane can go ahead while others of its warp spin
 _ONE_THREAD = "Let one thread take and release the lock, with __syncthreads() around the work."

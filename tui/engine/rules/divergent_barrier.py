@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tui.engine.dataflow.flow import Block, reachable
+from tui.engine.dataflow.program import Program
+from tui.engine.model.operation import Flow, Kind, Operation
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.flow import Block, reachable
-from tui.engine.sass.operation import Flow, Kind, Operation
-from tui.engine.sass.program import Program
 
 
 def check(subject: Subject) -> Iterator[Observation]:

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tui.engine.dataflow.conditions import tests_of
+from tui.engine.dataflow.expressions import Compare, Node
+from tui.engine.dataflow.flow import Block, reachable
+from tui.engine.dataflow.polynomials import add
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.values import Value
 from tui.engine.model import Location
+from tui.engine.model.operation import Flow
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.conditions import tests_of
-from tui.engine.sass.expressions import Compare, Node
-from tui.engine.sass.flow import Block, reachable
-from tui.engine.sass.operation import Flow
-from tui.engine.sass.polynomials import add
-from tui.engine.sass.program import Program
-from tui.engine.sass.values import Value
 
 # Copying or clearing one element, as the edge of a guard does, stays under the threshold.
 _REAL_WORK = 8

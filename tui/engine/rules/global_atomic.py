@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tui.engine.dataflow.conditions import Crowd, crowd_at, repeats_until
+from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.dataflow.variation import BLOCKS, THREADS
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.conditions import Crowd, crowd_at, repeats_until
-from tui.engine.sass.program import MemoryAccess, Program
-from tui.engine.sass.variation import BLOCKS, THREADS
 
 _WHO = {Crowd.ONE_A_BLOCK: "One thread of each block", Crowd.ONE_A_WARP: "Every warp"}
 _UNROLLED = 4  # this many copies of one line were a loop in C++; in Triton they are one tile

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from tui.engine.rules import wording
+from tui.engine.base.words import listed, shortened
+from tui.engine.dataflow.expressions import Sum
+from tui.engine.dataflow.maths import DIVIDER
+from tui.engine.dataflow.program import Program
+from tui.engine.model.operation import Operation
+from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.expressions import Sum
-from tui.engine.sass.maths import DIVIDER
-from tui.engine.sass.operation import Operation
-from tui.engine.sass.program import Program
-from tui.engine.words import listed, shortened
 
 _DIVISOR = re.compile(
     r"(?<![/*])[/%]=?\s*((?!sizeof)[A-Za-z_][\w.:]*(?:\[[^\]]*\])?|\([^()]*[A-Za-z][^()]*\))"
@@ -46,9 +46,9 @@ def _divisors(subject: Subject, index: int) -> list[str]:
     source, location = subject.source(index), subject.location(index)
     if not (source and location):
         return []
-    floats = wording.declared_as(source, location.line, ("float", "double"))
+    floats = source_text.declared_as(source, location.line, ("float", "double"))
     found = dict.fromkeys(_DIVISOR.findall(subject.source_text(index)))
-    return [each for each in found if not floats & wording.names_in(each.partition("[")[0])]
+    return [each for each in found if not floats & source_text.names_in(each.partition("[")[0])]
 
 
 def _has_addend(operation: Operation) -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.values import Origin
+from tui.engine.model.operation import STACK_POINTER, Flow
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.operation import STACK_POINTER, Flow
-from tui.engine.sass.program import Program
-from tui.engine.sass.values import Origin
 
 _FORMAT, _VALUES, _THIRD = 4, 6, 8  # the registers of a call's arguments
 _ADDRESSES = "c[0x4]"  # the bank with those of the module's data

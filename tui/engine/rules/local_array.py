@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tui.engine.rules import wording
+from tui.engine.dataflow.maths import is_long_reduction
+from tui.engine.dataflow.semantics import stack_slot
+from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.maths import is_long_reduction
-from tui.engine.sass.semantics import stack_slot
 
 _REDUCTION_LENGTH = 150  # instructions
 
@@ -24,9 +24,9 @@ def check(subject: Subject) -> Iterator[Observation]:
     for line in subject.by_line(indexed, lambda index: index):
         source, text = subject.source(line[0]), subject.source_text(line[0])
         others = {e.name for e in subject.parameters} | (
-            wording.shared_arrays(source) if source else set()
+            source_text.shared_arrays(source) if source else set()
         )
-        names = [each for each in wording.subscripts(text) if each.name not in others]
+        names = [each for each in source_text.subscripts(text) if each.name not in others]
         name = f"`{names[0]}`" if len({each.name for each in names}) == 1 else "An array"
         size = subject.kernel.resources.stack_bytes
         yield Observation(

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 
-from tui.engine.rules import wording
+from tui.engine.dataflow.conditions import conditions_at
+from tui.engine.dataflow.expressions import Node
+from tui.engine.dataflow.flow import Loop
+from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.dataflow.values import Origin
+from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.conditions import conditions_at
-from tui.engine.sass.expressions import Node
-from tui.engine.sass.flow import Loop
-from tui.engine.sass.program import MemoryAccess, Program
-from tui.engine.sass.values import Origin
 
 _FEWEST_UNROLLED = 4
 _TELLS_OTHERS = ("BAR", "MEMBAR", "WARPSYNC", "FENCE", "CALL")
@@ -29,7 +29,7 @@ def check(subject: Subject) -> Iterator[Observation]:
             found += _unrolled(subject, block)
     for line in subject.by_line(found, lambda place: place.index):
         targets = (
-            e for e in wording.subscripts(subject.source_text(line[0].index)) if e.is_written
+            e for e in source_text.subscripts(subject.source_text(line[0].index)) if e.is_written
         )
         name = next((f"`{each}`" for each in targets), subject.buffers.names(line, "A total"))
         yield Observation(

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from tui.engine.base.words import capitalised
+from tui.engine.dataflow.program import MemoryAccess
 from tui.engine.model import Remedy
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.program import MemoryAccess
-from tui.engine.words import capitalised
 
 _READ_ONLY = {"CONSTANT", "CI"}
 _CACHE_HINTS = {"EF", "EL", "EU", "LU", "NA", "CS", "CG"}  # the author chose another path

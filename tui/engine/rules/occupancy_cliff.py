@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from tui.engine.base.words import counted, listed
 from tui.engine.model import Remedy
 from tui.engine.occupancy.of_kernel import estimate
-from tui.engine.occupancy.planning import next_step
-from tui.engine.occupancy.wording import launch_bounds, percent
+from tui.engine.occupancy.phrases import launch_bounds, percent
+from tui.engine.occupancy.what_if import next_step
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.words import counted, listed
 
 _LEAST_GAIN = 1.125  # times the warps
 _MOST_GIVEN_UP = {"registers": 1 / 8, "shared": 1 / 12}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from tui.engine.base.words import counted
+from tui.engine.dataflow.spills import inferred_spills, marked_spills
 from tui.engine.model import MOST_REGISTERS, Remedy, Resources
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass.spills import inferred_spills, marked_spills
-from tui.engine.words import counted
 
 
 def check(subject: Subject) -> Iterator[Observation]:

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterator
 from math import prod
 from typing import NamedTuple
 
+from tui.engine.base.words import listed
+from tui.engine.dataflow.polynomials import Term, split_constant
+from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.dataflow.values import Value
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.polynomials import Term, split_constant
-from tui.engine.sass.program import MemoryAccess
-from tui.engine.sass.values import Value
-from tui.engine.words import listed
 
 _WIDTHS = (16, 8, 4, 2)
 _TYPES = {16: "float4, int4 or double2", 8: "float2 or int2", 4: "half2 or uchar4", 2: "uchar2"}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 
+from tui.engine.dataflow import variation
+from tui.engine.dataflow.conditions import Crowd, crowd_at
+from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass import variation
-from tui.engine.sass.conditions import Crowd, crowd_at
-from tui.engine.sass.program import MemoryAccess, Program
 
 _UNROLLED = 16  # this many copies of one line were a loop in the source
 _LANES = variation.lanes_axis(None)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from tui.engine.declarations import Declared, declared_parameters
+from tui.engine.access_model.blocks import Block, block_for
+from tui.engine.access_model.predictions import Key, Prediction, predict
+from tui.engine.cpp.sources import is_library_file, user_frames
+from tui.engine.dataflow.parameters import Declared, declared_parameters
+from tui.engine.dataflow.program import Program
 from tui.engine.model import Kernel, Location, Remedy, Severity, Source
-from tui.engine.prediction.blocks import Block, block_for
-from tui.engine.prediction.predict import Key, Prediction, predict
 from tui.engine.rules.buffers import Buffers
-from tui.engine.rules.wording import code_of
-from tui.engine.sass.program import Program
-from tui.engine.sources import is_library_file, user_frames
+from tui.engine.rules.source_text import code_of
 
 Item = TypeVar("Item")
 Group = TypeVar("Group", bound=Hashable)

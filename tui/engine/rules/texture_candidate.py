@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from tui.engine.dataflow.expressions import Load
+from tui.engine.dataflow.maths import is_inside_division
+from tui.engine.dataflow.polynomials import Polynomial, Polynomials, Term, add
+from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.dataflow.values import Origin, Value
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
-from tui.engine.sass.expressions import Load
-from tui.engine.sass.maths import is_inside_division
-from tui.engine.sass.polynomials import Polynomial, Polynomials, Term, add
-from tui.engine.sass.program import MemoryAccess, Program
-from tui.engine.sass.values import Origin, Value
 
 _NEAR = 8  # elements: an offset past this is a row, not a neighbour
 _READS_DATA = ("LDG", "LDS", "LD", "TEX", "TLD", "F2I")

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from tui.engine.base.words import counted
+from tui.engine.dataflow import variation
+from tui.engine.dataflow.expressions import Sum
+from tui.engine.dataflow.maths import MATHS_CALL, is_inside_division, is_inside_maths
+from tui.engine.dataflow.program import Program
+from tui.engine.model.operation import Operation
 from tui.engine.rules.subject import Observation, Rule, Subject
-from tui.engine.sass import variation
-from tui.engine.sass.expressions import Sum
-from tui.engine.sass.maths import MATHS_CALL, is_inside_division, is_inside_maths
-from tui.engine.sass.operation import Operation
-from tui.engine.sass.program import Program
-from tui.engine.words import counted
 
 _SLOW = ("F2F", "I2F", "F2I")  # I2FP, F2IP and F2FP run on the ordinary pipes
 _NAMES = {

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tui.engine.prediction.patterns import spacing
-from tui.engine.prediction.predict import Prediction
+from tui.engine.access_model.patterns import spacing
+from tui.engine.access_model.predictions import Prediction
 from tui.engine.rules.costly import costly
 from tui.engine.rules.subject import Observation, Rule, Subject
 

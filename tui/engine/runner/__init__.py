@@ -1,1 +1,1 @@
-"""Launching, checking and tuning a kernel from a spec."""
+"""Running, testing and tuning a spec, on a GPU or in the emulator, always in a child process."""

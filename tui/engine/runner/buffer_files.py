@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tui.engine.devices.launching import Array
-from tui.engine.errors import InputError
-from tui.engine.outputs import Outputs
-from tui.engine.runner.element_types import is_float
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs
+from tui.engine.devices.launch import Array
+from tui.engine.spec.element_types import is_float
 
 _NOT_FINITE = (255, 0, 255)
 

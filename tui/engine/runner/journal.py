@@ -8,8 +8,8 @@ from copy import copy
 from datetime import datetime
 from typing import NamedTuple, get_args
 
-from tui.engine.runner.spec import Level
-from tui.engine.words import printable
+from tui.engine.base.words import printable
+from tui.engine.spec.cases import Level
 
 HOST, GPU, EMULATOR = "host", "GPU", "emulator (on the CPU, so not the kernel's time)"
 LEVELS: tuple[Level, ...] = get_args(Level)

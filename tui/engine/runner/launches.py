@@ -7,20 +7,20 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import progress
+from tui.engine.base.words import capitalised
+from tui.engine.base.worker import SilenceError
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.emulator.building import location_of
-from tui.engine.devices.launching import Argument, Buffers, Launched, Shape, ThreadOrder
-from tui.engine.errors import InputError
-from tui.engine.jobs import progress
+from tui.engine.devices.emulator.libraries import location_of
+from tui.engine.devices.launch import Argument, Buffers, Launched, Shape, ThreadOrder
 from tui.engine.model import Location
 from tui.engine.runner import journal
-from tui.engine.runner.compiling import Compiled
-from tui.engine.runner.orders import blocks_in
-from tui.engine.runner.planning import Plan
+from tui.engine.runner.builds import Compiled
 from tui.engine.runner.session import Session
-from tui.engine.runner.spec import Order, Stage
-from tui.engine.words import capitalised
-from tui.engine.worker import SilenceError
+from tui.engine.spec.cases import Order, Stage
+from tui.engine.spec.orders import blocks_in
+from tui.engine.spec.plan import Plan
 
 _GRACE_S = 5  # for the emulator to report its own timeout
 _ON_A_GPU = "The emulator, or compute-sanitizer, names the thread and the line."

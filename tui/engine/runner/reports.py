@@ -6,10 +6,10 @@ from html import escape
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tui.engine.describe import unchecked_lines
-from tui.engine.runner import wording
+from tui.engine.analysis.descriptions import unchecked_lines
+from tui.engine.base.words import printable
+from tui.engine.runner import phrases
 from tui.engine.runner.result import Result
-from tui.engine.words import printable
 
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
 JUNIT_START = "<?xml version='1.0' encoding='utf-8'?>\n<testsuites name=\"gpulens\""
@@ -51,8 +51,8 @@ def junit(results: Sequence[Result]) -> bytes:
                 element = SubElement(case, tag, message=_text(each.message))
                 element.text = _text("\n".join(unchecked_lines(each.unchecked)) or each.message)
             lines = [
-                wording.device(each),
-                *(": ".join(e) for e in wording.facts(each)),
+                phrases.device(each),
+                *(": ".join(e) for e in phrases.facts(each)),
                 *each.notes,
             ]
             SubElement(case, "system-out").text = _text("\n".join([*lines, each.printed]).strip())
@@ -65,14 +65,14 @@ def html(results: Sequence[Result]) -> str:
     def safe(text: str) -> str:
         return escape(printable(text))
 
-    parts = [HTML_START + _STYLE, f"<h1>{wording.tally(results)}</h1>"]
+    parts = [HTML_START + _STYLE, f"<h1>{phrases.tally(results)}</h1>"]
     for spec, group in groupby(results, lambda each: each.spec):
         own = list(group)
-        parts.append(f"<h2>{safe(spec.name)}</h2><p>{safe(wording.device(own[0]))}</p><table>")
+        parts.append(f"<h2>{safe(spec.name)}</h2><p>{safe(phrases.device(own[0]))}</p><table>")
         for each in own:
             lines = [
                 each.case.description,
-                *(": ".join(e) for e in wording.facts(each)),
+                *(": ".join(e) for e in phrases.facts(each)),
                 *each.notes,
             ]
             parts += [

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import Literal
 
+from tui.engine.base.files import Stamps
 from tui.engine.devices.gpu_launcher import Transfers
-from tui.engine.devices.launching import Buffers, Shape
+from tui.engine.devices.launch import Buffers, Shape
 from tui.engine.devices.nvml import Reading
-from tui.engine.files import Stamps
 from tui.engine.model import Kernel, Location, Unchecked
+from tui.engine.model.roofline import Roofline, spread_of
 from tui.engine.occupancy.calculator import Occupancy
-from tui.engine.roofline.model import Roofline, spread_of
-from tui.engine.roofline.placing import Placed
+from tui.engine.roofline.placement import Placed
+from tui.engine.runner.buffer_comparison import Comparison
 from tui.engine.runner.buffer_files import summary
-from tui.engine.runner.comparing import Comparison
 from tui.engine.runner.journal import Journal
-from tui.engine.runner.spec import Case, Spec
+from tui.engine.spec.cases import Case, Spec
 
 Outcome = Literal["pass", "fail", "skip", "error"]
 EMULATOR = "emulator"

@@ -8,33 +8,29 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from tui.engine.devices.cuda import Gpu, use_of
-from tui.engine.devices.emulator import NotEmulatedError, building
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import files_in
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.worker import Worker, worker
+from tui.engine.devices.cuda import use_of
+from tui.engine.devices.emulator import NotEmulatedError, libraries
 from tui.engine.devices.emulator.launcher import EmulatedLauncher
+from tui.engine.devices.gpu_choice import default_gpu, find_gpu, why_no_gpu
 from tui.engine.devices.gpu_launcher import GpuLauncher
-from tui.engine.errors import InputError
-from tui.engine.files import files_in
 from tui.engine.model import Report
-from tui.engine.options import Options
-from tui.engine.outputs import Outputs
-from tui.engine.roofline.choosing import default_gpu, find_gpu, why_no_gpu
+from tui.engine.model.architecture import Gpu
+from tui.engine.project.options import Options
+from tui.engine.readers.spec_kernel import kernel_in
 from tui.engine.roofline.settings import parse_share
-from tui.engine.runner import gpumkat
-from tui.engine.runner.compiling import (
-    Compiled,
-    cpp_name,
-    kernel_in,
-    options_for,
-    report_for,
-    with_reordered_blocks,
-)
-from tui.engine.runner.fitting import with_symbols
+from tui.engine.runner.builds import Compiled, cpp_name, report_for, with_reordered_blocks
 from tui.engine.runner.journal import Journal
-from tui.engine.runner.planning import Plan
 from tui.engine.runner.result import EMULATOR, Result
-from tui.engine.runner.spec import Case, Spec, Stage
+from tui.engine.runner.signatures import with_symbols
 from tui.engine.runner.spec_outputs import check_outputs, inputs_of
-from tui.engine.worker import Worker, worker
+from tui.engine.spec import gpumkat
+from tui.engine.spec.build_options import options_for
+from tui.engine.spec.cases import Case, Spec, Stage
+from tui.engine.spec.plan import Plan
 
 Moment = Stage | Literal["message"]
 Pause = Callable[[Moment, str, Result], object]
@@ -113,12 +109,12 @@ class Session:
             # g++ compiles the file's other kernels anyway, and the next case may want one.
             names = {each.symbol: cpp_name(each) for each in built.report.kernels}
             with suppress(NotEmulatedError):
-                library = str(building.build(built.recipe, names, variables))
+                library = str(libraries.build(built.recipe, names, variables))
                 self._images |= {(each, *variables): library for each in built.report.kernels}
                 return library
             self._not_whole.append(built.report)
         names = {built.kernel.symbol: cpp_name(built.kernel, wanted)}
-        return self._images.setdefault(key, str(building.build(built.recipe, names, variables)))
+        return self._images.setdefault(key, str(libraries.build(built.recipe, names, variables)))
 
     def worker_for(self, case: Case) -> Worker[Any]:
         sms, whole = case.imitate.sms, self.gpu.multiprocessors if self.gpu else 1

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tui.engine.errors import InputError
-from tui.engine.outputs import Outputs, check_project_output
-from tui.engine.project import root_of
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs, check_project_output
+from tui.engine.project.settings_file import root_of
 from tui.engine.runner import journal, reports
-from tui.engine.runner.spec import Spec
+from tui.engine.spec.cases import Spec
 
 
 def inputs_of(specs: Iterable[Spec]) -> list[Path]:

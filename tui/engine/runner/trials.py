@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
-from tui.engine.errors import InputError
-from tui.engine.files import Glob, Stamp, Stamps, has_changed, stamp_of
-from tui.engine.outputs import open_to_append, store_folder
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Glob, Stamp, Stamps, has_changed, stamp_of
+from tui.engine.base.outputs import open_to_append, store_folder
 
 VERSION = 1
 _MOST_KEPT = 200  # sweeps

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from tui.engine.errors import Diagnostic
 from tui.engine.model import Location
+from tui.engine.model.compile_errors import Diagnostic
 
 CUBIN, PTX = "unit.cubin", "unit.ptx"  # the outputs' names in the scratch folder
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
-from tui.engine.errors import InputError, NoKernelsError
-from tui.engine.jobs import run_tool
-from tui.engine.readers.elf import is_cut_short
+from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.jobs import run_tool
+from tui.engine.isa.elf import is_cut_short
 from tui.engine.toolchain import tools
 
 

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tui.engine.errors import InputError
-from tui.engine.files import Glob, Stamp, stamp_of
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Glob, Stamp, stamp_of
+from tui.engine.base.user_files import Limit, reading, text_in
 from tui.engine.toolchain.flags import Setting
-from tui.engine.user_files import Limit, reading, text_in
 
 _LIMIT = Limit(4 << 20, "an option file")
 _MOST_FILES = 64  # as one can name itself

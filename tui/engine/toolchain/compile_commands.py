@@ -12,8 +12,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.checkout import folders_above, is_trusted
-from tui.engine.files import Glob, Stamp, real_path, stamp_of, stamps_of
+from tui.engine.base.files import Glob, Stamp, real_path, stamp_of, stamps_of
+from tui.engine.project.checkout import folders_above, is_trusted
 from tui.engine.toolchain.command_words import Words
 from tui.engine.toolchain.flags import Setting
 from tui.engine.toolchain.gnu_flags import parse_clang_flags

@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tui.engine.errors import CompileError, Diagnostic, InputError
-from tui.engine.files import normalised, read_text
-from tui.engine.jobs import progress
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import normalised, read_text
+from tui.engine.base.jobs import progress
+from tui.engine.cpp.names import demangle
+from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Location
-from tui.engine.names import demangle
-from tui.engine.ptx import PtxModule
-from tui.engine.sass.abi import arch_number
+from tui.engine.model.architecture import arch_number
+from tui.engine.model.compile_errors import CompileError, Diagnostic
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import PTX, Attempt
 from tui.engine.toolchain.flags import QUOTE_FOLDER

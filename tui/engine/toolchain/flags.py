@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tui.engine.files import normalised
+from tui.engine.base.files import normalised
 from tui.engine.model import Flag
-from tui.engine.options import define_flag
+from tui.engine.project.options import define_flag
 
 _BOOLEAN, _NUMBER = "true|false", r"\d{1,3}"
 ARCH, CODE, GENCODE = "--gpu-architecture", "--gpu-code", "--generate-code"

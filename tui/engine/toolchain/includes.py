@@ -7,9 +7,10 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from tui.engine.files import OUTDATED, normalised, read_text, stamp_of
-from tui.engine.jobs import checkpoint
-from tui.engine.names import base_name
+from tui.engine.base.files import OUTDATED, normalised, read_text, stamp_of
+from tui.engine.base.jobs import checkpoint
+from tui.engine.cpp.literals import without_comments
+from tui.engine.cpp.names import base_name
 from tui.engine.toolchain.flags import PRE_INCLUDE
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import is_system_header
@@ -19,7 +20,6 @@ _INCLUDE = re.compile(
     re.MULTILINE,
 )
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 class Unit:
@@ -109,7 +109,3 @@ class Unit:
             if re.search(pattern, text) and (match := re.search(pattern, without_comments(text))):
                 return match[0]
         return None
-
-
-def without_comments(text: str) -> str:
-    return _COMMENT.sub(" ", text)

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from tui.engine import cache
-from tui.engine.errors import InputError
-from tui.engine.files import Scratch, stamp_of
-from tui.engine.jobs import in_parallel, progress, run_tool
+from tui.engine.base import cache
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch, stamp_of
+from tui.engine.base.jobs import in_parallel, progress, run_tool
 from tui.engine.toolchain import tools
 
 PAGES = {

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from tui.engine.jobs import run_tool
+from tui.engine.base.jobs import run_tool
 from tui.engine.toolchain.attempt import CUBIN, Attempt
 from tui.engine.toolchain.flags import LATE_FOLDER, MACROS, PRE_INCLUDE, QUOTE_FOLDER
 from tui.engine.toolchain.recipe import Recipe

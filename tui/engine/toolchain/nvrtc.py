@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tui.engine.errors import InputError
-from tui.engine.jobs import run_tool
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import run_tool
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.flags import FOLDERS, MACROS, PRE_INCLUDE, PTXAS
 from tui.engine.toolchain.recipe import Recipe

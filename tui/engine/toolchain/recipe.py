@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.files import Stamps, stamps_of
+from tui.engine.base.files import Stamps, stamps_of
 from tui.engine.model import Build, Unchecked
-from tui.engine.options import FlagLayer, Options
-from tui.engine.project import FILE_NAME, find_project, places_for
-from tui.engine.sass.abi import arch_number
+from tui.engine.model.architecture import FindGpu, arch_number
+from tui.engine.project.options import FlagLayer, Options
+from tui.engine.project.settings_file import FILE_NAME, find_project, places_for
 from tui.engine.toolchain.command_words import Words
 from tui.engine.toolchain.compile_commands import recorded_flags
 from tui.engine.toolchain.flags import ARCH, FOLDERS, GENCODE, Setting, merge
@@ -67,11 +67,11 @@ class Recipes(NamedTuple):
     unchecked: list[Unchecked]  # the targets and flags that no recipe has
 
 
-def recipe_for(path: Path, options: Options) -> Recipe:
-    return recipes_for(path, options).likeliest
+def recipe_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipe:
+    return recipes_for(path, options, installed_gpu).likeliest
 
 
-def recipes_for(path: Path, options: Options) -> Recipes:
+def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes:
     source, stamps = path.absolute(), stamps_of(places_for(path))
     typed = [FlagLayer(options.flags, COMMAND_LINE, Path.cwd()), *options.layers]
     archs, instantiate = {COMMAND_LINE: options.arch}, options.instantiate
@@ -84,25 +84,29 @@ def recipes_for(path: Path, options: Options) -> Recipes:
         layers.append(parse_nvcc_flags(words := Words(*layer), is_whole_command=False))
         stamps |= words.stamps
         arch = archs.get(layer.origin)
-        chosen = chosen or ([Target(arch, layer.origin)] if arch else targets_in(layers[-1]))
+        chosen = chosen or (
+            [Target(arch, layer.origin)] if arch else targets_in(layers[-1], installed_gpu)
+        )
     recorded = recorded_flags(source)
     stamps |= recorded.stamps
     recipes: dict[object, Recipe] = {}
     unchecked: list[Unchecked] = []
     for command in recorded.commands or [[]]:
         settings = tuple(merge([_without_targets(layer) for layer in (*layers, command)]))
-        targets = _as_built(chosen, targets_in(command))
+        targets = _as_built(chosen, targets_in(command, installed_gpu))
         # One that the user chose is tried all the same, for the compiler to say what it knows.
         usable = [
             each for each in targets if each.is_supported or (chosen and each.arch != "native")
         ]
         unchecked += (_unsupported(each, path) for each in targets if each not in usable)
         unchecked += _lost_flags(settings, path)
-        for arch, origin, virtual in usable or [default_target(options.profiled_arch)]:
+        for arch, origin, virtual in usable or [
+            default_target(options.profiled_arch, installed_gpu)
+        ]:
             recipe = Recipe(source, arch, origin, settings, instantiate, virtual, stamps)
             recipes.setdefault((arch, virtual, *(each.text for each in recipe.used())), recipe)
     every = list(recipes.values())
-    arch = likeliest_arch([recipe.arch for recipe in every], options.profiled_arch)
+    arch = likeliest_arch([recipe.arch for recipe in every], options.profiled_arch, installed_gpu)
     likeliest = next(recipe for recipe in every if recipe.arch == arch)
     return Recipes(likeliest, every, list(dict.fromkeys(unchecked)))
 

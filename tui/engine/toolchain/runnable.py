@@ -6,10 +6,10 @@ from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from tui import __version__
-from tui.engine import cache
-from tui.engine.errors import InputError
-from tui.engine.files import Scratch
-from tui.engine.sass.abi import arch_number
+from tui.engine.base import cache
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch
+from tui.engine.model.architecture import arch_number
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import CUBIN, Attempt
 from tui.engine.toolchain.compiler import compile_source

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Unchecked
-from tui.engine.sass.abi import arch_number
+from tui.engine.model.architecture import FindGpu, arch_number
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.flags import ARCH, GENCODE, Setting
 
@@ -33,14 +32,16 @@ def is_readable(arch: str) -> bool:
     return number >= OLDEST_ARCH or tools.is_chosen_by_user("nvdisasm")
 
 
-def targets_in(settings: Sequence[Setting]) -> list[Target]:
+def targets_in(settings: Sequence[Setting], installed_gpu: FindGpu) -> list[Target]:
     """Oldest first. `native` stays so where there is no GPU."""
     named = (each for each in settings if each.name in (ARCH, GENCODE) and not each.ignored_because)
-    found = dict.fromkeys(target for setting in named for target in _targets(setting))
+    found = dict.fromkeys(
+        target for setting in named for target in _targets(setting, installed_gpu)
+    )
     return sorted(found, key=lambda target: (arch_number(target.arch), target.arch))
 
 
-def _targets(setting: Setting) -> Iterator[Target]:
+def _targets(setting: Setting, installed_gpu: FindGpu) -> Iterator[Target]:
     if setting.name == GENCODE:
         virtual, real = re.findall(r"_(\w+)", setting.value or "")
         yield Target(
@@ -58,7 +59,7 @@ def _targets(setting: Setting) -> Iterator[Target]:
                 yield Target(f"sm_{number}", setting.origin)
 
 
-def default_target(profiled: str | None) -> Target:
+def default_target(profiled: str | None, installed_gpu: FindGpu) -> Target:
     if profiled and arch_number(profiled) >= OLDEST_ARCH:
         return Target(profiled, "the profile's GPU")
     gpu = installed_gpu()
@@ -70,7 +71,7 @@ def default_target(profiled: str | None) -> Target:
     return Target(gpu.arch, f"the installed {gpu.name}")
 
 
-def likeliest_arch(choices: list[str], profiled: str | None) -> str:
+def likeliest_arch(choices: list[str], profiled: str | None, installed_gpu: FindGpu) -> str:
     """The newest that the profiled, installed or default GPU is not too old for."""
     if len(set(choices)) == 1:
         return choices[0]

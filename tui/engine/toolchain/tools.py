@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.errors import InputError
-from tui.engine.files import Stamp, stamp_of
-from tui.engine.jobs import run_tool
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Stamp, stamp_of
+from tui.engine.base.jobs import run_tool
 
 
 class Tool(NamedTuple):

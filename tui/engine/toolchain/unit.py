@@ -4,7 +4,7 @@ nvcc passes its arguments through a shell and goes by file endings. Written here
 macro's value can be anything, and a header compiles like any source.
 """
 
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
 from tui.engine.toolchain.flags import MACROS, PRE_INCLUDE
 from tui.engine.toolchain.recipe import Recipe
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from tui.engine.devices.cuda import Gpu
+from tui.engine.base.units import rate, spelled_bytes
 from tui.engine.devices.nvml import Use
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import Roofline
 from tui.engine.roofline.datasheets import datasheets
-from tui.engine.roofline.model import Roofline
-from tui.engine.roofline.placing import roof_of
-from tui.engine.roofline.quantities import rate, spelled_bytes
+from tui.engine.roofline.placement import roof_of
 from tui.screens.dialogs import Choice, Picker
-from tui.widgets.spans import Row
+from tui.views.spans import Row
 
 
 def gpu_picker(gpus: Sequence[Gpu], uses: Sequence[Use]) -> Picker[Gpu | Roofline]:

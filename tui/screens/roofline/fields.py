@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import figure, parse_quantity
+from tui.engine.model.roofline import ELEMENT_BYTES, PATTERNS, Roofline
 from tui.engine.roofline import settings
 from tui.engine.roofline.gables import MOST_PROCESSORS, Model
-from tui.engine.roofline.model import ELEMENT_BYTES, PATTERNS, Roofline
-from tui.engine.roofline.quantities import figure, parse_quantity
 
 AUTO = "auto"
 

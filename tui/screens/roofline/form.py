@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from tui.engine.devices.cuda import Gpu
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import Processor, Roofline
 from tui.engine.roofline.gables import EXAMPLE, Model
-from tui.engine.roofline.model import Processor, Roofline
-from tui.engine.roofline.placing import Placed
+from tui.engine.roofline.placement import Placed
 from tui.engine.roofline.settings import Settings
 from tui.screens.roofline import fields
 from tui.screens.roofline.fields import Field
+from tui.views.spans import Row
 from tui.widgets.field_list import FieldList
-from tui.widgets.spans import Row
 
 CPU, GPU, MIXER, MODEL, POINT = KINDS = ("CPU", "GPU", "Mixer", "Model", "Point")
 _KIND = Field("", "Form", KINDS, str, "`←` `→` choose CPU, GPU, Mixer, Model or Point.")

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.units import figure
+from tui.engine.base.words import shortened
 from tui.engine.counters.filters import Timed
 from tui.engine.counters.on_roofline import placed_by, roofs_of, why_unplaced
 from tui.engine.counters.sheet import Sheet
 from tui.engine.counters.verdict import verdict_of
-from tui.engine.errors import InputError
 from tui.engine.model import Kernel
-from tui.engine.roofline import wording
-from tui.engine.roofline.model import Roofline
-from tui.engine.roofline.placing import Placed, roof_of
-from tui.engine.roofline.quantities import figure
-from tui.engine.words import shortened
-from tui.widgets.text_pane import Paragraph
+from tui.engine.model.roofline import Roofline
+from tui.engine.roofline import phrases
+from tui.engine.roofline.placement import Placed, roof_of
+from tui.views.spans import Paragraph
 
 if TYPE_CHECKING:
     from tui.engine.runner.result import Result
@@ -98,7 +98,7 @@ class Profiled:
         for each in placed:
             start = f"{each.name}: " * is_own
             try:
-                text = wording.verdict(each, roof_of(result, each.precision, each.level), is_own)
+                text = phrases.verdict(each, roof_of(result, each.precision, each.level), is_own)
                 role = ""
             except InputError as error:
                 why = "It has no roof here." if is_own else error

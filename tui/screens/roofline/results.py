@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from tui.engine.roofline import cluster, wording
-from tui.engine.roofline.model import Roofline
+from tui.engine.model.roofline import Roofline
+from tui.engine.roofline import cluster, phrases
+from tui.views.spans import Row
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row
 
 _NOTHING = "Results are listed here, and saved for next time."
 
@@ -72,12 +72,12 @@ class Results(LineList):
         name = cluster.node_of(result) if result.ranks else result.device.removeprefix("NVIDIA ")
         kinds = ["mixer"] * (result.kind == "mixer") + ["NumPy"] * (result.loop == "numpy")
         doubt = "!" if result.flags or result.failures else "" if result.is_complete else "…"
-        when = wording.moment(
+        when = phrases.moment(
             result,
             "%d %b %H:%M"
             if self.size.width > 36
             else "%H:%M"
-            if wording.is_today(result)
+            if phrases.is_today(result)
             else "%d %b",
         )
         return Row(

@@ -9,32 +9,34 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import progress
 from tui.engine.devices.cpu.topology import Host
-from tui.engine.devices.cuda import Driver, Gpu, installed_driver, use_of
+from tui.engine.devices.cuda import Driver, installed_driver, use_of
+from tui.engine.devices.gpu_choice import why_no_gpu
 from tui.engine.devices.nvml import Use
-from tui.engine.errors import InputError
-from tui.engine.jobs import progress
-from tui.engine.roofline import cluster, wording
-from tui.engine.roofline.choosing import why_no_gpu
+from tui.engine.model.architecture import Gpu
+from tui.engine.model.roofline import Mix, Roofline
+from tui.engine.roofline import cluster, phrases
 from tui.engine.roofline.cpu_plan import usable_cpus
 from tui.engine.roofline.diagrams import Diagram, variants_of
 from tui.engine.roofline.export import ENDINGS, export
 from tui.engine.roofline.gables import EXAMPLE, model_of
-from tui.engine.roofline.model import Mix, Roofline
-from tui.engine.roofline.placing import usual_roof
-from tui.engine.roofline.reading import Opened, open_kept
+from tui.engine.roofline.placement import usual_roof
+from tui.engine.roofline.result_files import Opened, open_kept
 from tui.screens.roofline import views
 from tui.screens.roofline.dialogs import gpu_picker
 from tui.screens.roofline.form import CPU, GPU, KINDS, MIXER, MODEL, POINT, Form
+from tui.screens.roofline.measurement import Runner
 from tui.screens.roofline.profiled import Profiled
 from tui.screens.roofline.results import Results
-from tui.screens.roofline.running import Runner
 from tui.screens.roofline.views import Subject, View
 from tui.screens.tab import Tab
-from tui.screens.writing import ask_to_write
+from tui.screens.write_dialog import ask_to_write
+from tui.state.workbench import Workbench, place_of
+from tui.views.spans import Paragraph, paragraph
 from tui.widgets.line_list import LineList
-from tui.widgets.text_pane import Paragraph, TextPane, paragraph
-from tui.workbench import Workbench, place_of
+from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_ALL = (150, 38)
 _START = """Nothing is measured yet.
@@ -98,7 +100,7 @@ class RooflineTab(Tab):
                 self.form.kind = GPU
             self.sync()
 
-        self.runner = Runner(self.lens, self._show_measured, self.sync)
+        self.runner = Runner(self, self._show_measured, self.sync)
         self.bench.tasks.start("kept", open_kept, add_kept)
         self.bench.tasks.start("driver", installed_driver, add_gpus)
 
@@ -194,7 +196,7 @@ class RooflineTab(Tab):
         self.form.redraw()
         for view in (self.main, self.beside, self.below):
             view.update(subject)
-        about = wording.title(subject.results[0]) if subject.results else "Notes"
+        about = phrases.title(subject.results[0]) if subject.results else "Notes"
         self.notes.set_title("The Gables model" if self.form.kind == MODEL else about)
         self.notes.write(self._notes(subject))
 
@@ -215,13 +217,13 @@ class RooflineTab(Tab):
         if problem := form.problem:
             yield paragraph(problem, role="error")
         if form.kind == MODEL and subject.model:
-            yield paragraph(wording.model_verdict(subject.model))
+            yield paragraph(phrases.model_verdict(subject.model))
             if form.start is EXAMPLE:
                 yield paragraph(
                     "It starts from an example. The mixer measures its inputs.", role="dim"
                 )
         elif current and current.mix:
-            yield paragraph(wording.mix_verdict(current.mix))
+            yield paragraph(phrases.mix_verdict(current.mix))
         if current:
             variants = list(variants_of(current).values())
             page = self.main.number if self.main.wanted == views.ROOFLINE else 0
@@ -232,7 +234,7 @@ class RooflineTab(Tab):
             yield paragraph(form.field.about, role="dim")
         elif self.pane is self.results and current:
             yield Paragraph(
-                [("Enter lays it over the others. ", "dim"), (wording.heading(current), "")]
+                [("Enter lays it over the others. ", "dim"), (phrases.heading(current), "")]
             )
         if self._no_gpu and (form.kind in (GPU, MIXER) or not self.results.all):
             yield Paragraph(
@@ -241,11 +243,11 @@ class RooflineTab(Tab):
                     ("The CPU can be measured, and d offers datasheets.", ""),
                 ]
             )
-        for caution in wording.cautions(current, self.runner.is_running) if current else ():
+        for caution in phrases.cautions(current, self.runner.is_running) if current else ():
             yield Paragraph([(caution, "warning")])
         yield from (Paragraph([(each, "error")]) for each in self._unreadable)
         if current and not current.mix and (usual := usual_roof(current)):
-            yield Paragraph([(wording.about_roof(usual), "")])
+            yield Paragraph([(phrases.about_roof(usual), "")])
 
     def on_descendant_focus(self) -> None:
         self.sync()
@@ -374,6 +376,6 @@ class RooflineTab(Tab):
         lines = (
             [e.text for e in page.rows]
             if isinstance(page, views.Table)
-            else wording.ceiling_table(current)
+            else phrases.ceiling_table(current)
         )
-        return "\n".join([wording.heading(current), *lines])
+        return "\n".join([phrases.heading(current), *lines])

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from textual.binding import Binding
 
-from tui.engine.roofline import cluster, diagrams, wording
+from tui.engine.model.roofline import Mix, Roofline
+from tui.engine.roofline import cluster, diagrams, phrases
 from tui.engine.roofline.diagrams import Diagram
 from tui.engine.roofline.gables import Model
-from tui.engine.roofline.model import Mix, Roofline
-from tui.engine.roofline.placing import Placed
-from tui.widgets.diagram import diagram_rows, stops_of
+from tui.engine.roofline.placement import Placed
+from tui.views.diagram import diagram_rows, stops_of
+from tui.views.spans import Row, bar, plain, wrapped
 from tui.widgets.line_list import LineList
-from tui.widgets.spans import Row, bar, plain, wrapped
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ def _table_rows(lines: Sequence[str]) -> list[Row]:
 def _roofs(subject: Subject) -> Iterator[Table]:
     for result in subject.results:
         if result.ceilings:
-            rows = _table_rows(wording.ceiling_table(result))
-            yield Table("Roofs", rows, [wording.about_ridges(result), wording.heading(result)])
+            rows = _table_rows(phrases.ceiling_table(result))
+            yield Table("Roofs", rows, [phrases.about_ridges(result), phrases.heading(result)])
 
 
 def _splits(subject: Subject) -> Iterator[Table]:
     if subject.mix and subject.mix.splits:
-        rows = _table_rows(wording.mix_table(subject.mix))
-        yield Table("The mixer's splits", rows, [wording.mix_verdict(subject.mix)])
+        rows = _table_rows(phrases.mix_table(subject.mix))
+        yield Table("The mixer's splits", rows, [phrases.mix_verdict(subject.mix)])
 
 
 def _nodes(subject: Subject) -> Iterator[Table]:
@@ -56,8 +56,8 @@ def _nodes(subject: Subject) -> Iterator[Table]:
     if spreads:
         yield Table(
             "Nodes",
-            _table_rows(wording.node_table(spreads)),
-            [*wording.node_verdicts(subject.opened)],
+            _table_rows(phrases.node_table(spreads)),
+            [*phrases.node_verdicts(subject.opened)],
         )
     for each in spreads:
         highest, width = max(each.values.values()), max(map(len, each.values))

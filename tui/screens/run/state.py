@@ -6,24 +6,24 @@ from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple, TypeVar
 
-from tui.engine.errors import InputError
-from tui.engine.files import Stamps, has_changed
-from tui.engine.jobs import checkpoint
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Stamps, has_changed
+from tui.engine.base.jobs import checkpoint
+from tui.engine.base.words import counted
 from tui.engine.model import Finding
 from tui.engine.readers import sanitizer
-from tui.engine.runner import probing, wording
-from tui.engine.runner.finding_specs import specs_for
+from tui.engine.runner import phrases, tool_runs
+from tui.engine.runner.case_run import run_case
 from tui.engine.runner.journal import Journal
+from tui.engine.runner.nearby_specs import specs_for
 from tui.engine.runner.result import Result
-from tui.engine.runner.running import run_case
 from tui.engine.runner.session import Moment, Session
-from tui.engine.runner.spec import Case, Spec
-from tui.engine.runner.spec_files import varied
 from tui.engine.runner.spec_outputs import check_outputs
+from tui.engine.runner.sweep import Sweep, tune
 from tui.engine.runner.trials import Trial
-from tui.engine.runner.tuning import Sweep, tune
-from tui.engine.words import counted
-from tui.workbench import Workbench, place_of
+from tui.engine.spec.cases import Case, Spec
+from tui.engine.spec.files import varied
+from tui.state.workbench import Workbench, place_of
 
 Done = TypeVar("Done")
 Key = tuple[Path, str]
@@ -203,13 +203,13 @@ class RunState:
             return results
 
         self._start(
-            chosen, work, lambda results: self._say(wording.tally(results)) if chosen[1:] else None
+            chosen, work, lambda results: self._say(phrases.tally(results)) if chosen[1:] else None
         )
 
     def _keep(self, result: Result) -> None:
         key = Listed(result.spec, result.case).key
         if old := self.results.pop(key, None):
-            self.changes[key] = wording.change(old, result)
+            self.changes[key] = phrases.change(old, result)
         self.results[key], self.paused = result, None
         self.stale.discard(key)
         self.errors.pop(key, None)
@@ -238,7 +238,7 @@ class RunState:
 
     def profile(self, chosen: Listed) -> None:
         def work(session: Session) -> Path:
-            return probing.profiled(session, *chosen, partial(session.journal.say, "info"))
+            return tool_runs.profiled(session, *chosen, partial(session.journal.say, "info"))
 
         self._start([chosen], work, lambda path: self._bench.open([path], in_addition=True))
 
@@ -248,4 +248,4 @@ class RunState:
             self._bench.add_findings(kernel, sanitizer.ORIGIN, done[1])
             self._say(f"compute-sanitizer found {counted(len(done[1]), 'error')}.")
 
-        self._start([chosen], lambda session: probing.sanitized(session, *chosen), then)
+        self._start([chosen], lambda session: tool_runs.sanitized(session, *chosen), then)

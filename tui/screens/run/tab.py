@@ -9,28 +9,28 @@ from typing import Any, get_args
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from tui.engine.base.errors import InputError
+from tui.engine.base.outputs import Outputs
+from tui.engine.base.units import spelled_time
+from tui.engine.cpp.names import name_key
 from tui.engine.devices.cuda import Driver, installed_driver
-from tui.engine.errors import InputError
-from tui.engine.names import name_key
-from tui.engine.outputs import Outputs
-from tui.engine.roofline.quantities import spelled_time
 from tui.engine.runner import reports
 from tui.engine.runner.buffer_files import write_buffer
-from tui.engine.runner.compiling import kernel_name
-from tui.engine.runner.drafting import draft
+from tui.engine.runner.drafts import draft
 from tui.engine.runner.result import EMULATOR, Result
-from tui.engine.runner.spec import ORDERS, Stage
 from tui.engine.runner.spec_outputs import inputs_of
+from tui.engine.spec.build_options import kernel_name
+from tui.engine.spec.cases import ORDERS, Stage
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.run.state import Listed, RunState
 from tui.screens.run.views import BUFFERS, RESULT, SPEC, TUNING, View
 from tui.screens.tab import Tab
-from tui.screens.writing import ask_to_write
+from tui.screens.write_dialog import ask_to_write
+from tui.state.workbench import Workbench
+from tui.views.panel_rows import Entry
+from tui.views.run_rows import ROLES
+from tui.views.spans import Row, plain
 from tui.widgets.line_list import LineList
-from tui.widgets.panel_rows import Entry
-from tui.widgets.run_rows import ROLES
-from tui.widgets.spans import Row, plain
-from tui.workbench import Workbench
 
 _WIDEST_NAME = 32
 _PAUSES: dict[str, dict[str, Any]] = {

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.devices.launching import Array
-from tui.engine.files import read_text
+from tui.engine.base.files import read_text
+from tui.engine.cpp.sources import source_of_text
+from tui.engine.devices.launch import Array
 from tui.engine.model import Location
 from tui.engine.runner.buffer_files import summary
 from tui.engine.runner.result import Result
-from tui.engine.runner.spec import Tune
-from tui.engine.sources import source_of_text
+from tui.engine.spec.cases import Tune
 from tui.screens.details import source_excerpt
 from tui.screens.run.state import Listed, RunState
-from tui.widgets import buffer_rows, run_rows
-from tui.widgets.panel_rows import Entry
-from tui.widgets.panel_rows import Listed as LazyRows
-from tui.widgets.run_rows import ROLES, labelled
-from tui.widgets.spans import Row, plain, wrapped
+from tui.views import buffer_rows, run_rows
+from tui.views.panel_rows import Entry
+from tui.views.panel_rows import Listed as LazyRows
+from tui.views.run_rows import ROLES, labelled
+from tui.views.spans import Row, plain, wrapped
 
 _NAMES = "Result", "Buffers", "Timeline", "Tuning", "Log", "Spec"
 RESULT, BUFFERS, TIMELINE, TUNING, LOG, SPEC = _NAMES

@@ -1,20 +1,20 @@
 """The metrics of one AMD architecture, from our own file and the user's."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 import tomli
 
-from tui.engine.counters import formulas
-from tui.engine.errors import InputError
-from tui.engine.user_files import Limit, text_in
+from tui.engine.base import formulas
+from tui.engine.base.errors import InputError
+from tui.engine.base.user_files import Limit, text_in
+from tui.engine.model.amd_metrics import Catalogue, Metric, Section
 
 VERSION = 1
 LIMIT = Limit(1 << 20, "a file of metrics")
@@ -47,48 +47,6 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
     groups: dict[str, list[str]] = {}
     terms: dict[str, ByArchitecture] = {}
     tables: dict[str, _WrittenTable] = {}
-
-
-class Metric(NamedTuple):
-    name: str
-    unit: str
-    formula: str
-    meaning: str
-    peak: str
-    better: str
-    is_counted: bool  # whether this architecture has the counters
-
-
-class Section(NamedTuple):
-    id: str
-    title: str
-    metrics: dict[str, Metric]  # by the name that holds for most architectures
-    is_rounded: bool  # to whole numbers, in Omniperf's own way of aggregating
-
-
-@dataclass(frozen=True, eq=False)
-class Catalogue:
-    arch: str
-    is_known: bool
-    terms: Mapping[str, str]
-    sections: Mapping[str, Section]
-    _inputs: dict[str, tuple[str, ...]] = field(default_factory=dict)
-
-    def inputs(self, formula: str) -> tuple[str, ...]:
-        """The counters and sysinfo values that it comes down to, and `N` if it has that."""
-        if formula not in self._inputs:
-            found = (
-                leaf
-                for name in formulas.names_in(formula)
-                for leaf in (self.inputs(self.terms[name]) if name in self.terms else [name])
-            )
-            self._inputs[formula] = tuple(dict.fromkeys(found))
-        return self._inputs[formula]
-
-    def terms_in(self, formula: str) -> Iterator[str]:
-        for name in (each for each in formulas.names_in(formula) if each in self.terms):
-            yield name
-            yield from self.terms_in(self.terms[name])
 
 
 @cache

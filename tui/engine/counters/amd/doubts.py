@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.counters import wording
+from tui.engine.base.units import figure, rate
+from tui.engine.counters import phrases
 from tui.engine.counters.amd.sheet import WorkloadSheet
-from tui.engine.counters.amd.workload import LAUNCH_COLUMNS, TIME
-from tui.engine.roofline.quantities import figure, rate
+from tui.engine.model.workload import LAUNCH_COLUMNS, TIME
 
 # The cycle count takes in the launch's own overhead: 8,000 to 25,000 in the public samples.
 _OVERHEAD_CYCLES = 40_000
@@ -83,7 +83,7 @@ def _clock(sheet: WorkloadSheet) -> Iterator[Doubt]:
         return
     if not ghz * time / 5 <= cycles <= _OVER_PEAK * ghz * time + _OVERHEAD_CYCLES:
         yield Doubt(
-            f"{cycles:,.0f} cycles in {wording.duration(time)} would be "
+            f"{cycles:,.0f} cycles in {phrases.duration(time)} would be "
             f"{figure(cycles / time)} GHz "
             f"on a GPU of {figure(ghz)}, so the time or the cycles are wrong.",
             "Counting can slow a short launch many times over. Profile a larger problem, "

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.counters import wording
+from tui.engine.base.units import figure, rate, spelled_bytes
+from tui.engine.base.words import capitalised, counted
+from tui.engine.counters import phrases
 from tui.engine.counters.amd import occupancy as fit
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.limits import CYCLES, SHORT_NS, limit_of
 from tui.engine.counters.amd.sheet import WorkloadSheet
-from tui.engine.counters.profile import Launches
 from tui.engine.model import Finding
-from tui.engine.roofline.quantities import figure, rate, spelled_bytes
-from tui.engine.words import capitalised, counted
+from tui.engine.model.launches import Launches
 
 _RUNTIMES_OWN = "__amd_rocclr_"
 _COALESCED_LOOKUPS = 16  # the most for a wave of neighbours: four lanes a lookup
@@ -64,7 +64,7 @@ def _grid(subject: _Subject) -> Iterator[Finding]:
             f"A grid of {counted(int(np.ceil(groups)), 'workgroup')} leaves "
             f"{units - np.ceil(groups):.0f} of {units:.0f} CUs idle",
             "A workgroup runs on one CU, so the others do nothing"
-            + (f" for the launch's {wording.duration(time)}." if time else "."),
+            + (f" for the launch's {phrases.duration(time)}." if time else "."),
             "Split the work into several workgroups for each CU, or run launches side by side "
             "on streams.",
         )
@@ -121,7 +121,7 @@ def _scratch(subject: _Subject) -> Iterator[Finding]:
     seen = (
         ""
         if share is None
-        else f" {wording.percent(share)} of its memory instructions are of their kind."
+        else f" {phrases.percent(share)} of its memory instructions are of their kind."
     )
     yield _finding(
         "scratch-use",
@@ -140,7 +140,7 @@ def _banks(subject: _Subject) -> Iterator[Finding]:
     extra = share and share / (1 - share)
     lost = subject.counters.value(f"100 * SQ_LDS_BANK_CONFLICT / ({CYCLES} * cu_per_gpu)")
     if extra and extra >= 0.25 and (lost is None or lost >= 1):
-        cost = f" They take {wording.percent(lost)} of the kernel's cycles." if lost else ""
+        cost = f" They take {phrases.percent(lost)} of the kernel's cycles." if lost else ""
         yield _finding(
             "bank-conflict",
             lost and lost >= 10,
@@ -189,7 +189,7 @@ def _channels(subject: _Subject) -> Iterator[Finding]:
             f"L2's channel {busiest} has {figure(requests[busiest] / mean)} times its share of "
             "the requests",
             f"It is at {load:.0f}% of its peak, while the mean channel is at "
-            f"{wording.percent(load * mean / requests[busiest])}. The address decides the channel.",
+            f"{phrases.percent(load * mean / requests[busiest])}. The address decides the channel.",
             "Pad rows so that the stride is not a large power of two, and spread out atomics "
             "that go to one address.",
         )

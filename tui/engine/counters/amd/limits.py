@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from tui.engine.counters import wording
+from tui.engine.base.words import listed
+from tui.engine.counters import phrases
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.verdict import BUSY_PERCENT, Verdict
-from tui.engine.words import listed
 
 # A short launch's cycle count is mostly overhead, and a throttled one's time overstates its cycles.
 CYCLES = "first(min(CYC, T * ghz), T * ghz, CYC)"
@@ -86,7 +86,7 @@ def limit_of(trusted: Trusted) -> Limit:
     known = {e: share for e in _UNITS if (share := trusted.value(e.percent)) is not None}
     ranked = sorted(known, key=lambda each: -known[each] / each.busy_percent)
     shown = [e for at, e in enumerate(ranked) if e in _UNITS[:2] or not at or known[e] >= 30]
-    facts = f"{listed(f'{e.name} {wording.percent(known[e])}' for e in shown)} of peak"
+    facts = f"{listed(f'{e.name} {phrases.percent(known[e])}' for e in shown)} of peak"
     if ranked and known[ranked[0]] >= ranked[0].busy_percent:
         return Limit(Verdict(ranked[0].bound, facts), ranked[0].advice)
     for unit in (each for each in _UNITS[:2] if each not in known):
@@ -107,7 +107,7 @@ def _why_idle(trusted: Trusted) -> tuple[str, str]:
         )
     if (time := trusted.value("T")) and time < SHORT_NS:
         return (
-            f"a launch of {wording.duration(time)} is mostly its start and end",
+            f"a launch of {phrases.duration(time)} is mostly its start and end",
             "Give each launch more work, or fuse it with its neighbours.",
         )
     waiting = trusted.value("100 * SQ_WAIT_ANY / SQ_WAVE_CYCLES") or 0

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from tui.engine.base.units import is_plausible
+from tui.engine.base.words import listed
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.filters import Timed
 from tui.engine.model import Kernel
-from tui.engine.roofline.model import Ceiling, Roofline, is_plausible
-from tui.engine.roofline.placing import Placed
-from tui.engine.words import listed
+from tui.engine.model.roofline import Ceiling, Roofline
+from tui.engine.roofline.placement import Placed
 
 HBM = "HBM"
 USUAL_POINTS = 10

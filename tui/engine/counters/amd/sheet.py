@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.counters import formulas
-from tui.engine.counters.amd.catalogue import DIVISOR, Metric
-from tui.engine.counters.amd.workload import TIME, Counts, Workload, counter_name
+from tui.engine.base import formulas
+from tui.engine.base.formulas import Column
+from tui.engine.counters.amd.catalogue import DIVISOR
 from tui.engine.counters.figures import Figure, Method, Spread, Table, finite
-from tui.engine.counters.profile import Column, Launches
+from tui.engine.model.amd_metrics import Metric
+from tui.engine.model.launches import Launches
+from tui.engine.model.workload import TIME, Counts, Workload, counter_name
 
 # What counts are divided by, and the word for it.
 _DIVISORS = {

@@ -4,7 +4,7 @@ g++ compiles the source with `include/device.h` in place of the CUDA compiler's 
 it to a runtime that schedules threads and checks each access. `runtime.h` is what that exports.
 """
 
-from tui.engine.errors import InputError
+from tui.engine.base.errors import InputError
 
 
 class NotEmulatedError(InputError):

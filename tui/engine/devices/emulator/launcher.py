@@ -10,7 +10,8 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.devices.launching import (
+from tui.engine.base.errors import InputError
+from tui.engine.devices.launch import (
     Argument,
     Array,
     Buffers,
@@ -22,7 +23,6 @@ from tui.engine.devices.launching import (
     captured_output,
     parameters_of,
 )
-from tui.engine.errors import InputError
 
 _KINDS: tuple[Literal["done", "fault", "timeout", "unsupported"], ...] = (
     *("done", "fault", "fault", "fault", "timeout", "unsupported"),

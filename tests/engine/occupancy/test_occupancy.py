@@ -1,0 +1,313 @@
+"""The calculator, against NVIDIA's answers and cases worked out on paper."""
+
+import csv
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import SAMPLES, SCALE, opened, write
+from tui.engine.base.errors import InputError
+from tui.engine.fixing.bound_trial import compile_bounded
+from tui.engine.gpu.table import capabilities, find_device, gpus
+from tui.engine.occupancy import phrases, what_if
+from tui.engine.occupancy.calculator import Usage, calculate
+from tui.engine.occupancy.field_steps import stepped
+from tui.engine.occupancy.fields import FIELDS, parse_case, parse_field
+from tui.engine.project.options import Options
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def on(cc, *usage, **more):
+    return calculate(capabilities()[cc], Usage(*usage, **more))
+
+
+def advice(**texts):
+    return dict(phrases.advice(parse_case({name: str(text) for name, text in texts.items()})))
+
+
+def test_all_of_nvidias_answers_agree(data):
+    cases = rows(data / "occupancy/cases.csv")
+    assert len(cases) == 3016
+    columns = "blocks_per_sm limit_warps limit_regs limit_smem limit_blocks limit_barriers"
+    for row in cases:
+        now = parse_case(row).occupancy
+        expected = [row[name] for name in [*columns.split(), "regs_allocated", "smem_allocated"]]
+        ours = [now.blocks, *now.limits.values(), now.registers_allocated, now.shared_allocated]
+        assert ["" if each is None else str(each) for each in ours] == expected, row
+        binding = sum(1 << bit for bit, name in enumerate(now.limits) if name in now.binding)
+        # NVIDIA's mask also keeps the limits that bound before barriers were counted.
+        assert binding == int(row["limiting_mask"]) or now.binding == ["barriers"], row
+        assert bool(now.broken) == (now.blocks == 0), row
+
+
+def test_legacy_limits_are_the_calculators(data):
+    for row in rows(data / "occupancy/legacy_limits.csv"):
+        each = capabilities()[row.pop("version")]
+        by = "block" if each.allocates_registers_by_block else "warp"
+        assert list(row.values()) == [
+            *map(str, (each.warps, each.warps * 32, each.blocks, each.shared, each.registers)),
+            *map(str, (each.register_unit, by, each.registers_a_thread, each.shared_unit)),
+            *map(str, (each.warp_unit, each.threads_a_block)),
+        ]
+
+
+@pytest.mark.parametrize(
+    ("cc", "usage", "by_warps", "by_registers", "by_shared", "blocks"),
+    [
+        ("1.0", (256, 10, 0), 3, 3, None, 3),  # 2,560 registers a block, of 8,192
+        ("1.1", (256, 11, 0), 3, 2, None, 2),  # 2,816
+        ("1.0", (96, 10, 2049), 8, 6, 6, 6),  # 3 warps count as 4: 1,280; 2,560 B
+        ("1.3", (64, 17, 0), 16, 10, None, 8),  # 1,088 round up to 1,536
+        ("1.2", (512, 33, 0), 2, 0, None, 0),  # 16,896 of 16,384
+        ("1.3", (513, 1, 0), 0, 16, None, 0),
+        ("2.0", (256, 21, 0), 6, 5, None, 5),  # 704 a warp: 46 warps
+        ("2.1", (96, 24, 5000), 16, 14, 9, 8),  # 768 a warp: 42 warps; 5,120 B
+        ("2.0", (32, 26, 0), 48, 38, None, 8),  # 832 a warp: 39 warps, in pairs
+        ("2.0", (64, 64, 0), 24, 0, None, 0),  # 63 is the most
+    ],
+)
+def test_legacy_cases_worked_out_on_paper(cc, usage, by_warps, by_registers, by_shared, blocks):
+    now = on(cc, *usage)
+    assert [*now.limits.values(), now.blocks] == [
+        by_warps,
+        by_registers,
+        by_shared,
+        8,
+        None,
+        blocks,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cc", "usage", "limit"),
+    [
+        ("9.0", Usage(1025, 32), "1,024 a block"),
+        ("9.0", Usage(32, 256), "255 a thread"),
+        ("3.0", Usage(32, 64), "63 a thread"),
+        ("9.0", Usage(1024, 65), "65,536 a block"),
+        ("8.6", Usage(32, 32, 0, 101377), "101,376 a block"),
+        ("9.0", Usage(32, 32, 49153), "more must be dynamic"),
+        ("8.0", Usage(32, 32, barriers=17), "16 a block"),
+    ],
+)
+def test_launch_that_cannot_run_names_its_limit(cc, usage, limit):
+    now = calculate(capabilities()[cc], usage)
+    assert (now.blocks, now.share) == (0, 0)
+    assert limit in now.broken[0]
+
+
+@pytest.mark.parametrize(
+    ("texts", "sentence"),
+    [
+        (
+            {"cc": 8.6, "threads": 256, "regs": 72},
+            "8 fewer registers give 4 blocks an SM (50% -> 67%): `__launch_bounds__(256, 4)`",
+        ),
+        (
+            {"cc": 8.6, "threads": 256, "regs": 65, "smem": "25K"},
+            "1 fewer register and 1,024 B less shared memory give 4 blocks",
+        ),
+        ({"cc": 9.0, "threads": 32, "regs": 32}, "64 threads a block give 32 blocks an SM (50% ->"),
+        ({"cc": 9.0, "threads": 128, "regs": 32, "barriers": 5}, "1 fewer barrier gives 16 blocks"),
+        (
+            {"cc": 9.0, "threads": 256, "regs": 32, "smem": "8K", "carveout": 5},
+            "A carveout of 100%",
+        ),
+        (
+            {"cc": 9.0, "threads": 1024, "regs": 72},
+            "8 fewer registers give 1 block an SM (0% -> 50%)",
+        ),
+        ({"cc": 9.0, "threads": 256, "regs": 32}, "The SM is full"),
+    ],
+)
+def test_next_step_in_words(texts, sentence):
+    assert advice(**texts)["Next"].startswith(sentence)
+
+
+LAUNCHES = st.builds(
+    on,
+    st.sampled_from(list(capabilities())),
+    st.sampled_from([32, 64, 96, 100, 128, 256, 384, 512]),
+    st.integers(1, 130),
+    dynamic_shared=st.integers(0, 50_000),
+    carveout=st.none() | st.integers(0, 100),
+    barriers=st.integers(0, 16),
+)
+
+
+@given(LAUNCHES)
+def test_room_is_exact(now):
+    for name, more in what_if.room(now).items():
+        resource = what_if.RESOURCES[name]
+        used = resource.used(now.usage)
+        fitting, over = (resource.changed(now.usage, used + more + extra) for extra in (0, 1))
+        assert more >= 0
+        assert calculate(now.capability, fitting).blocks == now.blocks
+        assert calculate(now.capability, over).blocks < now.blocks
+
+
+@given(LAUNCHES)
+def test_next_step_gains_a_block_and_asks_no_more_than_it_must(now):
+    step = what_if.next_step(now)
+    for name in step.savings if step else ():
+        resource, usage = what_if.RESOURCES[name], step.result.usage
+        one_more = resource.changed(usage, resource.used(usage) + 1)
+        assert step.result.blocks > now.blocks >= calculate(now.capability, one_more).blocks
+
+
+@given(LAUNCHES, st.sampled_from(["registers", "shared"]), st.floats(0, 1))
+def test_charts_are_right_between_their_points(now, name, where):
+    curve, resource = what_if.by_resource(now, name), what_if.RESOURCES[name]
+    amount = int(where * resource.most(now.capability))
+    drawn = next(there for edge, there in curve.items() if edge >= amount)
+    assert drawn.blocks == calculate(now.capability, resource.changed(now.usage, amount)).blocks
+
+
+def test_best_block_sizes():
+    # 40 registers allow 12 warps in each quarter of the SM, and 32 blocks are the most.
+    sizes = [each.usage.threads for each in what_if.best_block_sizes(on("9.0", 32, 40))]
+    assert sizes == [64, 96, 128, 192, 256, 384, 512, 768]
+
+
+def test_waves_agree_with_measured_profiles(data):
+    compared = 0
+    for path in (data / "ncu").glob("*.raw_base.csv"):
+        lines = [line for line in path.read_text().splitlines() if line.startswith('"')]
+        for row in list(csv.DictReader(lines))[1:]:
+            launch = {
+                name.removeprefix("launch__"): text.replace(",", "") for name, text in row.items()
+            }
+            device = find_device(row["device__attribute_display_name"])
+            assert device.multiprocessors == int(row["device__attribute_multiprocessor_count"])
+            sizes = (
+                "block_size",
+                "registers_per_thread",
+                "shared_mem_per_block_static",
+                "shared_mem_per_block_dynamic",
+            )
+            now = calculate(device.capability, Usage(*(int(float(launch[name])) for name in sizes)))
+            waves = what_if.waves(now, device.multiprocessors, int(launch["grid_size"]))
+            assert waves.count == pytest.approx(float(launch["waves_per_multiprocessor"]), abs=0.01)
+            compared += 1
+    assert compared >= 4
+
+
+def test_idle_tail():
+    text = advice(cc="A100", threads=1024, regs=32, grid=217)["Grid"]
+    assert "1.00 waves of 216 blocks" in text
+    assert "The last holds 1, so 50%" in text
+    assert "no idle tail" in advice(cc="A100", threads=1024, regs=32, grid="108x4")["Grid"]
+
+
+@pytest.mark.parametrize(
+    ("cc", "cuda", "needs"),
+    [("8.6", "11.0", "11.1 or later"), ("7.0", "13.0", "12.9 or earlier"), ("8.6", "11.1", None)],
+)
+def test_cuda_version_that_cannot_target(cc, cuda, needs):
+    text = advice(cc=cc, cuda=cuda, threads=32, regs=32).get("CUDA")
+    assert (text and text.partition("needs ")[2].rstrip(".")) == needs
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        *[(text, "9.0") for text in ("9.0", "9", "90", "SM_90a", " 9,0 ", "9.00")],
+        *[("10", "10.0"), ("120", "12.0"), ("sm_13", "1.3"), ("h100", "H100 SXM")],
+        ("NVIDIA H100 80GB HBM3", "H100 SXM"),
+        ("NVIDIA H100 PCIe", "H100 PCIe"),
+        ("NVIDIA A100-SXM4-80GB", "A100"),
+        ("Tesla V100-PCIE-16GB", "V100"),
+        ("rtx4090", "RTX 4090"),
+        ("NVIDIA GeForce RTX 2080 Ti", "RTX 2080 Ti"),
+        ("NVIDIA RTX 6000 Ada Generation", "RTX 6000 Ada"),
+    ],
+)
+def test_devices_as_people_name_them(text, name):
+    assert find_device(text).name == name
+
+
+@pytest.mark.parametrize("text", ["9.5", "13", "RTX 3080 Ti", "6000", "jetson", "MI300", "rtx"])
+def test_unknown_device_is_never_guessed(text):
+    with pytest.raises(InputError, match="unknown"):
+        find_device(text)
+
+
+def test_every_gpu_is_found_by_its_own_name():
+    assert [find_device(gpu.name) for gpu in gpus()] == list(gpus())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        *[
+            ("smem", t, 49152)
+            for t in ("48K", "48 kib", "48KB", "49,152", "49 152 B", "0xC000", "49152.0")
+        ],
+        *[("threads", text, 256) for text in ("32x8", "32, 8", "8*8*4", "256,0")],
+        *[("smem", "1,5k", 1536), ("threads", "1,024", 1024), ("grid", "1E+06", 10**6)],
+        *[("carveout", "50 %", 50), ("carveout", "-1", None), ("cuda", "12.4.1", (12, 4))],
+    ],
+)
+def test_values_as_people_type_them(name, text, value):
+    assert parse_field(name, text) == value
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reason"),
+    [
+        *[
+            ("regs", "many", "not a number"),
+            ("regs", "32.5", "not a whole"),
+            ("regs", "", "missing"),
+        ],
+        *[("smem", "49.152", "ambiguous"), ("smem", "-1", "negative"), ("threads", "0", "zero")],
+        *[
+            ("carveout", "101", "over 100"),
+            ("cuda", "new", "not a version"),
+            ("smem", "nan", "not a"),
+        ],
+    ],
+)
+def test_bad_values_are_explained(name, text, reason):
+    with pytest.raises(InputError, match=reason):
+        parse_field(name, text)
+
+
+@given(
+    st.sampled_from(list(FIELDS)),
+    st.text("0123456789.,xk -e%²٣", max_size=7),
+    st.sampled_from([1, -8]),
+)
+def test_any_text_steps_to_a_value_that_can_be_read(name, text, steps):
+    texts = {
+        "cc": "9.0",
+        "threads": "32",
+        "regs": "32",
+        name: stepped(name, text, steps, gpus()[-1], 2),
+    }
+    assert parse_case(texts).occupancy.limits["blocks"]
+
+
+@pytest.mark.parametrize("head", ["", "#include <vector>\n"])
+def test_compiled_bound_equals_the_bound_written_in_the_source(tmp_path, head):
+    source = write(tmp_path / "k.cu", head + (SAMPLES / "sgemm.cu").read_text())
+    _, written, roomy = opened(source).kernels
+    assert compile_bounded(roomy, Options(), roomy.arch, 256, 4).resources == written.resources
+    assert written.resources.spill_store_bytes
+
+
+def test_bound_is_compiled_with_the_users_flags_and_instances(tmp_path):
+    source = write(
+        tmp_path / "k.cuh", SCALE.replace("__global__", "template <int N> __global__ OWN")
+    )
+    options = Options(flags=("-DOWN=__maxnreg__(200)",), instantiate=("scale<2>",))
+    (kernel,) = opened(source, **vars(options)).kernels
+    bounded = compile_bounded(kernel, options, "sm_80", 512, 4)
+    assert bounded.resources == replace(bounded.resources, register_limit=32, max_threads=512)
+    assert bounded.arch == "sm_80"

@@ -1,0 +1,144 @@
+"""An old result is never shown as current, however its files came to change."""
+
+import asyncio
+import os
+import shutil
+import time
+
+import pytest
+
+from tests.driving import running
+from tests.helpers import database, opened, run_tool, spec_file, write
+from tui.engine.toolchain import compiler
+from tui.engine.workspace import watcher
+
+BOUNDED = "__global__ void __launch_bounds__(N) k() {}\n"
+COMPUTED = f'#define CONFIG "size.h"\n#include CONFIG\n{BOUNDED}'
+
+
+async def until(is_so):
+    deadline = time.monotonic() + 60  # only so that a failure ends
+    while not is_so():
+        assert time.monotonic() < deadline
+        await asyncio.sleep(0.05)
+
+
+async def shows(user, threads):
+    bench = user.app.bench
+    await until(lambda: not bench.errors and bench.kernels[0].resources.max_threads == threads)
+
+
+@pytest.mark.parametrize("head", ["", "#include <vector>\n"])
+def test_a_build_rests_on_the_files_that_the_compiler_read(tmp_path, head):
+    header = write(tmp_path / "far/size.h", "#define N 32")
+    unused = write(tmp_path / "unused.h", "")
+    source = write(tmp_path / "k.cu", f'{head}#if 0\n#include "unused.h"\n#endif\n{COMPUTED}')
+    report = opened(source, flags=(f"-I{tmp_path}/near", f"-I{header.parent}"))
+    assert (set(report.sources), report.is_outdated) == ({source, header}, False)
+    for shadow in (tmp_path / "near/size.h", tmp_path / "size.h"):
+        write(shadow, "")
+        assert report.is_outdated
+        shadow.unlink()
+        assert not report.is_outdated
+    before = header.stat()
+    header.write_text("#define N 64")
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert report.is_outdated and unused not in report.sources
+
+
+def test_a_header_saved_during_the_compile_outdates_it(tmp_path, monkeypatch):
+    header, compile = write(tmp_path / "size.h", "#define N 32"), compiler.compile_with_nvrtc
+
+    def compile_and_save(*given):
+        attempt = compile(*given)
+        header.write_text("#define N 64")
+        return attempt
+
+    monkeypatch.setattr(compiler, "compile_with_nvrtc", compile_and_save)
+    assert opened(write(tmp_path / "k.cu", COMPUTED)).is_outdated
+
+
+async def test_headers_are_followed_past_a_large_library_and_as_they_come_and_go(tmp_path):
+    library = [write(tmp_path / f"lib/{number}/a.h", "") for number in range(20)]
+    header = write(tmp_path / "own/size.h", "#define N 32")
+    includes = "".join(f"#include <{each.parent.name}/a.h>\n" for each in library)
+    source = write(tmp_path / "src/k.cu", includes + COMPUTED)
+    async with running(source, flags=(f"-I{tmp_path}/lib", f"-I{header.parent}")) as user:
+        write(header, "#define N 64")
+        await shows(user, 64)
+        shutil.rmtree(header.parent)
+        await until(lambda: user.app.bench.errors)
+        write(header, "#define N 96")
+        await shows(user, 96)
+        write(source.with_name("size.h"), "#define N 128")
+        await shows(user, 128)
+
+
+async def test_a_link_is_retargeted_and_a_build_folder_made_again(tmp_path):
+    for threads in (32, 64):
+        write(tmp_path / f"v{threads}/k.cu", f"#ifndef N\n#define N {threads}\n#endif\n{BOUNDED}")
+    (link := tmp_path / "current").symlink_to("v32")
+    async with running(link / "k.cu") as user:
+        (tmp_path / "next").symlink_to("v64")
+        (tmp_path / "next").replace(link)
+        await shows(user, 64)
+        for threads in (96, 128):
+            database(build := tmp_path / "v64/build-release", f"nvcc -DN={threads}", directory="..")
+            await shows(user, threads)
+            shutil.rmtree(build)
+            await shows(user, 64)
+
+
+async def test_a_binary_whose_folder_is_replaced_at_once(tmp_path):
+    source, build = write(tmp_path / "k.cu", BOUNDED), tmp_path / "build"
+    for threads in (32, 64, 96):
+        run_tool("nvcc", "-cubin", f"-DN={threads}", source, "-o", tmp_path / str(threads))
+    build.mkdir()
+    async with running(shutil.copy(tmp_path / "32", build / "k.cubin")) as user:
+        for threads in (64, 96):
+            shutil.rmtree(build)
+            build.mkdir()
+            shutil.copy(tmp_path / str(threads), build / "k.cubin")
+            await shows(user, threads)
+
+
+async def test_with_no_events_a_key_press_looks(tmp_path, monkeypatch):
+    monkeypatch.setattr(watcher.Watcher, "on_any_event", lambda self, event: None)
+    source = write(tmp_path / "k.cu", BOUNDED.replace("N", "32"))
+    async with running(source) as user:
+        await asyncio.sleep(0.5)  # for the look that follows each load
+        write(source, BOUNDED.replace("N", "64"))
+        await user.press("j")
+        await shows(user, 64)
+
+
+async def test_an_error_in_a_folders_file_keeps_its_kernel_and_is_shown(tmp_path):
+    write(tmp_path / "a.cu", "__global__ void first() {}")
+    source = write(tmp_path / "b.cu", "__global__ void second() {}")
+    async with running(tmp_path) as user:
+        await user.press("j")
+        write(source, "__global__ void second() { oops }")
+        await user.sees("✗ b.cu:1: error")
+        await user.press("r")
+        assert user.app.bench.selected.name == "second" and "✗ b.cu:1" in user.screen
+        write(source, "__global__ void second(int *x) { *x = 1; }")
+        await user.sees("Reloaded")
+        assert (user.app.bench.selected.name, user.app.bench.errors) == ("second", [])
+
+
+async def test_a_sweep_and_a_run_go_stale_with_any_of_their_files(tmp_path):
+    spec = spec_file(tmp_path, "[tune]\nblock = [256]")
+    async with running(spec) as user:
+        await user.press("R", "t")
+        state = user.app.tab.state
+        assert state.trials and not state.stale
+        write(spec, spec.read_text().replace("2.5", "3.5"))
+        await until(lambda: state.stale and not state.trials)
+
+
+async def test_the_app_does_not_write_over_what_is_open(tmp_path):
+    spec = spec_file(tmp_path)
+    before = spec.read_text()
+    async with running(spec) as user:
+        await user.press("n", "enter")
+        assert "is an input" in " ".join(user.screen.split()) and spec.read_text() == before

@@ -1,0 +1,156 @@
+import math
+import re
+
+import pytest
+
+from tests.driving import running
+from tests.helpers import SAMPLES
+from tui.engine.gpu.table import Device, capabilities
+from tui.screens import occupancy
+from tui.views import plot
+
+SGEMM = SAMPLES / "sgemm.cu"
+
+
+@pytest.fixture(autouse=True)
+def no_gpu(monkeypatch):
+    monkeypatch.setattr(occupancy, "installed_device", lambda: None)
+
+
+async def test_form_is_filled_from_the_kernel_and_follows_it():
+    async with running(SGEMM) as user:
+        await user.press("j", "4")
+        for text in ("Registers    64 ", "Static smem  8320", "4 blocks, 32 warps, 1,024 threads"):
+            assert text in user.screen
+        assert re.search(r"Registers +4  ◀ binds", user.screen)
+        await user.press("]")
+        assert "2 blocks, 16 warps" in user.screen
+
+
+async def test_installed_gpu_gives_the_waves(monkeypatch):
+    device = Device(capabilities()["9.0"], "Stand-in", 10)
+    monkeypatch.setattr(occupancy, "installed_device", lambda: device)
+    async with running(SGEMM) as user:
+        await user.press("4", "G", "right")
+        assert "1.00 waves of 80 blocks on the Stand-in" in user.screen
+
+
+async def test_results_follow_each_key_and_one_key_resets():
+    async with running(SGEMM) as user:
+        await user.press("4", "right")
+        assert "7 blocks, 63 warps" in user.screen
+        await user.press("j", "j", "j", "enter", "4", "8")
+        assert "7 blocks" in user.screen
+        await user.press("K")
+        assert "4 blocks, 36 warps" in user.screen
+        await user.press("up", "enter")
+        assert "49K" in user.cursor_row("form")
+        await user.press("u")
+        assert "8 blocks, 64 warps" in user.screen
+
+
+async def test_tab_keys_change_no_value_and_function_keys_leave_a_field():
+    async with running(SGEMM) as user:
+        await user.press("4", "4", "2", "4")
+        assert "256" in user.cursor_row("form")
+        await user.press("enter", "6", "4", "escape")
+        assert "assumed" in user.cursor_row("form")
+        await user.press("enter", "f1")
+        assert "Kernels (3)" in user.screen
+        assert not user.app.query("Prompt")
+
+
+async def test_bad_values_are_explained_beside_their_fields():
+    async with running(SGEMM) as user:
+        await user.press("4", "enter", "x", "enter")
+        assert "✗ not a number" in user.cursor_row("form")
+        await user.press("enter", *"2048", "enter")
+        assert "cannot run: 2,048 threads are over the limit" in user.screen
+        await user.press("g", "enter", *"9.9", "enter")
+        assert "✗ unknown capability" in user.cursor_row("form")
+        await user.press("u", "j", "right")
+        assert re.search(r"11\.0 +✗ cannot target 9\.0", user.cursor_row("form"))
+
+
+async def test_findings_say_when_the_block_is_assumed():
+    async with running(SGEMM) as user:
+        assert "~100% occ" in user.cursor_row("kernels")
+        assert "100% occupancy assuming 256 threads" in user.screen
+        await user.press("4", "enter", "3", "2", "enter", "1")
+        assert " 50% occ" in user.cursor_row("kernels")
+        assert "50% occupancy at 32 threads" in user.screen
+    async with running(SGEMM, block=(32, 4, 1)) as user:
+        assert "100% occupancy at 128 threads" in user.screen
+
+
+async def test_small_screen_shows_one_view_at_a_time():
+    titles = [
+        "Block size ●",
+        "Registers ●",
+        "Shared memory ●",
+        "All the advice",
+        "physical limits",
+        "other GPUs",
+    ]
+    async with running(SGEMM) as user:
+        await user.press("4")
+        for title in titles:
+            assert [each for each in titles if each in user.screen] == [title]
+            await user.press("v")
+        await user.pilot.resize_terminal(200, 50)
+        await user.sees("RTX 5090")
+        assert [each for each in titles if each not in user.screen] == ["All the advice"]
+
+
+async def test_chart_cursor_reads_off_values_and_enter_takes_them():
+    async with running(SGEMM, size=(200, 50)) as user:
+        await user.press("4", "v", "v", "right", "right")
+        assert "Registers ◆ 48: 63%, 5 blocks" in user.screen
+        pane = user.app.query_one("#by-registers")
+        rows = [pane.row(number).text for number in range(pane.count)]
+        (top,) = [row for row in rows if "●" in row]
+        assert top.startswith("100%")
+        assert sum("◆" in row for row in rows) == 1
+        await user.press("enter")
+        assert "5 blocks, 40 warps" in user.screen
+
+
+async def test_bound_is_compiled_and_the_file_is_left_alone():
+    before = SGEMM.read_bytes()
+    async with running(SGEMM, size=(200, 50)) as user:
+        await user.press("G", "4", "c")
+        assert re.search(
+            r"\(256, 3\) on sm_90: 80 registers \(was \d+\), [\d,]+ B spilled", user.screen
+        )
+    assert SGEMM.read_bytes() == before
+
+
+async def test_works_with_nothing_open_and_gpus_are_picked_by_name():
+    async with running() as user:
+        await user.press("escape", "4", "c")
+        assert "opened from its source" in user.screen
+        await user.type("dh100 pci")
+        await user.press("enter")
+        assert re.search("H100 PCIe +9.0, 114 SMs", user.screen)
+
+
+async def test_result_without_registers_asks_for_them(data):
+    async with running(data / "gpuscout/generated/memory_sm90.json") as user:
+        await user.press("4")
+        assert "✗ not in this file" in user.screen
+
+
+def test_points_that_would_abort_plotext_are_kept_from_it():
+    points = [(0, 0), (1, math.nan), (2, 1e9), (math.inf, 1)]
+    rows = plot.plotted(
+        plot.Plot(
+            [plot.Line("info", points)],
+            [plot.Mark("●", "warning", (3, 0))],
+            {0: "0", 3: "3"},
+            {0: "0", 1: "1"},
+        ),
+        30,
+        6,
+    )
+    assert len(rows) == 6
+    assert "●" in rows[4].text

@@ -1,0 +1,1 @@
+"""Sectors and wavefronts per request, predicted from the addresses that sample warps form."""

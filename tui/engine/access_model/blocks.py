@@ -1,0 +1,64 @@
+"""The shape of block that a kernel's accesses are predicted for."""
+
+from typing import NamedTuple
+
+from tui.engine.cpp.sources import is_library_file
+from tui.engine.dataflow.program import Program
+from tui.engine.model import Dim3, Kernel
+from tui.engine.occupancy.of_kernel import ASSUMED_THREADS
+
+_USUAL_WIDTHS = (32, 16)
+_TILE_WIDTHS = (16, 8, 4)
+
+
+class Block(NamedTuple):
+    shape: Dim3
+    origin: str
+    others: tuple[Dim3, ...] = ()  # if it is only assumed, the shapes that are as likely
+
+    def __str__(self) -> str:
+        shape = " x ".join(map(str, self.shape)).removesuffix(" x 1").removesuffix(" x 1")
+        return f"blocks of {shape} ({self.origin})"
+
+
+def block_for(kernel: Kernel, program: Program) -> Block:
+    """Unless it is known, it has the axes that the code reads."""
+    if kernel.launch:
+        return Block(kernel.launch.block, kernel.launch.origin)
+    bound, axes = kernel.resources.max_threads, _axes(program)
+    widths = (*_tile_width(program), *_USUAL_WIDTHS) if axes[1:] else _USUAL_WIDTHS
+    shape, *others = dict.fromkeys(_shape(axes, bound or ASSUMED_THREADS, e) for e in widths)
+    return Block(shape, "assumed, from its launch bounds" if bound else "assumed", tuple(others))
+
+
+def _axes(program: Program) -> list[int]:
+    read = set()
+    for index in program.with_opcode("S2R", "S2UR"):
+        name = program.operation(index).text.rpartition("SR_")[2]
+        locations = program.instructions[index].locations
+        if name in ("TID.X", "LANEID"):
+            read.add("TID.X")
+        # A library reads every axis to number the threads, whatever the block is.
+        elif not (locations and is_library_file(locations[0].file)):
+            read.add(name)
+    return [axis for axis, letter in enumerate("XYZ") if f"TID.{letter}" in read] or [0]
+
+
+def _tile_width(program: Program) -> set[int]:
+    """16 if every address that has `blockIdx.x * C + threadIdx.x` in it has 16 for C."""
+    block, x, y = ((program.semantics.symbol(e),) for e in ("CTAID.X", "TID.X", "TID.Y"))
+    addresses = (program.polynomials.of(place.address) for place in program.accesses)
+    widths = {
+        each[block] / each[x]
+        for each in addresses
+        if block in each and x in each and any(y[0] in term for term in each)
+    }
+    return {each for each in _TILE_WIDTHS if widths == {each}}
+
+
+def _shape(axes: list[int], threads: int, width: int) -> Dim3:
+    first = min(width, threads) if axes[1:] else threads
+    rest = threads // first
+    sizes = (first, max(rest // 2, 1), min(rest, 2)) if axes[2:] else (first, rest)
+    x, y, z = (dict(zip(axes, sizes, strict=False)).get(axis, 1) for axis in range(3))
+    return x, y, z

@@ -1,0 +1,99 @@
+"""What was left unchecked, and the one verdict that every gate draws from it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tui.engine.base.files import read_text, real_path
+from tui.engine.cpp.ignore_comments import is_left_out
+from tui.engine.cpp.names import base_name, matches, matches_name
+from tui.engine.cpp.sources import source_of_text
+from tui.engine.model import Analysis, Definition, Report, Unchecked
+from tui.engine.model.compile_errors import CompileError
+from tui.engine.project.settings_file import FILE_NAME
+
+PASSED, FAILED, INCOMPLETE = 0, 1, 2
+EXCLUDE = f"name the file in `exclude` at the top of {FILE_NAME}"
+
+
+def gate_status(has_fault: bool, unchecked: Sequence[Unchecked]) -> int:
+    return FAILED if has_fault else INCOMPLETE if unchecked else PASSED
+
+
+def unchecked_in(
+    reports: Sequence[Report], analyses: Iterable[Analysis] = (), patterns: Sequence[str] = ()
+) -> list[Unchecked]:
+    """Among inputs that are open together. With `patterns`, the user has left other kernels out."""
+    found: list[Unchecked] = []
+    for file in (file for report in reports for file in report.files):
+        if file.error:
+            found.append(_unread(file, is_named=any(file is report for report in reports)))
+        elif not (patterns and file.kernels) or any(matches(k, patterns) for k in file.kernels):
+            # How a file with no kernel would be built is of no consequence.
+            is_host_code = file.sources and not (file.kernels or file.definitions or file.spec)
+            found += () if is_host_code else file.unchecked
+    found += unbuilt_kernels(reports)
+    if patterns:
+        found = [e for e in found if e.kind != "kernel" or matches_name(e.name, patterns)]
+    found += (each for analysis in analyses for each in analysis.unchecked)
+    return list(dict.fromkeys(found))
+
+
+def _unread(file: Report, is_named: bool) -> Unchecked:
+    error = file.error
+    first = error.diagnostics[0] if isinstance(error, CompileError) and error.diagnostics else None
+    advice = f"To do without it, {'leave it off the command line' if is_named else EXCLUDE}."
+    place = first.location if first else None
+    return Unchecked("input", str(file.path), str(error), advice, str(file.path), place)
+
+
+def unbuilt_kernels(reports: Sequence[Report]) -> Iterator[Unchecked]:
+    """Those that are asked for or written in the inputs, and that no input has code for."""
+    files = [file for report in reports for file in report.files]
+    made = {name for file in files for name, is_made in file.instantiations.items() if is_made}
+    asked = {name: file.path for file in files for name in file.instantiations}
+    for name, path in asked.items():
+        if name not in made:
+            reason = "--instantiate asks for it, and no input that builds has such a template."
+            yield Unchecked("kernel", name, reason, "See to its name.", str(path))
+    inputs = {str(real_path(file.path)): file for file in files}
+    built = {each for file in files for each, is_built in file.definitions.items() if is_built}
+    # A binary or a profile has no definitions, but its kernels have names.
+    compiled = {base_name(k.name) for file in files if not file.sources for k in file.kernels}
+    # Best told by a file that builds.
+    readers = {
+        each: file for file in sorted(files, key=lambda e: not e.error) for each in file.definitions
+    }
+    for definition, reader in sorted(readers.items(), key=lambda item: item[0].location):
+        own = inputs.get(definition.location.file)
+        is_compiled = definition.template_parameters and base_name(definition.name) in compiled
+        if own and definition not in built and not is_compiled and not _is_waived(definition):
+            reason, advice = _why_unbuilt(definition, reader)
+            place = definition.location
+            yield Unchecked("kernel", definition.name, reason, advice, str(own.path), place)
+
+
+def _is_waived(definition: Definition) -> bool:
+    """By a comment above the kernel or on a line of its head."""
+    file, first = definition.location
+    with suppress(OSError):
+        source = source_of_text(read_text(Path(file)))
+        lines = range(first, definition.last_line + 1)
+        last = next((line for line in lines if "{" in source.line(line)), first)
+        return is_left_out(source, range(first, last + 1))
+    return False
+
+
+def _why_unbuilt(definition: Definition, reader: Report) -> tuple[str, str]:
+    if reader.error:
+        return f"{reader.path} does not build.", ""
+    otherwise = f"To do without it, write `// gpulens: ignore unchecked` above it, or {EXCLUDE}."
+    if parameters := definition.template_parameters:
+        example = f"--instantiate '{definition.name}<{', '.join(parameters)}>'"
+        under = f" It is under `{definition.condition}`." if definition.condition else ""
+        reason = f"A template has no code until it is instantiated.{under}"
+        return reason, f"Put values in {example}. {otherwise}"
+    if definition.condition:
+        reason = f"`{definition.condition}` leaves it out of this build."
+        return reason, f"Give the -D or the --arch that takes it in. {otherwise}"
+    return "The compiler made no code for it.", f"Launch it, or take its address. {otherwise}"

@@ -1,0 +1,176 @@
+"""Kernels, builds and changes in a line of words, the same on screen and in print."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from tui.engine.base.units import figure, spelled_time
+from tui.engine.base.words import counted, listed, or_dash, shortened
+from tui.engine.model import (
+    AccessSite,
+    Analysis,
+    Build,
+    Executed,
+    Finding,
+    Kernel,
+    Resources,
+    Unchecked,
+)
+
+NO_LINES = "has no line information. Build it with -lineinfo to see source."
+_MOST_NAMED = 12  # in a line of text, where JSON has them all
+_UNCHECKED_NOUNS = {"code": "code of", "check": "parts of"}
+ORIGINS = {
+    "gpulens": "gpulens",
+    "gpuscout": "GPUscout",
+    "ncu": "Nsight Compute",
+    "plugin": "a plugin",
+    "sanitizer": "compute-sanitizer",
+}
+UNITS = {
+    "fma": "FMA",
+    "fp64": "FP64",
+    **{unit: unit for unit in ("tensor", "integer", "global", "shared", "local", "texture")},
+    **{unit: unit for unit in ("special", "convert", "sync", "control", "other")},
+}
+
+
+def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
+    resources = analysis.resources if analysis else kernel.resources
+    facts = [f"{or_dash(resources.registers)} regs"]
+    if resources.shared_bytes:
+        facts.append(f"{resources.shared_bytes:,} B shared")
+    if resources.spill_store_bytes:
+        facts.append(f"{resources.spill_store_bytes:,} B spilled")
+    elif resources.stack_bytes:
+        facts.append(f"{resources.stack_bytes:,} B stack")
+    if analysis and analysis.instruction_count:
+        facts.append(counted(analysis.instruction_count, "instruction"))
+    if kernel.sample_count is not None:
+        facts.append(counted(kernel.sample_count, "sample"))
+    if kernel.time_ns is not None:
+        facts.append(spelled_time(kernel.time_ns / 1e9))
+    return facts
+
+
+def why_no_code(kernel: Kernel) -> str:
+    if kernel.is_of_workload:
+        return "An AMD workload holds counters and no code. Tabs 1 and 3 have what it tells."
+    return "This profile has no machine code. O opens its source page, source or binary beside it."
+
+
+def build_lines(build: Build) -> Iterator[str]:
+    virtual = f" from {build.virtual_arch}" if build.virtual_arch else ""
+    yield f"{build.compiler} for {build.arch}{virtual} ({build.arch_origin})"
+    for flag in build.flags:
+        if not flag.ignored_because:
+            yield f"used {flag.text} ({flag.origin})"
+    for flag in build.flags:
+        if flag.ignored_because:
+            yield f"ignored {flag.text} ({flag.origin}): {flag.ignored_because}"
+
+
+def unchecked_groups(unchecked: Sequence[Unchecked]) -> Iterator[tuple[str, str]]:
+    """What each is, and why with the way out. Those that share all that are named together."""
+    groups: dict[tuple[str, str, str], list[Unchecked]] = {}
+    for each in unchecked:
+        groups.setdefault((each.kind, each.reason, each.advice), []).append(each)
+    for (kind, reason, advice), group in groups.items():
+        # An input is named once, if they all share it and have no lines to tell them by.
+        places = {
+            None if each.location or each.name == each.input else each.input for each in group
+        }
+        shared = places.pop() if len(places) == 1 else None
+        names = [*dict.fromkeys(_unchecked_name(each, shared) for each in group)]
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} more"]
+        noun = _UNCHECKED_NOUNS.get(kind) or (f"{kind}s" if names[1:] else kind)
+        where = f" ({shared})" if shared else ""
+        yield f"{noun} {listed(names)}{where}", f"{reason.rstrip('.')}. {advice}".strip()
+
+
+def _unchecked_name(unchecked: Unchecked, shared_input: str | None) -> str:
+    if unchecked.name == unchecked.input:
+        return unchecked.name
+    name = shortened(unchecked.name, 80)
+    return name if shared_input else f"{name} ({unchecked.location or unchecked.input})"
+
+
+def unchecked_lines(unchecked: Sequence[Unchecked]) -> list[str]:
+    return [f"Unchecked {what}: {why}" for what, why in unchecked_groups(unchecked)]
+
+
+def share_of(finding: Finding, kernel: Kernel) -> str:
+    """Of the kernel's samples. Empty when there are none."""
+    total = kernel.sample_count
+    return f"{finding.samples / total:.0%}" if total and finding.samples is not None else ""
+
+
+def instruction_mix(mix: Mapping[str, int]) -> str:
+    return ", ".join(f"{mix[unit]:,} {name}" for unit, name in UNITS.items() if mix.get(unit))
+
+
+def stall_reasons(reasons: Mapping[str, int]) -> str:
+    total = sum(reasons.values())
+    ranked = sorted(reasons.items(), key=lambda item: -item[1])
+    return ", ".join(
+        f"{n / total:.0%} {name.replace('_', ' ')}" for name, n in ranked if n > total / 200
+    )
+
+
+def executions(executed: Executed, is_one_instruction: bool) -> str:
+    parts = [f"executed {executed.warps:,} times by a warp"]
+    if executed.threads and executed.warps:
+        parts[0] += f" of {executed.threads / executed.warps:.3g} threads"
+    for space, (measured, ideal) in executed.traffic.items():
+        each = executed.warps if is_one_instruction and executed.warps else 1
+        noun = ("sector" if space == "global" else "wavefront") + "s" * (measured != each)
+        ideally = f", ideally {figure(ideal / each)}" if ideal else ""
+        parts.append(
+            f"{figure(measured / each)} {noun}{' a request' * is_one_instruction}{ideally}"
+        )
+    return "; ".join(parts)
+
+
+def prediction(access: AccessSite) -> str:
+    if access.predicted is None:
+        return f"Its {access.space} cost is not predicted, as {access.why_unknown}."
+    noun = ("sector" if access.space == "global" else "wavefront") + "s" * (access.predicted != 1)
+    measured = f" (measured {access.measured:.3g})" if access.measured else ""
+    figures = f"{access.predicted:.3g} {noun} a request{measured}, ideally {access.ideal:.3g}"
+    return f"Predicted {figures}, for {access.assumes}."
+
+
+def changes(old: Analysis, new: Analysis) -> list[str]:
+    """As in `regs 64 -> 40, spill gone`. Findings are counted by rule, since edits move lines."""
+    found = list(resource_changes(old.resources, new.resources))
+    if old.instruction_count != new.instruction_count:
+        found.append(f"instructions {old.instruction_count:,} -> {new.instruction_count:,}")
+    before, after = (
+        Counter(each.rule for each in side.findings if each.origin == "gpulens")
+        for side in (old, new)
+    )
+    for rule in sorted(before | after):
+        if before[rule] == after[rule] or (rule == "register-spill" and _tells_spills(old, new)):
+            continue
+        if before[rule] and after[rule]:
+            found.append(f"{rule} {before[rule]} -> {after[rule]}")
+        else:
+            found.append(f"new {rule}" if after[rule] else f"{rule} gone")
+    return found
+
+
+def _tells_spills(*analyses: Analysis) -> bool:
+    return all(each.resources.spill_store_bytes is not None for each in analyses)
+
+
+def resource_changes(old: Resources, new: Resources) -> Iterator[str]:
+    if old.registers != new.registers:
+        yield f"regs {or_dash(old.registers)} -> {or_dash(new.registers)}"
+    before, after = old.spill_store_bytes, new.spill_store_bytes
+    if before != after and before is not None and after is not None:
+        if before and after:
+            yield f"spill {before:,} -> {after:,} B"
+        else:
+            yield f"new spill of {after:,} B" if after else "spill gone"
+    if old.shared_bytes != new.shared_bytes:
+        yield f"shared {or_dash(old.shared_bytes)} -> {or_dash(new.shared_bytes)} B"

@@ -1,0 +1,213 @@
+"""Runs the rules over kernels, and ranks what they find."""
+
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby, pairwise
+from pathlib import Path
+
+from tui.engine.access_model.predictions import UNREACHED, Key, Prediction
+from tui.engine.analysis.api import found_by_plugins
+from tui.engine.analysis.left_out import left_out_of
+from tui.engine.base.errors import Cancelled, InputError
+from tui.engine.base.jobs import checkpoint, in_parallel
+from tui.engine.cpp.ignore_comments import is_silenced
+from tui.engine.cpp.sources import is_library_file, user_frames
+from tui.engine.dataflow.parameters import Declared
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.spills import marked_spills, spill_bytes
+from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples, Unchecked
+from tui.engine.rules import all_rules
+from tui.engine.rules.subject import Observation, Subject
+
+_BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
+_NOT_PREDICTED = Prediction("gpulens failed on this kernel")
+
+
+class _Faults:
+    """One odd instruction must not cost the user every finding, nor pass for a clean kernel."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, str] = {}
+
+    @contextmanager
+    def kept_from(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (Cancelled, InputError):
+            raise
+        except Exception as error:
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            self._errors[name] = f"{error!r} at {Path(last.filename).name}:{last.lineno}"
+
+    def unchecked(self, kernel: Kernel) -> Iterator[Unchecked]:
+        for name, error in self._errors.items():
+            reason = f"gpulens failed on {kernel.name}: {error}."
+            advice = "That is a fault of its own, worth reporting. The other findings stand."
+            yield Unchecked("rule", name, reason, advice, kernel.input)
+
+
+def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
+    listing = listing or next(kernel.code.listings([kernel.symbol]))
+    return Program(listing, kernel.arch, kernel.launch.block if kernel.launch else None)
+
+
+def analyse_all(kernels: Sequence[Kernel]) -> Iterator[Analysis]:
+    """In the order given. The next batch is disassembled while this one is analysed."""
+
+    def read(batch: list[Kernel]) -> Iterable[tuple[Kernel, Listing]]:
+        return zip(batch, batch[0].code.listings([each.symbol for each in batch]), strict=True)
+
+    for batch in in_parallel(read, _batches(kernels)):
+        for kernel, listing in batch:
+            yield analyse(kernel, program_of(kernel, listing))
+
+
+def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
+    for _, neighbours in groupby(kernels, lambda kernel: id(kernel.code)):
+        group = list(neighbours)
+        # A short first batch gets the analysis going sooner.
+        first = _BATCH // 3 if len(group) > _BATCH else len(group)
+        cuts = [0, *range(first, len(group), _BATCH), len(group)]
+        yield from (group[start:end] for start, end in pairwise(cuts))
+
+
+def analyse(kernel: Kernel, program: Program) -> Analysis:
+    subject, faults, predictions = Subject(kernel, program), _Faults(), None
+    parameters: Mapping[Key, Declared] = {}
+    with faults.kept_from("the prediction"):
+        predictions = subject.predictions
+        parameters = _parameters_behind(subject) if predictions else {}
+    imported = [_with_depth(program, each) for each in kernel.imported_findings]
+    findings = [*_own_findings(subject, faults), *imported]
+    if kernel.samples is not None:
+        findings = [
+            replace(each, samples=_samples(program, kernel.samples, each.offsets))
+            if each.offsets or each.origin != "ncu"
+            else each
+            for each in findings
+        ]
+    resources = kernel.resources
+    if resources.spill_store_bytes is None and kernel.marks_spills:
+        stored, loaded = spill_bytes(program, marked_spills(program))
+        resources = replace(resources, spill_store_bytes=stored, spill_load_bytes=loaded)
+    ranked = tuple(sorted(findings, key=rank))
+    analysis = Analysis(
+        kernel,
+        ranked,
+        resources,
+        len(program.instructions),
+        subject.has_lines,
+        tuple(_accesses(subject, predictions, parameters)),
+        program.listing,
+    )
+    every = (*ranked, *found_by_plugins(analysis))
+    unchecked = [*faults.unchecked(kernel), *left_out_of(subject)]
+    return replace(
+        analysis,
+        findings=tuple(each for each in every if not is_silenced(kernel, each)),
+        unchecked=tuple(dict.fromkeys(unchecked)),
+    )
+
+
+def _accesses(
+    subject: Subject,
+    predictions: Mapping[Key, Prediction] | None,
+    parameters: Mapping[Key, Declared],
+) -> Iterator[AccessSite]:
+    executed = subject.kernel.executed or {}
+    missing = _NOT_PREDICTED if predictions is None else UNREACHED
+    block = str(subject.block) if predictions else ""
+    for index, each in enumerate(subject.program.instructions):
+        for access in each.operation.accesses:
+            if (space := access.space) in ("global", "shared"):
+                counts = executed.get(each.offset)
+                measured, ideal = counts.a_request(space) if counts else (None, None)
+                found = (predictions or {}).get((index, space), missing)
+                assumes = block + found.condition if found.cost else None
+                figures = measured, ideal or found.ideal, found.cost
+                site = AccessSite(
+                    each.offset, space, *figures, assumes, found.why_unknown or None, access.verb
+                )
+                if declared := parameters.get((index, space)):
+                    site = site._replace(buffer=declared.name, argument=declared.position)
+                yield site
+
+
+def _parameters_behind(subject: Subject) -> dict[Key, Declared]:
+    """For the global accesses that go through just one."""
+    buffers, found = subject.buffers, {}
+    for place in (each for each in subject.program.accesses if each.access.space == "global"):
+        declared = set(map(buffers.declared, buffers.of(place)))
+        if len(declared) == 1 and (parameter := declared.pop()):
+            found[place.index, "global"] = parameter
+    return found
+
+
+def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:
+    return (
+        finding.origin != "gpulens",
+        -(finding.samples or 0),
+        -finding.loop_depth,
+        finding.severity != "warning",
+        finding.location or ("", 0),
+        finding.rule,
+        finding.message,
+    )
+
+
+def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
+    kernel = subject.kernel
+    if kernel.launches and kernel.launches.workload:
+        from tui.engine.counters.amd.guidance import findings_of
+
+        yield from findings_of(kernel.launches)
+    for rule in all_rules() if kernel.vendor == "nvidia" and subject.program.instructions else ():
+        checkpoint()
+        if rule.name in kernel.ignored_rules or (rule.is_about_cpp and subject.is_generated):
+            continue
+        with faults.kept_from(rule.name):
+            for observation in rule.check(subject):
+                finding = _finding(subject, rule.name, observation)
+                # Advice on a library's own lines is nothing that the user can act on.
+                is_librarys = finding.location and is_library_file(finding.location.file)
+                if finding.severity == "warning" or not is_librarys:
+                    yield finding
+
+
+def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
+    program = subject.program
+    frames = user_frames(found.locations) or subject.frames(found.indices[0])
+    deepest = max(map(program.depth_at, found.indices))
+    return Finding(
+        rule,
+        found.severity,
+        found.message,
+        found.cause,
+        found.advice,
+        tuple(sorted({program.instructions[index].offset for index in found.indices})),
+        frames[0] if frames else None,
+        frames[1:],
+        loop_depth=deepest if found.loop_depth is None else found.loop_depth,
+        remedy=found.remedy,
+        is_of_kernel=found.is_of_kernel,
+        array=found.array,
+    )
+
+
+def _with_depth(program: Program, finding: Finding) -> Finding:
+    indices = program.indices_of(finding.offsets)
+    return replace(finding, loop_depth=max(map(program.depth_at, indices), default=0))
+
+
+def _samples(program: Program, samples: Samples, offsets: Sequence[int]) -> int:
+    """A warp that waits for a result is sampled at the instruction that needs it."""
+    indices = set(program.indices_of(offsets))
+    waiting = {use for index in indices for use in program.values.uses(index)} - indices
+    return sum(sum(samples.get(offset, {}).values()) for offset in offsets) + sum(
+        count
+        for index in waiting
+        for reason, count in samples.get(program.instructions[index].offset, {}).items()
+        if reason.endswith("scoreboard")
+    )

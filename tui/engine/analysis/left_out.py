@@ -1,0 +1,71 @@
+"""What the rules could not see of one kernel."""
+
+from collections.abc import Iterator
+
+from tui.engine.base import plugins
+from tui.engine.cpp.ignore_comments import is_left_out
+from tui.engine.cpp.names import demangle, is_runtime_function, short_name
+from tui.engine.model import Kernel, Unchecked
+from tui.engine.model.operation import Flow
+from tui.engine.rules.subject import Subject
+
+_FUNCTION_TABLE = "__UFT_OFFSET"  # what a call through a pointer names, from sm_90
+
+
+def left_out_of(subject: Subject) -> Iterator[Unchecked]:
+    kernel = subject.kernel
+    yield from kernel.unchecked
+    if why := _why_unjudged(kernel, bool(subject.program.instructions)):
+        yield Unchecked("code", kernel.name, *why, kernel.input)
+    else:
+        yield from _functions_compiled_apart(subject)
+    for plugin in plugins.broken("rules"):
+        if plugin.name.lower() not in kernel.ignored_rules:
+            reason = f"Its plugin, {plugin.package}, broke: {plugin.problem}."
+            advice = "Mend or remove it, or name it in `ignore` under [findings]."
+            yield Unchecked("rule", plugin.name, reason, advice, kernel.input)
+
+
+def _why_unjudged(kernel: Kernel, has_code: bool) -> tuple[str, str] | None:
+    """Why the rules could not be tried on it, and the way out."""
+    if kernel.launches and kernel.launches.workload:
+        from tui.engine.counters.amd.doubts import Trusted
+        from tui.engine.counters.amd.sheet import WorkloadSheet
+
+        trusted = Trusted(WorkloadSheet.of(kernel.launches))
+        if not trusted.sheet.catalogue.is_known:
+            return "gpulens has no rules for this GPU.", "Tab 3 and `counters` show its counters."
+        doubt = next(iter(trusted.doubts), None)
+        if doubt is None or "implausible-counters" in kernel.ignored_rules:
+            return None
+        waiver = "To judge it by the rest, put implausible-counters in `ignore` under [findings]."
+        return doubt.message, f"{doubt.advice} {waiver}"
+    if kernel.vendor != "nvidia":
+        return "No rule reads AMD's code.", "Open its workload, whose counters have rules."
+    if not has_code:
+        return "The profile has no machine code.", "Open its source page, source or binary too."
+    return None
+
+
+def _functions_compiled_apart(subject: Subject) -> Iterator[Unchecked]:
+    kernel, program = subject.kernel, subject.program
+    for index, instruction in enumerate(program.instructions):
+        targets = instruction.operation.targets
+        # In a whole program, a call through a pointer counts from the kernel's own start.
+        is_listed = kernel.symbol in targets or program.graph.labels.keys() & targets
+        if instruction.operation.flow is not Flow.CALL or is_listed:
+            continue
+        if own := [each for each in targets if each[:1] != "." and not is_runtime_function(each)]:
+            name = short_name(demangle(own[0].partition("$")[0] or own[0]))  # a clone ends in $1
+        elif kernel.has_separate_functions and set(targets) <= {_FUNCTION_TABLE}:
+            name = "behind a pointer"
+        else:
+            continue
+        place = subject.location(index)
+        if not (place and is_left_out(subject.source(index), [place.line])):
+            reason = f"{kernel.name} calls it, and -rdc compiles it apart."
+            advice = (
+                "Let the kernel inline it. To do without it, write "
+                "`// gpulens: ignore unchecked` at the call."
+            )
+            yield Unchecked("function", name, reason, advice, kernel.input, place)

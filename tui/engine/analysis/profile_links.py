@@ -1,0 +1,146 @@
+"""Joining what is open: a report's exports with each other, and a profile with the code it ran."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tui.engine.base.jobs import progress
+from tui.engine.base.words import shortened
+from tui.engine.cpp.names import base_name, best_named, name_key
+from tui.engine.model import Code, Instruction, Kernel, Listing, Report
+from tui.engine.model.architecture import arch_number
+from tui.engine.project.options import Options
+
+# What the loader fills in, or the two disassemblers spell differently.
+_UNSETTLED = re.compile(r"`\([^)]*\)|32@(?:lo|hi)\(.*\)|\.reuse|[\s,]")
+
+
+class Linked(NamedTuple):
+    kernels: tuple[Kernel, ...]
+    refusals: tuple[str, ...] = ()  # why a profile was not joined to code of its name
+    doubts: tuple[str, ...] = ()  # on matches that rest on little
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return *self.refusals, *self.doubts
+
+
+def link(reports: Iterable[Report], options: Options) -> Linked:
+    files = [each for report in reports for each in report.files]
+    built = [kernel for each in files if not each.exports for kernel in each.kernels]
+    profiled = _merged([each for each in files if each.exports], options)
+    refusals, doubts = list[str](), list[str]()
+    families: dict[str, list[Kernel]] = {}
+    for kernel in (each for each in built if profiled and each.launches is None):
+        families.setdefault(_family(kernel), []).append(kernel)
+    named = {
+        each: best_named(each.signature, families.get(_family(each), ()), lambda e: e.signature)
+        for each in profiled
+    }
+    listings = _listings(each for each in profiled if named[each])
+    with_code = [each for each, listing in listings.items() if listing.instructions]
+    listings |= _listings(e for k in with_code for e in named[k] if runs_on(e.arch, k.arch))
+    joined: list[Kernel] = []
+    taken: set[Kernel] = set()
+    for kernel in profiled:
+        match, note = _match(kernel, named[kernel], listings) if named[kernel] else (None, "")
+        joined.append(_with_measurements(match, kernel) if match else kernel)
+        taken |= {match} if match else set()
+        if note:
+            (doubts if match else refusals).append(note)
+    kernels = *joined, *(each for each in built if each not in taken)
+    return Linked(kernels, tuple(refusals), tuple(doubts))
+
+
+def _family(kernel: Kernel) -> str:
+    return base_name(name_key(kernel.signature))
+
+
+def _merged(profiles: Sequence[Report], options: Options) -> list[Kernel]:
+    if len(profiles) < 2:
+        return [kernel for each in profiles for kernel in each.kernels]
+    from tui.engine.readers.profile_kernels import by_report, kernels_of
+
+    groups = by_report([export for each in profiles for export in each.exports])
+    return [kernel for group in groups for kernel in kernels_of(group, options)[0]]
+
+
+def runs_on(code: str | None, gpu: str | None) -> bool:
+    if not (code and gpu):
+        return True
+    return arch_number(gpu) // 10 * 10 <= arch_number(code) <= arch_number(gpu)
+
+
+def _listings(kernels: Iterable[Kernel]) -> dict[Kernel, Listing]:
+    """Those of one file together, as each run of the disassembler takes half a second."""
+    by_code: dict[Code, list[Kernel]] = {}
+    for kernel in dict.fromkeys(kernels):
+        by_code.setdefault(kernel.code, []).append(kernel)
+    found: dict[Kernel, Listing] = {}
+    for code, some in by_code.items():
+        progress(f"Matching {shortened(some[0].name, 40)} to its code")
+        found.update(zip(some, code.listings([each.symbol for each in some]), strict=True))
+    return found
+
+
+def _match(
+    profiled: Kernel, candidates: Sequence[Kernel], listings: Mapping[Kernel, Listing]
+) -> tuple[Kernel | None, str]:
+    newest_first = sorted(
+        candidates,
+        key=lambda each: (not runs_on(each.arch, profiled.arch), -arch_number(each.arch)),
+    )
+    reasons = {each: next(_differences(profiled, each, listings), None) for each in newest_first}
+    fitting = [each for each, reason in reasons.items() if reason is None]
+    name, file = shortened(profiled.name, 60), Path(newest_first[0].input).name
+    if not fitting:
+        why = f"{reasons[newest_first[0]]}. It has changed since, or was built with other flags"
+        return None, f"The profile of {name} is not of the code in {file}: {why}."
+    if listings[profiled].instructions:
+        return fitting[0], ""
+    start = f"The profile of {name} has no code"
+    if len({each.signature for each in fitting}) > 1:
+        return None, f"{start}, and its name fits several kernels of {file}."
+    return fitting[0], f"{start}, so it is matched to {file} by name and registers only."
+
+
+def _differences(
+    profiled: Kernel, built: Kernel, listings: Mapping[Kernel, Listing]
+) -> Iterator[str]:
+    if not runs_on(built.arch, profiled.arch):
+        yield f"it ran on {profiled.arch}, and that is for {built.arch}"
+        return
+    ran = listings[profiled]
+    registers = profiled.resources.registers, built.resources.registers
+    if not ran.instructions:
+        # A thread is given 16 registers at the least, which is what some profilers report.
+        if registers[0] and registers[1] and max(registers[0], 16) != max(registers[1], 16):
+            yield f"it ran with {registers[0]} registers, and that has {registers[1]}"
+        return
+    own = {each.offset: each for each in listings[built].instructions}
+    for each in ran.instructions:
+        if each.offset not in own or not _is_same(each, own[each.offset]):
+            yield f"they differ at {each.offset:04x}"
+    if ran.instructions[-1].offset != max(own, default=0):
+        yield "they differ in length"
+
+
+def _is_same(ran: Instruction, built: Instruction) -> bool:
+    one, other = ran.operation, built.operation
+    is_relocated = "32@" in other.text or ("`(" in other.text and "`(" not in one.text)
+    if is_relocated or "c[0x4]" in other.text:  # the linker numbers that bank's addresses
+        return one.mnemonic == other.mnemonic
+    return _UNSETTLED.sub("", one.text) == _UNSETTLED.sub("", other.text)
+
+
+def _with_measurements(built: Kernel, profiled: Kernel) -> Kernel:
+    return replace(
+        built,
+        launch=profiled.launch or built.launch,
+        launches=profiled.launches,
+        samples=profiled.samples,
+        executed=profiled.executed,
+        imported_findings=(*built.imported_findings, *profiled.imported_findings),
+    )

@@ -1,0 +1,77 @@
+"""Finding the source files that line information names, and telling the user's from libraries'."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from tui.engine.base.files import read_text, stamp_of
+from tui.engine.model import Location, Source
+
+_LARGEST_SOURCE = 64 << 20
+_LIBRARY = re.compile(
+    r"/(nvidia/[^/]+|cuda(-[\d.]+)?|targets/[^/]+|rocm[^/]*|clang/\d+|usr|cupy/_core|torch)/include/"
+    r"|/include/(cccl|cutlass|cute|cub|thrust|cuda|crt|hip|c\+\+|cooperative_groups)/"
+    r"|/(triton/language|torch/_inductor/runtime)/"
+    r"|(^|/)(__nv_\w+\.h|sm_\d+_\w+\.(h|hpp)|cuda_(fp\d+|bf16)\.(h|hpp)|device_\w*functions\.hpp)$"
+)
+
+
+@lru_cache(maxsize=4096)
+def is_library_file(file: str) -> bool:
+    return bool(_LIBRARY.search(os.path.normpath(file)))
+
+
+def user_frames(locations: Sequence[Location]) -> tuple[Location, ...]:
+    """The inlining chain from the innermost line that the user wrote; whole if there is none."""
+    known = tuple(each for each in locations if each.line)
+    for position, location in enumerate(known):
+        if not is_library_file(location.file):
+            return known[position:]
+    return known
+
+
+def source_of_text(text: str, path: Path | None = None, is_stale: bool = False) -> Source:
+    # Compilers count only line feeds, where str.splitlines would also split at a form feed.
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return Source(tuple(lines), path, is_stale)
+
+
+class SourceFiles:
+    """Each file is read once, so that the text shown stays the text that the findings are about."""
+
+    def __init__(self, built: Path, embedded: Mapping[str, str] | None = None) -> None:
+        self._near = built.resolve().parent
+        self._built = stamp_of(built) or (0, 0)
+        self._embedded = embedded or {}
+        self._read: dict[str, Source | None] = {}
+
+    def pin(self, path: Path, text: str) -> None:
+        """Records the text that was compiled."""
+        self._read[str(path)] = source_of_text(text, path)
+
+    def get(self, file: str) -> Source | None:
+        if file not in self._read:
+            self._read[file] = self._read.get(os.path.normpath(file)) or self._load(file)
+        return self._read[file]
+
+    def _load(self, file: str) -> Source | None:
+        path = self._locate(file)
+        if self._embedded.get(file, "").strip():
+            return source_of_text(self._embedded[file], path)
+        stamp = stamp_of(path) if path else None
+        if path is None or stamp is None or stamp[1] > _LARGEST_SOURCE:
+            return None
+        try:
+            is_stale = stamp[0] > self._built[0] and not is_library_file(file)
+            return source_of_text(read_text(path), path, is_stale)
+        except OSError:
+            return None
+
+    def _locate(self, file: str) -> Path | None:
+        """Where it was compiled or, for a tree that has moved, the longest tail of that nearby."""
+        parts = Path(os.path.normpath(file)).parts
+        tails = [Path(*parts[start:]) for start in range(len(parts))]
+        places = (folder / tail for tail in tails for folder in (self._near, self._near.parent))
+        return next((place for place in places if os.path.isfile(place)), None)

@@ -1,0 +1,154 @@
+"""What is known to hold wherever an instruction runs, and so how many threads run it."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from math import prod
+from typing import TYPE_CHECKING
+
+from tui.engine.dataflow.expressions import And, Compare, Logic, Node, Or
+from tui.engine.dataflow.flow import Block, Loop
+from tui.engine.dataflow.values import Condition, Origin, Value
+from tui.engine.model.operation import Flow
+
+if TYPE_CHECKING:
+    from tui.engine.dataflow.program import Program
+
+_DEEPEST = 12
+
+
+class Crowd(Enum):
+    ONE_A_BLOCK = auto()
+    PERHAPS_ONE = auto()  # picked by their index, in a way that is not understood
+    ONE_A_WARP = auto()
+    FIRST_FEW = auto()  # those below some index
+    MANY = auto()
+
+
+def conditions_at(program: "Program", index: int) -> Iterator[Condition]:
+    graph = program.graph
+    if guard := program.values.guard(index):
+        yield guard
+    block: Block | None = graph.block_of[index]
+    while block is not None:
+        ways_in = [each for each in block.predecessors if not graph.dominates(block, each)]
+        if len(ways_in) == 1:
+            yield from conditions_on_edge(program, ways_in[0], block)
+        block = graph.dominator.get(block)
+
+
+def conditions_on_edge(program: "Program", source: Block, target: Block) -> list[Condition]:
+    conditions = program.values.branch_conditions(source)
+    is_branch = program.operation(source.end - 1).flow is Flow.BRANCH
+    if is_branch and len(source.successors) != 2:
+        return []
+    if is_branch and target is source.successors[0]:
+        return conditions
+    return [(value, not truth) for value, truth in conditions] if len(conditions) == 1 else []
+
+
+def implied(
+    program: "Program", node: Node, truth: bool, depth: int = 0
+) -> Iterator[tuple[Node, bool]]:
+    """The simplest tests whose outcome follows from that of a predicate."""
+    meaning = program.resolve(node)
+    if not isinstance(meaning, Logic) or depth > _DEEPEST:
+        yield (meaning if isinstance(meaning, Compare) else node), truth
+        return
+    shifts = range(len(meaning.operands) - 1, -1, -1)
+    operands = list(zip(meaning.operands, shifts, strict=True))
+    rows = [
+        row
+        for row in range(1 << len(operands))
+        if meaning.table >> row & 1 == truth
+        and all(row >> shift & 1 == each for each, shift in operands if isinstance(each, int))
+    ]
+    for operand, shift in operands:
+        outcomes = {row >> shift & 1 for row in rows}
+        if len(outcomes) == 1 and not isinstance(operand, int):
+            yield from implied(program, operand, bool(outcomes.pop()), depth + 1)
+
+
+def tests_of(program: "Program", node: Node, depth: int = 0) -> Iterator[Node]:
+    """The simplest tests that a predicate combines."""
+    meaning = program.resolve(node)
+    if isinstance(meaning, Logic) and depth <= _DEEPEST:
+        for operand in meaning.operands:
+            yield from tests_of(program, operand, depth + 1)
+    else:
+        yield meaning if isinstance(meaning, Compare) else node
+
+
+def repeats_until(program: "Program", index: int, loop: Loop) -> bool:
+    """Whether every way out of the loop depends on the instruction's result, flags included."""
+
+    def depends(value: Value) -> bool:
+        pending, seen = [value], {value}
+        while pending:
+            each = pending.pop()
+            if each.origin is Origin.RESULT and each.index == index:
+                return True
+            if each.index >= 0 and program.block_at(each.index) in loop.blocks:
+                fresh = set(program.semantics.operands(each)) - seen
+                seen |= fresh
+                pending += fresh
+        return False
+
+    return bool(loop.exits) and all(
+        any(depends(value) for value, _ in program.values.branch_conditions(block))
+        for block, _ in loop.exits
+    )
+
+
+def crowd_at(program: "Program", index: int) -> Crowd:
+    if (key := (program.block_at(index), program.values.guard(index))) not in program.crowds:
+        program.crowds[key] = _crowd_at(program, index)
+    return program.crowds[key]
+
+
+def _crowd_at(program: "Program", index: int) -> Crowd:
+    found = {
+        _crowd(program, test, outcome)
+        for value, truth in conditions_at(program, index)
+        for test, outcome in implied(program, value, truth)
+    }
+    if Crowd.ONE_A_WARP in found:
+        is_one_warp = program.block is not None and prod(program.block) <= 32
+        if is_one_warp or found & {Crowd.PERHAPS_ONE, Crowd.FIRST_FEW}:
+            return Crowd.ONE_A_BLOCK
+    return min(found - {Crowd.FIRST_FEW}, key=lambda crowd: crowd.value, default=Crowd.MANY)
+
+
+def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
+    if not program.threads.varies(test):
+        return Crowd.MANY
+    sources = [program.operation(index) for index in program.producers(test)]
+    if any(each.opcode == "ELECT" for each in sources):
+        return Crowd.ONE_A_WARP if outcome else Crowd.MANY
+    if not isinstance(test, Compare):
+        is_on_data = any(each.accesses or each.opcode.endswith("SETP") for each in sources)
+        return Crowd.MANY if is_on_data else Crowd.PERHAPS_ONE
+    if test.relation == ("NE" if outcome else "EQ"):
+        return Crowd.MANY
+    if test.relation not in ("EQ", "NE"):
+        bound = program.resolve(test.operands[1])
+        is_below = (test.relation in ("LT", "LE")) == outcome
+        is_low = is_below and isinstance(bound, int) and bound <= 32
+        return Crowd.FIRST_FEW if is_low and not program.comes_from_memory(test) else Crowd.MANY
+    moving = [side for side in test.operands if program.lanes.varies(side)]
+    if len(moving) == 1 and (known := _crowd_of_equality(program, moving[0])):
+        return known
+    return Crowd.MANY if program.comes_from_memory(test) else Crowd.PERHAPS_ONE
+
+
+def _crowd_of_equality(program: "Program", moving: Node) -> Crowd | None:
+    meaning = program.resolve(moving)
+    if isinstance(meaning, And):
+        is_lane = program.threads.of(meaning).varying == 0x1F
+        return Crowd.ONE_A_WARP if is_lane and not program.comes_from_memory(moving) else None
+    for part in meaning.operands if isinstance(meaning, Or) else [moving]:
+        names = {term[0].name for term in program.polynomials.of(part) if len(term) == 1}
+        if "TID.X" in names:
+            return Crowd.ONE_A_BLOCK
+        if "LANEID" in names:
+            return Crowd.PERHAPS_ONE if isinstance(meaning, Or) else Crowd.ONE_A_WARP
+    return None

@@ -1,0 +1,185 @@
+"""One kernel's code with every analysis of it, each made when first asked for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from tui.engine.dataflow import variation
+from tui.engine.dataflow.conditions import Crowd
+from tui.engine.dataflow.expressions import Node
+from tui.engine.dataflow.flow import Block, FlowGraph, Loop
+from tui.engine.dataflow.liveness import Liveness
+from tui.engine.dataflow.pointers import Pointers
+from tui.engine.dataflow.polynomials import Polynomials
+from tui.engine.dataflow.semantics import Semantics
+from tui.engine.dataflow.values import Condition, Origin, Value, Values
+from tui.engine.dataflow.variation import Variation
+from tui.engine.isa.sass.abi import layout
+from tui.engine.model import Dim3, Listing
+from tui.engine.model.operation import Access, Operation
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryAccess:
+    """An access at one place in the program."""
+
+    index: int
+    operation: Operation
+    access: Access
+    address: Node
+    registers: tuple[Value | None, ...]  # of its address, which unrolled copies mostly share
+
+    @property
+    def is_volatile(self) -> bool:
+        return not {"STRONG", "MMIO", "CV"}.isdisjoint(self.operation.modifiers)
+
+    @property
+    def is_swap(self) -> bool:
+        """An atomic of the kinds that locks and retry loops are made of."""
+        return not {"CAS", "EXCH", "OR"}.isdisjoint(self.operation.modifiers)
+
+
+class Program:
+    def __init__(self, listing: Listing, arch: str | None, block: Dim3 | None = None) -> None:
+        self.listing = listing
+        self.instructions = listing.instructions
+        self.arch = arch
+        self.block = block
+        self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
+        self.crowds: dict[tuple[Block, Condition | None], Crowd] = {}  # crowd_at's answers
+        self._bases: dict[tuple[Value | None, ...], frozenset[Value]] = {}
+
+    def operation(self, index: int) -> Operation:
+        return self.instructions[index].operation
+
+    def with_opcode(self, *opcodes: str) -> list[int]:
+        return sorted(index for each in opcodes for index in self._by_opcode.get(each, ()))
+
+    @cached_property
+    def _by_opcode(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for index, each in enumerate(self.instructions):
+            found[each.operation.opcode].append(index)
+        return found
+
+    @cached_property
+    def index_of(self) -> dict[int, int]:
+        return {instruction.offset: index for index, instruction in enumerate(self.instructions)}
+
+    def indices_of(self, offsets: Iterable[int]) -> list[int]:
+        return [self.index_of[each] for each in offsets if each in self.index_of]
+
+    @cached_property
+    def graph(self) -> FlowGraph:
+        return FlowGraph(self.instructions)
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.graph, has_stack_pointer=not (self.arch or "").startswith("gfx"))
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(self.graph, self.liveness)
+
+    @cached_property
+    def semantics(self) -> Semantics:
+        return Semantics(self.graph, self.values, layout(self.arch))
+
+    @cached_property
+    def lanes(self) -> Variation:
+        """What differs between the lanes of one warp."""
+        axis = variation.lanes_axis(self.block)
+        return Variation(self.semantics, axis, self.block, within_warp=True)
+
+    @cached_property
+    def threads(self) -> Variation:
+        """What differs between any threads of one block."""
+        return self.along(variation.THREADS)
+
+    def along(self, axis: Mapping[str, int]) -> Variation:
+        key = frozenset(axis.items())
+        if key not in self._variations:
+            self._variations[key] = Variation(self.semantics, axis, self.block)
+        return self._variations[key]
+
+    @cached_property
+    def pointers(self) -> Pointers:
+        return Pointers(self.semantics)
+
+    @cached_property
+    def polynomials(self) -> Polynomials:
+        return Polynomials(self.graph, self.semantics, self.threads)
+
+    @cached_property
+    def accesses(self) -> list[MemoryAccess]:
+        """Every access that can run, in program order."""
+        return [
+            self._place(index, each.operation, access)
+            for index, each in enumerate(self.instructions)
+            for access in each.operation.accesses
+            if self.graph.block_of[index] in self.graph.dominator
+        ]
+
+    def _place(self, index: int, operation: Operation, access: Access) -> MemoryAccess:
+        inputs, parts = self.values.inputs[index], access.address.parts
+        registers = [inputs.get(e.register + word) for e in parts for word in range(e.width)]
+        address = self.semantics.address(index, access.address)
+        return MemoryAccess(index, operation, access, address, tuple(registers))
+
+    def bases(self, place: MemoryAccess) -> frozenset[Value]:
+        if place.registers not in self._bases:
+            self._bases[place.registers] = self.pointers.bases(place.index, place.access.address)
+        return self._bases[place.registers]
+
+    def resolve(self, node: Node) -> Node:
+        """The node's meaning, looking through copies."""
+        while isinstance(node, Value) and (meaning := self.semantics.meaning(node)) is not node:
+            node = meaning
+        return node
+
+    def producers(self, node: Node) -> Iterator[int]:
+        """The instructions that the node is computed by, back to the loads that feed them."""
+        history = self.semantics.history(node, through_loads=False)
+        return (value.index for value in history if value.origin is Origin.RESULT)
+
+    def comes_from_memory(self, node: Node) -> bool:
+        return any(self.operation(index).accesses for index in self.producers(node))
+
+    def has_barrier(self, loop: Loop) -> bool:
+        return any(self.operation(index).opcode == "BAR" for index in loop.indices)
+
+    def feeders(self, index: int) -> list[int]:
+        """The instructions that can have written this one's operands."""
+        guard = self.values.guard(index)
+        inputs = [e for e in self.values.inputs[index].values() if not guard or e is not guard[0]]
+        return [found for value in inputs for found in self.values.definitions(value)]
+
+    def block_at(self, index: int) -> Block:
+        return self.graph.block_of[index]
+
+    def loop_at(self, index: int) -> Loop | None:
+        return self.graph.block_of[index].loop
+
+    def depth_at(self, index: int) -> int:
+        """Counting the loops around the calls that lead here."""
+        block = self.graph.block_of[index]
+        return (block.loop.depth if block.loop else 0) + self._call_depths.get(block.routine, 0)
+
+    @cached_property
+    def _call_depths(self) -> dict[str, int]:
+        depths: dict[str, int] = {}
+        for index in self.liveness.calls:  # callers are listed before what they call
+            block, callee = self.block_at(index), self.graph.callee(index)
+            if callee and callee.start > index:
+                depth = (block.loop.depth if block.loop else 0) + depths.get(block.routine, 0)
+                depths[callee.routine] = max(depth, depths.get(callee.routine, 0))
+        return depths
+
+    def is_library(self, index: int) -> bool:
+        """Whether the instruction is in a routine that the compiler supplies, such as division."""
+        name = self.block_at(index).routine.rpartition("$")[2]
+        return name.startswith(("__cuda_", "__internal_", "__nv_"))
+
+    def mix(self, indices: Iterable[int]) -> Counter[str]:
+        return Counter(self.operation(index).unit for index in indices)

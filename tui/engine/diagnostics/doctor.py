@@ -1,0 +1,98 @@
+"""What this machine has, and what each missing piece would add."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import read_text
+from tui.engine.devices.cuda import Driver, installed_driver
+from tui.engine.toolchain import nvrtc, tools
+from tui.engine.toolchain.profilers import HOW_TO_ALLOW
+from tui.engine.toolchain.runnable import CUDA_12_REMEDY, cuda_12_compilers, needs_cuda_12
+
+_DRIVER_SETTINGS, _OWN_STATUS = Path("/proc/driver/nvidia/params"), Path("/proc/self/status")
+_PROFILING_CAPABILITIES = 1 << 21 | 1 << 38  # CAP_SYS_ADMIN and CAP_PERFMON
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    found: str | None
+    purpose: str
+    remedy: str
+    problem: str | None = None
+
+
+def checks() -> Iterator[Check]:
+    yield Check("NVRTC", nvrtc.library_version("nvrtc"), "compiles device code", nvrtc.REMEDY)
+    yield Check("nvJitLink", nvrtc.library_version("nvjitlink"), "assembles PTX", nvrtc.REMEDY)
+    yield Check(
+        "CUDA headers",
+        ", ".join(tools.header_folders()) or None,
+        "let NVRTC compile code with cuda_fp16.h, CUB and the like",
+        "pip install nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl",
+    )
+    yield from map(_program, tools.TOOLS)
+    yield Check(
+        "g++",
+        shutil.which("g++"),
+        "is the host compiler that nvcc needs",
+        "install your system's g++ package",
+    )
+    driver = installed_driver()
+    yield Check(
+        "driver",
+        f"for CUDA {driver.cuda_version}" if driver.cuda_version else None,
+        "tells which GPU is installed, and runs the roofline on it",
+        "install NVIDIA's driver; in a container, start it with --gpus all",
+        driver.problem,
+    )
+    gpus = (f"{gpu.name} ({gpu.arch}, {gpu.multiprocessors} SMs)" for gpu in driver.gpus)
+    yield Check(
+        "GPU",
+        ", ".join(gpus) or None,
+        "sets the default architecture; analysis itself needs none",
+        "pass --arch for the GPU that you target",
+    )
+    if driver.gpus:
+        yield from _older_compiler(driver)
+        yield from _counters()
+
+
+def _older_compiler(driver: Driver) -> Iterator[Check]:
+    name, purpose = "CUDA 12", "builds kernels to run under this driver, on this GPU"
+    try:
+        if any(needs_cuda_12(each.arch, driver.cuda_version or "") for each in driver.gpus):
+            yield Check(name, ", ".join(cuda_12_compilers()) or None, purpose, CUDA_12_REMEDY)
+    except InputError as error:
+        yield Check(name, None, purpose, "update the driver", str(error).rstrip("."))
+
+
+def _counters() -> Iterator[Check]:
+    """Nothing where the driver's settings cannot be read, as under WSL."""
+    with suppress(OSError):
+        limit = re.search(r"^RmProfilingAdminOnly: (\d)", read_text(_DRIVER_SETTINGS), re.MULTILINE)
+        held = re.search(r"^CapEff:\s*(\w+)", read_text(_OWN_STATUS), re.MULTILINE)
+        if limit and held:
+            is_open = limit[1] == "0" or int(held[1], 16) & _PROFILING_CAPABILITIES
+            problem, _, remedy = HOW_TO_ALLOW.partition(". ")
+            yield Check(
+                "counters",
+                "this user may read them" if is_open else None,
+                "let ncu measure stalls and memory traffic",
+                remedy,
+                None if is_open else problem,
+            )
+
+
+def _program(name: str) -> Check:
+    tool = tools.TOOLS[name]
+    try:
+        path = tools.find(name)
+        return Check(name, f"{tools.version_of(path)} at {path}" if path else None, *tool)
+    except InputError as error:
+        return Check(name, None, *tool, problem=str(error).rstrip("."))

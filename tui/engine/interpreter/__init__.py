@@ -1,0 +1,1 @@
+"""Runs the integer and predicate instructions of a few sample warps on the CPU, to the bit."""

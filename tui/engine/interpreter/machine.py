@@ -1,0 +1,192 @@
+"""Running single instructions for every lane of the sample warps."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.semantics import stack_slot
+from tui.engine.dataflow.values import UNDEFINED, Value
+from tui.engine.interpreter.needs import Needs
+from tui.engine.interpreter.opcodes import Site, UnmodelledError
+from tui.engine.interpreter.samples import Samples
+from tui.engine.interpreter.words import (
+    DATA,
+    ON_DATA,
+    UNSURE,
+    Bits,
+    Fact,
+    Word,
+    agrees_within_warps,
+    everywhere,
+    picked,
+)
+from tui.engine.isa.sass.abi import layout
+from tui.engine.model.operation import Kind, Operand, Operation, is_predicate, is_uniform
+
+UNSET = "it rests on a register that is never set"
+_UNFOLLOWED = "the way to it is not followed"
+_ZERO, _TRUE = Word(everywhere(0)), Word(everywhere(True, bool))
+
+
+class Machine:
+    def __init__(self, program: Program, needs: Needs, samples: Samples) -> None:
+        self._program, self._needs, self._samples = program, needs, samples
+        self._values = program.values
+        self.facts: dict[Value, Fact] = {}
+        self._stack: dict[int, Fact] = {}
+        self._shapes = {(0, at): name for at, name in layout(program.arch).launch_names.items()}
+
+    def fact(self, value: Value) -> Fact:
+        return UNSET if value is UNDEFINED else self.facts.get(value, _UNFOLLOWED)
+
+    def test(self, value: Value, truth: bool) -> Fact:
+        fact = self.fact(value)
+        return fact if truth or isinstance(fact, str) else fact._replace(bits=~fact.bits)
+
+    def _register(self, index: int, register: int) -> Word:
+        fact = self.fact(self._values.inputs[index].get(register, UNDEFINED))
+        if fact is UNSET:  # the compiler reads bits that it does not care about
+            return _TRUE if is_predicate(register) else _ZERO
+        if isinstance(fact, str):
+            raise UnmodelledError(fact)
+        return fact
+
+    def _read(self, index: int, operand: Operand, position: int) -> Word:
+        if operand.kind is Kind.REGISTER or operand.kind is Kind.PREDICATE:
+            if operand.register is None:
+                return _ZERO if operand.kind is Kind.REGISTER else _TRUE
+            return self._register(index, operand.register + position)
+        if operand.kind is Kind.CONSTANT:
+            offset = operand.number
+            if operand.parts:
+                place = self.base(index, operand)
+                if place.unknowns or place.bits.size > 1:
+                    return self._loaded(place, index)
+                offset += int(place.bits.item())
+            name = operand.bank, offset + 4 * position
+            return self._samples.named(self._shapes.get(name, name))
+        if operand.kind is Kind.SPECIAL:
+            return self._samples.named(operand.text.removeprefix("SR_"))
+        return self._samples.named(f"({operand.text})")
+
+    def base(self, index: int, operand: Operand) -> Word:
+        """An address without its offset. Its lower word is all that sectors and banks rest on."""
+        total = _ZERO
+        for part in operand.parts:
+            word = self._register(index, part.register)
+            word = word._replace(bits=word.bits * part.scale) if part.scale > 1 else word
+            total = (
+                word
+                if total is _ZERO
+                else Word(
+                    total.bits + word.bits,
+                    total.unknowns | word.unknowns,
+                    total.spread | word.spread,
+                )
+            )
+        return total
+
+    def _loaded(self, address: Word, salt: int) -> Word:
+        if not agrees_within_warps(address.bits):
+            raise UnmodelledError(ON_DATA)
+        return self._samples.unknown(DATA, salt)
+
+    @cached_property
+    def _pointers(self) -> set[Value]:
+        return {base for place in self._program.accesses for base in self._program.bases(place)}
+
+    def step(self, index: int, active: Bits) -> None:
+        """Of anything but a call."""
+        operation, outputs = self._program.operation(index), self._values.outputs[index]
+        if operation.opcode == "STL":
+            self._spill(index, operation, active)
+        elif not self._needs.values.isdisjoint(outputs):
+            results: Sequence[Fact]
+            try:
+                results = self._results(index, operation)
+            except UnmodelledError as error:
+                results = [self._unknown(each, str(error)) for each in outputs]
+            self.facts.update(zip(outputs, results, strict=False))
+
+    def _unknown(self, value: Value, why: str) -> Fact:
+        is_shared = is_uniform(value.register) and not is_predicate(value.register)
+        return self._samples.unknown(DATA, value.index) if is_shared else why
+
+    def _results(self, index: int, operation: Operation) -> Sequence[Fact]:
+        outputs = self._values.outputs[index]
+        if index in self._needs.meanings:
+            results = self._computed(index, operation)
+        elif operation.opcode == "LDL" and (slot := stack_slot(operation)) is not None:
+            results = [self._stack.get(slot + 4 * at, ON_DATA) for at in range(len(outputs))]
+        elif operation.accesses:
+            access = operation.accesses[0]
+            if access.verb != "load" or access.space == "local" or operation.opcode == "LDSM":
+                raise UnmodelledError(ON_DATA)
+            word = self._loaded(self.base(index, access.address), index)
+            results = [ON_DATA if is_predicate(each.register) else word for each in outputs]
+        elif operation.unit in ("fma", "fp64", "special", "convert", "texture"):
+            raise UnmodelledError("it depends on floats")
+        else:
+            raise UnmodelledError(f"{operation.opcode} is not modelled")
+        if len(outputs) > 1 and isinstance(results[0], Word) and results[0].unknowns == DATA:
+            # A pointer from memory is taken to be aligned, as one from the arguments is.
+            pointer = self._samples.unknown(UNSURE, index)
+            pairs = zip(outputs, results, strict=True)
+            return [pointer if value in self._pointers else fact for value, fact in pairs]
+        return results
+
+    def _computed(self, index: int, operation: Operation) -> list[Fact]:
+        meaning, read = self._needs.meanings[index], partial(self._read, index)
+        if operation.opcode in ("LDC", "ULDC", "LDCU") and len(operation.writes) > 1:
+            return [read(operation.sources[0], at) for at in range(len(operation.writes))]
+        try:
+            made = meaning(site := Site(operation, read))
+        except (IndexError, KeyError, ValueError, OverflowError, StopIteration, TypeError) as error:
+            raise UnmodelledError(f"that form of {operation.opcode} is not modelled") from error
+        results: list[Fact] = []
+        for operand, words in zip(operation.results, made, strict=False):
+            for position, bits in enumerate(words if operand.register is not None else ()):
+                is_lower = not position and bits.itemsize == 4
+                unknowns = site.unknowns if is_lower else site.unknowns | site.upper_unknowns
+                spread = site.spread if site.is_linear and is_lower else unknowns
+                if is_uniform(operand.register or 0):
+                    bits = bits[..., :1]
+                results.append(Word(bits, unknowns, spread if bits.shape[-1] > 1 else 0))
+        if len(results) != len(operation.writes):
+            raise UnmodelledError(f"that form of {operation.opcode} is not modelled")
+        return results
+
+    def settle_guard(self, index: int) -> None:
+        """Lanes whose guard did not hold keep what they had."""
+        guard = self._values.guard(index)
+        for value in self._needs.guarded.get(index, ()) if guard else ():
+            assert guard
+            (new, old), test = map(self.fact, value.inputs), self.test(*guard)
+            if old is UNSET:
+                self.facts[value] = new
+            elif isinstance(test, Word) and not test.unknowns and test.bits.size == 1:
+                self.facts[value] = new if test.bits.item() else old
+            elif isinstance(test, Word) and isinstance(new, Word) and isinstance(old, Word):
+                self.facts[value] = picked(test, new, old)
+            else:
+                self.facts[value] = next(e for e in (new, old, test) if isinstance(e, str))
+
+    def _spill(self, index: int, operation: Operation, active: Bits) -> None:
+        slot, data = stack_slot(operation) or 0, operation.sources[-1]
+        guard = self._values.guard(index)
+        test = self.test(*guard) if guard else _TRUE
+        for position in range(operation.accesses[0].size // 4):
+            old = self._stack.get(place := slot + 4 * position)
+            try:
+                new: Fact = self._read(index, data, position)
+            except UnmodelledError as error:
+                new = str(error)
+            is_partial = guard is not None or active is not self._samples.present
+            if old is not None and is_partial and isinstance(new, Word):
+                if isinstance(old, Word) and isinstance(test, Word):
+                    new = picked(test._replace(bits=np.logical_and(test.bits, active)), new, old)
+                else:
+                    new = ON_DATA
+            self._stack[place] = new

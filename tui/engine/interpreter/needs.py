@@ -1,0 +1,105 @@
+"""The part of a kernel that its addresses and branches rest on, which is all that is run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from tui.engine.dataflow.flow import Block, Loop
+from tui.engine.dataflow.maths import DIVIDER, is_inside_division
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.semantics import stack_slot
+from tui.engine.dataflow.values import UNDEFINED, Origin, Value
+from tui.engine.interpreter.opcodes import Results, Site, meaning_of
+from tui.engine.model.operation import Flow
+
+
+class Needs:
+    def __init__(self, program: Program, accesses: Iterable[int]) -> None:
+        """`accesses` are the instructions whose addresses are wanted."""
+        self._program = program
+        self.accesses = set(accesses)
+        self.values: set[Value] = set()
+        self.merges: dict[Block, list[Value]] = defaultdict(list)
+        self.guarded: dict[int, list[Value]] = defaultdict(list)
+        self.meanings: dict[int, Callable[[Site], Results]] = {}
+        self._changes: dict[tuple[Value, Loop], bool] = {}
+        self._run = set(self.accesses)
+        self._stores = self._stack_stores()
+        graph, values = program.graph, program.values
+        pending = [each for index in self.accesses for each in self._of_address(index)]
+        pending += [each for block in graph.order for each, _ in values.branch_conditions(block)]
+        entered = {program.block_at(index).routine for index in self.accesses}
+        for index in reversed(program.liveness.calls):  # callers come before what they call
+            if (callee := graph.callee(index)) and callee.routine in entered:
+                entered.add(program.block_at(index).routine)
+                self._run.add(index)
+        while pending:
+            if (value := pending.pop()) not in self.values:
+                self.values.add(value)
+                pending += self._sources(value)
+        self.steps: dict[Block, list[int]] = defaultdict(list)
+        for index in sorted(self._run):
+            self.steps[program.block_at(index)].append(index)
+
+    def changes_in(self, value: Value, loop: Loop) -> bool:
+        if (value, loop) not in self._changes:
+            self._changes[value, loop] = self._program.polynomials.changes_in(value, loop)
+        return self._changes[value, loop]
+
+    def _stack_stores(self) -> dict[int, list[int]]:
+        """Those to each word. With an indexed store about, only a marked spill can be trusted."""
+        program, found = self._program, defaultdict[int, list[int]](list)
+        stores = [at for at, e in enumerate(program.instructions) if e.operation.opcode == "STL"]
+        is_plain = all(stack_slot(program.operation(index)) is not None for index in stores)
+        for index in stores:
+            slot, operation = stack_slot(program.operation(index)), program.operation(index)
+            is_trusted = is_plain or program.instructions[index].is_spill
+            if slot is not None and is_trusted and not program.block_at(index).routine:
+                for word in range(operation.accesses[0].size // 4):
+                    found[slot + 4 * word].append(index)
+        return found
+
+    def _of_address(self, index: int) -> Iterator[Value]:
+        inputs, operation = self._program.values.inputs[index], self._program.operation(index)
+        if guard := self._program.values.guard(index):
+            yield guard[0]
+        for access in operation.accesses:
+            yield from (inputs.get(part.register, UNDEFINED) for part in access.address.parts)
+
+    def _sources(self, value: Value) -> Iterable[Value]:
+        program, index = self._program, value.index
+        if value.origin is Origin.MERGE:
+            self.merges[program.block_at(index)].append(value)
+            return value.inputs
+        if value.origin is Origin.GUARDED:
+            self._run.add(index)
+            self.guarded[index].append(value)
+            guard = program.values.guard(index)
+            return [*value.inputs, *(guard[:1] if guard else ())]
+        if value.origin is not Origin.RESULT:
+            return ()
+        self._run.add(index)
+        operation = program.operation(index)
+        if operation.flow is Flow.CALL:
+            callee = program.graph.callee(index)
+            ends = program.values.at_returns.get(callee.routine, {}).values() if callee else ()
+            return [each[value.register] for each in ends if value.register in each]
+        if operation.opcode == "LDL" and (slot := stack_slot(operation)) is not None:
+            stores = self._stores.get(slot + 4 * (value.register - operation.writes[0]), [])
+            self._run.update(stores)
+            return [each for at in stores for each in program.values.inputs[at].values()]
+        if operation.accesses:
+            return self._of_address(index)
+        if meaning := meaning_of(operation, _is_in_division(program, index)):
+            self.meanings[index] = meaning
+            return program.values.inputs[index].values()
+        return ()
+
+
+def _is_in_division(program: Program, index: int) -> bool:
+    operation = program.operation(index)
+    if operation.opcode.endswith("F2I") and is_inside_division(program, index):
+        return True
+    is_step = operation.mnemonic == "MUFU.RCP" or (
+        operation.unit == "convert" and "RP" in operation.modifiers
+    )
+    return is_step or bool(DIVIDER.search(program.block_at(index).routine))

@@ -1,0 +1,85 @@
+"""The warps, blocks and values of the arguments that a kernel is tried with."""
+
+from collections.abc import Collection, Sequence
+from math import prod
+
+import numpy as np
+
+from tui.engine.interpreter.words import BLOCK, DATA, FIRST_ARGUMENT, Word, everywhere
+from tui.engine.model import Dim3
+
+Name = tuple[int, int] | str
+"""An argument's bank and offset, or the name of a register or of a linker's symbol."""
+
+SMALL = (0, 1, 2, 4, 8, 16, 32, 64)
+UNEVEN = (3, 9, 37)
+TRIALS = len(SMALL) + len(UNEVEN) + 3  # those, the usual value's neighbours, and a far larger one
+LEAST_USUAL = 1 << 18
+_GRID = 256  # far less than a size is, so that each thread gets several elements of one
+_BLOCKS = ((0, 0, 0), (1, 1, 1), (6, 3, 2))
+_LANES = np.arange(32, dtype=np.uint32).reshape(1, 1, 1, 32)
+_OWN = np.uint32(1) << _LANES
+_OF_LANES = {
+    **{"LANEID": _LANES, "EQMASK": _OWN, "LTMASK": _OWN - 1, "LEMASK": _OWN * 2 - 1},
+    **{"GEMASK": ~(_OWN - 1), "GTMASK": ~(_OWN * 2 - 1)},
+}
+_ZERO = ("SRZ", "Z", "CgaCtaId", "SWINLO", "SWINHI")  # these only place shared memory
+
+
+class Samples:
+    """An unknown is taken to be large, and a multiple of 128.
+
+    Each one in `tried` also gets TRIALS other values, after the first trial, which has none.
+    """
+
+    def __init__(self, block: Dim3, zeros: Collection[Name], tried: Sequence[int] = ()) -> None:
+        self._block, self._zeros, self._tried = block, zeros, tried
+        self.bit_of: dict[Name, int] = {}
+        self._words: dict[Name, Word] = {}
+        warps = np.arange(-(-prod(block) // 32), dtype=np.uint32)
+        self._blocks = _BLOCKS[: 2 if tried or len(warps) > 8 else 3]
+        warps = np.unique(warps[[0, min(1, len(warps) - 1), -1]]) if tried else warps
+        self._threads = 32 * warps.reshape(1, 1, -1, 1) + _LANES
+        self.present = self._threads < prod(block)
+
+    def with_trials(self, tried: Sequence[int]) -> "Samples":
+        other = Samples(self._block, self._zeros, tried)
+        other.bit_of = self.bit_of
+        return other
+
+    def named(self, name: Name) -> Word:
+        if name not in self._words:
+            self._words[name] = self._make(name)
+        return self._words[name]
+
+    def _make(self, name: Name) -> Word:
+        kind, _, letter = name.partition(".") if isinstance(name, str) else ("", "", "")
+        axis = "XYZ".find(letter or "-")
+        if name in _ZERO or name in self._zeros:
+            return Word(everywhere(0))
+        if kind in _OF_LANES:
+            return Word(_OF_LANES[kind])
+        if kind == "NTID" and axis >= 0:
+            return Word(everywhere(self._block[axis]))
+        if kind == "TID" and axis >= 0:
+            bits = self._threads // prod(self._block[:axis]) % self._block[axis]
+            return Word(bits if (bits != bits[..., :1]).any() else bits[..., :1])
+        if kind == "CTAID" and axis >= 0:
+            places = np.array([each[axis] for each in self._blocks], np.uint32)
+            return Word(places.reshape(1, -1, 1, 1), BLOCK)
+        if isinstance(name, str) and kind != "NCTAID" and "(" not in name:
+            return self.unknown(DATA, 0)  # such as a clock
+        bit = self.bit_of.setdefault(name, FIRST_ARGUMENT << len(self.bit_of))
+        return self._trying(bit, _GRID) if kind == "NCTAID" else self.unknown(bit, bit.bit_length())
+
+    def unknown(self, bit: int, salt: int) -> Word:
+        # Products of these wrap, and yet stay positive.
+        return self._trying(bit, 128 + (1 + salt % 12) * LEAST_USUAL)
+
+    def _trying(self, bit: int, usual: int) -> Word:
+        if bit not in self._tried:
+            return Word(everywhere(usual), bit)
+        values = np.full(1 + TRIALS * len(self._tried), usual, np.uint32)
+        first = 1 + TRIALS * self._tried.index(bit)
+        values[first : first + TRIALS] = *SMALL, *UNEVEN, usual + 1, usual - 1, usual * 64
+        return Word(values.reshape(-1, 1, 1, 1), bit)

@@ -1,0 +1,265 @@
+"""Taking the sample warps through a kernel: down both sides of branches, and round its loops.
+
+Where a branch rests on an unknown and no sample takes one side, every lane is sent that way too.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from tui.engine.base.jobs import checkpoint
+from tui.engine.dataflow.flow import Block, Loop
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.values import UNDEFINED, Condition, Value
+from tui.engine.interpreter.machine import UNSET, Machine
+from tui.engine.interpreter.needs import Needs
+from tui.engine.interpreter.opcodes import UnmodelledError
+from tui.engine.interpreter.samples import Samples
+from tui.engine.interpreter.words import (
+    DATA,
+    ON_DATA,
+    UNSURE,
+    Bits,
+    Fact,
+    Word,
+    agrees_within_warps,
+    picked,
+)
+from tui.engine.model.operation import Access, Flow, Operation
+
+_MOST_ROUNDS = 12  # of a loop whose requests keep changing
+_STEPS_EACH, _STEPS_MORE = 12, 2000  # past these, loops get one round
+_BY_LANE = 1 << 16  # what forcing counts as where the test differs by lane
+_DEEPEST_CALL = 4
+_ON_A_BRANCH = "it depends on which way a branch goes"
+
+
+class _Edge(NamedTuple):
+    active: Bits
+    forced: int  # how many branches its lanes were sent down against the samples
+    facts: Sequence[Fact]  # of the merges that it leads to
+
+
+class Tally(Protocol):
+    """What is told of the requests that one access makes."""
+
+    why_unknown: str
+
+    def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
+        """Returns the same number for requests that are alike, so that a loop can be left."""
+
+
+Tallied = TypeVar("Tallied", bound=Tally)
+
+
+class Walk(Generic[Tallied]):
+    def __init__(
+        self,
+        program: Program,
+        needs: Needs,
+        samples: Samples,
+        new_tally: Callable[[Operation, Access], Tallied],
+    ) -> None:
+        self._new_tally = new_tally
+        self._program, self._needs, self._values = program, needs, program.values
+        self._machine, self._present = Machine(program, needs, samples), samples.present
+        self.tallies: dict[tuple[int, str], Tallied] = {}
+        self._edges: dict[Block, list[_Edge]] = defaultdict(list)
+        self._returns: list[tuple[Block, _Edge]] = []
+        self._made: list[int] = []  # the pattern of each visit to an access
+        self._calls = 0
+        self._steps_left = _STEPS_MORE + _STEPS_EACH * len(program.instructions)
+        # A loop stands among the blocks of the one around it, as its header.
+        self._bodies: dict[Loop | str, list[Block]] = defaultdict(list)
+        for block in program.graph.order:
+            self._bodies[block.loop or block.routine].append(block)
+            if block.loop and block.loop.header is block:
+                self._bodies[block.loop.parent or block.routine].append(block)
+
+    def run(self) -> Self:
+        entry = self._program.graph.entries[""]
+        self._edges[entry].append(_Edge(self._present, 0, [UNSET] * len(self._needs.merges[entry])))
+        with np.errstate(all="ignore"):
+            self._body("")
+        return self
+
+    def _body(self, owner: Loop | str) -> None:
+        for block in self._bodies[owner]:
+            if self._edges[block] and block.loop and block.loop is not owner:
+                self._loop(block.loop)
+            elif self._edges[block]:
+                self._block(block)
+
+    def _loop(self, loop: Loop) -> None:
+        """Until no lane is left, or a round makes the requests of the one before it."""
+        checkpoint()
+        rounds: list[list[int]] = []
+        while self._edges[loop.header] and len(rounds) < _MOST_ROUNDS:
+            before = len(self._made)
+            self._body(loop)
+            rounds.append(self._made[before:])
+            is_steady = len(rounds) > 1 and rounds[-1] == rounds[-2] and (rounds[-1] or rounds[3:])
+            if is_steady or self._steps_left < 0:
+                break
+        if left := self._edges.pop(loop.header, None):
+            # Lanes that would have gone on take every way out, with what the last round left.
+            active, forced = self._together(left), min(each.forced for each in left)
+            for source, target in loop.exits:
+                facts = self._arriving(source, target, loop)
+                self._edges[target].append(_Edge(active, forced, facts))
+
+    def _arriving(self, source: Block, target: Block, cut: Loop | None) -> list[Fact]:
+        """`cut` is a loop that is left before its time, so that what it counts is not sure."""
+        values = (
+            self._values.incoming[e].get(source, UNDEFINED) for e in self._needs.merges[target]
+        )
+        return [
+            _unsure(fact) if cut and self._needs.changes_in(value, cut) else fact
+            for value in values
+            for fact in [self._machine.fact(value)]
+        ]
+
+    def _block(self, block: Block) -> None:
+        machine, edges = self._machine, self._edges.pop(block)
+        edges.sort(key=lambda each: each.forced)
+        for at, merge in enumerate(self._needs.merges[block]):
+            machine.facts[merge] = self._merged(merge, [(e, e.facts[at]) for e in edges])
+        active, forced = self._together(edges), edges[0].forced
+        steps = self._needs.steps[block]
+        self._steps_left -= len(steps) + 1
+        for index in steps:
+            if index in self._needs.accesses:
+                self._access(index, active, forced)
+            if self._program.operation(index).flow is Flow.CALL:
+                self._call(index, active, forced)
+            else:
+                machine.step(index, active)
+            if index in self._needs.guarded:
+                machine.settle_guard(index)
+        self._go_on(block, active, forced)
+
+    def _together(self, edges: Sequence[_Edge]) -> Bits:
+        active = edges[0].active
+        for each in edges[1:]:
+            active = active if each.active is active else active | each.active
+        return self._present if len(edges) > 1 and (active == self._present).all() else active
+
+    def _merged(self, merge: Value | None, options: Sequence[tuple[_Edge, Fact]]) -> Fact:
+        """Each lane takes its value from the least forced edge that has it."""
+        options = [each for each in options if each[1] is not UNSET]
+        if len(options) < 2:
+            return options[0][1] if options else UNSET
+        taken, result = options[0][0].active, options[0][1]
+        for edge, fact in options[1:]:
+            is_rival = bool((edge.active & taken).any())
+            fresh = edge.active & ~taken
+            if is_rival and isinstance(result, Word) and fact is not result:
+                result = self._against(merge, result, fact, edge.active & taken)
+            if fresh.any() and isinstance(result, Word) and fact is not result:
+                test = Word(fresh[..., :1] if agrees_within_warps(fresh) else fresh)
+                result = picked(test, fact, result) if isinstance(fact, Word) else fact
+            taken = taken | edge.active
+        return result
+
+    def _against(self, merge: Value | None, kept: Word, other: Fact, lanes: Bits) -> Fact:
+        """Some lanes came two ways, as it is not known which they take."""
+        if isinstance(other, Word) and not ((kept.bits != other.bits) & lanes).any():
+            return kept._replace(unknowns=kept.unknowns | other.unknowns & UNSURE)
+        controls = self._values.controls(merge) if merge else []
+        tests = [(each, self._machine.fact(each)) for each in controls]
+        if any(self._splits_unseen(value, test) for value, test in tests):
+            return ON_DATA
+        is_bound = any(isinstance(test, Word) and test.varies for _, test in tests)
+        if isinstance(other, str):
+            return _unsure(kept) if is_bound else other
+        if kept.bits.itemsize == 1:  # a predicate
+            return _ON_A_BRANCH
+        apart = np.where(lanes, kept.bits - other.bits, 0)
+        is_shift = ((apart == apart.max(-1, keepdims=True)) | ~lanes)[0].all()
+        return _unsure(kept) if is_bound or is_shift else _ON_A_BRANCH
+
+    def _splits_unseen(self, value: Value, test: Fact) -> bool:
+        if isinstance(test, Word):
+            return bool(test.spread & DATA)
+        return test is not UNSET and self._program.lanes.varies(value)
+
+    def _sides(
+        self, conditions: Sequence[Condition], active: Bits
+    ) -> list[tuple[Bits, int] | None]:
+        """The lanes for which all hold and those for which they do not, and whether by force."""
+        tests = [self._machine.test(*each) for each in conditions]
+        known = [e for e in tests if isinstance(e, Word) and not e.spread & (DATA | UNSURE)]
+        holds = active
+        for each in known:
+            holds = holds & each.bits[:1]
+        fails, is_open = active & ~holds, any(each.unknowns for each in known)
+        has_any, has_other = bool(holds.any()), bool(fails.any())
+        if len(known) < len(tests) or not tests:
+            return [(holds if has_any and has_other else active, int(not has_any)), (active, 0)]
+        if has_any and has_other:
+            return [(holds, 0), (fails, 0)]
+        otherwise = (active, _BY_LANE if any(e.varies for e in known) else 1) if is_open else None
+        return [(active, 0), otherwise] if has_any else [otherwise, (active, 0)]
+
+    def _go_on(self, block: Block, active: Bits, forced: int) -> None:
+        last, targets = self._program.operation(block.end - 1), block.successors
+        conditions = self._values.branch_conditions(block)
+        sides: Sequence[tuple[Bits, int] | None] = [(active, 0)] * len(targets)
+        if last.flow is Flow.RETURN:
+            self._returns.append((block, _Edge(active, forced, ())))
+        elif last.flow is Flow.EXIT and conditions:
+            sides = self._sides(conditions, active)[1:]
+        elif {"DIV", "CONV"} & set(last.modifiers) and len(targets) == 2:
+            # One way is for a warp that has diverged, and does the same more slowly.
+            sides = [
+                (active, int("DIV" in last.modifiers)),
+                (active, int("CONV" in last.modifiers)),
+            ]
+        elif conditions and len(targets) == 2:
+            sides = self._sides(conditions, active)
+        for target, side in zip(targets, sides, strict=False):
+            if side:
+                is_cut = side[1] and block.loop and target not in block.loop.blocks
+                facts = self._arriving(block, target, block.loop if is_cut else None)
+                self._edges[target].append(_Edge(side[0], forced + side[1], facts))
+
+    def _access(self, index: int, active: Bits, forced: int) -> None:
+        operation = self._program.operation(index)
+        if guard := self._values.guard(index):
+            if (side := self._sides([guard], active)[0]) is None:
+                return
+            active, forced = side[0], forced + side[1]
+        for access in (each for each in operation.accesses if each.space in ("global", "shared")):
+            if (key := (index, access.space)) not in self.tallies:
+                self.tallies[key] = self._new_tally(operation, access)
+            try:
+                base, offset = self._machine.base(index, access.address), access.address.number
+                self._made.append(self.tallies[key].add(base, offset, active, forced >= _BY_LANE))
+            except UnmodelledError as error:
+                self.tallies[key].why_unknown = str(error)
+
+    def _call(self, index: int, active: Bits, forced: int) -> None:
+        callee, machine = self._program.graph.callee(index), self._machine
+        returns: list[tuple[Block, _Edge]] = []
+        if callee and self._calls < _DEEPEST_CALL and self._steps_left > 0:
+            inputs = self._values.inputs[index]
+            given = [
+                machine.fact(inputs.get(e.register, UNDEFINED)) for e in self._needs.merges[callee]
+            ]
+            self._edges[callee].append(_Edge(active, forced, given))
+            outer, self._returns, self._calls = self._returns, returns, self._calls + 1
+            self._body(callee.routine)
+            self._returns, self._calls = outer, self._calls - 1
+        ends = self._values.at_returns.get(callee.routine, {}) if callee else {}
+        returns.sort(key=lambda each: each[1].forced)
+        for value in (each for each in self._values.outputs[index] if each in self._needs.values):
+            options = [
+                (e, machine.fact(ends[at].get(value.register, UNDEFINED))) for at, e in returns
+            ]
+            machine.facts[value] = self._merged(None, options) if options else ON_DATA
+
+
+def _unsure(fact: Fact) -> Fact:
+    return fact._replace(unknowns=fact.unknowns | UNSURE) if isinstance(fact, Word) else fact

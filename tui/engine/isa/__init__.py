@@ -1,0 +1,1 @@
+"""Instruction sets: their binaries, their listings, and decoding an instruction to an Operation."""

@@ -1,0 +1,29 @@
+"""Where each GPU generation keeps the launch shape and the arguments in constant bank 0."""
+
+from typing import NamedTuple
+
+from tui.engine.model.architecture import arch_number
+
+
+class Layout(NamedTuple):
+    block_dim: int  # x, y and z follow each other, as the grid's do
+    grid_dim: int
+    parameters: int
+
+    @property
+    def launch_names(self) -> dict[int, str]:
+        """By offset, as the special registers of PTX are called."""
+        return {
+            first + 4 * axis: f"{kind}.{letter}"
+            for kind, first in (("NTID", self.block_dim), ("NCTAID", self.grid_dim))
+            for axis, letter in enumerate("XYZ")
+        }
+
+
+def layout(arch: str | None) -> Layout:
+    number = arch_number(arch)
+    if number >= 100:
+        return Layout(0x360, 0x370, 0x380)
+    if number >= 90:
+        return Layout(0x0, 0xC, 0x210)
+    return Layout(0x0, 0xC, 0x160) if number >= 70 else Layout(0x8, 0x14, 0x140)

@@ -1,0 +1,77 @@
+"""Reads the text that nvdisasm prints."""
+
+import re
+from collections.abc import Iterator
+
+from tui.engine.base.files import unescaped
+from tui.engine.isa.sass.decode import decode
+from tui.engine.model import Instruction, Listing, Location
+from tui.engine.model.operation import Flow
+
+_SECTION = re.compile(r"^[ \t]*\.section\s+\.text\.([^\s,]+),", re.MULTILINE)
+_ARCH = re.compile(r"\.target\s+sm_(\w+)|EF_CUDA_SM(\d+)")
+_REGISTERS = re.compile(r"SHI_REGISTERS=(\d+)")
+_INSTRUCTION = re.compile(r"/\*([0-9a-f]+)\*/\s+\{?\s*([^;}]*)")
+_MARKER = re.compile(r'//## File "(.*?)", line (\d+)( inlined at)?')
+_TARGET = re.compile(r"\.L\w+")
+
+
+def split_kernels(text: str) -> dict[str, str]:
+    """Each kernel's text by symbol. Device functions with a section of their own are left out."""
+    pieces = _SECTION.split(text)
+    return {
+        symbol: body
+        for symbol, body in zip(pieces[1::2], pieces[2::2], strict=True)
+        if "STO_CUDA_ENTRY" in body
+    }
+
+
+def listed_arch(text: str) -> str | None:
+    match = _ARCH.search(text, 0, 1000)
+    return f"sm_{match[1] or match[2]}" if match else None
+
+
+def listed_registers(body: str) -> int | None:
+    match = _REGISTERS.search(body)
+    return int(match[1]) if match else None
+
+
+def parse_kernel(symbol: str, body: str) -> Listing:
+    return Listing(symbol, without_padding(list(_instructions(symbol, body))))
+
+
+def without_padding(instructions: list[Instruction]) -> tuple[Instruction, ...]:
+    """A section ends with a branch to itself and NOPs, which never run."""
+    while instructions and instructions[-1].operation.opcode == "NOP":
+        instructions.pop()
+    if instructions and _branches_to_itself(instructions[-1]):
+        instructions.pop()
+    return tuple(instructions)
+
+
+def _branches_to_itself(instruction: Instruction) -> bool:
+    operation = instruction.operation
+    return operation.flow is Flow.BRANCH and bool(set(operation.targets) & set(instruction.labels))
+
+
+def _instructions(symbol: str, body: str) -> Iterator[Instruction]:
+    locations: tuple[Location, ...] = ()
+    chain_is_open = False
+    labels: list[str] = []
+    for padded in body.split("\n"):
+        line = padded.strip()
+        if match := _INSTRUCTION.match(line):
+            text, _, annotation = match[2].partition("(*")
+            targets = tuple(_TARGET.findall(annotation)) if annotation else ()
+            operation = decode(" ".join(text.split()), targets)
+            is_spill = "SpillRefill" in annotation
+            yield Instruction(int(match[1], 16), operation, locations, tuple(labels), is_spill)
+            labels.clear()
+        elif match := _MARKER.match(line):
+            location = Location(unescaped(match[1]), int(match[2]))
+            locations = (*locations, location) if chain_is_open else (location,)
+            chain_is_open = bool(match[3])
+        elif line.endswith(":") and line[:-1] not in (symbol, f".text.{symbol}"):
+            labels.append(line[:-1])
+            if not line.startswith(".L"):
+                locations = ()  # a library routine must not inherit the kernel's last line

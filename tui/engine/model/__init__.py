@@ -1,0 +1,40 @@
+"""What readers produce and screens show, as frozen dataclasses. Unknown is None, never 0.
+
+The types that every layer uses are here by name. Those that need NumPy stay in their modules, so
+that the first frame does not wait for it.
+"""
+
+from tui.engine.model.code import Code, Instruction, Listing, Location, PtxLine, Source
+from tui.engine.model.findings import Finding, Remedy, Severity, Unchecked
+from tui.engine.model.kernel import AccessSite, Analysis, Kernel
+from tui.engine.model.measured import Executed, Metric, Samples
+from tui.engine.model.report import Build, Definition, Flag, Report
+from tui.engine.model.resources import MOST_REGISTERS, Dim3, Launch, Parameter, Resources
+
+__all__ = [
+    "MOST_REGISTERS",
+    "AccessSite",
+    "Analysis",
+    "Build",
+    "Code",
+    "Definition",
+    "Dim3",
+    "Executed",
+    "Finding",
+    "Flag",
+    "Instruction",
+    "Kernel",
+    "Launch",
+    "Listing",
+    "Location",
+    "Metric",
+    "Parameter",
+    "PtxLine",
+    "Remedy",
+    "Report",
+    "Resources",
+    "Samples",
+    "Severity",
+    "Source",
+    "Unchecked",
+]

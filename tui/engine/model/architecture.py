@@ -1,0 +1,38 @@
+"""Architectures by name, and a GPU as its driver describes it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+def arch_number(arch: str | None) -> int:
+    """90 for sm_90a, and 0 when unknown."""
+    match = re.match(r"sm_(\d+)", arch or "")
+    return int(match[1]) if match else 0
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    major: int
+    minor: int
+    multiprocessors: int
+    index: int = 0  # among those that CUDA_VISIBLE_DEVICES leaves
+    uuid: str = ""
+    memory_bytes: int = 0
+    l2_bytes: int = 0
+    is_integrated: bool = False  # it shares the host's memory
+    is_mig: bool = False
+    shared_bytes: int = 0  # the most that an SM can have
+
+    @property
+    def arch(self) -> str:
+        return f"sm_{self.major}{self.minor}"
+
+    @property
+    def address(self) -> str:
+        return f"cuda:{self.index}"
+
+
+FindGpu = Callable[[], Gpu | None]
+"""How a lower layer is handed the installed GPU. Asking is slow, so it asks only if it must."""

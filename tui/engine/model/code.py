@@ -1,0 +1,66 @@
+"""A kernel's code in each of its forms: source, PTX and machine instructions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from tui.engine.model.operation import Operation
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{Path(self.file).name}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    offset: int
+    operation: Operation
+    locations: tuple[Location, ...] = ()  # the inlining chain, innermost first
+    labels: tuple[str, ...] = ()
+    is_spill: bool = False  # as marked by the compiler
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The machine code of one kernel, followed by that of the routines it calls."""
+
+    symbol: str
+    instructions: tuple[Instruction, ...]
+
+    @property
+    def first_locations(self) -> tuple[Location, ...]:
+        """Of the first instruction that has any. The last of them is the kernel's own head."""
+        return next((each.locations for each in self.instructions if each.locations), ())
+
+
+@dataclass(frozen=True)
+class PtxLine:
+    number: int
+    text: str
+    locations: tuple[Location, ...] = ()
+    offsets: tuple[int, ...] = ()  # the machine instructions made from it, where that is recorded
+
+
+class Code(Protocol):
+    """Where a kernel's code comes from. Kernels of one binary share it."""
+
+    def listings(self, symbols: Sequence[str]) -> Iterator[Listing]: ...
+
+    def ptx(self, listing: Listing) -> tuple[PtxLine, ...]: ...
+
+    def source(self, file: str) -> "Source | None": ...
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    lines: tuple[str, ...]
+    path: Path | None  # None when the text is only embedded in a result file
+    is_stale: bool = False  # edited after the code was built
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1] if 0 < number <= len(self.lines) else ""

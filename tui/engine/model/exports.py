@@ -1,0 +1,74 @@
+"""The pages that a profiler exports of one report."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tui.engine.base.formulas import Column
+from tui.engine.model.code import Location
+from tui.engine.model.launches import Profile
+from tui.engine.model.measured import Executed, Samples
+
+SAMPLES, WARPS, THREADS = "samples", "warps", "threads"  # among the figures of a source page
+
+
+@dataclass(eq=False)
+class ProfiledCode:
+    """One kernel's instructions, with the counts of all its launches added up."""
+
+    name: str
+    offsets: list[int]
+    texts: list[str]
+    start: int  # the address of the first
+    figures: dict[str, Column]
+    lines: dict[int, tuple[Location, ...]] = field(default_factory=dict)  # by offset
+    launches: int = 1
+
+    @property
+    def samples(self) -> Samples | None:
+        stalls = {
+            name.removeprefix("stall "): each
+            for name, each in self.figures.items()
+            if name.startswith("stall ")
+        }
+        if SAMPLES in self.figures:  # some versions have no column for a reason or two
+            stalls["other"] = np.maximum(self.figures[SAMPLES] - sum(stalls.values()), 0)
+        samples: dict[int, dict[str, int]] = {}
+        for reason, counts in stalls.items():
+            for index in np.flatnonzero(counts > 0):
+                samples.setdefault(self.offsets[index], {})[reason] = int(counts[index])
+        return samples if stalls else None
+
+    @property
+    def executed(self) -> dict[int, Executed] | None:
+        if WARPS not in self.figures:
+            return None
+        absent = [None] * len(self.offsets)
+        of = {
+            name: [int(each) for each in self.figures[name]] if name in self.figures else absent
+            for name in (WARPS, THREADS, "global", "global ideal", "shared", "shared ideal")
+        }
+        found = {}
+        for index, offset in enumerate(self.offsets):
+            traffic = {
+                space: (of[space][index] or 0, of[f"{space} ideal"][index])
+                for space in ("global", "shared")
+                if of[space][index]
+            }
+            found[offset] = Executed(of[WARPS][index] or 0, of[THREADS][index], traffic)
+        return found
+
+
+@dataclass
+class SourcePage:
+    kernels: list[ProfiledCode]
+    sources: dict[str, dict[int, str]]  # the lines that it quotes, by file
+    has_lines: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    path: Path
+    profile: Profile | None = None
+    page: SourcePage | None = None

@@ -1,0 +1,50 @@
+"""What was found in a kernel, and what was not looked at."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tui.engine.model.code import Location
+
+Severity = Literal["warning", "info"]
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Something that was left out, which keeps every gate from passing."""
+
+    kind: Literal["input", "target", "flag", "kernel", "code", "function", "rule", "case", "check"]
+    name: str
+    reason: str
+    advice: str  # the way out
+    input: str
+    location: Location | None = None
+
+
+class Remedy(NamedTuple):
+    """A change that can be made mechanically. `fixing/edits.py` has each kind."""
+
+    kind: Literal["restrict", "float", "pad", "bound", "unbound"]
+    words: tuple[str, ...] = ()
+    condition: str = ""  # what the user must know to hold, for the kernel to mean the same
+
+    @staticmethod
+    def bound(text: str, threads: int) -> "Remedy":
+        return Remedy("bound", (text,), f"no launch has over {threads:,} threads per block")
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    cause: str
+    advice: str
+    offsets: tuple[int, ...]
+    location: Location | None
+    inlined_at: tuple[Location, ...] = ()
+    origin: str = "gpulens"
+    loop_depth: int = 0
+    samples: int | None = None
+    remedy: Remedy | None = None
+    is_of_kernel: bool = False  # as a whole, so that its line is only where it shows most
+    array: str | None = None  # in shared memory, which machine code does not name

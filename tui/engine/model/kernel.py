@@ -1,0 +1,94 @@
+"""A kernel as it is listed, and as it is once analysed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from tui.engine.model.code import Code, Listing
+from tui.engine.model.findings import Finding, Unchecked
+from tui.engine.model.measured import Executed, Metric, Samples
+from tui.engine.model.resources import Launch, Parameter, Resources
+
+if TYPE_CHECKING:
+    from tui.engine.model.launches import Launches
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A kernel as listed: everything that is known before its code is read."""
+
+    input: str
+    symbol: str
+    name: str
+    signature: str
+    arch: str | None
+    code: Code
+    vendor: Literal["nvidia", "amd"] = "nvidia"
+    resources: Resources = field(default_factory=Resources)
+    parameters: tuple[Parameter, ...] | None = None
+    launch: Launch | None = None
+    marks_spills: bool = False  # whether Instruction.is_spill can be relied on
+    has_separate_functions: bool = False  # outside its listing, which a pointer may lead to
+    imported_findings: tuple[Finding, ...] = ()
+    samples: Samples | None = None
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    recorded_live: Mapping[int, int] | None = None  # live registers by offset, from the file
+    launches: "Launches | None" = None
+    executed: Mapping[int, Executed] | None = None  # by offset
+    assembler_warnings: tuple[str, ...] = ()
+    ignored_rules: frozenset[str] = frozenset()
+    unchecked: tuple[Unchecked, ...] = ()
+
+    @property
+    def time_ns(self) -> float | None:
+        return self.launches.total_ns if self.launches else None
+
+    @property
+    def is_of_workload(self) -> bool:
+        """Whether it is known only by an AMD profiler's counters."""
+        return bool(self.launches and self.launches.workload)
+
+    @property
+    def key(self) -> tuple[str, str, str | None]:
+        """Stays the same across rebuilds, unlike a symbol in an anonymous namespace."""
+        return (self.input, self.signature, self.arch)
+
+    @cached_property
+    def sample_count(self) -> int | None:
+        if self.samples is None:
+            return None
+        return sum(sum(reasons.values()) for reasons in self.samples.values())
+
+
+class AccessSite(NamedTuple):
+    offset: int
+    space: str
+    measured: float | None = None  # these three are sectors or wavefronts a request
+    ideal: float | None = None
+    predicted: float | None = None
+    assumes: str | None = None  # what the prediction rests on
+    why_unknown: str | None = None
+    verb: str = ""  # load, store or atomic
+    buffer: str | None = None  # the parameter that it goes through, where that is named
+    argument: int | None = None  # and its position
+
+    @property
+    def predicted_excess(self) -> float:
+        """Times the ideal, or 0."""
+        return self.predicted / self.ideal if self.predicted and self.ideal else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    kernel: Kernel
+    findings: tuple[Finding, ...]
+    resources: Resources
+    instruction_count: int
+    has_lines: bool
+    accesses: tuple[AccessSite, ...]
+    listing: Listing | None  # dropped where thousands of kernels are kept, and read again if needed
+    unchecked: tuple[Unchecked, ...] = ()
+
+    def count(self, severity: str, origin: str = "gpulens") -> int:
+        return sum(each.severity == severity and each.origin == origin for each in self.findings)

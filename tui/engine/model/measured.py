@@ -1,0 +1,28 @@
+"""What a profiler recorded of one kernel or one instruction."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Samples = Mapping[int, Mapping[str, int]]
+"""Program-counter samples, by instruction offset and then by stall reason."""
+
+
+class Executed(NamedTuple):
+    """What a profile counted at one instruction, over all launches."""
+
+    warps: int
+    threads: int | None  # whose predicate held
+    traffic: Mapping[str, tuple[int, int | None]]  # sectors or wavefronts by space, and the ideal
+
+    def a_request(self, space: str) -> tuple[float | None, float | None]:
+        """Measured, and ideal."""
+        measured, ideal = self.traffic.get(space, (None, None)) if self.warps else (None, None)
+        return (measured / self.warps if measured else None, ideal / self.warps if ideal else None)
+
+
+@dataclass(frozen=True)
+class Metric:
+    value: float | None
+    reason: str | None = None  # why the value is unknown
+    is_junk: bool = False  # the file has a value, which cannot be true

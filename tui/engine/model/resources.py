@@ -1,0 +1,38 @@
+"""What a kernel takes of a GPU: registers, memory, parameters and threads."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+MOST_REGISTERS = 255
+Dim3 = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Resources:
+    registers: int | None = None
+    shared_bytes: int | None = None  # static, without the driver's reserve
+    stack_bytes: int | None = None
+    spill_store_bytes: int | None = None
+    spill_load_bytes: int | None = None
+    barriers: int | None = None
+    register_limit: int | None = None
+    max_threads: int | None = None  # from __launch_bounds__
+    has_dynamic_shared: bool | None = None  # which only PTX tells
+
+    @property
+    def registers_allowed(self) -> int:
+        return self.register_limit or MOST_REGISTERS
+
+
+@dataclass(frozen=True)
+class Launch:
+    block: Dim3
+    origin: str
+    dynamic_shared_bytes: int | None = None
+    blocks: int | None = None
+    configured_shared_bytes: int | None = None  # of each SM
+
+
+class Parameter(NamedTuple):
+    offset: int  # in constant bank 0
+    size: int

@@ -1,1 +1,0 @@
-"""Sectors and wavefronts a request, from the machine code alone."""

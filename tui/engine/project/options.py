@@ -1,0 +1,89 @@
+"""What the user asked for when opening files."""
+
+import re
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import NamedTuple
+
+from tui.engine.base.errors import InputError
+from tui.engine.model import Dim3
+
+
+class Override(NamedTuple):
+    """A value to use in place of the one in an AMD workload's sysinfo.csv."""
+
+    name: str
+    text: str
+    workload: Path | None = None  # None is every one
+
+
+class FlagLayer(NamedTuple):
+    """Flags from one place, in nvcc's spelling."""
+
+    words: tuple[str, ...]
+    origin: str
+    folder: Path  # that their paths are from
+
+
+@dataclass(frozen=True)
+class Options:
+    arch: str | None = None
+    flags: tuple[str, ...] = ()  # nvcc's spelling, one argument each; includes and defines too
+    instantiate: tuple[str, ...] = ()
+    block: Dim3 | None = None
+    every_arch: bool = False  # with no `arch`, take every target and not the likeliest
+    profiled_arch: str | None = None  # of a profile that is open, which outranks the installed GPU
+    overrides: tuple[Override, ...] = ()
+    catalogues: tuple[Path, ...] = ()  # the user's own metrics
+    layers: tuple[FlagLayer, ...] = ()  # such as a spec's, which give way to `flags`
+
+    def overrides_for(self, workload: Path) -> dict[str, str]:
+        return {
+            each.name: each.text
+            for each in self.overrides
+            if each.workload is None or each.workload.resolve() == workload.resolve()
+        }
+
+
+def parse_override(text: str) -> Override:
+    match = re.fullmatch(r"(?:(.+):)?\s*(\w+)\s*=\s*(\S.*?)\s*", text)
+    if match is None:
+        raise InputError(f"'{text}' is not an override. Write it as hbm_bw=5324.8.")
+    if match[1] and not Path(match[1]).is_dir():
+        raise InputError(f"In '{text}', {match[1]} is not a workload's folder.")
+    return Override(match[2], match[3], Path(match[1]) if match[1] else None)
+
+
+def parse_arch(text: str) -> str:
+    """Accepts sm_90, 90, 9.0, compute_90 and sm90a."""
+    match = re.fullmatch(r"(?:sm|compute)?_?(\d{1,2})\.?(\d)([af]?)", text.strip().lower())
+    if match is None:
+        raise InputError(f"'{text}' is not an architecture. Write it as sm_90, sm_90a or 9.0.")
+    if match[3] and int(match[1]) < {"a": 9, "f": 10}[match[3]]:
+        raise InputError(f"There is no '{text}': the a targets start at sm_90, and f at sm_100.")
+    return "sm_" + "".join(match.groups())
+
+
+def parse_block(text: str) -> Dim3:
+    parts = re.split(r"\s*[,x]\s*", text.strip().lower())
+    if len(parts) > 3 or not all(re.fullmatch(r"[0-9]{1,9}", part) for part in parts):
+        raise InputError(f"'{text}' is not a block shape. Write it as 256, 32,8 or 8,8,4.")
+    x, y, z = [*map(int, parts), 1, 1][:3]
+    if not 1 <= prod((x, y, z)) <= 1024 or z > 64:
+        raise InputError(
+            f"A block of {text} cannot run: it has 1 to 1024 threads, 64 at most in z."
+        )
+    return x, y, z
+
+
+def define_flag(macro: str) -> str:
+    """For one macro, where nvcc would start another at each comma."""
+    is_list = "," in macro or "\\" in macro or macro.count('"') % 2
+    return "-D" + (re.sub(r'[\\,"]', r"\\\g<0>", macro) if is_list else macro)
+
+
+def standard_name(text: str) -> str:
+    if not text.strip():
+        raise InputError("The standard is empty. Write it as c++17.")
+    return f"c++{text}" if text.isdigit() else text.lower()

@@ -1,0 +1,196 @@
+"""Roofline results in words and tables, for the tab and the command alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from tui.engine.base.units import figure, rate, spelled_bytes
+from tui.engine.base.words import counted, listed
+from tui.engine.model.roofline import CONTENDED, Case, Ceiling, Mix, Roofline
+from tui.engine.roofline import cluster
+from tui.engine.roofline.gables import Model, model_of
+from tui.engine.roofline.placement import Placed, Roof, usual_roof
+
+_ORIGINS = {"measured": "measured", "datasheet": "datasheet", "file": "from a file"}
+_MOST_NODES_NAMED = 12
+
+
+def about_case(case: Case) -> str:
+    if case.pattern == "peak":
+        return f"{case.precision} peak"
+    work = f" with {case.operations} {case.precision} ops" if case.operations > 1 else ""
+    level = f" ({case.level})" if case.level else ""
+    return f"{case.pattern} of {spelled_bytes(case.working_set)}{level}{work}"
+
+
+def moment(result: Roofline, form: str = "%Y-%m-%d %H:%M") -> str:
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(result.time or "").astimezone().strftime(form)
+    return ""
+
+
+def is_today(result: Roofline) -> bool:
+    return moment(result, "%F") == datetime.now().strftime("%F")
+
+
+def origin(result: Roofline) -> str:
+    return "as NumPy attains it" if result.loop == "numpy" else _ORIGINS[result.source]
+
+
+def title(result: Roofline) -> str:
+    return f"{result.device}, {origin(result)}"
+
+
+def heading(result: Roofline) -> str:
+    place = cluster.node_of(result) if result.source == "measured" else None
+    loop = None if result.loop == "numpy" else result.loop
+    return " · ".join(filter(None, [title(result), place, moment(result), loop]))
+
+
+def cautions(result: Roofline, is_running: bool = False) -> Iterator[str]:
+    yield from result.failures
+    if not (result.is_complete or is_running):
+        yield "It was stopped early, so roofs may be missing or low."
+    for flag in result.flags:
+        names = listed(dict.fromkeys(each.name for each in result.ceilings if flag in each.flags))
+        if flag == CONTENDED:
+            yield f"Contended: other programs were using the device, so {names} may be low."
+        else:
+            yield f"The clock was {flag} for {names}."
+    if result.loop == "numpy":
+        yield "These are what NumPy's ufuncs attain, far under the machine's own roofs."
+    yield from result.notes
+
+
+def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> list[str]:
+    """Columns that are empty under their heading are left out."""
+    flush_left = set(left)
+    columns = [
+        [cell.ljust(width) if number in flush_left else cell.rjust(width) for cell in column]
+        for number, column in enumerate(zip(*rows, strict=True))
+        if any(column[1:]) and (width := max(map(len, column)))
+    ]
+    return ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+
+
+def _spread(spread: float | None) -> str:
+    return "" if spread is None else f"{spread:.1%}"
+
+
+def roof_name(ceiling: Ceiling) -> str:
+    return f"{ceiling.device} {ceiling.name}" if ceiling.device else ceiling.name
+
+
+def ceiling_table(result: Roofline) -> list[str]:
+    rows = [("Roof", "Rate", "", "Spread", "Threads", "Ridge", "Working set", "How")]
+    for each in result.ceilings:
+        roof = usual_roof(result.of_team(each))
+        pair = roof._replace(**{each.kind: each}) if roof else None
+        clock = f"{each.clock_mhz} MHz" if each.clock_mhz else ""
+        rows.append(
+            (
+                f"{roof_name(each)} {each.pattern or ''}".strip(),
+                figure(each.value),
+                each.unit,
+                _spread(each.spread),
+                f"{f'{each.blocks}x' if each.blocks else ''}{each.threads or ''}",
+                figure(pair.ridge) if pair else "",
+                spelled_bytes(each.working_set) if each.working_set else "",
+                ", ".join(filter(None, [*each.flags, each.method, clock])),
+            )
+        )
+    return aligned(rows, left=(0, 2, 7))
+
+
+def about_roof(roof: Roof) -> str:
+    top, slope = (f"{each.name} {rate(each.value, each.unit)}" for each in roof)
+    return f"{top} and {slope}: under {figure(roof.ridge)} FLOP/B, a kernel is memory-bound."
+
+
+def about_ridges(result: Roofline) -> str:
+    roof = usual_roof(result)
+    against = f"{roof.memory.name}, or {roof.compute.name}" if roof else "another"
+    return f"A ridge is where a roof meets {against}, in FLOP/B."
+
+
+def verdict(placed: Placed, roof: Roof, is_profiled: bool = False) -> str:
+    """A profile's counters know better than its intensity what bounds it."""
+    binding, most = roof.binding(placed.intensity), roof.at(placed.intensity)
+    where = f"{rate(placed.gflops, 'GFLOP/s')} at {figure(placed.intensity)} FLOP/B"
+    named, share = f"the {binding.name} roof ({rate(most, 'GFLOP/s')})", placed.gflops / most
+    if share > 1.02:
+        doubt = "a nearer level serves it" if binding is roof.memory else "it has another precision"
+        return f"{where} is {figure(share)}x above {named}: {doubt}, or a count is wrong."
+    side = f"Its roof is {binding.kind}'s" if is_profiled else f"It is {binding.kind}-bound"
+    return (
+        f"{where} is {figure(100 * share)}% of {named}, {figure(1 / share)}x under it. "
+        f"{side}; the ridge is at {figure(roof.ridge)}."
+    )
+
+
+def bottleneck(model: Model) -> str:
+    causes = [each.cause for each in model.bottlenecks]
+    return "balanced" if len(causes) == len(model.bounds) > 1 else listed(causes)
+
+
+def model_verdict(model: Model) -> str:
+    best, cause = model.best(), bottleneck(model)
+    limit = cause if cause == "balanced" else f"limited by {cause}"
+    shares = ", ".join(
+        f"{each.name} {share:.3g}" for each, share in zip(best.processors, best.shares, strict=True)
+    )
+    split = f"f = {best.shares[1]:.3g}" if len(best.shares) == 2 else shares
+    return (
+        f"The model gives {rate(model.gflops, 'GFLOP/s')}, {limit}. "
+        f"Its best is {rate(best.gflops, 'GFLOP/s')}, at {split}."
+    )
+
+
+def mix_table(mix: Mix) -> list[str]:
+    rows = [("f", "GFLOP/s", "Spread", "Model", "Share", "Limit in the model")]
+    for split in mix.splits:
+        model = model_of(mix, split.offload)
+        measured = (f"{split.offload:.3g}", figure(split.gflops), _spread(split.spread))
+        share = f"{split.gflops / model.gflops:.0%}"
+        rows.append((*measured, figure(model.gflops), share, bottleneck(model)))
+    return aligned(rows, left=(0, 5))
+
+
+def mix_verdict(mix: Mix) -> str:
+    best = model_of(mix, 0).best()
+    modelled = f"The model's best is {rate(best.gflops, 'GFLOP/s')}, at f = {best.shares[1]:.3g}."
+    if len(mix.splits) < 2:
+        return modelled
+    fastest = max(mix.splits, key=lambda each: each.gflops)
+    measured = f"{rate(fastest.gflops, 'GFLOP/s')}, at f = {fastest.offload:.3g}"
+    return f"The best measured is {measured}. {modelled}"
+
+
+def node_table(spreads: Sequence[cluster.Spread]) -> list[str]:
+    rows: list[Sequence[str]] = [
+        ("Roof", "Nodes", "Lowest", "Median", "Highest", "", "Spread", "Device")
+    ]
+    for each in spreads:
+        lowest, *_, highest = each.values.values()
+        figures = map(figure, (lowest, each.median, highest))
+        spread = _spread((highest - lowest) / each.median)
+        rows.append((each.name, str(len(each.values)), *figures, each.unit, spread, each.device))
+    return aligned(rows, left=(0, 5, 7))
+
+
+def node_verdicts(results: Sequence[Roofline]) -> Iterator[str]:
+    slow: dict[str, list[tuple[float, str]]] = {}
+    for each in cluster.spreads(results):
+        for node, value in each.slow.items():
+            slow.setdefault(node, []).append((value / each.median, each.name))
+    contended = {cluster.node_of(each) for each in results if CONTENDED in each.flags}
+    for node, roofs in sorted(slow.items(), key=lambda item: min(item[1])):
+        shares = ", ".join(f"{name} {share:.0%}" for share, name in sorted(roofs))
+        yield f"Slow: {node}{' (contended)' * (node in contended)}, at {shares} of the median."
+    if not slow:
+        yield f"No node is under {cluster.SLOW_SHARE:.0%} of the median on any roof."
+    if missing := cluster.missing_ranks(results):
+        named = ", ".join(map(str, missing[:_MOST_NODES_NAMED])) + "…" * (
+            len(missing) > _MOST_NODES_NAMED
+        )
+        yield f"{counted(len(missing), 'rank')} left no result: {named}."

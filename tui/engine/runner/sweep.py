@@ -1,0 +1,220 @@
+"""Trying every combination of a case's block sizes, defines and template arguments."""
+
+from bisect import insort
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+import msgspec
+
+from tui import __version__
+from tui.engine.base.errors import InputError, MissingToolError
+from tui.engine.base.files import Stamps
+from tui.engine.base.jobs import checkpoint, in_parallel, progress
+from tui.engine.devices.cuda import installed_gpu
+from tui.engine.model import Unchecked
+from tui.engine.model.compile_errors import CompileError
+from tui.engine.runner.buffer_comparison import Tolerance
+from tui.engine.runner.builds import why_it_cannot_launch
+from tui.engine.runner.case_run import run_case
+from tui.engine.runner.result import Result
+from tui.engine.runner.session import Session
+from tui.engine.runner.trials import Progress, Settings, Status, Trial
+from tui.engine.spec.build_options import as_asked, options_for
+from tui.engine.spec.cases import Case, Spec
+from tui.engine.spec.expressions import evaluate
+from tui.engine.spec.files import varied
+from tui.engine.spec.plan import Plan, defines_of
+from tui.engine.toolchain.recipe import recipe_for
+
+MOST_COMBINATIONS = 100_000
+MOST_TRIALS = 10_000  # that the constraints leave
+_MOST_LISTED = 20  # of those that are dropped for one reason before they are compiled
+
+
+class Sweep(NamedTuple):
+    trials: list[Trial]  # the best first
+    resumed: int  # of them, from a sweep that was cut short or run before
+    stamps: Stamps
+
+
+def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
+    tune = case.tune
+    axes = [("block", "", tune.block)] * bool(tune.block)
+    axes += [
+        (key, name, e) for key in ("defines", "template") for name, e in getattr(tune, key).items()
+    ]
+    if not axes or not (count := prod(len(values) for _, _, values in axes)):
+        raise InputError(
+            f"{case.name} has nothing to tune. Add [tune], as with block = [128, 256]."
+        )
+    if count > MOST_COMBINATIONS:
+        raise InputError(
+            f"{case.name} has {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
+        )
+    own = case.template if isinstance(case.template, dict) else {}
+    if unknown := [name for name in tune.template if case.template and name not in own]:
+        raise InputError(f"To tune {unknown[0]}, name it in template = {{ {unknown[0]} = ... }}.")
+    for values in product(*(values for _, _, values in axes)):
+        settings: Settings = {}
+        words = []
+        for (key, name, _), value in zip(axes, values, strict=True):
+            settings[key] = {**settings.get(key, {}), name: value} if name else value
+            shown = "x".join(map(str, value)) if isinstance(value, list) else value
+            words.append(f"{name or key}={shown}")
+        yield " ".join(words), settings
+
+
+def _with_settings(case: Case, label: str, settings: Settings) -> Case:
+    template = case.template
+    if "template" in settings:
+        template = {**(template if isinstance(template, dict) else {}), **settings["template"]}
+    return msgspec.structs.replace(
+        case,
+        name=label,
+        block=settings.get("block", case.block),
+        defines={**defines_of(case), **settings.get("defines", {})},
+        template=template,
+    )
+
+
+def _why_dropped(spec: Spec, case: Case) -> str:
+    try:
+        names = Plan(spec, case).constants
+    except InputError as error:
+        return str(error)
+    for constraint in case.tune.constraints:
+        try:
+            is_met = evaluate(constraint, names).all()
+        except InputError as error:
+            if not isinstance(error.__cause__, ZeroDivisionError):
+                raise
+            is_met = False
+        if not is_met:
+            return f"It breaks the constraint {constraint}."
+    return ""
+
+
+def _sifted(spec: Spec, case: Case) -> tuple[dict[str, Settings], list[Trial]]:
+    """The combinations to try, and rows for those that need no compiling to be dropped."""
+    wanted, dropped, counts = {}, [], Counter[str]()
+    for label, settings in _combinations(case):
+        checkpoint()
+        if why := _why_dropped(spec, _with_settings(case, label, settings)):
+            counts[why] += 1
+            dropped += [Trial(label, settings, "dropped", why)] * (counts[why] <= _MOST_LISTED)
+        else:
+            wanted[label] = settings
+        if len(wanted) > MOST_TRIALS:
+            raise InputError(
+                f"{case.name} has over {MOST_TRIALS:,} combinations to try. Add constraints."
+            )
+    more = ((why, count - _MOST_LISTED) for why, count in counts.items() if count > _MOST_LISTED)
+    return wanted, dropped + [Trial(f"{n:,} more", {}, "dropped", why) for why, n in more]
+
+
+def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
+    """With none of its own, each result must be near that of the case as it is written."""
+    case = varied(case, {"debug": {"step": False, "break_at": []}})
+    if case.checks or not case.args:
+        return case
+    # As a list, since a table would be merged with the trial's own defines.
+    defines = [f"{k}={int(e) if isinstance(e, bool) else e}" for k, e in defines_of(case).items()]
+    written = {"block": case.block, "defines": defines, "template": case.template}
+    # Its results set the scale, or small ones would all lie within the tolerance.
+    first = run_case(session, spec, varied(case, {"samples": 1, "races": False}))
+    checks = []
+    for name, values in (first.after or Plan(spec, case).before).items():
+        rtol, atol, _ = Tolerance.loose(values)
+        checks.append({"buffer": name, "kernel": written, "rtol": rtol, "atol": atol})
+    return varied(case, {"checks": checks})
+
+
+def _progress_of(session: Session, spec: Spec, case: Case) -> Progress:
+    """Named for what the results rest on. Each trial adds the files that its compiler read."""
+    options = options_for(spec, case, session.options, session.gpu)
+    recipe = recipe_for(spec.beside(case.source), options, installed_gpu)
+    return Progress.of((__version__, session.gpu, session.waives_time, recipe, repr(case)))
+
+
+def _unfit(session: Session, spec: Spec, case: Case) -> tuple[str, Stamps] | None:
+    """Why it is dropped. Any trouble that is not its own is left for its run to meet."""
+    try:
+        built = session.compiled(spec, case)
+        why = why_it_cannot_launch(built, Plan(spec, case))
+    except MissingToolError:
+        raise
+    except CompileError as error:
+        return str(error).partition("\n")[0], error.stamps
+    except InputError:
+        return None
+    return (f"It cannot be launched: {why}.", built.report.stamps) if why else None
+
+
+def tune(
+    session: Session,
+    spec: Spec,
+    case: Case,
+    is_fresh: bool = False,
+    on_trial: Callable[[Sequence[Trial]], object] = lambda trials: None,
+) -> Sweep:
+    case = as_asked(case, session.options)
+    (wanted, dropped), kept = _sifted(spec, case), _progress_of(session, spec, case)
+    if is_fresh:
+        kept.forget()
+    earlier = [each for each in kept.read().values() if each.label in wanted]
+    ranked = sorted([*earlier, *dropped], key=lambda each: each.rank)
+    resumed, done = len(ranked) if earlier else 0, {each.label for each in earlier}
+    base = _with_checks(session, spec, case) if len(done) < len(wanted) else case
+    pending = [_with_settings(base, *each) for each in wanted.items() if each[0] not in done]
+    reasons = []
+    for unfit in in_parallel(lambda each: _unfit(session, spec, each), pending):
+        reasons.append(unfit)
+        progress(f"Compiled {len(reasons):,} of {len(pending):,}")
+    for number, (each, unfit) in enumerate(zip(pending, reasons, strict=True), len(done) + 1):
+        session.stage, settings = f"{number:,} of {len(wanted):,}: ", wanted[each.name]
+        if unfit:
+            trial, stamps = Trial(each.name, settings, "dropped", unfit[0]), unfit[1]
+        else:
+            result = run_case(session, spec, each)
+            trial, stamps = _trial(result, settings), result.stamps
+        if trial.status != "unchecked":  # as on a GPU that others have filled
+            kept.add(trial, stamps)
+        insort(ranked, trial, key=lambda each: each.rank)
+        on_trial(ranked.copy())
+    kept.drop_oldest()
+    return Sweep(ranked, resumed, kept.stamps)
+
+
+def _trial(result: Result, settings: Settings) -> Trial:
+    resources = result.kernel.resources if result.kernel else None
+    status: Status = "fail" if result.outcome == "fail" else "unchecked"
+    if result.outcome == "pass":
+        status = "pass"
+    return Trial(
+        result.case.name,
+        settings,
+        status,
+        "" if status == "pass" else result.message,
+        result.time_ms,
+        result.timing.spread if result.timing else None,
+        resources.registers if resources else None,
+        resources.spill_store_bytes if resources else None,
+        result.occupancy.share if result.occupancy else None,
+    )
+
+
+def best_of(trials: Sequence[Trial]) -> Trial | None:
+    return next((trial for trial in trials if trial.status == "pass"), None)
+
+
+def unchecked_trials(spec: Spec, case: Case, trials: Sequence[Trial]) -> list[Unchecked]:
+    """One that is dropped is a gap only if they all are."""
+    gaps = [trial for trial in trials if trial.status == "unchecked"]
+    if all(trial.status == "dropped" for trial in trials):
+        gaps = list(trials)
+    return [
+        Unchecked("case", f"{case.name} {e.label}", e.message, "", str(spec.path)) for e in gaps
+    ]

@@ -1,0 +1,71 @@
+"""Timing a kernel that has just run correctly on a GPU."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import progress
+from tui.engine.devices.gpu_launcher import Batch, host_use
+from tui.engine.model.roofline import Roofline
+from tui.engine.roofline.datasheets import find_datasheet
+from tui.engine.roofline.result_files import open_kept
+from tui.engine.runner import journal
+from tui.engine.runner.launches import Failure, Launches
+from tui.engine.runner.result import Timing
+
+_WARMUP_S, _MEASURED_S = 0.05, 0.3
+_FEWEST, _MOST, _BATCH = 10, 1000, 50  # launches
+_TRACKED = {"sm_mhz": "SM MHz", "memory_mhz": "memory MHz", "watts": "W", "celsius": "°C"}
+
+
+def timed(launches: Launches, restored: Collection[str]) -> Timing:
+    case, log = launches.plan.case, launches.session.journal
+
+    def batch(count: int, name: str) -> Batch:
+        began_s, limit_s = log.now_s, case.timeout_s * (count + 1) + 5
+        try:
+            found: Batch = launches.call(
+                "time", count, case.cache == "cold", restored, within_s=limit_s
+            )
+        except InputError as error:
+            launches.session.end_worker()
+            raise Failure(f"It ran once, and failed when launched again: {error}") from error
+        for start_s, seconds in zip(found.starts_s, found.seconds, strict=True):
+            is_long = seconds * 1000 > case.debug.long_launch_ms
+            log.spans.append(journal.Span(name, journal.GPU, began_s + start_s, seconds, is_long))
+        figures = {label: getattr(found.reading, key) for key, label in _TRACKED.items()}
+        log.readings.append((began_s, {label: e for label, e in figures.items() if e is not None}))
+        return found
+
+    with log.span("time"):
+        each_s = max(batch(1, "warm-up").seconds[0], 1e-6)
+        if more := min(int(_WARMUP_S / each_s), 4 * _BATCH):
+            batch(more, "warm-up")
+        fewest = _FEWEST if each_s < _MEASURED_S else 3
+        count = case.samples or min(max(int(_MEASURED_S / each_s), fewest), _MOST)
+        step, batches = min(max(int(_MEASURED_S / each_s / 4), 1), _BATCH), []
+        for done in range(0, count, step):
+            progress(f"{launches.session.stage}Timing {case.name}, {done:,} of {count:,} launches")
+            batches.append(batch(min(step, count - done), launches.built.kernel.name))
+    with log.span("time transfers"):
+        transfers = launches.call("transfers")
+    return Timing(
+        tuple(seconds for each in batches for seconds in each.seconds),
+        more + 1,
+        case.cache,
+        [each.reading for each in batches],
+        transfers,
+        *launches.session.worker_for(case).call(host_use),
+        launches.call("sms"),
+        launches.call("blocks_on_an_sm", launches.shape),
+    )
+
+
+def roofs_for(name: str) -> Roofline | None:
+    """This GPU's as they were last measured, or else its datasheet's."""
+    for each in open_kept().results:
+        if (each.device, each.kind, each.source) == (name, "gpu", "measured"):
+            return each
+    with suppress(InputError):
+        return find_datasheet(name)
+    return None

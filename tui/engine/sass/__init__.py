@@ -1,1 +1,0 @@
-"""Machine code: parsing, control flow, def-use, liveness and per-lane values."""

@@ -1,0 +1,251 @@
+"""Running a program under the user's ncu or, where that cannot be, their nsys."""
+
+import csv
+import itertools
+import os
+import re
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import progress, run_tool
+from tui.engine.base.outputs import make_private_folder, store, store_draft, store_folder
+from tui.engine.cpp.names import demangle, matches_name, short_name
+from tui.engine.toolchain import tools
+from tui.engine.toolchain.profiler_process import Ending, follow
+
+# Sections, and not metrics: ncu refuses a whole run for one metric that the GPU lacks.
+SETS = {
+    "quick": [
+        f"--section={each}"
+        for each in (
+            "SpeedOfLight",
+            "LaunchStats",
+            "Occupancy",
+            "WarpStateStats",
+            "SourceCounters",
+            "MemoryWorkloadAnalysis",
+        )
+    ],
+    "full": ["--set=full"],
+}
+_DENIED = "ERR_NVGPUCTRPERM"
+HOW_TO_ALLOW = """This user may not read the GPU's counters. Any one of these allows it:
+  run as root, or with CAP_SYS_ADMIN (CAP_PERFMON will do from driver 565)
+  in a container, start it with --cap-add=SYS_ADMIN
+  have an administrator put `options nvidia NVreg_RestrictProfilingToAdminUsers=0`
+    in /etc/modprobe.d, and reload the driver"""
+_NO_NCU = "ncu was not found. Install NVIDIA's Nsight Compute, or name it in GPULENS_NCU."
+_PROFILING = re.compile(r'==PROF== Profiling "(.*?)"')
+# Errors of ncu that are the machine's and not the program's, with what can be done about each.
+_REFUSALS = {
+    "resource was unavailable": "If DCGM is running, `dcgmi profile --pause` frees the counters.",
+    "lock file|InterprocessLock": "Another user owns its lock. Set TMPDIR to a folder of your own.",
+    "not supported|driver|profiler|unknown error": "",
+}
+_NSYS_CHATTER = re.compile(r"\[\d/\d\] \[|Generated:$|Generating '/|Collecting data\.\.\.$")
+_PROGRAM_FAILED = re.compile("application returned an error code")
+_ENDINGS = _NCU_REPORT, _NSYS_REPORT, _NSYS_LIST = ".ncu-rep", ".nsys-rep", ".cuda_gpu_trace.csv"
+_TRACE_REPORTS = ("cuda_gpu_trace", "gputrace")  # the second is its name in older releases
+
+Show = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    command: Sequence[str]
+    stem: Path  # of the files to write
+    metrics: str = "quick"
+    kernel: str | None = None  # a glob
+    skip: int = 0
+    count: int | None = None
+    usual_count: int | None = None  # with no count, for ncu, which replays each launch many times
+    has_input: bool = False  # the program may read ours
+
+
+class Profiled(NamedTuple):
+    path: Path | None  # to open. None if the program failed before anything was measured
+    failure: str = ""  # how the program failed, if it did
+
+    def require_path(self) -> Path:
+        if self.path is None:
+            raise InputError(f"Nothing was profiled. {self.failure}")
+        return self.path
+
+
+class _Refused(InputError):
+    """ncu cannot work here, whatever the program."""
+
+
+def usual_stem(name: str, folder: Path | None = None) -> Path:
+    """By default in the user's data folder or, where that is read-only, a temporary one."""
+    if folder is None:
+        folder = store_folder("data") / "profiles"
+        with suppress(OSError):
+            make_private_folder(folder)
+        if not os.access(folder, os.W_OK):
+            folder = Path(tempfile.mkdtemp(prefix="gpulens-profile-"))
+    plain = re.sub(r"[^\w.-]+", "_", name)[:60]
+    name = f"{plain}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"  # as ranks start together
+    stems = (folder / (f"{name}-{number}" if number else name) for number in itertools.count())
+    return next(stem for stem in stems if not reports_of(stem))
+
+
+def reports_of(stem: Path) -> list[Path]:
+    """The files that a profile of that name would replace."""
+    return [path for ending in _ENDINGS if os.path.lexists(path := Path(f"{stem}{ending}"))]
+
+
+def profile(request: Request, show: Show) -> Profiled:
+    """`show` is given the program's output, and advice."""
+    folder = request.stem.absolute().parent
+    try:
+        make_private_folder(folder)
+        # Drafts go here, so that a failed run loses no older report and leaves nothing.
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".gpulens-") as drafts:
+            return _with_either(request, Path(drafts), show)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"The profile cannot be saved in {folder}: {error.strerror}.") from error
+
+
+def _with_either(request: Request, drafts: Path, show: Show) -> Profiled:
+    try:
+        return _with_ncu(request, drafts / "draft.ncu-rep", show)
+    except _Refused as refusal:
+        nsys = tools.find("nsys")
+        if nsys is None:
+            also = "nsys, which times kernels without that, was not found either."
+            raise InputError(f"{refusal}\n{also}") from refusal
+        show(f"{refusal}\nRunning it under nsys, which gives every launch's time and shape.")
+        return _with_nsys(nsys, request, drafts / "draft.nsys-rep", show)
+
+
+def _literal(path: Path) -> str:
+    """Both profilers expand macros such as %p in a file's name."""
+    return str(path).replace("%", "%%")
+
+
+def _ncu_options(request: Request, draft: Path) -> list[str]:
+    words = [*SETS[request.metrics], "--import-source=yes", "--target-processes=all"]
+    # Locking the clocks would slow everyone else on a shared GPU.
+    words += ["--clock-control=none", f"--launch-skip={request.skip}"]
+    words += [f"--launch-count={count}"] if (count := request.count or request.usual_count) else []
+    words += [f"--kernel-name=regex:{_as_regex(request.kernel)}"] if request.kernel else []
+    return [*words, f"--export={_literal(draft)}"]  # without the ending, 2026.3 would compress it
+
+
+def _as_regex(glob: str) -> str:
+    parts = ({"*": ".*", "?": "."}.get(each, re.escape(each)) for each in glob)
+    return f"^{''.join(parts)}$"
+
+
+def _with_ncu(request: Request, draft: Path, show: Show) -> Profiled:
+    if (ncu := tools.find("ncu")) is None:
+        raise _Refused(_NO_NCU)
+    errors, numbers = list[str](), itertools.count(1)
+    count = request.count or request.usual_count
+
+    def take(line: str) -> None:
+        if re.search(f"==ERROR==.*{_DENIED}", line):
+            raise _Refused(HOW_TO_ALLOW)
+        if "==ERROR==" in line:  # it can follow half a line of progress
+            errors.append(line.partition("==ERROR==")[2].strip())
+        elif match := _PROFILING.match(line):
+            number, total = next(numbers), f" of {count}" if count else ""
+            if number == count:
+                show(f"Only {count:,} launches are measured; --count all takes every one.")
+                progress("Ctrl+C ends the program early")
+            else:
+                progress(f"Launch {number}{total}: {match[1]}")
+        elif not line.startswith("==PROF=="):
+            show(line)
+
+    progress("Starting under ncu")
+    ending = follow([ncu, *_ncu_options(request, draft), *request.command], take, request.has_input)
+    said = " ".join(dict.fromkeys(errors))
+    failure = f"{_failure(ending)} {said}".strip() if _failure(ending) else ""
+    if draft.exists():
+        return Profiled(store_draft(draft, Path(f"{request.stem}{_NCU_REPORT}")), failure)
+    if ending.was_interrupted:
+        raise KeyboardInterrupt
+    for pattern, advice in _REFUSALS.items():
+        if re.search(pattern, said, re.IGNORECASE):
+            raise _Refused(f"ncu cannot profile here: {said}\n{advice}".strip())
+    if failure and (not said or _PROGRAM_FAILED.search(said)):
+        return Profiled(None, failure)
+    why = said or "The program ran no kernel, or none that the filters let through."
+    raise InputError(f"Nothing was profiled. {why}")
+
+
+def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Profiled:
+    words = ["profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none"]
+    words += ["--cuda-graph-trace=node"]  # or a graph's kernels are not listed
+
+    def take(line: str) -> None:
+        if line.strip() and not _NSYS_CHATTER.match(line) and str(draft) not in line:
+            show(line)
+
+    progress("Running under nsys")
+    command = [str(nsys), *words, f"--output={_literal(draft)}", *request.command]
+    ending = follow(command, take, request.has_input)
+    if not draft.exists():
+        if ending.was_interrupted:
+            raise KeyboardInterrupt
+        raise InputError("nsys wrote no report; its messages are above.")
+    progress("Listing the launches")
+    try:
+        # nsys records every launch, and its own report keeps them.
+        launches = chosen_launches(
+            _listed(nsys, draft), request.kernel, request.skip, request.count
+        )
+    except InputError:
+        if failure := _failure(ending):
+            return Profiled(None, failure)
+        raise
+    finally:
+        store_draft(draft, Path(f"{request.stem}{_NSYS_REPORT}"))
+    store(trace := Path(f"{request.stem}{_NSYS_LIST}"), launches)
+    return Profiled(trace, _failure(ending))
+
+
+def _failure(ending: Ending) -> str:
+    """Both profilers end with the program's own status."""
+    has_failed = ending.status and not ending.was_interrupted
+    return f"The run ended with status {ending.status}." if has_failed else ""
+
+
+def _listed(nsys: Path, report: Path) -> str:
+    said = []
+    for name in _TRACE_REPORTS:
+        outcome = run_tool(
+            [nsys, "stats", f"--report={name}", "--format=csv", "--output=-", report]
+        )
+        if "GrdX" in outcome.output:
+            return outcome.output
+        said.append((outcome.output + outcome.errors).strip().rpartition("\n")[2])
+    raise InputError(f"nsys lists no launches: {said[0]}")
+
+
+def chosen_launches(text: str, kernel: str | None, skip: int, count: int | None) -> str:
+    """The list as nsys prints it, less the launches that ncu's filters would have passed over."""
+    if not (kernel or skip or count):
+        return text
+    lines = text.splitlines(keepends=True)
+    start = next(number for number, line in enumerate(lines) if "GrdX" in line)
+    rows = csv.DictReader(lines[start:])
+    launches = [
+        lines[start + rows.line_num - 1]
+        for row in rows
+        for name in [short_name(demangle(row.get("Name") or ""))]
+        if row.get("GrdX") and (kernel is None or matches_name(name, [kernel]))
+    ]
+    if not (chosen := launches[skip:][:count]):
+        raise InputError("The program ran no kernel, or none that the filters let through.")
+    return "".join([lines[start], *chosen])

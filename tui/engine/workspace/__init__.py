@@ -1,0 +1,1 @@
+"""What an open app keeps and follows: reloading, watching, settings, recent files, filters."""

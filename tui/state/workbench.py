@@ -1,0 +1,320 @@
+"""What is open and which kernel is selected: the state that every tab shows."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui.engine.analysis import descriptions
+from tui.engine.base import plugins
+from tui.engine.base.errors import InputError
+from tui.engine.base.files import Stamps, files_in, has_changed
+from tui.engine.base.words import counted
+from tui.engine.model import Analysis, Finding, Kernel, Report, Unchecked
+from tui.engine.project.options import Options
+from tui.state.tasks import Tasks
+
+if TYPE_CHECKING:
+    from tui.engine.model.topology import Topology
+    from tui.engine.occupancy.of_kernel import Estimate
+    from tui.engine.runner.result import Result
+    from tui.engine.workspace.reload import Reopened
+    from tui.engine.workspace.watcher import Watcher
+    from tui.state.baseline import Baseline
+
+ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
+Outcomes = dict[Path, Report | InputError]
+
+
+class Workbench:
+    def __init__(
+        self,
+        tasks: Tasks,
+        options: Options,
+        on_change: Callable[[], None],
+        on_news: Callable[[str], None],
+        on_problem: Callable[[list[InputError]], None],
+    ) -> None:
+        self.tasks = tasks
+        self.options = options
+        self._on_change, self._on_news, self._on_problem = on_change, on_news, on_problem
+        self.reports: dict[Path, Report] = {}
+        self.problems: dict[Path, InputError] = {}
+        self.kernels: Sequence[Kernel] = ()
+        self.analyses: dict[Kernel, Analysis] = {}
+        self.selected: Kernel | None = None
+        self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
+        self._asked_with: dict[Path, Options] = {}  # what each report was made with
+        self.openings = self.roofline_openings = 0
+        self.topologies: Sequence[Topology] = ()
+        self.runs: dict[tuple[Path, str], Result] = {}  # each kernel's last run
+        self.link_notes: Sequence[str] = ()
+        self.invitation: str | None = None  # the kind of input just opened, until a tab shows it
+        self.loading: Sequence[Path] = ()
+        self._replacing: list[Path] = []  # shown until something that was opened instead works
+        self.agreed_specs: set[object] = set()  # the identities of those that the user has run
+        self._unchecked: Sequence[Unchecked] = ()  # of the files, where analyses have their own
+        self._breakages: list[str] = []
+        self._watcher: Watcher | None = None
+        self._others: Sequence[Stamps] = ()
+
+    @property
+    def analysis(self) -> Analysis | None:
+        return self.analyses.get(self.selected) if self.selected else None
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(dict.fromkeys([*self.reports, *self.problems, *self.loading]))
+
+    @property
+    def files(self) -> list[Report]:
+        return [each for report in self.reports.values() for each in report.files]
+
+    @property
+    def errors(self) -> list[InputError]:
+        members = (error for report in self.reports.values() for error in report.errors)
+        return [*self.problems.values(), *members]
+
+    @property
+    def outdating_error(self) -> InputError | None:
+        """Why what was asked for is not what is shown."""
+        kept = (file.error for file in self.files if file.error and file.kernels)
+        return next(iter([*self.problems.values(), *kept]), None)
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        """But for the inputs that are among the errors."""
+        own = (each for analysis in self.analyses.values() for each in analysis.unchecked)
+        return list(dict.fromkeys([*self._unchecked, *own]))
+
+    @property
+    def inputs(self) -> list[Path]:
+        outcomes: list[Report | InputError] = [*self.reports.values(), *self.problems.values()]
+        return [file for outcome in outcomes for file in files_in(outcome.stamps)]
+
+    @cached_property
+    def baseline(self) -> "Baseline":
+        from tui.state.baseline import Baseline
+
+        return Baseline(self, self._on_change, self._on_news)
+
+    def report_of(self, kernel: Kernel) -> Report | None:
+        return next((each for each in self.files if str(each.path) == kernel.input), None)
+
+    def launch_of(self, kernel: Kernel | None) -> dict[str, str]:
+        """What the user has entered about a kernel's launch, which outlasts a rebuild."""
+        return self._launches.setdefault((kernel.input, kernel.name) if kernel else None, {})
+
+    def occupancy_of(self, kernel: Kernel) -> "Estimate | None":
+        from tui.engine.occupancy.of_kernel import estimate
+
+        return estimate(kernel, self.analyses.get(kernel), self.launch_of(kernel))
+
+    def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
+        others = (path for path, each in self.reports.items() if each.kernels and path not in paths)
+        self._replacing = [] if in_addition else list(others)
+        self.problems = {p: e for p, e in self.problems.items() if in_addition or p in self.reports}
+        for path in [
+            each for each in paths if each in self.reports and self.reports[each].rooflines
+        ]:
+            del self.reports[path]  # so that opening it again shows it again
+        self._load([*(self.loading if in_addition else ()), *paths], is_asked=True)
+
+    def rebuild(self, options: Options | None = None) -> None:
+        self.options = options or self.options
+        self._load(self.paths, is_asked=True)
+
+    def select(self, kernel: Kernel | None) -> None:
+        self.selected = kernel
+        if kernel and kernel not in self.analyses:
+            self.tasks.start("selected", partial(_analyse, [kernel]), self._add, delay_s=0.1)
+        self._on_change()
+
+    def analyse_rest(self) -> None:
+        """In small steps, so that results show as they come."""
+        pending = (kernel for kernel in self.kernels if kernel not in self.analyses)
+        waiting = [self.selected] if self.selected and self.analysis is None else []
+        if step := waiting or list(islice(pending, 64)):
+            if waiting:
+                self.tasks.cancel("selected")
+            label = f"Analysing, {len(self.analyses):,} of {len(self.kernels):,} done"
+            self.tasks.start("rest", partial(_analyse, step, label), self._add_and_go_on)
+
+    def add_findings(self, kernel: Kernel, origin: str, findings: Sequence[Finding]) -> None:
+        """To the open kernel of that file and name, in place of the last from that origin."""
+        for own, analysis in self.analyses.items():
+            if place_of(own) == place_of(kernel):
+                kept = (each for each in analysis.findings if each.origin != origin)
+                self.analyses[own] = replace(analysis, findings=(*findings, *kept))
+        self._on_change()
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+
+    def _add(self, analyses: Iterable[Analysis]) -> None:
+        current = set(self.kernels)
+        for analysis in (each for each in analyses if each.kernel in current):
+            self.analyses.setdefault(analysis.kernel, analysis)
+        if (breakages := plugins.breakages()) != self._breakages:
+            self._breakages = breakages
+            self._on_news(" ".join(breakages))
+        self._on_change()
+
+    def _add_and_go_on(self, analyses: Iterable[Analysis]) -> None:
+        self._add(analyses)
+        self.analyse_rest()
+
+    def _load(self, paths: Sequence[Path], is_asked: bool) -> None:
+        reusable = [p for p in self.reports if not is_asked and self._asked_with[p] == self.options]
+        self.loading = paths
+        self._on_news("")
+        options, selected = self.options, self.selected
+        reports, replaced = dict(self.reports), list(self._replacing)
+
+        def work() -> "Reopened":
+            from tui.engine.workspace.reload import (
+                reopen,  # off the screen's thread, as it takes a while
+            )
+
+            return reopen(
+                paths, options, reports, reusable=reusable, replaced=replaced, selected=selected
+            )
+
+        self.tasks.start("load", work, partial(self._loaded, is_asked=is_asked))
+        self._on_change()
+
+    def _loaded(self, result: "Reopened", is_asked: bool) -> None:
+        outcomes, self.loading = result.outcomes, ()
+        before, old_kernels = self.analysis, self.kernels
+        opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
+        fresh = [report for path, report in opened.items() if path not in self.reports]
+        self.roofline_openings += any(each.rooflines for each in fresh)
+        is_new = any(each.kernels for each in fresh)  # a roofline takes no kernel's place
+        if is_new:
+            for path in self._replacing:
+                self.reports.pop(path, None)
+                self.problems.pop(path, None)
+            self._replacing = []
+            self.openings += 1
+        self.reports.update(opened)
+        self._asked_with.update(dict.fromkeys(opened, self.options))
+        self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
+        self.problems.update({p: e for p, e in outcomes.items() if isinstance(e, InputError)})
+        self.topologies = tuple(each.topology for each in self.files if each.topology)
+        self._unchecked = result.unchecked
+        self.invitation = _invitation([file for each in fresh for file in each.files])
+        if any(each.kernels for each in opened.values()):
+            self._list_kernels(result, [file for each in fresh for file in each.files])
+            if before and not is_new and not self.outdating_error:
+                self._on_news(self._what_changed(before, old_kernels))
+            if result.linked.refusals:
+                self._on_news(result.linked.refusals[0])
+        # A file that is no input at all is refused once. One that may be mended is watched.
+        refused = [
+            self.problems.pop(path)
+            for path, error in list(self.problems.items())
+            if self.reports and path not in self.reports and set(error.stamps) <= {path}
+        ]
+        self._on_change()
+        if is_asked and len(opened) < len(outcomes):
+            self._on_problem(refused)
+        self._watch(list(opened) if fresh else [])
+
+    def _list_kernels(self, result: "Reopened", fresh: Sequence[Report]) -> None:
+        self.kernels, self.link_notes = result.linked.kernels, result.linked.notes
+        successor = result.successor
+        inputs, has_profile = (
+            {str(each.path) for each in fresh},
+            any(each.exports for each in fresh),
+        )
+        # A profile's longest kernel comes first, under the name of its code if that is open.
+        newest = next((k for k in self.kernels if has_profile or k.input in inputs), None)
+        self.analyses = {k: self.analyses[k] for k in self.kernels if k in self.analyses}
+        if newest:
+            self.selected = newest
+        elif successor:
+            self.selected = successor.kernel
+        elif self.selected not in self.kernels:
+            self.selected = self.kernels[0]
+        if successor and successor.kernel in self.kernels:
+            self.analyses.setdefault(successor.kernel, successor)
+        self.tasks.cancel("rest")
+        if len(self.kernels) <= ANALYSED_UNASKED:
+            self.analyse_rest()
+        else:
+            self.select(self.selected)
+
+    def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
+        after = self.analysis
+        if after is None:
+            return f"Reloaded. {before.kernel.name} is gone."
+        old = {kernel.key: kernel.resources for kernel in old_kernels}
+        others = sum(
+            old.get(kernel.key) != kernel.resources
+            for kernel in self.kernels
+            if kernel is not after.kernel and kernel.arch == before.kernel.arch
+        )
+        news = ", ".join(descriptions.changes(before, after)) or "same resources and findings"
+        more = f"; {counted(others, 'other kernel')} changed" if others else ""
+        return f"Reloaded: {news}{more}"
+
+    def also_follow(self, stamps: Sequence[Stamps]) -> None:
+        """Of what a tab shows besides. Their change only has it sync."""
+        if stamps != self._others:
+            self._others = stamps
+            self._watch([])
+
+    def look_for_changes(self) -> None:
+        if self._watcher:
+            self._watcher.look()
+
+    def _watch(self, to_remember: list[Path]) -> None:
+        from tui.engine.workspace.recent import remember
+        from tui.engine.workspace.watcher import Watcher
+
+        loop = asyncio.get_running_loop()
+        if self._watcher is None:
+            self._watcher = Watcher(lambda: loop.call_soon_threadsafe(self._reload_changed))
+        own = (outcome.stamps for outcome in self._latest.values())
+        self._watcher.follow([*own, *self._others], self.paths)
+        if to_remember:
+            self.tasks.start("remember", partial(remember, to_remember), lambda _: None)
+
+    @property
+    def _latest(self) -> Outcomes:
+        return {**self.reports, **self.problems}
+
+    def _reload_changed(self) -> None:
+        changed = [path for path, outcome in self._latest.items() if has_changed(outcome.stamps)]
+        if changed and not self.loading:  # a load looks again when it ends
+            self._load(changed, is_asked=False)
+        elif not changed:
+            self._on_change()
+
+
+def place_of(kernel: Kernel) -> tuple[Path, str]:
+    """What an open kernel shares with the one that a spec compiled."""
+    return Path(kernel.input).resolve(), kernel.name
+
+
+def _invitation(fresh: Sequence[Report]) -> str | None:
+    if any(each.spec for each in fresh):
+        return "run"
+    is_profile = any(export.profile for each in fresh for export in each.exports)
+    if is_profile or any(kernel.is_of_workload for each in fresh for kernel in each.kernels[:1]):
+        return "counters"
+    if any(each.kernels for each in fresh):
+        return None
+    return "topology" if any(each.topology for each in fresh) else "roofline" if fresh else None
+
+
+def _analyse(kernels: Sequence[Kernel], label: str = "") -> list[Analysis]:
+    from tui.engine.analysis.kernels import analyse_all
+    from tui.engine.base.jobs import progress
+
+    progress(label or f"Analysing {kernels[0].name}")
+    return list(analyse_all(kernels))

@@ -1,0 +1,1 @@
+"""The app's dealings with the terminal: its driver, the order of keys, themes, and $EDITOR."""

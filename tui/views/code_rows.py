@@ -1,0 +1,159 @@
+"""The rows of the source, PTX and machine-code panes."""
+
+from functools import cached_property
+
+from tui.engine.analysis import descriptions
+from tui.engine.analysis.code_map import CodeMap, PtxMap
+from tui.engine.base.units import brief
+from tui.engine.dataflow.flow import Loop
+from tui.engine.model import Executed, Location, Source
+from tui.views.spans import Row, Span, bar, finding_mark
+from tui.views.syntax import colours_of, instruction_spans, ptx_spans
+
+_DEEPEST_DRAWN = 4
+_OVERHEAD = ("control", "other")
+
+
+def _measures(
+    code: CodeMap, live: int | None, samples: int, most: int, executed: Executed | None
+) -> list[Span]:
+    limit = code.analysis.resources.registers_allowed
+    role = "warning" if live is not None and live >= limit - 4 else "dim"
+    spans = [(f" {'' if live is None else live:>3}", role)]
+    if code.total_samples:
+        share = samples / code.total_samples
+        percent = "" if not samples else f"{share:.0%}" if share >= 0.005 else "<1%"
+        role = "error" if share >= 0.1 else "warning" if share >= 0.025 else "dim"
+        spans.append((f" {percent:>4} {bar(samples / max(most, 1), 4)}", role))
+    return [*_counts(executed), *spans] if code.kernel.executed and code.shows_counts else spans
+
+
+def _predicted(excess: float, least: float = 0) -> list[Span]:
+    return [(f" ~{round(excess, 1):g}x", _role_of(excess))] if excess > least else []
+
+
+def _role_of(excess: float) -> str:
+    return "error" if excess >= 2 else "warning" if excess > 1.1 else "dim"
+
+
+def _counts(executed: Executed | None) -> list[Span]:
+    """How many times the ideal its sectors or wavefronts are, and how often it ran."""
+    traffic = [
+        (measured, ideal)
+        for measured, ideal in (executed.traffic.values() if executed else ())
+        if ideal
+    ]
+    excess = max((measured / ideal for measured, ideal in traffic), default=0)
+    times = f" {excess:.2g}x" if excess else ""
+    count = brief(executed.warps) if executed and executed.warps else ""
+    return [
+        (times, _role_of(excess)),
+        (f" {count:>5}", "dim"),
+    ]
+
+
+class SourceRows:
+    def __init__(self, code: CodeMap, file: str, source: Source) -> None:
+        self._code, self.file, self.source = code, file, source
+        self._colours = colours_of(source, file)
+        self._digits = len(str(len(source.lines)))
+        here = [facts for place, facts in code.line_facts.items() if place.file == file]
+        self._most_samples = max((facts.samples for facts in here), default=0)
+        self._depth = min(max((facts.loop_depth for facts in here), default=0), _DEEPEST_DRAWN)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [line.lower() for line in self.source.lines]
+
+    def draw(self, row: int) -> Row:
+        location = Location(self.file, row + 1)
+        facts, spans = self._code.line_facts.get(location), self._colours.spans(row + 1)
+        loops = "│" * min(facts.loop_depth if facts else 0, self._depth)
+        gutter = [
+            finding_mark(self._code.findings_by_line.get(location, ())),
+            (f"{row + 1:>{self._digits}} ", "" if facts else "dim"),
+            (f"{loops:<{self._depth}} " if self._depth else "", "info"),
+        ]
+        if facts is None:
+            return Row(spans, gutter)
+        measures = _measures(
+            self._code, facts.live, facts.samples, self._most_samples, facts.executed
+        )
+        return Row(spans, gutter, _predicted(facts.predicted_excess, least=1.1) + measures)
+
+
+class PtxRows:
+    def __init__(self, ptx: PtxMap) -> None:
+        self.map = ptx
+        self.texts = [" ".join(line.text.lower().split()) for line in ptx.lines]
+        self._digits = len(str(ptx.lines[-1].number)) if ptx.lines else 1
+
+    def draw(self, row: int) -> Row:
+        line = self.map.lines[row]
+        return Row(ptx_spans(line.text), [(f"{line.number:>{self._digits}} ", "dim")])
+
+
+class MachineRows:
+    """A row for each instruction, and above it one for a label or the head of a loop."""
+
+    def __init__(self, code: CodeMap) -> None:
+        self._code = code
+        graph = code.program.graph
+        self._heads = {loop.header.start: loop for loop in graph.loops}
+        self._ends = {loop.indices[-1]: loop for loop in graph.loops}
+        operations = (each.operation for each in code.instructions)
+        targets = {label for operation in operations for label in operation.targets}
+        self.index_of_row: list[int] = []
+        self.row_of_index: list[int] = []
+        self._labels: dict[int, str] = {}
+        self.texts: list[str] = []
+        for index, instruction in enumerate(code.instructions):
+            if instruction.labels or index in self._heads:
+                shown = [e for e in instruction.labels if e in targets or not e.startswith(".L")]
+                if shown or index in self._heads:
+                    self._labels[index] = " ".join(f"{label}:" for label in shown)
+                    self.index_of_row.append(index)
+                    self.texts.append(self._labels[index].lower())
+            self.row_of_index.append(len(self.texts))
+            self.index_of_row.append(index)
+            self.texts.append(f"{instruction.offset:04x} {instruction.operation.text.lower()}")
+        self._digits = max(len(f"{code.instructions[-1].offset:x}"), 4) if code.instructions else 4
+        self._depth = min(max((loop.depth for loop in graph.loops), default=0), _DEEPEST_DRAWN)
+        self._most_samples = max(code.samples, default=0)
+
+    def draw(self, row: int) -> Row:
+        code, index = self._code, self.index_of_row[row]
+        instruction, loop = code.instructions[index], code.program.loop_at(index)
+        if row != self.row_of_index[index]:
+            head = self._heads.get(index)
+            about = f" {describe_loop(code, head)}" if head else ""
+            gutter = [(" " * (self._digits + 2), ""), self._brackets(loop, "╭" if head else "│")]
+            return Row([(self._labels[index], "string"), (about, "info")], gutter)
+        gutter = [
+            finding_mark(code.findings_by_index.get(index, ())),
+            (f"{instruction.offset:0{self._digits}x} ", "dim"),
+            self._brackets(loop, "╰" if loop and self._ends.get(index) is loop else "│"),
+        ]
+        spans = instruction_spans(instruction.operation.text, instruction.operation.unit)
+        return Row(
+            [*spans, ("  spill", "warning")] if instruction.is_spill else spans,
+            gutter,
+            _predicted(code.predicted_excess([index]))
+            + _measures(
+                code,
+                code.live[index],
+                code.samples[index],
+                self._most_samples,
+                code.executed([index]),
+            ),
+        )
+
+    def _brackets(self, loop: Loop | None, innermost: str) -> Span:
+        drawn = "│" * (min(loop.depth, self._depth) - 1) + innermost if loop else ""
+        return f"{drawn:<{self._depth}} " if self._depth else "", "info"
+
+
+def describe_loop(code: CodeMap, loop: Loop) -> str:
+    work = {unit: n for unit, n in code.loop_mixes[loop].items() if unit not in _OVERHEAD}
+    mix = descriptions.instruction_mix(work or code.loop_mixes[loop])
+    return f"{code.loop_name(loop)}: {mix} of {len(loop.indices):,}"

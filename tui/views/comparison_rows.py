@@ -1,0 +1,151 @@
+"""What the Compare tab and `gpulens diff` show of two sides."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from tui.engine.analysis import descriptions
+from tui.engine.comparison.changes import Change, Comparison
+from tui.engine.comparison.code_diff import Step, hunks
+from tui.engine.comparison.sides import Side
+from tui.engine.counters import phrases
+from tui.engine.counters.memory_graph import change_between, memory_graph
+from tui.engine.cpp.sources import user_frames
+from tui.engine.dataflow.program import Program
+from tui.engine.model import Finding
+from tui.engine.model.topology import Topology, topology_for
+from tui.views import memory_graph as graphs
+from tui.views.amd_memory_chart import chart_rows
+from tui.views.spans import Row, finding_mark, plain, with_code
+
+_ROLES = {"better": "good", "worse": "error", None: ""}
+
+
+def _finding_row(word: str, role: str, finding: Finding) -> Row:
+    origin = "" if finding.origin == "gpulens" else f"{descriptions.ORIGINS[finding.origin]}: "
+    gutter = [(f"{word:<6}", role), finding_mark([finding]), (" ", "")]
+    return Row(with_code(origin + finding.message), gutter, [(f" {finding.location or ''}", "dim")])
+
+
+def change_row(change: Change) -> Row:
+    old, new = (phrases.spelled(each, change.unit) for each in (change.old, change.new))
+    text = f" {change.name[:27]:<27}{_figure(old, change):>11} {_figure(new, change):>11}"
+    if change.old == change.new:
+        return plain(text, "dim")
+    arrow = "↑" if change.new > change.old else "↓"
+    return Row(
+        [
+            (text, ""),
+            (f"  {arrow} {change.difference} {change.verdict or ''}", _ROLES[change.verdict]),
+        ]
+    )
+
+
+def _figure(spelled: str, change: Change) -> str:
+    """The name says what is counted, so only a unit that scales is kept."""
+    return (
+        spelled.removesuffix(f" {change.unit}")
+        if len(change.unit) > 2
+        else spelled.partition("/")[0]
+    )
+
+
+def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterator[Row]:
+    yield from (
+        Row([(each, "error")], [("Regression: ", "strong")]) for each in comparison.regressions
+    )
+    for what, why in descriptions.unchecked_groups(comparison.unchecked):
+        yield Row([(f"{what}: {why}", "warning")], [("Unchecked ", "strong")])
+    if comparison.status in ("added", "removed"):
+        yield plain(
+            "Only the baseline has this kernel."
+            if comparison.old
+            else "The baseline has no such kernel."
+        )
+    for label, side in (("baseline", comparison.old), ("current side", comparison.new)):
+        for doubt in side.trusted.doubts if side and side.trusted else ():
+            yield Row([(doubt.message, "warning")], [(f"Left out of the {label}: ", "strong")])
+    added, kept, fixed = comparison.findings
+    for word, role, findings in (
+        ("added", "error", added),
+        ("fixed", "good", fixed),
+        ("kept", "dim", kept),
+    ):
+        yield from (_finding_row(word, role, each) for each in findings)
+    for group, changes in groupby(
+        comparison.figures if with_unchanged else comparison.changes, lambda e: e.group
+    ):
+        yield plain(f"{group[:28]:<28}{'baseline':>11} {'current':>11}", "info")
+        yield from map(change_row, changes)
+    if comparison.status == "unchanged":
+        yield plain(
+            "Nothing differs, addresses and the names of registers aside."
+            if comparison.steps
+            else "Nothing differs."
+        )
+
+
+def graph_rows(
+    comparison: Comparison, topologies: tuple[Sequence[Topology], Sequence[Topology]], width: int
+) -> list[Row]:
+    def drawn(label: str, side: Side | None, opened: Sequence[Topology]) -> list[Row]:
+        if side and side.trusted and (sheet := side.trusted.sheet).catalogue.is_known:
+            title = f"{label} · {sheet.workload.model}".ljust(graphs.WIDTH)
+            return [plain(title, "strong"), *chart_rows(sheet.table("3.1", False), sheet.per)]
+        if not (side and side.sheet) or (graph := memory_graph(side.sheet)).is_empty:
+            return []
+        device = side.sheet.launches.device
+        topology = topology_for(device, opened)
+        about = [device, f"topology of {topology.name}" if topology else None]
+        return [
+            plain(
+                " · ".join(filter(None, [label, *about]))[: graphs.WIDTH].ljust(graphs.WIDTH),
+                "strong",
+            ),
+            *graphs.graph_rows(graph, topology),
+        ]
+
+    sides = comparison.old, comparison.new
+    old, new = map(drawn, ("Baseline", "Current"), sides, topologies)
+    both = old + new
+    if old and len(old) == len(new) and width > 2 * graphs.WIDTH:
+        both = [
+            Row([*left.body, (" " * (graphs.WIDTH + 1 - len(left.text)), ""), *right.body])
+            for left, right in zip(old, new, strict=True)
+        ]
+    if not (old and new and all(each and each.sheet for each in sides)):
+        return both
+    change = change_between(*(memory_graph(each.sheet) for each in sides if each and each.sheet))
+    return [plain("Change", "strong"), *graphs.graph_rows(change, None, is_change=True), *both]
+
+
+def _instruction_row(mark: str, role: str, program: Program, index: int) -> Row:
+    instruction = program.instructions[index]
+    place = next(iter(user_frames(instruction.locations)), "")
+    gutter = [(f"{mark} ", role), (f"{instruction.offset:04x} ", "dim")]
+    return Row([(instruction.operation.text, role)], gutter, [(f" {place}", "dim")])
+
+
+def _step_rows(step: Step, old: Program, new: Program) -> Iterator[Row]:
+    if step.kind == "same":
+        yield _instruction_row(" ", "", new, step.new or 0)
+        return
+    if step.old is not None:
+        yield _instruction_row("-" if step.new is None else "<", "error", old, step.old)
+    if step.new is not None:
+        yield _instruction_row("+" if step.old is None else ">", "good", new, step.new)
+
+
+def code_rows(comparison: Comparison) -> Iterator[Row]:
+    if comparison.programs is None:
+        return
+    groups = hunks(comparison.steps)
+    if not groups:
+        yield plain("The code is the same, addresses and the names of registers aside.")
+    else:
+        yield plain(
+            "- baseline  + current  < > alike, but with operands or a target from elsewhere", "dim"
+        )
+    for number, group in enumerate(groups, 1):
+        yield plain(f"@@ {number} of {len(groups)}", "info")
+        for step in group:
+            yield from _step_rows(step, *comparison.programs)

@@ -1,0 +1,94 @@
+"""The rows of the kernel list and of the list of findings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui.engine.analysis import descriptions
+from tui.engine.base.units import spelled_time
+from tui.engine.base.words import or_dash, shortened
+from tui.engine.model import Analysis, Finding, Kernel
+from tui.views.spans import Row, Span, finding_mark, with_code
+
+if TYPE_CHECKING:
+    from tui.engine.occupancy.of_kernel import Estimate
+
+
+class KernelRows:
+    """A column that would be empty throughout is left out, which leaves room for the names."""
+
+    def __init__(
+        self,
+        kernels: Sequence[Kernel],
+        analyses: Mapping[Kernel, Analysis],
+        occupancy_of: Callable[[Kernel], "Estimate | None"],
+    ) -> None:
+        self._kernels, self._analyses, self._occupancy_of = kernels, analyses, occupancy_of
+        resources = [(analyses.get(each) or each).resources for each in kernels]
+        self._has_spills = any(each.spill_store_bytes for each in resources)
+        self._has_shared = any(each.shared_bytes for each in resources)
+        self._has_occupancy = any(
+            each.resources.registers is not None and each.vendor == "nvidia" for each in kernels
+        )
+        self._has_imported = any(each.imported_findings for each in kernels)
+        self._has_samples = any(each.samples for each in kernels)
+        self._has_times = any(each.time_ns for each in kernels)
+        self._has_origins = len({(each.input, each.arch) for each in kernels}) > 1
+
+    def draw(self, row: int) -> Row:
+        kernel = self._kernels[row]
+        analysis = self._analyses.get(kernel)
+        resources = (analysis or kernel).resources
+        cells: list[Span] = [(f"{'·':>8}", "dim")]  # not analysed yet
+        if analysis:
+            warnings, others = analysis.count("warning"), analysis.count("info")
+            cells = [(_count(warnings, "▲"), "warning"), (_count(others, "●"), "info")]
+        if self._has_imported:
+            cells.append((_count(len(kernel.imported_findings), "△"), "dim"))
+        cells.append((f" {or_dash(resources.registers):>3} regs", ""))
+        if self._has_occupancy:
+            estimate = self._occupancy_of(kernel)
+            cells.append((f" {estimate.brief if estimate else '-':>5} occ", ""))
+        if self._has_spills:
+            cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
+        if self._has_shared:
+            cells.append((_size(resources.shared_bytes, "smem"), ""))
+        if self._has_times:
+            cells.append(
+                (f" {spelled_time(kernel.time_ns / 1e9) if kernel.time_ns else '-':>8}", "")
+            )
+        elif self._has_samples:
+            cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
+        origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
+        name = (kernel.name, "strong" if analysis and analysis.findings else "")
+        return Row([name, (origin, "dim")], tail=cells)
+
+
+def finding_row(finding: Finding, kernel: Kernel | None, shows_rule: bool) -> Row:
+    share = descriptions.share_of(finding, kernel) if kernel else ""
+    body = with_code(finding.message)
+    if finding.origin != "gpulens":
+        body = [(f"{descriptions.ORIGINS[finding.origin]}: {finding.message}", "dim")]
+    place = str(finding.location or (f"{finding.offsets[0]:04x}" if finding.offsets else ""))
+    if (
+        finding.location
+        and kernel
+        and len(place) > 18
+        and place.startswith(Path(kernel.input).name)
+    ):
+        place = f"line {finding.location.line}"  # the top bar names the file
+    gutter = [
+        finding_mark([finding]),
+        (f"{share:>4} " if share else " ", ""),
+        (f"{shortened(finding.rule, 18):<18} " if shows_rule else "", "dim"),
+    ]
+    return Row(body, gutter, [(f" {place}" if len(place) <= 22 else f" …{place[-21:]}", "dim")])
+
+
+def _count(count: int, mark: str) -> str:
+    return (f"{count}{mark}" if count else "").rjust(4)
+
+
+def _size(size: int | None, label: str) -> str:
+    number = "-" if size is None else f"{size}B" if size < 1000 else f"{size / 1024:.3g}K"
+    return f" {number:>5} {label}" if size != 0 else " " * (7 + len(label))

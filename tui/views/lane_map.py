@@ -1,0 +1,71 @@
+"""Which sector or bank each lane of a request touches."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from tui.engine.access_model.costs import BANK, BANKS, SECTOR, Shape, lanes_together
+from tui.views.spans import Block, Row, Span, paragraph
+
+_NAMES = "0123456789abcdefghijklmnopqrstuv"
+_KEY = "Lanes are 0 to 9 and a to v; * is several."
+Lanes = Sequence[int | None]
+
+
+def lane_map(lanes: Lanes, shape: Shape) -> Iterator[Block]:
+    yield from _sectors(lanes, shape) if shape.space == "global" else _banks(lanes, shape)
+
+
+def _cell(lanes: Sequence[int], role: str = "good") -> Span:
+    return ("·", "dim") if not lanes else ("*" if lanes[1:] else _NAMES[lanes[0]], role)
+
+
+def _by_unit(lanes: Lanes, size: int, unit: int) -> dict[int, list[int]]:
+    found: dict[int, list[int]] = defaultdict(list)
+    for lane, address in enumerate(lanes):
+        for each in (
+            range(address // unit, (address + size - 1) // unit + 1) if address is not None else ()
+        ):
+            found[each].append(lane)
+    return found
+
+
+def _sectors(lanes: Lanes, shape: Shape) -> Iterator[Block]:
+    unit = min(shape.size, 4)
+    wanted, across = _by_unit(lanes, shape.size, unit), SECTOR // unit
+    sectors = sorted({each // across for each in wanted})
+    spans: list[Span] = []
+    for sector, following in pairwise([*sectors, sectors[-1] + 1]):
+        cells = (_cell(wanted.get(sector * across + at, ())) for at in range(across))
+        spans += [("[", "dim"), *cells, ("] " if following == sector + 1 else "]… ", "dim")]
+        if len(spans) + across + 2 > 66:
+            yield Row(spans)
+            spans = []
+    yield from [Row(spans)] * bool(spans)
+    yield Row()
+    size = f"{unit} bytes" if unit > 1 else "a byte"
+    legend = (
+        f"A [ ] is a sector of 32 bytes, and a mark {size}. · is moved for nothing, and … a gap."
+    )
+    yield paragraph(f"{legend} {_KEY}", role="dim")
+
+
+def _banks(lanes: Lanes, shape: Shape) -> Iterator[Block]:
+    yield paragraph(f"A row is a wavefront, and ▲ one that a conflict adds. {_KEY}", role="dim")
+    yield Row([("".join(f"{bank:<8}" for bank in range(0, BANKS, 4)), "dim")], [("bank ", "dim")])
+    together, number = lanes_together(lanes, shape), 0
+    for first in range(0, len(lanes), together):
+        own = [
+            each if first <= lane < first + together else None for lane, each in enumerate(lanes)
+        ]
+        queues: dict[int, list[list[int]]] = defaultdict(list)
+        for word, readers in _by_unit(own, shape.size, BANK).items():
+            queues[word % BANKS].append(readers)
+        for depth in range(max(map(len, queues.values()), default=0)):
+            turns = (queues[bank][depth : depth + 1] or [[]] for bank in range(BANKS))
+            cells = (_cell(each[0], "error" if depth else "good") for each in turns)
+            label = f"{'▲' if depth else ' '}{(number := number + 1):>3} "
+            yield Row(
+                [(f"{text} ", role) for text, role in cells],
+                [(label, "warning" if depth else "dim")],
+            )
