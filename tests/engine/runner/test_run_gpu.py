@@ -175,13 +175,13 @@ from tui.engine.devices.cuda import installed_driver
 from tui.engine.devices.driver import Context
 from tui.engine.devices.gpu_launcher import GpuLauncher
 from tui.engine.devices.launch import Argument, Launched
-from tui.engine.runner import probing
+from tui.engine.runner import tool_runs
 real = Context.allocate
 Context.allocate = lambda self, size: print(size) or real(self, size)
 GpuLauncher.load = GpuLauncher.launch = lambda *given: Launched()
 buffers = [Argument("y", "buffer", numpy.zeros(5, "f"))]
 pickle.loads = lambda _: (installed_driver().gpus[0], b"", "", buffers, None, 60)
-probing.launch(probing.__file__)"""
+tool_runs.launch(tool_runs.__file__)"""
     assert python("-c", script).stdout == "20\n"
 
 
