@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tui.cli.output import add_format_option, note, print_json, say
 from tui.engine.base.errors import InputError
+from tui.engine.base.units import percent
 from tui.engine.occupancy import phrases, what_if
 from tui.engine.occupancy.batch import read_cases
 from tui.engine.occupancy.fields import (
@@ -119,7 +120,7 @@ def _plans_json(case: Case) -> dict[str, object]:
 def _print_case(case: Case) -> None:
     now = case.occupancy
     where = f"{case.device.gpu} ({now.capability.name})" if case.device.gpu else now.capability.name
-    say(f"{phrases.percent(now.share)} occupancy on {where}: {phrases.residents(now)} an SM\n")
+    say(f"{percent(now.share)} occupancy on {where}: {phrases.residents(now)} an SM\n")
     for label, text in phrases.advice(case):
         say(f"{label:<6}{text}")
     limits = (
@@ -149,6 +150,6 @@ def _print_table(cases: Sequence[Case]) -> None:
         now, usage = case.occupancy, case.occupancy.usage
         say(
             f"{case.device.name:<{width}}{usage.threads:>7}{usage.registers:>6}{usage.shared:>8}"
-            f"{now.blocks:>8}{now.warps:>7}{phrases.percent(now.share):>11}  "
+            f"{now.blocks:>8}{now.warps:>7}{percent(now.share):>11}  "
             f"{'; '.join(now.broken) or ', '.join(now.binding)}"
         )

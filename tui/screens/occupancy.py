@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.base.units import percent
 from tui.engine.base.words import shortened
 from tui.engine.gpu.table import Device, capabilities, capability_of, gpus
 from tui.engine.model import Kernel
@@ -130,7 +131,7 @@ class OccupancyTab(Tab):
         kernel, now = self.bench.selected, case.occupancy
         estimate = self.bench.occupancy_of(kernel) if kernel else None
         limit = "At most " if estimate and estimate.is_at_most else ""
-        share = f"{limit}{phrases.percent(now.share):<5}"
+        share = f"{limit}{percent(now.share):<5}"
         width = max(self.result.size.width - len(share) - 2, 4)
         role = "good" if now.blocks else "error"
         yield Row(

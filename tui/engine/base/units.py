@@ -48,6 +48,17 @@ def figure(value: float) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def percent(share: float | None) -> str:
+    """Format a share from 0 to 1, with a decimal below 10%: 0.625 is 63%, and 0.031 is 3.1%."""
+    if share is None:
+        return "-"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    # Halves round up, where format() would send 62.5 down.
+    tenths = floor(share * 1000 + 0.5)
+    return f"{tenths / 10:.1f}%" if 0 < abs(tenths) < 100 else f"{floor(share * 100 + 0.5)}%"
+
+
 def brief(value: float) -> str:
     """For an axis or a label, where room is short."""
     for scale, suffix in ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):

@@ -6,11 +6,11 @@ from math import prod
 from typing import NamedTuple
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.units import percent
 from tui.engine.gpu.table import Device, capability_of, find_device
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.occupancy.fields import FieldErrors, parse_case
-from tui.engine.occupancy.phrases import percent
 
 ASSUMED_THREADS = 256
 LAUNCH_FIELDS = ("threads", "smem", "carveout", "grid")  # what the code cannot tell

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tui.engine.base.units import percent as percent
 from tui.engine.base.words import capitalised, counted, listed
 from tui.engine.gpu.table import WARP, Capability, compared_gpus
 from tui.engine.occupancy import what_if
@@ -10,10 +11,6 @@ from tui.engine.occupancy.calculator import MOST_STATIC_SHARED, Occupancy, calcu
 from tui.engine.occupancy.fields import Case
 
 Pairs = Iterator[tuple[str, str]]
-
-
-def percent(share: float) -> str:
-    return f"{int(share * 100 + 0.5)}%"  # halves go up, where format() would send 62.5 down
 
 
 def residents(now: Occupancy) -> str:
