@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests import remembering
 from tests.helpers import ROOT
 from tests.standin import environment as standin_environment
 from tui.cli.main import main
@@ -25,12 +24,6 @@ os.environ["LC_ALL"] = "C.UTF-8"  # or text would be ASCII in some locales
 def brisk_keys(monkeypatch):
     """Pilot sleeps 40 ms at each key. The app takes keys in order, and `User` settles after."""
     monkeypatch.setattr("textual.app.wait_for_idle", asyncio.sleep)
-
-
-@pytest.fixture(autouse=True)
-def remembered_tools(monkeypatch):
-    monkeypatch.setattr("tui.engine.readers.cubin.disassemble", remembering.disassemble)
-    monkeypatch.setattr("tui.engine.toolchain.compiler.compile_with_nvrtc", remembering.compile)
 
 
 @pytest.fixture(scope="session")

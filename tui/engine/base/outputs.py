@@ -3,12 +3,11 @@
 The user's outputs never replace an input, and what gpulens keeps for itself is private.
 """
 
-import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal
 
@@ -124,9 +123,12 @@ def open_to_append(path: Path) -> IO[bytes]:
 @contextmanager
 def changing(path: Path) -> Iterator[None]:
     """Other copies of gpulens wait, between one's reading that file and its writing it."""
-    with open_to_append(path.with_name(f".{path.name}.lock")) as lock:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    from filelock import FileLock
+
+    make_private_folder(path.parent)
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):  # some network file systems have no locks
+            held.enter_context(FileLock(path.with_name(f".{path.name}.lock"), mode=_PRIVATE_FILE))
         yield
 
 

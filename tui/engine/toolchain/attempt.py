@@ -45,6 +45,7 @@ class Attempt:
     log: str
     targets: tuple[int, ...] = ()
     files_read: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()  # the compiler's own executables and libraries
 
     @property
     def diagnostics(self) -> list[Diagnostic]:

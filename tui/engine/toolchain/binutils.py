@@ -1,23 +1,37 @@
 """nvdisasm and cuobjdump."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
+from tui.engine.base import cache
 from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.files import has_changed, stamps_of
 from tui.engine.base.jobs import run_tool
+from tui.engine.base.user_files import reading
 from tui.engine.isa.elf import is_cut_short
 from tui.engine.toolchain import tools
+
+_LISTING = "listing"
 
 
 def disassemble(cubin: Path, label: str, lines: str, symbol_indices: Sequence[int] = ()) -> str:
     """`lines` is -gi for source lines with their inlining, or -gp for PTX lines."""
     chosen = ["-fun", ",".join(map(str, symbol_indices))] if symbol_indices else []
-    outcome = run_tool([tools.require("nvdisasm"), "-c", lines, *chosen, cubin.absolute()])
+    nvdisasm, options = tools.require("nvdisasm"), ["-c", lines, *chosen]
+    before = stamps_of([cubin, nvdisasm])
+    with reading(cubin), cubin.open("rb") as file:
+        key = repr((hashlib.file_digest(file, "sha256").digest(), options, before[nvdisasm]))
+    if _LISTING in (saved := cache.load("listing.zip", key) or {}):
+        return saved[_LISTING].decode()
+    outcome = run_tool([nvdisasm, *options, cubin.absolute()])
     if outcome.status:
         reason = _reason(outcome.errors) or f"it ended with status {outcome.status}"
         raise InputError(f"{label}: nvdisasm cannot read it: {reason}")
+    if not has_changed(before):
+        cache.save("listing.zip", key, {_LISTING: outcome.output.encode()})
     return outcome.output
 
 

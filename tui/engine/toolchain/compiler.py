@@ -17,6 +17,7 @@ from tui.engine.model.architecture import arch_number
 from tui.engine.model.compile_errors import CompileError, Diagnostic
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import PTX, Attempt
+from tui.engine.toolchain.build_cache import BuildCache
 from tui.engine.toolchain.flags import QUOTE_FOLDER
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.nvcc import compile_with_nvcc
@@ -55,6 +56,10 @@ def _fitted(recipe: Recipe, unit: Unit) -> Recipe:
 
 
 def _compile(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
+    cached = BuildCache(recipe, unit.texts, unit.stamps)
+    if restored := cached.restore(scratch):
+        unit.take(restored[1].files_read, is_complete=True)
+        return restored
     attempts: list[Attempt] = []
     for name, compiler in _compilers(recipe, unit, attempts):
         progress(f"Compiling {recipe.source.name} with {name}")
@@ -63,6 +68,9 @@ def _compile(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt
         files = [file for file in (*attempt.files_read, *blamed) if _is_outside(file, scratch)]
         unit.take(files, is_complete=attempt.succeeded and bool(attempt.files_read))
         if attempt.succeeded:
+            if attempt.files_read:
+                read = tuple(file for file in attempt.files_read if _is_outside(file, scratch))
+                cached.save(followed, replace(attempt, files_read=read), scratch)
             return followed, attempt
         attempts.append(attempt)
     if header := attempts[-1].missing_header:
@@ -75,9 +83,13 @@ def _is_outside(file: str, scratch: Path) -> bool:
 
 
 def assemble(text: str, recipe: Recipe, scratch: Path) -> tuple[Recipe, Attempt]:
+    cached = BuildCache(recipe, {recipe.source: text}, {})
+    if restored := cached.restore(scratch):
+        return restored
     progress(f"Assembling {recipe.source.name}")
     recipe, attempt = _with_needed_target(partial(assemble_with_nvjitlink, text), recipe, scratch)
     if attempt.succeeded:
+        cached.save(recipe, attempt, scratch)
         return recipe, attempt
     diagnostics = [
         replace(each, location=Location(str(recipe.source), each.location.line))

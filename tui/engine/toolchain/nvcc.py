@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from tui.engine.base.files import real_path
 from tui.engine.base.jobs import run_tool
 from tui.engine.toolchain.attempt import CUBIN, Attempt
 from tui.engine.toolchain.flags import LATE_FOLDER, MACROS, PRE_INCLUDE, QUOTE_FOLDER
@@ -15,6 +16,7 @@ from tui.engine.toolchain.unit import MACRO_HEADER, include_text, macro_text
 # These would add flags that the list of used flags does not show.
 _CLEARED = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
 _HOST_OPTIONS = "host.rsp"
+_STAGES = ("ptxas", "../nvvm/bin/cicc", "nvcc.profile")  # which separate packages install
 _ENTERED = re.compile(rb'^# 1 "(/.*)" 1', re.MULTILINE)
 
 
@@ -62,8 +64,9 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
     log = outcome.output + outcome.errors
     if outcome.status and not log.strip():
         log = f"error: it ended with status {outcome.status}, perhaps for want of memory"
-    files = _files_read(scratch)
-    return Attempt(f"nvcc {version_of(nvcc)}", not outcome.status, log, files_read=files)
+    programs = tuple(str(real_path(nvcc).parent / stage) for stage in _STAGES)
+    name = f"nvcc {version_of(nvcc)}"
+    return Attempt(name, not outcome.status, log, (), _files_read(scratch), programs)
 
 
 def _files_read(scratch: Path) -> tuple[str, ...]:

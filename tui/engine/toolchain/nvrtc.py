@@ -62,7 +62,10 @@ def _attempt(name: str, reply: dict[str, Any]) -> Attempt:
     if "failure" in reply:
         return Attempt(name, False, f"error: {reply['failure']}")
     targets = tuple(reply.get("targets", ()))
-    return Attempt(reply["compiler"], reply["succeeded"], reply["log"], targets, reply["files"])
+    programs = (reply["library"],) if "library" in reply else ()
+    return Attempt(
+        reply["compiler"], reply["succeeded"], reply["log"], targets, reply["files"], programs
+    )
 
 
 def _ask(action: str, request: dict[str, Any], scratch: Path | None = None) -> dict[str, Any]:

@@ -30,7 +30,8 @@ def compile_source(request: dict[str, Any]) -> dict[str, Any]:
         Path("unit.cubin").write_bytes(fetch("CUBIN"))
         Path("unit.ptx").write_bytes(fetch("PTX").rstrip(b"\0"))
     log = fetch("ProgramLog").rstrip(b"\0").decode(errors="replace")
-    return {**describe_nvrtc(request), "succeeded": succeeded, "log": log}
+    reply = {**describe_nvrtc(request), "library": request["library"] or _loaded("nvrtc")}
+    return {**reply, "succeeded": succeeded, "log": log}
 
 
 def describe_nvrtc(request: dict[str, Any]) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def assemble(request: dict[str, Any]) -> dict[str, Any]:
         getattr(nvjitlink, f"get_{kind}")(linker, buffer)
         return bytes(buffer)
 
-    reply = describe_nvjitlink(request)
+    reply = {**describe_nvjitlink(request), "library": _loaded("nvJitLink")}
     try:
         linker = nvjitlink.create(len(request["options"]), request["options"])
     except nvjitlink.nvJitLinkError:
@@ -68,6 +69,12 @@ def describe_nvjitlink(request: dict[str, Any]) -> dict[str, Any]:
     from cuda.bindings import nvjitlink
 
     return {"compiler": "nvJitLink {}.{}".format(*nvjitlink.version())}
+
+
+def _loaded(library: str) -> str:
+    from cuda.pathfinder import load_nvidia_dynamic_lib
+
+    return str(load_nvidia_dynamic_lib(library).abs_path)
 
 
 if __name__ == "__main__":
