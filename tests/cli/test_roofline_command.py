@@ -89,7 +89,7 @@ def test_the_mixer_sweeps_two_teams_beside_the_model(run):
         (["--device", "tpu"], "not a device"),
         (["--block-threads", "100"], "multiple of 32"),
         (["--out", "a.xlsx"], "neither a folder nor"),
-        (["--datasheet", "Z80"], "There are: B200"),
+        (["--datasheet", "Z80"], "H100 SXM"),
         (["--datasheet", "T4", "--point", "1G,1G,1"], "1.5 ms"),
         (["--datasheet", "T4", "--point", "1G,1G,1s,fp32,L2"], "T4 has no L2 roof"),
         (["--processor", "40,6,8,0.5", "--bandwidth", "10"], "add up to 0.5"),

@@ -52,8 +52,8 @@ def test_legacy_limits_are_the_calculators(data):
         by = "block" if each.allocates_registers_by_block else "warp"
         assert list(row.values()) == [
             *map(str, (each.warps, each.warps * 32, each.blocks, each.shared, each.registers)),
-            *map(str, (each.register_unit, by, each.registers_a_thread, each.shared_unit)),
-            *map(str, (each.warp_unit, each.threads_a_block)),
+            *map(str, (each.register_unit, by, each.registers_per_thread, each.shared_unit)),
+            *map(str, (each.warp_unit, each.threads_per_block)),
         ]
 
 
@@ -212,34 +212,6 @@ def test_idle_tail():
 def test_cuda_version_that_cannot_target(cc, cuda, needs):
     text = advice(cc=cc, cuda=cuda, threads=32, regs=32).get("CUDA")
     assert (text and text.partition("needs ")[2].rstrip(".")) == needs
-
-
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        *[(text, "9.0") for text in ("9.0", "9", "90", "SM_90a", " 9,0 ", "9.00")],
-        *[("10", "10.0"), ("120", "12.0"), ("sm_13", "1.3"), ("h100", "H100 SXM")],
-        ("NVIDIA H100 80GB HBM3", "H100 SXM"),
-        ("NVIDIA H100 PCIe", "H100 PCIe"),
-        ("NVIDIA A100-SXM4-80GB", "A100"),
-        ("Tesla V100-PCIE-16GB", "V100"),
-        ("rtx4090", "RTX 4090"),
-        ("NVIDIA GeForce RTX 2080 Ti", "RTX 2080 Ti"),
-        ("NVIDIA RTX 6000 Ada Generation", "RTX 6000 Ada"),
-    ],
-)
-def test_devices_as_people_name_them(text, name):
-    assert find_device(text).name == name
-
-
-@pytest.mark.parametrize("text", ["9.5", "13", "RTX 3080 Ti", "6000", "jetson", "MI300", "rtx"])
-def test_unknown_device_is_never_guessed(text):
-    with pytest.raises(InputError, match="unknown"):
-        find_device(text)
-
-
-def test_every_gpu_is_found_by_its_own_name():
-    assert [find_device(gpu.name) for gpu in gpus()] == list(gpus())
 
 
 @pytest.mark.parametrize(

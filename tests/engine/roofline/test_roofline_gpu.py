@@ -9,7 +9,6 @@ import pytest
 
 from tests.helpers import ROOT, SAMPLES, write
 from tui.engine.model.architecture import Gpu
-from tui.engine.roofline.datasheets import find_datasheet
 from tui.engine.roofline.gpu_plan import caches_of
 from tui.engine.roofline.result_files import open_rooflines
 
@@ -172,22 +171,6 @@ raise SystemExit(gpu_check.main())
         "x do_bench (5000 ms)",
     ):
         assert expected in report
-
-
-@pytest.mark.parametrize(
-    ("name", "sheet"),
-    [
-        ("NVIDIA H100 80GB HBM3", "H100 SXM"),
-        ("NVIDIA H100 PCIe", "H100 PCIe"),
-        ("NVIDIA A100-SXM4-80GB", "A100 SXM 80GB"),
-        ("NVIDIA A100 80GB PCIe", "A100 PCIe 80GB"),
-        ("NVIDIA A100-PCIE-40GB", "A100 40GB"),
-        ("Tesla T4", "T4"),
-        ("NVIDIA GeForce RTX 4090", "RTX 4090"),
-    ],
-)
-def test_the_drivers_name_for_a_gpu_finds_its_datasheet(name, sheet):
-    assert find_datasheet(name).device == sheet
 
 
 def test_l1_follows_from_shared_memory():

@@ -1,6 +1,7 @@
-"""The table of devices, and finding one by capability or name."""
+"""The table of GPUs, and finding one by capability or name."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, lru_cache
@@ -14,6 +15,8 @@ from tui.engine.base.errors import InputError
 WARP = 32
 KIB = 1024
 Version = tuple[int, int]
+# What tells boards of one GPU apart: packaging, its generation, and the memory's size and type.
+_TRAITS = (r"sxm|pcie|nvl", r"sxm(\d)", r"\b(\d+) ?gb?\b", r"hbm\w+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +26,14 @@ class Capability:
     name: str
     warps: int
     blocks: int
-    threads_a_block: int
+    threads_per_block: int
     registers: int
-    registers_a_block: int
-    registers_a_thread: int
+    registers_per_block: int
+    registers_per_thread: int
     register_unit: int
     warp_unit: int  # from 2.0, the parts that the register file is split into
     shared: int
-    shared_a_block: int
+    shared_per_block: int
     shared_unit: int
     shared_reserve: int  # that the runtime takes from each block
     barriers: int
@@ -66,6 +69,19 @@ class Device(NamedTuple):
         return self.gpu or self.capability.name
 
 
+@dataclass(frozen=True, eq=False)
+class Board:
+    """One row of the table: a GPU as it is sold. A figure that is not known is None or absent."""
+
+    device: Device
+    name: str  # with its variant, as in A100 PCIe 80GB
+    aliases: tuple[str, ...]
+    is_compared: bool
+    clock_mhz: int | None
+    dram_gbytes: float | None  # per second
+    tflops: Mapping[str, float]  # by precision, as in fp32 or tensor-bf16
+
+
 def version_of(text: str) -> Version:
     major, minor = text.split(".")
     return int(major), int(minor)
@@ -84,19 +100,39 @@ def capabilities() -> dict[str, Capability]:
         sizes = table["other_carveouts"].get(row["name"], table["carveouts"])
         is_adjustable = version_of(row["name"]) >= (7, 0)
         carveouts = tuple(size * KIB for size in sizes if is_adjustable and size <= row["shared"])
-        for column in ("registers", "registers_a_block", "shared", "shared_a_block"):
+        for column in ("registers", "registers_per_block", "shared", "shared_per_block"):
             row[column] *= KIB
         found[row["name"]] = Capability(**row, carveouts=carveouts)
     return found
 
 
 @cache
+def boards() -> tuple[Board, ...]:
+    return tuple(map(_board, _table()["gpus"]))
+
+
+def _board(row: Mapping[str, Any]) -> Board:
+    plain = {precision: row[precision] for precision in ("fp64", "fp32") if precision in row}
+    tensor = {f"tensor-{precision}": peak for precision, peak in row.get("tensor", {}).items()}
+    return Board(
+        Device(capabilities()[row["cc"]], row["name"], row["sms"]),
+        f"{row['name']} {row.get('variant', '')}".strip(),
+        tuple(row.get("aliases", ())),
+        row.get("compared", False),
+        row.get("clock_mhz"),
+        row.get("dram"),
+        {**plain, **tensor},
+    )
+
+
+@cache
 def gpus() -> tuple[Device, ...]:
-    return tuple(Device(capabilities()[cc], name, count) for name, cc, count in _table()["gpus"])
+    """List each GPU once, however many variants it has."""
+    return tuple(dict.fromkeys(board.device for board in boards()))
 
 
 def compared_gpus() -> list[Device]:
-    return [gpu for gpu in gpus() if gpu.name in _table()["compared"]]
+    return [board.device for board in boards() if board.is_compared]
 
 
 def capability_of(arch: str | None) -> Capability | None:
@@ -105,7 +141,7 @@ def capability_of(arch: str | None) -> Capability | None:
 
 
 def find_device(text: str) -> Device:
-    """From 9.0, sm_90, H100, or a name as nvidia-smi prints it."""
+    """Look up 9.0, sm_90, H100, or a name as nvidia-smi prints it."""
     plain = text.strip().lower()
     if match := re.fullmatch(r"(\d{1,2})[.,](\d)0*|(?:sm|compute)_?(\d{1,2})(\d)[af]?", plain):
         name = ".".join(filter(None, match.groups()))
@@ -118,14 +154,30 @@ def find_device(text: str) -> Device:
     return Device(capabilities()[name])
 
 
+def find_board(text: str) -> Board | None:
+    """Look up a GPU's variant. None is a capability, or a variant that the table lacks."""
+    device = find_device(text)
+    return next(
+        (board for board in boards() if board.device == device and _agrees(board, text)), None
+    )
+
+
+def _agrees(board: Board, text: str) -> bool:
+    """Check that no trait which both state differs: a PCIe board has other peaks than SXM."""
+    names = " ".join((board.name, *board.aliases)).lower()
+    stated = (
+        (set(re.findall(trait, names)), set(re.findall(trait, text.lower()))) for trait in _TRAITS
+    )
+    return all(asked <= own for own, asked in stated if own)
+
+
 @lru_cache(maxsize=256)  # the whole table is compared at every key, and for every row of a batch
 def _words(name: str) -> frozenset[str]:
-    words = re.findall(
-        r"[a-z]+\d*[a-z]*|\d+[a-z]*", re.sub(r"([rg]tx)(?=\d)", r"\1 ", name.lower())
-    )
+    spaced = re.sub(r"([rg]tx)(?=\d)", r"\1 ", re.sub(r"\b(\d+) gb\b", r"\1gb", name.lower()))
+    words = re.findall(r"[a-z]+\d*[a-z]*|\d+[a-z]*", spaced)
     noise = r"nvidia|geforce|tesla|[rg]tx|\d+gb?|gb|hbm\w*|generation|blackwell"
-    kept = (each for each in words if not re.fullmatch(noise, each))
-    return frozenset(re.sub(r"^sxm\d$", "sxm", each) for each in kept)
+    kept = (word for word in words if not re.fullmatch(noise, word))
+    return frozenset(re.sub(r"^sxm\d$", "sxm", word) for word in kept)
 
 
 def _gpu_named(text: str) -> Device:
@@ -133,10 +185,14 @@ def _gpu_named(text: str) -> Device:
     words = _words(text)
     for wanted in (words, words - {"sxm", "pcie", "nvl"}):
         fitting = [gpu for gpu in gpus() if wanted and wanted <= _words(gpu.name)]
-        exact = [gpu for gpu in fitting if wanted == _words(gpu.name)]
+        exact = [
+            board.device
+            for board in boards()
+            if wanted in map(_words, (board.device.name, board.name, *board.aliases))
+        ]
         if exact or len({gpu.capability for gpu in fitting}) == 1:
             return (exact or fitting)[0]
     names = {gpu.name.lower(): gpu.name for gpu in gpus()}
-    close = [names[each] for each in get_close_matches(text.lower(), names)]
+    close = [names[name] for name in get_close_matches(text.lower(), names)]
     hint = f"Near it: {', '.join(close)}. " if close else ""
     raise InputError(f"unknown GPU. {hint}A capability such as 9.0 also does.")

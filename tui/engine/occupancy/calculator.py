@@ -85,7 +85,7 @@ def round_up(number: int, unit: int) -> int:
 
 
 def _by_warps(capability: Capability, usage: Usage) -> Limit:
-    if usage.threads > (most := capability.threads_a_block):
+    if usage.threads > (most := capability.threads_per_block):
         return 0, f"{usage.threads:,} threads are over the limit of {most:,} a block"
     return capability.warps // usage.warps, None
 
@@ -98,7 +98,7 @@ def _registers_allocated(capability: Capability, usage: Usage) -> int:
 
 
 def _by_registers(capability: Capability, usage: Usage) -> Limit:
-    if usage.registers > (most := capability.registers_a_thread):
+    if usage.registers > (most := capability.registers_per_thread):
         return 0, f"{usage.registers:,} registers are over the limit of {most} a thread"
     checked = allocated = _registers_allocated(capability, usage)
     if not allocated:
@@ -112,7 +112,7 @@ def _by_registers(capability: Capability, usage: Usage) -> Limit:
         # so that what runs on one Pascal GPU runs on all.
         held_to = capabilities()["6.1"] if capability.name == "6.0" else capability
         checked = a_warp * round_up(usage.warps, held_to.warp_unit)
-    if checked > (most := capability.registers_a_block):
+    if checked > (most := capability.registers_per_block):
         return 0, f"the block counts as {checked:,} registers, over the limit of {most:,} a block"
     return blocks, None
 
@@ -125,7 +125,7 @@ def _shared_configured(capability: Capability, carveout: int | None, one_block: 
 
 
 def _by_shared(capability: Capability, usage: Usage, allocated: int, configured: int) -> Limit:
-    if usage.shared > (most := capability.shared_a_block):
+    if usage.shared > (most := capability.shared_per_block):
         return 0, f"{usage.shared:,} B of shared memory are over the limit of {most:,} a block"
     if usage.static_shared > MOST_STATIC_SHARED:
         return 0, (

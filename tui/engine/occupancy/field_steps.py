@@ -25,11 +25,11 @@ def stepped(name: str, text: str, steps: int, device: Device, blocks: int) -> st
     if name == "carveout":
         return _carveout(value, steps, capability)
     unit, least, most = {
-        "threads": (WARP, WARP, capability.threads_a_block),
-        "regs": (1, 0, capability.registers_a_thread),
+        "threads": (WARP, WARP, capability.threads_per_block),
+        "regs": (1, 0, capability.registers_per_thread),
         "barriers": (1, 0, MOST_BARRIERS),
         "grid": (max((device.multiprocessors or 0) * blocks, 1), 1, 1 << 31),  # whole waves
-    }.get(name, (KIB, 0, capability.shared_a_block))
+    }.get(name, (KIB, 0, capability.shared_per_block))
     whole = (value or 0) // unit if steps > 0 else -(-(value or 0) // unit)
     number = max(min((whole + steps) * unit, most), least)
     return spelled_size(number) if "smem" in name else str(number)

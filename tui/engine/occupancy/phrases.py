@@ -81,10 +81,10 @@ def _waves(case: Case) -> str:
     waves = what_if.waves(case.occupancy, case.device.multiprocessors, case.grid)
     if waves is None:
         return "Waves depend on the number of SMs, so name a GPU in place of the capability."
-    text = f"{waves.count:,.2f} waves of {waves.blocks_a_wave:,} blocks on the {case.device.name}"
+    text = f"{waves.count:,.2f} waves of {waves.blocks_per_wave:,} blocks on the {case.device.name}"
     if not waves.idle_share:
         return f"{text}, with no idle tail."
-    whole = [size for size in (waves.whole_grid - waves.blocks_a_wave, waves.whole_grid) if size]
+    whole = [size for size in (waves.whole_grid - waves.blocks_per_wave, waves.whole_grid) if size]
     return (
         f"{text}. The last holds {waves.in_last:,}, so {percent(waves.idle_share)} of the run's "
         f"block slots are idle. Whole waves: {' or '.join(f'{size:,}' for size in whole)} blocks."
@@ -112,15 +112,15 @@ def physical_limits(capability: Capability) -> Pairs:
         "Warps an SM": capability.warps,
         "Threads an SM": capability.warps * WARP,
         "Blocks an SM": capability.blocks,
-        "Threads a block": capability.threads_a_block,
+        "Threads a block": capability.threads_per_block,
         "Warp allocation granularity": capability.warp_unit,
         "Registers an SM": capability.registers,
-        "Registers a block": capability.registers_a_block,
-        "Registers a thread": capability.registers_a_thread,
+        "Registers a block": capability.registers_per_block,
+        "Registers a thread": capability.registers_per_thread,
         "Register allocation unit": capability.register_unit,
         "Register allocation by": "block" if capability.allocates_registers_by_block else "warp",
         "Shared bytes an SM": capability.shared,
-        "Shared bytes a block": capability.shared_a_block,
+        "Shared bytes a block": capability.shared_per_block,
         "Shared allocation unit": capability.shared_unit,
         "Barriers an SM": capability.barriers or "no limit",
     }

@@ -25,9 +25,11 @@ RESOURCES = {
     "registers": Resource(
         lambda usage: usage.registers,
         lambda usage, count: replace(usage, registers=count),
-        lambda capability: capability.registers_a_thread,
+        lambda capability: capability.registers_per_thread,
     ),
-    "shared": Resource(lambda usage: usage.shared, _with_shared, lambda each: each.shared_a_block),
+    "shared": Resource(
+        lambda usage: usage.shared, _with_shared, lambda capability: capability.shared_per_block
+    ),
     "barriers": Resource(
         lambda usage: usage.barriers,
         lambda usage, count: replace(usage, barriers=count),
@@ -89,11 +91,11 @@ def room(now: Occupancy) -> dict[str, int]:
 
 
 def by_block_size(now: Occupancy) -> dict[int, Occupancy]:
-    sizes = {*range(WARP, now.capability.threads_a_block + 1, WARP), now.usage.threads}
+    sizes = {*range(WARP, now.capability.threads_per_block + 1, WARP), now.usage.threads}
     return {
         size: calculate(now.capability, replace(now.usage, threads=size))
         for size in sorted(sizes)
-        if size <= now.capability.threads_a_block
+        if size <= now.capability.threads_per_block
     }
 
 
@@ -129,19 +131,19 @@ class Waves:
     """Taking all blocks to last equally long."""
 
     grid: int
-    blocks_a_wave: int
+    blocks_per_wave: int
 
     @property
     def count(self) -> float:
-        return self.grid / self.blocks_a_wave
+        return self.grid / self.blocks_per_wave
 
     @property
     def whole_grid(self) -> int:
-        return round_up(self.grid, self.blocks_a_wave)
+        return round_up(self.grid, self.blocks_per_wave)
 
     @property
     def in_last(self) -> int:
-        return self.grid % self.blocks_a_wave or self.blocks_a_wave
+        return self.grid % self.blocks_per_wave or self.blocks_per_wave
 
     @property
     def idle_share(self) -> float:
