@@ -5,7 +5,10 @@ import pytest
 
 from tests.driving import running
 from tests.helpers import SAMPLES
+from tui.engine.base.units import Fault
 from tui.engine.gpu.table import Device, capabilities
+from tui.engine.occupancy.fields import FIELDS
+from tui.engine.occupancy.phrases import Topic
 from tui.screens import occupancy
 from tui.views import plot
 
@@ -20,9 +23,10 @@ def no_gpu(monkeypatch):
 async def test_form_is_filled_from_the_kernel_and_follows_it():
     async with running(SGEMM) as user:
         await user.press("j", "4")
-        for text in ("Registers    64 ", "Static smem  8320", "4 blocks, 32 warps, 1,024 threads"):
-            assert text in user.screen
-        assert re.search(r"Registers +4  ◀ binds", user.screen)
+        now = user.app.tab.form.case.occupancy
+        assert (now.usage.registers, now.usage.static_shared) == (64, 8320)
+        assert "4 blocks, 32 warps, 1,024 threads" in user.screen
+        assert re.search(r"Registers +4  ◀", user.screen)
         await user.press("]")
         assert "2 blocks, 16 warps" in user.screen
 
@@ -32,7 +36,9 @@ async def test_installed_gpu_gives_the_waves(monkeypatch):
     monkeypatch.setattr(occupancy, "installed_device", lambda: device)
     async with running(SGEMM) as user:
         await user.press("4", "G", "right")
-        assert "1.00 waves of 80 blocks on the Stand-in" in user.screen
+        case = user.app.tab.form.case
+        assert (case.device, case.grid) == (device, 80)
+        assert "1.00 waves" in user.screen  # the advice on the field under the cursor leads
 
 
 async def test_results_follow_each_key_and_one_key_resets():
@@ -63,13 +69,24 @@ async def test_tab_keys_change_no_value_and_function_keys_leave_a_field():
 async def test_bad_values_are_explained_beside_their_fields():
     async with running(SGEMM) as user:
         await user.press("4", "enter", "x", "enter")
-        assert "✗ not a number" in user.cursor_row("form")
+        assert f"✗ {Fault.NOT_A_NUMBER}" in user.cursor_row("form")
         await user.press("enter", *"2048", "enter")
-        assert "cannot run: 2,048 threads are over the limit" in user.screen
+        assert user.app.tab.form.case.occupancy.broken
+        assert f"{Topic.CANNOT_LAUNCH} " in user.screen
         await user.press("g", "enter", *"9.9", "enter")
-        assert "✗ unknown capability" in user.cursor_row("form")
+        assert f"✗ {Fault.UNKNOWN_GPU}" in user.cursor_row("form")
         await user.press("u", "j", "right")
-        assert re.search(r"11\.0 +✗ cannot target 9\.0", user.cursor_row("form"))
+        assert re.search(r"11\.0 +✗ .*sm_90", user.cursor_row("form"))
+
+
+async def test_every_label_and_fault_fits_the_form_at_80_columns():
+    async with running(SGEMM) as user:
+        await user.press("4")
+        form = user.app.tab.form
+        assert max(len(field.label) for field in FIELDS.values()) < form.LABEL_WIDTH
+        await user.press("enter", "x", "enter")
+        assert len(Fault.NOT_A_NUMBER) == max(map(len, Fault))
+        assert f"✗ {Fault.NOT_A_NUMBER}" in user.screen
 
 
 async def test_findings_say_when_the_block_is_assumed():
@@ -85,9 +102,9 @@ async def test_findings_say_when_the_block_is_assumed():
 
 async def test_small_screen_shows_one_view_at_a_time():
     titles = [
-        "Block size ●",
-        "Registers ●",
-        "Shared memory ●",
+        "Threads per block ●",
+        "Registers per thread ●",
+        "Shared memory per block ●",
         "All the advice",
         "physical limits",
         "other GPUs",
@@ -105,7 +122,7 @@ async def test_small_screen_shows_one_view_at_a_time():
 async def test_chart_cursor_reads_off_values_and_enter_takes_them():
     async with running(SGEMM, size=(200, 50)) as user:
         await user.press("4", "v", "v", "right", "right")
-        assert "Registers ◆ 48: 63%, 5 blocks" in user.screen
+        assert "◆ 48: 63%, 5 blocks" in user.screen
         pane = user.app.query_one("#by-registers")
         rows = [pane.row(number).text for number in range(pane.count)]
         (top,) = [row for row in rows if "●" in row]
@@ -119,9 +136,7 @@ async def test_bound_is_compiled_and_the_file_is_left_alone():
     before = SGEMM.read_bytes()
     async with running(SGEMM, size=(200, 50)) as user:
         await user.press("G", "4", "c")
-        assert re.search(
-            r"\(256, 3\) on sm_90: 80 registers \(was \d+\), [\d,]+ B spilled", user.screen
-        )
+        assert re.search(r"\(256, 3\).*sm_90.* 80 registers", user.screen)
     assert SGEMM.read_bytes() == before
 
 
@@ -137,7 +152,8 @@ async def test_works_with_nothing_open_and_gpus_are_picked_by_name():
 async def test_result_without_registers_asks_for_them(data):
     async with running(data / "gpuscout/generated/memory_sm90.json") as user:
         await user.press("4")
-        assert "✗ not in this file" in user.screen
+        assert user.app.tab.form.errors["regs"].fault is Fault.MISSING
+        assert "✗" in user.screen
 
 
 def test_points_that_would_abort_plotext_are_kept_from_it():

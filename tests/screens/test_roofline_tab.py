@@ -103,7 +103,7 @@ async def test_a_point_is_typed_in_one_go_and_placed(data):
     async with running(data / "ert/ert-cpu/roofline.json") as user:
         await user.sees("fp64")
         await user.press("p")
-        for figure in ("1G", "1 GB", "29.09ms"):
+        for figure in ("1G", "1e9", "29.09ms"):
             await user.type(figure)
             await user.press("enter")
         assert "point ●" in user.screen or "● point" in user.screen

@@ -7,6 +7,7 @@ from textwrap import indent
 
 from tui import __version__
 from tui.cli.output import add_format_option, print_json, say, with_progress
+from tui.engine.base.text_table import text_table
 from tui.engine.diagnostics.doctor import checks
 
 
@@ -21,11 +22,12 @@ def run(arguments: Namespace) -> int:
         print_json({"version": __version__, "python": python, "checks": [*map(asdict, results)]})
         return 0
     say(f"gpulens {__version__}, Python {python}, {platform.system()} {platform.machine()}\n")
-    width = max(len(check.name) for check in results)
-    for check in results:
-        if check.found:
-            say(f"found    {check.name:<{width}} {check.found}")
-        else:
-            say(f"missing  {check.name:<{width}} {check.problem or ''}".rstrip())
-            say(indent(f"Adds: {check.purpose}.\nTo do: {check.remedy}", " " * 9))
+    rows = [
+        ("found" if check.found else "missing", check.name, check.found or check.problem or "")
+        for check in results
+    ]
+    for check, line in zip(results, text_table(rows, left=range(3)), strict=True):
+        say(line)
+        if not check.found:
+            say(indent(f"Purpose: {check.purpose}.\nTo fix: {check.remedy}", " " * 9))
     return 0

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tui.cli.output import add_format_option, note, print_json, say
 from tui.engine.base.errors import InputError
-from tui.engine.base.units import percent
+from tui.engine.base.text_table import text_table
+from tui.engine.base.units import BadValueError, percent
 from tui.engine.occupancy import phrases, what_if
 from tui.engine.occupancy.batch import read_cases
 from tui.engine.occupancy.fields import (
@@ -23,14 +24,14 @@ from tui.engine.occupancy.fields import (
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--cc", "--gpu", metavar="9.0|NAME", help="default: the installed GPU")
     for option, example, about in (
-        ("--threads", "N", "threads a block, as 256 or 32x8"),
-        ("--regs", "N", "registers a thread"),
-        ("--smem", "BYTES", "shared memory a block, as 49152 or 48K; counted as dynamic"),
+        ("--threads", "N", "threads per block, as 256 or 32x8"),
+        ("--regs", "N", "registers per thread"),
+        ("--smem", "BYTES", "shared memory per block, as 49152 or 48K; counted as dynamic"),
         ("--static-smem", "BYTES", "static shared memory, on top of --smem"),
         ("--carveout", "PERCENT", "the preferred share of shared memory; default: all of it"),
-        ("--barriers", "N", "barriers a block; default: 1"),
+        ("--barriers", "N", "barriers per block; default: 1"),
         ("--cuda", "VERSION", "say if this CUDA version cannot target the capability"),
-        ("--grid", "BLOCKS", "for waves and the idle tail, on a GPU given by name"),
+        ("--grid", "BLOCKS", "for waves and the tail effect, on a GPU given by name"),
     ):
         parser.add_argument(option, metavar=example, help=about)
     parser.add_argument(
@@ -61,15 +62,15 @@ def run(arguments: Namespace) -> int:
 
 def _option_error(name: str, text: str | None, reason: str) -> InputError:
     option = f"--{name.replace('_', '-')}"
-    return InputError(f"{option} is needed." if text is None else f"{option} '{text}': {reason}")
+    return InputError(f"{option} is required." if text is None else f"{option} '{text}': {reason}")
 
 
 def _run_batch(path: Path, defaults: dict[str, str], form: str) -> None:
     for name, text in defaults.items():
         try:
             parse_field(name, text)
-        except InputError as error:
-            raise _option_error(name, text, str(error)) from error
+        except BadValueError as error:
+            raise _option_error(name, text, error.reason) from error
     cases = read_cases(path, defaults)
     for text in dict.fromkeys(text for case in cases for text in _notes(case)):
         note(text)
@@ -111,45 +112,40 @@ def _case_json(case: Case) -> dict[str, object]:
 def _plans_json(case: Case) -> dict[str, object]:
     now = case.occupancy
     return {
-        "next_step": dict(phrases.advice(case)).get("Next"),
+        "next_step": phrases.next_step(now),
         "room": what_if.room(now) or None,
-        "best_block_sizes": [each.usage.threads for each in what_if.best_block_sizes(now)],
+        "best_block_sizes": [there.usage.threads for there in what_if.best_block_sizes(now)],
     }
 
 
 def _print_case(case: Case) -> None:
     now = case.occupancy
     where = f"{case.device.gpu} ({now.capability.name})" if case.device.gpu else now.capability.name
-    say(f"{percent(now.share)} occupancy on {where}: {phrases.residents(now)} an SM\n")
-    for label, text in phrases.advice(case):
-        say(f"{label:<6}{text}")
+    say(f"{percent(now.share)} occupancy on {where}: {phrases.residents(now)} per SM\n")
+    say("\n".join(text_table(phrases.advice(case), left=(0, 1))))
     limits = (
-        (name, f"{'no limit' if blocks is None else blocks}{'  <- binds' * binds}")
+        (name, "no limit" if blocks is None else str(blocks), "<- limiter" if binds else "")
         for name, blocks, binds in phrases.limit_rows(now)
     )
-    _print_pairs("Blocks an SM under each limit", limits)
-    _print_pairs("Allocated to a block", phrases.allocation(now))
-    _print_pairs(
-        f"Physical limits of {now.capability.name}", phrases.physical_limits(now.capability)
+    _print_section("Blocks per SM, by limit", text_table(limits))
+    _print_section("Allocated per block", text_table(phrases.allocation(now), left=(0, 1)))
+    _print_section(
+        f"Physical limits of {now.capability.name}",
+        text_table(phrases.physical_limits(now.capability)),
     )
-    say("\nThe same block on other GPUs")
-    for line in phrases.across_gpus(case):
-        say(f"  {line}")
+    _print_section("The same block on other GPUs", phrases.across_gpus(case))
 
 
-def _print_pairs(title: str, pairs: Iterable[tuple[str, str]]) -> None:
-    say(f"\n{title}")
-    for label, text in pairs:
-        say(f"  {label:<29}{text}")
+def _print_section(title: str, lines: Iterable[str]) -> None:
+    say("\n  ".join([f"\n{title}", *lines]))
 
 
 def _print_table(cases: Sequence[Case]) -> None:
-    width = max(len(case.device.name) for case in cases) + 2
-    say(f"{'cc':<{width}}threads  regs    smem  blocks  warps  occupancy  limited by")
+    rows = []
     for case in cases:
         now, usage = case.occupancy, case.occupancy.usage
-        say(
-            f"{case.device.name:<{width}}{usage.threads:>7}{usage.registers:>6}{usage.shared:>8}"
-            f"{now.blocks:>8}{now.warps:>7}{percent(now.share):>11}  "
-            f"{'; '.join(now.broken) or ', '.join(now.binding)}"
-        )
+        counts = (usage.threads, usage.registers, usage.shared, now.blocks, now.warps)
+        limits = "; ".join(now.broken) or ", ".join(now.binding)
+        rows.append((case.device.name, *map(str, counts), percent(now.share), limits))
+    names = ("cc", "threads", "regs", "smem", "blocks/SM", "warps/SM", "occupancy", "limited by")
+    say("\n".join(text_table(rows, names, left=(0, 7))))

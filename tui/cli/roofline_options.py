@@ -11,7 +11,7 @@ from typing import Any
 
 from tui.cli.output import add_format_option
 from tui.engine.base.errors import InputError
-from tui.engine.base.units import parse_quantity
+from tui.engine.base.units import BadValueError, Fault, parse_quantity, parse_size
 from tui.engine.model.roofline import ELEMENT_BYTES, PATTERNS, Processor, Roofline
 from tui.engine.roofline import settings
 from tui.engine.roofline.datasheets import find_datasheet
@@ -74,7 +74,7 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FLOPS,BYTES,TIME[,PRECISION[,LEVEL]]",
-        help="place a kernel, as in 2*4096^3,200M,5ms",
+        help="place a kernel, as in 2*4096^3,200e6,5ms",
     )
     add(
         "--out",
@@ -174,34 +174,36 @@ def _output(text: str) -> Path:
 def _parsed(option: str, parse: Callable[[str], Any], text: str) -> Any:
     try:
         return parse(text)
+    except BadValueError as error:
+        raise InputError(f"{option} {error}") from error
     except InputError as error:
         raise InputError(f"{option}: {error}") from error
 
 
 def _parts(text: str, least: int, most: int, form: str) -> list[str]:
-    parts = [each.strip() for each in text.split(",")]
+    parts = [part.strip() for part in text.split(",")]
     if not least <= len(parts) <= most:
         raise InputError(f"'{text}' is not {form}.")
     return parts
 
 
 def _caches(text: str) -> dict[str, int]:
-    pairs = [re.fullmatch(r"\s*(\w+)\s*=(.+)", each) for each in text.split(",")]
-    if not all(pairs):
-        raise InputError(f"'{text}' is not a list of sizes, such as L1=256K,L2=8M.")
-    return {
-        each[1].upper(): max(round(parse_quantity(each[2], "B", is_binary=True)), 1)
-        for each in pairs
-        if each
-    }
+    sizes = {}
+    for part in text.split(","):
+        if (match := re.fullmatch(r"\s*(\w+)\s*=(.+)", part)) is None:
+            raise InputError(f"'{text}' is not a list of sizes, such as L1=256K,L2=8M.")
+        if not (size := parse_size(match[2])):
+            raise BadValueError(part, Fault.ZERO, "A cache has at least one byte.")
+        sizes[match[1].upper()] = size
+    return sizes
 
 
 def _point(name: str, text: str) -> Placed:
     flops, moved, time, *roofs = _parts(
-        text, 3, 5, "FLOPs, bytes and a time, such as 2e9,300M,1.5ms"
+        text, 3, 5, "FLOPs, bytes and a time, such as 2e9,300e6,1.5ms"
     )
     figures = parse_quantity(flops, "FLOP"), parse_quantity(moved, "B"), parse_quantity(time, "s")
-    return Placed(name, *figures, *(each or None for each in roofs))
+    return Placed(name, *figures, *(roof or None for roof in roofs))
 
 
 def _model(texts: list[str], bandwidth: str | None) -> Model | None:
@@ -209,7 +211,7 @@ def _model(texts: list[str], bandwidth: str | None) -> Model | None:
         *figures, share = _parts(
             text, 4, 4, "a peak, a link, an intensity and a share, such as 40,6,8,0.25"
         )
-        peak, link, intensity = (parse_quantity(each, "") for each in figures)
+        peak, link, intensity = (parse_quantity(figure, "") for figure in figures)
         return Processor(f"IP{number}", peak, link, intensity), settings.parse_share(share)
 
     if not texts and bandwidth is None:

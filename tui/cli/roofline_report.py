@@ -6,6 +6,7 @@ from dataclasses import asdict
 from tui.cli.output import print_json, say
 from tui.cli.roofline_options import Request
 from tui.engine.base.errors import InputError
+from tui.engine.base.text_table import text_table
 from tui.engine.base.units import rate
 from tui.engine.base.words import counted
 from tui.engine.model.roofline import Mix, Roofline
@@ -57,7 +58,7 @@ def _lines(
         bounds = [(each.name, rate(each.gflops, "GFLOP/s")) for each in request.model.bounds]
         yield from (
             "",
-            *phrases.aligned([("Bound", "Rate"), *bounds]),
+            *text_table(bounds, ("Bound", "Rate")),
             phrases.model_verdict(request.model),
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -14,6 +15,7 @@ from tui.engine.model import Kernel
 from tui.engine.occupancy import phrases
 from tui.engine.occupancy.field_steps import spelled_size
 from tui.engine.occupancy.fields import FIELDS, Case, installed_device
+from tui.engine.occupancy.phrases import Topic
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.occupancy_form import Form
 from tui.screens.tab import Tab
@@ -24,6 +26,7 @@ from tui.widgets.occupancy_chart import OccupancyChart
 from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_ALL = (150, 38)  # columns and rows; with less, the lower panes take turns
+_TOPIC_OF_FIELD = {"grid": Topic.GRID, "cuda": Topic.CUDA}
 
 
 class OccupancyTab(Tab):
@@ -92,7 +95,7 @@ class OccupancyTab(Tab):
         for view in self.views:
             view.set_class(self.has_class("compact") and view is not self._view, "waiting")
         for group in self.query("#charts, #tables"):
-            group.set_class(all(each.has_class("waiting") for each in group.children), "waiting")
+            group.set_class(all(view.has_class("waiting") for view in group.children), "waiting")
         self.sync()
         self.call_after_refresh(self.sync)  # ticks and columns depend on the new sizes
 
@@ -110,12 +113,12 @@ class OccupancyTab(Tab):
         self.result.write(self._result(case) if case else ())
         advice = list(self._advice(case))
         self.all_advice.set_title(f"All the advice{self._turn(self.all_advice)}")
-        self.all_advice.write(advice)
+        self.all_advice.write(starmap(_paragraph, advice))
         if self.has_class("compact"):  # two lines show, so lead with the one about this field
-            about = {"grid": "Grid", "cuda": "CUDA"}.get(self.form.field)
-            advice.sort(key=lambda each: each.label.strip() not in ("Mend", about))
-        self.advice.write(advice)
-        for chart in (each for each in self.charts if not each.has_class("waiting")):
+            leading = (Topic.BAD_INPUT, _TOPIC_OF_FIELD.get(self.form.field))
+            advice.sort(key=lambda piece: piece[0] not in leading)
+        self.advice.write(starmap(_paragraph, advice))
+        for chart in (chart for chart in self.charts if not chart.has_class("waiting")):
             chart.update(case.occupancy if case else None, self._turn(chart))
         self.limits.set_title(f"Allocation and physical limits{self._turn(self.limits)}")
         self.limits.write(self._limits(case) if case else ())
@@ -140,34 +143,36 @@ class OccupancyTab(Tab):
                 (bar(now.share, width).replace(" ", "·"), role),
             ]
         )
+        yield plain("Active per SM", "dim")
         yield plain(phrases.residents(now))
-        yield Row()
-        yield plain("Blocks an SM, by each limit alone", "dim")
+        yield plain("Blocks per SM, by limit", "dim")
         for name, blocks, binds in phrases.limit_rows(now):
             figure = "any" if blocks is None else blocks
-            yield plain(f"{name:<14}{figure:>4}{'  ◀ binds' * binds}", "warning" if binds else "")
+            text = f"{name:<14}{figure:>4}"
+            yield plain(f"{text}  ◀ limiter", "warning") if binds else plain(text)
 
-    def _advice(self, case: Case | None) -> Iterator[Paragraph]:
+    def _advice(self, case: Case | None) -> Iterator[tuple[Topic, str, str]]:
+        """List each piece's topic, text and style."""
         kernel = self.bench.selected
         if kernel and kernel.vendor != "nvidia":
-            yield Paragraph([(_about_amd(kernel), "warning")], "Note  ")
-        for name, reason in self.form.errors.items():
-            yield Paragraph([(f"{FIELDS[name].label}: {reason}", "error")], "Mend  ")
+            yield Topic.NOTE, _about_amd(kernel), "warning"
+        for name, error in self.form.errors.items():
+            yield Topic.BAD_INPUT, f"{FIELDS[name].label}: {error.reason}", "error"
         if self._trial[0] == (kernel, case):
-            yield paragraph(self._trial[1], "Built ")
-        for label, text in phrases.advice(case) if case else ():
-            yield paragraph(text, f"{label:<6}", "error" if label == "Fails" else "")
+            yield Topic.COMPILED, self._trial[1], ""
+        for topic, text in phrases.advice(case) if case else ():
+            yield topic, text, "error" if topic is Topic.CANNOT_LAUNCH else ""
         if (
             case
             and kernel
             and kernel.vendor == "nvidia"
             and capability_of(kernel.arch) is not case.device.capability
         ):
-            yield paragraph(f"The registers are those of the build for {kernel.arch}.", "Note  ")
+            yield Topic.NOTE, f"The register count is from the build for {kernel.arch}.", ""
 
     def _limits(self, case: Case) -> Iterator[Block]:
         for label, text in phrases.allocation(case.occupancy):
-            yield Paragraph([(text, "")], f"{f'{label} a block':<22}")
+            yield Paragraph([(text, "")], f"{f'{label} per block':<24}")
         cells = [
             f"{label:<28}{text:>8}"
             for label, text in phrases.physical_limits(case.device.capability)
@@ -205,7 +210,7 @@ class OccupancyTab(Tab):
         self.sync()
 
     def action_view(self, step: int) -> None:
-        views = [each for each in self.views if not each.has_class("off")]
+        views = [view for view in self.views if not view.has_class("off")]
         following = views[
             (views.index(self._view) + step if self._view in views else 0) % len(views)
         ]
@@ -223,7 +228,7 @@ class OccupancyTab(Tab):
 
     def action_device(self) -> None:
         devices = [*filter(None, [self.form.installed]), *reversed(gpus())]
-        choices = [Choice(_device_row(each), each.name) for each in devices]
+        choices = [Choice(_device_row(device), device.name) for device in devices]
         choices += [Choice(plain(f"capability {name}"), name) for name in reversed(capabilities())]
 
         def chosen(name: str | None) -> None:
@@ -239,9 +244,9 @@ class OccupancyTab(Tab):
         kernel, case = self.bench.selected, self.form.case
         report = self.bench.report_of(kernel) if kernel else None
         if kernel is None or report is None or report.kind != "source":
-            self.lens.say("A bound can be compiled only for a kernel opened from its source.")
+            self.lens.say("Launch bounds can be compiled only for a kernel opened from its source.")
         elif case is None:
-            self.lens.say("Mend the marked field first.")
+            self.lens.say("Correct the marked field first.")
         else:
 
             def show(outcome: str) -> None:
@@ -257,6 +262,10 @@ class OccupancyTab(Tab):
         return f"{self.result.text}\n{self.advice.text}"
 
 
+def _paragraph(topic: Topic, text: str, role: str) -> Paragraph:
+    return paragraph(text, f"{topic:<6}", role)
+
+
 def _device_row(device: Device) -> Row:
     name = f"{device.name:<24} {device.capability.name:>4}"
     return Row([(name, "")], tail=[(f"{device.multiprocessors} SMs", "dim")])
@@ -269,6 +278,6 @@ def _about_amd(kernel: Kernel) -> str:
         from tui.engine.counters.amd.sheet import WorkloadSheet
 
         if found := occupancy_of(WorkloadSheet.of(kernel.launches.longest)):
-            limit = f", held back by {found.limit}" * bool(found.limit)
-            text += f" A CU can hold {found.waves} of this kernel's waves, of {found.most}{limit}."
+            limit = f", limited by {found.limit}" * bool(found.limit)
+            text += f" This kernel fits {found.waves} of {found.most} waves per CU{limit}."
     return text

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.units import BadValueError
 from tui.engine.gpu.table import Device, find_device
 from tui.engine.model import Kernel
 from tui.engine.occupancy.field_steps import stepped
@@ -16,12 +17,14 @@ _NAMES = list(FIELDS)
 
 
 class Form(FieldList):
+    LABEL_WIDTH, VALUE_WIDTH = 21, 7
+
     def __init__(self, bench: Workbench) -> None:
         super().__init__(id="form")
         self._bench = bench
         self.installed: Device | None = None
         self.case: Case | None = None
-        self.errors: Mapping[str, str] = {}
+        self.errors: Mapping[str, BadValueError] = {}
         self._own = own_values(None, None)
         self._kernel: Kernel | None = None
         self._machine_edits: dict[str, str] = {}  # stay for every kernel
@@ -41,7 +44,7 @@ class Form(FieldList):
         return self._edits(name).get(name, self._own[name].text)
 
     def enter(self, name: str, text: str, confirms: bool = False) -> None:
-        """Confirming an assumed value makes it the user's word."""
+        """Set a field. An assumed value that is confirmed counts as entered."""
         own = self._own[name]
         if text == own.text and not (confirms and own.is_assumed):
             self._edits(name).pop(name, None)
@@ -60,7 +63,7 @@ class Form(FieldList):
             texts = {name: self.text(name) for name in FIELDS}
             self.case, self.errors = parse_case(texts, self.installed), {}
         except FieldErrors as error:
-            self.case, self.errors = None, error.reasons
+            self.case, self.errors = None, error.errors
         self.show(len(FIELDS), self._row)
 
     def stepped(self, steps: int) -> str:
@@ -80,11 +83,11 @@ class Form(FieldList):
         own, text, is_edited = self._own[name], self.text(name), name in self._edits(name)
         note, role = own.origin, "warning" if own.is_assumed else "dim"
         if name in self.errors and (is_edited or not own.origin):
-            note, role = f"✗ {self.errors[name].partition('. ')[0].rstrip('.')}", "error"
+            note, role = f"✗ {self.errors[name].fault}", "error"
         elif name in self.errors:
             note, role = f"✗ {own.origin}", "error"
         elif name == "cuda" and case and case.cuda_problem:
-            note, role = f"✗ cannot target {case.device.capability.name}", "warning"
+            note, role = f"✗ lacks {case.device.capability.arch}", "warning"
         elif name == "cc" and case and case.device.gpu:
             note, role = f"{case.device.capability.name}, {case.device.multiprocessors} SMs", "dim"
         elif is_edited:

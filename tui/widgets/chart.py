@@ -7,7 +7,7 @@ from tui.widgets.line_list import LineList
 
 
 class Chart(LineList):
-    """Its cursor is a position along the x axis, whose meaning is its owner's."""
+    """A plot with a cursor along the x axis, to which a subclass gives meaning."""
 
     BINDINGS = [
         Binding("right,l", "along(1)", show=False),

@@ -17,7 +17,7 @@ class FieldList(LineList):
 
     @property
     def value_region(self) -> Region:
-        """Of the field under the cursor, on the screen."""
+        """The screen region of the value under the cursor."""
         x, y = self.content_region.offset
         row = y + self.cursor - self.scroll_offset.y
         return Region(x + 1 + self.LABEL_WIDTH, row, self.VALUE_WIDTH + 1, 1)

@@ -1,15 +1,19 @@
 """Occupancy against one input, with the current point and a cursor that reads off values."""
 
+from tui.engine.base.units import percent
 from tui.engine.base.words import counted
 from tui.engine.gpu.table import KIB
 from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.occupancy.field_steps import spelled_size
-from tui.engine.occupancy.phrases import percent
 from tui.views.plot import CURRENT, CURSOR, FRAMED_FROM, Line, Mark, Plot, Point
 from tui.widgets.chart import Chart
 
-_NAMES = {"threads": "Block size", "registers": "Registers", "shared": "Shared memory"}
+_NAMES = {
+    "threads": "Threads per block",
+    "registers": "Registers per thread",
+    "shared": "Shared memory per block",
+}
 
 
 class OccupancyChart(Chart):
@@ -51,12 +55,12 @@ class OccupancyChart(Chart):
                 [Line("info", self._stairs())],
                 marks,
                 self._x_ticks(),
-                {each: percent(each) for each in shares},
+                {share: percent(share) for share in shares},
             )
         )
 
     def _stairs(self) -> list[Point]:
-        """Resources are granted in units, so each figure holds back to the amount before."""
+        """Trace steps: resources come in units, so each figure holds from the amount before."""
         points: list[Point] = []
         for amount, there in self._curve.items():
             points += [(points[-1][0] if points else amount, there.share), (amount, there.share)]

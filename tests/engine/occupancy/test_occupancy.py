@@ -8,13 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import SAMPLES, SCALE, opened, write
-from tui.engine.base.errors import InputError
+from tui.engine.base.units import BadValueError, Fault, percent
 from tui.engine.fixing.bound_trial import compile_bounded
 from tui.engine.gpu.table import capabilities, find_device, gpus
 from tui.engine.occupancy import phrases, what_if
 from tui.engine.occupancy.calculator import Usage, calculate
 from tui.engine.occupancy.field_steps import stepped
 from tui.engine.occupancy.fields import FIELDS, parse_case, parse_field
+from tui.engine.occupancy.phrases import Topic
+from tui.engine.occupancy.what_if import Lever
 from tui.engine.project.options import Options
 
 
@@ -85,49 +87,45 @@ def test_legacy_cases_worked_out_on_paper(cc, usage, by_warps, by_registers, by_
 
 
 @pytest.mark.parametrize(
-    ("cc", "usage", "limit"),
+    ("cc", "usage", "limit", "figure"),
     [
-        ("9.0", Usage(1025, 32), "1,024 a block"),
-        ("9.0", Usage(32, 256), "255 a thread"),
-        ("3.0", Usage(32, 64), "63 a thread"),
-        ("9.0", Usage(1024, 65), "65,536 a block"),
-        ("8.6", Usage(32, 32, 0, 101377), "101,376 a block"),
-        ("9.0", Usage(32, 32, 49153), "more must be dynamic"),
-        ("8.0", Usage(32, 32, barriers=17), "16 a block"),
+        ("9.0", Usage(1025, 32), "warps", "1,024"),
+        ("9.0", Usage(32, 256), "registers", "255"),
+        ("3.0", Usage(32, 64), "registers", "63"),
+        ("9.0", Usage(1024, 65), "registers", "65,536"),
+        ("8.6", Usage(32, 32, 0, 101377), "shared", "101,376"),
+        ("9.0", Usage(32, 32, 49153), "shared", "49,152"),
+        ("8.0", Usage(32, 32, barriers=17), "barriers", "16"),
     ],
 )
-def test_launch_that_cannot_run_names_its_limit(cc, usage, limit):
+def test_launch_that_cannot_run_names_its_limit(cc, usage, limit, figure):
     now = calculate(capabilities()[cc], usage)
-    assert (now.blocks, now.share) == (0, 0)
-    assert limit in now.broken[0]
+    assert (now.blocks, now.share, now.binding) == (0, 0, [limit])
+    assert figure in now.broken[0]
 
 
 @pytest.mark.parametrize(
-    ("texts", "sentence"),
+    ("now", "lever", "savings", "threads", "blocks"),
     [
-        (
-            {"cc": 8.6, "threads": 256, "regs": 72},
-            "8 fewer registers give 4 blocks an SM (50% -> 67%): `__launch_bounds__(256, 4)`",
-        ),
-        (
-            {"cc": 8.6, "threads": 256, "regs": 65, "smem": "25K"},
-            "1 fewer register and 1,024 B less shared memory give 4 blocks",
-        ),
-        ({"cc": 9.0, "threads": 32, "regs": 32}, "64 threads a block give 32 blocks an SM (50% ->"),
-        ({"cc": 9.0, "threads": 128, "regs": 32, "barriers": 5}, "1 fewer barrier gives 16 blocks"),
-        (
-            {"cc": 9.0, "threads": 256, "regs": 32, "smem": "8K", "carveout": 5},
-            "A carveout of 100%",
-        ),
-        (
-            {"cc": 9.0, "threads": 1024, "regs": 72},
-            "8 fewer registers give 1 block an SM (0% -> 50%)",
-        ),
-        ({"cc": 9.0, "threads": 256, "regs": 32}, "The SM is full"),
+        (on("8.6", 256, 72), Lever.RESOURCES, {"registers": 8}, 256, 4),
+        (on("8.6", 256, 65, 25 << 10), Lever.RESOURCES, {"registers": 1, "shared": 1024}, 256, 4),
+        (on("9.0", 32, 32), Lever.BLOCK_SIZE, {}, 64, 32),
+        (on("9.0", 128, 32, barriers=5), Lever.RESOURCES, {"barriers": 1}, 128, 16),
+        (on("9.0", 256, 32, 8 << 10, carveout=5), Lever.CARVEOUT, {}, 256, 8),
+        (on("9.0", 1024, 72), Lever.RESOURCES, {"registers": 8}, 1024, 1),
     ],
 )
-def test_next_step_in_words(texts, sentence):
-    assert advice(**texts)["Next"].startswith(sentence)
+def test_best_change(now, lever, savings, threads, blocks):
+    found, step = what_if.best_change(now)
+    assert (found, step.savings) == (lever, savings)
+    assert (step.result.usage.threads, step.result.blocks) == (threads, blocks)
+    text = phrases.next_step(now)
+    assert percent(step.result.share) in text
+    assert (f"__launch_bounds__({threads}, {blocks})" in text) == ("registers" in savings)
+
+
+def test_a_full_sm_needs_no_change():
+    assert what_if.best_change(on("9.0", 256, 32)) is None
 
 
 LAUNCHES = st.builds(
@@ -198,20 +196,21 @@ def test_waves_agree_with_measured_profiles(data):
     assert compared >= 4
 
 
-def test_idle_tail():
-    text = advice(cc="A100", threads=1024, regs=32, grid=217)["Grid"]
-    assert "1.00 waves of 216 blocks" in text
-    assert "The last holds 1, so 50%" in text
-    assert "no idle tail" in advice(cc="A100", threads=1024, regs=32, grid="108x4")["Grid"]
+@pytest.mark.parametrize(("grid", "in_last", "idle"), [(217, 1, 215 / 432), (432, 216, 0)])
+def test_tail_effect(grid, in_last, idle):
+    waves = what_if.waves(on("8.0", 1024, 32), 108, grid)
+    assert (waves.blocks_per_wave, waves.in_last) == (216, in_last)
+    assert waves.idle_share == pytest.approx(idle)
+    assert f"{grid / 216:.2f}" in advice(cc="A100", threads=1024, regs=32, grid=grid)[Topic.GRID]
 
 
 @pytest.mark.parametrize(
     ("cc", "cuda", "needs"),
-    [("8.6", "11.0", "11.1 or later"), ("7.0", "13.0", "12.9 or earlier"), ("8.6", "11.1", None)],
+    [("8.6", "11.0", "11.1"), ("7.0", "13.0", "12.9"), ("8.6", "11.1", None)],
 )
 def test_cuda_version_that_cannot_target(cc, cuda, needs):
-    text = advice(cc=cc, cuda=cuda, threads=32, regs=32).get("CUDA")
-    assert (text and text.partition("needs ")[2].rstrip(".")) == needs
+    text = advice(cc=cc, cuda=cuda, threads=32, regs=32).get(Topic.CUDA)
+    assert needs in text if needs else text is None
 
 
 @pytest.mark.parametrize(
@@ -221,7 +220,7 @@ def test_cuda_version_that_cannot_target(cc, cuda, needs):
             ("smem", t, 49152)
             for t in ("48K", "48 kib", "48KB", "49,152", "49 152 B", "0xC000", "49152.0")
         ],
-        *[("threads", text, 256) for text in ("32x8", "32, 8", "8*8*4", "256,0")],
+        *[("threads", text, 256) for text in ("32x8", "32, 8", "8*8*4", "256.0", "2,128")],
         *[("smem", "1,5k", 1536), ("threads", "1,024", 1024), ("grid", "1E+06", 10**6)],
         *[("carveout", "50 %", 50), ("carveout", "-1", None), ("cuda", "12.4.1", (12, 4))],
     ],
@@ -231,24 +230,26 @@ def test_values_as_people_type_them(name, text, value):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "reason"),
+    ("name", "text", "fault"),
     [
-        *[
-            ("regs", "many", "not a number"),
-            ("regs", "32.5", "not a whole"),
-            ("regs", "", "missing"),
-        ],
-        *[("smem", "49.152", "ambiguous"), ("smem", "-1", "negative"), ("threads", "0", "zero")],
-        *[
-            ("carveout", "101", "over 100"),
-            ("cuda", "new", "not a version"),
-            ("smem", "nan", "not a"),
-        ],
+        ("regs", "many", Fault.NOT_A_NUMBER),
+        ("regs", "32.5", Fault.NOT_WHOLE),
+        ("regs", "", Fault.MISSING),
+        ("smem", "49.152", Fault.AMBIGUOUS),
+        ("smem", "-1", Fault.NEGATIVE),
+        ("smem", "nan", Fault.NOT_A_NUMBER),
+        ("threads", "0", Fault.ZERO),
+        ("grid", "128,128", Fault.AMBIGUOUS),
+        ("carveout", "101", Fault.OUT_OF_RANGE),
+        ("cuda", "new", Fault.NOT_A_VERSION),
+        ("cc", "9.5", Fault.UNKNOWN_GPU),
+        ("cc", "Z80", Fault.UNKNOWN_GPU),
     ],
 )
-def test_bad_values_are_explained(name, text, reason):
-    with pytest.raises(InputError, match=reason):
+def test_a_bad_value_has_its_fault(name, text, fault):
+    with pytest.raises(BadValueError) as caught:
         parse_field(name, text)
+    assert caught.value.fault is fault
 
 
 @given(

@@ -7,8 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tui.engine.base.errors import InputError
-from tui.engine.base.units import parse_quantity
 from tui.engine.model.roofline import Processor
 from tui.engine.roofline.gables import Model
 
@@ -62,9 +60,9 @@ def test_no_shares_beat_the_best(chosen, bandwidth):
 @pytest.mark.parametrize(
     ("point", "roof", "bound", "share"),
     [
-        ("1G,3.35GB,2ms", "DRAM", "memory", 0.5),
-        ("66.9 TFLOP,1G,4 s", "fp32", "compute", 0.25),
-        ("989.4T,1G,2s,Tensor-BF16", "tensor-bf16", "compute", 0.5),
+        ("1G,3.35 Gbyte,2ms", "DRAM", "memory", 0.5),
+        ("66.9 TFLOP,1e9,4 s", "fp32", "compute", 0.25),
+        ("989.4T,1GiB,2s,Tensor-BF16", "tensor-bf16", "compute", 0.5),
     ],
 )
 def test_a_point_has_its_binding_roof_and_distance(run, point, roof, bound, share):
@@ -79,28 +77,5 @@ def test_a_point_has_its_binding_roof_and_distance(run, point, roof, bound, shar
 def test_a_point_above_its_roof_is_doubted(run):
     assert (
         "2x above the DRAM roof"
-        in run("roofline", "--datasheet", "H100", "--point", "1G,6.7G,1ms")[1]
+        in run("roofline", "--datasheet", "H100", "--point", "1G,6.7e9,1ms")[1]
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "unit", "value"),
-    [
-        ("2*4096^3", "FLOP", 2 * 4096**3),
-        ("2 x 1e3 GFLOP", "FLOP", 2e12),
-        ("1.5 GiB", "B", 1.5 * 2**30),
-        ("200mb", "B", 2e8),
-        ("4*2**20", "B", 4 << 20),
-        ("12 µs", "s", 12e-6),
-    ],
-)
-def test_figures_as_typed(text, unit, value):
-    assert parse_quantity(text, unit) == pytest.approx(value)
-
-
-@given(st.text("0123456789.e^*x-+ kGiBms,", max_size=12), st.sampled_from(["B", "FLOP", "s", ""]))
-def test_any_text_is_a_positive_figure_or_refused(text, unit):
-    try:
-        assert 0 < parse_quantity(text, unit) < 1e25
-    except InputError as error:
-        assert text in str(error)

@@ -237,7 +237,7 @@ def test_exports_hold_the_figures_and_keep_names_as_text(tmp_path, run, ceilings
     source = write(tmp_path / "in.json", stored.encoded([SHEET]).decode())
     names = ["r.ert.json", "r.json", "r.csv", "r.svg", "r.png", "r.pdf", "job.12"]
     outputs = [word for name in names for word in ("--out", tmp_path / name)]
-    status, output, _ = run("roofline", source, *outputs, "--point", "1G,1G,0.1s")
+    status, output, _ = run("roofline", source, *outputs, "--point", "1G,1e9,0.1s")
     assert status == 0
     assert "\x1b" not in output
     ert = json.loads((tmp_path / "r.ert.json").read_text())

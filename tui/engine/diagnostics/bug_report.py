@@ -20,14 +20,14 @@ _PACKAGES = ("textual", "rich", "plotext", "numpy", "cuda-bindings", "llvmlite")
 def write_report(
     opened: Sequence[Report], error: InputError | None, size: Sequence[int]
 ) -> tuple[Path, str]:
-    """Returns where it is, and its text."""
-    versions = {each.name.lower(): each.version for each in distributions()}
+    """Write the report, and return its path and text."""
+    versions = {package.name.lower(): package.version for package in distributions()}
     terminal = (f"{name}={os.environ.get(name, '')}" for name in ("TERM", "COLORTERM", "LANG"))
     lines = [
         f"gpulens {__version__}, Python {platform.python_version()}, {platform.platform()}",
         ", ".join(f"{name} {versions.get(name, '-')}" for name in _PACKAGES),
         f"Terminal: {'x'.join(map(str, size))}, {', '.join(terminal)}",
-        *(f"{each.name}: {each.found or each.problem or 'not found'}" for each in checks()),
+        *(f"{check.name}: {check.found or check.problem or 'not found'}" for check in checks()),
         "",
         *(f"Open: {e.path} ({e.kind}, {counted(len(e.kernels), 'kernel')})" for e in opened),
         "",

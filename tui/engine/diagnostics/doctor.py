@@ -66,26 +66,25 @@ def checks() -> Iterator[Check]:
 def _older_compiler(driver: Driver) -> Iterator[Check]:
     name, purpose = "CUDA 12", "builds kernels to run under this driver, on this GPU"
     try:
-        if any(needs_cuda_12(each.arch, driver.cuda_version or "") for each in driver.gpus):
+        if any(needs_cuda_12(gpu.arch, driver.cuda_version or "") for gpu in driver.gpus):
             yield Check(name, ", ".join(cuda_12_compilers()) or None, purpose, CUDA_12_REMEDY)
     except InputError as error:
         yield Check(name, None, purpose, "update the driver", str(error).rstrip("."))
 
 
 def _counters() -> Iterator[Check]:
-    """Nothing where the driver's settings cannot be read, as under WSL."""
+    """Check the permission to profile. Yield nothing where it cannot be read, as under WSL."""
     with suppress(OSError):
         limit = re.search(r"^RmProfilingAdminOnly: (\d)", read_text(_DRIVER_SETTINGS), re.MULTILINE)
         held = re.search(r"^CapEff:\s*(\w+)", read_text(_OWN_STATUS), re.MULTILINE)
         if limit and held:
             is_open = limit[1] == "0" or int(held[1], 16) & _PROFILING_CAPABILITIES
-            problem, _, remedy = HOW_TO_ALLOW.partition(". ")
             yield Check(
                 "counters",
                 "this user may read them" if is_open else None,
                 "let ncu measure stalls and memory traffic",
-                remedy,
-                None if is_open else problem,
+                HOW_TO_ALLOW,
+                None if is_open else "restricted to administrators",
             )
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import tomli
 
-from tui.engine.base.errors import InputError
+from tui.engine.base.units import BadValueError, Fault
 
 WARP = 32
 KIB = 1024
@@ -150,7 +150,8 @@ def find_device(text: str) -> Device:
     else:
         return _gpu_named(text)
     if name not in capabilities():
-        raise InputError(f"unknown capability. {name} is not one of {', '.join(capabilities())}.")
+        hint = f"Compute capability {name} is not one of {', '.join(capabilities())}."
+        raise BadValueError(text, Fault.UNKNOWN_GPU, hint)
     return Device(capabilities()[name])
 
 
@@ -194,5 +195,5 @@ def _gpu_named(text: str) -> Device:
             return (exact or fitting)[0]
     names = {gpu.name.lower(): gpu.name for gpu in gpus()}
     close = [names[name] for name in get_close_matches(text.lower(), names)]
-    hint = f"Near it: {', '.join(close)}. " if close else ""
-    raise InputError(f"unknown GPU. {hint}A capability such as 9.0 also does.")
+    hint = f"Similar names: {', '.join(close)}. " if close else ""
+    raise BadValueError(text, Fault.UNKNOWN_GPU, f"{hint}A capability such as 9.0 also works.")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from tui.engine.gpu.table import KIB, WARP, Capability, capabilities
 
 MOST_BARRIERS = 16
+MOST_BLOCKS = (1 << 31) - 1  # along x
 MOST_STATIC_SHARED = 48 * KIB
 Limit = tuple[int | None, str | None]
-"""Blocks an SM, or None for no limit, and the reason if that is 0."""
+"""Blocks per SM, or None for no limit, and the reason if that is 0."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Occupancy:
     capability: Capability
     usage: Usage
     blocks: int
-    limits: dict[str, int | None]  # blocks an SM under each resource alone
+    limits: dict[str, int | None]  # blocks per SM under each resource alone
     broken: tuple[str, ...]  # why the launch cannot run
     registers_allocated: int
     shared_allocated: int
@@ -86,7 +87,7 @@ def round_up(number: int, unit: int) -> int:
 
 def _by_warps(capability: Capability, usage: Usage) -> Limit:
     if usage.threads > (most := capability.threads_per_block):
-        return 0, f"{usage.threads:,} threads are over the limit of {most:,} a block"
+        return 0, f"{usage.threads:,} threads exceed the limit of {most:,} per block"
     return capability.warps // usage.warps, None
 
 
@@ -99,21 +100,21 @@ def _registers_allocated(capability: Capability, usage: Usage) -> int:
 
 def _by_registers(capability: Capability, usage: Usage) -> Limit:
     if usage.registers > (most := capability.registers_per_thread):
-        return 0, f"{usage.registers:,} registers are over the limit of {most} a thread"
+        return 0, f"{usage.registers:,} registers exceed the limit of {most} per thread"
     checked = allocated = _registers_allocated(capability, usage)
     if not allocated:
         return None, None
     if capability.allocates_registers_by_block:
         blocks = capability.registers // allocated
     else:
-        a_warp, parts = allocated // usage.warps, capability.warp_unit
-        blocks = capability.registers // parts // a_warp * parts // usage.warps
+        per_warp, parts = allocated // usage.warps, capability.warp_unit
+        blocks = capability.registers // parts // per_warp * parts // usage.warps
         # A launch is checked as if it took from every part alike. 6.0 is held to 6.1's four parts,
         # so that what runs on one Pascal GPU runs on all.
         held_to = capabilities()["6.1"] if capability.name == "6.0" else capability
-        checked = a_warp * round_up(usage.warps, held_to.warp_unit)
+        checked = per_warp * round_up(usage.warps, held_to.warp_unit)
     if checked > (most := capability.registers_per_block):
-        return 0, f"the block counts as {checked:,} registers, over the limit of {most:,} a block"
+        return 0, f"the block needs {checked:,} registers, over the limit of {most:,} per block"
     return blocks, None
 
 
@@ -126,10 +127,10 @@ def _shared_configured(capability: Capability, carveout: int | None, one_block: 
 
 def _by_shared(capability: Capability, usage: Usage, allocated: int, configured: int) -> Limit:
     if usage.shared > (most := capability.shared_per_block):
-        return 0, f"{usage.shared:,} B of shared memory are over the limit of {most:,} a block"
+        return 0, f"{usage.shared:,} B of shared memory exceed the limit of {most:,} per block"
     if usage.static_shared > MOST_STATIC_SHARED:
         return 0, (
-            f"{usage.static_shared:,} B of static shared memory are over the limit of "
+            f"{usage.static_shared:,} B of static shared memory exceed the limit of "
             f"{MOST_STATIC_SHARED:,}; more must be dynamic"
         )
     return configured // allocated if allocated else None, None
@@ -137,6 +138,6 @@ def _by_shared(capability: Capability, usage: Usage, allocated: int, configured:
 
 def _by_barriers(capability: Capability, usage: Usage) -> Limit:
     if usage.barriers > MOST_BARRIERS:
-        return 0, f"{usage.barriers:,} barriers are over the limit of {MOST_BARRIERS} a block"
+        return 0, f"{usage.barriers:,} barriers exceed the limit of {MOST_BARRIERS} per block"
     is_limited = capability.barriers and usage.barriers
     return capability.barriers // usage.barriers if is_limited else None, None

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from tui.engine.base.errors import InputError
 from tui.engine.gpu.table import KIB, WARP, Capability, Device, capabilities, gpus, version_of
-from tui.engine.occupancy.calculator import MOST_BARRIERS
+from tui.engine.occupancy.calculator import MOST_BARRIERS, MOST_BLOCKS
 from tui.engine.occupancy.fields import parse_field
 
 
 def stepped(name: str, text: str, steps: int, device: Device, blocks: int) -> str:
-    """`blocks` is what fits an SM now. Text that cannot be read steps from the start."""
+    """Step a field, from its start if it cannot be read. `blocks` is the blocks per SM now."""
     try:
         value = parse_field(name, text)
     except InputError:
         value = None
     capability = device.capability
     if name == "cc":
-        names = [each.name for each in gpus()] if device in gpus() else list(capabilities())
+        names = [gpu.name for gpu in gpus()] if device in gpus() else list(capabilities())
         return _along(
             names, names.index(device.name if device in gpus() else capability.name), steps
         )
@@ -28,7 +28,7 @@ def stepped(name: str, text: str, steps: int, device: Device, blocks: int) -> st
         "threads": (WARP, WARP, capability.threads_per_block),
         "regs": (1, 0, capability.registers_per_thread),
         "barriers": (1, 0, MOST_BARRIERS),
-        "grid": (max((device.multiprocessors or 0) * blocks, 1), 1, 1 << 31),  # whole waves
+        "grid": (max((device.multiprocessors or 0) * blocks, 1), 1, MOST_BLOCKS),  # whole waves
     }.get(name, (KIB, 0, capability.shared_per_block))
     whole = (value or 0) // unit if steps > 0 else -(-(value or 0) // unit)
     number = max(min((whole + steps) * unit, most), least)
@@ -44,17 +44,17 @@ def _along(choices: Sequence[str], position: int, steps: int) -> str:
 
 
 def _cuda(version: tuple[int, int] | None, steps: int) -> str:
-    """Through the versions that added or dropped a capability."""
-    edges = {edge for each in capabilities().values() for edge in (each.first_cuda, each.last_cuda)}
-    known = sorted(version_of(each) for each in edges if each and version_of(each) >= (11, 0))
+    """Step through the versions that added or dropped a capability."""
+    edges = {edge for cc in capabilities().values() for edge in (cc.first_cuda, cc.last_cuda)}
+    known = sorted(version_of(edge) for edge in edges if edge and version_of(edge) >= (11, 0))
     versions = sorted({*known, *filter(None, [version])})
     choices = ["any", *(f"{major}.{minor}" for major, minor in versions)]
     return _along(choices, versions.index(version) + 1 if version else 0, steps)
 
 
 def _carveout(percent: int | None, steps: int, capability: Capability) -> str:
-    """Through the sizes that the SM really has."""
+    """Step through the sizes that the SM really has."""
     real = {size * 100 // capability.shared for size in capability.carveouts}
     percents = sorted(real if percent is None else {*real, percent})
     position = len(percents) if percent is None else percents.index(percent)
-    return _along([*(f"{each}%" for each in percents), "default"], position, steps)
+    return _along([*(f"{choice}%" for choice in percents), "default"], position, steps)

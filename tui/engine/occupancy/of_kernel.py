@@ -34,7 +34,7 @@ def own_values(
         "smem": Filled("0"),
         "carveout": Filled("default"),
         "barriers": Filled("1"),
-        "grid": Filled("", "blocks, for waves"),
+        "grid": Filled("", "for waves"),
     }
     if kernel is None or kernel.vendor != "nvidia":
         return values
@@ -45,7 +45,7 @@ def own_values(
         with suppress(InputError):  # a GPU that is not in the table still has its capability
             if find_device(name).capability.name[:-2] == capability.name[:-2]:
                 values["cc"] = Filled(find_device(name).name, "profiled")
-    values["regs"] = Filled("", "not in this file")
+    values["regs"] = Filled("", "not in file")
     values["static_smem"] = Filled("0", "assumed", True)
     is_profile_alone = kernel.launches and kernel.parameters is None and launch
     for name, figure in (
@@ -63,13 +63,13 @@ def own_values(
             share = 100 * launch.configured_shared_bytes // capability.shared
             values["carveout"] = Filled(str(min(share, 100)), launch.origin)
     elif resources.max_threads:
-        values["threads"] = Filled(str(resources.max_threads), "assumed: its bound", True)
+        values["threads"] = Filled(str(resources.max_threads), "assumed: bound", True)
     if launch and launch.dynamic_shared_bytes is not None:
         values["smem"] = Filled(str(launch.dynamic_shared_bytes), launch.origin)
     elif resources.has_dynamic_shared:
-        values["smem"] = Filled("0", "used; enter its size", True)
+        values["smem"] = Filled("0", "enter its size", True)
     elif resources.has_dynamic_shared is None and analysis and _uses_shared(analysis):
-        origin = "enter any" if resources.shared_bytes else "used; enter its size"
+        origin = "enter, if any" if resources.shared_bytes else "enter its size"
         values["smem"] = Filled("0", origin, True)
     return values
 
@@ -99,12 +99,12 @@ class Estimate(NamedTuple):
 def estimate(
     kernel: Kernel, analysis: Analysis | None, entered: Mapping[str, str]
 ) -> Estimate | None:
-    """On the kernel's own architecture, with what the user has said of its launch."""
+    """Calculate on the kernel's own architecture, with what the user has said of its launch."""
     if kernel.vendor != "nvidia" or capability_of(kernel.arch) is None:
         return None
     own = own_values(kernel, analysis)
     try:
-        case = parse_case({**{name: each.text for name, each in own.items()}, **entered})
+        case = parse_case({**{name: value.text for name, value in own.items()}, **entered})
     except FieldErrors:
         return None
     unknown = {name for name, value in own.items() if value.is_assumed and name not in entered}

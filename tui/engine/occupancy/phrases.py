@@ -1,74 +1,86 @@
 """Occupancy in words and tables, the same on screen and in print."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from enum import StrEnum
 
+from tui.engine.base.text_table import text_table
 from tui.engine.base.units import percent as percent
 from tui.engine.base.words import capitalised, counted, listed
 from tui.engine.gpu.table import WARP, Capability, compared_gpus
 from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import MOST_STATIC_SHARED, Occupancy, calculate
 from tui.engine.occupancy.fields import Case
+from tui.engine.occupancy.what_if import Lever
 
 Pairs = Iterator[tuple[str, str]]
+_LIMIT_NAMES = {"shared": "shared memory", "blocks": "block slots"}
+
+
+class Topic(StrEnum):
+    """What a piece of advice is about. The value is its label."""
+
+    BAD_INPUT = "Error"
+    COMPILED = "Built"
+    CANNOT_LAUNCH = "Fails"
+    NEXT_STEP = "Next"
+    CUDA = "CUDA"
+    ROOM = "Room"
+    BEST_BLOCK = "Best"
+    GRID = "Grid"
+    NOTE = "Note"
 
 
 def residents(now: Occupancy) -> str:
     counts = ((now.blocks, "block"), (now.warps, "warp"), (now.threads, "thread"))
-    return ", ".join(counted(*each) for each in counts)
+    return ", ".join(counted(count, noun) for count, noun in counts)
 
 
 def launch_bounds(threads: int, blocks: int) -> str:
     return f"__launch_bounds__({threads}, {blocks})"
 
 
-def advice(case: Case) -> Pairs:
+def advice(case: Case) -> Iterator[tuple[Topic, str]]:
     now = case.occupancy
     if now.broken:
-        yield "Fails", f"This launch cannot run: {'; '.join(now.broken)}."
-    if step := _next_step(now):
-        yield "Next", step
+        yield Topic.CANNOT_LAUNCH, f"This launch cannot run: {'; '.join(now.broken)}."
+    if step := next_step(now):
+        yield Topic.NEXT_STEP, step
     if case.cuda_problem:
-        yield "CUDA", case.cuda_problem
+        yield Topic.CUDA, case.cuda_problem
     if room := what_if.room(now):
-        registers = counted(room["registers"], "more register")
-        yield "Room", f"{registers}, or {room['shared']:,} B more shared memory, cost no block."
+        registers = f"{counted(room['registers'], 'more register')} per thread"
+        shared = f"{room['shared']:,} B more shared memory per block"
+        yield Topic.ROOM, f"Occupancy is unchanged with up to {registers}, or {shared}."
     if best := what_if.best_block_sizes(now):
-        sizes = listed(str(each.usage.threads) for each in best)
-        yield "Best", f"Blocks of {sizes} threads give {percent(best[0].share)}."
+        sizes = listed(str(there.usage.threads) for there in best)
+        yield Topic.BEST_BLOCK, f"{sizes} threads per block give {percent(best[0].share)}."
     if case.grid and now.blocks:
-        yield "Grid", _waves(case)
+        yield Topic.GRID, _waves(case)
     if now.blocks and now.usage.shared > MOST_STATIC_SHARED:
-        yield "Note", "Over 48 KiB needs cudaFuncAttributeMaxDynamicSharedMemorySize to be set."
+        yield Topic.NOTE, "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
     if now.usage.carveout is not None and not now.capability.carveouts:
-        yield "Note", f"{now.capability.name} has no carveout, so it is ignored."
+        yield Topic.NOTE, f"{now.capability.name} has no carveout, so it is ignored."
     if idle := -now.usage.threads % WARP:
-        yield "Note", f"{counted(idle, 'lane')} of each block's last warp would be idle."
+        yield Topic.NOTE, f"The last warp of each block has {counted(idle, 'idle lane')}."
 
 
-def _next_step(now: Occupancy) -> str | None:
-    def gain(result: Occupancy) -> str:
-        change = f"{percent(now.share)} -> {percent(result.share)}"
-        return f"{counted(result.blocks, 'block')} an SM ({change})"
-
+def next_step(now: Occupancy) -> str | None:
     if now.share == 1:
         return "The SM is full: no more warps fit."
-    uncarved = calculate(now.capability, replace(now.usage, carveout=None))
-    if uncarved.blocks > now.blocks:
-        return f"A carveout of 100% gives {gain(uncarved)}."
-    if step := what_if.next_step(now):
-        savings = [_saving(name, amount) for name, amount in step.savings.items()]
-        is_one = list(step.savings.values()) == [1]
-        bound = f": `{launch_bounds(now.usage.threads, step.result.blocks)}`"
-        ending = bound if "registers" in step.savings else "."
-        return f"{listed(savings)} give{'s' * is_one} {gain(step.result)}{ending}"
-    best = what_if.best_block_sizes(now)
-    if best and best[0].warps > now.warps:
-        nearest = min(best, key=lambda each: abs(each.usage.threads - now.usage.threads))
-        return f"{nearest.usage.threads} threads a block give {gain(nearest)}."
-    if now.broken:
-        return None
-    return f"No one change helps, as {listed(now.binding)} hold it back at this block size."
+    if (change := what_if.best_change(now)) is None:
+        limits = listed(_LIMIT_NAMES.get(name, name) for name in now.binding)
+        return None if now.broken else f"No single change helps. Occupancy is limited by {limits}."
+    lever, step = change
+    shares = f"{percent(now.share)} -> {percent(step.result.share)}"
+    gain = f"{counted(step.result.blocks, 'block')} per SM ({shares})"
+    if lever is Lever.CARVEOUT:
+        return f"A carveout of 100% gives {gain}."
+    if lever is Lever.BLOCK_SIZE:
+        return f"{step.result.usage.threads} threads per block give {gain}."
+    savings = listed(_saving(name, amount) for name, amount in step.savings.items())
+    verb = "gives" if list(step.savings.values()) == [1] else "give"
+    bound = f": `{launch_bounds(now.usage.threads, step.result.blocks)}`"
+    return f"{savings} {verb} {gain}{bound if 'registers' in step.savings else '.'}"
 
 
 def _saving(name: str, amount: int) -> str:
@@ -83,61 +95,70 @@ def _waves(case: Case) -> str:
         return "Waves depend on the number of SMs, so name a GPU in place of the capability."
     text = f"{waves.count:,.2f} waves of {waves.blocks_per_wave:,} blocks on the {case.device.name}"
     if not waves.idle_share:
-        return f"{text}, with no idle tail."
-    whole = [size for size in (waves.whole_grid - waves.blocks_per_wave, waves.whole_grid) if size]
+        return f"{text}, with no tail effect."
+    full = [size for size in (waves.whole_grid - waves.blocks_per_wave, waves.whole_grid) if size]
     return (
-        f"{text}. The last holds {waves.in_last:,}, so {percent(waves.idle_share)} of the run's "
-        f"block slots are idle. Whole waves: {' or '.join(f'{size:,}' for size in whole)} blocks."
+        f"{text}. The last wave has {counted(waves.in_last, 'block')}, so "
+        f"{percent(waves.idle_share)} of the launch's block slots are idle. "
+        f"Full waves: {' or '.join(f'{size:,}' for size in full)} blocks."
     )
 
 
 def limit_rows(now: Occupancy) -> Iterator[tuple[str, int | None, bool]]:
-    """Each limit's name, the blocks that it allows, and whether it binds."""
-    names = {"shared": "shared memory", "blocks": "block slots"}
+    """List each limit's name, the blocks per SM that it allows, and whether it is the limiter."""
     for name, blocks in now.limits.items():
-        yield capitalised(names.get(name, name)), blocks, name in now.binding
+        yield capitalised(_LIMIT_NAMES.get(name, name)), blocks, name in now.binding
 
 
 def allocation(now: Occupancy) -> Pairs:
     yield "Warps", f"{now.usage.warps:,}"
     yield "Registers", f"{now.registers_allocated:,}"
     reserve = now.capability.shared_reserve
-    note = f", with the {reserve:,} B that the CUDA runtime reserves" if reserve else ""
+    note = f", including {reserve:,} B reserved by the CUDA runtime" if reserve else ""
     yield "Shared memory", f"{now.shared_allocated:,} B of the SM's {now.shared_configured:,}{note}"
 
 
 def physical_limits(capability: Capability) -> Pairs:
     figures = {
-        "Threads a warp": WARP,
-        "Warps an SM": capability.warps,
-        "Threads an SM": capability.warps * WARP,
-        "Blocks an SM": capability.blocks,
-        "Threads a block": capability.threads_per_block,
+        "Threads per warp": WARP,
+        "Warps per SM": capability.warps,
+        "Threads per SM": capability.warps * WARP,
+        "Blocks per SM": capability.blocks,
+        "Threads per block": capability.threads_per_block,
         "Warp allocation granularity": capability.warp_unit,
-        "Registers an SM": capability.registers,
-        "Registers a block": capability.registers_per_block,
-        "Registers a thread": capability.registers_per_thread,
+        "Registers per SM": capability.registers,
+        "Registers per block": capability.registers_per_block,
+        "Registers per thread": capability.registers_per_thread,
         "Register allocation unit": capability.register_unit,
-        "Register allocation by": "block" if capability.allocates_registers_by_block else "warp",
-        "Shared bytes an SM": capability.shared,
-        "Shared bytes a block": capability.shared_per_block,
-        "Shared allocation unit": capability.shared_unit,
-        "Barriers an SM": capability.barriers or "no limit",
+        "Registers allocated per": "block" if capability.allocates_registers_by_block else "warp",
+        "Shared memory per SM (B)": capability.shared,
+        "Shared memory per block (B)": capability.shared_per_block,
+        "Shared allocation unit (B)": capability.shared_unit,
+        "Barriers per SM": capability.barriers or "no limit",
     }
     for label, figure in figures.items():
         yield label, f"{figure:,}" if isinstance(figure, int) else str(figure)
 
 
-def across_gpus(case: Case) -> Iterator[str]:
-    """A heading, and a row for each GPU."""
-    yield f"{'GPU':<12}{'cc':>5}{'SMs':>5}{'Blocks':>7}{'Occ':>6}{'Waves':>8}{'Idle':>6}  Limit"
+def across_gpus(case: Case) -> list[str]:
+    """Tabulate the same block on the compared GPUs, under a heading."""
     own = [case.device] if case.device.gpu and case.device not in compared_gpus() else []
+    rows = []
     for device in (*own, *compared_gpus()):
         there = calculate(device.capability, case.occupancy.usage)
         waves = what_if.waves(there, device.multiprocessors, case.grid)
-        count, idle = (f"{waves.count:.2f}", percent(waves.idle_share)) if waves else ("-", "-")
-        yield (
-            f"{device.name.removeprefix('NVIDIA ')[:12]:<12}{device.capability.name:>5}"
-            f"{device.multiprocessors:>5}{there.blocks:>7}{percent(there.share):>6}{count:>8}{idle:>6}"
-            f"  {', '.join(there.binding)}{' (cannot run)' * (not there.blocks)}"
+        limits = ", ".join(there.binding)
+        rows.append(
+            (
+                device.name.removeprefix("NVIDIA ")[:12],
+                device.capability.name,
+                str(device.multiprocessors),
+                str(there.blocks),
+                percent(there.share),
+                f"{waves.count:.2f}" if waves else "",
+                percent(waves.idle_share) if waves else "",
+                limits if there.blocks else f"{limits} (cannot run)",
+            )
         )
+    names = ("GPU", "CC", "SMs", "Blocks/SM", "Occupancy", "Waves", "Idle", "Limited by")
+    return text_table(rows, names, left=(0, 7))

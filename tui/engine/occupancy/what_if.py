@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 from tui.engine.gpu.table import KIB, WARP, Capability
@@ -52,9 +53,9 @@ def most_for(now: Occupancy, name: str, blocks: int) -> int | None:
         used, unit = min(now.usage.shared, amounts[-1]), now.capability.shared_unit
         edge = used // unit * unit
         if is_too_much(used):
-            return next((each for each in range(edge, -1, -unit) if not is_too_much(each)), None)
+            return next((size for size in range(edge, -1, -unit) if not is_too_much(size)), None)
         return next(
-            (each - unit for each in amounts[edge + unit :: unit] if is_too_much(each)), amounts[-1]
+            (size - unit for size in amounts[edge + unit :: unit] if is_too_much(size)), amounts[-1]
         )
     first_too_much = bisect_left(amounts, True, key=is_too_much)
     return first_too_much - 1 if first_too_much else None
@@ -81,6 +82,28 @@ def next_step(now: Occupancy) -> Step | None:
     return Step(savings, result) if result.blocks > now.blocks else None
 
 
+class Lever(Enum):
+    CARVEOUT = auto()
+    RESOURCES = auto()
+    BLOCK_SIZE = auto()
+
+
+def best_change(now: Occupancy) -> tuple[Lever, Step] | None:
+    """Find the cheapest change that fits more warps, and what it changes."""
+    if now.share == 1:
+        return None
+    uncarved = calculate(now.capability, replace(now.usage, carveout=None))
+    if uncarved.blocks > now.blocks:
+        return Lever.CARVEOUT, Step({}, uncarved)
+    if step := next_step(now):
+        return Lever.RESOURCES, step
+    best = best_block_sizes(now)
+    if best and best[0].warps > now.warps:
+        nearest = min(best, key=lambda there: abs(there.usage.threads - now.usage.threads))
+        return Lever.BLOCK_SIZE, Step({}, nearest)
+    return None
+
+
 def room(now: Occupancy) -> dict[str, int]:
     """How much more of each resource, alone, costs no block."""
     return {
@@ -100,13 +123,13 @@ def by_block_size(now: Occupancy) -> dict[int, Occupancy]:
 
 
 def best_block_sizes(now: Occupancy) -> list[Occupancy]:
-    whole = [each for size, each in by_block_size(now).items() if size % WARP == 0]
-    most = max(each.warps for each in whole)
-    return [each for each in whole if most and each.warps == most]
+    whole = [there for size, there in by_block_size(now).items() if size % WARP == 0]
+    most = max(there.warps for there in whole)
+    return [there for there in whole if most and there.warps == most]
 
 
 def by_resource(now: Occupancy, name: str) -> dict[int, Occupancy]:
-    """At round amounts, and at the last amount before each block is lost."""
+    """Calculate at even steps, and at the last amount before each block is lost."""
     resource, capability = RESOURCES[name], now.capability
     most = resource.most(capability)
     stride = 8 if name == "registers" else round_up(most // 32, KIB)
@@ -128,7 +151,7 @@ def by_resource(now: Occupancy, name: str) -> dict[int, Occupancy]:
 
 @dataclass(frozen=True)
 class Waves:
-    """Taking all blocks to last equally long."""
+    """A grid's waves, assuming that all blocks take equally long."""
 
     grid: int
     blocks_per_wave: int

@@ -68,6 +68,6 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
 
 def as_command_line(options: Options) -> str:
     words = [*(["--arch", options.arch] if options.arch else []), *options.flags]
-    words += [word for each in options.instantiate for word in ("--instantiate", each)]
+    words += [word for name in options.instantiate for word in ("--instantiate", name)]
     words += ["--block", ",".join(map(str, options.block))] if options.block else []
     return shlex.join(words)

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.units import BadValueError, parse_shape
 from tui.engine.model import Dim3
+
+MOST_THREADS = 1024  # per block
 
 
 class Override(NamedTuple):
@@ -40,9 +42,9 @@ class Options:
 
     def overrides_for(self, workload: Path) -> dict[str, str]:
         return {
-            each.name: each.text
-            for each in self.overrides
-            if each.workload is None or each.workload.resolve() == workload.resolve()
+            override.name: override.text
+            for override in self.overrides
+            if override.workload is None or override.workload.resolve() == workload.resolve()
         }
 
 
@@ -56,7 +58,7 @@ def parse_override(text: str) -> Override:
 
 
 def parse_arch(text: str) -> str:
-    """Accepts sm_90, 90, 9.0, compute_90 and sm90a."""
+    """Read sm_90, 90, 9.0, compute_90 or sm90a."""
     match = re.fullmatch(r"(?:sm|compute)?_?(\d{1,2})\.?(\d)([af]?)", text.strip().lower())
     if match is None:
         raise InputError(f"'{text}' is not an architecture. Write it as sm_90, sm_90a or 9.0.")
@@ -66,19 +68,20 @@ def parse_arch(text: str) -> str:
 
 
 def parse_block(text: str) -> Dim3:
-    parts = re.split(r"\s*[,x]\s*", text.strip().lower())
-    if len(parts) > 3 or not all(re.fullmatch(r"[0-9]{1,9}", part) for part in parts):
-        raise InputError(f"'{text}' is not a block shape. Write it as 256, 32,8 or 8,8,4.")
-    x, y, z = [*map(int, parts), 1, 1][:3]
-    if not 1 <= prod((x, y, z)) <= 1024 or z > 64:
+    """Read a block shape that can be launched."""
+    try:
+        x, y, z = parse_shape(text, MOST_THREADS)
+    except BadValueError as error:
+        raise InputError(f"The block shape {error}") from error
+    if x * y * z > MOST_THREADS or z > 64:
         raise InputError(
-            f"A block of {text} cannot run: it has 1 to 1024 threads, 64 at most in z."
+            f"A block of {text} cannot run: the limit is {MOST_THREADS} threads, and 64 in z."
         )
     return x, y, z
 
 
 def define_flag(macro: str) -> str:
-    """For one macro, where nvcc would start another at each comma."""
+    """Spell -D for one macro. Unescaped, nvcc would start another at each comma."""
     is_list = "," in macro or "\\" in macro or macro.count('"') % 2
     return "-D" + (re.sub(r'[\\,"]', r"\\\g<0>", macro) if is_list else macro)
 

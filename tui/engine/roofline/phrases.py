@@ -1,9 +1,10 @@
 """Roofline results in words and tables, for the tab and the command alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
+from tui.engine.base.text_table import text_table
 from tui.engine.base.units import figure, rate, spelled_bytes
 from tui.engine.base.words import counted, listed
 from tui.engine.model.roofline import CONTENDED, Case, Ceiling, Mix, Roofline
@@ -62,17 +63,6 @@ def cautions(result: Roofline, is_running: bool = False) -> Iterator[str]:
     yield from result.notes
 
 
-def aligned(rows: Sequence[Sequence[str]], left: Iterable[int] = (0,)) -> list[str]:
-    """Columns that are empty under their heading are left out."""
-    flush_left = set(left)
-    columns = [
-        [cell.ljust(width) if number in flush_left else cell.rjust(width) for cell in column]
-        for number, column in enumerate(zip(*rows, strict=True))
-        if any(column[1:]) and (width := max(map(len, column)))
-    ]
-    return ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-
-
 def _spread(spread: float | None) -> str:
     return "" if spread is None else f"{spread:.1%}"
 
@@ -82,7 +72,8 @@ def roof_name(ceiling: Ceiling) -> str:
 
 
 def ceiling_table(result: Roofline) -> list[str]:
-    rows = [("Roof", "Rate", "", "Spread", "Threads", "Ridge", "Working set", "How")]
+    names = ("Roof", "Rate", "", "Spread", "Threads", "Ridge point", "Working set", "Method")
+    rows = []
     for each in result.ceilings:
         roof = usual_roof(result.of_team(each))
         pair = roof._replace(**{each.kind: each}) if roof else None
@@ -99,7 +90,7 @@ def ceiling_table(result: Roofline) -> list[str]:
                 ", ".join(filter(None, [*each.flags, each.method, clock])),
             )
         )
-    return aligned(rows, left=(0, 2, 7))
+    return text_table(rows, names, left=(0, 2, 7))
 
 
 def about_roof(roof: Roof) -> str:
@@ -147,13 +138,14 @@ def model_verdict(model: Model) -> str:
 
 
 def mix_table(mix: Mix) -> list[str]:
-    rows = [("f", "GFLOP/s", "Spread", "Model", "Share", "Limit in the model")]
+    names = ("f", "GFLOP/s", "Spread", "Model", "Share", "Limit in the model")
+    rows = []
     for split in mix.splits:
         model = model_of(mix, split.offload)
         measured = (f"{split.offload:.3g}", figure(split.gflops), _spread(split.spread))
         share = f"{split.gflops / model.gflops:.0%}"
         rows.append((*measured, figure(model.gflops), share, bottleneck(model)))
-    return aligned(rows, left=(0, 5))
+    return text_table(rows, names, left=(0, 5))
 
 
 def mix_verdict(mix: Mix) -> str:
@@ -167,15 +159,14 @@ def mix_verdict(mix: Mix) -> str:
 
 
 def node_table(spreads: Sequence[cluster.Spread]) -> list[str]:
-    rows: list[Sequence[str]] = [
-        ("Roof", "Nodes", "Lowest", "Median", "Highest", "", "Spread", "Device")
-    ]
+    names = ("Roof", "Nodes", "Lowest", "Median", "Highest", "", "Spread", "Device")
+    rows = []
     for each in spreads:
         lowest, *_, highest = each.values.values()
         figures = map(figure, (lowest, each.median, highest))
         spread = _spread((highest - lowest) / each.median)
         rows.append((each.name, str(len(each.values)), *figures, each.unit, spread, each.device))
-    return aligned(rows, left=(0, 5, 7))
+    return text_table(rows, names, left=(0, 5, 7))
 
 
 def node_verdicts(results: Sequence[Roofline]) -> Iterator[str]:

@@ -2,10 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from math import prod
 
+from tui.engine.base import units
 from tui.engine.base.errors import InputError
-from tui.engine.base.units import parse_quantity, spelled_bytes
+from tui.engine.base.units import BadValueError, Fault, parse_size, spelled_bytes
+from tui.engine.gpu.table import WARP
 from tui.engine.model.roofline import ELEMENT_BYTES, PATTERNS
+from tui.engine.project.options import parse_block
 
 LOOPS = ("vector", "numpy")
 EIGHTHS = tuple(part / 8 for part in range(9))
@@ -17,7 +21,7 @@ _LEAST_MEMORY = 1 << 20
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves the choice to the plan."""
+    """The settings of one measurement. None leaves the choice to the plan."""
 
     is_quick: bool = False
     threads: int | None = None
@@ -43,25 +47,26 @@ class Settings:
 
 
 def parse_count(text: str, most: int) -> int:
-    if not re.fullmatch(r"[0-9]{1,12}", text.strip()) or not 1 <= int(text) <= most:
-        raise InputError(f"'{text}' is not a whole number from 1 to {most:,}.")
-    return int(text)
+    if not 1 <= (count := units.parse_count(text)) <= most:
+        raise BadValueError(text, Fault.OUT_OF_RANGE, f"It must be from 1 to {most:,}.")
+    return count
 
 
 def parse_block_threads(text: str) -> int:
-    if (threads := parse_count(text, 1024)) % 32:
-        raise InputError(f"{threads} is not a whole number of warps. Use a multiple of 32.")
+    if (threads := prod(parse_block(text))) % WARP:
+        raise InputError(f"{threads} is not a whole number of warps. Use a multiple of {WARP}.")
     return threads
 
 
 def parse_memory(text: str) -> int:
-    if (size := round(parse_quantity(text, "B", is_binary=True))) < _LEAST_MEMORY:
-        raise InputError(f"'{text}' is under 1 MiB. Give a unit, as in 512M or 2G.")
+    if (size := parse_size(text)) < _LEAST_MEMORY:
+        hint = "It is under 1 MiB. Give a unit, as in 512M or 2G."
+        raise BadValueError(text, Fault.OUT_OF_RANGE, hint)
     return size
 
 
 def parse_share(text: str) -> float:
-    """From 0.25, 25% or 2/8."""
+    """Read 0.25, 25% or 2/8."""
     match = re.fullmatch(r"(\d*\.?\d+) *(?:(%)|/ *([1-9]\d*))?", text.strip().replace(",", "."))
     share = float(match[1]) / (100 if match[2] else float(match[3] or 1)) if match else -1
     if not 0 <= share <= 1:
@@ -79,4 +84,4 @@ def parse_choices(text: str, known: tuple[str, ...]) -> tuple[str, ...]:
         return known
     if not words or set(words) - set(known):
         raise InputError(f"'{text}' is not all, or some of {', '.join(known)}.")
-    return tuple(each for each in known if each in words)
+    return tuple(choice for choice in known if choice in words)

@@ -198,7 +198,7 @@ def point_fields(result: Roofline | None) -> list[Field]:
 
     return [
         typed("flops", "FLOPs", "FLOP", "A kernel's operations, as in `137G` or `2*4096^3`."),
-        typed("bytes", "Bytes", "B", "What it moves, as in `200 MB` or `3*4096^2*4`."),
+        typed("bytes", "Bytes", "B", "What it moves, as in `200e6`, `192 MiB` or `3*4096^2*4`."),
         typed("seconds", "Time", "s", "With its unit, as in `1.5 ms`."),
         roof("precision", "Precision", "compute", "Its compute roof. Auto is fp32."),
         roof("level", "Level", "memory", "Where the bytes were counted. Auto is DRAM."),
