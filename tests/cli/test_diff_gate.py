@@ -20,6 +20,23 @@ EDITS = {
         "float x = a[i] * 0.1f;\nfloat y = b[i] + 0.3;\nc[i] = x / y;",
         (1, 0, 1),
     ),
+    "other_in_line": (
+        "c[i] = a[64 * i] + a[i + 9000];",
+        "c[i] = a[i] + a[64 * i + 9000];",
+        (1, 0, 1),
+    ),
+    "second_in_line": ("c[i] = a[64 * i];", "c[i] = a[64 * i] + a[64 * i + 9000];", (1, 0, 1)),
+    "other_literal": (
+        "c[i] = a[i] * 0.3 + b[i] * 0.7f;",
+        "c[i] = a[i] * 0.3f + b[i] * 0.7;",
+        (1, 0, 1),
+    ),
+    "into_a_loop": (
+        "float x = a[64 * i];\nc[i] = x;",
+        "float s = 0;\nfor (int j = 0; j < *b; j++) s += a[blockIdx.x + j + i * 1024];\n*c = s;",
+        (1, 0, 1),
+    ),
+    "reordered": ("c[i] = a[64 * i] - a[i + 9000];", "c[i] = a[i + 9000] - a[64 * i];", (0, 1, 0)),
     "moved": ("c[64 * i] = a[i];", "\n\nfloat x = b[i];\nc[64 * i] = a[i] + x;", (0, 1, 0)),
     "hoisted": ("c[i] = a[64 * i];", "int at = 64 * i;\nfloat v = a[at];\nc[i] = v;", (0, 1, 0)),
     "retuned": ("c[i] = a[i] * 0.1;", "c[i] = a[i] * 0.7 + b[i];", (0, 1, 0)),
@@ -84,3 +101,19 @@ def test_the_shared_cases(data, as_json, old, new, status, kinds):
 def test_a_check_is_a_gap_unless_neither_side_can_supply_it(data, run, old, new, status):
     sides = (data / f"ncu/rtx3090_gemm_naive.{page}.csv" for page in (old, new))
     assert run("diff", *sides, "--fail-on=regression")[0] == status
+
+
+def test_a_parameter_named_as_a_member_can_be_renamed(tmp_path, run):
+    kernel = "__global__ void k(float *{0}, float *y) {{\ny[0] = {0}[threadIdx.x * 64]; }}"
+    sides = [write(tmp_path / name / "k.cu", kernel.format(name)) for name in ("x", "in")]
+    assert run("diff", *sides, "--fail-on=regression")[0] == 0
+
+
+def test_a_headers_kernel_that_lost_its_code_is_unchecked(tmp_path, as_json):
+    for name, head in (("old", ""), ("new", "template <int N> ")):
+        write(tmp_path / name / "k.cuh", head + "__global__ void k() {}")
+        write(tmp_path / name / "k.cu", '#include "k.cuh"\n__global__ void other() {}')
+    found = as_json(
+        "diff", tmp_path / "old/k.cu", tmp_path / "new/k.cu", "--fail-on=regression", status=2
+    )
+    assert [gap["name"] for gap in found["unchecked"]] == ["k"]

@@ -15,7 +15,7 @@ from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.main import BAD_INPUT
 from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
 from tui.engine.analysis import descriptions
-from tui.engine.analysis.coverage import unchecked_in
+from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
 from tui.engine.analysis.inputs import notes_of, open_all, refusal_of
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import link
@@ -51,7 +51,8 @@ def run(arguments: Namespace) -> int:
     linked = with_progress(lambda: link(reports, options))
     for text in (*notes_of(reports), *linked.notes):
         note(text)
-    kernels = chosen_kernels(linked.kernels, arguments.kernel) if has_kernels else []
+    unbuilt = list(unbuilt_kernels(reports)) if arguments.kernel else []
+    kernels = chosen_kernels(linked.kernels, arguments.kernel, unbuilt) if has_kernels else []
     analyses = with_progress(lambda: _analysed(kernels))
     unchecked = unchecked_in(reports, analyses, arguments.kernel)
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):

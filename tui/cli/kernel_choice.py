@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.words import shortened
-from tui.engine.cpp.names import matches
-from tui.engine.model import Kernel
+from tui.engine.cpp.names import matches, matches_name
+from tui.engine.model import Kernel, Unchecked
 
 
 def add_kernel_option(parser: ArgumentParser) -> None:
@@ -17,7 +17,9 @@ def add_kernel_option(parser: ArgumentParser) -> None:
     )
 
 
-def chosen_kernels(listed: Sequence[Kernel], patterns: Sequence[str]) -> list[Kernel]:
+def chosen_kernels(
+    listed: Sequence[Kernel], patterns: Sequence[str], unbuilt: Sequence[Unchecked] = ()
+) -> list[Kernel]:
     # A file can be named on its own and be in a folder too.
     places = {each: Path(each).resolve() for each in {kernel.input for kernel in listed}}
     unique: dict[object, Kernel] = {}
@@ -28,6 +30,8 @@ def chosen_kernels(listed: Sequence[Kernel], patterns: Sequence[str]) -> list[Ke
     kernels = list(unique.values())
     for pattern in patterns:
         if not any(matches(kernel, [pattern]) for kernel in kernels):
+            if gap := next((gap for gap in unbuilt if matches_name(gap.name, [pattern])), None):
+                raise InputError(f"{gap.name} has no code. {gap.reason} {gap.advice}")
             names = list(dict.fromkeys(shortened(kernel.name, 80) for kernel in kernels))
             close = get_close_matches(pattern, names, n=5) or names[:5]
             raise InputError(f"No kernel matches '{pattern}'. Some names: {', '.join(close)}.")

@@ -21,7 +21,7 @@ from tui.engine.runner.result import Result
 from tui.engine.runner.session import Moment, Session
 from tui.engine.runner.spec_outputs import check_outputs, inputs_of
 from tui.engine.spec.cases import Case, Spec
-from tui.engine.spec.files import read_spec
+from tui.engine.spec.files import is_meant_as_spec, read_spec
 from tui.views.buffer_rows import brief
 
 _SHOWN = 10  # of a buffer's values
@@ -93,6 +93,8 @@ def session_for(
     outputs, options = Outputs(inputs_of(specs)), options_from(arguments)
     for path in filter(None, (arguments.log, arguments.trace, *reports)):
         check_report_name(path)
+        if path.is_file() and is_meant_as_spec(path):
+            raise InputError(f"{path} is a spec, so is not written to. Choose another name.")
         outputs.check(path)
     with showing_progress(), Session(arguments.device, options, _pause) as session:
         gpu = session.gpu

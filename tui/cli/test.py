@@ -13,7 +13,7 @@ from tui.engine.base.outputs import Outputs
 from tui.engine.base.units import spelled_time
 from tui.engine.project.folders import walk
 from tui.engine.runner import phrases, reports
-from tui.engine.runner.case_run import run_case
+from tui.engine.runner.every_target import run_on_every_target
 from tui.engine.runner.result import Result
 from tui.engine.runner.spec_outputs import check_outputs, is_junit
 from tui.engine.spec.cases import Case, Spec
@@ -72,7 +72,7 @@ def run(arguments: Namespace) -> int:
                 result = session.blank_result(spec, case)
                 result.end_unchecked("skip", f"Not run, as {stopper.case.name} failed.")
             else:
-                result = run_case(session, spec, case)
+                result = run_on_every_target(session, spec, case)
             if result.is_bad and (arguments.stop_on_failure or spec.stop_on_failure):
                 stoppers[None if arguments.stop_on_failure else spec] = result
             if is_text:

@@ -9,8 +9,11 @@ import pytest
 
 from tests.driving import running
 from tests.helpers import database, opened, run_tool, spec_file, write
+from tui.engine.analysis.inputs import open_all
+from tui.engine.project.options import Options
 from tui.engine.toolchain import compiler
 from tui.engine.workspace import watcher
+from tui.engine.workspace.reload import reopen
 
 BOUNDED = "__global__ void __launch_bounds__(N) k() {}\n"
 COMPUTED = f'#define CONFIG "size.h"\n#include CONFIG\n{BOUNDED}'
@@ -142,3 +145,13 @@ async def test_the_app_does_not_write_over_what_is_open(tmp_path):
     async with running(spec) as user:
         await user.press("n", "enter")
         assert "is an input" in " ".join(user.screen.split()) and spec.read_text() == before
+
+
+def test_an_open_header_that_becomes_included_is_listed_once(tmp_path):
+    source = write(tmp_path / "k.cu", "__global__ void k() {}")
+    header = write(tmp_path / "h.cuh", "__global__ void h() {}")
+    options = Options()
+    before = open_all([source, header], options)
+    source.write_text('#include "h.cuh"\n__global__ void k() {}')
+    after = reopen([source], options, before, reusable=(), replaced=(), selected=None)
+    assert sorted(kernel.name for kernel in after.linked.kernels) == ["h", "k"]

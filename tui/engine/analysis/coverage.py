@@ -1,6 +1,7 @@
 """What was left unchecked, and the one verdict that every gate draws from it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,30 +48,46 @@ def _unread(file: Report, is_named: bool) -> Unchecked:
     return Unchecked("input", str(file.path), str(error), advice, str(file.path), place)
 
 
-def unbuilt_kernels(reports: Sequence[Report]) -> Iterator[Unchecked]:
-    """Those that are asked for or written in the inputs, and that no input has code for."""
+def unbuilt_kernels(
+    reports: Sequence[Report], expected: Collection[str] = ()
+) -> Iterator[Unchecked]:
+    """Kernels that are asked for or written in the inputs, and that no input has code for.
+
+    Those `expected` by name count even in a header that is no input.
+    """
     files = [file for report in reports for file in report.files]
     made = {name for file in files for name, is_made in file.instantiations.items() if is_made}
     asked = {name: file.path for file in files for name in file.instantiations}
     for name, path in asked.items():
         if name not in made:
             reason = "--instantiate asks for it, and no input that builds has such a template."
-            yield Unchecked("kernel", name, reason, "See to its name.", str(path))
+            yield Unchecked("kernel", name, reason, "Check its name.", str(path))
     inputs = {str(real_path(file.path)): file for file in files}
     built = {each for file in files for each, is_built in file.definitions.items() if is_built}
     # A binary or a profile has no definitions, but its kernels have names.
-    compiled = {base_name(k.name) for file in files if not file.sources for k in file.kernels}
+    binaries = [kernel for file in files if not file.sources for kernel in file.kernels]
+    compiled = {qualified_name(kernel.name) for kernel in binaries}
+    profiled = {kernel.name.partition("<")[0] for kernel in binaries if kernel.launches}
     # Best told by a file that builds.
     readers = {
         each: file for file in sorted(files, key=lambda e: not e.error) for each in file.definitions
     }
     for definition, reader in sorted(readers.items(), key=lambda item: item[0].location):
-        own = inputs.get(definition.location.file)
-        is_compiled = definition.template_parameters and base_name(definition.name) in compiled
+        name = qualified_name(definition.name)
+        own = inputs.get(definition.location.file) or (reader if name in expected else None)
+        # A profiler may leave namespaces out.
+        is_compiled = definition.template_parameters and (
+            name in compiled or base_name(name) in profiled
+        )
         if own and definition not in built and not is_compiled and not _is_waived(definition):
             reason, advice = _why_unbuilt(definition, reader)
             place = definition.location
             yield Unchecked("kernel", definition.name, reason, advice, str(own.path), place)
+
+
+def qualified_name(name: str) -> str:
+    """`physics::step` for `physics::step<float, true>`."""
+    return re.split(r"[<(]", name.replace("(anonymous namespace)::", ""), maxsplit=1)[0]
 
 
 def _is_waived(definition: Definition) -> bool:

@@ -85,7 +85,8 @@ class _Reading:
         self._read_each([path for path in inputs if path not in headers])
         possible = [path for contents in folders for path in contents.sources]
         among = list({file for report in self.reports.values() for file in report.sources})
-        loose = with_kernels([path for path in possible if not self._includer_of(path)], among)
+        unread = [path for path in possible if not self._includer_of(path)]
+        loose = with_kernels(unread, among, self._options)
         self._read_unless_included([p for p in loose if p.suffix.lower() in CPP_SUFFIXES])
         self._read_unless_included([*headers, *loose])
         for path in (*headers, *possible):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tui.engine.analysis import descriptions
-from tui.engine.analysis.coverage import unchecked_in
+from tui.engine.analysis.coverage import qualified_name, unbuilt_kernels, unchecked_in
 from tui.engine.analysis.kernels import program_of
 from tui.engine.base.jobs import checkpoint
 from tui.engine.base.words import listed
@@ -317,9 +317,11 @@ def compared(
 def unchecked_between(
     old: Report, new: Report, comparisons: Sequence[Comparison], patterns: Sequence[str]
 ) -> list[Unchecked]:
-    # A kernel that only the baseline left without code is gone, or is checked whole as a new one.
-    found = [each for each in unchecked_in([old], (), patterns) if each.kind != "kernel"]
+    # What only the baseline left without code is gone, or is checked whole as a new kernel.
+    found = [e for e in unchecked_in([old], (), patterns) if e.kind not in ("kernel", "target")]
     found += unchecked_in([new], (), patterns)
+    removed = {qualified_name(c.old.kernel.name) for c in comparisons if c.old and not c.new}
+    found += (gap for gap in unbuilt_kernels([new], removed) if qualified_name(gap.name) in removed)
     found += (each for comparison in comparisons for each in comparison.unchecked)
     if any(each.old and "gpulens" in _origins(each.old) for each in comparisons):
         added = (each.new for each in comparisons if each.new and not each.old)

@@ -1,9 +1,11 @@
 """Whether two findings, one on each side, are about the same access or value."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from tui.engine.cpp.sources import user_frames
@@ -11,6 +13,7 @@ from tui.engine.model import AccessSite, Analysis, Finding, Location
 
 _LEAST_ALIKE = 0.5  # of two lines' words, for a value that no access identifies
 _WORD = re.compile(r"\w+|[^\w\s(),;\[\]{}]")
+_FLOAT_LITERAL = re.compile(r"(?<![\w.])(?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?f?")
 Words = tuple[str, ...]
 
 
@@ -28,10 +31,12 @@ class Sites:
     """
 
     def __init__(self, analysis: Analysis) -> None:
-        def words_at(place: Location | None) -> Words:
+        def text_at(place: Location | None) -> str:
             source = analysis.kernel.code.source(place.file) if place else None
-            text = source.line(place.line) if source and place else ""
-            return tuple(_WORD.findall(text.partition("//")[0]))
+            return source.line(place.line).partition("//")[0] if source and place else ""
+
+        def words_at(place: Location | None) -> Words:
+            return tuple(_WORD.findall(text_at(place)))
 
         listed = analysis.listing.instructions if analysis.listing else ()
         chains = {instruction.offset: instruction.locations for instruction in listed}
@@ -39,7 +44,10 @@ class Sites:
             chain: words_at(next(iter(user_frames(chain)), None)) for chain in {*chains.values()}
         }
         self.lines = {*words.values()} - {()}
-        self.names = {word for line in self.lines for word in line}
+        # The x of threadIdx.x is no name that a parameter could clash with.
+        pairs = (pair for line in self.lines for pair in pairwise(("", *line)))
+        self.names = {word for previous, word in pairs if previous != "."}
+        self.texts = {finding: text_at(finding.location) for finding in analysis.findings}
         self.accesses = [
             _Site(words.get(chains.get(access.offset, ()), ()), access)
             for access in analysis.accesses
@@ -79,12 +87,49 @@ def _likeness(before: Finding, after: Finding, old: Sites, new: Sites) -> float 
         return 1
     if before.array and after.array and not _is_same_name(before.array, after.array, old, new):
         return None
+    if _is_elsewhere_in_line(before, after, old, new):
+        return None
     # Only a finding that has gained no access of another kind can be the same one.
     scores = [
         max(_scores(old.of[before], site, old, new), default=None)
         for site in {_kind(site): site for site in reversed(new.of[after])}.values()
     ]
-    return None if None in scores else min(filter(None, scores), default=0)
+    if None in scores:
+        return None
+    score = min(filter(None, scores), default=0)
+    return None if score < _LEAST_ALIKE and after.loop_depth > before.loop_depth else score
+
+
+def _is_elsewhere_in_line(before: Finding, after: Finding, old: Sites, new: Sites) -> bool:
+    """One line can hold several accesses of a buffer, or several literals."""
+    old_text, new_text = old.texts[before], new.texts[after]
+    if after.rule == "accidental-fp64":
+        was, now = (set(_FLOAT_LITERAL.findall(text.lower())) for text in (old_text, new_text))
+        return any(f"{literal}f" in was - now for literal in now - was)
+    old_site, new_site = old.of[before][0], new.of[after][0]
+    old_indices = _indices(old_text, before.array or (old_site.access and old_site.access.buffer))
+    new_indices = _indices(new_text, after.array or (new_site.access and new_site.access.buffer))
+    if not old_indices or len(new_indices) < 2 or sorted(old_indices) == sorted(new_indices):
+        return False
+    was_flagged, is_flagged = _flagged_in_line(before, old), _flagged_in_line(after, new)
+    if len(new_indices) > len(old_indices):
+        return sum(is_flagged) > sum(was_flagged)
+    # The compiler reorders a line's accesses. If several were rewritten, it may be any of them.
+    rewritten = Counter(new_indices) - Counter(old_indices)
+    return rewritten.total() > 1 and not all(was_flagged)
+
+
+def _indices(line: str, buffer: str | None) -> list[str]:
+    """The buffer's subscripts, without their variables' names."""
+    found = re.findall(rf"\b{re.escape(buffer)}\s*\[([^\]]*)", line) if buffer else []
+    return [re.sub(r"\b[A-Za-z_][\w.]*", "_", "".join(index.split())) for index in found]
+
+
+def _flagged_in_line(finding: Finding, side: Sites) -> list[bool]:
+    """For each like access of its line, whether the finding covers it."""
+    first = side.of[finding][0]
+    peers = (peer.access for peer in _peers(first, side) if peer.words == first.words)
+    return [access.offset in finding.offsets for access in peers if access]
 
 
 def _kind(site: _Site) -> object:

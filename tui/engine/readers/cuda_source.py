@@ -1,27 +1,27 @@
 """CUDA C++ source."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Scratch, normalised, read_text
+from tui.engine.base.files import Scratch, read_text
 from tui.engine.base.jobs import in_parallel
 from tui.engine.base.user_files import Limit
 from tui.engine.cpp.definitions import built_among, definitions_in, kernel_macros
-from tui.engine.cpp.ignore_comments import is_left_out
 from tui.engine.cpp.names import demangle, told_apart
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Location, Report, Unchecked
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, once_each, too_old
-from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
+from tui.engine.readers.dropped_code import dropped_code
+from tui.engine.toolchain.attempt import CUBIN, PTX
 from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe, recipes_for
 from tui.engine.toolchain.targets import Target, is_readable, not_shown
+from tui.engine.toolchain.unit import macro_text
 
 LIMIT = Limit(64 << 20, "source")
 KIND = "source"
@@ -88,7 +88,7 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
             raise too_old(path, recipe.arch)
     except InputError as error:
         error.stamps = unit.stamps
-        return replace(_of_unit(path, unit, {}), error=error)
+        return replace(_of_unit(path, recipe, unit, {}), error=error)
     sources = SourceFiles(scratch.path / CUBIN)
     for file, text in unit.texts.items():
         sources.pin(file, text)
@@ -98,31 +98,18 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     kernels = tuple(code.kernels(attempt))
     heads = {demangle(symbol): code.module.head(symbol) for symbol in code.entries}
     return replace(
-        _of_unit(path, unit, heads),
+        _of_unit(path, recipe, unit, heads),
         kernels=kernels,
         build=recipe.build(attempt.compiler),
         instantiations={each: each in recipe.instantiate for each in options.instantiate},
-        unchecked=tuple(_dropped_code(path, attempt, sources)),
+        unchecked=tuple(dropped_code(path, recipe, attempt, code, sources)),
     )
 
 
-def _of_unit(path: Path, unit: Unit, heads: dict[str, Location | None]) -> Report:
-    macros = kernel_macros(unit.texts.values())
+def _of_unit(path: Path, recipe: Recipe, unit: Unit, heads: dict[str, Location | None]) -> Report:
+    macros = kernel_macros([macro_text(recipe), *unit.texts.values()])
     defined = [each for item in unit.texts.items() for each in definitions_in(*item, macros)]
     definitions = built_among(defined, heads)
     return Report(
         path, KIND, (), stamps=unit.stamps, sources=(*unit.texts,), definitions=definitions
     )
-
-
-def _dropped_code(path: Path, attempt: Attempt, sources: SourceFiles) -> Iterator[Unchecked]:
-    for call in attempt.dropped_calls:
-        place = Location(str(normalised(Path(call.location.file))), call.location.line)
-        if not is_left_out(sources.get(place.file), [place.line]):
-            name = next(iter(re.findall(r'\("(.*?)"\)', call.message)), "a host function")
-            reason = f"nvcc warns of {call.message}, and drops the code that depends on it."
-            advice = "Make it a __device__ function."
-            if "constexpr" in call.message:
-                advice = "Add --flag=--expt-relaxed-constexpr, if your build has it."
-            advice += " If no kernel reaches it, write `// gpulens: ignore unchecked` there."
-            yield Unchecked("function", name, reason, advice, str(path), place)

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from mmap import PROT_READ, mmap
 from pathlib import Path
 
 from tui.engine.base.errors import InputError, NoKernelsError
@@ -14,16 +15,23 @@ from tui.engine.base.jobs import checkpoint, progress
 from tui.engine.base.user_files import head_of, reading, text_in
 from tui.engine.cpp.definitions import definitions_in, kernel_macros
 from tui.engine.cpp.literals import blanked
+from tui.engine.cpp.names import base_name
+from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Report
 from tui.engine.project.folders import walk
 from tui.engine.project.options import Options
 from tui.engine.project.settings_file import FILE_NAME, places_for
 from tui.engine.readers import amd_folder, cuda_source, roofline
+from tui.engine.readers.cubin import debug_build
 from tui.engine.readers.formats import reader_for
 from tui.engine.toolchain.compile_commands import compiled_as_cuda
+from tui.engine.toolchain.recipe import recipe_for
+from tui.engine.toolchain.tools import is_system_header
+from tui.engine.toolchain.unit import macro_text
 
 KIND = "folder"
-_QUOTED_INCLUDE = re.compile(r'#[ \t]*include[ \t]*"([^"\n\0]+)"')
+_INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n\0]+)')
+_FATBIN_MAGIC = b"\x50\xed\x55\xba"
 _BUILT = (".ptx", ".cubin", ".fatbin", ".o", ".so", ".a", ".ncu-rep")
 
 
@@ -59,30 +67,50 @@ def contents_of(folder: Path) -> Contents:
 def _files(place: Path, names: list[str]) -> Iterator[tuple[Path, bool]]:
     """Those worth reading, and whether each is an input for certain."""
 
-    @cache
-    def has_module() -> bool:
-        return any(_is_input(place / name, has_module) for name in names if name.endswith(".so"))
-
+    modules = [place / name for name in names if name.endswith(".so") and "build.ninja" in names]
     as_cuda = cache(lambda: compiled_as_cuda(place))
     for path in (place / name for name in names if not name.startswith(".")):
         if path.suffix.lower() in cuda_source.CPP_SUFFIXES:
             yield path, real_path(path) in as_cuda()
         elif path.suffix.lower() in cuda_source.HEADER_SUFFIXES:
             yield path, False
-        elif _is_input(path, has_module):
+        elif not any(_is_built_into(module, path) for module in modules) and _is_input(path):
             yield path, True
 
 
-def _is_input(path: Path, has_module: Callable[[], bool]) -> bool:
+def _is_built_into(module: Path, path: Path) -> bool:
+    """PyTorch leaves an extension's source and objects beside it. Only proof passes one over."""
+    if path.suffix not in (".o", ".cu"):
+        return False
+    try:
+        with reading(path), module.open("rb") as file, mmap(file.fileno(), 0, prot=PROT_READ) as so:
+            if path.suffix == ".o":  # a linker copies device code as it is
+                content = path.read_bytes()
+                start = content.index(_FATBIN_MAGIC)
+                size = int.from_bytes(content[start + 8 : start + 16], "little")
+                return so.find(content[start : start + 16 + size]) >= 0
+            text = text_in(path, cuda_source.LIMIT)
+            defined = definitions_in(path, text, kernel_macros([text]))
+            names = [base_name(definition.name).encode() for definition in defined]
+            is_held = all(
+                so.find(b"%d%s" % (len(name), name)) >= 0 or so.find(b"\0%s\0" % name) >= 0
+                for name in names
+            )
+            is_current = path.stat().st_mtime_ns <= module.stat().st_mtime_ns
+            is_own = bool(names) or "#include <torch/" in text
+            return is_own and is_held and is_current and so.find(_FATBIN_MAGIC) >= 0
+    except (InputError, OSError, ValueError):
+        return False
+
+
+def _is_input(path: Path) -> bool:
     """Caches keep each kernel in several forms. The one that runs is the one to show."""
     if path.suffix == ".ptx" and os.path.exists(path.with_suffix(".cubin")):  # Triton
         return False
     if path.name.endswith(".cubin.cu"):  # CuPy
         return False
-    is_built_into_module = path.suffix in (".o", ".cu") and path.with_name("build.ninja").exists()
-    if is_built_into_module and has_module():  # PyTorch
-        return False
-    if path.is_symlink() and real_path(path).parent == real_path(path.parent):  # x.so -> x.so.1
+    is_alias = path.is_symlink() and real_path(path).parent == real_path(path.parent)
+    if is_alias and os.path.exists(path):  # x.so -> x.so.1
         return path.suffix.lower() == ".cu" and real_path(path).suffix != ".cu"
     if path.suffix.lower() == ".cu":
         return True
@@ -97,11 +125,16 @@ def _is_input(path: Path, has_module: Callable[[], bool]) -> bool:
         return path.suffix.lower() in _BUILT  # reading it says what is wrong
 
 
-def with_kernels(sources: Sequence[Path], among: Sequence[Path]) -> list[Path]:
+def with_kernels(sources: Sequence[Path], among: Sequence[Path], options: Options) -> list[Path]:
     """Those that define a kernel, or that launch one and may so instantiate it.
 
-    A macro for `__global__` is looked for in them, in what they include, and `among` other files.
+    A macro for `__global__` is looked for in them, their headers, their flags and `among` others.
     """
+    recipes = []
+    for neighbour in {source.parent: source for source in sources}.values():
+        with suppress(InputError):  # compiling it says what is wrong
+            recipes.append(recipe_for(neighbour, options, installed_gpu))
+    searched = dict.fromkeys(folder for recipe in recipes for folder in recipe.folders)
     texts: dict[Path, str] = {}
     pending = [*among, *sources] if sources else []
     while pending:
@@ -109,9 +142,11 @@ def with_kernels(sources: Sequence[Path], among: Sequence[Path]) -> list[Path]:
         if (path := pending.pop()) not in texts:
             with suppress(InputError), reading(path):
                 texts[path] = text_in(path, cuda_source.LIMIT)
-                beside = (path.parent / name for name in _QUOTED_INCLUDE.findall(texts[path]))
-                pending += (real_path(header) for header in beside if os.path.isfile(header))
-    macros = kernel_macros(texts.values())
+                names = _INCLUDE.findall(texts[path])
+                places = (folder / name for folder in (path.parent, *searched) for name in names)
+                headers = (real_path(place) for place in places if os.path.isfile(place))
+                pending += (header for header in headers if not is_system_header(header))
+    macros = kernel_macros([*map(macro_text, recipes), *texts.values()])
 
     def has_kernels(path: Path) -> bool:
         if (text := texts.get(path)) is None:
@@ -123,6 +158,14 @@ def with_kernels(sources: Sequence[Path], among: Sequence[Path]) -> list[Path]:
     return list(filter(has_kernels, sources))
 
 
+def _without_debug_copies(members: list[Report]) -> list[Report]:
+    """A debug build adds nothing where its kernels are also there optimised."""
+    debug = [member for member in members if any(debug_build(member.path, member.kernels))]
+    optimised = {kernel.name for m in members if m not in debug for kernel in m.kernels}
+    copies = [m for m in debug if optimised.issuperset(kernel.name for kernel in m.kernels)]
+    return [member for member in members if member not in copies]
+
+
 def folder_report(contents: Contents, read: Mapping[Path, Report], options: Options) -> Report:
     folder, stamps = contents.folder, dict(contents.stamps)
     members = [read[path] for path in (*contents.inputs, *contents.sources) if path in read]
@@ -130,6 +173,7 @@ def folder_report(contents: Contents, read: Mapping[Path, Report], options: Opti
         stamps.update(member.stamps)
     members = [each for each in members if not each.is_empty or each.error or each.sources]
     members += (Report(path, KIND, (), error=error) for path, error in contents.refusals.items())
+    members = _without_debug_copies(members)
     if not members:
         with suppress(NoKernelsError):
             return replace(roofline.read(folder, options), stamps=stamps)

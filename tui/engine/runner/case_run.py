@@ -105,7 +105,7 @@ class _Run:
         for flag in build.flags if build else ():
             if flag.ignored_because and flag.origin == plan.spec.path.name:
                 self.say("warning", f"The flag {flag.text} is ignored, as {flag.ignored_because}.")
-        # Any other target is not what this case is about, but other code than ships is.
+        # Other targets are for `every_target` to check.
         gaps = (each for each in built.report.unchecked if each.kind in ("flag", "function"))
         result.unchecked += [each for each in gaps if each not in result.unchecked]
         for doubt in check_arguments(built, plan.arguments) if plan.case.is_launched else ():

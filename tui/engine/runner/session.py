@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -56,6 +57,7 @@ class Session:
         self.pause: Pause = pause or (lambda moment, text, result: None)
         self.use = use_of([gpu])[0] if gpu else None  # before our own process counts
         self.stage = ""  # goes before each word of progress
+        self.target: str | None = None  # one of the build's, in place of the likeliest
         self._reports: dict[tuple[Path, Options], Report] = {}
         self._not_whole: list[Report] = []  # the emulator cannot build all their kernels
         self._images: dict[object, bytes | str] = {}
@@ -78,6 +80,8 @@ class Session:
 
     def compiled(self, spec: Spec, case: Case) -> Compiled:
         path, options = spec.beside(case.source), options_for(spec, case, self.options, self.gpu)
+        if self.target:
+            options = replace(options, arch=self.target)
         if self.gpu and case.order != "linear":
             options = with_reordered_blocks(options)
         if (path, options) not in self._reports:

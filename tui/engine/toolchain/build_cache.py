@@ -1,5 +1,6 @@
 """Finished builds, kept by the flags, the compiler and the content of every file that it read."""
 
+import functools
 import hashlib
 import os
 import shutil
@@ -95,9 +96,15 @@ def _toolchain() -> object:
     compilers = [tools.find("nvcc"), *tools.installed("nvcc"), *map(shutil.which, ("gcc", "g++"))]
     # A folder's stamp changes when a library's headers are installed, as __has_include would see.
     places = [*compilers, *tools.header_folders(), "/usr/include", *_searched_by_default()]
-    own_code = sorted(Path(__file__).parent.glob("*.py"))
-    stamps = stamps_of(map(Path, filter(None, [*places, *own_code])))
-    return sys.prefix, stamps, [os.environ.get(name) for name in _VARIABLES]
+    stamps = stamps_of(map(Path, filter(None, places)))
+    return sys.prefix, _own_code(), stamps, [os.environ.get(name) for name in _VARIABLES]
+
+
+@functools.cache
+def _own_code() -> str:
+    """This package adds flags of its own, and defines the manifest."""
+    modules = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(module.read_bytes() for module in modules)).hexdigest()
 
 
 def _searched_by_default() -> list[Path]:

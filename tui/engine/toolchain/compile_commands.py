@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +21,7 @@ from tui.engine.toolchain.nvcc_flags import parse_nvcc_flags
 
 _NAME = "compile_commands.json"
 _FOLDERS = ("", "build*/", "build/*/", "cmake-build*/")
+_SAMPLED = 500  # entries, which are enough to tell where a project was
 _DAMAGED = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
 _AS_CUDA = re.compile(r"(?:^| )(?:--?x[ =]?cu(?:da)?(?= |$)|--cuda-gpu-arch|--offload-arch=sm_)")
 
@@ -34,11 +35,21 @@ class _Entry(NamedTuple):
     file: Path  # with links left in, as resolving every path of a large project takes seconds
     folder: Path
     command: str | list[str]
+    moved: tuple[Path, Path] | None = None  # the project's root when it was built, and now
 
     @property
     def words(self) -> list[str]:
         command = self.command
-        return shlex.split(command) if isinstance(command, str) else [*map(str, command)]
+        words = shlex.split(command) if isinstance(command, str) else [*map(str, command)]
+        if self.moved is None:
+            return words
+        then, now = self.moved
+        at_root = re.compile(rf"(^|^-\w+?|[=,@]){re.escape(str(then))}(?=[/,]|$)")
+        return [at_root.sub(lambda match: f"{match[1]}{now}", word) for word in words]
+
+    @property
+    def targets(self) -> set[str]:
+        return set(re.findall(r"(?:sm|compute)_(\d+[af]?)", self.text))
 
     @property
     def text(self) -> str:
@@ -62,14 +73,14 @@ class _Entry(NamedTuple):
 
 
 def recorded_flags(source: Path) -> Recorded:
-    """From the nearest database that has it, and among those the optimised one."""
+    """From the nearest database that has it, and among those the optimised ones."""
     source, recorded = real_path(source), Recorded([], {})
     for folder in folders_above(source):
         places = [Glob(folder, inside + _NAME) for inside in _FOLDERS]
         recorded.stamps.update(stamps_of(places))
         found: list[tuple[str, _Entry]] = []
         damaged: list[Setting] = []
-        for database in _trusted(places, source):
+        for database, _ in _trusted(places, source):
             name = str(database.relative_to(folder))
             recorded.stamps[database] = stamp_of(database)
             try:
@@ -87,14 +98,16 @@ def compiled_as_cuda(folder: Path) -> frozenset[Path]:
     """The files in a folder, whatever their suffix, that any of its databases builds as CUDA."""
     places = [Glob(above, inside + _NAME) for above in folders_above(folder) for inside in _FOLDERS]
     found: set[Path] = set()
-    for database in _trusted(places, folder):
+    for database, project in _trusted(places, folder):
         with suppress(*_DAMAGED):  # which its .cu files will report
-            found |= _cuda_entries(database, stamp_of(database)).keys()
+            found |= _cuda_entries(database, stamp_of(database), project).keys()
     return frozenset(found)
 
 
-def _trusted(places: Sequence[Glob], source: Path) -> list[Path]:
-    return [file for place in places for file in place.matches if is_trusted(file, source)]
+def _trusted(places: Sequence[Glob], source: Path) -> list[tuple[Path, Path]]:
+    """Each database, with the folder of the project that it builds."""
+    found = ((file, place.folder) for place in places for file in place.matches)
+    return [(file, project) for file, project in found if is_trusted(file, source)]
 
 
 def _why_unread(error: Exception) -> str:
@@ -104,22 +117,49 @@ def _why_unread(error: Exception) -> str:
 
 
 @lru_cache(maxsize=8)
-def _entries(database: Path, stamp: Stamp) -> dict[str, list[_Entry]]:
+def _entries(database: Path, stamp: Stamp, project: Path) -> dict[str, list[_Entry]]:
     """By the file's name. One odd entry spoils no other."""
     if not os.path.isfile(database):
         raise ValueError
-    by_name = defaultdict(list)
+    entries = []
     for entry in json.loads(database.read_bytes()):
         if (file := entry.get("file")) and (cmd := entry.get("arguments") or entry.get("command")):
             folder = real_path(database).parent / entry.get("directory", "")
-            by_name[Path(file).name].append(_Entry(folder / file, folder, cmd))
+            entries.append(_Entry(folder / file, folder, cmd))
+    by_name = defaultdict(list)
+    for entry in _relocated(entries, project):
+        by_name[entry.file.name].append(entry)
     return dict(by_name)
 
 
+def _relocated(entries: list[_Entry], project: Path) -> list[_Entry]:
+    """A database that was written in a container, or before a copy, has another root."""
+    files = [Path(os.path.normpath(entry.file)) for entry in entries]
+    if any(file.is_relative_to(project) for file in files):
+        return entries
+    roots = Counter(
+        root
+        for file in files[:_SAMPLED]
+        for root in file.parents[:-1]
+        if os.path.isfile(project / file.relative_to(root))
+    )
+    if not roots:
+        return entries
+    ((then, _),) = roots.most_common(1)
+
+    def now(path: Path) -> Path:
+        return project / path.relative_to(then) if path.is_relative_to(then) else path
+
+    return [
+        _Entry(now(file), now(entry.folder), entry.command, (then, project))
+        for entry, file in zip(entries, files, strict=True)
+    ]
+
+
 @lru_cache(maxsize=8)
-def _cuda_entries(database: Path, stamp: Stamp) -> dict[Path, list[_Entry]]:
+def _cuda_entries(database: Path, stamp: Stamp, project: Path) -> dict[Path, list[_Entry]]:
     by_file = defaultdict(list)
-    for entries in _entries(database, stamp).values():
+    for entries in _entries(database, stamp, project).values():
         for entry in (each for each in entries if each.is_cuda):
             by_file[real_path(entry.file)].append(entry)
     return dict(by_file)
@@ -130,10 +170,10 @@ def _entries_for(source: Path, database: Path, project: Path) -> list[_Entry]:
         return len(Path(os.path.commonpath((source, path))).parts)
 
     stamp = stamp_of(database)
-    as_cuda = _cuda_entries(database, stamp)
+    as_cuda = _cuda_entries(database, stamp, project)
     if source in as_cuda or source.suffix == ".cu":
         return as_cuda.get(source, [])
-    namesakes = _entries(database, stamp).get(source.name, [])
+    namesakes = _entries(database, stamp, project).get(source.name, [])
     if own := [entry for entry in namesakes if real_path(entry.file) == source]:
         return own
     # A header is built as its neighbours are.
@@ -152,13 +192,16 @@ def _optimised_commands(
         found, key=lambda pair: (real_path(pair[1].file) != source, pair[1].debugging)
     )
     is_own = real_path(best.file) == source
-    origin = database if is_own else f"{database} ({best.file.name})"
     for name, entry in found:
-        if name == database and entry.debugging[:2] == best.debugging[:2]:
+        origin = name if is_own else f"{name} ({entry.file.name})"
+        # Another database counts unless it builds the same targets with less optimisation.
+        is_rival = entry.debugging == best.debugging or not entry.targets <= best.targets
+        is_wanted = name == database or (is_rival and (real_path(entry.file) == source) == is_own)
+        if is_wanted and entry.debugging[:2] == best.debugging[:2]:
             try:
                 arguments = entry.words
             except ValueError as error:
-                yield [Setting(database, None, _NAME).lost(_why_unread(error))]
+                yield [Setting(name, None, _NAME).lost(_why_unread(error))]
                 continue
             words = Words(arguments, origin, entry.folder)
             settings = _parsed(words, arguments, entry)

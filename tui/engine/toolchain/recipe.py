@@ -91,7 +91,7 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
     stamps |= recorded.stamps
     recipes: dict[object, Recipe] = {}
     unchecked: list[Unchecked] = []
-    for command in recorded.commands or [[]]:
+    for command in _commands_for(chosen, recorded.commands, installed_gpu) or [[]]:
         settings = tuple(merge([_without_targets(layer) for layer in (*layers, command)]))
         targets = _as_built(chosen, targets_in(command, installed_gpu))
         # One that the user chose is tried all the same, for the compiler to say what it knows.
@@ -109,6 +109,19 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
     arch = likeliest_arch([recipe.arch for recipe in every], options.profiled_arch, installed_gpu)
     likeliest = next(recipe for recipe in every if recipe.arch == arch)
     return Recipes(likeliest, every, list(dict.fromkeys(unchecked)))
+
+
+def _commands_for(
+    chosen: list[Target], commands: list[list[Setting]], installed_gpu: FindGpu
+) -> list[list[Setting]]:
+    """Where the project has a build for the chosen targets, the others do not apply."""
+    wanted = {arch_number(target.arch) for target in chosen}
+    fitting = [
+        command
+        for command in commands
+        if wanted <= {arch_number(target.arch) for target in targets_in(command, installed_gpu)}
+    ]
+    return fitting or commands
 
 
 def _without_targets(layer: Sequence[Setting]) -> list[Setting]:

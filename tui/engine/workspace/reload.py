@@ -10,6 +10,7 @@ from tui.engine.analysis.inputs import INCLUDED, open_all, refusal_of
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import Linked, link, runs_on
 from tui.engine.base.errors import InputError
+from tui.engine.base.files import real_path
 from tui.engine.cpp.names import base_name
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
 from tui.engine.project.options import Options
@@ -45,6 +46,10 @@ def reopen(
     if arch and not options.arch:  # code that was open before the profile is built for its GPU too
         others = [e.path for e in beside if e.build and not runs_on(e.build.arch, arch)]
         found |= open_all(others, replace(options, profiled_arch=arch))
+    # A header that was open on its own may be included now.
+    included = {real_path(file) for report in found.values() for file in report.sources}
+    headers = [e.path for e in beside if e.kernels and real_path(e.path) in included]
+    found |= open_all([e for e in headers if e not in found], options, beside, found.values())
     found = {path: _with_last_good(each, reports.get(path)) for path, each in found.items()}
     # A source without kernels, as `src/*.cu` brings in, is no problem among others.
     has_kernels = any(each.kernels for each in found.values())
