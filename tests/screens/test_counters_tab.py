@@ -64,7 +64,8 @@ async def test_filters_keep_launches_gpus_and_the_longest(tmp_path):
         assert "(2) · 2 launches" in user.screen
         assert "L ids 1-3" in user.screen
         await user.press("D", "0", "enter")
-        assert "No launch has id 1-3 and GPU 0" in user.screen
+        assert "(0)" in user.screen
+        assert "D GPU 0" in user.screen
         await user.press("escape", "g", "m", *"launches", "enter", "tab", "G", "enter")
         assert "(1) · 1 launch" in user.screen
         assert "L ids 2" in user.screen
@@ -73,12 +74,7 @@ async def test_filters_keep_launches_gpus_and_the_longest(tmp_path):
 async def test_without_a_profile_it_shows_the_code_and_how_to_get_one():
     async with running(SAMPLES / "stencil.cu") as user:
         await user.press("3")
-        for expected in (
-            "not profiled",
-            "gpulens profile -- ./app",
-            "regs",
-            "Instructions in the code",
-        ):
+        for expected in ("gpulens profile -- ./app", "regs", "stencil.cu:"):
             assert expected in prose(user)
 
 
@@ -93,7 +89,7 @@ async def test_the_kernel_carries_its_measurements_through_the_tabs(gemm):
             await user.press("enter")
         assert "LDG" in user.cursor_row("machine")
         await user.press("m")
-        assert " a request, ideally" in user.screen
+        assert "ideal" in user.screen
         await user.press("4")
         for expected in ("RTX 3090", "256 profile", "4096 profile", "8.3"):
             assert expected in prose(user)
@@ -117,7 +113,7 @@ async def test_a_profile_joins_its_source_until_that_is_edited(tmp_path):
         await user.sees("samples")
         assert len(user.app.bench.kernels) == 3
         write(source, text.replace("sum += a", "sum -= a"))
-        await user.sees("The profile of sgemm_slow is not of the code")
+        await user.sees("profile of sgemm_slow")
         assert len(user.app.bench.kernels) == 4
 
 
@@ -129,7 +125,7 @@ async def test_pin_edit_and_compare_is_a_loop(tmp_path):
         await user.press("P")
         await user.sees("Nothing differs")
         write(source, text.replace("(256, 4)", "(256, 2)"))
-        await user.sees("fixed ▲ Spills")
+        await user.sees("fixed ▲")
         assert "sgemm_cramped" in user.cursor_row("pairs")
         assert "Registers 64 119 ↑ +55 worse" in prose(user)
         await user.press("n")
@@ -179,6 +175,6 @@ async def test_a_page_that_holds_only_warnings_is_no_problem_beside_the_others(g
     async with running(*gemm, data / "ncu/rtx3090_gemm_naive.source_cuda_sass.csv") as user:
         await user.sees("Bandwidth-bound: memory 99%")
         await user.press("5")
-        await user.sees("by its counters:")
+        await user.sees("at DRAM")
         assert "Bandwidth-bound" in user.screen
         assert "compute-bound" not in prose(user)

@@ -32,7 +32,6 @@ from tui.views.panel_rows import Panel, figure_entries
 from tui.views.spans import fitted
 
 _DETAILED = 5  # kernels, unless --top says
-_NOT_PRINTED = (panels.LAUNCHES, panels.EVERY, panels.TOPOLOGY, "Speed of light", "Dispatches")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,7 +50,7 @@ def configure(parser: ArgumentParser) -> None:
         "--normalize",
         type=str.lower,
         choices=NORMALIZATIONS,
-        help="what counts are for; default: per_wave for AMD, else per_kernel",
+        help="what counts are divided by; default: per_wave for AMD, else per_kernel",
     )
     add(
         "--aggregate",
@@ -74,7 +73,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="write an AMD roofline: .csv, .svg, .png or .pdf",
     )
-    add("--topology", type=Path, metavar="FILE", help="MT4G's, for the memory graph")
+    add("--topology", type=Path, metavar="FILE", help="an MT4G topology, for the memory graph")
     add_format_option(parser)
     add_build_options(parser)
     add_workload_options(parser)
@@ -119,14 +118,9 @@ def print_counters(arguments: Request, options: Options) -> None:
         raise InputError(why_none(kernels, wanted))
     _require_one_workload(ranked)
     rows: list[tuple[Kernel, Launches | None]] = [*ranked] or [(each, None) for each in kernels]
-    is_json, is_amd = arguments.format == "json", rows[0][0].is_of_workload
-    count = 0 if is_amd else top or _DETAILED
-    # A profile's own code adds only its mix, which JSON has no place for.
-    described = [] if is_json or arguments.metric else [kernel for kernel, _ in rows[:count]]
-    analyses = with_progress(partial(_analyses, described)) if described else {}
-    method = arguments.normalize, arguments.aggregate
+    method, is_json = (arguments.normalize, arguments.aggregate), arguments.format == "json"
     measured = [
-        dashboard.measured(kernel, launches, *method, analyses.get(kernel), topologies)
+        dashboard.measured(kernel, launches, *method, topologies=topologies)
         for kernel, launches in rows[:top]
     ]
     whole = replace(dashboard.together(measured[0], ranked), ranked=ranked, top=top)
@@ -138,34 +132,31 @@ def print_counters(arguments: Request, options: Options) -> None:
         )
     if is_json:
         print_json(counters_json.document(measured, whole, _counters(whole, arguments.metric)))
-    elif is_amd:
+    elif whole.IS_PRINTED_PER_KERNEL:
+        _print_kernels(measured, ranked, top or _DETAILED, arguments)
+    else:
         _print_heading(ranked, len(ranked))
         _print_panels(replace(whole, top=top or counters_json.USUAL_TOP), arguments)
-    else:
-        _print_kernels(measured, ranked, count, arguments)
 
 
 def _require_one_workload(ranked: Sequence[Timed]) -> None:
     if other := next((each for each in ranked if not dashboard.can_join(ranked[0], each)), None):
         raise InputError(
             f"{ranked[0].kernel.input} and {other.kernel.input} cannot be added up, as an AMD "
-            "workload's figures rest on its own GPU. Give one, or compare two with gpulens diff."
+            "workload's metrics depend on its own GPU. Give one, or compare two with gpulens diff."
         )
 
 
 def _write_points(whole: Measured, path: Path, outputs: Outputs) -> None:
-    from tui.views.amd_panels import MeasuredWorkload
-
-    if not isinstance(whole, MeasuredWorkload):
+    if whole.roofline is None:
         raise InputError("--points is for AMD workloads. Tab 5 of the app writes other rooflines.")
     whole.roofline.write(0, path, outputs)
     note(f"Wrote {path}")
 
 
 def _analyses(kernels: Sequence[Kernel]) -> dict[Kernel, Analysis]:
-    from tui.engine.analysis.kernels import (
-        analyse_all,  # the rules take a tenth of a second to import
-    )
+    # Imported late, as the rules take a tenth of a second to load.
+    from tui.engine.analysis.kernels import analyse_all
 
     return {each.kernel: each for each in analyse_all(kernels)}
 
@@ -174,7 +165,7 @@ def _counters(measured: Measured, patterns: Sequence[str]) -> Table:
     table = measured.every_counter
     # AMD's have one name for the fabric's two, and one row for all channels.
     spelled = [re.sub(r"(?i)(?<=TCC_EA)0|(?<=\[)\d+(?=\])", _as_listed, each) for each in patterns]
-    rows = [row for row in table.rows if _is_among(row.name, spelled or "*")]
+    rows = [row for row in table.rows if _is_among(row.id, spelled or "*")]
     if patterns and not rows:
         raise InputError(f"No counter matches '{patterns[0]}'. --metric '*' lists them all.")
     return table._replace(rows=rows)
@@ -190,7 +181,7 @@ def _is_among(name: str, patterns: Sequence[str]) -> bool:
 
 
 def _print_heading(ranked: Sequence[Timed], kernels: int) -> float:
-    """Returns their time."""
+    """Print the totals, and return the total time."""
     total_ns = sum(each.launches.total_ns or 0 for each in ranked)
     launches = counted(sum(len(each.launches) for each in ranked), "launch", "launches")
     say(f"{counted(kernels, 'kernel')}, {launches}, {phrases.duration(total_ns or None)}")
@@ -200,13 +191,16 @@ def _print_heading(ranked: Sequence[Timed], kernels: int) -> float:
 def _print_kernels(
     measured: Sequence[Measured], ranked: Sequence[Timed], count: int, arguments: Request
 ) -> None:
+    detailed = measured[:count]
+    kernels = [subject.kernel for subject in detailed]
+    analyses = {} if arguments.metric else with_progress(partial(_analyses, kernels))
     total_ns = _print_heading(ranked, len(ranked or measured))
-    for each in measured:
-        spans = fitted(panels.kernel_row(each, total_ns, False), text_width(), 0)
+    for subject in measured:
+        spans = fitted(panels.kernel_row(subject, total_ns, False), text_width(), 0)
         say("".join(text for text, _ in spans).rstrip())
-    for each in measured[:count]:
-        say(f"\n== {shortened(each.kernel.name, 200)} ==")
-        _print_panels(each, arguments)
+    for subject in detailed:
+        say(f"\n== {shortened(subject.kernel.name, 200)} ==")
+        _print_panels(replace(subject, analysis=analyses.get(subject.kernel)), arguments)
     if len(measured) > count:
         note(f"Only the first {count} are shown in full. --kernel or --top chooses others.")
 
@@ -216,22 +210,16 @@ def _print_panels(measured: Measured, arguments: Request) -> None:
         entries = figure_entries(_counters(measured, arguments.metric).rows, 200)
         say("\n".join(each.row.whole for each in entries))
         return
-    for name, panel in _chosen_panels(measured, arguments.panel).items():
-        rows = (f"  {entry.row.whole}".rstrip() for entry in panel(text_width() - 2))
-        say("\n".join([f"\n{name}", *rows]))
+    for panel in _chosen_panels(measured.panels(), arguments.panel):
+        rows = (f"  {entry.row.whole}".rstrip() for entry in panel.entries(text_width() - 2))
+        say("\n".join([f"\n{panel.title}", *rows]))
 
 
-def _chosen_panels(measured: Measured, patterns: Sequence[str]) -> dict[str, Panel]:
-    there = measured.panels()
+def _chosen_panels(available: Sequence[Panel], patterns: Sequence[str]) -> list[Panel]:
+    if not patterns:
+        return [panel for panel in available if panel.is_printed]
+    titles = [panel.title for panel in available]
     for pattern in patterns:
-        if not any(_is_among(name, [pattern]) for name in there):
-            raise InputError(f"No panel matches '{pattern}'. There are {listed(there)}.")
-    if patterns:
-        return {name: each for name, each in there.items() if _is_among(name, patterns)}
-    if (
-        measured.FIRST_PANEL not in there
-    ):  # of an unknown architecture, raw counters are all there is
-        return {name: each for name, each in there.items() if name != "Dispatches"}
-    has_verdict = measured.verdict and measured.verdict.bound  # or the mix is in the overview
-    left_out = (*_NOT_PRINTED, *(() if has_verdict else ["Instruction mix"]))
-    return {name: each for name, each in there.items() if name not in left_out}
+        if not any(_is_among(title, [pattern]) for title in titles):
+            raise InputError(f"No panel matches '{pattern}'. There are {listed(titles)}.")
+    return [panel for panel in available if _is_among(panel.title, patterns)]

@@ -2,30 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from tui.engine.counters.figures import Figure, Table, finite
-from tui.engine.counters.memory_graph import Node, memory_graph
+from tui.engine.counters.memory_graph import Node
 from tui.engine.model.launches import Launches
 from tui.views.counter_panels import Measured
-
-if TYPE_CHECKING:
-    from tui.views.amd_panels import MeasuredWorkload
 
 USUAL_TOP = 10
 _OF_A_CHANNEL = ("value", "min", "max", "spread")
 
 
 def document(kernels: Sequence[Measured], whole: Measured, raw: Table) -> dict[str, object]:
-    launches, tables, extras = whole.launches, None, {}
-    if launches and launches.workload:
-        workload = cast("MeasuredWorkload", whole)
-        tables, extras = (
-            [*map(workload.table, launches.workload.catalogue.sections)],
-            _amd(workload),
-        )
+    launches = whole.launches
     return {
         "dispatches": len(launches or ()),
         "normalization": whole.method.normalization,
@@ -34,17 +24,16 @@ def document(kernels: Sequence[Measured], whole: Measured, raw: Table) -> dict[s
         "longest": _longest(launches, whole.top or USUAL_TOP) if launches else [],
         "tables": [
             {**table._asdict(), "rows": [*map(_figure, table.rows)]}
-            for table in (*(whole.tables if tables is None else tables), raw)
+            for table in (*whole.tables, raw)
         ],
-        **extras,
+        **_workload_keys(whole),
     }
 
 
 def _figure(figure: Figure) -> dict[str, object]:
     channels = [
-        {"channel": int(each.name), **{key: whole[key] for key in _OF_A_CHANNEL}}
-        for each in figure.channels
-        for whole in [_figure(each)]
+        {"channel": number, **{key: whole[key] for key in _OF_A_CHANNEL}}
+        for number, whole in enumerate(map(_figure, figure.channels))
     ]
     spread = figure.spread and figure.spread._asdict()
     return {**figure._asdict(), "spread": spread, "channels": channels}
@@ -69,8 +58,7 @@ def _node(node: Node) -> dict[str, object]:
 
 
 def _kernel(measured: Measured) -> dict[str, object]:
-    launches, verdict = measured.launches, measured.verdict
-    graph = memory_graph(measured.sheet) if measured.sheet else None
+    launches, verdict, graph = measured.launches, measured.verdict, measured.graph
     return {
         "name": measured.kernel.name,
         "symbol": measured.kernel.symbol,
@@ -89,16 +77,20 @@ def _kernel(measured: Measured) -> dict[str, object]:
     }
 
 
-def _amd(whole: "MeasuredWorkload") -> dict[str, object]:
-    roofline, system = whole.roofline, whole.own.workload.system
+def _workload_keys(whole: Measured) -> dict[str, object]:
+    workload, roofline = whole.launches.workload if whole.launches else None, whole.roofline
+    if not (workload and roofline and whole.sheet):
+        return {}
     ceilings = roofline.ceilings(roofline.precisions or ["fp32"]).ceilings
     return {
-        "sysinfo": {name: each.number or each.text or None for name, each in system.items()},
-        "doubts": [each.message for each in whole.trusted.doubts],
+        "sysinfo": {
+            name: fact.number or fact.text or None for name, fact in workload.system.items()
+        },
+        "doubts": [doubt.message for doubt in whole.sheet.doubts],
         "roofline": {
             "ceilings": [
-                {key: asdict(each)[key] for key in ("kind", "name", "value", "method")}
-                for each in ceilings
+                {key: asdict(ceiling)[key] for key in ("kind", "name", "value", "method")}
+                for ceiling in ceilings
             ],
             "points": roofline.records(whole.top or USUAL_TOP),
         },

@@ -23,7 +23,7 @@ from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
 from tui.views import counter_panels as panels
 from tui.views.counter_panels import Measured
-from tui.views.panel_rows import Entry, Panel, explained
+from tui.views.panel_rows import Entry, Panel, PanelKey, explained
 from tui.views.spans import Paragraph, Row
 from tui.widgets.bar import Bar
 from tui.widgets.line_list import LineList
@@ -43,14 +43,14 @@ class CountersTab(Tab):
         Binding("V", "panel(-1)", "previous panel"),
         Binding("m", "menu", "choose a panel from a list"),
         Binding("slash", "search", "filter the kernels; in a panel, search every metric"),
-        Binding("x", "mark", "add this kernel to those that the panels are of, or take it out"),
+        Binding("x", "mark", "add this kernel to the panels' selection, or remove it"),
         Binding("A", "mark_all", "take all the kernels together, or only this one"),
         Binding("L", "filter('dispatches')", "keep some launches: 0,4-7,>20, or each kernel's @2"),
         Binding("D", "filter('gpus')", "keep some GPUs"),
         Binding("T", "filter('top')", "list only the N kernels that take longest"),
-        Binding("n", "normalize", "give counts for a launch, a wave or warp, a cycle or a second"),
+        Binding("n", "normalize", "show counts per launch, wave or warp, cycle or second"),
         Binding("M", "aggregate", "divide sums by sums, or take the mean of each launch's ratio"),
-        Binding("s", "series", "sort the launches another way; the roofline's next precision"),
+        Binding("s", "series", "change the launches' order; show the roofline's next precision"),
         Binding("w", "write", "write an AMD workload's roofline: its points as CSV, or the chart"),
         Binding("escape", "back", "unzoom, end the search, or clear the filters"),
     ]
@@ -67,7 +67,7 @@ class CountersTab(Tab):
         self._subject: Measured | None = None
         self._shown: object = None
         self._entries: Sequence[Entry] = ()
-        self._panels: dict[str, Panel] = {}
+        self._panels: list[Panel] = []
 
     def compose(self) -> ComposeResult:
         yield from (self.filters, self.kernel_list)
@@ -109,23 +109,22 @@ class CountersTab(Tab):
         self._show_about()
 
     def _show_panel(self, subject: Measured | None, width: int) -> None:
-        self._panels = (
-            subject.panels(self._series, max(self.body.size.height, 8)) if subject else {}
-        )
-        names = list(self._panels)
-        wanted = (self._panel, subject.FIRST_PANEL if subject else "", *names)
-        name = next((each for each in wanted if each in names), "")
+        height = max(self.body.size.height, 8)
+        self._panels = subject.panels(self._series, height) if subject else []
+        keys = [panel.key for panel in self._panels]
+        wanted = (self._panel, subject.FIRST_PANEL if subject else "")
+        place = next((keys.index(key) for key in wanted if key in keys), 0)
         made: Iterable[Entry]
         if subject is None:
             topology = topology_for(None, self.bench.topologies)
             made = panels.topology_entries(topology, width)
-            title = panels.TOPOLOGY if topology else "Counters"
+            title = panels.TOPOLOGY_TITLE if topology else "Counters"
         elif self._search:
             made = panels.search(subject, self._search, width)
             title = f"Metrics with '{self._search}'"
         else:
-            made = self._panels[name](width)
-            title = f"{name} · v: {names.index(name) + 1}/{len(names)}"
+            made = self._panels[place].entries(width)
+            title = f"{self._panels[place].title} · v: {place + 1}/{len(keys)}"
         if subject and subject.launches:
             title += f" · {subject.launches.device or subject.launches.profile.origin}"
             title += f" · {counted(len(subject.kernels), 'kernel')}" * bool(subject.kernels)
@@ -135,14 +134,13 @@ class CountersTab(Tab):
         notice = "No metric has those words." * bool(self._search)
         self.body.show(len(entries), lambda row: entries[row].row, notice)
         self.menu.set_title("Panels")
-        rows = [*map(self._menu_row, names)]
+        rows = [*map(self._menu_row, self._panels)]
         self.menu.show(len(rows), rows.__getitem__)
-        self.menu.place(names.index(name) if names else 0)
+        self.menu.place(place)
 
-    def _menu_row(self, name: str) -> Row:
-        groups = {e: self._subject.group_of(e) for e in self._panels if self._subject}
-        width = max(map(len, groups.values()), default=0)
-        return Row([(name, "")], [(groups[name].ljust(width + bool(width)), "dim")])
+    def _menu_row(self, panel: Panel) -> Row:
+        width = max(len(other.group) for other in self._panels)
+        return Row([(panel.title, "")], [(panel.group.ljust(width + bool(width)), "dim")])
 
     def _show_about(self) -> None:
         about = self._entries[self.body.cursor].about if self._entries else ""
@@ -151,24 +149,24 @@ class CountersTab(Tab):
         # On a short screen its rows go to the panel, until the cursor is in that.
         is_wanted = self.body.has_cursor and (self.pane is self.body or self.size.height >= 30)
         self.about.set_class(not (is_wanted or self.bench.link_notes), "off")
-        hint = "This explains the row under the panel's cursor, and Enter there tells more."
+        hint = "The row under the panel's cursor is explained here. Enter shows its details."
         self.about.write(blocks or [Paragraph([(hint, "dim")])])
 
-    def _turn_to(self, name: str | None) -> None:
-        if name:
-            self._panel, self._search, self._series = name, "", 0
+    def _turn_to(self, key: str | None) -> None:
+        if key:
+            self._panel, self._search, self._series = key, "", 0
             self.body.cursor = 0
             self.body.scroll_to(y=0, animate=False, immediate=True)
             self.sync()
 
     def show_topology(self) -> None:
-        self._turn_to(panels.TOPOLOGY)
+        self._turn_to(PanelKey.TOPOLOGY)
 
     def moved(self, pane: LineList) -> None:
         if pane is self.kernel_list:
             self.bench.select(self.ranking.rows[pane.cursor][0])
         elif pane is self.menu:
-            self._turn_to(list(self._panels)[pane.cursor])
+            self._turn_to(self._panels[pane.cursor].key)
         else:
             self._show_about()
 
@@ -202,15 +200,15 @@ class CountersTab(Tab):
             except InputError as error:
                 self.lens.say(str(error))
 
-        label = f"{name}, or nothing for the file's"
+        label = f"{name}, or empty for the file's value"
         field = self.lens.prompt(label, "", lambda text: None, accept)
 
     def action_panel(self, step: int) -> None:
-        if names := list(self._panels):
-            self._turn_to(names[(self.menu.cursor + step) % len(names)])
+        if self._panels:
+            self._turn_to(self._panels[(self.menu.cursor + step) % len(self._panels)].key)
 
     def action_menu(self) -> None:
-        choices = [Choice(self._menu_row(name), name) for name in self._panels]
+        choices = [Choice(self._menu_row(panel), panel.key) for panel in self._panels]
         self.app.push_screen(Picker("Panels", choices, self.menu.cursor), self._turn_to)
 
     def action_search(self) -> None:
@@ -271,13 +269,10 @@ class CountersTab(Tab):
 
     def action_write(self) -> None:
         from tui.screens.write_dialog import ask_to_write
-        from tui.views.amd_panels import MeasuredWorkload
         from tui.views.amd_roofline import ENDINGS
 
-        if isinstance(self._subject, MeasuredWorkload):
-            ask_to_write(
-                self, "points", ENDINGS, partial(self._subject.roofline.write, self._series)
-            )
+        if self._subject and (roofline := self._subject.roofline):
+            ask_to_write(self, "points", ENDINGS, partial(roofline.write, self._series))
         else:
             self.lens.say("This writes an AMD workload's roofline. Tab 5 writes the others.")
 

@@ -6,14 +6,14 @@ from tui.views.canvas import Canvas
 from tui.views.spans import Row, plain
 
 WIDTH, _HEIGHT, _EDGE = 78, 14, 7
-# Left column, width, top row and title of each box, and the label and metric of each of its rows.
+# Left column, width, top row and title of each box, and the label and metric key of its rows.
 _Box = tuple[int, int, int, str, tuple[tuple[str, str], ...]]
 _BOXES: tuple[_Box, ...] = (
     (
         *(0, 18, 0, "Compute units"),
         (
             ("Active CUs", "Active CUs"),
-            ("Waves a CU", "Wavefront Occupancy"),
+            ("Waves/CU", "Wavefront Occupancy"),
             ("Wave life", "Wave Life"),
             ("Waves", "Wavefronts"),
             ("Workgroups", "Workgroups"),
@@ -74,10 +74,10 @@ def _five_wide(value: float) -> str:
 
 
 def chart_rows(table: Table, per: str) -> list[Row]:
-    figures, canvas = {each.name: each for each in table.rows}, Canvas(_HEIGHT, WIDTH)
+    figures, canvas = {row.id: row for row in table.rows}, Canvas(_HEIGHT, WIDTH)
 
-    def text_of(name: str) -> str:
-        figure = figures[name]
+    def text_of(key: str) -> str:
+        figure = figures[key]
         if figure.value is None:
             return "-"
         text = f"{figure.value:.0f}%" if figure.unit == "%" else _five_wide(figure.value)
@@ -88,15 +88,15 @@ def chart_rows(table: Table, per: str) -> list[Row]:
         if top and canvas.cells[top - 1][left][0] == "│":  # it shares an edge with the one above
             canvas.write(top, left, "├", "dim")
             canvas.write(top, left + width - 1, "┤", "dim")
-        for row, (label, name) in enumerate(rows, top + 1):
-            canvas.write(row, left + 1, label, "" if name else "dim")
-            if name:
-                text = text_of(name)
-                role = "strong" if figures[name].value else "dim"
+        for row, (label, key) in enumerate(rows, top + 1):
+            canvas.write(row, left + 1, label, "" if key else "dim")
+            if key:
+                text = text_of(key)
+                role = "strong" if figures[key].value else "dim"
                 canvas.write(row, left + width - 1 - len(text), text, role)
-    for left, row, way, name in _EDGES:
-        role = "dim" if not figures[name].value else "info" if way == _LOAD else "warning"
-        text = text_of(name)
+    for left, row, way, key in _EDGES:
+        role = "dim" if not figures[key].value else "info" if way == _LOAD else "warning"
+        text = text_of(key)
         if way == _ATOMIC:
             text = text.ljust(_EDGE - 1, "═")
         elif way == _BOTH:

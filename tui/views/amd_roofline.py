@@ -8,13 +8,12 @@ from string import ascii_uppercase
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.outputs import Outputs
-from tui.engine.base.units import brief
+from tui.engine.base.units import brief, percent
 from tui.engine.counters.amd import on_roofline as roofs
 from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.on_roofline import HBM, LEVELS, Point
 from tui.engine.counters.amd.sheet import WorkloadSheet
 from tui.engine.counters.filters import Timed
-from tui.engine.counters.phrases import percent
 from tui.engine.model import Kernel
 from tui.engine.model.launches import Launches
 from tui.engine.model.roofline import Roofline
@@ -30,8 +29,8 @@ ENDINGS = {
     ".pdf": "the chart",
 }
 _ABOUT = (
-    "Operations of this precision over all the bytes that passed each level. L2's can be below "
-    "HBM's, as its hits are bytes that HBM never moved. Enter selects the kernel."
+    "Arithmetic intensity: operations of this precision per byte moved at each level. L2's can be "
+    "below HBM's, as L2 hits never reach HBM. Enter selects the kernel."
 )
 
 
@@ -43,17 +42,17 @@ class WorkloadRoofline:
 
     @cached_property
     def _sheet(self) -> WorkloadSheet:
-        return WorkloadSheet.of(Launches.joined(each.launches for each in self.ranked))
+        return WorkloadSheet(Launches.joined(each.launches for each in self.ranked))
 
     @cached_property
     def precisions(self) -> list[str]:
-        """The one that the chosen kernel works in comes first."""
+        """The precisions in use, with the chosen kernel's first."""
         own = next((each for each in self.ranked if each.kernel in self.chosen), self.ranked[0])
-        first = roofs.precisions_of(WorkloadSheet.of(own.launches))[:1] * (len(self.chosen) == 1)
+        first = roofs.precisions_of(WorkloadSheet(own.launches))[:1] * (len(self.chosen) == 1)
         return list(dict.fromkeys([*first, *roofs.precisions_of(self._sheet)]))
 
     def points(self, precision: str) -> dict[str, Point]:
-        """By the letter that marks each."""
+        """Return the points by the letter that marks each."""
         most = min(self.top or roofs.USUAL_POINTS, len(ascii_uppercase) - 1)
         found = {each.rank: each for each in roofs.points_of(self.ranked, precision, most)}
         for rank, each in enumerate(self.ranked, 1) if len(self.chosen) == 1 else ():
@@ -62,7 +61,7 @@ class WorkloadRoofline:
         return dict(zip(ascii_uppercase, found.values(), strict=False))
 
     def records(self, most: int | None) -> list[dict[str, object]]:
-        """With no `most`, of every kernel."""
+        """List the points of the `most` longest kernels, or of all."""
         return [
             {
                 "kernel": each.kernel.name,
@@ -137,7 +136,7 @@ class WorkloadRoofline:
             yield Entry(plain(heading, "dim"))
         for letter, each in points.items():
             yield self._entry(letter if letter in seen else f"({letter})", each, ceilings)
-        note = "The chart has operations a second against operations a byte of HBM."
+        note = "The chart shows operations per second against operations per byte of HBM traffic."
         note += " A letter in brackets is hidden, or moved nothing." * bool({*points} - {*seen})
         yield from text_entries(f"{note} {ceilings.notes[0]}", width, "dim")
 
@@ -148,7 +147,7 @@ class WorkloadRoofline:
             for level, each in point.placed.items()
             if {level, point.roof_name} <= known
         ]
-        share = percent(100 * point.gflops / min(bounds)) if bounds else "-"
+        share = percent(point.gflops / min(bounds)) if bounds else "-"
         cells = "".join(
             f"{brief(point.placed[level].intensity) if level in point.placed else '-':>7}"
             for level in LEVELS

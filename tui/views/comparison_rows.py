@@ -28,7 +28,7 @@ def _finding_row(word: str, role: str, finding: Finding) -> Row:
 
 def change_row(change: Change) -> Row:
     old, new = (phrases.spelled(each, change.unit) for each in (change.old, change.new))
-    text = f" {change.name[:27]:<27}{_figure(old, change):>11} {_figure(new, change):>11}"
+    text = f" {change.name[:28]:<28}{_figure(old, change):>11} {_figure(new, change):>11}"
     if change.old == change.new:
         return plain(text, "dim")
     arrow = "↑" if change.new > change.old else "↓"
@@ -41,7 +41,7 @@ def change_row(change: Change) -> Row:
 
 
 def _figure(spelled: str, change: Change) -> str:
-    """The name says what is counted, so only a unit that scales is kept."""
+    """Keep only a unit that scales, since the name says what is counted."""
     return (
         spelled.removesuffix(f" {change.unit}")
         if len(change.unit) > 2
@@ -74,11 +74,11 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
     for group, changes in groupby(
         comparison.figures if with_unchanged else comparison.changes, lambda e: e.group
     ):
-        yield plain(f"{group[:28]:<28}{'baseline':>11} {'current':>11}", "info")
+        yield plain(f"{group[:29]:<29}{'baseline':>11} {'current':>11}", "info")
         yield from map(change_row, changes)
     if comparison.status == "unchanged":
         yield plain(
-            "Nothing differs, addresses and the names of registers aside."
+            "Nothing differs, apart from addresses and register names."
             if comparison.steps
             else "Nothing differs."
         )
@@ -140,11 +140,9 @@ def code_rows(comparison: Comparison) -> Iterator[Row]:
         return
     groups = hunks(comparison.steps)
     if not groups:
-        yield plain("The code is the same, addresses and the names of registers aside.")
+        yield plain("The code is the same, apart from addresses and register names.")
     else:
-        yield plain(
-            "- baseline  + current  < > alike, but with operands or a target from elsewhere", "dim"
-        )
+        yield plain("- baseline  + current  < > same instruction, other operands or target", "dim")
     for number, group in enumerate(groups, 1):
         yield plain(f"@@ {number} of {len(groups)}", "info")
         for step in group:

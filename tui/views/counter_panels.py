@@ -1,39 +1,53 @@
 """What the Counters tab and `gpulens counters` show of a kernel, panel by panel."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from typing import TYPE_CHECKING, ClassVar
 
 from tui.engine.analysis import descriptions
-from tui.engine.base.units import spelled_bytes
+from tui.engine.base.units import percent, spelled_bytes
 from tui.engine.base.words import counted
 from tui.engine.counters import phrases
-from tui.engine.counters.figures import Figure, Method, Table
+from tui.engine.counters.counter_sheet import CounterSheet
+from tui.engine.counters.figures import Figure, Method, Table, Verdict
 from tui.engine.counters.filters import Timed
-from tui.engine.counters.memory_graph import memory_graph
-from tui.engine.counters.sheet import Sheet, sampled_stalls, stall_table
-from tui.engine.counters.verdict import Verdict, verdict_of
+from tui.engine.counters.memory_graph import MemoryGraph, memory_graph
+from tui.engine.counters.sheet import SPEED_OF_LIGHT, counter_table, sampled_stalls, stall_table
+from tui.engine.counters.vendors import sheet_of
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.launches import Launches
 from tui.engine.model.topology import Topology
 from tui.views.memory_graph import graph_rows
-from tui.views.panel_rows import Entry, Panel, figure_entries, launch_entries, text_entries
+from tui.views.panel_rows import (
+    Entry,
+    Panel,
+    PanelKey,
+    figure_entries,
+    launch_entries,
+    text_entries,
+)
 from tui.views.spans import SEVERITY_MARKS, Row, plain
 
-HOW_TO_PROFILE = (
-    "To measure it, run `gpulens profile -- ./app`, or open a .ncu-rep or its CSV with O."
+if TYPE_CHECKING:
+    from tui.views.amd_roofline import WorkloadRoofline
+
+_HOW_TO_PROFILE = (
+    "To measure it, run gpulens profile -- ./app, or open a .ncu-rep or its CSV with O."
 )
 _TOP_STALLS = _TOP_ACCESSES = 4
-OVERVIEW, LAUNCHES, EVERY, TOPOLOGY = "Overview", "Launches", "Every counter", "Topology"
+_OVERVIEW_KEYS = ("compute", "memory", "l1", "l2", "dram", "occupancy", "theoretical")
+TOPOLOGY_TITLE = "Topology"
 
 
 @dataclass(frozen=True, eq=False)
 class Measured:
     """A kernel, or several taken together, and whatever is known of them."""
 
-    FIRST_PANEL = OVERVIEW
+    FIRST_PANEL: ClassVar[str] = PanelKey.OVERVIEW
+    IS_PRINTED_PER_KERNEL: ClassVar[bool] = True  # or else once, for all the kernels together
 
     kernel: Kernel
     launches: Launches | None
@@ -45,88 +59,99 @@ class Measured:
     top: int | None = None
 
     @cached_property
-    def sheet(self) -> Sheet | None:
-        return Sheet(self.launches, self.method) if self.launches else None
+    def sheet(self) -> CounterSheet | None:
+        return sheet_of(self.launches, self.method, self.kernel.samples) if self.launches else None
 
     @cached_property
     def stalls(self) -> dict[str, float]:
-        return (self.sheet.stalls if self.sheet else {}) or sampled_stalls(self.kernel.samples)
+        return self.sheet.stalls if self.sheet else sampled_stalls(self.kernel.samples)
 
-    @cached_property
+    @property
     def verdict(self) -> Verdict | None:
-        return verdict_of(self.sheet, self.stalls) if self.sheet else None
+        return self.sheet.verdict if self.sheet else None
 
-    @cached_property
+    @property
     def tables(self) -> list[Table]:
-        own = [each for each in (self.sheet.tables if self.sheet else ()) if each.title != "Stalls"]
-        return sorted([*own, stall_table(self.stalls)], key=lambda table: table.id)
+        return self.sheet.tables if self.sheet else [stall_table(self.stalls)]
 
     @property
     def every_counter(self) -> Table:
-        return self.sheet.every_counter if self.sheet else Table("9.1", EVERY, [])
+        return self.sheet.every_counter if self.sheet else counter_table([])
 
-    def group_of(self, panel: str) -> str:
-        return ""
+    @cached_property
+    def searched_tables(self) -> list[Table]:
+        return [*self.tables, self.every_counter]
 
-    def launch_entries(self, series: int) -> Sequence[Entry]:
+    @cached_property
+    def graph(self) -> MemoryGraph | None:
+        return memory_graph(self.sheet) if self.sheet else None
+
+    @cached_property
+    def roofline(self) -> "WorkloadRoofline | None":
+        """The roofline of all the ranked kernels, where the panels include one."""
+        return None
+
+    def panels(self, series: int = 0, height: int = 0) -> list[Panel]:
+        """List the panels that have something to show. `series` chooses among a panel's forms."""
+        # The overview repeats the speed of light, and has the mix where there is no verdict.
+        has_verdict = bool(self.verdict and self.verdict.bound)
+        panels = [
+            Panel(PanelKey.OVERVIEW, "Overview", partial(_overview, self)),
+            Panel(PanelKey.MEMORY_GRAPH, "Memory graph", partial(_graph, self)),
+            *(
+                Panel(table.id, table.title, partial(_table, table), table.id != SPEED_OF_LIGHT)
+                for table in self.tables
+            ),
+            Panel(PanelKey.RULES, "Profiler's rules", partial(_rules, self)),
+            Panel(PanelKey.PREDICTED, "Predicted accesses", partial(_predicted, self)),
+            Panel(PanelKey.INSTRUCTION_MIX, "Instruction mix", partial(_code, self), has_verdict),
+        ]
+        panels = [panel for panel in panels if any(panel.entries(80))]
+        if self.launches:
+            launches = partial(self._launch_entries, series)
+            panels.append(Panel(PanelKey.LAUNCHES, "Launches", launches, is_printed=False))
+            panels.append(self._counter_panel(is_printed=False))
+        if self.topology:
+            entries = partial(topology_entries, self.topology)
+            panels.append(Panel(PanelKey.TOPOLOGY, TOPOLOGY_TITLE, entries, is_printed=False))
+        return panels
+
+    def _launch_entries(self, series: int, width: int) -> Sequence[Entry]:
+        names = self._names_of_launches()
+        return launch_entries(self.launches, series, names) if self.launches else ()
+
+    def _names_of_launches(self) -> dict[str, str]:
         several = self.kernels if self.kernels[1:] else ()
-        names = {e.launches.dispatches[0].name: e.name for e in several if e.launches}
-        named = partial(_name_in, names)
-        return launch_entries(self.launches, series, named) if self.launches else ()
-
-    def panels(self, series: int = 0, height: int = 0) -> dict[str, Panel]:
-        """Those that have something to show. `series` chooses among a panel's forms."""
-        panels: dict[str, Panel] = {
-            OVERVIEW: partial(_overview, self),
-            "Memory graph": partial(_graph, self),
-            **{each.title: partial(_table, each) for each in self.tables},
-            "Profiler's rules": partial(_rules, self),
-            "Predicted accesses": partial(_predicted, self),
-            "Instruction mix": partial(_code, self),
-            LAUNCHES: lambda width: self.launch_entries(series),
-            EVERY: lambda width: figure_entries(self.every_counter.rows, width),
-            TOPOLOGY: partial(topology_entries, self.topology),
-        }
-        has_launches = {LAUNCHES, EVERY} if self.launches else set()  # these two are slow to ask
         return {
-            name: each for name, each in panels.items() if name in has_launches or any(each(80))
+            kernel.launches.dispatches[0].name: kernel.name for kernel in several if kernel.launches
         }
 
+    def _counter_panel(self, is_printed: bool) -> Panel:
+        def entries(width: int) -> Iterator[Entry]:
+            return figure_entries(self.every_counter.rows, width)
 
-def _name_in(names: Mapping[str, str], recorded: str) -> str:
-    return names.get(recorded, "")
+        return Panel(PanelKey.EVERY_COUNTER, "Every counter", entries, is_printed)
 
 
 def _overview(measured: Measured, width: int) -> Iterator[Entry]:
     sheet = measured.sheet
     if measured.verdict:
         yield from text_entries(str(measured.verdict), width, "strong")
-    figures = (
-        [
-            sheet.figure(key)
-            for key in ("compute", "memory", "l1", "l2", "dram", "occupancy", "theoretical")
-        ]
-        if sheet
-        else []
-    )
-    stalls = [
-        each._replace(name=f"Stall: {each.name}") for each in stall_table(measured.stalls).rows
-    ]
-    yield from figure_entries(
-        [e for e in (*figures, *stalls[:_TOP_STALLS]) if e.value is not None], width
-    )
+    figures = [*map(sheet.figure, _OVERVIEW_KEYS)] if sheet else []
+    stalls = stall_table(measured.stalls).rows[:_TOP_STALLS]
+    figures += [stall._replace(name=f"Stall: {stall.name}") for stall in stalls]
+    yield from figure_entries([figure for figure in figures if figure.value is not None], width)
     if measured.launches and measured.launches.profile.caveat:
         yield from text_entries(measured.launches.profile.caveat, width, "warning")
     if not sheet:
-        junk = next(
-            (each.reason for each in measured.kernel.metrics.values() if each.is_junk), None
-        )
+        metrics = measured.kernel.metrics.values()
+        junk = next((metric.reason for metric in metrics if metric.is_junk), None)
         yield from text_entries(
-            f"Its counters are unknown: {junk}." if junk else "No counters are open for it.",
+            f"Its counters are unknown: {junk}." if junk else "No profile is open for this kernel.",
             width,
             "warning",
         )
-        yield from text_entries(HOW_TO_PROFILE.replace("`", ""), width)
+        yield from text_entries(_HOW_TO_PROFILE, width)
         yield from islice(_predicted(measured, width), 1 + _TOP_ACCESSES)
     if not (measured.verdict and measured.verdict.bound):
         yield from _code(measured, width)
@@ -147,7 +172,10 @@ def _predicted(measured: Measured, width: int) -> Iterator[Entry]:
                 f"{place} {instruction.operation.opcode}",
                 descriptions.prediction(access),
             )
-            figures.setdefault(name, Figure(name, "%", 100 / excess, peak=100, meaning=meaning))
+            figure = Figure(
+                f"{access.offset:04x}", name, "%", 100 / excess, peak=100, meaning=meaning
+            )
+            figures.setdefault(name, figure)
     if figures:
         yield Entry(plain("Efficiency of memory requests, predicted from the code", "dim"))
         yield from figure_entries(list(figures.values()), width)
@@ -169,6 +197,7 @@ def _code(measured: Measured, width: int) -> Iterator[Entry]:
     yield Entry(plain(f"Instructions {basis}", "dim"))
     figures = [
         Figure(
+            unit,
             descriptions.UNITS.get(unit, unit),
             "%",
             100 * count / mix.total(),
@@ -182,9 +211,9 @@ def _code(measured: Measured, width: int) -> Iterator[Entry]:
 
 
 def _graph(measured: Measured, width: int) -> Iterator[Entry]:
-    if measured.sheet and not (graph := memory_graph(measured.sheet)).is_empty:
+    if measured.launches and (graph := measured.graph) and not graph.is_empty:
         yield from map(Entry, graph_rows(graph, measured.topology))
-        topology, device = measured.topology, measured.sheet.launches.device
+        topology, device = measured.topology, measured.launches.device
         if topology:
             doubt = (
                 f", though the profile is of {device}"
@@ -192,7 +221,7 @@ def _graph(measured: Measured, width: int) -> Iterator[Entry]:
                 else ""
             )
             yield from text_entries(
-                f"Sizes and latencies are MT4G's, of {topology.name}{doubt}.",
+                f"Sizes and latencies are from MT4G on {topology.name}{doubt}.",
                 width,
                 "warning" if doubt else "dim",
             )
@@ -205,7 +234,7 @@ def _table(table: Table, width: int) -> Iterable[Entry]:
 def _rules(measured: Measured, width: int) -> Iterator[Entry]:
     rules = measured.launches.rules if measured.launches else ()
     for rule in sorted(rules, key=lambda each: (each.severity != "warning", -(each.speedup or 0))):
-        gain = f", an estimated gain of {rule.speedup:.0f}%" if rule.speedup else ""
+        gain = f", estimated speedup {rule.speedup:.0f}%" if rule.speedup else ""
         yield Entry(
             Row(
                 [
@@ -246,9 +275,11 @@ def topology_entries(topology: Topology | None, width: int) -> Iterator[Entry]:
 def search(measured: Measured, text: str, width: int) -> Iterator[Entry]:
     """Every metric whose name or meaning has all the words."""
     words = text.lower().split()
-    for table in (*measured.tables, measured.every_counter):
+    for table in measured.searched_tables:
         found = [
-            e for e in table.rows if all(word in f"{e.name} {e.meaning}".lower() for word in words)
+            row
+            for row in table.rows
+            if all(word in f"{row.name} {row.meaning}".lower() for word in words)
         ]
         if found:
             yield Entry(plain(f"{table.id} {table.title}", "dim"))
@@ -261,6 +292,6 @@ def kernel_row(measured: Measured, total_ns: float, with_origin: bool) -> Row:
     if launches is None:
         return Row(name, tail=[(" samples only" if kernel.samples else " not profiled", "dim")])
     time = launches.total_ns
-    share = phrases.percent(100 * time / total_ns) if time and total_ns else ""
+    share = percent(time / total_ns) if time and total_ns else ""
     cells = f" {f'{len(launches):,}x':>6} {phrases.duration(time):>8} {share:>5} "
     return Row(name, tail=[(cells, ""), (f"{(verdict and verdict.bound) or '-':<9}", "info")])

@@ -19,7 +19,7 @@ def measured(
     analysis: Analysis | None = None,
     topologies: Sequence[Topology] = (),
 ) -> Measured:
-    """With no normalization, each vendor has the one that its own tools are known for."""
+    """Choose the vendor's panels. The default normalization is that of its own tools."""
     if launches and launches.workload:
         from tui.views.amd_panels import MeasuredWorkload
 
@@ -30,12 +30,12 @@ def measured(
 
 
 def can_join(one: Timed, other: Timed) -> bool:
-    """A workload's formulas rest on its own GPU's figures."""
+    """Tell whether two can be added up: a workload's formulas use its own GPU's figures."""
     return one.launches.workload is other.launches.workload
 
 
 def together(first: Measured, chosen: Sequence[Timed]) -> Measured:
-    """`first` is of the first of them."""
+    """Extend `first`, which describes the first of the chosen kernels, to all of them."""
     if not chosen[1:]:
         return first
     launches = Launches.joined(each.launches for each in chosen)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from tui.engine.base.units import spelled_bytes
+from tui.engine.base.units import percent, spelled_bytes
 from tui.engine.counters import phrases
 from tui.engine.counters.memory_graph import Flow, MemoryGraph, Node
 from tui.engine.model.topology import Topology
@@ -30,10 +30,10 @@ class _Canvas(Canvas):
         self.arrow(row, left, width, text, is_load, role)
 
     def hit(self, row: int, column: int, hit: float | None, width: int = 0) -> None:
-        """With a width it is a flow's, and else a level's, beside its name."""
+        """Write a flow's hit rate in that width, or with none a level's beside its name."""
         if hit is None:
             return
-        text, role = f"{hit:.0f}% hit" if width else phrases.percent(hit), ""
+        text, role = f"{hit:.0f}% hit" if width else percent(hit / 100), ""
         if self.is_change:
             points, role = _points(hit)
             text = f"hit {points}" if width else points
@@ -111,7 +111,7 @@ def graph_rows(graph: MemoryGraph, topology: Topology | None, is_change: bool = 
     legend = (
         "▲ more and ▼ less than the baseline; hit rates in points. - is not measured."
         if is_change
-        else "◀ loads and ▶ stores: requests, then bytes, for one launch. - is not measured."
+        else "◀ loads and ▶ stores: requests, then bytes, per launch. - is not measured."
     )
     return [*canvas.rows(), plain(legend, "dim")]
 
@@ -122,7 +122,7 @@ def _space(canvas: _Canvas, top: int, space: Node, is_shared: bool) -> None:
         canvas.edge(row, 3, _SPACE - 3, phrases.count(flow.requests), is_load, flow.requests)
         canvas.write(row, _SPACE, f"│{' ' * 7}│", "dim")
         if is_shared:
-            passes = f"{flow.passes:.3g} wavefronts a request" if flow.passes else ""
+            passes = f"{flow.passes:.3g} wavefronts per request" if flow.passes else ""
             canvas.write(row, _SPACE + 10, passes)
         else:
             canvas.edge(row, _SPACE + 9, _EDGE, phrases.size(flow.bytes), is_load, flow.bytes)
@@ -130,21 +130,21 @@ def _space(canvas: _Canvas, top: int, space: Node, is_shared: bool) -> None:
     canvas.write(top + 1, _SPACE + 1, space.name, "strong")
 
 
-def path_rows(graph: MemoryGraph, names: list[str]) -> Iterator[Row]:
+def path_rows(graph: MemoryGraph, keys: list[str]) -> Iterator[Row]:
     """A small graph: a line for each way through the named spaces, and one for the levels."""
 
     def step(level: Node, flow: Flow) -> str:
         hit = "" if flow.hit is None else f" {flow.hit:.0f}% hit"
         return f"{phrases.size(flow.bytes)} {level.name}{hit}"
 
-    for space in (each for each in graph.spaces if each.name.lower() in names):
+    for space in (space for space in graph.spaces if space.key in keys):
         for is_load, flow in _ways(space):
             if flow.requests or flow.bytes:
                 arrow = " ◀─" if is_load else " ─▶"
                 start = f"{phrases.count(flow.requests)} {space.name.lower()}"
                 text = f"{start}{arrow} {step(graph.levels[0], flow)}"
                 yield plain(text, "info" if is_load else "warning")
-    for is_load in (True, False) if names else ():
+    for is_load in (True, False) if keys else ():
         flows = [(level, dict(_ways(level))[is_load]) for level in graph.levels[1:]]
         if any(flow.bytes for _, flow in flows):
             steps = [graph.levels[0].name, *(step(*each) for each in flows)]

@@ -1,10 +1,12 @@
 """The rows that the Counters tab's panels are made of, for either vendor."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum, auto
 from typing import NamedTuple, overload
 
 import numpy as np
 
+from tui.engine.base.units import percent
 from tui.engine.base.words import shortened
 from tui.engine.counters import phrases
 from tui.engine.counters.figures import Figure, finite
@@ -21,8 +23,29 @@ class Entry(NamedTuple):
     target: Figure | Kernel | int | str | None = None  # of Enter: an int is a launch, text a fact
 
 
-Panel = Callable[[int], Iterable[Entry]]
-"""From the width that it has."""
+class PanelKey(StrEnum):
+    """The panels that are not made from a catalogue's tables, which go by their tables' ids."""
+
+    OVERVIEW = auto()
+    MEMORY_GRAPH = auto()
+    RULES = auto()
+    PREDICTED = auto()
+    INSTRUCTION_MIX = auto()
+    LAUNCHES = auto()
+    EVERY_COUNTER = auto()
+    TOPOLOGY = auto()
+    ROOFLINE = auto()
+    TOP_KERNELS = auto()
+    SYSTEM = auto()
+    USER_METRICS = auto()
+
+
+class Panel(NamedTuple):
+    key: str
+    title: str
+    entries: Callable[[int], Iterable[Entry]]  # for a width
+    is_printed: bool = True  # by the command, unless --panel chooses
+    group: str = ""  # the heading of the menu's group that it starts
 
 
 class Listed(Sequence[Entry]):
@@ -56,7 +79,7 @@ def about(figure: Figure) -> str:
     if figure.min != figure.max:
         least, most = (phrases.spelled(end, figure.unit) for end in (figure.min, figure.max))
         parts.append(f"From {least} to {most} over the {_varies_over(figure)}.")
-    return " ".join(filter(None, [*parts, f"It is {figure.formula}" * bool(figure.formula)]))
+    return " ".join(filter(None, [*parts, f"Formula: {figure.formula}" * bool(figure.formula)]))
 
 
 def _varies_over(figure: Figure) -> str:
@@ -66,29 +89,35 @@ def _varies_over(figure: Figure) -> str:
 def figure_entries(
     figures: Sequence[Figure], width: int, whole: float | None = None
 ) -> Iterator[Entry]:
-    """Each has a bar for its share of its peak, if it has one, or else of the `whole`."""
+    """Draw each figure with a bar for its share of its peak, or else of the `whole`."""
     name_width = min(max((len(each.name) for each in figures), default=0), max(width - 24, 12))
     amounts = [phrases.amount(each.value, each.unit) for each in figures]
     wholes = [each.peak or whole for each in figures]
     unit_width = max((len(e[1]) for e, of in zip(amounts, wholes, strict=True) if of), default=0)
     has_shares = any(of and each.unit != "%" for each, of in zip(figures, wholes, strict=True))
     room = min(width - name_width - unit_width - 14 - (5 if whole else 14) * has_shares, 40)
-    for each, (number, unit), of in zip(figures, amounts, wholes, strict=True):
+    for figure, (number, unit), of in zip(figures, amounts, wholes, strict=True):
         rest: list[Span] = [(unit, "")]
-        if each.value is None:
-            rest = [(each.reason or "", "dim")]
+        if figure.value is None:
+            rest = [(figure.reason or "", "dim")]
         elif of:
-            share = max(each.value, 0) / of
+            share = max(figure.value, 0) / of
             drawn = f" {bar(share, room).replace(' ', '·')}" * (room >= 6)
-            said = f" {phrases.percent(100 * share):>5}" + f" of {phrases.count(of)}" * (not whole)
-            rest = [(unit.ljust(unit_width), ""), (drawn, "info"), (said * (each.unit != "%"), "")]
-        name = shortened(each.name, name_width)
+            said = f" {percent(share):>5}" + f" of {phrases.count(of)}" * (not whole)
+            rest = [
+                (unit.ljust(unit_width), ""),
+                (drawn, "info"),
+                (said * (figure.unit != "%"), ""),
+            ]
+        name = shortened(figure.name, name_width)
         body = [
             (f"{name:<{name_width}} ", ""),
-            (f"{number:>9}", "dim" if each.doubt else "strong"),
-            ("?" if each.doubt else " ", "warning"),
+            (f"{number:>9}", "dim" if figure.doubt else "strong"),
+            ("?" if figure.doubt else " ", "warning"),
         ]
-        yield Entry(Row([*body, *rest]), f"{each.name}: " * (name != each.name) + about(each), each)
+        yield Entry(
+            Row([*body, *rest]), f"{figure.name}: " * (name != figure.name) + about(figure), figure
+        )
 
 
 def explained(figure: Figure) -> Iterator[tuple[str, str]]:
@@ -98,6 +127,7 @@ def explained(figure: Figure) -> Iterator[tuple[str, str]]:
         return phrases.spelled(value, figure.unit)
 
     value = "-" if figure.value is None else f"{figure.value:,.10g} {figure.unit}".strip()
+    yield "Id", figure.id
     yield "Value", value + f" ({figure.reason})" * bool(figure.reason)
     if figure.doubt:
         yield "Doubt", figure.doubt
@@ -106,8 +136,8 @@ def explained(figure: Figure) -> Iterator[tuple[str, str]]:
     yield "Meaning", figure.meaning or "-"
     if figure.min != figure.max:
         ends = [figure.min, *(figure.spread[:3] if figure.spread else ()), figure.max]
-        names = "least, quartiles and most" if figure.spread else "least and most"
-        yield "Range", f"{', '.join(map(spelled, ends))}: {names} of the {_varies_over(figure)}"
+        names = "min, quartiles and max" if figure.spread else "min and max"
+        yield "Range", f"{', '.join(map(spelled, ends))}: {names} over the {_varies_over(figure)}"
     if figure.formula:
         yield "Formula", figure.formula
     for number, (name, formula) in enumerate(figure.terms.items()):
@@ -115,13 +145,13 @@ def explained(figure: Figure) -> Iterator[tuple[str, str]]:
     for number, (name, each) in enumerate(figure.inputs.items()):
         yield "" if number else "Inputs", f"{name} = {'-' if each is None else f'{each:,.10g}'}"
     if figure.inputs:
-        yield "", "A counter is given as the mean of a launch."
+        yield "", "Counters are given as the mean per launch."
     for number, channel in enumerate(figure.channels):
         yield "" if number else "Channel", f"{channel.name:>3}  {spelled(channel.value)}"
 
 
-def launch_entries(launches: Launches, series: int, name_of: Callable[[str], str]) -> Listed:
-    """`name_of` gives a kernel's name from the profile's spelling, or nothing to leave it out."""
+def launch_entries(launches: Launches, series: int, names: Mapping[str, str]) -> Listed:
+    """List launches. `names` has the kernel names to show, by the profile's spelling."""
     dispatches, times, order = launches.dispatches, launches.durations, series % len(_ORDERS)
     keys = [each.id for each in dispatches] if order else -np.nan_to_num(times)
     rows, longest = np.argsort(keys, kind="stable"), np.nan_to_num(times).max()
@@ -133,9 +163,9 @@ def launch_entries(launches: Launches, series: int, name_of: Callable[[str], str
         body = [
             (f"{each.id:>6} {gpu:>5} {phrases.duration(time):>9} ", ""),
             (bar(time / longest if time else 0, 10), "info"),
-            (f" {' '.join(filter(None, [shapes, name_of(each.name)]))}", ""),
+            (f" {' '.join(filter(None, [shapes, names.get(each.name)]))}", ""),
         ]
-        return Entry(Row(body), "Enter keeps only this launch, and s sorts another way.", each.id)
+        return Entry(Row(body), "Enter keeps only this launch, and s changes the order.", each.id)
 
     last = "Grid and block" if dispatches[0].block else "Kernel"
     heading = plain(f"{'Id':>6} {'GPU':>5} {'Time':>9} {'':10} {last} ({_ORDERS[order]})", "dim")

@@ -227,10 +227,8 @@ def test_corrected_figures(data, as_json):
     for key in (("2.1", "sL1D Cache Hit Rate"), ("3.1", "VL1D Hit"), ("14.1", "Cache Hit Rate")):
         assert round(mi300[key]["value"], 1) == 92.4
     assert mi200["3.1", "IL1 Lat"]["value"] == mi200["2.1", "L1I Fetch Latency"]["value"]
-    assert (
-        mi200["18.8", "L2-Fabric Atomic Latency"]["reason"]
-        == "it divides by zero, as TCC_EA_ATOMIC is 0"
-    )
+    no_atomics = mi200["18.8", "L2-Fabric Atomic Latency"]
+    assert (no_atomics["value"], "TCC_EA_ATOMIC " in no_atomics["reason"]) == (None, True)
 
 
 def test_active_cus_rise_with_the_busy_cycles(tmp_path, as_json):

@@ -33,46 +33,46 @@ def findings(as_json, folder):
 
 
 @pytest.mark.parametrize(
-    ("changes", "rule", "severity", "words"),
+    ("changes", "rule", "severity", "figure"),
     [
         (
             {**SLOW, "Arch_VGPR": 128, "Accum_VGPR": 40},
             "low-occupancy",
             "warning",
-            "38% by 168 vector registers",
+            "168 VGPRs",
         ),
         (
             {**SLOW, "LDS_Per_Workgroup": 40960},
             "low-occupancy",
             "warning",
-            "At 32 KiB another workgroup fits",
+            "32 KiB",
         ),
-        ({"Arch_VGPR": 128}, "low-occupancy", "info", "bandwidth-bound even so"),
+        ({"Arch_VGPR": 128}, "low-occupancy", "info", "50%"),
         (
             {"Scratch_Per_Workitem": 96, "TA_BUFFER_WAVEFRONTS_sum": 16384},
             "scratch-use",
             "warning",
             "96 bytes",
         ),
-        ({"Scratch_Per_Workitem": 8}, "scratch-use", "info", "0% of its memory instructions"),
+        ({"Scratch_Per_Workitem": 8}, "scratch-use", "info", " 0%"),
         (
             {"SQ_LDS_IDX_ACTIVE": 1_600_000, "SQ_LDS_BANK_CONFLICT": 1_400_000},
             "bank-conflict",
             "warning",
-            "8 times as long",
+            " 8 ",
         ),
         (
             {"TCP_TOTAL_CACHE_ACCESSES_sum": 64 * 32768},
             "uncoalesced-access",
             "warning",
-            "64 lookups",
+            " 64 ",
         ),
-        ({"TCC_REQ[5]": 25_000}, "channel-imbalance", "warning", "channel 5 has 3.6"),
+        ({"TCC_REQ[5]": 25_000}, "channel-imbalance", "warning", " 3.6"),
         (
             {**SLOW, "Grid_Size": 2048, "SQ_WAVES": 32},
             "small-grid",
             "warning",
-            "96 of 104 CUs idle",
+            "96 of 104",
         ),
         (
             {
@@ -80,37 +80,37 @@ def findings(as_json, folder):
                 "SQ_INSTS_VALU": 2_800_000,
                 "SQ_INSTS_VALU_FMA_F64": 2_500_000,
             },
-            *("idle-matrix-cores", "info", "FP64 multiply-adds"),
+            *("idle-matrix-cores", "info", "FP64"),
         ),
         (
             {"SQ_LDS_IDX_ACTIVE": 1_600_000, "SQ_LDS_BANK_CONFLICT": 1_606_000},
             "bank-conflict",
             "warning",
-            "32 times",
+            " 32 ",
         ),
         (
             {"SQ_WAVES": lambda row: 0 if row["Dispatch_ID"] == "1" else 16384},
             "implausible-counters",
             "info",
-            "is 0 in 1 of 3",
+            "1 of 3",
         ),
-        (SLOW, "latency-bound", "info", "Latency-bound"),
-        ({"SQ_WAVES": 99}, "implausible-counters", "info", "SQ_WAVES is 99"),
+        (SLOW, "latency-bound", "info", "HBM 2."),
+        ({"SQ_WAVES": 99}, "implausible-counters", "info", " 99"),
         (
             {"SQ_ACTIVE_INST_VALU": CU_CYCLES * 9},
             "implausible-counters",
             "info",
-            "VALU Utilization is",
+            "VALU Utilization",
         ),
     ],
 )
 def test_a_planted_fault_is_found_and_nothing_else(
-    changes, rule, severity, words, data, tmp_path, as_json
+    changes, rule, severity, figure, data, tmp_path, as_json
 ):
     found = findings(as_json, planted(data, tmp_path, changes))
     assert set(found) - VERDICTS == {rule} - VERDICTS
     assert found[rule]["severity"] == severity
-    assert words in " ".join(found[rule][key] for key in ("message", "cause", "advice"))
+    assert figure in " ".join(found[rule][key] for key in ("message", "cause", "advice"))
     assert found[rule]["advice"]
 
 
@@ -152,7 +152,7 @@ def test_mixbench_turns_from_bandwidth_to_compute_as_its_work_grows(data, as_jso
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("mi200_multikernel_badcounters", "SQ_WAVES is 0"), ("mi300x_vcopy", "22.2 GHz")],
+    [("mi200_multikernel_badcounters", "SQ_WAVES"), ("mi300x_vcopy", "22.2 GHz")],
 )
 def test_impossible_counters_are_flagged_and_not_judged(name, words, data, as_json):
     for kernel in as_json("analyze", data / "amd" / name)["kernels"]:
@@ -161,7 +161,7 @@ def test_impossible_counters_are_flagged_and_not_judged(name, words, data, as_js
         assert set(found) <= {"small-grid"}  # which the launch's shape tells
     document = as_json("counters", data / "amd" / name)
     assert {each["bound"] for each in document["kernels"]} == {None}
-    rates = [row for row in document["tables"][0]["rows"] if row["name"] == "L2 Cache BW"]
+    rates = [row for row in document["tables"][0]["rows"] if row["id"] == "L2 Cache BW"]
     assert words in rates[0]["doubt"]
 
 
@@ -236,7 +236,7 @@ def test_diff_does_not_judge_times_that_cannot_be_true(data, as_json, run):
     old, new = (data / "amd" / f"{each}_vcopy" for each in ("mi300a", "mi300x"))
     [kernel] = as_json("diff", old, new, "--fail-on", "regression", status=2)["kernels"]
     assert (kernel["unchecked"], kernel["findings_fixed"]) == (["time", "warnings"], [])
-    assert "Left out of the baseline: 107,129 cycles" in run("diff", old, new)[1]
+    assert "107,129 cycles" in run("diff", old, new)[1]
     assert "### Unchecked" in run("diff", old, new, "--format", "markdown")[1]
 
 

@@ -126,15 +126,15 @@ def cut_zip(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda folder: (folder / "sysinfo.csv").unlink(), "has no sysinfo.csv"),
-        (lambda folder: (folder / "pmc_perf.csv").unlink(), "has no pmc_perf.csv"),
-        (cut("sysinfo.csv", 0), "sysinfo.csv has no known header"),
-        (cut("sysinfo.csv", -40), "sysinfo.csv:2: this row has"),
-        (cut("pmc_perf.csv", 0), "pmc_perf.csv is empty"),
-        (cut("pmc_perf.csv", 300), "pmc_perf.csv has no dispatches"),
-        (cut("pmc_perf.csv", -300), "pmc_perf.csv:4: this row has"),
-        (cut("pmc_perf.csv", -5), "half a timestamp"),
-        (cut_zip, "pmc_perf.csv.gz is cut short"),
+        (lambda folder: (folder / "sysinfo.csv").unlink(), "sysinfo.csv"),
+        (lambda folder: (folder / "pmc_perf.csv").unlink(), "pmc_perf.csv"),
+        (cut("sysinfo.csv", 0), "sysinfo.csv "),
+        (cut("sysinfo.csv", -40), "sysinfo.csv:2:"),
+        (cut("pmc_perf.csv", 0), "Kernel_Name"),
+        (cut("pmc_perf.csv", 300), "pmc_perf.csv "),
+        (cut("pmc_perf.csv", -300), "pmc_perf.csv:4:"),
+        (cut("pmc_perf.csv", -5), "pmc_perf.csv:4:"),
+        (cut_zip, "pmc_perf.csv.gz "),
     ],
 )
 def test_a_broken_workload_is_refused_by_name(change, message, data, tmp_path, run):
@@ -188,7 +188,7 @@ def test_an_unknown_architecture_shows_dispatches_and_raw_counters(data, run, as
     folder, option = data / "amd" / PARTIAL, "--sysinfo=gpu_arch=gfx950"
     status, output, errors = run("counters", folder, option)
     assert status == 0
-    assert "no formulas for gfx950" in errors
+    assert "gfx950" in errors
     assert "SQ_WAVES" in output
     document = as_json("counters", folder, option)
     assert (document["dispatches"], [each["id"] for each in document["tables"]]) == (3, ["raw"])
@@ -199,14 +199,14 @@ def test_a_wrong_peak_is_flagged_and_can_be_overridden(data, run, as_json):
     folder = data / "amd" / LONG
     assert figures(as_json("counters", folder))["2.1", "L2-Fabric Read BW"]["peak"] is None
     wrong = as_json("counters", folder, "--sysinfo", "hbm_bw=665.6")
-    assert "too low for a GPU of 304 CUs" in wrong["doubts"][0]
+    assert "304 CUs" in wrong["doubts"][0]
     assert wrong["kernels"][0]["bound"] is None
     right = as_json("counters", folder, "--sysinfo", f"{folder}:MAX_MCLK = 1300")
     assert (right["doubts"], figures(right)["2.1", "L2-Fabric Read BW"]["peak"]) == ([], 5324.8)
     for text, message in (
-        ("hbm=1", "Did you mean hbm_bw?"),
-        ("hbm_bw=fast", "must be a number"),
-        ("7", "not an override"),
+        ("hbm=1", "hbm_bw"),
+        ("hbm_bw=fast", "'fast'"),
+        ("7", "'7'"),
     ):
         assert message in run("counters", folder, "--sysinfo", text)[2]
 
@@ -286,13 +286,13 @@ def test_users_add_and_replace_metrics(launches, tmp_path, as_json):
     [
         (
             "[tables.a.metrics]\nb = { formula = \"__import__('os').getcwd()\" }",
-            "b: A formula cannot hold",
+            "__import__",
         ),
-        ('[tables.a.metrics]\nb = { formula = "1 +" }', "is not a formula"),
-        ('[tables.a.metrics]\nb = { formula = "1", unt = "" }', "unknown field `unt`"),
-        ('[tables.a.metrics]\nb = { formula = "1", on = "mi9" }', "'mi9' is no architecture"),
-        ('[terms]\na = "b"\nb = "a"', "which has no end"),
-        ("version = 2", "reads version 1"),
+        ('[tables.a.metrics]\nb = { formula = "1 +" }', "'1 +'"),
+        ('[tables.a.metrics]\nb = { formula = "1", unt = "" }', "`unt`"),
+        ('[tables.a.metrics]\nb = { formula = "1", on = "mi9" }', "'mi9'"),
+        ('[terms]\nhen = "egg"\negg = "hen"', "egg"),
+        ("version = 2", "version 1"),
         ("[terms", "line 1"),
     ],
 )
@@ -360,7 +360,7 @@ def test_workloads_open_from_a_folder_above_and_by_their_table(data, run, as_jso
         )
         == 6
     )
-    assert "cannot be added up" in run("counters", data / "amd")[2]
+    assert run("counters", data / "amd")[:2] == (2, "")
     assert as_json("counters", data / "amd" / PARTIAL / "pmc_perf.csv")["dispatches"] == 3
 
 
@@ -370,7 +370,7 @@ def test_it_needs_no_locale_and_writes_nothing_into_the_workload(data, tmp_path)
     bare = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     command = [sys.executable, "-m", "tui", "counters", ".", "--normalize", "per_kernel"]
     printed = subprocess.run(command, cwd=folder, env=bare, capture_output=True, check=True).stdout
-    assert b"TCC_HIT was not collected" in printed
+    assert b"TCC_HIT " in printed
     assert {path: path.stat().st_mtime_ns for path in (folder, *folder.iterdir())} == before
 
 

@@ -1,30 +1,25 @@
-"""The metrics that gpulens names and explains, and words for all the others."""
+"""NVIDIA's catalogue: the metrics that gpulens defines, and a glossary for raw counters."""
 
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import tomli
 
-
-class Metric(NamedTuple):
-    key: str
-    name: str
-    unit: str
-    formula: str  # over counters, and the keys of other metrics
-    meaning: str
+from tui.engine.model.metric_definition import MetricDefinition
 
 
 class Section(NamedTuple):
     id: str
     title: str
-    metrics: tuple[Metric, ...]
+    metrics: tuple[MetricDefinition, ...]
 
 
 class Evidence(NamedTuple):
-    """What bears on a kind of finding."""
+    """The measurements shown beside one rule's findings."""
 
     metrics: list[str]
     stalls: list[str]
@@ -34,18 +29,24 @@ class Evidence(NamedTuple):
 @dataclass(frozen=True)
 class Catalogue:
     sections: tuple[Section, ...]
-    metrics: dict[str, Metric]
+    metrics: dict[str, MetricDefinition]
     stalls: dict[str, str]  # what each reason means
     evidence: dict[str, Evidence]  # by rule
     _glossary: dict[str, dict[str, str]]
 
     @cached_property
+    def terms(self) -> dict[str, str]:
+        """The formulas by key, since any metric can be used in another's."""
+        return {key: metric.formula for key, metric in self.metrics.items()}
+
+    @cached_property
     def _meanings(self) -> dict[str, str]:
-        own = {e.formula: e.meaning for e in reversed(self.metrics.values()) if e.meaning}
+        metrics = reversed(self.metrics.values())
+        own = {metric.formula: metric.meaning for metric in metrics if metric.meaning}
         return self._glossary["counters"] | own
 
     def explain(self, counter: str) -> str:
-        """Its name is a unit, what it counts and how that is summed up, so it can be read."""
+        """Spell out a counter's name, which gives a unit, a quantity and a roll-up."""
         if counter in self._meanings:
             return self._meanings[counter]
         unit, _, rest = counter.removeprefix("derived__").partition("__")
@@ -55,7 +56,7 @@ class Catalogue:
             if short in words:
                 words = words.replace(f"_{short}_", f"_{long}_" if long else "_")
         place = self._glossary["units"].get(unit) if rest else None
-        summed = (self._glossary["suffixes"].get(each, each.replace("_", " ")) for each in suffixes)
+        summed = (self._glossary["suffixes"].get(end, end.replace("_", " ")) for end in suffixes)
         text = ", ".join([re.sub("_+", " ", words).strip(), *summed])
         return f"{place}: {text}." if place else f"{text[:1].upper()}{text[1:]}."
 
@@ -68,12 +69,15 @@ def _read(name: str) -> dict[str, Any]:
 def nvidia() -> Catalogue:
     document, glossary = _read("nvidia.toml"), _read("nvidia_words.toml")
     sections = tuple(
-        Section(each["id"], each["title"], tuple(Metric(*row) for row in each["metrics"]))
-        for each in document["sections"]
+        Section(table["id"], table["title"], tuple(starmap(MetricDefinition, table["metrics"])))
+        for table in document["sections"]
     )
-    metrics = {key: Metric(key, key, "", formula, "") for key, formula in document["terms"].items()}
+    metrics = {
+        key: MetricDefinition(key, key, "", formula, "")
+        for key, formula in document["terms"].items()
+    }
     metrics |= {metric.key: metric for section in sections for metric in section.metrics}
-    evidence = {rule: Evidence(**each) for rule, each in document["evidence"].items()}
+    evidence = {rule: Evidence(**lists) for rule, lists in document["evidence"].items()}
     return Catalogue(sections, metrics, glossary["stalls"], evidence, glossary)
 
 

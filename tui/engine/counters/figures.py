@@ -1,12 +1,15 @@
-"""Metrics once they are worked out, for either vendor."""
+"""Computed metrics and the conclusions drawn from them, for either vendor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from math import isfinite
 from typing import NamedTuple
 
 AGGREGATES = ("total", "mean")
 NORMALIZATIONS = ("per_kernel", "per_wave", "per_cycle", "per_second")
+DIVISOR = "N"  # in formulas, what counts are divided by: waves, cycles, seconds or 1
+BUSY_PERCENT = 60  # of its peak. Below that a unit is not the limit, as in Nsight Compute
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Spread(NamedTuple):
 
 
 class Figure(NamedTuple):
+    id: str  # the key in the catalogue, a stall reason or a counter's name
     name: str
     unit: str
     value: float | None
@@ -34,7 +38,7 @@ class Figure(NamedTuple):
     formula: str = ""
     doubt: str | None = None  # why the value cannot be believed
     terms: Mapping[str, str] = {}  # the formulas of the names in the formula
-    inputs: Mapping[str, float | None] = {}  # the counters that it comes down to, for a launch
+    inputs: Mapping[str, float | None] = {}  # the counters that it comes down to, per launch
     spread: Spread | None = None
     channels: Sequence["Figure"] = ()
 
@@ -47,6 +51,28 @@ class Table(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return all(row.value is None for row in self.rows)
+
+
+class Bound(StrEnum):
+    COMPUTE = "compute"
+    BANDWIDTH = "bandwidth"
+    LATENCY = "latency"
+
+
+class Verdict(NamedTuple):
+    bound: Bound | None
+    evidence: str
+    advice: str = ""
+
+    def __str__(self) -> str:
+        start = f"{self.bound.capitalize()}-bound" if self.bound else "No verdict"
+        return f"{start}: {self.evidence}."
+
+
+class Doubt(NamedTuple):
+    message: str
+    advice: str
+    inputs: Collection[str]  # the counters and system values that cannot be believed
 
 
 def finite(value: float) -> float | None:

@@ -15,24 +15,12 @@ def count(amount: float | None) -> str:
     return "-" if amount is None else brief(amount)
 
 
-def percent(share: float | None) -> str:
-    if share is None:
-        return "-"
-    return (
-        f"{share:.0f}%"
-        if share >= 9.95 or not share
-        else f"{share:.1f}%"
-        if share >= 0.05
-        else "<0.1%"
-    )
-
-
 def duration(nanoseconds: float | None) -> str:
     return "-" if nanoseconds is None else spelled_time(nanoseconds / 1e9)
 
 
 def amount(value: float | None, unit: str) -> tuple[str, str]:
-    """The figure, and what is left of its unit."""
+    """Return the scaled number and the unit that goes with it."""
     head, slash, tail = unit.partition("/")
     if value is None:
         return "-", ""

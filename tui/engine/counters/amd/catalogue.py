@@ -14,11 +14,12 @@ import tomli
 from tui.engine.base import formulas
 from tui.engine.base.errors import InputError
 from tui.engine.base.user_files import Limit, text_in
-from tui.engine.model.amd_metrics import Catalogue, Metric, Section
+from tui.engine.counters.figures import DIVISOR
+from tui.engine.model.amd_metrics import Catalogue, Section
+from tui.engine.model.metric_definition import MetricDefinition
 
 VERSION = 1
 LIMIT = Limit(1 << 20, "a file of metrics")
-DIVISOR = "N"  # what counts are divided by: waves, cycles, seconds or 1
 _MOST_NESTED = 20  # terms within terms
 _MOST_EXPANDED = 5000  # names in a formula once its terms are written out
 ByArchitecture = str | dict[str, str]
@@ -60,7 +61,7 @@ def known_architectures() -> list[str]:
 
 
 def catalogue_for(arch: str, own_files: Sequence[Path] = ()) -> Catalogue:
-    """Our formulas are not tried on an architecture that they were not written for."""
+    """Merge the built-in metrics, if they cover this architecture, with the user's."""
     is_known, groups = arch in known_architectures(), dict(_own().groups)
     terms: dict[str, str] = {}
     sections: dict[str, Section] = {}
@@ -70,7 +71,7 @@ def catalogue_for(arch: str, own_files: Sequence[Path] = ()) -> Catalogue:
         text = text_in(path, LIMIT)
         try:
             document = tomli.loads(text)
-            # First, as a later version's new keys would be taken for slips.
+            # First, as a later version's new keys would be reported as typos.
             if (version := document.get("version", VERSION)) != VERSION:
                 raise InputError(f"this gpulens reads version {VERSION}, not {version!r}.")
             _add(msgspec.convert(document, _Written), arch, groups, terms, sections)
@@ -106,16 +107,17 @@ def _add(
     for number, table in written.tables.items():
         old = sections.get(number, Section(number, "Your metrics", {}, table.is_rounded))
         sections[number] = old._replace(title=table.title or old.title)
-        for name, each in table.metrics.items():
-            whole = keyed.get(chosen(each.formula), each)
-            sections[number].metrics[name] = Metric(
-                chosen(each.name) or name,
-                each.unit or whole.unit,
+        for key, row in table.metrics.items():
+            whole = keyed.get(chosen(row.formula), row)
+            sections[number].metrics[key] = MetricDefinition(
+                key,
+                chosen(row.name) or key,
+                row.unit or whole.unit,
                 chosen(whole.formula) or "0",
-                each.meaning or whole.meaning,
-                chosen(each.peak or whole.peak),
-                each.better or whole.better,
-                holds(table.on) and holds(each.on) and bool(chosen(whole.formula)),
+                row.meaning or whole.meaning,
+                chosen(row.peak or whole.peak),
+                row.better or whole.better,
+                holds(table.on) and holds(row.on) and bool(chosen(whole.formula)),
             )
 
 
@@ -145,7 +147,7 @@ def _check_size(size: int, name: str) -> None:
 
 
 def _names_in(formula: str, owner: str) -> list[str]:
-    """With repeats."""
+    """List the names in a formula, with repeats."""
     try:
         return formulas.mentions_in(formula)
     except InputError as error:

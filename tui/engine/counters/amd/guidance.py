@@ -5,28 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.base.units import figure, rate, spelled_bytes
-from tui.engine.base.words import capitalised, counted
+from tui.engine.base.units import figure, percent, rate, spelled_bytes
+from tui.engine.base.words import counted
 from tui.engine.counters import phrases
-from tui.engine.counters.amd import occupancy as fit
-from tui.engine.counters.amd.doubts import Trusted
-from tui.engine.counters.amd.limits import CYCLES, SHORT_NS, limit_of
+from tui.engine.counters.amd.limits import CYCLES, SHORT_NS
+from tui.engine.counters.amd.occupancy import Limiter, occupancy_of
 from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.figures import Bound
 from tui.engine.model import Finding
 from tui.engine.model.launches import Launches
 
-_RUNTIMES_OWN = "__amd_rocclr_"
-_COALESCED_LOOKUPS = 16  # the most for a wave of neighbours: four lanes a lookup
+_RUNTIME_PREFIX = "__amd_rocclr_"  # of the runtime's own kernels
+_COALESCED_LOOKUPS = 16  # the most for a wave of neighbours: four lanes per lookup
 _CAUSES = {
-    "latency": "No unit is near its peak, so the time goes on waiting.",
+    Bound.LATENCY: "No unit is near its peak, so the time is spent waiting.",
     None: "No unit that was measured is near its peak, but this one may be.",
 }
 
 
 class _Subject(NamedTuple):
-    counters: Trusted
+    counters: WorkloadSheet
     launch: WorkloadSheet  # the longest
-    bound: str | None
+    bound: Bound | None
 
 
 def _finding(rule: str, is_warning: object, message: str, cause: str, advice: str) -> Finding:
@@ -34,22 +34,19 @@ def _finding(rule: str, is_warning: object, message: str, cause: str, advice: st
 
 
 def findings_of(launches: Launches) -> Iterator[Finding]:
-    trusted = Trusted(WorkloadSheet.of(launches))
-    for doubt in trusted.doubts:
-        cause = "What rests on these figures is marked with ? in the Counters tab, and not judged."
+    sheet = WorkloadSheet(launches)
+    for doubt in sheet.doubts:
+        cause = "Metrics that use these counters are marked ? in the Counters tab, and not judged."
         yield _finding(
             "implausible-counters", False, doubt.message.rstrip("."), cause, doubt.advice
         )
-    limit = limit_of(trusted)
-    bound = limit.verdict.bound
-    if limit.advice:
+    bound, _, advice = sheet.verdict
+    if advice:
         cause = _CAUSES.get(bound, "The first of these is nearest its peak, so the others wait.")
         rule_name = f"{bound}-bound" if bound else "no-verdict"
-        yield _finding(rule_name, False, str(limit.verdict).rstrip("."), cause, limit.advice)
-    if trusted.sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(
-        _RUNTIMES_OWN
-    ):
-        subject = _Subject(trusted, WorkloadSheet.of(launches.longest), bound)
+        yield _finding(rule_name, False, str(sheet.verdict).rstrip("."), cause, advice)
+    if sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(_RUNTIME_PREFIX):
+        subject = _Subject(sheet, WorkloadSheet(launches.longest), bound)
         for rule in (_grid, _occupancy, _scratch, _banks, _coalescing, _channels, _matrix_cores):
             yield from rule(subject)
 
@@ -65,49 +62,48 @@ def _grid(subject: _Subject) -> Iterator[Finding]:
             f"{units - np.ceil(groups):.0f} of {units:.0f} CUs idle",
             "A workgroup runs on one CU, so the others do nothing"
             + (f" for the launch's {phrases.duration(time)}." if time else "."),
-            "Split the work into several workgroups for each CU, or run launches side by side "
-            "on streams.",
+            "Split the work into several workgroups per CU, or run kernels concurrently.",
         )
 
 
 def _occupancy(subject: _Subject) -> Iterator[Finding]:
-    found = fit.occupancy_of(subject.launch)
+    found = occupancy_of(subject.launch)
     waves = subject.launch.value("Grid_Size / wave_size / cu_per_gpu") or 0
     if not (found and found.limit and found.share <= 0.5 and waves > found.waves):
         return  # with no more waves than fit, making room for more would change nothing
     agprs = subject.launch.value("Accum_VGPR")
     among = f", {agprs:.0f} of them AGPRs" if agprs else ""
     used, advice = {
-        fit.VGPRS: (
-            f"{found.used} vector registers a thread{among}",
+        Limiter.VGPRS: (
+            f"{found.used} VGPRs per thread{among}",
             f"At {found.enough} registers another workgroup fits. Unroll less, keep fewer values "
-            "alive, or ask for it with __launch_bounds__, and then check that nothing spills.",
+            "live, or ask for it with __launch_bounds__, and then check that nothing spills.",
         ),
-        fit.SGPRS: (
-            f"{found.used} scalar registers a wave",
+        Limiter.SGPRS: (
+            f"{found.used} SGPRs per wave",
             f"At {found.enough} another workgroup fits. Pass fewer arguments and constants.",
         ),
-        fit.LDS: (
-            f"{spelled_bytes(found.used)} of LDS a workgroup",
+        Limiter.LDS: (
+            f"{spelled_bytes(found.used)} of LDS per workgroup",
             f"At {spelled_bytes(found.enough)} another workgroup fits. Use smaller tiles, or more "
-            "threads for each.",
+            "threads per tile.",
         ),
-        fit.SHAPE: (f"workgroups of {found.used} threads", "Try workgroups of 256."),
+        Limiter.SHAPE: (f"workgroups of {found.used} threads", "Try workgroups of 256."),
     }[found.limit]
-    measured = subject.counters.value("waves_a_cu")
+    measured = subject.counters.trusted_value("waves_a_cu")
     seen = f" The counters show {figure(measured)} on a busy CU." if measured else ""
     costs = (
-        "Too few waves are there to run while others wait."
-        if subject.bound == "latency"
-        else f"It is {subject.bound}-bound even so, and more waves may gain little."
+        "There are too few waves to hide latency."
+        if subject.bound is Bound.LATENCY
+        else f"The kernel is {subject.bound}-bound, so more waves may gain little."
         if subject.bound
         else "That matters if its waves mostly wait."
     )
     yield _finding(
         "low-occupancy",
-        subject.bound == "latency",
-        f"Occupancy is held to {found.share:.0%} by {used}",
-        f"A CU can hold {found.waves} of its waves, of {found.most}.{seen} {costs}",
+        subject.bound is Bound.LATENCY,
+        f"Occupancy is limited to {found.share:.0%} by {used}",
+        f"A CU can hold {found.waves} of its waves (maximum: {found.most}).{seen} {costs}",
         advice,
     )
 
@@ -115,20 +111,22 @@ def _occupancy(subject: _Subject) -> Iterator[Finding]:
 def _scratch(subject: _Subject) -> Iterator[Finding]:
     if not (size := subject.launch.value("Scratch_Per_Workitem")):
         return
-    share = subject.counters.value("100 * TA_BUFFER_WAVEFRONTS_sum / TA_TOTAL_WAVEFRONTS_sum")
+    share = subject.counters.trusted_value(
+        "100 * TA_BUFFER_WAVEFRONTS_sum / TA_TOTAL_WAVEFRONTS_sum"
+    )
     if subject.launch.value("l1_line") == 128:  # MI300's scratch accesses count as global ones
         share = None
     seen = (
         ""
         if share is None
-        else f" {phrases.percent(share)} of its memory instructions are of their kind."
+        else f" {percent(share / 100)} of the vector memory instructions are buffer accesses."
     )
     yield _finding(
         "scratch-use",
         share is None or share >= 5,
         f"Each thread has {size:,.0f} bytes of scratch memory",
         "Spilled registers and arrays on the stack live there, "
-        f"as far away as global memory.{seen}",
+        f"which is as slow as global memory.{seen}",
         "Give __launch_bounds__ the true workgroup size, as HIP otherwise allows for 1024 threads "
         "and spills early. Index local arrays only with constants, and inline calls.",
     )
@@ -136,23 +134,23 @@ def _scratch(subject: _Subject) -> Iterator[Finding]:
 
 def _banks(subject: _Subject) -> Iterator[Finding]:
     # At the worst, 31 of 32 cycles are conflicts, and two counters' noise is more than the rest.
-    share = subject.counters.value("min(SQ_LDS_BANK_CONFLICT / SQ_LDS_IDX_ACTIVE, 31 / 32)")
+    share = subject.counters.trusted_value("min(SQ_LDS_BANK_CONFLICT / SQ_LDS_IDX_ACTIVE, 31 / 32)")
     extra = share and share / (1 - share)
-    lost = subject.counters.value(f"100 * SQ_LDS_BANK_CONFLICT / ({CYCLES} * cu_per_gpu)")
+    lost = subject.counters.trusted_value(f"100 * SQ_LDS_BANK_CONFLICT / ({CYCLES} * cu_per_gpu)")
     if extra and extra >= 0.25 and (lost is None or lost >= 1):
-        cost = f" They take {phrases.percent(lost)} of the kernel's cycles." if lost else ""
+        cost = f" They take {percent(lost / 100)} of the kernel's cycles." if lost else ""
         yield _finding(
             "bank-conflict",
             lost and lost >= 10,
             f"Bank conflicts make LDS accesses take {figure(1 + extra)} times as long",
-            f"Lanes that want different words of one bank are served one after another.{cost}",
+            f"Accesses to different words of one bank are serialized.{cost}",
             "Pad each row of a shared array by one element, or swizzle its index, so that a "
             "column falls in different banks.",
         )
 
 
 def _coalescing(subject: _Subject) -> Iterator[Finding]:
-    value = subject.counters.value
+    value = subject.counters.trusted_value
     lookups = value("TCP_TOTAL_CACHE_ACCESSES_sum / TA_TOTAL_WAVEFRONTS_sum")
     atomics = value(
         "(TA_FLAT_ATOMIC_WAVEFRONTS_sum + TA_BUFFER_ATOMIC_WAVEFRONTS_sum) / "
@@ -162,26 +160,26 @@ def _coalescing(subject: _Subject) -> Iterator[Finding]:
     if not lookups or not 2.25 * _COALESCED_LOOKUPS <= lookups <= 130 or (atomics or 0) > 0.2:
         return
     moved, share = value("l1_l2_bytes / TA_TOTAL_WAVEFRONTS_sum"), value("l1_share")
-    seen = f" Each moves {spelled_bytes(moved)} to or from L2." if moved else ""
+    seen = f" Each instruction moves {spelled_bytes(moved)} to or from L2." if moved else ""
     yield _finding(
         "uncoalesced-access",
-        subject.bound != "compute" and share and share >= 10,
-        f"A vector memory instruction makes {figure(lookups)} lookups, where "
-        f"{_COALESCED_LOOKUPS} would do",
+        subject.bound is not Bound.COMPUTE and share and share >= 10,
+        f"Uncoalesced access: {figure(lookups)} L1 lookups per instruction "
+        f"(ideal: {_COALESCED_LOOKUPS})",
         "Neighbouring lanes touch different cache lines, "
-        f"and the vector L1 looks up one a cycle.{seen}",
+        f"and the vector L1 looks up one per cycle.{seen}",
         "Have threadIdx.x run along the innermost dimension, use a structure of arrays, or "
         "transpose through LDS.",
     )
 
 
 def _channels(subject: _Subject) -> Iterator[Finding]:
-    if not subject.counters.value("TCC_REQ[c]"):
+    if not subject.counters.trusted_value("TCC_REQ[c]"):
         return
-    requests = subject.counters.sheet.by_channel("TCC_REQ[c]")
+    requests = subject.counters.by_channel("TCC_REQ[c]")
     busiest, mean = int(np.argmax(requests)), requests.mean()
-    load = subject.counters.value(f"100 * TCC_REQ[{busiest}] / {CYCLES}")
-    # A channel serves a request a cycle. One that is mostly idle holds nothing up.
+    load = subject.counters.trusted_value(f"100 * TCC_REQ[{busiest}] / {CYCLES}")
+    # A channel serves one request per cycle. One that is mostly idle holds nothing up.
     if load and load >= 10 and requests[busiest] >= 2 * mean:
         yield _finding(
             "channel-imbalance",
@@ -189,15 +187,15 @@ def _channels(subject: _Subject) -> Iterator[Finding]:
             f"L2's channel {busiest} has {figure(requests[busiest] / mean)} times its share of "
             "the requests",
             f"It is at {load:.0f}% of its peak, while the mean channel is at "
-            f"{phrases.percent(load * mean / requests[busiest])}. The address decides the channel.",
+            f"{percent(load / 100 * mean / requests[busiest])}. The address decides the channel.",
             "Pad rows so that the stride is not a large power of two, and spread out atomics "
             "that go to one address.",
         )
 
 
 def _matrix_cores(subject: _Subject) -> Iterator[Finding]:
-    value = subject.counters.value
-    if subject.bound != "compute" or value("SQ_INSTS_MFMA") != 0:
+    value = subject.counters.trusted_value
+    if subject.bound is not Bound.COMPUTE or value("SQ_INSTS_MFMA") != 0:
         return
     for precision, peak in (
         ("16", "mfma_f16_peak"),
@@ -211,11 +209,9 @@ def _matrix_cores(subject: _Subject) -> Iterator[Finding]:
                 "idle-matrix-cores",
                 False,
                 f"FP{precision} multiply-adds fill the vector units, and the matrix cores are idle",
-                capitalised(
-                    f"they are {share:.0%} of its vector instructions, and reach "
-                    f"{rate(reached, 'GFLOP/s')}. "
-                    f"The matrix cores peak at {rate(offered, 'GFLOP/s')}."
-                ),
-                "If the work is a product of matrices, or a convolution, use rocBLAS, rocWMMA or "
+                f"They are {percent(share)} of its vector instructions, and reach "
+                f"{rate(reached, 'GFLOP/s')}. "
+                f"The matrix cores peak at {rate(offered, 'GFLOP/s')}.",
+                "If the work is a matrix product or a convolution, use rocBLAS, rocWMMA or "
                 "the MFMA builtins. Other work cannot use them.",
             )

@@ -1,11 +1,17 @@
 """What limits a kernel on an AMD GPU, and what to try for it."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
+from tui.engine.base.units import percent
 from tui.engine.base.words import listed
 from tui.engine.counters import phrases
-from tui.engine.counters.amd.doubts import Trusted
-from tui.engine.counters.verdict import BUSY_PERCENT, Verdict
+from tui.engine.counters.counter_sheet import CounterSheet
+from tui.engine.counters.figures import BUSY_PERCENT, Bound, Verdict
+from tui.engine.model.amd_metrics import Catalogue
+
+if TYPE_CHECKING:
+    from tui.engine.counters.amd.doubts import Trusted
 
 # A short launch's cycle count is mostly overhead, and a throttled one's time overstates its cycles.
 CYCLES = "first(min(CYC, T * ghz), T * ghz, CYC)"
@@ -19,7 +25,7 @@ _SUPPLY = (
 
 class _Unit(NamedTuple):
     name: str
-    bound: str
+    bound: Bound
     percent: str  # a formula
     advice: str
     busy_percent: float = BUSY_PERCENT
@@ -28,7 +34,7 @@ class _Unit(NamedTuple):
 _UNITS = (
     _Unit(
         "HBM",
-        "bandwidth",
+        Bound.BANDWIDTH,
         "100 * hbm_bytes / (T * hbm_bw)",
         "Move fewer bytes: use narrower types, fuse kernels that pass data through memory, "
         "or tile so that data is reused from LDS or L2.",
@@ -36,82 +42,90 @@ _UNITS = (
     ),
     _Unit(
         "VALU",
-        "compute",
+        Bound.COMPUTE,
         f"100 * SQ_ACTIVE_INST_VALU / {_CU_CYCLES}",
         "Run fewer vector instructions: see Instruction Mix for conversions, 64-bit indices and "
         "transcendentals, and use packed or matrix instructions where they fit.",
     ),
     _Unit(
         "MFMA",
-        "compute",
+        Bound.COMPUTE,
         f"25 * SQ_VALU_MFMA_BUSY_CYCLES / {_CU_CYCLES}",
-        "The matrix cores are well fed. Only a narrower type, or less work, will gain much.",
+        "The matrix cores are busy. Only a narrower type or less work will gain much.",
     ),
     _Unit(
         "SALU",
-        "compute",
+        Bound.COMPUTE,
         f"100 * SQ_ACTIVE_INST_SCA / {_CU_CYCLES}",
         "A CU's four SIMDs share one scalar unit. Unroll short loops, and flatten nested branches.",
     ),
     _Unit(
         "LDS",
-        "bandwidth",
+        Bound.BANDWIDTH,
         f"100 * SQ_LDS_IDX_ACTIVE / {_CU_CYCLES}",
         "Remove any bank conflicts, and keep reused values in registers.",
     ),
     _Unit(
         "L2",
-        "bandwidth",
+        Bound.BANDWIDTH,
         "l2_share",
-        "Reuse data from LDS or registers, and have neighbouring lanes use neighbouring addresses.",
+        "Reuse data from LDS or registers, and coalesce global accesses.",
     ),
     _Unit(
         "vector L1",
-        "bandwidth",
+        Bound.BANDWIDTH,
         "l1_share",
-        "Make fewer and wider accesses, such as float4, with neighbouring lanes side by side.",
+        "Make fewer and wider accesses, such as float4, and coalesce them.",
     ),
 )
+_MAIN_UNITS = _UNITS[:2]  # a kernel is latency-bound only if both are known to be idle
 
 
 class Limit(NamedTuple):
     verdict: Verdict
-    advice: str = ""
 
 
-def limit_of(trusted: Trusted) -> Limit:
-    catalogue = trusted.sheet.catalogue
+def limit_of(trusted: "Trusted") -> Limit:
+    return Limit(trusted.sheet.verdict)
+
+
+def verdict_of(
+    sheet: CounterSheet, catalogue: Catalogue, why_unknown: Callable[[str], str]
+) -> Verdict:
     if not catalogue.is_known:
-        return Limit(Verdict(None, f"there are no formulas for {catalogue.arch or 'this GPU'}"))
-    known = {e: share for e in _UNITS if (share := trusted.value(e.percent)) is not None}
-    ranked = sorted(known, key=lambda each: -known[each] / each.busy_percent)
-    shown = [e for at, e in enumerate(ranked) if e in _UNITS[:2] or not at or known[e] >= 30]
-    facts = f"{listed(f'{e.name} {phrases.percent(known[e])}' for e in shown)} of peak"
+        return Verdict(None, f"there are no formulas for {catalogue.arch or 'this GPU'}")
+    loads = {unit: sheet.trusted_value(unit.percent) for unit in _UNITS}
+    known = {unit: load for unit, load in loads.items() if load is not None}
+    ranked = sorted(known, key=lambda unit: -known[unit] / unit.busy_percent)
+    shown = [unit for unit in ranked if unit in (*_MAIN_UNITS, ranked[0]) or known[unit] >= 30]
+    facts = f"{listed(f'{unit.name} {percent(known[unit] / 100)}' for unit in shown)} of peak"
     if ranked and known[ranked[0]] >= ranked[0].busy_percent:
-        return Limit(Verdict(ranked[0].bound, facts), ranked[0].advice)
-    for unit in (each for each in _UNITS[:2] if each not in known):
-        if trusted.doubt_on(unit.percent):
-            return Limit(Verdict(None, "its counters cannot be true"))
-        why = trusted.sheet.why_unknown(unit.percent)
-        return Limit(Verdict(None, f"{unit.name}'s load is unknown, as {why}"), _SUPPLY)
-    cause, advice = _why_idle(trusted)
-    return Limit(Verdict("latency", "; ".join(filter(None, [facts, cause]))), advice)
+        return Verdict(ranked[0].bound, facts, ranked[0].advice)
+    for unit in (unit for unit in _MAIN_UNITS if unit not in known):
+        if sheet.doubt_on(unit.percent):
+            return Verdict(None, "its counters are implausible")
+        why = why_unknown(unit.percent)
+        return Verdict(None, f"{unit.name} utilization is unknown, as {why}", _SUPPLY)
+    cause, advice = _why_idle(sheet)
+    return Verdict(Bound.LATENCY, "; ".join(filter(None, [facts, cause])), advice)
 
 
-def _why_idle(trusted: Trusted) -> tuple[str, str]:
-    groups, units = trusted.value("Grid_Size / Workgroup_Size"), trusted.value("cu_per_gpu")
+def _why_idle(sheet: CounterSheet) -> tuple[str, str]:
+    value = sheet.trusted_value
+    groups, units = value("Grid_Size / Workgroup_Size"), value("cu_per_gpu")
     if groups and units and groups < units:
         return (
             "the grid cannot fill the GPU",
-            "Launch more workgroups, or run launches side by side.",
+            "Launch more workgroups, or run kernels concurrently on streams.",
         )
-    if (time := trusted.value("T")) and time < SHORT_NS:
+    if (time := value("T")) and time < SHORT_NS:
         return (
-            f"a launch of {phrases.duration(time)} is mostly its start and end",
+            f"a launch of {phrases.duration(time)} is mostly launch overhead",
             "Give each launch more work, or fuse it with its neighbours.",
         )
-    waiting = trusted.value("100 * SQ_WAIT_ANY / SQ_WAVE_CYCLES") or 0
+    waiting = value("100 * SQ_WAIT_ANY / SQ_WAVE_CYCLES") or 0
+    cause = f"waves wait {waiting:.0f}% of the time for memory or barriers"
     return (
-        f"waves wait {waiting:.0f}% of the time for memory or barriers" * (50 <= waiting <= 110),
-        "Have more in flight: more waves on a CU, or several independent loads in each thread.",
+        cause if 50 <= waiting <= 110 else "",
+        "Keep more work in flight: more waves per CU, or several independent loads per thread.",
     )

@@ -1,5 +1,6 @@
-"""How many of a kernel's waves a CU can hold, and what holds them back."""
+"""How many of a kernel's waves a CU can hold, and what limits them."""
 
+from enum import StrEnum
 from math import ceil
 from typing import NamedTuple
 
@@ -9,13 +10,19 @@ LDS_BYTES = 65536
 _SGPRS = 800  # of a SIMD
 _BARRIERS = 16  # of a CU: one for each workgroup of several waves
 _SIMDS = 4
-VGPRS, SGPRS, LDS, SHAPE = "vector registers", "scalar registers", "LDS", "the workgroup's size"
+
+
+class Limiter(StrEnum):
+    VGPRS = "VGPRs"
+    SGPRS = "SGPRs"
+    LDS = "LDS"
+    SHAPE = "the workgroup size"
 
 
 class Occupancy(NamedTuple):
     waves: int  # on a CU
     most: int
-    limit: str | None
+    limit: Limiter | None
     used: int = 0  # of the limiting resource
     enough: int = 0  # the most of it that would fit more waves
 
@@ -25,34 +32,34 @@ class Occupancy(NamedTuple):
 
 
 def register_file(arch: str) -> tuple[int, int, bool]:
-    """A lane's registers on a SIMD, the step in which they go, and whether AGPRs share them."""
+    """Return a SIMD's registers per lane, their allocation step, and whether AGPRs share them."""
     return (256, 4, False) if arch in ("gfx906", "gfx908") else (512, 8, True)
 
 
 def occupancy(arch: str, most: int, threads: int, vgprs: int, sgprs: int, lds: int) -> Occupancy:
     """A workgroup goes on a CU whole, or not at all."""
     size, step, _ = register_file(arch)
-    each = ceil(threads / 64)
+    waves = ceil(threads / 64)
     groups = {
-        SHAPE: min(most // each, _BARRIERS if each > 1 else most),
-        VGPRS: size // (ceil(max(vgprs, 1) / step) * step) * _SIMDS // each,
-        LDS: LDS_BYTES // lds if lds else most,
-        SGPRS: _SGPRS // sgprs * _SIMDS // each if sgprs else most,
+        Limiter.SHAPE: min(most // waves, _BARRIERS if waves > 1 else most),
+        Limiter.VGPRS: size // (ceil(max(vgprs, 1) / step) * step) * _SIMDS // waves,
+        Limiter.LDS: LDS_BYTES // lds if lds else most,
+        Limiter.SGPRS: _SGPRS // sgprs * _SIMDS // waves if sgprs else most,
     }
     limit = min(groups, key=groups.__getitem__)
     count = groups[limit]
-    wanted = ceil((count + 1) * each / _SIMDS)  # waves on a SIMD, for one workgroup more
+    wanted = ceil((count + 1) * waves / _SIMDS)  # waves on a SIMD, for one workgroup more
     used, enough = {
-        SHAPE: (threads, 0),
-        VGPRS: (vgprs, size // wanted // step * step),
-        LDS: (lds, LDS_BYTES // (count + 1) // 512 * 512),
-        SGPRS: (sgprs, _SGPRS // wanted // 16 * 16),
+        Limiter.SHAPE: (threads, 0),
+        Limiter.VGPRS: (vgprs, size // wanted // step * step),
+        Limiter.LDS: (lds, LDS_BYTES // (count + 1) // 512 * 512),
+        Limiter.SGPRS: (sgprs, _SGPRS // wanted // 16 * 16),
     }[limit]
-    return Occupancy(count * each, most, limit if count * each < most else None, used, enough)
+    return Occupancy(count * waves, most, limit if count * waves < most else None, used, enough)
 
 
 def occupancy_of(launch: WorkloadSheet) -> Occupancy | None:
-    """Of one launch, from its shape and resources and not from counters."""
+    """Compute one launch's occupancy from its shape and resources, not from counters."""
     names = (
         "max_waves_per_cu",
         "Workgroup_Size",

@@ -15,14 +15,14 @@ from tui.engine.roofline.placement import Placed
 
 HBM = "HBM"
 USUAL_POINTS = 10
-# Its bytes, its column of roofline.csv, and its nominal peak.
+# For each level: its bytes, its column of roofline.csv, and its nominal peak.
 LEVELS = {
     HBM: ("hbm_bytes", "hbmbw", "hbm_bw"),
     "L2": ("l1_l2_bytes", "l2bw", "l2_peak"),
     "L1": ("l1_bytes", "l1bw", "l1_peak"),
     "LDS": ("lds_bytes", "ldsbw", "lds_peak"),
 }
-# The same of the vector units' operations and of the matrix cores'.
+# The same three for each precision's vector operations, and for its matrix operations.
 PRECISIONS = {
     "fp64": (
         ("valu_f64", "fp64flops", "valu_peak"),
@@ -64,31 +64,31 @@ def _operations(precision: str) -> str:
 
 
 def precisions_of(sheet: WorkloadSheet) -> list[str]:
-    """Those that there is work in, the most first. Integers come last, as indices make so many."""
-    work = {each: sheet.value(_operations(each)) or 0 for each in PRECISIONS}
-    return sorted(filter(work.__getitem__, work), key=lambda each: (each == "int", -work[each]))
+    """List the precisions in use, the busiest first. Integers come last, as most are indices."""
+    work = {precision: sheet.value(_operations(precision)) or 0 for precision in PRECISIONS}
+    return sorted(filter(work.__getitem__, work), key=lambda name: (name == "int", -work[name]))
 
 
 def point_of(rank: int, timed: Timed, precision: str) -> Point | None:
-    trusted, operations = Trusted(WorkloadSheet.of(timed.launches)), _operations(precision)
-    if not trusted.sheet.value(operations) or not (gflops := trusted.value(f"{operations} / T")):
+    sheet, operations = WorkloadSheet(timed.launches), _operations(precision)
+    trusted = sheet.trusted_value
+    if not sheet.value(operations) or not (gflops := trusted(f"{operations} / T")):
         return None
     matrix = PRECISIONS[precision][1]
-    is_matrix = bool(matrix and (trusted.value(f"{matrix[0]} / {operations}") or 0) > 0.5)
+    is_matrix = bool(matrix and (trusted(f"{matrix[0]} / {operations}") or 0) > 0.5)
     placed = {
         level: Placed(
             f"at {level}", 1, 1 / intensity, 1e-9 / gflops, _roof_name(precision, is_matrix), level
         )
         for level, (moved, _, _) in LEVELS.items()
-        if (intensity := trusted.value(f"{operations} / {moved}"))
-        and is_plausible(intensity, gflops)
+        if (intensity := trusted(f"{operations} / {moved}")) and is_plausible(intensity, gflops)
     }
     return Point(rank, timed.kernel, precision, is_matrix, placed, gflops)
 
 
 def points_of(ranked: Iterable[Timed], precision: str, most: int | None) -> Iterator[Point]:
-    """Of the kernels with the most time, among those with work in that precision."""
-    points = (point_of(rank, each, precision) for rank, each in enumerate(ranked, 1))
+    """Place the kernels with the most time, among those with work in that precision."""
+    points = (point_of(rank, timed, precision) for rank, timed in enumerate(ranked, 1))
     return islice(filter(None, points), most or USUAL_POINTS)
 
 
@@ -96,17 +96,17 @@ def why_unplaced(trusted: Trusted) -> str:
     sheet, work = trusted.sheet, "valu_f32 / T"
     if not sheet.catalogue.is_known:
         return f"there are no formulas for {sheet.catalogue.arch or 'this GPU'}"
-    if not sheet.catalogue.sections["2.1"].metrics["VALU FLOPs"].is_counted:
+    if not sheet.metrics["VALU FLOPs"].is_counted:
         return f"{sheet.catalogue.arch} does not count operations"
-    if trusted.doubt_on(f"{work} / hbm_bytes"):
-        return "its counters cannot be true"
+    if sheet.doubt_on(f"{work} / hbm_bytes"):
+        return "its counters are implausible"
     if sheet.value(work) is None:
         return sheet.why_unknown(work)
     return sheet.why_unknown("1 / hbm_bytes") if precisions_of(sheet) else "it does no arithmetic"
 
 
 def roofs_of(sheet: WorkloadSheet, precisions: Iterable[str]) -> Roofline:
-    """Those of roofline.csv. Where it has none, the nominal peak stands in, and says so."""
+    """Take the ceilings from roofline.csv, with the nominal peak where it has none."""
     wanted = [("memory", level, each) for level, each in LEVELS.items()] + [
         ("compute", _roof_name(precision, bool(is_matrix)), each)
         for precision in precisions
