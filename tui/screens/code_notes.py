@@ -58,8 +58,8 @@ def status_rows(
             [(" t tries" * bool(finding.remedy), "dim")],
         )
     if is_in_machine and panes.index is not None:
-        mnemonic = code.program.operation(panes.index).mnemonic
-        yield Row([(f"{mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
+        operation = code.program.operation(panes.index)
+        yield Row([(f"{operation.mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
     if code.instructions and not code.files:
         yield Row([(f"This code {descriptions.NO_LINES}", "dim")])
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Dim3, Kernel
+from tui.engine.model.operation import Trait
 from tui.engine.occupancy.of_kernel import ASSUMED_THREADS
 
 _USUAL_WIDTHS = (32, 16)
@@ -33,8 +34,8 @@ def block_for(kernel: Kernel, program: Program) -> Block:
 
 def _axes(program: Program) -> list[int]:
     read = set()
-    for index in program.with_opcode("S2R", "S2UR"):
-        name = program.operation(index).text.rpartition("SR_")[2]
+    for index in program.having(Trait.READS_SPECIAL):
+        name = "".join(source.name for source in program.operation(index).sources)
         locations = program.instructions[index].locations
         if name in ("TID.X", "LANEID"):
             read.add("TID.X")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.model.operation import Access, Operation
+from tui.engine.model.operation import Access
 
 SECTOR, BANKS, BANK = 32, 32, 4
 Rows = NDArray[np.int64]
@@ -27,12 +27,9 @@ class Shape(NamedTuple):
     is_atomic: bool = False
 
     @staticmethod
-    def of(operation: Operation, access: Access) -> "Shape":
-        if operation.opcode in ("LDSM", "STSM"):  # eight lanes name the rows of each matrix
-            matrices = next((int(e) for e in operation.modifiers if e in ("2", "4")), 1)
-            return Shape("shared", 16, 8 * matrices)
-        is_atomic = access.verb == "atomic"
-        return Shape(access.space, access.size, 32, operation.opcode == "LDS", is_atomic)
+    def of(access: Access) -> "Shape":
+        can_pair = access.is_plain("load", "shared")
+        return Shape(access.space, access.size, access.lanes, can_pair, access.verb == "atomic")
 
     @property
     def period(self) -> int:

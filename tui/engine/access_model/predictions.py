@@ -50,12 +50,13 @@ def predict(program: Program, block: Dim3, parameters: Sequence[Declared]) -> di
         index
         for index, each in enumerate(program.instructions)
         if any(access.space in ("global", "shared") for access in each.operation.accesses)
-        and not (each.operation.guard and each.operation.guard.text == "!PT")
+        and not ((guard := each.operation.guard) and guard.register is None and guard.negated)
     ]
     if not wanted:
         return {}
     wide = (e for e in parameters if e.place.size == 8 and (e.is_pointer or "long" in e.type_text))
-    samples = Samples(block, {(0, each.place.offset + 4) for each in wide})
+    bank = program.isa.abi.parameter_bank
+    samples = Samples(block, {(bank, each.place.offset + 4) for each in wide})
     tallies = Walk(program, Needs(program, wanted), samples, Tally.of).run().tallies
     doubts = {key: bits for key, each in tallies.items() if (bits := _doubts(each))}
     tried = list(_each_bit(reduce(int.__or__, doubts.values(), 0)))[:_MOST_TRIED]

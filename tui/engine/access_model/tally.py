@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tui.engine.access_model.costs import Shape, cost_of, has_repeats
 from tui.engine.interpreter.words import Bits, Word
-from tui.engine.model.operation import Access, Operation
+from tui.engine.model.operation import Access
 
 
 class Request(NamedTuple):
@@ -94,8 +94,8 @@ class Tally:
     _worst_excess: int = -1
 
     @staticmethod
-    def of(operation: Operation, access: Access) -> "Tally":
-        return Tally(Shape.of(operation, access))
+    def of(access: Access) -> "Tally":
+        return Tally(Shape.of(access))
 
     def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
         """Returns a number that is the same for the same requests."""

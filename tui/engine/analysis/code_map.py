@@ -10,16 +10,12 @@ from tui.engine.access_model.predictions import Prediction
 from tui.engine.analysis.kernels import program_of
 from tui.engine.cpp.sources import is_library_file, user_frames
 from tui.engine.dataflow.flow import Loop
-from tui.engine.isa import amd_listing
-from tui.engine.isa.sass import opcodes
-from tui.engine.isa.sass.operands import register_name
 from tui.engine.model import AccessSite, Analysis, Executed, Finding, Location, PtxLine, Source
-from tui.engine.model.operation import is_predicate, registers_in
+from tui.engine.model.operation import Trait, is_predicate, registers_in
 from tui.engine.rules.subject import Subject
 
 _FAR = ("global", "local", "texture")
 _SLOW = (*_FAR, "shared", "special", "convert", "fp64", "tensor")
-_SLOW_OTHERS = ("LD", "LDC", "S2R", "SHFL")
 
 
 class LineFacts(NamedTuple):
@@ -40,7 +36,7 @@ class CodeMap:
         self.program = program = program_of(kernel, analysis.listing)
         self.instructions = program.instructions
         self.live: Sequence[int | None]
-        if kernel.vendor == "nvidia":
+        if program.isa.decodes_operands:
             self.live = program.liveness.general_counts
             program.values.uses(0)
         else:
@@ -55,7 +51,7 @@ class CodeMap:
                 self.indices_at[location].append(index)
         self.indices_at = dict(self.indices_at)
         self._accesses: dict[int, list[AccessSite]] = defaultdict(list)
-        for access in analysis.accesses if kernel.vendor == "nvidia" else ():
+        for access in analysis.accesses if program.isa.decodes_operands else ():
             self._accesses[program.index_of[access.offset]].append(access)
         self.line_facts = {place: self._facts(each) for place, each in self.indices_at.items()}
         self.loop_mixes = {loop: program.mix(loop.indices) for loop in program.graph.loops}
@@ -115,7 +111,7 @@ class CodeMap:
         return Executed(sum(each.warps for each in found), threads, traffic)
 
     def live_predicates(self, index: int) -> int | None:
-        if self.kernel.vendor != "nvidia":
+        if not self.program.isa.decodes_operands:
             return None
         return sum(map(is_predicate, registers_in(self.program.liveness.occupied[index])))
 
@@ -128,7 +124,7 @@ class CodeMap:
         found = [
             (names, at)
             for names, at in self.definitions(index)
-            if operation(at).unit in _SLOW or operation(at).opcode in _SLOW_OTHERS
+            if operation(at).unit in _SLOW or Trait.VARIABLE_LATENCY in operation(at).traits
         ]
         stalls = self.stalls([index])
         is_far = stalls["long_scoreboard"] >= stalls["short_scoreboard"]
@@ -164,7 +160,7 @@ class CodeMap:
     def definitions(self, index: int) -> list[tuple[str, int]]:
         """Each register that the instruction reads, with where it can have been written."""
         return self._merged(
-            (register_name(register), writer)
+            (self.program.isa.register_name(register), writer)
             for register, value in self.program.values.inputs[index].items()
             for writer in self.program.values.definitions(value)
         )
@@ -172,7 +168,7 @@ class CodeMap:
     def uses(self, index: int) -> list[tuple[str, int]]:
         written = self.program.operation(index).writes
         return self._merged(
-            (register_name(register), reader)
+            (self.program.isa.register_name(register), reader)
             for reader in self.program.values.uses(index)
             for register in self.program.values.inputs[reader]
             if register in written
@@ -186,10 +182,7 @@ class CodeMap:
         return [(" ".join(each), index) for index, each in names.items()]
 
     def explain(self, index: int) -> str:
-        operation = self.program.operation(index)
-        if self.kernel.vendor == "amd":
-            return amd_listing.explain(operation.opcode)
-        return opcodes.explain(operation.opcode, operation.modifiers)
+        return self.program.isa.explain(self.program.operation(index))
 
 
 class PtxMap:

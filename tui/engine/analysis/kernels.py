@@ -50,7 +50,8 @@ class _Faults:
 
 def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
     listing = listing or next(kernel.code.listings([kernel.symbol]))
-    return Program(listing, kernel.arch, kernel.launch.block if kernel.launch else None)
+    block = kernel.launch.block if kernel.launch else None
+    return Program(listing, kernel.arch, block, kernel.vendor)
 
 
 def analyse_all(kernels: Sequence[Kernel]) -> Iterator[Analysis]:
@@ -163,7 +164,8 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
         from tui.engine.counters.amd.guidance import findings_of
 
         yield from findings_of(kernel.launches)
-    for rule in all_rules() if kernel.vendor == "nvidia" and subject.program.instructions else ():
+    is_readable = subject.program.isa.decodes_operands and subject.program.instructions
+    for rule in all_rules() if is_readable else ():
         checkpoint()
         if rule.name in kernel.ignored_rules or (rule.is_about_cpp and subject.is_generated):
             continue

@@ -1,6 +1,5 @@
 """Joining what is open: a report's exports with each other, and a profile with the code it ran."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +8,10 @@ from typing import NamedTuple
 from tui.engine.base.jobs import progress
 from tui.engine.base.words import shortened
 from tui.engine.cpp.names import base_name, best_named, name_key
-from tui.engine.model import Code, Instruction, Kernel, Listing, Report
+from tui.engine.isa.sets import instruction_set
+from tui.engine.model import Code, Kernel, Listing, Report
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
-
-# What the loader fills in, or the two disassemblers spell differently.
-_UNSETTLED = re.compile(r"`\([^)]*\)|32@(?:lo|hi)\(.*\)|\.reuse|[\s,]")
 
 
 class Linked(NamedTuple):
@@ -119,20 +116,15 @@ def _differences(
         if registers[0] and registers[1] and max(registers[0], 16) != max(registers[1], 16):
             yield f"it ran with {registers[0]} registers, and that has {registers[1]}"
         return
+    isa = instruction_set(built.vendor, built.arch)
     own = {each.offset: each for each in listings[built].instructions}
     for each in ran.instructions:
-        if each.offset not in own or not _is_same(each, own[each.offset]):
+        if each.offset not in own or not isa.is_same_once_loaded(
+            each.operation, own[each.offset].operation
+        ):
             yield f"they differ at {each.offset:04x}"
     if ran.instructions[-1].offset != max(own, default=0):
         yield "they differ in length"
-
-
-def _is_same(ran: Instruction, built: Instruction) -> bool:
-    one, other = ran.operation, built.operation
-    is_relocated = "32@" in other.text or ("`(" in other.text and "`(" not in one.text)
-    if is_relocated or "c[0x4]" in other.text:  # the linker numbers that bank's addresses
-        return one.mnemonic == other.mnemonic
-    return _UNSETTLED.sub("", one.text) == _UNSETTLED.sub("", other.text)
 
 
 def _with_measurements(built: Kernel, profiled: Kernel) -> Kernel:

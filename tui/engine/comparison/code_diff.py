@@ -5,20 +5,13 @@ only if each operand comes from instructions that line up too, and each branch g
 swapping two operands is a change, while giving every register another name is not.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from tui.engine.dataflow.program import Program
-from tui.engine.isa.sass.operands import register_name
 from tui.engine.model.operation import Flow
-
-_REGISTER = re.compile(r"\b(U?[RP]|B)\d+\b")
-_LABEL = re.compile(r"`\(([^)]*)\)")
-_NUMBERED = re.compile(r"\.L_\w+|(?<=__internal_)(?:\d+_\$?|at_\w+)|^\$.*\$(?=\w)")
-_RETURN_ADDRESS = re.compile(r"(?:@\S+ )?(?:MOV|IMAD\.MOV\.U32|UMOV) .*, (0x[0-9a-f]+)")
 
 
 class Step(NamedTuple):
@@ -33,29 +26,22 @@ class _Code:
     def __init__(self, program: Program, is_traced: bool) -> None:
         self.program, self._is_traced = program, is_traced
         instructions = program.instructions
-        returns = {each.offset + 16 for each in instructions if each.operation.flow is Flow.CALL}
+        returns = {call.offset + 16 for call in instructions if call.operation.flow is Flow.CALL}
+        # A place in this code is checked by where it leads. Another's name is all there is.
+        local_labels = {*program.graph.labels, program.listing.symbol, "kernel"}
         self.returns_to: dict[int, int] = {}
         self.shapes = []
-        for index, each in enumerate(instructions):
-            text = " ".join(each.operation.text.replace(".reuse", "").split())
+        for index, instruction in enumerate(instructions):
+            operation = instruction.operation
+            shape = program.isa.shape(operation, local_labels) if is_traced else operation.text
             # A call's return address is loaded as a plain number, just before it.
-            match = _RETURN_ADDRESS.fullmatch(text)
-            if match and (to := int(match[1], 16)) in returns and 0 < to - each.offset <= 1024:
-                text, self.returns_to[index] = (
-                    text[: match.start(1)],
+            to = program.isa.code_address(operation)
+            if to is not None and to in returns and 0 < to - instruction.offset <= 1024:
+                shape, self.returns_to[index] = (
+                    shape.rpartition(" ")[0],
                     program.index_of.get(to, index),
                 )
-            self.shapes.append(
-                _LABEL.sub(self._label, _REGISTER.sub(r"\1", text)) if is_traced else text
-            )
-
-    def _label(self, match: re.Match[str]) -> str:
-        """A place in this code is checked by where it leads. Another's name is all there is."""
-        is_local = match[1] in self.program.graph.labels or match[1] in (
-            self.program.listing.symbol,
-            "kernel",
-        )
-        return "`" if is_local else _NUMBERED.sub("", match[0])
+            self.shapes.append(shape)
 
     def sources(self, index: int) -> Iterator[list[tuple[int, int]]]:
         """For each operand, the instructions that can have written it, and as which result."""
@@ -63,13 +49,8 @@ class _Code:
             return
         program = self.program
         operation, inputs = program.operation(index), program.values.inputs[index]
-        written = {register_name(register): register for register in operation.reads}
-        operands = (each.text for each in (operation.guard, *operation.sources) if each)
         # In the order of the text too, as the list of reads has each register only once.
-        named = [
-            written[m[0]] for text in operands for m in _REGISTER.finditer(text) if m[0] in written
-        ]
-        for register in (*named, *operation.reads):
+        for register in (*program.isa.named_registers(operation), *operation.reads):
             writers = program.values.definitions(inputs[register]) if register in inputs else []
             yield [
                 (each, (*program.operation(each).writes, register).index(register))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tui.engine.dataflow.expressions import And, Compare, Logic, Node, Or
 from tui.engine.dataflow.flow import Block, Loop
 from tui.engine.dataflow.values import Condition, Origin, Value
-from tui.engine.model.operation import Flow
+from tui.engine.model.operation import Flow, Trait
 
 if TYPE_CHECKING:
     from tui.engine.dataflow.program import Program
@@ -112,7 +112,7 @@ def _crowd_at(program: "Program", index: int) -> Crowd:
         for test, outcome in implied(program, value, truth)
     }
     if Crowd.ONE_A_WARP in found:
-        is_one_warp = program.block is not None and prod(program.block) <= 32
+        is_one_warp = program.block is not None and prod(program.block) <= program.isa.lanes
         if is_one_warp or found & {Crowd.PERHAPS_ONE, Crowd.FIRST_FEW}:
             return Crowd.ONE_A_BLOCK
     return min(found - {Crowd.FIRST_FEW}, key=lambda crowd: crowd.value, default=Crowd.MANY)
@@ -122,17 +122,17 @@ def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
     if not program.threads.varies(test):
         return Crowd.MANY
     sources = [program.operation(index) for index in program.producers(test)]
-    if any(each.opcode == "ELECT" for each in sources):
+    if any(Trait.ELECTS_LANE in source.traits for source in sources):
         return Crowd.ONE_A_WARP if outcome else Crowd.MANY
     if not isinstance(test, Compare):
-        is_on_data = any(each.accesses or each.opcode.endswith("SETP") for each in sources)
+        is_on_data = any(source.accesses or Trait.COMPARES in source.traits for source in sources)
         return Crowd.MANY if is_on_data else Crowd.PERHAPS_ONE
     if test.relation == ("NE" if outcome else "EQ"):
         return Crowd.MANY
     if test.relation not in ("EQ", "NE"):
         bound = program.resolve(test.operands[1])
         is_below = (test.relation in ("LT", "LE")) == outcome
-        is_low = is_below and isinstance(bound, int) and bound <= 32
+        is_low = is_below and isinstance(bound, int) and bound <= program.isa.lanes
         return Crowd.FIRST_FEW if is_low and not program.comes_from_memory(test) else Crowd.MANY
     moving = [side for side in test.operands if program.lanes.varies(side)]
     if len(moving) == 1 and (known := _crowd_of_equality(program, moving[0])):
@@ -143,7 +143,7 @@ def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
 def _crowd_of_equality(program: "Program", moving: Node) -> Crowd | None:
     meaning = program.resolve(moving)
     if isinstance(meaning, And):
-        is_lane = program.threads.of(meaning).varying == 0x1F
+        is_lane = program.threads.of(meaning).varying == program.isa.lanes - 1
         return Crowd.ONE_A_WARP if is_lane and not program.comes_from_memory(moving) else None
     for part in meaning.operands if isinstance(meaning, Or) else [moving]:
         names = {term[0].name for term in program.polynomials.of(part) if len(term) == 1}

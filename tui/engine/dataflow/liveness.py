@@ -4,18 +4,15 @@ from collections import defaultdict
 from functools import cached_property
 
 from tui.engine.dataflow.flow import Block, FlowGraph
-from tui.engine.model.operation import GENERAL_MASK, STACK_POINTER, Flow
-
-_STACK = 1 << STACK_POINTER
-# The calling convention passes arguments and the return address in R4 to R21, results from R4.
-_ARGUMENTS = (1 << 22) - (1 << 4)
-_RESULTS = 0b11 << 4
+from tui.engine.isa.interface import Abi
+from tui.engine.model.operation import GENERAL_MASK, Flow
 
 
 class Liveness:
-    def __init__(self, graph: FlowGraph, has_stack_pointer: bool = True) -> None:
+    def __init__(self, graph: FlowGraph, abi: Abi) -> None:
         self._graph = graph
-        self._always = _STACK if has_stack_pointer else 0
+        self._abi = abi
+        self._stack = 0 if abi.stack_pointer is None else 1 << abi.stack_pointer
         operations = [instruction.operation for instruction in graph.instructions]
         # A call reads and writes what its routine does, so these can exceed the operation's own.
         self.reads = [operation.read_mask for operation in operations]
@@ -39,13 +36,14 @@ class Liveness:
         """What a call to the routine reads and writes."""
         if routine in self._summaries:
             return self._summaries[routine]
-        self._summaries[routine] = (_ARGUMENTS, _RESULTS)  # stands in during recursion
+        # The calling convention stands in during recursion.
+        self._summaries[routine] = (self._abi.argument_registers, self._abi.result_registers)
         for index in self.calls:
             if self._graph.block_of[index].routine == routine:
                 callee = self._graph.callee(index)
                 reads, writes = self._summary(callee.routine) if callee else self._outside(index)
                 self.reads[index] |= reads
-                self.writes[index] |= writes & ~_STACK
+                self.writes[index] |= writes & ~self._stack
         self._solve(routine, 0)
         written = self.written_in(self._blocks[routine])
         del self._summaries[routine]
@@ -57,7 +55,7 @@ class Liveness:
         prepared = 0
         for index in range(self._graph.block_of[call].start, call):
             prepared = prepared & ~self.reads[index] | self.writes[index]
-        return prepared & _ARGUMENTS, _RESULTS
+        return prepared & self._abi.argument_registers, self._abi.result_registers
 
     def written_in(self, blocks: "list[Block] | set[Block]") -> int:
         written = 0
@@ -110,7 +108,7 @@ class Liveness:
                 if not self._is_guarded[index]:
                     live &= ~self.writes[index]
                 live |= self.reads[index]
-                masks[index] = live | self.writes[index] | self._always
+                masks[index] = live | self.writes[index] | self._stack
         return masks
 
     @cached_property

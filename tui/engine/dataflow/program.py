@@ -9,15 +9,19 @@ from tui.engine.dataflow import variation
 from tui.engine.dataflow.conditions import Crowd
 from tui.engine.dataflow.expressions import Node
 from tui.engine.dataflow.flow import Block, FlowGraph, Loop
+from tui.engine.dataflow.idioms import Idioms
 from tui.engine.dataflow.liveness import Liveness
 from tui.engine.dataflow.pointers import Pointers
 from tui.engine.dataflow.polynomials import Polynomials
+from tui.engine.dataflow.sass.idioms import SassIdioms
 from tui.engine.dataflow.semantics import Semantics
 from tui.engine.dataflow.values import Condition, Origin, Value, Values
 from tui.engine.dataflow.variation import Variation
-from tui.engine.isa.sass.abi import layout
+from tui.engine.isa.sets import instruction_set
 from tui.engine.model import Dim3, Listing
-from tui.engine.model.operation import Access, Operation
+from tui.engine.model.operation import Access, Conversion, Operation, Trait
+
+_IDIOMS: Mapping[str, type[Idioms]] = {"sass": SassIdioms}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +35,19 @@ class MemoryAccess:
     registers: tuple[Value | None, ...]  # of its address, which unrolled copies mostly share
 
     @property
-    def is_volatile(self) -> bool:
-        return not {"STRONG", "MMIO", "CV"}.isdisjoint(self.operation.modifiers)
-
-    @property
     def is_swap(self) -> bool:
         """An atomic of the kinds that locks and retry loops are made of."""
-        return not {"CAS", "EXCH", "OR"}.isdisjoint(self.operation.modifiers)
+        return self.access.update is not None
 
 
 class Program:
-    def __init__(self, listing: Listing, arch: str | None, block: Dim3 | None = None) -> None:
+    def __init__(
+        self, listing: Listing, arch: str | None, block: Dim3 | None = None, vendor: str = "nvidia"
+    ) -> None:
         self.listing = listing
         self.instructions = listing.instructions
         self.arch = arch
+        self.isa = instruction_set(vendor, arch)
         self.block = block
         self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
         self.crowds: dict[tuple[Block, Condition | None], Crowd] = {}  # crowd_at's answers
@@ -53,15 +56,28 @@ class Program:
     def operation(self, index: int) -> Operation:
         return self.instructions[index].operation
 
-    def with_opcode(self, *opcodes: str) -> list[int]:
-        return sorted(index for each in opcodes for index in self._by_opcode.get(each, ()))
+    def having(self, trait: Trait) -> list[int]:
+        return self._by_trait.get(trait, [])
 
     @cached_property
-    def _by_opcode(self) -> dict[str, list[int]]:
+    def _by_trait(self) -> dict[Trait, list[int]]:
         found = defaultdict(list)
-        for index, each in enumerate(self.instructions):
-            found[each.operation.opcode].append(index)
+        for index, instruction in enumerate(self.instructions):
+            for trait in instruction.operation.traits:
+                found[trait].append(index)
         return found
+
+    @cached_property
+    def conversions(self) -> dict[int, Conversion]:
+        return {
+            index: conversion
+            for index, instruction in enumerate(self.instructions)
+            if (conversion := instruction.operation.conversion)
+        }
+
+    @cached_property
+    def idioms(self) -> Idioms:
+        return _IDIOMS.get(self.isa.name, Idioms)(self)
 
     @cached_property
     def index_of(self) -> dict[int, int]:
@@ -76,7 +92,7 @@ class Program:
 
     @cached_property
     def liveness(self) -> Liveness:
-        return Liveness(self.graph, has_stack_pointer=not (self.arch or "").startswith("gfx"))
+        return Liveness(self.graph, self.isa.abi)
 
     @cached_property
     def values(self) -> Values:
@@ -84,12 +100,12 @@ class Program:
 
     @cached_property
     def semantics(self) -> Semantics:
-        return Semantics(self.graph, self.values, layout(self.arch))
+        return Semantics(self.graph, self.values, self.isa, self.idioms)
 
     @cached_property
     def lanes(self) -> Variation:
         """What differs between the lanes of one warp."""
-        axis = variation.lanes_axis(self.block)
+        axis = variation.lanes_axis(self.block, self.isa.lanes)
         return Variation(self.semantics, axis, self.block, within_warp=True)
 
     @cached_property
@@ -147,7 +163,7 @@ class Program:
         return any(self.operation(index).accesses for index in self.producers(node))
 
     def has_barrier(self, loop: Loop) -> bool:
-        return any(self.operation(index).opcode == "BAR" for index in loop.indices)
+        return any(Trait.BARRIER in self.operation(index).traits for index in loop.indices)
 
     def feeders(self, index: int) -> list[int]:
         """The instructions that can have written this one's operands."""
@@ -179,7 +195,7 @@ class Program:
     def is_library(self, index: int) -> bool:
         """Whether the instruction is in a routine that the compiler supplies, such as division."""
         name = self.block_at(index).routine.rpartition("$")[2]
-        return name.startswith(("__cuda_", "__internal_", "__nv_"))
+        return name.startswith(self.isa.abi.library_prefixes)
 
     def mix(self, indices: Iterable[int]) -> Counter[str]:
         return Counter(self.operation(index).unit for index in indices)

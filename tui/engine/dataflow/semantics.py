@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
 
-from tui.engine.dataflow.arithmetic import Site, describe
 from tui.engine.dataflow.expressions import (
     WORD,
     Choice,
@@ -18,18 +17,21 @@ from tui.engine.dataflow.expressions import (
     leaves,
 )
 from tui.engine.dataflow.flow import FlowGraph
+from tui.engine.dataflow.idioms import Idioms
 from tui.engine.dataflow.values import UNDEFINED, Origin, Value, Values
-from tui.engine.dataflow.warp_size import warp_size_divisions
-from tui.engine.isa.sass.abi import Layout
-from tui.engine.model.operation import STACK_POINTER, Kind, Operand, Operation, is_predicate
+from tui.engine.isa.interface import InstructionSet
+from tui.engine.model.operation import Kind, Operand, Operation, is_predicate
 
 
 class Semantics:
-    def __init__(self, graph: FlowGraph, values: Values, layout: Layout) -> None:
+    def __init__(
+        self, graph: FlowGraph, values: Values, isa: InstructionSet, idioms: Idioms
+    ) -> None:
         self._instructions = graph.instructions
         self._values = values
-        self._launch_names = layout.launch_names
-        self._divisions = warp_size_divisions(graph.instructions, values)
+        self.isa = isa
+        self._idioms = idioms
+        self._sequences = idioms.sequence_meanings()
         self._symbols: dict[str, Value] = {}
         self._meanings: dict[Value, Node] = {}
         self._operands: dict[Value, list[Value]] = {}
@@ -41,8 +43,8 @@ class Semantics:
         return self._symbols[name]
 
     def constant(self, bank: int, offset: int) -> Value:
-        if bank == 0 and offset in self._launch_names:
-            return self.symbol(self._launch_names[offset])
+        if name := self.isa.abi.launch_names.get((bank, offset)):
+            return self.symbol(name)
         symbol = self.symbol(f"c[{bank:#x}][{offset:#x}]")
         self.constants[symbol] = (bank, offset)
         return symbol
@@ -83,7 +85,7 @@ class Semantics:
         if operand.kind is Kind.INTEGER:
             return operand.number >> 32 * position & WORD
         if operand.kind is Kind.SPECIAL:
-            return 0 if operand.text == "SRZ" else self.symbol(operand.text.removeprefix("SR_"))
+            return 0 if operand.name == "ZERO" else self.symbol(operand.name)
         if operand.kind is Kind.PREDICATE:
             if operand.register is None:
                 return int(not operand.negated)
@@ -136,12 +138,12 @@ class Semantics:
         operation = self._instructions[index].operation
         written = [each for each in operation.writes if not is_predicate(each)]
         position = written.index(value.register) if value.register in written else 0
-        if index in self._divisions:
-            return self._divisions[index]
+        if index in self._sequences:
+            return self._sequences[index]
         if operation.accesses:
             return self._loaded(index, operation, position)
-        site = Site(operation, partial(self.word, index), position, is_predicate(value.register))
-        if (node := describe(site)) is not None:
+        read, is_flag = partial(self.word, index), is_predicate(value.register)
+        if (node := self._idioms.meaning(operation, read, position, is_flag)) is not None:
             return node
         guard = operation.guard.register if operation.guard else None
         inputs = [each for key, each in self._values.inputs[index].items() if key != guard]
@@ -156,7 +158,7 @@ class Semantics:
         access = operation.accesses[0]
         address = self.address(index, access.address)
         if access.space == "local":
-            slot = stack_slot(operation)
+            slot = operation.stack_slot
             stored = self._stack.get(slot + 4 * position) if slot is not None else None
             return Choice(tuple(stored), len(stored)) if stored else PerThread((address,))
         return PerThread((address,)) if access.verb == "atomic" else Load((address,))
@@ -167,17 +169,8 @@ class Semantics:
         stored: dict[int, list[Node]] = defaultdict(list)
         for index, instruction in enumerate(self._instructions):
             operation = instruction.operation
-            if operation.opcode == "STL" and (slot := stack_slot(operation)) is not None:
+            if operation.is_plain("store", "local") and (slot := operation.stack_slot) is not None:
                 for position in range(max(operation.accesses[0].size // 4, 1)):
                     data = self.word(index, operation.sources[-1], position)
                     stored[slot + 4 * position].append(data)
         return stored
-
-
-def stack_slot(operation: Operation) -> int | None:
-    """The offset of a local access, if it is a fixed distance from the stack pointer."""
-    if not operation.accesses or operation.accesses[0].space != "local":
-        return None
-    address = operation.accesses[0].address
-    is_fixed = [part.register for part in address.parts] == [STACK_POINTER]
-    return address.number if is_fixed else None

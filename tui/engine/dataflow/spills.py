@@ -1,8 +1,6 @@
 """Which local-memory accesses are spills."""
 
 from tui.engine.dataflow.program import Program
-from tui.engine.dataflow.semantics import stack_slot
-from tui.engine.model.operation import STACK_POINTER
 
 _FEWEST_LIVE = 12  # under the lowest register limit that ptxas accepts, nothing needs to spill
 
@@ -16,23 +14,24 @@ def inferred_spills(program: Program) -> list[int]:
     slots = {
         index: slot
         for index, each in enumerate(program.instructions)
-        if (slot := stack_slot(each.operation)) is not None and not program.block_at(index).routine
+        if (slot := each.operation.stack_slot) is not None and not program.block_at(index).routine
     }
     if not slots or max(program.liveness.general_counts) < _FEWEST_LIVE:
         return []
-    loads = [index for index in slots if program.operation(index).opcode == "LDL"]
+    loads = [index for index in slots if program.operation(index).is_plain("load", "local")]
     if _takes_stack_address(program):
         # Any slot may then be part of an array. Only a spill's reload is flagged as its last use.
-        loads = [index for index in loads if "LU" in program.operation(index).modifiers]
+        loads = [index for index in loads if program.operation(index).accesses[0].is_last_use]
     reloaded = {slots[index] for index in loads}
     return [index for index, slot in slots.items() if slot in reloaded]
 
 
 def _takes_stack_address(program: Program) -> bool:
+    pointer = program.isa.abi.stack_pointer
     return any(
-        STACK_POINTER in operation.reads
-        and STACK_POINTER not in operation.writes
-        and stack_slot(operation) is None
+        pointer in operation.reads
+        and pointer not in operation.writes
+        and operation.stack_slot is None
         and not program.block_at(index).routine
         for index, operation in enumerate(each.operation for each in program.instructions)
     )

@@ -28,25 +28,25 @@ from tui.engine.dataflow.values import Origin, Value
 from tui.engine.model import Dim3
 from tui.engine.model.operation import is_uniform
 
-_LANE_BITS, _THREAD_BITS = 0x1F, 0x3FF
+_THREAD_BITS = 0x3FF
 _SIGN = 1 << 31
-_LANE_REGISTERS = {
-    "LANEID": _LANE_BITS,
-    **dict.fromkeys(("EQMASK", "LTMASK", "LEMASK", "GTMASK", "GEMASK"), WORD),
-}
+_LANE_REGISTERS = dict.fromkeys(("LANEID", "EQMASK", "LTMASK", "LEMASK", "GTMASK", "GEMASK"), WORD)
 
 # Each axis names the special registers that differ along it, and in which bits.
 COLUMNS = {"TID.X": _THREAD_BITS, **_LANE_REGISTERS}
 ROWS = {"TID.Y": _THREAD_BITS, "TID.Z": _THREAD_BITS}
-WARPS = {"TID.X": _THREAD_BITS & ~_LANE_BITS, "VIRTID": WORD, **ROWS}
-THREADS = {**WARPS, **COLUMNS}
+THREADS = {"VIRTID": WORD, **ROWS, **COLUMNS}
 BLOCKS = dict.fromkeys(("CTAID.X", "CTAID.Y", "CTAID.Z"), WORD)
 
 
-def lanes_axis(block: Dim3 | None) -> dict[str, int]:
+def warps_axis(lanes: int) -> dict[str, int]:
+    return {"TID.X": _THREAD_BITS & -lanes, "VIRTID": WORD, **ROWS}
+
+
+def lanes_axis(block: Dim3 | None, lanes: int) -> dict[str, int]:
     """With no block shape, rows are taken to be whole warps, which claims the least."""
-    if block is None or block[0] % 32 == 0:
-        return {"TID.X": _LANE_BITS, **_LANE_REGISTERS}
+    if block is None or block[0] % lanes == 0:
+        return {"TID.X": lanes - 1, **_LANE_REGISTERS}
     return THREADS
 
 
@@ -71,7 +71,8 @@ class Variation(Solver[Bits]):
         super().__init__(semantics)
         self._axis = axis
         self._within_warp = within_warp
-        self._possible = {"LANEID": _LANE_BITS, "NTID.X": WORD & ~_LANE_BITS}
+        lanes = semantics.isa.lanes
+        self._possible = {"LANEID": lanes - 1, "NTID.X": WORD & -lanes}
         for name, size in zip("XYZ", block or (1024, 1024, 64), strict=True):
             self._possible[f"TID.{name}"] = (1 << (size - 1).bit_length()) - 1
             if block:

@@ -6,10 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from tui.engine.dataflow.program import Program
-from tui.engine.dataflow.semantics import stack_slot
 from tui.engine.dataflow.values import UNDEFINED, Value
 from tui.engine.interpreter.needs import Needs
-from tui.engine.interpreter.opcodes import Site, UnmodelledError
 from tui.engine.interpreter.samples import Samples
 from tui.engine.interpreter.words import (
     DATA,
@@ -17,12 +15,12 @@ from tui.engine.interpreter.words import (
     UNSURE,
     Bits,
     Fact,
+    UnmodelledError,
     Word,
     agrees_within_warps,
     everywhere,
     picked,
 )
-from tui.engine.isa.sass.abi import layout
 from tui.engine.model.operation import Kind, Operand, Operation, is_predicate, is_uniform
 
 UNSET = "it rests on a register that is never set"
@@ -36,7 +34,7 @@ class Machine:
         self._values = program.values
         self.facts: dict[Value, Fact] = {}
         self._stack: dict[int, Fact] = {}
-        self._shapes = {(0, at): name for at, name in layout(program.arch).launch_names.items()}
+        self._shapes = program.isa.abi.launch_names
 
     def fact(self, value: Value) -> Fact:
         return UNSET if value is UNDEFINED else self.facts.get(value, _UNFOLLOWED)
@@ -68,7 +66,7 @@ class Machine:
             name = operand.bank, offset + 4 * position
             return self._samples.named(self._shapes.get(name, name))
         if operand.kind is Kind.SPECIAL:
-            return self._samples.named(operand.text.removeprefix("SR_"))
+            return self._samples.named(operand.name)
         return self._samples.named(f"({operand.text})")
 
     def base(self, index: int, operand: Operand) -> Word:
@@ -98,9 +96,9 @@ class Machine:
         return {base for place in self._program.accesses for base in self._program.bases(place)}
 
     def step(self, index: int, active: Bits) -> None:
-        """Of anything but a call."""
+        """Run any instruction but a call."""
         operation, outputs = self._program.operation(index), self._values.outputs[index]
-        if operation.opcode == "STL":
+        if operation.is_plain("store", "local"):
             self._spill(index, operation, active)
         elif not self._needs.values.isdisjoint(outputs):
             results: Sequence[Fact]
@@ -117,12 +115,12 @@ class Machine:
     def _results(self, index: int, operation: Operation) -> Sequence[Fact]:
         outputs = self._values.outputs[index]
         if index in self._needs.meanings:
-            results = self._computed(index, operation)
-        elif operation.opcode == "LDL" and (slot := stack_slot(operation)) is not None:
+            results = self._needs.meanings[index](partial(self._read, index))
+        elif operation.is_plain("load", "local") and (slot := operation.stack_slot) is not None:
             results = [self._stack.get(slot + 4 * at, ON_DATA) for at in range(len(outputs))]
         elif operation.accesses:
             access = operation.accesses[0]
-            if access.verb != "load" or access.space == "local" or operation.opcode == "LDSM":
+            if access.verb != "load" or access.space == "local" or access.form == "matrix":
                 raise UnmodelledError(ON_DATA)
             word = self._loaded(self.base(index, access.address), index)
             results = [ON_DATA if is_predicate(each.register) else word for each in outputs]
@@ -135,27 +133,6 @@ class Machine:
             pointer = self._samples.unknown(UNSURE, index)
             pairs = zip(outputs, results, strict=True)
             return [pointer if value in self._pointers else fact for value, fact in pairs]
-        return results
-
-    def _computed(self, index: int, operation: Operation) -> list[Fact]:
-        meaning, read = self._needs.meanings[index], partial(self._read, index)
-        if operation.opcode in ("LDC", "ULDC", "LDCU") and len(operation.writes) > 1:
-            return [read(operation.sources[0], at) for at in range(len(operation.writes))]
-        try:
-            made = meaning(site := Site(operation, read))
-        except (IndexError, KeyError, ValueError, OverflowError, StopIteration, TypeError) as error:
-            raise UnmodelledError(f"that form of {operation.opcode} is not modelled") from error
-        results: list[Fact] = []
-        for operand, words in zip(operation.results, made, strict=False):
-            for position, bits in enumerate(words if operand.register is not None else ()):
-                is_lower = not position and bits.itemsize == 4
-                unknowns = site.unknowns if is_lower else site.unknowns | site.upper_unknowns
-                spread = site.spread if site.is_linear and is_lower else unknowns
-                if is_uniform(operand.register or 0):
-                    bits = bits[..., :1]
-                results.append(Word(bits, unknowns, spread if bits.shape[-1] > 1 else 0))
-        if len(results) != len(operation.writes):
-            raise UnmodelledError(f"that form of {operation.opcode} is not modelled")
         return results
 
     def settle_guard(self, index: int) -> None:
@@ -174,7 +151,7 @@ class Machine:
                 self.facts[value] = next(e for e in (new, old, test) if isinstance(e, str))
 
     def _spill(self, index: int, operation: Operation, active: Bits) -> None:
-        slot, data = stack_slot(operation) or 0, operation.sources[-1]
+        slot, data = operation.stack_slot or 0, operation.sources[-1]
         guard = self._values.guard(index)
         test = self.test(*guard) if guard else _TRUE
         for position in range(operation.accesses[0].size // 4):

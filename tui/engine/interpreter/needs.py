@@ -1,15 +1,16 @@
 """The part of a kernel that its addresses and branches rest on, which is all that is run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from tui.engine.dataflow.flow import Block, Loop
-from tui.engine.dataflow.maths import DIVIDER, is_inside_division
 from tui.engine.dataflow.program import Program
-from tui.engine.dataflow.semantics import stack_slot
 from tui.engine.dataflow.values import UNDEFINED, Origin, Value
-from tui.engine.interpreter.opcodes import Results, Site, meaning_of
+from tui.engine.interpreter import sass
+from tui.engine.interpreter.words import Meaning
 from tui.engine.model.operation import Flow
+
+_MEANINGS = {"sass": sass.meaning_of}  # by instruction set
 
 
 class Needs:
@@ -20,7 +21,7 @@ class Needs:
         self.values: set[Value] = set()
         self.merges: dict[Block, list[Value]] = defaultdict(list)
         self.guarded: dict[int, list[Value]] = defaultdict(list)
-        self.meanings: dict[int, Callable[[Site], Results]] = {}
+        self.meanings: dict[int, Meaning] = {}
         self._changes: dict[tuple[Value, Loop], bool] = {}
         self._run = set(self.accesses)
         self._stores = self._stack_stores()
@@ -48,10 +49,14 @@ class Needs:
     def _stack_stores(self) -> dict[int, list[int]]:
         """Those to each word. With an indexed store about, only a marked spill can be trusted."""
         program, found = self._program, defaultdict[int, list[int]](list)
-        stores = [at for at, e in enumerate(program.instructions) if e.operation.opcode == "STL"]
-        is_plain = all(stack_slot(program.operation(index)) is not None for index in stores)
+        stores = [
+            index
+            for index, instruction in enumerate(program.instructions)
+            if instruction.operation.is_plain("store", "local")
+        ]
+        is_plain = all(program.operation(index).stack_slot is not None for index in stores)
         for index in stores:
-            slot, operation = stack_slot(program.operation(index)), program.operation(index)
+            slot, operation = program.operation(index).stack_slot, program.operation(index)
             is_trusted = is_plain or program.instructions[index].is_spill
             if slot is not None and is_trusted and not program.block_at(index).routine:
                 for word in range(operation.accesses[0].size // 4):
@@ -83,23 +88,13 @@ class Needs:
             callee = program.graph.callee(index)
             ends = program.values.at_returns.get(callee.routine, {}).values() if callee else ()
             return [each[value.register] for each in ends if value.register in each]
-        if operation.opcode == "LDL" and (slot := stack_slot(operation)) is not None:
+        if operation.is_plain("load", "local") and (slot := operation.stack_slot) is not None:
             stores = self._stores.get(slot + 4 * (value.register - operation.writes[0]), [])
             self._run.update(stores)
             return [each for at in stores for each in program.values.inputs[at].values()]
         if operation.accesses:
             return self._of_address(index)
-        if meaning := meaning_of(operation, _is_in_division(program, index)):
+        if meaning := _MEANINGS[program.isa.name](program, index):
             self.meanings[index] = meaning
             return program.values.inputs[index].values()
         return ()
-
-
-def _is_in_division(program: Program, index: int) -> bool:
-    operation = program.operation(index)
-    if operation.opcode.endswith("F2I") and is_inside_division(program, index):
-        return True
-    is_step = operation.mnemonic == "MUFU.RCP" or (
-        operation.unit == "convert" and "RP" in operation.modifiers
-    )
-    return is_step or bool(DIVIDER.search(program.block_at(index).routine))

@@ -23,7 +23,7 @@ _OF_LANES = {
     **{"LANEID": _LANES, "EQMASK": _OWN, "LTMASK": _OWN - 1, "LEMASK": _OWN * 2 - 1},
     **{"GEMASK": ~(_OWN - 1), "GTMASK": ~(_OWN * 2 - 1)},
 }
-_ZERO = ("SRZ", "Z", "CgaCtaId", "SWINLO", "SWINHI")  # these only place shared memory
+_ZERO = ("ZERO", "Z", "CgaCtaId", "SWINLO", "SWINHI")  # these only place shared memory
 
 
 class Samples:

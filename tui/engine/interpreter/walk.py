@@ -15,7 +15,6 @@ from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import UNDEFINED, Condition, Value
 from tui.engine.interpreter.machine import UNSET, Machine
 from tui.engine.interpreter.needs import Needs
-from tui.engine.interpreter.opcodes import UnmodelledError
 from tui.engine.interpreter.samples import Samples
 from tui.engine.interpreter.words import (
     DATA,
@@ -23,16 +22,18 @@ from tui.engine.interpreter.words import (
     UNSURE,
     Bits,
     Fact,
+    UnmodelledError,
     Word,
     agrees_within_warps,
     picked,
 )
-from tui.engine.model.operation import Access, Flow, Operation
+from tui.engine.model.operation import Access, Flow, Trait
 
 _MOST_ROUNDS = 12  # of a loop whose requests keep changing
 _STEPS_EACH, _STEPS_MORE = 12, 2000  # past these, loops get one round
 _BY_LANE = 1 << 16  # what forcing counts as where the test differs by lane
 _DEEPEST_CALL = 4
+_ON_WARP_STATE = {Trait.IF_DIVERGED, Trait.IF_CONVERGED}
 _ON_A_BRANCH = "it depends on which way a branch goes"
 
 
@@ -60,7 +61,7 @@ class Walk(Generic[Tallied]):
         program: Program,
         needs: Needs,
         samples: Samples,
-        new_tally: Callable[[Operation, Access], Tallied],
+        new_tally: Callable[[Access], Tallied],
     ) -> None:
         self._new_tally = new_tally
         self._program, self._needs, self._values = program, needs, program.values
@@ -211,11 +212,11 @@ class Walk(Generic[Tallied]):
             self._returns.append((block, _Edge(active, forced, ())))
         elif last.flow is Flow.EXIT and conditions:
             sides = self._sides(conditions, active)[1:]
-        elif {"DIV", "CONV"} & set(last.modifiers) and len(targets) == 2:
+        elif last.traits & _ON_WARP_STATE and len(targets) == 2:
             # One way is for a warp that has diverged, and does the same more slowly.
             sides = [
-                (active, int("DIV" in last.modifiers)),
-                (active, int("CONV" in last.modifiers)),
+                (active, int(Trait.IF_DIVERGED in last.traits)),
+                (active, int(Trait.IF_CONVERGED in last.traits)),
             ]
         elif conditions and len(targets) == 2:
             sides = self._sides(conditions, active)
@@ -233,7 +234,7 @@ class Walk(Generic[Tallied]):
             active, forced = side[0], forced + side[1]
         for access in (each for each in operation.accesses if each.space in ("global", "shared")):
             if (key := (index, access.space)) not in self.tallies:
-                self.tallies[key] = self._new_tally(operation, access)
+                self.tallies[key] = self._new_tally(access)
             try:
                 base, offset = self._machine.base(index, access.address), access.address.number
                 self._made.append(self.tallies[key].add(base, offset, active, forced >= _BY_LANE))

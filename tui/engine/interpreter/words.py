@@ -1,10 +1,13 @@
 """A register's value in every lane of some sample warps, and the unknowns that it rests on."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tui.engine.model.operation import Operand
 
 Bits = NDArray[Any]
 """By trial, block, warp and lane. An axis along which nothing differs has one element."""
@@ -30,6 +33,14 @@ class Word(NamedTuple):
 
 Fact = Word | str
 """Text says why the value is not known."""
+Read = Callable[[Operand, int], Word]
+"""The word at a position of a source operand."""
+Meaning = Callable[[Read], list[Fact]]
+"""Runs one instruction, and gives a fact for each register that it writes."""
+
+
+class UnmodelledError(Exception):
+    """A result is not known, for the reason in the text."""
 
 
 @lru_cache(maxsize=1 << 12)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from tui.engine.isa.interface import Abi, InstructionSet
 from tui.engine.model import Instruction, Listing, Location
 from tui.engine.model.operation import Flow, Operation
 
@@ -39,6 +40,22 @@ _FAMILIES = (
 )
 
 
+class Amdgcn(InstructionSet):
+    name = "amdgcn"
+    abi = Abi()
+    decodes_operands = False
+    has_independent_lanes = False
+
+    def __init__(self, arch: str | None) -> None:
+        self.lanes = 32 if re.match(r"gfx1\d\w\w", arch or "") else 64  # RDNA's default, and CDNA's
+
+    def explain(self, operation: Operation) -> str:
+        return _family(operation.opcode)[1]
+
+    def register_name(self, register: int) -> str:
+        return f"v{register}"
+
+
 def split_kernels(text: str) -> dict[str, str]:
     """A function that never ends its wave is called by a kernel, and is not one."""
     return {
@@ -57,10 +74,6 @@ def parse_kernel(symbol: str, body: str) -> Listing:
     while instructions and instructions[-1].operation.opcode in ("s_nop", "s_code_end"):
         instructions.pop()
     return Listing(symbol, tuple(instructions))
-
-
-def explain(opcode: str) -> str:
-    return _family(opcode)[1]
 
 
 def _family(opcode: str) -> tuple[str, str]:

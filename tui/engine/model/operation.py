@@ -1,12 +1,16 @@
-"""A decoded instruction, free of its address, so that equal text is decoded once."""
+"""A decoded instruction, free of its address, so that equal text is decoded once.
 
+Its fields mean the same in every instruction set. Only that set's own modules test `opcode` and
+`modifiers`; others may show them.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 # Registers of every file share one numbering, so that a set of them is one integer's bits.
 GENERAL, UNIFORM, PREDICATE, UNIFORM_PREDICATE = 0, 512, 768, 776
-STACK_POINTER = GENERAL + 1
 
 GENERAL_MASK = (1 << UNIFORM) - 1
 
@@ -32,6 +36,7 @@ class Kind(Enum):
     REGISTER = auto()
     PREDICATE = auto()
     INTEGER = auto()
+    FLOAT = auto()
     CONSTANT = auto()  # c[bank][offset]
     ADDRESS = auto()
     SPECIAL = auto()  # SR_TID.X and the like
@@ -45,6 +50,40 @@ class Flow(Enum):
     CALL = auto()
     RETURN = auto()
     EXIT = auto()
+
+
+class Trait(Enum):
+    """The classes that an operation belongs to."""
+
+    MOVE = auto()
+    LOADS_CONSTANT = auto()
+    READS_SPECIAL = auto()  # a thread's or a block's index, and the like
+    COMPARES = auto()  # into a predicate
+    CLAMPS = auto()  # the minimum or maximum of two integers
+    FUSED_MULTIPLY_ADD = auto()
+    ASYNC_MATRIX = auto()
+    FETCHES_TEXEL = auto()
+    BULK_WRITE = auto()  # a copy engine writes through its operands
+    VARIABLE_LATENCY = auto()  # although its unit is not a slow one
+    ELECTS_LANE = auto()
+    BUTTERFLY = auto()  # lanes exchange values in pairs
+    BARRIER = auto()
+    ARRIVES_ONLY = auto()  # at a barrier, without waiting
+    WARP_SYNC = auto()  # of the lanes in its first source
+    ALL_THREADS = auto()  # a barrier of the whole block, or a sync of the whole warp
+    IF_DIVERGED = auto()  # these two are branches on the state of the warp
+    IF_CONVERGED = auto()
+    ORDERS_MEMORY = auto()  # other threads or routines can rely on earlier stores
+    CLUSTER = auto()
+    WAITS_FOR_GRID = auto()  # that this one depends on
+
+
+class Conversion(NamedTuple):
+    source: str  # these two are types as C++ names them: float, double, half, int, int64
+    target: str
+    from_integer: bool
+    to_integer: bool
+    is_slow: bool  # done for each lane, on a narrow pipe
 
 
 class Part(NamedTuple):
@@ -65,14 +104,27 @@ class Operand:
     number: int = 0  # an integer, or the offset of a constant or an address
     bank: int = 0
     parts: tuple[Part, ...] = ()
+    is_absolute: bool = False  # |R1|
+    name: str = ""  # of a special register, as PTX has it (TID.X, LANEID), or ZERO
 
 
 @dataclass(frozen=True, slots=True)
 class Access:
     space: str  # global, shared, local, generic
     verb: str  # load, store, atomic
-    size: int  # bytes a thread
+    size: int  # bytes per thread
     address: Operand
+    lanes: int  # that give an address
+    form: Literal["plain", "matrix", "copy"] = "plain"  # a copy passes through no register
+    update: Literal["compare-and-swap", "exchange", "or"] | None = None  # if an atomic is one
+    stack_slot: int | None = None  # the offset, if a fixed distance from the stack pointer
+    is_volatile: bool = False
+    is_read_only: bool = False  # through the path for data that nothing writes
+    has_cache_hint: bool = False
+    is_last_use: bool = False
+
+    def is_plain(self, verb: str, *spaces: str) -> bool:
+        return self.verb == verb and self.space in spaces and self.form == "plain"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -87,12 +139,26 @@ class Operation:
     reads: tuple[int, ...]
     write_mask: int
     read_mask: int
-    unit: str  # what the instruction counts as in a mix
+    unit: str  # its pipe or memory space: what the instruction counts as in a mix
     flow: Flow = Flow.NEXT
     conditional: bool = False  # whether control can also pass to the next instruction
     targets: tuple[str, ...] = ()
     accesses: tuple[Access, ...] = ()
+    traits: frozenset[Trait] = frozenset()
+    conversion: Conversion | None = None
 
     @property
     def mnemonic(self) -> str:
         return ".".join((self.opcode, *self.modifiers))
+
+    @property
+    def stack_slot(self) -> int | None:
+        return self.accesses[0].stack_slot if self.accesses else None
+
+    def is_plain(self, verb: str, *spaces: str) -> bool:
+        """Tell whether it is an ordinary load, store or atomic in one of those spaces."""
+        return bool(self.accesses) and self.accesses[0].is_plain(verb, *spaces)
+
+
+def use_same_opcodes(one: Iterable[Operation], other: Iterable[Operation]) -> bool:
+    return {operation.opcode for operation in one} == {operation.opcode for operation in other}

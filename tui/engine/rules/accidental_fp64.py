@@ -8,15 +8,12 @@ from tui.engine.base.words import counted, listed
 from tui.engine.cpp.literals import double_literals, statement_at
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Remedy, Source
-from tui.engine.model.operation import Flow, Kind, Operation
+from tui.engine.model.operation import Conversion, Flow, Kind, Operation, Trait
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
 _MOST_FOLLOWED = 400  # instructions
 _SERIES_TERMS = 6
-_WIDENINGS = ("F2F.F64.F32", "I2F.F64", "UF2F.F64", "UI2F.F64")
-_NARROWINGS = ("F2F", "F2I", "UF2F", "DSETP")
-_USERS_BANKS = (0, 3)  # arguments, and __constant__ variables
 _POWER = re.compile(r"\bpow\s*\([^;]*?,\s*(-?\d+)\s*\)")  # of a float and an int, it is a double's
 _ALIAS = re.compile(
     r"typedef\s+double\s+(\w+)|(?:using\s+(\w+)\s*=\s*|#\s*define\s+(\w+)[ \t]+)double\b"
@@ -27,8 +24,8 @@ def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
     widenings = [
         index
-        for index in program.with_opcode("F2F", "I2F", "UF2F", "UI2F")
-        if program.operation(index).mnemonic.startswith(_WIDENINGS)
+        for index, conversion in program.conversions.items()
+        if _widens(conversion)
         # pow widens its arguments in the library's own header.
         and (not subject.is_in_library(index) or _POWER.search(subject.source_text(index)))
     ]
@@ -54,6 +51,23 @@ def check(subject: Subject) -> Iterator[Observation]:
             )
 
 
+def _widens(conversion: Conversion) -> bool:
+    return conversion.target == "double" and (
+        conversion.from_integer or conversion.source == "float"
+    )
+
+
+def _narrows(operation: Operation) -> bool:
+    """Tell whether it makes something else of a double: another type, or a predicate."""
+    if operation.conversion:
+        return not operation.conversion.from_integer
+    return operation.unit == "fp64" and Trait.COMPARES in operation.traits
+
+
+def _is_with_float(conversion: Conversion) -> bool:
+    return "float" in (conversion.source, conversion.target) and not conversion.to_integer
+
+
 def _is_arithmetic(operation: Operation) -> bool:
     return operation.unit == "fp64" or operation.flow is Flow.CALL
 
@@ -64,11 +78,12 @@ def _until_narrowed(program: Program, widening: int) -> set[int]:
     while pending:
         for index in program.values.uses(pending.pop()):
             operation = program.operation(index)
-            if operation.accesses and operation.accesses[0].size >= 8 and operation.opcode != "STL":
+            is_wide = operation.accesses and operation.accesses[0].size >= 8
+            if is_wide and not operation.is_plain("store", "local"):
                 return set()
             if index not in work and not program.is_library(index):
                 work.add(index)
-                if operation.opcode not in _NARROWINGS and not operation.accesses:
+                if not _narrows(operation) and not operation.accesses:
                     pending.append(index)
         if len(work) > _MOST_FOLLOWED:
             return set()
@@ -79,19 +94,20 @@ def _accident(subject: Subject, widening: int) -> set[int]:
     """What is done with it as a double, unless that is meant."""
     program = subject.program
     chain = _until_narrowed(program, widening)
-    ends = [index for index in chain if program.operation(index).opcode in _NARROWINGS]
-    conversions = [e for e in (widening, *ends) if program.operation(e).opcode != "DSETP"]
+    ends = [index for index in chain if _narrows(program.operation(index))]
+    conversions = [index for index in (widening, *ends) if index in program.conversions]
     # A double holds every int, so arithmetic from ints to ints is not the same in floats.
-    has_floats = any("F32" in program.operation(each).modifiers for each in conversions)
+    has_floats = any(_is_with_float(program.conversions[index]) for index in conversions)
     if not (ends and has_floats) or _meets_a_double(program, chain):
         return set()
     if subject.source(widening):
         # Converting with no literal in sight is to or from a variable, whatever its type's name.
         statements = filter(None, (_statement(subject, each) for each in conversions))
         return chain if all(_culprits(*each) for each in statements) else set()
-    if "S64" in program.operation(widening).modifiers:  # as inside sinf
+    if program.conversions[widening].source == "int64":  # as inside sinf
         return set()
-    if sum(program.operation(index).opcode == "DFMA" for index in chain) < _SERIES_TERMS:
+    terms = chain.intersection(program.having(Trait.FUSED_MULTIPLY_ADD))
+    if program.mix(terms)["fp64"] < _SERIES_TERMS:
         return chain
     # A series, such as exp's, has constants of its own, and reads its argument more than once.
     uses = program.values.uses(widening)
@@ -101,19 +117,19 @@ def _accident(subject: Subject, widening: int) -> set[int]:
 def _meets_a_double(program: Program, chain: set[int]) -> bool:
     """One that is loaded, given as an argument, or summed around a loop."""
     pending = [index for index in chain if program.operation(index).unit == "fp64"]
-    seen = set(pending)
+    seen, user_banks = set(pending), program.isa.abi.user_banks
     while pending:
         operation = program.operation(index := pending.pop())
-        if any(e.kind is Kind.CONSTANT and e.bank in _USERS_BANKS for e in operation.sources):
+        if any(e.kind is Kind.CONSTANT and e.bank in user_banks for e in operation.sources):
             return True
         for feeder in program.feeders(index):
             fed_by = program.operation(feeder)
-            is_table = "CONSTANT" in fed_by.modifiers[2:]  # a function's
+            is_table = program.idioms.can_be_library_table(feeder)
             if fed_by.accesses and fed_by.accesses[0].size >= 8 and not is_table:
                 return True
             if feeder >= index and fed_by.unit == "fp64" and index in chain:
                 return True
-            is_copy = "MOV" in fed_by.mnemonic or "LDC" in fed_by.opcode
+            is_copy = fed_by.traits & {Trait.MOVE, Trait.LOADS_CONSTANT}
             if feeder not in seen and (is_copy or fed_by.unit == "fp64"):
                 seen.add(feeder)
                 pending.append(feeder)
@@ -151,18 +167,23 @@ def _aliases(source: Source) -> set[str]:
 def _constants(program: Program, line: Sequence[int]) -> list[str]:
     """With no source, only a number in the instruction itself is sure to be a literal."""
     feeders = [program.operation(each) for index in line for each in program.feeders(index)]
-    if any(each.opcode.endswith("I2F") for each in feeders):
+    if any(feeder.conversion and feeder.conversion.from_integer for feeder in feeders):
         return []
-    sources = (each for index in line for each in program.operation(index).sources)
     texts = [
-        f"`{each.text}`" if each.kind is Kind.OTHER else "a double constant"
-        for each in sources
-        if re.fullmatch(r"-?[\d.]+(e[-+]\d+)?", each.text)
-        or (each.kind is Kind.CONSTANT and each.bank == 2)
+        f"`{source.text}`" if source.kind is Kind.FLOAT else "a double constant"
+        for index in line
+        for source in program.operation(index).sources
+        if source.kind is Kind.FLOAT
+        or (source.kind is Kind.CONSTANT and source.bank in program.isa.abi.literal_banks)
     ]
-    if any("MOV" in e.mnemonic and not e.reads and "c[" not in e.text for e in feeders):
+    if any(map(_moves_a_number, feeders)):
         texts.append("a double constant")
     return list(dict.fromkeys(texts))
+
+
+def _moves_a_number(operation: Operation) -> bool:
+    reads_constant = any(source.kind is Kind.CONSTANT for source in operation.sources)
+    return Trait.MOVE in operation.traits and not operation.reads and not reads_constant
 
 
 RULE = Rule("accidental-fp64", check, is_about_cpp=True)

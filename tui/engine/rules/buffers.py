@@ -8,10 +8,7 @@ from tui.engine.dataflow.expressions import Node, Sum
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Value
-from tui.engine.isa.sass.abi import layout
-from tui.engine.model.operation import Flow, Kind
-
-_BULK_WRITERS = ("UBLKCP", "UBLKRED", "UTMASTG", "UTMAREDG")
+from tui.engine.model.operation import Flow, Kind, Trait
 
 
 class Buffers:
@@ -21,7 +18,8 @@ class Buffers:
 
     def is_argument(self, value: Value) -> bool:
         bank, offset = self._program.semantics.constants.get(value, (-1, 0))
-        return bank == 0 and offset >= layout(self._program.arch).parameters
+        abi = self._program.isa.abi
+        return bank == abi.parameter_bank and offset >= abi.first_parameter
 
     def declared(self, value: Value) -> Declared | None:
         """The parameter that holds this word."""
@@ -65,8 +63,8 @@ class Buffers:
         loads = [
             place
             for place in program.accesses
-            if place.operation.opcode == "LDG"
-            and not place.is_volatile
+            if place.access.is_plain("load", "global")
+            and not place.access.is_volatile
             and not program.is_library(place.index)
         ]
         return [
@@ -94,7 +92,7 @@ class Buffers:
         for index, instruction in enumerate(program.instructions):
             operation = instruction.operation
             leaves_listing = operation.flow is Flow.CALL and not program.graph.callee(index)
-            if leaves_listing or operation.opcode in _BULK_WRITERS:
+            if leaves_listing or Trait.BULK_WRITE in operation.traits:
                 yield Sum(tuple(program.values.inputs[index].values()))
             elif operation.accesses and operation.accesses[0].verb != "load":
                 data = operation.sources[-1]

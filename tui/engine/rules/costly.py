@@ -53,10 +53,11 @@ def _is_left_over(
     """Lanes leave an unrolled loop apart, so its last rounds can cost what the loop does not."""
     program, space = subject.program, deepest.access.space
     place, depth = subject.frames(deepest.index), program.depth_at(deepest.index)
+    kind = space, deepest.access.verb, deepest.access.form
     inside = [
         subject.predictions.get((each.index, space), UNREACHED)
         for each in (program.accesses if place else ())
-        if each.operation.opcode == deepest.operation.opcode
+        if (each.access.space, each.access.verb, each.access.form) == kind
         and program.depth_at(each.index) > depth
         and subject.frames(each.index) == place
         and subject.buffers.of(each) == subject.buffers.of(deepest)

@@ -6,11 +6,9 @@ from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at, repea
 from tui.engine.dataflow.expressions import WORD
 from tui.engine.dataflow.flow import Loop, reachable
 from tui.engine.dataflow.program import MemoryAccess, Program
-from tui.engine.model.architecture import arch_number
-from tui.engine.model.operation import Kind
+from tui.engine.model.operation import Kind, Trait
 from tui.engine.rules.subject import Observation, Rule, Subject
 
-_FIRST_INDEPENDENT = 70  # from Volta on, a lane can go ahead while others of its warp spin
 _ONE_THREAD = "Let one thread take and release the lock, with __syncthreads() around the work."
 
 
@@ -35,7 +33,7 @@ def _is_acquire(program: Program, place: MemoryAccess, loop: Loop) -> bool:
     data = [each for each in place.operation.sources if each.kind is Kind.REGISTER]
     words = [program.semantics.word(place.index, each) for each in data]
     offered = [program.polynomials.of(word) for word in words]
-    if offered[1:] == offered[:1] or (offered == [{}] and "OR" in place.operation.modifiers):
+    if offered[1:] == offered[:1] or (offered == [{}] and place.access.update == "or"):
         return False  # swapping a value for itself, or setting no bits, only reads it
     rereads = any(
         program.block_at(index) in loop.blocks and program.operation(index).accesses
@@ -60,7 +58,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
     if not held:
         return None  # nothing releases it, so it is a flag that is waited for
     is_whole_warp = crowd_at(program, lock.index) is Crowd.MANY
-    has_rivals = is_whole_warp or (subject.kernel.resources.max_threads or 1024) > 32
+    has_rivals = is_whole_warp or (subject.kernel.resources.max_threads or 1024) > program.isa.lanes
     lanes_contend = is_whole_warp and not program.lanes.varies(lock.address)
     threads_contend = lanes_contend or (has_rivals and not program.threads.varies(lock.address))
     barriers = [index for index in held if _is_block_barrier(program, index)]
@@ -86,7 +84,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
         )
     if not lanes_contend or program.block_at(held[0]) in loop.blocks:
         return None
-    if 0 < arch_number(program.arch) < _FIRST_INDEPENDENT:
+    if not program.isa.has_independent_lanes:
         return Observation(
             [lock.index],
             "Lanes of one warp spin on the same lock",
@@ -129,17 +127,17 @@ def _while_held(program: Program, lock: MemoryAccess, loop: Loop, releases: set[
 
 
 def _is_block_barrier(program: Program, index: int) -> bool:
-    operation = program.operation(index)
-    return operation.opcode == "BAR" and "ARV" not in operation.modifiers
+    traits = program.operation(index).traits
+    return Trait.BARRIER in traits and Trait.ARRIVES_ONLY not in traits
 
 
 def _waits_for_warp(program: Program, index: int) -> bool:
-    """Only a wait for all 32 lanes is sure to include those that are spinning."""
+    """Only a wait for all lanes is sure to include those that are spinning."""
     operation = program.operation(index)
-    if operation.opcode != "WARPSYNC" and {"DIV", "CONV"}.isdisjoint(operation.modifiers):
+    if Trait.WARP_SYNC not in operation.traits:
         return False
-    return "ALL" in operation.modifiers or any(
-        mask.text == "~URZ" or program.resolve(program.semantics.word(index, mask)) == WORD
+    return Trait.ALL_THREADS in operation.traits or any(
+        program.resolve(program.semantics.word(index, mask)) == WORD
         for mask in operation.sources[:1]
     )
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from tui.engine.dataflow.flow import Block, reachable
 from tui.engine.dataflow.program import Program
-from tui.engine.model.operation import Flow, Kind, Operation
+from tui.engine.model.operation import Flow, Operation, Trait
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
-    barriers = [at for at in program.with_opcode("BAR") if _is_for_all(program.operation(at))]
+    barriers = [at for at in program.having(Trait.BARRIER) if _is_for_all(program.operation(at))]
     tests = {
         index: guard[0].index
         for index in barriers
@@ -31,9 +31,8 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 
 def _is_for_all(operation: Operation) -> bool:
-    """One that is given a count of threads is meant for some of them."""
-    numbers = [each for each in operation.sources if each.kind is not Kind.PREDICATE]
-    return "ARV" not in operation.modifiers and len(numbers) == 1
+    """A barrier that is given a count of threads is meant for some of them."""
+    return Trait.ALL_THREADS in operation.traits and Trait.ARRIVES_ONLY not in operation.traits
 
 
 def _skipped_by(program: Program, branch: Block, barriers: list[int]) -> list[int]:

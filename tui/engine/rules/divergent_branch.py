@@ -12,7 +12,7 @@ from tui.engine.dataflow.polynomials import add
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import Value
 from tui.engine.model import Location
-from tui.engine.model.operation import Flow
+from tui.engine.model.operation import Flow, Trait, use_same_opcodes
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 # Copying or clearing one element, as the edge of a guard does, stays under the threshold.
@@ -100,8 +100,8 @@ def _own_work(subject: Subject, index: int, sides: Sides) -> list[list[int]]:
     program = subject.program
     arms = [sorted(sides[True] - sides[False]), sorted(sides[False] - sides[True])]
     if not subject.has_lines:
-        first, second = ({program.operation(each).opcode for each in arm} for arm in arms)
-        is_copied_loop = first == second and all(any(map(program.loop_at, arm)) for arm in arms)
+        is_alike = use_same_opcodes(*(map(program.operation, arm) for arm in arms))
+        is_copied_loop = is_alike and all(any(map(program.loop_at, arm)) for arm in arms)
         return [[], []] if is_copied_loop else arms
     here = subject.frames(index)
     holds_both = bool(re.search(r"\belse\b|\?", subject.source_text(index)))
@@ -128,11 +128,11 @@ def _is_harmless(subject: Subject, test: Node) -> bool:
     if not program.lanes.varies(test):
         return True
     # A butterfly reduction leaves every lane with the same result.
-    if any("BFLY" in program.operation(index).modifiers for index in program.producers(test)):
+    if any(Trait.BUTTERFLY in program.operation(index).traits for index in program.producers(test)):
         return True
     if not subject.has_lines and isinstance(test, Value) and test.index >= 0:
         # Without lines, a maths routine's cases are known by their test of a magnitude.
-        return "|" in program.operation(test.index).text
+        return any(source.is_absolute for source in program.operation(test.index).sources)
     return isinstance(test, Compare) and _is_bounds_guard(program, test)
 
 

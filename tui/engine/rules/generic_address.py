@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tui.engine.model.operation import Trait
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 
@@ -12,7 +13,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for place in program.accesses
         if place.access.space == "generic" and not subject.is_in_library(place.index)
     ]
-    if places and any("CGA" in each.operation.opcode for each in program.instructions):
+    if places and program.having(Trait.CLUSTER):
         return  # it is how another block's shared memory is reached
     for line in subject.by_line(places, lambda place: place.index):
         verbs = " and ".join(sorted({place.access.verb for place in line}))

@@ -5,30 +5,28 @@ from collections.abc import Iterator
 
 from tui.engine.base.words import listed, shortened
 from tui.engine.dataflow.expressions import Sum
-from tui.engine.dataflow.maths import DIVIDER
 from tui.engine.dataflow.program import Program
-from tui.engine.model.operation import Operation
+from tui.engine.model.operation import Trait
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 _DIVISOR = re.compile(
     r"(?<![/*])[/%]=?\s*((?!sizeof)[A-Za-z_][\w.:]*(?:\[[^\]]*\])?|\([^()]*[A-Za-z][^()]*\))"
 )
-_STEPS_TO_QUOTIENT, _STEPS_TO_USE = 7, 24
+_STEPS_TO_USE = 24
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
     quotients = {
         index
-        for start in program.with_opcode("CALL", "I2F", "UI2F")
-        for index in _quotients(program, start)
+        for index in program.idioms.quotients()
         if (program.loop_at(index) or _varies(program, index)) and _is_users(subject, index)
     }
     for line in subject.by_line(sorted(quotients), lambda index: index):
         names = _divisors(subject, line[0])
         divisor = listed(f"`{shortened(each, 30)}`" for each in names) or "a run-time value"
-        is_wide = any("64" in target for each in line for target in program.operation(each).targets)
+        is_wide = any(map(program.idioms.is_wide_division, line))
         yield Observation(
             line,
             f"{'64-bit' if is_wide else 'Integer'} division by {divisor}"
@@ -51,30 +49,6 @@ def _divisors(subject: Subject, index: int) -> list[str]:
     return [each for each in found if not floats & source_text.names_in(each.partition("[")[0])]
 
 
-def _has_addend(operation: Operation) -> bool:
-    return any(each.register is not None for each in operation.sources[2:3])
-
-
-def _quotients(program: Program, start: int) -> list[int]:
-    """A call, or the products with the reciprocal that this instruction begins."""
-    operation = program.operation(start)
-    if operation.opcode == "CALL":
-        is_division = any(map(DIVIDER.search, operation.targets))
-        return [start] * (is_division and not program.is_library(start))
-    if "RP" not in operation.modifiers or program.is_library(start) or not operation.sources:
-        return []
-    if isinstance(program.resolve(program.semantics.word(start, operation.sources[0])), int):
-        return []  # warpSize
-    found, level = set[int](), {start}
-    for _ in range(_STEPS_TO_QUOTIENT):
-        level = {use for each in level for use in program.values.uses(each)} - found
-        products = {each for each in level if "IMAD.HI" in program.operation(each).mnemonic}
-        # The first such product refines the reciprocal, and adds it in.
-        found |= {e for e in products if not _has_addend(program.operation(e))}
-        level -= found
-    return sorted(found)
-
-
 def _varies(program: Program, index: int) -> bool:
     return program.threads.varies(Sum(tuple(program.values.inputs[index].values())))
 
@@ -90,7 +64,7 @@ def _is_users(subject: Subject, index: int) -> bool:
     for _ in range(_STEPS_TO_USE):
         level = {use for each in level for use in program.values.uses(each)} - seen
         seen |= level
-        level = {each for each in level if "SETP" not in program.operation(each).opcode}
+        level = {use for use in level if Trait.COMPARES not in program.operation(use).traits}
         if any(program.operation(e).accesses or program.operation(e).unit == "fma" for e in level):
             return True
     return False

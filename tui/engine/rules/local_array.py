@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from tui.engine.dataflow.maths import is_long_reduction
-from tui.engine.dataflow.semantics import stack_slot
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject
 
@@ -16,7 +14,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         place.index
         for place in program.accesses
         if place.access.space == "local"
-        and stack_slot(place.operation) is None
+        and place.access.stack_slot is None
         and not program.instructions[place.index].is_spill
         and not program.is_library(place.index)
         and not _is_of_trigonometry(subject, place.index)
@@ -45,7 +43,8 @@ def _is_of_trigonometry(subject: Subject, index: int) -> bool:
     after = range(index, min(index + _REDUCTION_LENGTH, len(program.instructions)))
     place = program.instructions[index].locations
     return any(
-        is_long_reduction(program, e) and program.instructions[e].locations == place for e in after
+        program.idioms.is_long_reduction(e) and program.instructions[e].locations == place
+        for e in after
     )
 
 

@@ -7,11 +7,11 @@ from tui.engine.dataflow.expressions import Node
 from tui.engine.dataflow.flow import Loop
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin
+from tui.engine.model.operation import Trait
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
 _FEWEST_UNROLLED = 4
-_TELLS_OTHERS = ("BAR", "MEMBAR", "WARPSYNC", "FENCE", "CALL")
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -19,7 +19,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     stores = [
         place
         for place in program.accesses
-        if place.operation.opcode in ("STG", "ST") and not place.is_volatile
+        if place.access.is_plain("store", "global", "generic") and not place.access.is_volatile
     ]
     found = [
         e for e in stores if (loop := program.loop_at(e.index)) and _is_total(program, e, loop)
@@ -54,7 +54,7 @@ def _is_total(program: Program, place: MemoryAccess, loop: Loop) -> bool:
         for each in program.producers(place.address)
     ):
         return False
-    if any(map(is_inside, program.with_opcode(*_TELLS_OTHERS))):
+    if any(map(is_inside, program.having(Trait.ORDERS_MEMORY))):
         return False
     tests = (test for test, _ in conditions_at(program, place.index))
     if any(is_inside(each.index) and program.comes_from_memory(each) for each in tests):
@@ -93,7 +93,7 @@ def _unrolled(subject: Subject, stores: list[MemoryAccess]) -> Iterator[MemoryAc
         if len(same) < _FEWEST_UNROLLED:
             continue
         between = range(same[0].index, same[-1].index)
-        is_told = any(program.operation(each).opcode in _TELLS_OTHERS for each in between)
+        is_told = any(index in between for index in program.having(Trait.ORDERS_MEMORY))
         is_one_line = len({subject.location(each.index) for each in same}) == 1
         if is_one_line and not is_told:
             yield from same

@@ -6,22 +6,22 @@ from collections.abc import Iterator
 from tui.engine.base.words import capitalised
 from tui.engine.dataflow.program import MemoryAccess
 from tui.engine.model import Remedy
+from tui.engine.model.operation import Trait
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
-_READ_ONLY = {"CONSTANT", "CI"}
-_CACHE_HINTS = {"EF", "EL", "EU", "LU", "NA", "CS", "CG"}  # the author chose another path
 _CONDITION = "no other pointer or kernel writes that memory while this one runs"
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program, buffers = subject.program, subject.buffers
     # After cudaGridDependencySynchronize(), a read-only load may move ahead of the wait.
-    if program.with_opcode("ACQBULK"):
+    if program.having(Trait.WAITS_FOR_GRID):
         return
     plain = [
         place
         for place in buffers.read_only_loads
-        if not (_READ_ONLY | _CACHE_HINTS) & set(place.operation.modifiers)
+        # With a hint, the author chose another path.
+        if not (place.access.is_read_only or place.access.has_cache_hint)
     ]
     plain.sort(key=lambda place: -program.depth_at(place.index))
     # One edit mends all of a pointer's loads, so it is reported once, at its deepest.

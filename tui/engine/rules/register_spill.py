@@ -25,7 +25,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     lines = subject.by_line(spills, lambda index: index)
     lines.sort(key=lambda line: -sum(program.depth_at(index) == deepest for index in line))
     spills = [index for line in lines for index in line]
-    stores = [index for index in spills if program.operation(index).opcode == "STL"]
+    stores = [index for index in spills if program.operation(index).is_plain("store", "local")]
     stored = sum(program.operation(index).accesses[0].size for index in stores)
     in_loops = sum(program.loop_at(index) is not None for index in spills)
     where = f" at {place}" if (place := subject.location(peak)) else ""

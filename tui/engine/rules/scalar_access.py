@@ -56,8 +56,9 @@ def _runs(subject: Subject) -> Iterator[_Run]:
     together: dict[Hashable, list[MemoryAccess]] = defaultdict(list)
     for place in program.accesses:
         access = place.access
-        is_plain = place.operation.opcode in ("LDG", "STG") and not place.is_volatile
-        if is_plain and access.size < _WIDTHS[0] and not program.is_library(place.index):
+        is_plain = access.is_plain("load", "global") or access.is_plain("store", "global")
+        is_narrow = access.size < _WIDTHS[0] and not access.is_volatile
+        if is_plain and is_narrow and not program.is_library(place.index):
             guard = program.values.guard(place.index)
             together[program.block_at(place.index), guard, access.verb, access.size].append(place)
     for places in together.values():

@@ -6,37 +6,42 @@ from functools import cache
 from tui.engine.dataflow import variation
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.model.operation import Trait
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
 _UNROLLED = 16  # this many copies of one line were a loop in the source
-_LANES = variation.lanes_axis(None)
-_READERS: Mapping[str, Mapping[str, int]] = {
-    "Every thread of the block reads": variation.THREADS,
-    "Threads that differ only in threadIdx.x read": variation.COLUMNS,
-    "Threads that differ only in threadIdx.y read": variation.ROWS,
-    "All lanes of a warp read": _LANES,
-    "Every warp of the block reads": variation.WARPS,
-}
+
+
+def _axes(lanes: int) -> Mapping[str, Mapping[str, int]]:
+    """The threads that can share an element, by how a message names them."""
+    return {
+        "Every thread of the block reads": variation.THREADS,
+        "Threads that differ only in threadIdx.x read": variation.COLUMNS,
+        "Threads that differ only in threadIdx.y read": variation.ROWS,
+        "All lanes of a warp read": variation.lanes_axis(None, lanes),
+        "Every warp of the block reads": variation.warps_axis(lanes),
+    }
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program, loads = subject.program, subject.buffers.read_only_loads
+    axes = _axes(program.isa.lanes)
     named = {
-        source.text.removeprefix("SR_")
-        for index in program.with_opcode("S2R", "S2UR")
+        source.name
+        for index in program.having(Trait.READS_SPECIAL)
         for source in program.operation(index).sources
     }
 
     @cache
     def is_used(readers: str) -> bool:
         """A block has several threads along an axis only if they work on different data."""
-        along = program.along(_READERS[readers])
+        along = program.along(axes[readers])
         in_global = (place for place in program.accesses if place.access.space == "global")
         return any(along.varies(place.address) for place in in_global)
 
     def readers_of(place: MemoryAccess) -> str | None:
         differs_by_lane = program.lanes.varies(place.address)
-        for readers, axis in _READERS.items():
+        for readers, axis in axes.items():
             is_ruled_out = (differs_by_lane and "LANEID" in axis) or named.isdisjoint(axis)
             if (
                 not is_ruled_out
@@ -93,7 +98,10 @@ def _walks_in_loop(program: Program, place: MemoryAccess) -> bool:
 
 
 def _is_staged(program: Program, place: MemoryAccess) -> bool:
-    return any(program.operation(use).opcode == "STS" for use in program.values.uses(place.index))
+    return any(
+        program.operation(use).is_plain("store", "shared")
+        for use in program.values.uses(place.index)
+    )
 
 
 RULE = Rule("shared-candidate", check, is_about_cpp=True)

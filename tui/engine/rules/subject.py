@@ -60,8 +60,9 @@ class Subject:
 
     @cached_property
     def predictions(self) -> Mapping[Key, Prediction]:
-        is_nvidias = self.kernel.vendor == "nvidia"
-        return predict(self.program, self.block.shape, self.parameters) if is_nvidias else {}
+        if not self.program.isa.decodes_operands:
+            return {}
+        return predict(self.program, self.block.shape, self.parameters)
 
     @cached_property
     def predictions_for_other_blocks(self) -> list[Mapping[Key, Prediction]]:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from tui.engine.dataflow.expressions import Load
-from tui.engine.dataflow.maths import is_inside_division
 from tui.engine.dataflow.polynomials import Polynomial, Polynomials, Term, add
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin, Value
+from tui.engine.model.operation import Operation, Trait
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
 _NEAR = 8  # elements: an offset past this is a row, not a neighbour
-_READS_DATA = ("LDG", "LDS", "LD", "TEX", "TLD", "F2I")
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -19,7 +18,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     if not loads:
         return
     unclamped = program.polynomials
-    if program.with_opcode("IMNMX", "VIMNMX", "UIMNMX", "UVIMNMX"):
+    if program.having(Trait.CLAMPS):
         unclamped = Polynomials(program.graph, program.semantics, program.threads, True)
     addresses = {place: unclamped.of(place.address) for place in loads}
     gathers = [place for place in loads if _is_gather(program, place, addresses[place])]
@@ -68,12 +67,19 @@ def _is_gather(program: Program, place: MemoryAccess, address: Polynomial) -> bo
     return bool(from_data) and not steps
 
 
+def _yields_data(operation: Operation) -> bool:
+    if operation.conversion:
+        return operation.conversion.to_integer and operation.conversion.is_slow
+    is_load = operation.is_plain("load", "global", "shared", "generic")
+    return is_load or Trait.FETCHES_TEXEL in operation.traits
+
+
 def _is_from_data(program: Program, value: Value) -> bool:
     pending, seen = [value], {value}
     while pending:
         each = pending.pop()
-        if each.origin is Origin.RESULT and program.operation(each.index).opcode in _READS_DATA:
-            if program.lanes.varies(each) and not is_inside_division(program, each.index):
+        if each.origin is Origin.RESULT and _yields_data(program.operation(each.index)):
+            if program.lanes.varies(each) and not program.idioms.is_inside_division(each.index):
                 return True
             continue
         earlier = program.semantics.parts(each)

@@ -3,6 +3,10 @@
 from typing import NamedTuple
 
 from tui.engine.model.architecture import arch_number
+from tui.engine.model.operation import GENERAL
+
+LANES = 32
+STACK_POINTER = GENERAL + 1
 
 
 class Layout(NamedTuple):
@@ -12,7 +16,7 @@ class Layout(NamedTuple):
 
     @property
     def launch_names(self) -> dict[int, str]:
-        """By offset, as the special registers of PTX are called."""
+        """Names by offset, as PTX has them for its special registers."""
         return {
             first + 4 * axis: f"{kind}.{letter}"
             for kind, first in (("NTID", self.block_dim), ("NCTAID", self.grid_dim))

@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, repeat
 
+from tui.engine.isa.sass.accesses import accesses_of
 from tui.engine.isa.sass.opcodes import unit_of
 from tui.engine.isa.sass.operands import parse_operand
-from tui.engine.isa.sass.widths import access_size, operand_widths
+from tui.engine.isa.sass.traits import conversion_of, traits_of
+from tui.engine.isa.sass.widths import operand_widths
 from tui.engine.model.operation import (
     PREDICATE,
     UNIFORM_PREDICATE,
-    Access,
     Flow,
     Kind,
     Operand,
@@ -31,24 +32,6 @@ _FLOW = {
 _NO_RESULT = {*_FLOW, "BAR", "WARPSYNC", "NANOSLEEP", "BREAK", "BSSY", "R2B", "SETCTAID", "YIELD"}
 # These write predicates only, so a register after them is a source.
 _ONLY_PREDICATES = re.compile(r".*SETP2?(_32I)?|U?PLOP3|FCHK|SYNCS")
-_ACCESSES = {
-    "LDG": [("global", "load")],
-    "STG": [("global", "store")],
-    "ATOMG": [("global", "atomic")],
-    "REDG": [("global", "atomic")],
-    "RED": [("global", "atomic")],
-    "LDS": [("shared", "load")],
-    "LDSM": [("shared", "load")],
-    "STS": [("shared", "store")],
-    "STSM": [("shared", "store")],
-    "ATOMS": [("shared", "atomic")],
-    "LDL": [("local", "load")],
-    "STL": [("local", "store")],
-    "LD": [("generic", "load")],
-    "ST": [("generic", "store")],
-    "ATOM": [("generic", "atomic")],
-    "LDGSTS": [("shared", "store"), ("global", "load")],
-}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -88,7 +71,9 @@ def decode(text: str, indirect_targets: tuple[str, ...] = ()) -> Operation:
         flow,
         conditional=guard is not None or (opcode == "BRA" and _is_conditional(modifiers, sources)),
         targets=indirect_targets or labels,
-        accesses=_accesses(opcode, modifiers, sources) if opcode in _ACCESSES else (),
+        accesses=accesses_of(opcode, modifiers, sources),
+        traits=traits_of(mnemonic, sources),
+        conversion=conversion_of(opcode, modifiers),
     )
 
 
@@ -161,17 +146,6 @@ def _selected_predicates(operand: Operand, sources: Sequence[Operand]) -> list[i
     first = PREDICATE if operand.text == "PR" else UNIFORM_PREDICATE
     mask = sources[-1].number if sources[-1].kind is Kind.INTEGER else 0x7F
     return [first + bit for bit in range(7) if mask >> bit & 1]
-
-
-def _accesses(
-    opcode: str, modifiers: Sequence[str], sources: Sequence[Operand]
-) -> tuple[Access, ...]:
-    addresses = [source for source in sources if source.kind is Kind.ADDRESS]
-    size = 16 if opcode in ("LDSM", "STSM") else access_size(modifiers)
-    return tuple(
-        Access(space, verb, size, address)
-        for (space, verb), address in zip(_ACCESSES[opcode], addresses, strict=False)
-    )
 
 
 def _mask(registers: Iterable[int]) -> int:

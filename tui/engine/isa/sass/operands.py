@@ -17,6 +17,7 @@ _FILES = {"R": GENERAL, "UR": UNIFORM, "P": PREDICATE, "UP": UNIFORM_PREDICATE}
 _REGISTER = re.compile(r"([-~|]*)(U?R)(\d{1,3}|Z)(\|?(?:\.\w+)*\|?)")
 _PREDICATE = re.compile(r"(!?)(U?P)([0-7T])")
 _INTEGER = re.compile(r"-?0x[0-9a-f]+")
+_FLOAT = re.compile(r"-?[\d.]+(e[-+]\d+)?")
 _CONSTANT = re.compile(r"([-~|]*)c\[0x([0-9a-f]+)\] ?\[([^\]]*)\](.*)")
 _ADDRESS = re.compile(r"(?:desc\[UR(\d{1,3})\])?\[([^\]]*)\]")
 _PART = re.compile(r"\b(U?R)(\d{1,3})\b((?:\.\w+)*)")
@@ -43,6 +44,7 @@ def parse_operand(text: str) -> Operand:
             None if number == "Z" else _FILES[file] + int(number) % 256,
             negated="-" in prefix,
             altered=prefix not in ("", "-") or suffix not in _NEUTRAL_SUFFIXES,
+            is_absolute="|" in plain,
         )
     if match := _PREDICATE.fullmatch(plain):
         negation, file, number = match.groups()
@@ -59,6 +61,7 @@ def parse_operand(text: str) -> Operand:
             altered=prefix not in ("", "-") or bool(suffix),
             number=_offset(inside),
             bank=int(bank, 16),
+            is_absolute="|" in plain,
             parts=_parts(inside),
         )
     if match := _ADDRESS.fullmatch(plain):
@@ -71,7 +74,11 @@ def parse_operand(text: str) -> Operand:
             parts=_parts(inside),
         )
     if plain.startswith("SR"):
-        return Operand(Kind.SPECIAL, plain)
+        return Operand(
+            Kind.SPECIAL, plain, name="ZERO" if plain == "SRZ" else plain.removeprefix("SR_")
+        )
+    if _FLOAT.fullmatch(plain):
+        return Operand(Kind.FLOAT, plain)
     if plain.startswith("`("):
         return Operand(Kind.LABEL, plain[2:-1])
     return Operand(Kind.OTHER, plain, parts=_parts(plain) if "[" in plain else ())

@@ -1,14 +1,24 @@
-"""What each integer and predicate instruction gives, to the bit."""
+"""What each integer and predicate instruction of SASS gives, to the bit."""
 
 import struct
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.sass.division import DIVIDER
 from tui.engine.interpreter.samples import LEAST_USUAL
-from tui.engine.interpreter.words import Bits, Word, everywhere
-from tui.engine.model.operation import Kind, Operand, Operation
+from tui.engine.interpreter.words import (
+    Bits,
+    Fact,
+    Meaning,
+    Read,
+    UnmodelledError,
+    Word,
+    everywhere,
+)
+from tui.engine.model.operation import Kind, Operand, Operation, is_uniform
 
 _U32, _U64 = np.uint32, np.uint64
 _RELATIONS: Mapping[str, Callable[[Bits, Bits], Bits]] = {
@@ -20,10 +30,6 @@ _NARROW = {"U8": np.uint8, "S8": np.int8, "U16": np.uint16, "S16": np.int16}
 _WIDE = ("64", "U64", "S64")
 
 
-class UnmodelledError(Exception):
-    """Its text says why a result is not known."""
-
-
 def _number(value: int) -> Bits:
     return everywhere(value & 0xFFFF_FFFF)
 
@@ -31,7 +37,7 @@ def _number(value: int) -> Bits:
 class Site:
     """One run of one instruction. Reading an operand notes the unknowns that it rests on."""
 
-    def __init__(self, operation: Operation, read: Callable[[Operand, int], Word]) -> None:
+    def __init__(self, operation: Operation, read: Read) -> None:
         self.operation, self.modifiers, self._read = operation, operation.modifiers, read
         self.data, self.flags = _sources(operation)
         self.unknowns = self.spread = 0
@@ -81,12 +87,12 @@ class Site:
 
     def real(self, at: int) -> Bits:
         operand = self.data[at]
-        if operand.kind is Kind.OTHER:
+        if operand.kind in (Kind.FLOAT, Kind.OTHER):
             return everywhere(float(operand.text), float)
         word = self._read(operand, 0)
         self.unknowns |= word.unknowns
         value = word.bits.view(np.float32).astype(float)
-        value = np.abs(value) if "|" in operand.text else value
+        value = np.abs(value) if operand.is_absolute else value
         return -value if operand.negated else value
 
     def flag(self, at: int) -> Bits:
@@ -354,10 +360,43 @@ _IN_DIVISION: dict[str, Callable[[Site], Results]] = {
 }
 
 
-def meaning_of(operation: Operation, is_in_division: bool) -> Callable[[Site], Results] | None:
-    table = _OPCODES | _IN_DIVISION if is_in_division else _OPCODES
+def meaning_of(program: Program, index: int) -> Meaning | None:
+    operation = program.operation(index)
+    table = _OPCODES | _IN_DIVISION if _is_in_division(program, index) else _OPCODES
     if operation.opcode == "HFMA2" and (
         "-RZ, RZ, " not in operation.text or "BF" in operation.text
     ):
         return None
-    return table.get(operation.opcode) or table.get(operation.opcode.removeprefix("U"))
+    meaning = table.get(operation.opcode) or table.get(operation.opcode.removeprefix("U"))
+    return partial(_computed, operation, meaning) if meaning else None
+
+
+def _is_in_division(program: Program, index: int) -> bool:
+    operation = program.operation(index)
+    if operation.opcode.endswith("F2I") and program.idioms.is_inside_division(index):
+        return True
+    is_step = operation.mnemonic == "MUFU.RCP" or (
+        operation.unit == "convert" and "RP" in operation.modifiers
+    )
+    return is_step or bool(DIVIDER.search(program.block_at(index).routine))
+
+
+def _computed(operation: Operation, meaning: Callable[[Site], Results], read: Read) -> list[Fact]:
+    if operation.opcode in ("LDC", "ULDC", "LDCU") and len(operation.writes) > 1:
+        return [read(operation.sources[0], at) for at in range(len(operation.writes))]
+    try:
+        made = meaning(site := Site(operation, read))
+    except (IndexError, KeyError, ValueError, OverflowError, StopIteration, TypeError) as error:
+        raise UnmodelledError(f"that form of {operation.opcode} is not modelled") from error
+    results: list[Fact] = []
+    for operand, words in zip(operation.results, made, strict=False):
+        for position, bits in enumerate(words if operand.register is not None else ()):
+            is_lower = not position and bits.itemsize == 4
+            unknowns = site.unknowns if is_lower else site.unknowns | site.upper_unknowns
+            spread = site.spread if site.is_linear and is_lower else unknowns
+            if is_uniform(operand.register or 0):
+                bits = bits[..., :1]
+            results.append(Word(bits, unknowns, spread if bits.shape[-1] > 1 else 0))
+    if len(results) != len(operation.writes):
+        raise UnmodelledError(f"that form of {operation.opcode} is not modelled")
+    return results

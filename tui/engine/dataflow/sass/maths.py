@@ -3,20 +3,17 @@
 That code is inlined before line information is made, so it carries its caller's line.
 """
 
-import re
+from typing import TYPE_CHECKING
 
-from tui.engine.dataflow.program import Program
 from tui.engine.model.operation import Operation
 
-MATHS_CALL = re.compile(
-    r"\b(a?(sin|cos|tan)h?|sincos|(sin|cos|sincos)pi|log(2|10|1p|b)?|pow|r?cbrt|erf\w*|[lt]gamma"
-    r"|normcdf\w*|[jy][01n]|remainder)f?\s*\("
-)
-DIVIDER = re.compile(r"__cuda_sm\d+_(div|rem)_[su]\d+$")  # the compiler's routines
+if TYPE_CHECKING:
+    from tui.engine.dataflow.program import Program
+
 _EXPONENT_MASKS = ("0xff800000", "0x7f800000")
 
 
-def is_inside_division(program: Program, index: int) -> bool:
+def is_inside_division(program: "Program", index: int) -> bool:
     """Integer division rounds the divisor up to a float, and its reciprocal back to an integer."""
     operation = program.operation(index)
     if operation.opcode == "I2F":
@@ -37,7 +34,7 @@ def is_inside_division(program: Program, index: int) -> bool:
     )
 
 
-def is_inside_maths(program: Program, index: int, line_calls_maths: bool) -> bool:
+def is_inside_maths(program: "Program", index: int, line_calls_maths: bool) -> bool:
     """Signs that user code also shows count only on a line that calls such a function."""
     operation = program.operation(index)
     feeders = _feeders(program, index)
@@ -67,7 +64,7 @@ def is_inside_maths(program: Program, index: int, line_calls_maths: bool) -> boo
     return any("1.442695" in each.text or "LG2" in each.text for each in _users(program, index))
 
 
-def is_long_reduction(program: Program, index: int) -> bool:
+def is_long_reduction(program: "Program", index: int) -> bool:
     """sinf and its kin reduce a large argument in 64-bit fixed point, and then scale it."""
     return (
         program.operation(index).mnemonic == "I2F.F64.S64"
@@ -80,9 +77,9 @@ def _rounds_to_nearest(operation: Operation) -> bool:
     return {"TRUNC", "FLOOR", "CEIL"}.isdisjoint(operation.modifiers)
 
 
-def _feeders(program: Program, index: int) -> list[Operation]:
+def _feeders(program: "Program", index: int) -> list[Operation]:
     return [program.operation(each) for each in program.feeders(index)]
 
 
-def _users(program: Program, index: int) -> list[Operation]:
+def _users(program: "Program", index: int) -> list[Operation]:
     return [program.operation(each) for each in program.values.uses(index)]
