@@ -9,7 +9,7 @@ demo: bytecode
 	$(BIN)/gpulens --demo
 
 test: bytecode $(SARIF_SCHEMA)
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadfile
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""From starting the program to its first screen, against the least that Textual can do."""
+"""Time to the program's first screen, against the least that Textual can do."""
 
 import sys
 from collections.abc import Iterator

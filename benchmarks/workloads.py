@@ -43,7 +43,7 @@ def _all_panels(folder: Path) -> tuple[float, float]:
 
 
 def _filter_changes_ms(folder: Path, scratch: Path) -> Iterator[float]:
-    """For each panel, of all kernels together: the slowest of three filters."""
+    """Time the slowest of three filters in each panel, with all kernels together."""
     with Terminal([GPULENS, folder], scratch, (160, 45)) as terminal:
         terminal.wait_for("Speed-of-Light")
         terminal.press("A")

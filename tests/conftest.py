@@ -26,6 +26,15 @@ def brisk_keys(monkeypatch):
     monkeypatch.setattr("textual.app.wait_for_idle", asyncio.sleep)
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """The same path for every test, so that a source that many of them write is built once."""
+    place = tmp_path.rename(tmp_path.with_name("here"))
+    yield place
+    if place.exists():
+        place.rename(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The outside test data, which lies beside the checkout."""
@@ -50,7 +59,7 @@ def defaults(data, tmp_path, monkeypatch):
 def own_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
-    # Shared, as it holds only what is named by its content, such as the emulator's runtime.
+    # Shared, as it holds only what is named by its content, such as builds and listings.
     base = tmp_path_factory.getbasetemp()
     base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     monkeypatch.setenv("XDG_CACHE_HOME", str(base / "cache"))

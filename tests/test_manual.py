@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
 
 import pytest
@@ -104,3 +105,17 @@ def test_the_screenshots_are_made_by_their_script(tmp_path):
     assert {e.name for e in tmp_path.iterdir()} == {e.name for e in ROOT.glob("docs/images/*")}
     assert "Uncoalesced" in (tmp_path / "findings.svg").read_text()
     assert "STL" in (tmp_path / "code.svg").read_text()
+
+
+def test_the_developers_page_matches_the_tree():
+    text = PAGES["developing.md"].read_text()
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    for contract in (each for each in contracts["contracts"] if each["type"] == "layers"):
+        folder = contract["containers"][0].replace(".", "/")
+        table = text.partition(f"| In `{folder}/` |")[2].partition("\n\n")[0]
+        rows = [set(re.findall(r"\w+", row.split("|")[1])) for row in table.splitlines()[2:]]
+        assert rows == [set(re.findall(r"\w+", layer)) for layer in contract["layers"]]
+    for name, path in re.findall(r"(?:`(\w+)` in )?`([\w/.]+/[\w.]*)`", text):
+        places = [root / path for root in (ROOT, ROOT / "tui") if (root / path).exists()]
+        assert places or path.startswith(".."), path
+        assert not name or re.search(rf"^(def|class) {name}\b", places[0].read_text(), re.M), name

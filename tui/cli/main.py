@@ -22,7 +22,7 @@ COMMANDS = {
     "profile": "run a program under ncu or nsys, and open the result",
     "diff": "compare two builds or profiles, and fail on a regression",
     "topology": "print a GPU's memories from an MT4G file",
-    "occupancy": "work out the blocks that fit on an SM, and what would fit more",
+    "occupancy": "calculate blocks per SM, and what would fit more",
     "roofline": "measure the ceilings of this CPU and GPU, or read them from files",
     "run": "launch a spec's kernel, on a GPU or in the emulator, and show its time and buffers",
     "test": "check specs' results and budgets, for CI",
@@ -73,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _drop_output() -> None:
-    """Or exiting would flush it again, and complain."""
+    """Discard buffered output, or exiting would flush it again, and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -89,7 +89,7 @@ def _module_of(name: str | None) -> ModuleType:
 
 
 def parser_of(name: str | None) -> ArgumentParser:
-    """Of that command, or of the app."""
+    """The parser of that command, or of the app."""
     _module_of(name).configure(parser := _bare_parser(name))
     return parser
 

@@ -57,7 +57,7 @@ def chosen_cases(specs: Sequence[Spec], arguments: Namespace) -> list[tuple[Spec
     every = [(spec, case) for spec in specs for case in spec.cases]
 
     def matching(pattern: str) -> list[tuple[Spec, Case]]:
-        """By a whole name or a glob, or failing that by part of a name."""
+        """Choose cases by a whole name or a glob, or failing that by part of a name."""
         whole = [e for e in every if e[1].name == pattern or fnmatchcase(e[1].name, pattern)]
         if found := whole or [each for each in every if pattern.lower() in each[1].name.lower()]:
             return found

@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _collected(arguments: Namespace) -> tuple[list[Spec], list[Result]]:
-    """And an error for each that cannot be read, which costs no other its run."""
+    """The specs, and an error for each that cannot be read, which costs no other its run."""
     specs: list[Spec] = []
     refusals: dict[Path, InputError] = {}
     paths: dict[Path, Path] = {}

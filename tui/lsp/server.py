@@ -67,7 +67,7 @@ class Server(LanguageServer):
         return {each.path for each in self._compiled.values() if has_changed(each.stamps)}
 
     def _refresh(self) -> None:
-        """For changes that the editor does not tell of, such as a checkout's."""
+        """Pick up changes that the editor does not tell of, such as a checkout's."""
         for path in self._outdated() - self._jobs.keys():  # a compile looks again when it ends
             self._refreshes.add(task := asyncio.create_task(self._compile(path)))
             task.add_done_callback(self._refreshes.discard)

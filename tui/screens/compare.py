@@ -20,7 +20,8 @@ from tui.views import comparison_rows
 from tui.views.spans import Row, plain
 from tui.widgets.line_list import LineList
 
-_VIEWS = ("Changes", "Code", "Memory graphs", "Every figure")
+_CODE, _GRAPHS, _EVERY_FIGURE = "Code", "Memory graphs", "Every figure"
+_VIEWS = ("Changes", _CODE, _GRAPHS, _EVERY_FIGURE)
 _START = """There is no baseline yet.
 
 P  pins what is open now. Then edit and save, and this shows what changed.
@@ -137,15 +138,15 @@ class CompareTab(Tab):
             else _START,
         )
         rows: Iterable[Row] = ()
-        if done and baseline and view == "Code":
+        if done and baseline and view == _CODE:
             rows, notice = comparison_rows.code_rows(done), "One side has no code to compare."
-        elif done and baseline and view == "Memory graphs":
+        elif done and baseline and view == _GRAPHS:
             rows = comparison_rows.graph_rows(
                 done, (baseline.topologies, self.bench.topologies), width
             )
             notice = "Neither side has memory counters. gpulens profile collects them."
         elif done:
-            rows = comparison_rows.summary_rows(done, with_unchanged=view == "Every figure")
+            rows = comparison_rows.summary_rows(done, with_unchanged=view == _EVERY_FIGURE)
         if pair and not any(each.old and each.new for each in self._pairs):
             rows = [
                 plain("The two have no kernel in common. Press c to pair two by hand.", "warning"),
@@ -172,8 +173,8 @@ class CompareTab(Tab):
         self.sync()
 
     def action_hunk(self, step: int) -> None:
-        if _VIEWS[self._view] != "Code":
-            self.action_view(_VIEWS.index("Code") - self._view)
+        if _VIEWS[self._view] != _CODE:
+            self.action_view(_VIEWS.index(_CODE) - self._view)
             return
         top = self.body.scroll_offset.y
         starts = [

@@ -49,7 +49,7 @@ class Baseline:
         return next((each.old for each in self.pairs if kernel and each.new is kernel), None)
 
     def choose(self, kernel: Kernel, partner: Kernel) -> None:
-        """With no baseline yet, what is open becomes it."""
+        """Pair the kernels. With no baseline yet, what is open becomes it."""
         if self.state is None:
             self.pin({kernel: partner})
             return

@@ -40,7 +40,10 @@ class Tasks:
         self._app.run_worker(run, group=name, description=name, exclusive=True)  # type: ignore[arg-type]
 
     def on_screen(self, show: Callable[[Result], object]) -> Callable[[Result], None]:
-        """For work to call. It returns once the screen is redrawn, so the two never compete."""
+        """Wrap a callback for workers.
+
+        It returns once the screen is redrawn, so the two never compete.
+        """
         loop = asyncio.get_running_loop()
 
         def call(value: Result) -> None:

@@ -86,7 +86,7 @@ class Workbench:
 
     @property
     def unchecked(self) -> list[Unchecked]:
-        """But for the inputs that are among the errors."""
+        """The gaps, but for the inputs that are among the errors."""
         own = (each for analysis in self.analyses.values() for each in analysis.unchecked)
         return list(dict.fromkeys([*self._unchecked, *own]))
 
@@ -134,7 +134,7 @@ class Workbench:
         self._on_change()
 
     def analyse_rest(self) -> None:
-        """In small steps, so that results show as they come."""
+        """Analyse the other kernels in small steps, so that results show as they come."""
         pending = (kernel for kernel in self.kernels if kernel not in self.analyses)
         waiting = [self.selected] if self.selected and self.analysis is None else []
         if step := waiting or list(islice(pending, 64)):
@@ -144,7 +144,9 @@ class Workbench:
             self.tasks.start("rest", partial(_analyse, step, label), self._add_and_go_on)
 
     def add_findings(self, kernel: Kernel, origin: str, findings: Sequence[Finding]) -> None:
-        """To the open kernel of that file and name, in place of the last from that origin."""
+        """Add findings to the open kernel of that file and name, in place of the last from that
+        origin.
+        """
         for own, analysis in self.analyses.items():
             if place_of(own) == place_of(kernel):
                 kept = (each for each in analysis.findings if each.origin != origin)
@@ -213,7 +215,7 @@ class Workbench:
                 self._on_news(self._what_changed(before, old_kernels))
             if result.linked.refusals:
                 self._on_news(result.linked.refusals[0])
-        # A file that is no input at all is refused once. One that may be mended is watched.
+        # A file that is no input at all is refused once. One that may be fixed is watched.
         refused = [
             self.problems.pop(path)
             for path, error in list(self.problems.items())
@@ -263,7 +265,7 @@ class Workbench:
         return f"Reloaded: {news}{more}"
 
     def also_follow(self, stamps: Sequence[Stamps]) -> None:
-        """Of what a tab shows besides. Their change only has it sync."""
+        """Watch the other files that a tab shows. A change to them only makes it sync."""
         if stamps != self._others:
             self._others = stamps
             self._watch([])

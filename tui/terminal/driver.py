@@ -62,7 +62,7 @@ class Terminal(LinuxDriver):
             signal.signal(ending, self._end)
 
     def _end(self, number: int, frame: object) -> None:
-        """As if by the quit key, so that the terminal is restored and children are stopped."""
+        """Exit as if by the quit key, so that the terminal is restored and children are stopped."""
         signal.signal(signal.SIGCONT, signal.SIG_IGN)  # a hang-up sends it too
         with suppress(RuntimeError):  # the app has ended already
             self._loop.call_soon_threadsafe(self._app.exit, None, 128 + number)

@@ -12,7 +12,8 @@ from tui.engine.spec.element_types import is_float
 from tui.views.panel_rows import Entry, Listed
 from tui.views.spans import Row, Span, bar, plain
 
-FORMS = ("values", "heat map", "histogram", "error map")
+_VALUES, _HEAT_MAP, _HISTOGRAM = "values", "heat map", "histogram"
+FORMS = (_VALUES, _HEAT_MAP, _HISTOGRAM, "error map")
 _SHADES = (("·", "dim"), ("░", "info"), ("▒", "good"), ("▓", "warning"), ("█", "error"))
 _LABEL = 8  # columns
 
@@ -24,11 +25,11 @@ def brief(value: np.generic) -> str:
 def buffer_entries(
     form: str, values: Array, compared: Comparison | None, width: int, height: int
 ) -> Sequence[Entry]:
-    if form == "values":
+    if form == _VALUES:
         return _values(values, compared, width)
-    if form == "histogram":
+    if form == _HISTOGRAM:
         return [*map(Entry, _histogram(values, width, height))]
-    if form == "heat map":
+    if form == _HEAT_MAP:
         return [*map(Entry, _heat_map(values, width, height))]
     return [*map(Entry, _error_map(compared, width, height))]
 

@@ -40,7 +40,7 @@ def _ticks(axis: Axis, most: int) -> dict[float, str]:
 
 
 def stops_of(diagram: Diagram) -> list[float]:
-    """Where the cursor can stand."""
+    """The positions where the cursor can stand."""
     x = diagram.x
     if x.label == "FLOP/B":
         return [2.0**each for each in range(ceil(log(x.low, 2)), floor(log(x.high, 2)) + 1)]

@@ -33,7 +33,7 @@ def result_rows(result: Result, width: int) -> Iterator[Row]:
     )
     for label, text in phrases.facts(result):
         yield from labelled(label, text, width)
-        if label == "Time" and result.timing:
+        if label == phrases.TIME and result.timing:
             yield from _samples(result.timing.seconds, width - 17)
     if result.summaries:
         yield from labelled("After", "\n".join(result.summaries), width)
@@ -47,7 +47,7 @@ def result_rows(result: Result, width: int) -> Iterator[Row]:
 
 
 def _samples(seconds: Sequence[float], width: int) -> Iterator[Row]:
-    """In their order, two rows tall. Where several share a column, it has the longest."""
+    """Chart the times in order, two rows tall. Where several share a column, it has the longest."""
     if len(seconds) < 2:
         return
     columns = [

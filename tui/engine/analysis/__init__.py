@@ -1,3 +1,3 @@
-"""From inputs to findings: opening files together, joining profiles to code, running the rules,
+"""Turns inputs into findings: opening files together, joining profiles to code, running the rules,
 and saying what was left unchecked.
 """

@@ -24,7 +24,7 @@ def gate_status(has_fault: bool, unchecked: Sequence[Unchecked]) -> int:
 def unchecked_in(
     reports: Sequence[Report], analyses: Iterable[Analysis] = (), patterns: Sequence[str] = ()
 ) -> list[Unchecked]:
-    """Among inputs that are open together. With `patterns`, the user has left other kernels out."""
+    """The gaps among inputs open together. With `patterns`, the user has left other kernels out."""
     found: list[Unchecked] = []
     for file in (file for report in reports for file in report.files):
         if file.error:
@@ -91,7 +91,7 @@ def qualified_name(name: str) -> str:
 
 
 def _is_waived(definition: Definition) -> bool:
-    """By a comment above the kernel or on a line of its head."""
+    """Whether a comment waives it, above the kernel or on a line of its head."""
     file, first = definition.location
     with suppress(OSError):
         source = source_of_text(read_text(Path(file)))

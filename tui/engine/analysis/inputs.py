@@ -31,7 +31,7 @@ def open_all(
     reusable: Iterable[Report] = (),
     beside: Iterable[Report] = (),
 ) -> dict[Path, Report]:
-    """In the order given. What cannot be read has its error in its report.
+    """Open paths in the order given. What cannot be read has its error in its report.
 
     `reusable` were opened earlier with these options. `beside` stay open, and may include these.
     """
@@ -97,7 +97,7 @@ class _Reading:
         return self._includers.get(real_path(path))
 
     def _read_unless_included(self, paths: Sequence[Path]) -> None:
-        """Which of them include others is known only once they are compiled."""
+        """Compile them all, as only that tells which of them include others."""
         alone = [path for path in paths if path not in self.reports and not self._includer_of(path)]
         reports = dict(zip(alone, in_parallel(self._report_of, alone), strict=True))
         for path in sorted(reports, key=lambda path: -len(reports[path].sources)):
@@ -200,7 +200,7 @@ def refusal_of(reports: Sequence[Report]) -> InputError:
 
 
 def notes_of(reports: Iterable[Report]) -> list[str]:
-    """With a word on each that adds no kernel, and is not in a list of what is unchecked."""
+    """The reports' notes, plus one for each that adds no kernel and is not listed as unchecked."""
     notes: list[str] = []
     for report in reports:
         notes += report.notes

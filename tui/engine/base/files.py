@@ -64,12 +64,12 @@ def has_changed(stamps: Stamps) -> bool:
 
 
 def files_in(stamps: Stamps) -> list[Path]:
-    """Those that were there to be read."""
+    """The files that were there to be read."""
     return [path for path, stamp in stamps.items() if stamp and isinstance(path, Path)]
 
 
 def normalised(path: Path) -> Path:
-    """Without `..`, which after a link leads somewhere other than it reads."""
+    """The path without `..`, which after a link leads somewhere other than it reads."""
     plain = Path(os.path.normpath(path))
     if ".." in path.parts and os.path.realpath(plain) != (real := os.path.realpath(path)):
         return Path(real)
@@ -77,7 +77,7 @@ def normalised(path: Path) -> Path:
 
 
 def real_path(path: Path | str) -> Path:
-    """Unlike `Path.resolve`, it does not raise on a loop of links."""
+    """Resolve links without raising on a loop of them, as `Path.resolve` does."""
     return Path(os.path.realpath(path))
 
 
@@ -86,7 +86,7 @@ def read_text(path: Path) -> str:
 
 
 def unescaped(path: str) -> str:
-    """In PTX and line tables, each byte of a letter beyond ASCII is written in octal."""
+    """Undo the octal escapes that PTX and line tables use for bytes beyond ASCII."""
     if "\\" not in path:
         return path
     # ptxas takes the last backslash of a file's name for a separator, and makes it a slash.

@@ -50,7 +50,7 @@ def check_report_name(path: Path) -> None:
 
 
 def check_project_output(path: Path, project: Path, signature: bytes) -> None:
-    """For a path that a project's own file names, as that may be a stranger's."""
+    """Vet a path that a project's own file names, as that may be a stranger's."""
     check_report_name(path)
     check_report_name(place := real_path(path))
     if not place.is_relative_to(project):
@@ -92,7 +92,7 @@ def store_folder(store: Store) -> Path:
 
 
 def make_private_folder(folder: Path) -> None:
-    """With any parents that are missing. A store that is open to others is closed."""
+    """Make it and its missing parents. A store that is open to others is closed."""
     for place in (*reversed(folder.parents), folder):
         if not os.path.isdir(place):
             place.mkdir(_PRIVATE_FOLDER, exist_ok=True)

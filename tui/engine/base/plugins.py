@@ -62,7 +62,7 @@ def broken(kind: str) -> list[Plugin]:
 
 
 def breakages() -> list[str]:
-    """Of those that have been used so far."""
+    """The errors of the plugins that have been used so far."""
     used = installed() if installed.cache_info().currsize else ()
     return [f"The plugin {e.name} ({e.package}) is skipped: {e.problem}" for e in used if e.problem]
 
@@ -81,7 +81,7 @@ def converted(path: Path) -> bytes | None:
 
 
 def run_check(name: str, values: Any, before: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    """Its complaint, if it has one. A case whose check has broken must not pass."""
+    """The check's complaint, if it has one. A case whose check has broken must not pass."""
     plugin = next(
         (each for each in installed() if (each.kind, each.name) == ("checks", name)), None
     )

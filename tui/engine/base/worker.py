@@ -118,7 +118,7 @@ def _why_ended(child: "Popen[bytes]", log: IO[bytes]) -> str:
 
 
 def _end_with_the_parent() -> None:
-    """It holds our standard input open, even through a kernel that never ends."""
+    """Exit when the parent closes our standard input, even during a kernel that never ends."""
     os.read(0, 1)
     os._exit(1)
 

@@ -29,8 +29,10 @@ from tui.engine.model.launches import Launches
 
 TOLERANCE = 0.05
 LESS, MORE = -1, 1
-SPILLS, SCRATCH, OCCUPANCY, TIME = "Spilled", "Scratch", "Occupancy", "Duration"
-_LOCAL_STORES = "Local stores"
+# The keys of the figures that a gate judges.
+SPILLS, SCRATCH, OCCUPANCY, TIME = "spills", "scratch", "theoretical_occupancy", "duration"
+_LOCAL_STORES = "local_stores"
+RESOURCES, _MIX = "Resources", "Instruction mix"
 _WARNINGS = "warnings"
 # The other kinds of regression, with the figures that can show each.
 _CHECKS = {"time": (TIME,), "spills": (SPILLS, SCRATCH, _LOCAL_STORES), "occupancy": (OCCUPANCY,)}
@@ -47,9 +49,17 @@ _BETTER = (
     ),
 )
 _NOISE, _NOISE_POINTS = 0.005, 0.5  # measurements closer than this are taken as equal
-_EXACT = ("Resources", "Instruction mix")
+_EXACT = (RESOURCES, _MIX)
 _NOT_METRICS = ("registers", "static_shared")  # they are among the resources
-_Compared = tuple[str, str, str, float | None, int]  # group, name, unit, value, the better way
+
+
+class _Figure(NamedTuple):
+    group: str
+    name: str
+    unit: str
+    value: float | None
+    better: int
+    key: str = ""
 
 
 class Change(NamedTuple):
@@ -59,6 +69,7 @@ class Change(NamedTuple):
     old: float
     new: float
     better: int = 0  # LESS, MORE, or neither
+    key: str = ""  # for logic, which does not read the name
 
     @property
     def verdict(self) -> str | None:
@@ -101,7 +112,7 @@ class Comparison:
 
     @cached_property
     def figures(self) -> list[Change]:
-        """Those that both sides have, changed or not."""
+        """The figures that both sides have, changed or not."""
         return [each for each in self._shared if each.old or each.new]
 
     @cached_property
@@ -110,9 +121,9 @@ class Comparison:
             return []
         # Counters and samples give different shares of stalls, so both sides use the same.
         by_counters = all(each.sheet and each.sheet.stalls for each in (self.old, self.new))
-        old = {(group, name): value for group, name, _, value, _ in _figures(self.old, by_counters)}
+        old = {(f.group, f.name): f.value for f in _figures(self.old, by_counters)}
         found = []
-        for group, name, unit, value, better in _figures(self.new, by_counters):
+        for group, name, unit, value, better, key in _figures(self.new, by_counters):
             if value is not None and (before := old.get((group, name))) is not None:
                 slack = (
                     0
@@ -122,7 +133,7 @@ class Comparison:
                     else max(0.0051, _NOISE * abs(before))
                 )
                 value = before if abs(value - before) <= slack else value
-                found.append(Change(group, name, unit, before, value, better))
+                found.append(Change(group, name, unit, before, value, better, key))
         return found
 
     @property
@@ -157,7 +168,7 @@ class Comparison:
 
     @property
     def _is_launchable_at_last(self) -> bool:
-        """Then whatever it spills, it is faster than a kernel that did not run."""
+        """Whether only the new side can launch, which outweighs any spill."""
         added, _, fixed = self.findings
         was_refused, is_refused = (
             any(f.rule == "cannot-launch" for f in e) for e in (fixed, added)
@@ -167,12 +178,11 @@ class Comparison:
     @property
     def worse_figures(self) -> list[Change]:
         def is_regression(change: Change) -> bool:
-            if change.name == TIME:
+            if change.key == TIME:
                 return change.new > change.old * (1 + self.tolerance)
-            if change.name == _LOCAL_STORES:  # which show a spill where ptxas's count is not known
+            if change.key == _LOCAL_STORES:  # which show a spill where ptxas's count is not known
                 return not change.old and not self._has(SPILLS)
-            is_gated = change.group == "Resources" and change.name in (SPILLS, SCRATCH, OCCUPANCY)
-            return is_gated and change.verdict == "worse"
+            return change.key in (SPILLS, SCRATCH, OCCUPANCY) and change.verdict == "worse"
 
         return [] if self._is_launchable_at_last else list(filter(is_regression, self.changes))
 
@@ -185,8 +195,8 @@ class Comparison:
             and not (finding.rule == "register-spill" and self._is_launchable_at_last)
         ]
 
-    def _has(self, name: str) -> bool:
-        return any(each.name == name for each in self._shared)
+    def _has(self, key: str) -> bool:
+        return any(figure.key == key for figure in self._shared)
 
     @cached_property
     def _checks(self) -> tuple[set[str], set[str]]:
@@ -220,7 +230,7 @@ class Comparison:
 
     @property
     def summary(self) -> str:
-        headlines = [str(e) for e in self.changes if e.name == TIME or e.group == "Resources"]
+        headlines = [str(e) for e in self.changes if e.key == TIME or e.group == RESOURCES]
         added, _, fixed = self.findings
         counts = [
             f"{len(each)} {word}" for each, word in ((added, "added"), (fixed, "fixed")) if each
@@ -237,22 +247,25 @@ def _origins(side: Side) -> set[str]:
 
 
 def _supplied(side: Side) -> set[str]:
-    known = {name for _, name, _, value, _ in _figures(side, False) if value is not None}
+    known = {figure.key for figure in _figures(side, False) if figure.value is not None}
     checks = {check for check, names in _CHECKS.items() if known.intersection(names)}
     if side.kernel.launches:  # it ran, even if its time is in doubt
         checks.add("time")
     return checks | {_WARNINGS} if "gpulens" in _origins(side) else checks
 
 
-def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Compared]:
-    """For a dispatch, so that runs of different lengths compare. What is in doubt is left out."""
+def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Figure]:
+    """Figures per dispatch, so that runs of different lengths compare.
+
+    What is in doubt is left out.
+    """
     sheet, launch = trusted.sheet, WorkloadSheet.of(launches.longest)
     fit = occupancy_of(launch)
-    yield "Resources", "Registers", "", launch.value("Arch_VGPR"), LESS
-    yield "Resources", SCRATCH, "B", launch.value("Scratch_Per_Workitem"), LESS
-    yield "Resources", "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0
-    yield "Resources", OCCUPANCY, "%", 100 * fit.share if fit else None, MORE
-    yield "Launch", TIME, "ns", trusted.value("T"), LESS
+    yield _Figure(RESOURCES, "Registers", "", launch.value("Arch_VGPR"), LESS)
+    yield _Figure(RESOURCES, "Scratch", "B", launch.value("Scratch_Per_Workitem"), LESS, SCRATCH)
+    yield _Figure(RESOURCES, "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0)
+    yield _Figure(RESOURCES, "Occupancy", "%", 100 * fit.share if fit else None, MORE, OCCUPANCY)
+    yield _Figure("Launch", "Duration", "ns", trusted.value("T"), LESS, TIME)
     seen = {"T"}  # tables repeat each other, and the memory chart all of them
     for section in (each for each in sheet.catalogue.sections.values() if each.id != "3.1"):
         for name, metric in section.metrics.items():
@@ -262,25 +275,25 @@ def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Compare
                 value = trusted.value(metric.formula) if metric.is_counted else None
                 better = {"more": MORE, "less": LESS}.get(metric.better, 0)
                 unit = metric.unit.removesuffix("/N")
-                yield f"{section.id} {section.title}", name, unit, value, better
+                yield _Figure(f"{section.id} {section.title}", name, unit, value, better)
 
 
-def _figures(side: Side, by_counters: bool) -> Iterator[_Compared]:
+def _figures(side: Side, by_counters: bool) -> Iterator[_Figure]:
     analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
     if side.trusted and kernel.launches:
         yield from _workload_figures(side.trusted, kernel.launches)
         return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
-    yield "Resources", "Registers", "", resources.registers, LESS
-    yield "Resources", SPILLS, "B", resources.spill_store_bytes, LESS
-    yield "Resources", "Stack", "B", resources.stack_bytes, LESS
-    yield "Resources", "Shared memory", "B", resources.shared_bytes, 0
-    yield "Resources", OCCUPANCY, "%", share, MORE
-    yield "Resources", "Instructions", "", analysis.instruction_count or None, 0
+    yield _Figure(RESOURCES, "Registers", "", resources.registers, LESS)
+    yield _Figure(RESOURCES, "Spilled", "B", resources.spill_store_bytes, LESS, SPILLS)
+    yield _Figure(RESOURCES, "Stack", "B", resources.stack_bytes, LESS)
+    yield _Figure(RESOURCES, "Shared memory", "B", resources.shared_bytes, 0)
+    yield _Figure(RESOURCES, "Occupancy", "%", share, MORE, OCCUPANCY)
+    yield _Figure(RESOURCES, "Instructions", "", analysis.instruction_count or None, 0)
     if analysis.listing and analysis.listing.instructions:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         yield from (
-            ("Instruction mix", name, "", mix[unit], 0) for unit, name in descriptions.UNITS.items()
+            _Figure(_MIX, name, "", mix[unit], 0) for unit, name in descriptions.UNITS.items()
         )
     stalls = sampled_stalls(kernel.samples)
     if sheet := side.sheet:
@@ -288,16 +301,23 @@ def _figures(side: Side, by_counters: bool) -> Iterator[_Compared]:
         for section in sheet.catalogue.sections:
             for metric in (each for each in section.metrics if each.key not in _NOT_METRICS):
                 better = next((way for keys, way in _BETTER if keys.fullmatch(metric.key)), 0)
-                yield section.title, metric.name, metric.unit, sheet.value(metric.key), better
+                yield _Figure(
+                    section.title,
+                    metric.name,
+                    metric.unit,
+                    sheet.value(metric.key),
+                    better,
+                    metric.key,
+                )
     for reason in nvidia().stalls if stalls else ():
         way = 0 if reason in NOT_STALLS else LESS
-        yield "Stalls", reason.replace("_", " "), "%", stalls.get(reason, 0), way
+        yield _Figure("Stalls", reason.replace("_", " "), "%", stalls.get(reason, 0), way)
 
 
 def compared(
     pairs: Sequence[Pair], old: State, new: State, tolerance: float = TOLERANCE
 ) -> Iterator[Comparison]:
-    """With the slow work done, so that reading one is quick."""
+    """Compare each pair, with the slow work done, so that reading one is quick."""
     olds, news = (
         {e.kernel: e for e in state.take(filter(None, kernels))}
         for state, kernels in ((old, [p.old for p in pairs]), (new, [p.new for p in pairs]))

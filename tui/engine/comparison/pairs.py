@@ -1,4 +1,4 @@
-"""Which kernel of the baseline each current one is to be compared with."""
+"""Pairing each current kernel with one of the baseline."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,10 @@ def _named_as(kernel: Kernel, others: Sequence[Kernel]) -> list[Kernel]:
 def pairs_of(
     old: Sequence[Kernel], new: Sequence[Kernel], chosen: Mapping[Kernel, Kernel]
 ) -> list[Pair]:
-    """In the current order, and then those that are gone. `chosen` has the user's, by the new."""
+    """Pair kernels in the current order, then the removed ones.
+
+    `chosen` has the user's, by the new.
+    """
     partners: dict[Kernel, Kernel] = {}
 
     def unpaired() -> tuple[list[Kernel], list[Kernel]]:
@@ -41,7 +44,7 @@ def pairs_of(
         partners.update({e: free[likeness(e)].pop(0) for e in waiting[1] if free[likeness(e)]})
 
     def pair_within(family: Callable[[Kernel], object]) -> None:
-        """Under another tool's spelling, or with new parameters: only where nothing else fits."""
+        """Pair across another tool's spelling or new parameters, where nothing else fits."""
         families: dict[object, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
         for side, kernels in enumerate(unpaired()):
             for kernel in kernels:

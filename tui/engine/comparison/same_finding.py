@@ -25,7 +25,7 @@ class _Site(NamedTuple):
 
 
 class Sites:
-    """Where a kernel's findings are, among the places where they could have been.
+    """The sites of a kernel's findings, among the places where they could have been.
 
     It keeps the text of their lines, which outlasts the files and the lines' numbers.
     """
@@ -126,7 +126,7 @@ def _indices(line: str, buffer: str | None) -> list[str]:
 
 
 def _flagged_in_line(finding: Finding, side: Sites) -> list[bool]:
-    """For each like access of its line, whether the finding covers it."""
+    """Whether the finding covers each like access of its line."""
     first = side.of[finding][0]
     peers = (peer.access for peer in _peers(first, side) if peer.words == first.words)
     return [access.offset in finding.offsets for access in peers if access]
@@ -174,7 +174,7 @@ def _peers(site: _Site, side: Sites) -> list[_Site]:
 
 
 def _is_same_in_order(before: _Site, after: _Site, olds: list[_Site], news: list[_Site]) -> bool:
-    """With no source, all that tells two accesses of one buffer apart is which comes first."""
+    """Match by position, as nothing else tells two accesses of a buffer apart without source."""
     old_places, new_places = ([site.access for site in sites] for sites in (olds, news))
     is_comparable = len(olds) == len(news)
     return not is_comparable or old_places.index(before.access) == new_places.index(after.access)
@@ -191,7 +191,7 @@ def _is_same_buffer(before: AccessSite, after: AccessSite, old: Sites, new: Site
 
 
 def _is_same_name(before: str, after: str, old: Sites, new: Sites) -> bool:
-    """Or renamed: each side knows only its own."""
+    """Whether they are equal, or a rename: each side knows only its own."""
     return before == after or (before not in new.names and after not in old.names)
 
 

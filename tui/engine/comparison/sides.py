@@ -26,7 +26,7 @@ class Side:
 
     @cached_property
     def sheet(self) -> Sheet | None:
-        """Of NVIDIA's counters."""
+        """The sheet of NVIDIA's counters."""
         launches = self.kernel.launches
         return Sheet(launches) if launches and not launches.workload else None
 

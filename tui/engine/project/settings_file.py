@@ -46,7 +46,7 @@ class Project:
 
 
 def places_for(path: Path) -> list[Path]:
-    """Where its settings file may be, nearest first."""
+    """The places where its settings file may be, nearest first."""
     return [folder / FILE_NAME for folder in folders_above(path)]
 
 
@@ -64,7 +64,7 @@ def find_project(path: Path) -> Project | None:
 
 
 def root_of(file: Path) -> Path:
-    """Its project's folder: that of its settings, else its checkout, else its own."""
+    """The project's folder: that of its settings, else its checkout, else its own."""
     folders = list(folders_above(file))
     with_settings = (place.parent for place in places_for(file) if is_trusted(place, file))
     return next(with_settings, folders[-1] if is_checkout(folders[-1]) else real_path(file).parent)

@@ -143,7 +143,7 @@ class _Container:
                 yield from assembled(text, self._path, replace(options, instantiate=()))[0]
 
     def kernels_only_in_ptx(self, found: list[Kernel], options: Options) -> list[Kernel]:
-        """Those that a driver would assemble, as they have no machine code for their target."""
+        """Kernels that a driver would assemble, as they have no machine code for their target."""
         more: list[Kernel] = []
         wanted = arch_number(options.arch)
         for arch in (each for each in reversed(self.ptx) if arch_number(each) <= (wanted or 1000)):

@@ -53,7 +53,7 @@ def read(path: Path, options: Options) -> Report:
     for recipe, build in zip(recipes, builds, strict=True):
         unchecked += build.unchecked
         if build.error and not shown.error:
-            advice = "Mend that, or choose the target with --arch."
+            advice = "Fix that, or choose the target with --arch."
             unchecked.append(
                 Unchecked("target", _target(recipe), str(build.error), advice, str(path))
             )

@@ -65,7 +65,7 @@ def contents_of(folder: Path) -> Contents:
 
 
 def _files(place: Path, names: list[str]) -> Iterator[tuple[Path, bool]]:
-    """Those worth reading, and whether each is an input for certain."""
+    """The files worth reading, and whether each is an input for certain."""
 
     modules = [place / name for name in names if name.endswith(".so") and "build.ninja" in names]
     as_cuda = cache(lambda: compiled_as_cuda(place))
@@ -126,7 +126,7 @@ def _is_input(path: Path) -> bool:
 
 
 def with_kernels(sources: Sequence[Path], among: Sequence[Path], options: Options) -> list[Path]:
-    """Those that define a kernel, or that launch one and may so instantiate it.
+    """The sources that define a kernel, or that launch one and may so instantiate it.
 
     A macro for `__global__` is looked for in them, their headers, their flags and `among` others.
     """

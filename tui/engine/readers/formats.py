@@ -1,4 +1,4 @@
-"""Which reader a file belongs to, judged by what is in it."""
+"""Choosing a file's reader by what is in it."""
 
 import hashlib
 import os
@@ -54,7 +54,10 @@ def profiled_arch(reports: Iterable[Report]) -> str | None:
 
 
 def read_file(path: Path, options: Options) -> Report:
-    """It may have no kernels. Source that does not build gives its error in the report."""
+    """Read one file, which may have no kernels.
+
+    Source that does not build gives its error in the report.
+    """
     head = head_of(path)
     if not head.strip():
         raise NoKernelsError(f"{path} is empty.")

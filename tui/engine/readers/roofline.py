@@ -13,7 +13,7 @@ def recognise(head: bytes, path: Path) -> bool:
 
 
 def read(path: Path, options: Options) -> Report:
-    """Also takes a folder."""
+    """Read a roofline file, or a folder of them."""
     from tui.engine.roofline.result_files import files_of, open_rooflines
 
     stamps = stamps_of([path, *files_of([path])])

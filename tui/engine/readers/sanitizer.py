@@ -19,7 +19,7 @@ _DETAIL = ("by thread", "Access", "Address", "and is", "Barrier is")
 
 
 def why_unfinished(report: str) -> str:
-    """For a report with no findings: its messages, unless they say that all was checked and sound.
+    """The messages of a report with no findings, unless they say that all was checked and sound.
 
     Where it cannot attach to a GPU, as under WSL, the program runs unchecked and ends well.
     """

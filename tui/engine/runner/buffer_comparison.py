@@ -32,7 +32,9 @@ class Tolerance(NamedTuple):
 
     @staticmethod
     def loose(values: Array) -> "Tolerance":
-        """For a buffer with no check: far more than adding floats in another order changes."""
+        """The tolerance of an unchecked buffer: far more than adding floats in another order
+        changes.
+        """
         if not is_float(values.dtype):
             return Tolerance()
         share = min(100 * _USUAL_RTOL[values.dtype.name], 0.1)
@@ -58,7 +60,7 @@ def spelled_index(flat: int, shape: tuple[int, ...]) -> str:
 
 
 def spelled(value: np.generic, kind: DType) -> str:
-    """With the digits that tell two of that type apart."""
+    """Format it with the digits that tell two of that type apart."""
     digits = {8: 17, 4: 9}.get(kind.itemsize, 5) if is_float(kind) else 17
     return f"{float(value):.{digits}g}" if is_float(value.dtype) else str(int(value))
 
@@ -136,7 +138,10 @@ class Comparison:
 
     @property
     def _rounding(self) -> float:
-        """Where terms cancel, a sum is only as exact as the largest of them."""
+        """The rounding to allow.
+
+        Where terms cancel, a sum is only as exact as the largest of them.
+        """
         return _USUAL_RTOL.get(self.got.dtype.name, 0) * _largest(self.expected)
 
     def element(self, flat: int, other: str = "expected") -> str:

@@ -93,7 +93,7 @@ def with_reordered_blocks(options: Options) -> Options:
 
 
 def report_for(path: Path, case: Case, options: Options) -> Report:
-    """Its error, if it has one, is in it."""
+    """Build the case's source. A failure is returned in the report."""
     report = read_file(path, options)
     if report.kernels or report.error:
         return report

@@ -80,7 +80,7 @@ class Journal:
         return LOG_START + "".join(lines)
 
     def trace(self) -> str:
-        """In Chrome's format, whose times are microseconds."""
+        """The spans in Chrome's format, whose times are microseconds."""
         tracks = {
             name: at
             for at, name in enumerate(dict.fromkeys([HOST, *(e.track for e in self.spans)]), 1)

@@ -18,7 +18,7 @@ _MOST_LOOKED_AT = 500  # files in a folder
 def specs_for(
     files: Iterable[Report], others: Iterable[Path]
 ) -> tuple[list[Spec | InputError], Stamps]:
-    """Those opened or named, and those beside an open source that launch it. With their stamps."""
+    """Specs opened or named, and those beside an open source that launch it. With their stamps."""
     reports = list(files)
     named = [*(each.spec for each in reports if each.spec), *others]
     sources = {each.path.resolve() for each in reports if each.kernels and not each.spec}

@@ -16,6 +16,7 @@ from tui.engine.roofline import phrases as roof_words
 from tui.engine.roofline.placement import Roof, roof_of
 from tui.engine.runner.result import EMULATOR, Result, Timing
 
+TIME = "Time"  # the fact that the Run tab draws the samples under
 EMULATED = "emulator: on the CPU, for correctness only; nothing is timed"
 _READINGS = {
     "sm_mhz": "SM {} MHz",
@@ -72,7 +73,7 @@ def _timing(result: Result, timing: Timing) -> Iterator[tuple[str, str]]:
     ends = " to ".join(spelled_time(pick(timing.seconds)) for pick in (min, max))
     count = counted(len(timing.seconds), "launch", "launches")
     yield (
-        "Time",
+        TIME,
         f"{spelled_time(seconds)}{spread}, the median of {count} ({ends}), "
         f"with a {timing.cache} L2",
     )
@@ -84,7 +85,7 @@ def _timing(result: Result, timing: Timing) -> Iterator[tuple[str, str]]:
     ]
     yield (
         "Rates",
-        ", ".join([*rates, f"{figure(1 / seconds)} launches a second" if seconds else "-"]),
+        ", ".join([*rates, f"{figure(1 / seconds)} launches per second" if seconds else "-"]),
     )
     if (roof := _roof(result)) and result.placed and result.roofs:
         yield (

@@ -39,7 +39,7 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
 
 
 def junit(results: Sequence[Result]) -> bytes:
-    """Its times are the host's, for all of a case, as in any other suite."""
+    """JUnit's XML. Times are the host's, for all of a case, as in any other suite."""
     root = Element("testsuites", {"name": "gpulens", **_counts(results)})
     for spec, group in groupby(results, lambda each: each.spec):
         own = list(group)

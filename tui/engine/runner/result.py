@@ -45,7 +45,7 @@ class Timing:
 
 @dataclass(eq=False)
 class Result:
-    """It is filled in as the case goes, so that a pause can show what there is so far."""
+    """A case's outcome, filled in as it runs, so that a pause can show what there is so far."""
 
     spec: Spec
     case: Case

@@ -93,7 +93,7 @@ class Session:
         return Compiled(kernel_in(report, case, options), report, options)
 
     def planned(self, spec: Spec, case: Case) -> Plan:
-        """With its arguments matched to what the kernel's file has."""
+        """The case's plan, with its arguments matched to what the kernel's file has."""
         if case.args and not case.skip:
             built = self.compiled(spec, case)
             args = gpumkat.bound(case.args, built.parameters) if spec.is_gpumkats else case.args
@@ -132,7 +132,7 @@ class Session:
         return self._worker
 
     def outputs(self, specs: Iterable[Spec]) -> Outputs:
-        """Which spares the specs' files, and every one that a compiler has read."""
+        """A writer that spares the specs' files, and every one that a compiler has read."""
         read = (file for report in list(self._reports.values()) for file in files_in(report.stamps))
         return Outputs([*inputs_of(specs), *read])
 
@@ -149,6 +149,6 @@ class Session:
                 self.outputs([spec]).write(spec.beside(trace), self.journal.trace())
 
     def end_worker(self) -> None:
-        """After a fault or a hang, nothing in it can be trusted."""
+        """Stop the worker. After a fault or a hang, nothing in it can be trusted."""
         self._stack.close()
         self._worker = None

@@ -11,14 +11,17 @@ from tui.engine.spec.cases import Spec
 
 
 def inputs_of(specs: Iterable[Spec]) -> list[Path]:
-    """Of all their cases, chosen or not."""
+    """The input files of all their cases, chosen or not."""
     unique = dict.fromkeys(specs)
     files = (file for spec in unique for case in spec.cases for file in spec.files_of(case))
     return [*(spec.path for spec in unique), *dict.fromkeys(files)]
 
 
 def check_outputs(spec: Spec) -> None:
-    """Before it runs. Each must be in its project, and replace nothing but its own earlier self."""
+    """Vet a spec's outputs.
+
+    Each must be in its project, and replace nothing but its own earlier self.
+    """
     wanted = dict(_outputs(spec))
     outputs, project = Outputs(inputs_of([spec]) if wanted else ()), root_of(spec.path)
     try:

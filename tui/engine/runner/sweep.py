@@ -116,7 +116,7 @@ def _sifted(spec: Spec, case: Case) -> tuple[dict[str, Settings], list[Trial]]:
 
 
 def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
-    """With none of its own, each result must be near that of the case as it is written."""
+    """Give a case with no checks one: each result must be near that of the case as written."""
     case = varied(case, {"debug": {"step": False, "break_at": []}})
     if case.checks or not case.args:
         return case

@@ -22,7 +22,7 @@ Settings = dict[str, Any]
 
 
 class Trial(msgspec.Struct, frozen=True):
-    """This is its stored form too, so a field can only be added."""
+    """One combination's result. It is stored as it is, so a field can only be added."""
 
     label: str
     settings: Settings
@@ -36,7 +36,10 @@ class Trial(msgspec.Struct, frozen=True):
 
     @property
     def rank(self) -> tuple[int, float, int, float, int]:
-        """With no times: fewest spills, then most occupancy, then fewest registers."""
+        """The sort key.
+
+        With no times: fewest spills, then most occupancy, then fewest registers.
+        """
         state = get_args(Status).index(self.status)
         time = inf if self.time_ms is None else self.time_ms
         return state, time, self.spill_bytes or 0, -(self.occupancy or 0), self.registers or 0

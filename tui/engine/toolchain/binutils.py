@@ -36,7 +36,7 @@ def disassemble(cubin: Path, label: str, lines: str, symbol_indices: Sequence[in
 
 
 def list_architectures(binary: Path) -> tuple[list[str], list[str]]:
-    """Those with machine code, and those with PTX."""
+    """The targets with machine code, and those with PTX."""
     listing = _cuobjdump(binary, ["-lelf", "-lptx"])
     found = dict.fromkeys(re.findall(r"\.(sm_\d+[af]?)\.(cubin|ptx)$", listing, re.MULTILINE))
     return (

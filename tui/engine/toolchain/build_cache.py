@@ -102,7 +102,7 @@ def _toolchain() -> object:
 
 @functools.cache
 def _own_code() -> str:
-    """This package adds flags of its own, and defines the manifest."""
+    """A digest of this package, which adds flags of its own and defines the manifest."""
     modules = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(module.read_bytes() for module in modules)).hexdigest()
 

@@ -36,7 +36,7 @@ class Words(Iterator[str]):
         return word
 
     def passed_on(self, words: Iterable[str]) -> "Words":
-        """Those that the last word holds for another program."""
+        """The words that the last word holds for another program."""
         inner = Words(
             map(_FromFile, words) if self.is_from_file else words, self.origin, self.folder
         )
@@ -44,7 +44,7 @@ class Words(Iterator[str]):
         return inner
 
     def read_files(self, names: Iterable[str]) -> Iterator[Setting]:
-        """Their words come next. Yields a setting for each that cannot be read."""
+        """Queue the words of option files. Yields a setting for each that cannot be read."""
         found: list[str] = []
         for name in names:
             try:
@@ -68,7 +68,7 @@ class Words(Iterator[str]):
             raise InputError(f"{path} has a quote that is not closed") from error
 
     def ignored(self, flag: str, reason: str, is_lost: bool = False) -> Iterator[Setting]:
-        """Of an option file's words, no more than a flag's name is shown."""
+        """Mark a word as ignored. From an option file, only a flag's name is shown."""
         if self.is_from_file:
             name = _FLAG_NAME.match(flag)
             if name is None:

@@ -73,7 +73,7 @@ class _Entry(NamedTuple):
 
 
 def recorded_flags(source: Path) -> Recorded:
-    """From the nearest database that has it, and among those the optimised ones."""
+    """The source's commands in the nearest databases that have it, optimised ones preferred."""
     source, recorded = real_path(source), Recorded([], {})
     for folder in folders_above(source):
         places = [Glob(folder, inside + _NAME) for inside in _FOLDERS]
@@ -118,7 +118,7 @@ def _why_unread(error: Exception) -> str:
 
 @lru_cache(maxsize=8)
 def _entries(database: Path, stamp: Stamp, project: Path) -> dict[str, list[_Entry]]:
-    """By the file's name. One odd entry spoils no other."""
+    """A database's entries, by file name. One odd entry spoils no other."""
     if not os.path.isfile(database):
         raise ValueError
     entries = []

@@ -1,4 +1,4 @@
-"""From source or PTX to a cubin: picks the compiler and the target, and explains a failure."""
+"""Builds a cubin from source or PTX: picks the compiler and the target, and explains a failure."""
 
 import re
 import shutil
@@ -128,7 +128,7 @@ def _with_needed_target(
 
 
 def has_no_room(log: str, scratch: Path) -> bool:
-    """On a full disk, compilers blame the host compiler, or an invalid argument."""
+    """Whether the disk is full, which compilers report as some other error."""
     return bool(_NO_ROOM.search(log)) or shutil.disk_usage(scratch).free < _LEAST_ROOM
 
 

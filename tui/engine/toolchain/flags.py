@@ -66,7 +66,7 @@ class Setting:
 
     @property
     def text(self) -> str:
-        """As nvcc would take it."""
+        """The flag as nvcc would take it."""
         if self.value is None:
             return self.name
         if self.name == "--define-macro":

@@ -68,7 +68,7 @@ def parse_host_flags(words: Words) -> Iterator[Setting]:
 
 
 def host_flag(word: str, words: Words) -> Iterator[Setting]:
-    """Of these, only the preprocessor's reach device code."""
+    """Parse a host compiler's flag. Only the preprocessor's reach device code."""
     if word.startswith("@"):
         yield from words.read_files([word[1:]])
     elif word.startswith("-Wp,"):

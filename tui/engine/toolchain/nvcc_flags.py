@@ -74,7 +74,7 @@ SETS_OF_TARGETS = ("native", "all", "all-major")
 
 
 def parse_flags(arguments: Iterable[str], origin: str, folder: Path) -> list[Setting]:
-    """Those that the user typed. Paths are from `folder`."""
+    """Parse the flags that the user typed. Paths are from `folder`."""
     return parse_nvcc_flags(Words(arguments, origin, folder), is_whole_command=False)
 
 

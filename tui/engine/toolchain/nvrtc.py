@@ -46,7 +46,7 @@ def assemble_with_nvjitlink(text: str, recipe: Recipe, scratch: Path) -> Attempt
 
 
 def library_version(name: str) -> str | None:
-    """Of `nvrtc` or `nvjitlink`, or None if it does not load."""
+    """The version of `nvrtc` or `nvjitlink`, or None if it does not load."""
     compiler: str | None = _ask(f"describe_{name}", {}).get("compiler")
     return compiler.split()[-1] if compiler else None
 

@@ -44,7 +44,7 @@ class Recipe:
 
     @property
     def folders(self) -> list[Path]:
-        """For headers, in the order of the search."""
+        """Header folders, in the order of the search."""
         return [Path(each.value or "") for name in FOLDERS for each in self.used(name)]
 
     def with_specific_arch(self, reason: str) -> "Recipe":
@@ -114,7 +114,7 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
 def _commands_for(
     chosen: list[Target], commands: list[list[Setting]], installed_gpu: FindGpu
 ) -> list[list[Setting]]:
-    """Where the project has a build for the chosen targets, the others do not apply."""
+    """The commands that build the chosen targets, or all of them if none does."""
     wanted = {arch_number(target.arch) for target in chosen}
     fitting = [
         command
@@ -146,5 +146,5 @@ def _unsupported(target: Target, path: Path) -> Unchecked:
 def _lost_flags(settings: Sequence[Setting], path: Path) -> Iterator[Unchecked]:
     for setting in (each for each in settings if each.is_lost):
         reason = f"It is in {setting.origin}, and is ignored: {setting.ignored_because}."
-        advice = "Mend it there, or analyse the binary that your build makes."
+        advice = "Fix it there, or analyse the binary that your build makes."
         yield Unchecked("flag", setting.text, reason, advice, str(path))

@@ -43,7 +43,7 @@ def needs_rebuilding(recipe: Recipe, arch: str, driver_version: str) -> bool:
 
 
 def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
-    """Of a source that needs no flags. It is kept in the cache."""
+    """Build a source that needs no flags. It is kept in the cache."""
     recipe = Recipe(source, arch, "the GPU")
     if recipe.can_be_specific:
         recipe = recipe.with_specific_arch("its tensor cores")
@@ -54,7 +54,7 @@ def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
 
 
 def cubin_of(recipe: Recipe, driver_version: str) -> bytes:
-    """Never PTX, which a driver older than the compiler refuses."""
+    """Build machine code and never PTX, which a driver older than the compiler refuses."""
     unit, scratch = Unit(recipe), Scratch()
     recipe = replace(
         recipe,
@@ -70,7 +70,7 @@ def cubin_of(recipe: Recipe, driver_version: str) -> bytes:
 
 
 def cuda_12_compilers() -> Iterator[str]:
-    """Their places, the cu12 extra's first."""
+    """The compilers' paths, the cu12 extra's first."""
     yield from _cu12_extra()[:1]
     yield from map(str, _older_nvccs())
 
@@ -102,7 +102,7 @@ def _cuda_12_attempts(recipe: Recipe, scratch: Path) -> Iterator[Attempt]:
 
 
 def _cu12_extra() -> list[str]:
-    """Its NVRTC, then its folders of headers. Empty if it is not installed."""
+    """The extra's NVRTC, then its folders of headers. Empty if it is not installed."""
     try:
         return [str(distribution(name).locate_file(path)) for name, path in _CUDA_12.items()]
     except PackageNotFoundError:

@@ -1,4 +1,4 @@
-"""Which architectures a file is built for."""
+"""The architectures that a file is built for."""
 
 import re
 from collections.abc import Iterator, Sequence

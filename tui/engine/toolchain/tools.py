@@ -1,4 +1,4 @@
-"""Where NVIDIA's programs and headers are, and how to get those that are missing."""
+"""Finding NVIDIA's programs and headers, and how to get those that are missing."""
 
 import os
 import re

@@ -33,7 +33,7 @@ def reopen(
     replaced: Collection[Path],
     selected: Kernel | None,
 ) -> Reopened:
-    """Also analyses what the selected kernel has become, so that the screen changes in one step.
+    """Open paths again and analyse the selected kernel, so that the screen changes in one step.
 
     `reports` are those open now. The `replaced` go if any new path has kernels.
     """

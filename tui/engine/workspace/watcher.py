@@ -46,7 +46,7 @@ class Watcher(events.FileSystemEventHandler):
         threading.Thread(target=self._run, daemon=True).start()
 
     def follow(self, stamps: Sequence[Stamps], trees: Sequence[Path] = ()) -> None:
-        """In place of those before. It looks at once, as a save may have come before the watch."""
+        """Watch these files instead. It looks at once, as a save may have come before the watch."""
         self._followed, self._must_rewatch = (trees, stamps), True
         self.look()
 
@@ -121,7 +121,7 @@ def _places(paths: Iterable[Path | Glob]) -> Iterator[tuple[Path, str]]:
 
 
 def _steps_to(path: Path, seen: set[Path]) -> Iterator[tuple[Path, str]]:
-    """Its own folder, or the nearest that is there, and those of the links on the way."""
+    """The file's folder, or the nearest that is there, and those of the links on the way."""
     is_needed = True
     for step in (path, *path.parents[:-1]):
         if os.path.isdir(step.parent) and (is_needed or os.path.islink(step)):

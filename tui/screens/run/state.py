@@ -77,7 +77,10 @@ class RunState:
         return self.paused[1] if self.paused else self.results.get(listed.key) if listed else None
 
     def read_specs(self, then: Callable[[], object] | None = None) -> None:
-        """If anything has changed. `then` is called once the cases are up to date."""
+        """Reload the specs if anything has changed.
+
+        `then` is called once the cases are up to date.
+        """
         state = (self._bench.kernels, tuple(self.drafted))
         self._after_reading = then or self._after_reading
         if state == self._read_for and not has_changed(self._stamps):
@@ -107,7 +110,7 @@ class RunState:
             then()
 
     def follow_saves(self) -> None:
-        """It reruns only the case that the user last ran, as it was then, for its source."""
+        """Rerun only the case that the user last ran, as it was then, for its source."""
         for key in self.results.keys() - self.stale:
             if has_changed(self.results[key].stamps):
                 self._mark_stale(key)

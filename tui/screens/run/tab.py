@@ -177,7 +177,7 @@ class RunTab(Tab):
         self.focus_pane(self.body)
 
     def _with_case(self, act: Callable[[Listed], object], view: str | None = None) -> None:
-        """Its file is read again first, as it may have been edited."""
+        """Act on the selected case, reading its file again first, as it may have been edited."""
 
         def go() -> None:
             if chosen := self.chosen_case:

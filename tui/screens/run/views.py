@@ -55,7 +55,7 @@ class View:
         return replace(self, buffer_name=names[(names.index(shown.name) + step) % len(names)])
 
     def buffer(self, result: Result | None) -> Buffer | None:
-        """At first, one that is wrong, or else one that is checked."""
+        """The buffer shown: at first one that is wrong, or else one that is checked."""
         if not (result and result.before):
             return None
         compared = sorted(result.comparisons.values(), key=lambda each: not each.wrong.any())
@@ -72,7 +72,7 @@ class View:
         return title
 
     def notice(self, state: RunState, chosen: Listed | None) -> str:
-        """For when there are no rows."""
+        """The text for when there are no rows."""
         if chosen is None:
             return _START
         if state.running:
