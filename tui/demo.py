@@ -13,14 +13,14 @@ _FIRST = "sgemm.cu"
 
 
 def sample_folder() -> Path:
-    """Beside the package in a checkout, and inside it in a wheel."""
+    """Find the samples: beside the package in a checkout, and inside it in a wheel."""
     package = Path(__file__).parent
     inside = package / "sample_data"
     return inside if inside.is_dir() else package.parent / "sample_data"
 
 
 class Demo:
-    """It opens a copy, which can be edited and fixed without harm."""
+    """A copy of the samples, which can be edited and fixed without harm."""
 
     def __init__(self) -> None:
         self._scratch = Scratch()
@@ -31,10 +31,10 @@ class Demo:
         self.paths = sorted(sources, key=lambda path: (path.name != _FIRST, path.name))
 
     def furnish(self, name: str, tab: "Tab") -> None:
-        """Called when a tab is first shown."""
+        """Fill a tab when it is first shown."""
         if name == "Compare" and tab.bench.baseline.state is None:
-            named = {each.name: each for each in tab.bench.kernels}
-            pairs = {each: named.get(e.replace("_fixed", "_slow")) for e, each in named.items()}
+            named = {kernel.name: kernel for kernel in tab.bench.kernels}
+            pairs = {new: named.get(new.name.replace("_fixed", "_slow")) for new in named.values()}
             tab.bench.baseline.pin({new: old for new, old in pairs.items() if old})
         elif name == "Roofline":
             from tui.engine.roofline.datasheets import find_datasheet

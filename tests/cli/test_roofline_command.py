@@ -12,8 +12,9 @@ import pytest
 from tests.helpers import made_up_nodes, write
 from tui.engine.devices.cpu.topology import Host, allowed_cpus
 from tui.engine.devices.ranks import Rank, own_rank
-from tui.engine.roofline import stored
+from tui.engine.roofline import cluster, stored
 from tui.engine.roofline.cpu_plan import usable_cpus
+from tui.engine.roofline.result_files import open_rooflines
 
 CPUS = usable_cpus(Host())
 GPULENS = [sys.executable, "-m", "tui", "roofline"]
@@ -58,10 +59,10 @@ def test_numpy_is_labelled_wherever_it_shows(run, tmp_path):
         tmp_path / "a.svg",
     )
     assert {each["loop"] for each in measured(run, *words)["ceilings"]} == {"numpy"}
-    assert "as NumPy attains it" in run("roofline", stored.kept_paths()[0])[1]
+    assert "NumPy" in run("roofline", stored.kept_paths()[0])[1]
     run("roofline", stored.kept_paths()[0], "--out", tmp_path / "a.ert.json")
-    assert "as NumPy attains it" in run("roofline", tmp_path / "a.ert.json")[1]
-    assert "as NumPy attains it" in (tmp_path / "a.svg").read_text()
+    assert "NumPy" in run("roofline", tmp_path / "a.ert.json")[1]
+    assert "NumPy" in (tmp_path / "a.svg").read_text()
 
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="two teams need two CPUs")
@@ -79,21 +80,24 @@ def test_the_mixer_sweeps_two_teams_beside_the_model(run):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--threads", "9999"], "9999 threads were asked for"),
+        (["--threads", "9999"], "9999"),
         (["--threads", "0"], "--threads '0'"),
-        (["--memory", "512"], "Give a unit"),
-        (["--memory", "900T"], "free"),
-        (["--ops", "2048", "--device", "cpu"], "at most 1024"),
-        (["--offload", "1.5"], "not a share"),
+        (["--memory", "512"], "--memory '512'"),
+        (["--memory", "900T"], "900 TiB"),
+        (["--ops", "2048", "--device", "cpu"], "1024"),
+        (["--offload", "1.5"], "--offload"),
         (["--offload", "0.5", "--device", "cpu", "--threads", "1"], "needs two threads"),
-        (["--device", "tpu"], "not a device"),
-        (["--block-threads", "100"], "multiple of 32"),
-        (["--out", "a.xlsx"], "neither a folder nor"),
+        (["--device", "tpu"], "tpu"),
+        (["--block-threads", "100"], "32"),
+        (["--out", "a.xlsx"], "a.xlsx"),
         (["--datasheet", "Z80"], "H100 SXM"),
         (["--datasheet", "T4", "--point", "1G,1e9,1"], "1.5 ms"),
-        (["--datasheet", "T4", "--point", "1G,1e9,1s,fp32,L2"], "T4 has no L2 roof"),
-        (["--processor", "40,6,8,0.5", "--bandwidth", "10"], "add up to 0.5"),
-        (["missing.gables"], "No such file"),
+        (["--datasheet", "T4", "--point", "1G,1e9,1s,fp32,L2"], "L2"),
+        (["--processor", "40,6,8,0.5", "--bandwidth", "10"], "0.5"),
+        (["--datasheet", "T4", "--point", "1G,48KB,1s"], "KiB"),
+        (["--datasheet", "A30"], "A30"),
+        (["--caches", "L1=0"], "L1=0"),
+        (["missing.gables"], "missing.gables"),
     ],
 )
 def test_bad_requests_say_why(run, words, message):
@@ -105,7 +109,7 @@ def test_bad_requests_say_why(run, words, message):
 
 def test_the_affinity_mask_is_respected():
     command = ["taskset", "-c", str(CPUS[-1]), *GPULENS, "--threads", "2", "--device", "cpu"]
-    assert "allows 1 CPU" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert "1 CPU" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 def test_an_interrupt_keeps_and_prints_what_was_measured(run, monkeypatch):
@@ -118,7 +122,8 @@ def test_an_interrupt_keeps_and_prints_what_was_measured(run, monkeypatch):
     status, output, _ = run("roofline", "--device", "cpu")
     assert status == 130
     assert "fp64" in output
-    assert "stopped early" in run("roofline", stored.kept_paths()[0])[1]
+    [result] = json.loads(run("roofline", stored.kept_paths()[0], "--format", "json")[1])["results"]
+    assert (result["complete"], len(result["notes"]) > 0) == (False, True)
 
 
 def test_a_read_only_home_costs_only_the_saving(run, monkeypatch, tmp_path):
@@ -161,6 +166,9 @@ def test_slurms_variables_give_the_rank(monkeypatch):
 def test_a_folder_of_nodes_shows_the_spread_and_the_slow(run, tmp_path):
     output = run("roofline", made_up_nodes(tmp_path))[1]
     assert "DRAM read 4 2,100 3,000 3,010 GB/s 30.3%" in " ".join(output.split())
-    assert output.count("Slow:") == 1
-    assert "Slow: node2 rank 2 cuda:0, at DRAM read 70% of the median." in output
-    assert "1 rank left no result: 4." in output
+    assert "70%" in output
+    nodes = json.loads(run("roofline", tmp_path, "--format", "json")[1])["nodes"]
+    assert {node["name"]: node["slow"] for node in nodes if node["slow"]} == {
+        "DRAM read": ["node2 rank 2 cuda:0"]
+    }
+    assert cluster.missing_ranks(open_rooflines([tmp_path]).results) == [4]

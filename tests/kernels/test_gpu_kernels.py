@@ -48,7 +48,7 @@ def count(program, loop, pattern):
 
 
 def trips(program, loop):
-    """Of a loop that counts up or down by a constant."""
+    """Count the iterations of a loop that counts up or down by a constant."""
     texts = [each.text for each in operations(program, loop)]
     limits = [
         int(m[1], 16) for t in texts if (m := re.search(r"ISETP\.NE\S* .*, (0x[0-9a-f]+),", t))
@@ -75,7 +75,7 @@ def test_peak_loops_are_all_multiply_adds(arch):
 
 @pytest.mark.parametrize("arch", ARCHS)
 def test_bandwidth_loops_move_what_is_counted(arch):
-    kernels, vectors = programs("memory", arch), gpu_plan.TILE_BYTES_A_THREAD // 16
+    kernels, vectors = programs("memory", arch), gpu_plan.TILE_BYTES_PER_THREAD // 16
     for name in (
         "read_past_l1",
         "read_through_l1",
@@ -105,7 +105,7 @@ def test_bandwidth_loops_move_what_is_counted(arch):
 def test_operations_reach_every_element(arch):
     for name in ("read_fp32", "read_fp64", "write_fp32", "write_fp64"):
         program, letter = programs("memory", arch)[name], "F" if name.endswith("32") else "D"
-        elements = gpu_plan.TILE_BYTES_A_THREAD // (4 if letter == "F" else 8)
+        elements = gpu_plan.TILE_BYTES_PER_THREAD // (4 if letter == "F" else 8)
         inner = [
             count(program, loop, f"{letter}FMA") for loop in program.graph.loops if loop.depth == 3
         ]

@@ -104,7 +104,7 @@ async def test_small_screen_shows_one_view_at_a_time():
     titles = [
         "Threads per block ●",
         "Registers per thread ●",
-        "Shared memory per block ●",
+        "Shared memory ●",
         "All the advice",
         "physical limits",
         "other GPUs",

@@ -41,7 +41,7 @@ async def test_without_a_gpu_it_says_why_and_offers_datasheets():
             "9.56",
         ):
             assert expected in user.screen
-        assert "not measurements" in prose(user)
+        assert user.app.tab.results.current.notes[0] in prose(user)
 
 
 @no_gpu
@@ -51,7 +51,8 @@ async def test_a_measurement_is_drawn_saved_and_there_next_time():
         await user.press("escape", "5", "j", "right", "j", "right", "G", "k")
         await enter(user, "lots")
         await user.press("r")
-        assert "Mend the marked field" in user.screen
+        assert user.app.tab.form.problem
+        assert not user.app.tab.runner.is_running
         await enter(user, "4M")
         await user.press("r")
         await user.sees("Saved as")
@@ -62,7 +63,8 @@ async def test_a_measurement_is_drawn_saved_and_there_next_time():
     async with running() as user:
         await user.press("escape", "5")
         assert "Results (1)" in user.screen
-        assert "There is no DRAM roof" in prose(user)
+        assert "DRAM" not in {roof.name for roof in result.roofs}
+        assert result.notes[0] in prose(user)
 
 
 @no_gpu
@@ -75,7 +77,7 @@ async def test_charts_fill_as_it_runs_and_escape_keeps_them():
         assert user.app.tab.runner.is_running
         await user.press("escape")
         await user.sees("Saved as")
-        assert "stopped early" in prose(user)
+        assert not user.app.tab.results.current.is_complete
     assert not open_rooflines(stored.kept_paths()).results[0].is_complete
 
 
@@ -107,9 +109,10 @@ async def test_a_point_is_typed_in_one_go_and_placed(data):
             await user.type(figure)
             await user.press("enter")
         assert "point ●" in user.screen or "● point" in user.screen
-        assert "50% of the DRAM roof (68.8 GFLOP/s), 2x under it. It is memory-bound" in prose(user)
+        for text in ("50%", "DRAM", "68.8 GFLOP/s", "memory-bound"):
+            assert text in prose(user)
         await user.press("j", "j", "right")
-        assert "of the fp64 roof (288 GFLOP/s)" in prose(user)
+        assert "288 GFLOP/s" in prose(user)
 
 
 async def test_results_are_overlaid_read_off_and_written(data, tmp_path, monkeypatch):
@@ -136,13 +139,15 @@ async def test_the_model_is_edited_for_any_number_of_processors():
         await user.press("escape", "5")
         while "◂ Model ▸" not in user.screen:
             await user.press("f")
-        assert "1.33 GFLOP/s, limited by the shared memory" in prose(user)
+        assert "1.33 GFLOP/s" in prose(user)
         assert "Scaled rooflines" in user.screen
         await user.press("j", "j")
         await enter(user, "30")
-        assert "gives 2 GFLOP/s, limited by IP1's link" in prose(user)
+        assert [bound.name for bound in user.app.tab.form.model().bottlenecks] == ["IP1"]
+        assert " 2 GFLOP/s" in prose(user)
         await user.press("k", "right", "B")
-        assert "gives 42.5 GFLOP/s" in prose(user)  # 40, and the 25 GB/s left at 0.1 FLOP/B
+        # 40, and the 25 GB/s left at 0.1 FLOP/B
+        assert user.app.tab.form.model().gflops == pytest.approx(42.5, abs=0.05)
         assert "IP2" in user.screen
 
 

@@ -87,7 +87,7 @@ def _may_use(gpu: Gpu, request: Request) -> bool:
         return True
     state = f"{gpu.name} ({gpu.address}) is {use}"
     if sys.stdin.isatty() and sys.stderr.isatty() and not own_rank():
-        note(f"{state}. Measuring would slow that work, and read low. Go on? [y/N]")
+        note(f"{state}. Measuring would slow that work, and read low. Continue? [y/N]")
         if sys.stdin.readline().strip().lower() in ("y", "yes"):
             return True
     if request.device or request.is_mixer:

@@ -62,7 +62,7 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="GPU",
-        help="the maker's roofs, as for H100",
+        help="the vendor's peaks for a GPU, such as H100",
     )
     add(
         "--caches",
@@ -92,12 +92,12 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--quick",
         action="store_true",
-        help="only the peaks and read bandwidth, within 10 s a device",
+        help="only the peaks and read bandwidth, within 10 s per device",
     )
     add(
         "--threads",
         metavar="N",
-        help="of the CPU, or with --device cuda of a block; default: a sweep",
+        help="CPU threads, or with --device cuda threads per block; default: a sweep",
     )
     add(
         "--loop",
@@ -106,13 +106,11 @@ def configure(parser: ArgumentParser) -> None:
         help="the CPU's inner loop; default: vector",
     )
     add("--memory", metavar="SIZE", help="the largest working set, as in 2G")
-    add(
-        "--ops", metavar="N", help="the most operations on an element; in the mixer, the only count"
-    )
+    add("--ops", metavar="N", help="the most operations per element; in the mixer, the only count")
     add("--precision", metavar="fp32,fp64")
     add("--pattern", metavar="read,update,copy")
-    add("--blocks", metavar="N", help="default: as many as the GPU runs at once")
-    add("--block-threads", metavar="N", help="default: 256")
+    add("--blocks", metavar="N", help="blocks per grid; default: as many as are resident at once")
+    add("--block-threads", metavar="N", help="threads per block; default: 256")
     add("--allow-busy", action="store_true", help="use a GPU that others are using, without asking")
     add = parser.add_argument_group("the mixer and the Gables model").add_argument
     add(
@@ -128,7 +126,11 @@ def configure(parser: ArgumentParser) -> None:
         metavar="GFLOPS,GBS,INTENSITY,SHARE",
         help="one of the model's processors; give it once for each",
     )
-    add("--bandwidth", metavar="GBS", help="of the memory that the model's processors share")
+    add(
+        "--bandwidth",
+        metavar="GBS",
+        help="bandwidth of the memory that the model's processors share",
+    )
 
 
 def request_from(arguments: Namespace) -> Request:

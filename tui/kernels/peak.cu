@@ -6,7 +6,7 @@
 
 constexpr int CHAINS = 8;    // independent, to cover the pipeline's latency
 constexpr int UNROLLED = 64;  // the loop's own instructions then take under 1% of the issue slots
-constexpr int ROUNDS = 24;   // a chain stays under 2048, the last whole number that fp16 can count to
+constexpr int ITERATIONS = 24;  // a chain stays under 2048, the last integer that fp16 counts to
 
 __device__ inline float multiply_add(float x, float one) { return fma(x, one, one); }
 __device__ inline double multiply_add(double x, double one) { return fma(x, one, one); }
@@ -36,7 +36,7 @@ template <class T> __device__ inline void peak(int trials, float unit, Count *ta
 #pragma unroll
         for (int i = 0; i < CHAINS; ++i) chains[i] = spread<T>(start + i);
 #pragma unroll 1
-        for (int round = 0; round < ROUNDS; ++round) {
+        for (int iteration = 0; iteration < ITERATIONS; ++iteration) {
 #pragma unroll
             for (int i = 0; i < UNROLLED * CHAINS; ++i)
                 chains[i % CHAINS] = multiply_add(chains[i % CHAINS], one);

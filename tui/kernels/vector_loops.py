@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-VECTORS_A_STEP = 24
+VECTORS_PER_STEP = 24
 _PARAMETERS = "ptr %first, ptr %second, i64 %bytes, i64 %trials, double %one"
 
 
@@ -28,7 +28,7 @@ class VectorUnit:
 
     @property
     def step_bytes(self) -> int:
-        return self.width * VECTORS_A_STEP
+        return self.width * VECTORS_PER_STEP
 
 
 AVX512 = VectorUnit("AVX-512", 64, 24)
@@ -84,8 +84,8 @@ class _Writer:
         return name
 
     def address(self, base: str, index: int) -> str:
-        """Of a step's vector. Those of one stream lie side by side."""
-        stream, place = divmod(index, VECTORS_A_STEP // self.loop.streams)
+        """Address one of a step's vectors. A stream's vectors lie side by side."""
+        stream, place = divmod(index, VECTORS_PER_STEP // self.loop.streams)
         start = self.value(f"mul i64 %length, {stream}")
         row = self.value(f"getelementptr i8, ptr {base}, i64 {start}")
         return self.value(f"getelementptr i8, ptr {row}, i64 {place * self.unit.width}")
@@ -101,7 +101,7 @@ class _Writer:
     def read_step(self, sums: list[str]) -> list[str]:
         """Successive operations go to different sums, so that none waits for another."""
         turn, (multiply_adds, adds) = 0, divmod(self.loop.operations, 2)
-        for index in range(VECTORS_A_STEP):
+        for index in range(VECTORS_PER_STEP):
             loaded = self.load(index)
             for number in range(max(multiply_adds + adds, 1)):
                 chain, turn = turn % len(sums), turn + 1
@@ -116,7 +116,7 @@ class _Writer:
         """Each element is a chain, so as many are held at once as there are registers for."""
         multiply_adds, adds = divmod(self.loop.operations, 2)
         hint = ", !nontemporal !0" if self.loop.bypasses_cache else ""
-        for start in range(0, VECTORS_A_STEP, self.unit.chains):
+        for start in range(0, VECTORS_PER_STEP, self.unit.chains):
             held = [self.load(start + index) for index in range(self.unit.chains)]
             for _ in range(multiply_adds):
                 held = [self.multiply_add(each, "%ones") for each in held]
@@ -127,7 +127,7 @@ class _Writer:
                 self.lines.append(f"store {self.vector} {each}, {place}{hint}")
 
     def total(self, sums: list[str]) -> str:
-        """Taken as integers after each trial, before the floats grow too large to be exact."""
+        """Take the sums as integers after each trial, while the floats are still exact."""
         total = "%total"
         for each in sums:
             if self.loop.operations:

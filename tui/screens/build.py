@@ -14,6 +14,7 @@ from textual.widgets import Input
 from tui.engine.analysis import descriptions
 from tui.engine.base.errors import InputError
 from tui.engine.gpu.table import capability_of, gpus
+from tui.engine.model import Build
 from tui.engine.project.build_options import add_build_options, as_command_line, options_from
 from tui.engine.project.options import Options
 from tui.screens.dialogs import Choice, Dialog, Picker
@@ -56,11 +57,7 @@ class BuildDialog(Dialog[Options]):
         selected = self._bench.selected and self._bench.report_of(self._bench.selected)
         for report in sorted(self._bench.files, key=lambda each: each is not selected):
             yield Paragraph([(str(report.path), "strong"), (f" ({report.kind})", "dim")])
-            lines = (
-                descriptions.build_lines(report.build) if report.build else ["not compiled here"]
-            )
-            for line in lines:
-                yield Paragraph([(line, "dim" if line.startswith("ignored") else "")], "  ")
+            yield from _build_paragraphs(report.build)
             yield from (Paragraph([(note, "warning")], "  ") for note in report.notes)
 
     def action_scroll(self, rows: int) -> None:
@@ -78,18 +75,29 @@ class BuildDialog(Dialog[Options]):
             self.text.write([Paragraph([(str(error), "error")]), Row(), *self._builds()])
 
 
+def _build_paragraphs(build: Build | None) -> Iterator[Paragraph]:
+    """Describe the build, dimming the lines that only its ignored flags add."""
+    if build is None:
+        yield Paragraph([("not compiled here", "")], "  ")
+        return
+    used = tuple(flag for flag in build.flags if not flag.ignored_because)
+    in_effect = set(descriptions.build_lines(replace(build, flags=used)))
+    for line in descriptions.build_lines(build):
+        yield Paragraph([(line, "" if line in in_effect else "dim")], "  ")
+
+
 def ask_for_options(app: App[Any], bench: Workbench) -> None:
     app.push_screen(BuildDialog(bench), lambda options: bench.rebuild(options) if options else None)
 
 
 def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
-    """Returns whether there is a choice."""
+    """Offer the architectures, and return whether there is a choice."""
     report = bench.report_of(bench.selected) if bench.selected else None
     if report and report.architectures:
         offered = list(report.architectures)
     elif report is None or report.build:
         offered = list(
-            dict.fromkeys(e.capability.arch for e in gpus() if not e.capability.last_cuda)
+            dict.fromkeys(gpu.capability.arch for gpu in gpus() if not gpu.capability.last_cuda)
         )
     else:
         return False
@@ -104,4 +112,4 @@ def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
 
 
 def _gpus_of(arch: str) -> str:
-    return ", ".join(each.name for each in gpus() if each.capability is capability_of(arch))
+    return ", ".join(gpu.name for gpu in gpus() if gpu.capability is capability_of(arch))

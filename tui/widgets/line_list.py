@@ -73,7 +73,7 @@ class LineList(ScrollView, can_focus=True):
         self._bring_into_view()
 
     def link(self, rows: Collection[int]) -> None:
-        """Marks the counterparts of another pane's cursor."""
+        """Mark the counterparts of another pane's cursor."""
         old, self.linked = self.linked, rows
         top = self.scroll_offset.y
         in_view = range(top, top + self.size.height)
@@ -165,7 +165,7 @@ class LineList(ScrollView, can_focus=True):
         return Strip(segments, width)
 
     def _thumb(self, y: int) -> str:
-        """Drawn with the row: a scroll bar widget adds a fifth to the time that a page takes."""
+        """Draw the scroll bar with the row: a widget adds a fifth to the time of a page."""
         height = self.size.height
         if self.count <= height:
             return " "

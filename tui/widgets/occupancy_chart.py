@@ -12,7 +12,7 @@ from tui.widgets.chart import Chart
 _NAMES = {
     "threads": "Threads per block",
     "registers": "Registers per thread",
-    "shared": "Shared memory per block",
+    "shared": "Shared memory",
 }
 
 

@@ -8,7 +8,7 @@ from textual.widgets import Input
 
 
 class Prompt(Input):
-    """Applies its text at every key. Enter keeps the result, and Escape undoes it."""
+    """A field applied at every key. Enter keeps the result, and Escape undoes it."""
 
     BINDINGS = [
         Binding("escape", "cancel", show=False),
@@ -32,7 +32,7 @@ class Prompt(Input):
         self._has_ended = False
 
     def edit_in_place(self, region: Region, stepped: Callable[[int], str]) -> None:
-        """Over the value on screen, in place of the bottom line."""
+        """Move over the value on screen, in place of the bottom line."""
         self.add_class("in-place")
         self.styles.offset, self.styles.width = region.offset, region.width
         self._stepped = stepped

@@ -74,8 +74,7 @@ def test_a_point_has_its_binding_roof_and_distance(run, point, roof, bound, shar
     assert {each["source"] for each in document["ceilings"]} == {"datasheet"}
 
 
-def test_a_point_above_its_roof_is_doubted(run):
-    assert (
-        "2x above the DRAM roof"
-        in run("roofline", "--datasheet", "H100", "--point", "1G,6.7e9,1ms")[1]
-    )
+def test_a_point_above_its_roof_says_by_how_much(run):
+    words = ("roofline", "--datasheet", "H100", "--point", "1G,6.7e9,1ms")
+    assert json.loads(run(*words, "--format", "json")[1])["points"][0]["share"] == pytest.approx(2)
+    assert " 2x " in run(*words)[1]

@@ -26,7 +26,7 @@ class Case:
     working_set: int  # in bytes, over all threads and buffers
     threads: int  # of the team, or of a block
     precision: str | None = None
-    operations: int = 0  # on each element
+    operations: int = 0  # per element
     level: str | None = None  # the memory roof that it may set
     method: str = ""
     blocks: int | None = None
@@ -113,7 +113,7 @@ class Processor:
     name: str
     peak: float  # GFLOP/s
     link: float  # GB/s
-    intensity: float  # operations a byte
+    intensity: float  # operations per byte
     shares_memory: bool = True  # a discrete GPU that works in its own does not
 
     def __post_init__(self) -> None:
@@ -180,7 +180,7 @@ class Roofline:
         return self.kind == "cpu" and self.source == "measured"
 
     def of_team(self, member: Ceiling) -> "Roofline":
-        """With only the ceilings that belong with that one."""
+        """Keep only the ceilings of the member's device and team."""
         ceilings = (
             each
             for each in self.ceilings
@@ -190,7 +190,7 @@ class Roofline:
         return replace(self, ceilings=tuple(ceilings))
 
     def processors(self) -> list["Roofline"]:
-        """The mixer's two, and else itself."""
+        """Split a mixer's result into its two processors. Any other is returned whole."""
         members = {each.device: each for each in self.ceilings if each.device}
         return [replace(self.of_team(each), device=name) for name, each in members.items()] or [
             self

@@ -160,5 +160,5 @@ def across_gpus(case: Case) -> list[str]:
                 limits if there.blocks else f"{limits} (cannot run)",
             )
         )
-    names = ("GPU", "CC", "SMs", "Blocks/SM", "Occupancy", "Waves", "Idle", "Limited by")
+    names = ("GPU", "CC", "SMs", "Blocks/SM", "Occ.", "Waves", "Idle", "Limited by")
     return text_table(rows, names, left=(0, 7))

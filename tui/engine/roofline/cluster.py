@@ -10,7 +10,7 @@ SLOW_SHARE = 0.9  # of the median
 
 
 class Spread(NamedTuple):
-    """Of one roof, among devices of one kind that were measured alike."""
+    """One roof's values on devices of one kind that were measured alike."""
 
     device: str
     name: str
@@ -32,7 +32,7 @@ def node_of(result: Roofline) -> str:
 
 
 def spreads(results: Iterable[Roofline]) -> list[Spread]:
-    """Of several runs on a node, the newest counts."""
+    """Group each roof across nodes, taking the newest run on each."""
     groups: dict[tuple[object, ...], Spread] = {}
     for result in sorted(results, key=lambda each: each.time or ""):
         if result.source != "measured" or result.kind == "mixer":

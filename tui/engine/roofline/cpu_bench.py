@@ -64,7 +64,7 @@ class CpuBench(Bench):
         )
 
     def _rows(self, threads: int, size: int) -> Array:
-        """New for another team, since a page stays near the thread that touched it first."""
+        """Allocate anew for another team: a page stays near the thread that touched it first."""
         if threads != self._team.size:
             self._team.disband()
             self._team = Team(self._cpus[:threads])

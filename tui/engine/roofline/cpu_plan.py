@@ -59,7 +59,7 @@ def team_of(settings: Settings, host: Host) -> list[int]:
             f"allows {counted(len(cpus), 'CPU')}."
         )
     if (settings.operations or 0) > MOST_CPU_OPERATIONS:
-        raise InputError(f"A CPU takes at most {MOST_CPU_OPERATIONS} operations an element.")
+        raise InputError(f"A CPU takes at most {MOST_CPU_OPERATIONS} operations per element.")
     return cpus[: settings.threads]
 
 
@@ -157,5 +157,5 @@ def cpu_plan(settings: Settings, host: Host, cpus: Sequence[int]) -> Plan:
         notes.append("The system gives no cache sizes, so only L1 and DRAM are named.")
     if not whole.reaches_dram:
         size = spelled_bytes(whole.largest)
-        notes.append(f"There is no DRAM roof: {size} is under four times the last cache.")
+        notes.append(f"There is no DRAM roof: {size} is less than four times the last-level cache.")
     return Plan(steps, _QUICK_S if settings.is_quick else _FULL_S, whole.caches, tuple(notes))

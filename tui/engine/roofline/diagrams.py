@@ -11,10 +11,11 @@ from tui.engine.base.words import counted
 from tui.engine.model.roofline import DRAM, Ceiling, Mix, Point, Roofline
 from tui.engine.roofline import phrases
 from tui.engine.roofline.gables import Model
+from tui.engine.roofline.gpu_plan import THROUGH_L1
 from tui.engine.roofline.placement import Placed, Roof, usual_roof
 
 XY = tuple[float, float]
-_CURVE_METHODS = ("", "through L1", "NEON")
+_CURVE_METHODS = ("", THROUGH_L1, "NEON")
 _MOST_TRIAL_LINES = 5
 _MODEL = "the Gables model"
 
@@ -73,7 +74,7 @@ def _legend(results: Sequence[Roofline]) -> list[tuple[str, int]]:
 
 
 def variants_of(result: Roofline) -> dict[str, Roofline]:
-    """Its highest roofs, then those of each pattern, and those of each smaller team."""
+    """List the highest roofs, then those of each pattern, and those of each smaller team."""
     teams = {each.threads or 1: each for each in result.ceilings if result.is_by_team}
     named = {counted(count, "thread"): result.of_team(each) for count, each in teams.items()}
     (name, whole), *smaller = named.items() or [("", result)]
@@ -88,7 +89,7 @@ def variants_of(result: Roofline) -> dict[str, Roofline]:
 
 
 def rooflines(results: Sequence[Roofline], placed: Sequence[Placed] = ()) -> Iterator[Diagram]:
-    """One for each variant of the first result."""
+    """Draw a chart for each variant of the first result."""
     for name, variant in variants_of(results[0]).items() if results else ():
         parts = [part for each in (variant, *results[1:]) for part in each.processors()]
         if drawn := [(part, roof) for part in parts if (roof := usual_roof(part))]:
@@ -189,7 +190,7 @@ def _short_size(size: float) -> str:
 
 
 def _by_size(points: Iterable[Point], height: Callable[[Point], float]) -> list[XY]:
-    """The best at each size."""
+    """Take the best point at each size."""
     return sorted(dict(sorted((each.case.working_set, height(each)) for each in points)).items())
 
 
@@ -272,8 +273,8 @@ def scaling(result: Roofline) -> Iterator[Diagram]:
         ]
         if series:
             x = Axis("threads", 1, max(each.points[-1][0] for each in series), 2)
-            y = _linear_axis("speed-up", (y for each in series for _, y in each.points))
-            yield Diagram(f"Speed-up over one thread, {pattern}", x, y, series)
+            y = _linear_axis("speedup", (y for each in series for _, y in each.points))
+            yield Diagram(f"Speedup over one thread, {pattern}", x, y, series)
 
 
 def offloading(model: Model, mix: Mix | None) -> Iterator[Diagram]:

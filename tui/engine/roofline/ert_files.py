@@ -55,7 +55,7 @@ class RawRun:
 
     @property
     def precision(self) -> str:
-        """From the element's size, which the counts of bytes and operations imply."""
+        """The precision of the element size that the counts of bytes and operations imply."""
         row = self.rows[-1]
         size = row.bytes * self.counts["FLOPS"] / (2 * row.operations)
         return {8: "fp64", 4: "fp32"}.get(round(size), "compute")
@@ -125,7 +125,7 @@ def _has_possible_rates(row: Row) -> bool:
 
 
 def _looks_like_row(line: str) -> bool:
-    """As a title above the rows does not."""
+    """Tell a damaged row from a title above the rows."""
     words = re.findall(r"[^\s,;]+", line)
     numbers = sum(bool(re.fullmatch(_TIME, word)) for word in words)
     return numbers >= 2 and 2 * numbers > len(words)
@@ -179,7 +179,7 @@ def read_json(text: str, path: Path) -> list[Roofline]:
         sources: dict[str, Source] = {"empirical": "file", "spec": "datasheet"}
         parts = [_part(document.get(key) or {}, source, path) for key, source in sources.items()]
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: this is not whole JSON: {error.msg}.") from error
+        raise InputError(f"{path}:{error.lineno}: this is not valid JSON: {error.msg}.") from error
     except (
         AttributeError,
         KeyError,
@@ -221,7 +221,7 @@ def _part(part: dict[str, Any], source: Source, path: Path) -> Roofline:
 
 
 def as_json(results: Sequence[Roofline]) -> str:
-    """It holds one measured device and one datasheet."""
+    """Write ERT's roofline.json, which holds one measured device and one datasheet."""
     parts = {}
     for key, is_sheet in (("empirical", False), ("spec", True)):
         chosen = [each for each in results if (each.source == "datasheet") == is_sheet]

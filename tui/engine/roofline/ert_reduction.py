@@ -28,7 +28,7 @@ _SHADER = (
 
 
 def rooflines_of(runs: Iterable[RawRun], caches: Mapping[str, int]) -> list[Roofline]:
-    """One for each device."""
+    """Reduce the runs to a roofline for each device."""
     devices: dict[object, list[RawRun]] = defaultdict(list)
     for run in runs:
         # Gables names no host, and ERT keeps each run of a host in a folder of its own.
@@ -68,9 +68,9 @@ def _lower_bounds(points: Sequence[Point]) -> Iterator[str]:
     """Few operations wait for memory, and many hide it. Each roof needs a run of its own kind."""
     counts = {each.case.operations for each in points}
     if min(counts) > _FEW_OPERATIONS:
-        yield f"Runs have {min(counts)} or more ops an element: memory roofs may be far too low."
+        yield f"Runs have {min(counts)} or more ops per element: memory roofs may be far too low."
     if max(counts) < _MANY_OPERATIONS:
-        yield f"Runs have up to {max(counts)} ops an element: the compute roof may be far too low."
+        yield f"Runs have up to {max(counts)} ops per element: the compute roof may be far too low."
 
 
 def _curve(case: Case, rows: Iterable[Row]) -> Curve:
@@ -106,7 +106,7 @@ def _ceiling(ceiling: Ceiling, point: Point) -> Ceiling:
 
 
 def _plateaus(curve: Curve) -> list[Curve]:
-    """From the fastest down: the most crowded band of each stretch of crowded bands."""
+    """Find the most crowded band of each stretch of crowded bands, from the fastest down."""
     points = sorted(curve, key=lambda each: each.gbytes)
     rates = [each.gbytes for each in points]
     levels = (rates[-1] * step / _SCANNED for step in range(_SCANNED, 0, -1))

@@ -14,19 +14,18 @@ from tui.engine.roofline import ert_files, phrases, stored
 from tui.engine.roofline.diagrams import Diagram
 from tui.engine.roofline.gables import model_of
 
+_IMAGES = (".svg", ".png", ".pdf")
 ENDINGS = {
     ".ert.json": "the roofs, as ERT's roofline.json",
     ".json": "the whole result, which gpulens reopens",
     ".points.csv": "every timed point",
     ".csv": "the roofs",
-    ".svg": "the chart",
-    ".png": "the chart",
-    ".pdf": "the chart",
+    **dict.fromkeys(_IMAGES, "the chart"),
 }
 
 
 def ending_of(path: Path) -> str | None:
-    """None for a folder, where each result gets a file of its own."""
+    """Tell the format from the name. None is a folder, where each result gets its own file."""
     if path.is_dir() or not path.suffix[1:].isalpha():  # as in nodes.1234
         return None
     for ending in ENDINGS:
@@ -54,7 +53,7 @@ def export(
 
 
 def _content(ending: str, results: Sequence[Roofline], diagram: Diagram | None) -> str | bytes:
-    if ENDINGS[ending] == "the chart":
+    if ending in _IMAGES:
         from tui.engine.roofline.image import image_of
 
         if diagram is None:

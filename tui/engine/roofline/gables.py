@@ -65,12 +65,17 @@ class Model:
     def bottlenecks(self) -> list[Bound]:
         return [each for each in self.bounds if isclose(each.gflops, self.gflops, rel_tol=1e-3)]
 
+    @property
+    def is_balanced(self) -> bool:
+        """Whether every bound is met at once."""
+        return len(self.bottlenecks) == len(self.bounds) > 1
+
     def best(self) -> "Model":
-        """The memory's bandwidth goes first to those that do most with a byte, so no search."""
+        """Find the fastest shares, by giving bandwidth first to the highest intensities."""
         rates, left = [0.0] * len(self.processors), self.bandwidth
-        bytes_an_operation = [each.shares_memory / each.intensity for each in self.processors]
-        order = sorted(range(len(rates)), key=bytes_an_operation.__getitem__)
-        for cost, equals in groupby(order, bytes_an_operation.__getitem__):
+        bytes_per_operation = [unit.shares_memory / unit.intensity for unit in self.processors]
+        order = sorted(range(len(rates)), key=bytes_per_operation.__getitem__)
+        for cost, equals in groupby(order, bytes_per_operation.__getitem__):
             alone = {at: _alone(self.processors[at]) for at in equals}
             wanted = sum(alone.values()) * cost
             granted = min(left / wanted, 1) if wanted else 1
@@ -80,7 +85,7 @@ class Model:
         return replace(self, shares=tuple(rate / sum(rates) for rate in rates))
 
     def offloading(self, offload: float) -> "Model":
-        """With so much taken from the first processor. The others keep their proportions."""
+        """Move so much work from the first processor. The others keep their proportions."""
         others: Sequence[float] = self.shares[1:]
         if not any(others):
             others = [1] * len(others)

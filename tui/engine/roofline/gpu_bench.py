@@ -67,14 +67,14 @@ class GpuBench(Bench):
         return self._blocks(self._kernels["fill"], gpu_plan.DEFAULT_THREADS)
 
     def _blocks(self, kernel: Function, threads: int) -> int:
-        """As many as run at once."""
+        """Count the blocks that are resident at once."""
         return self._gpu.multiprocessors * max(self.context.resident_blocks(kernel, threads), 1)
 
     def _prepared(self, kernel: Function, case: Case, *arguments: np.generic) -> Callable[[], None]:
         return self.context.prepared(kernel, [case.blocks or 1], [case.threads], arguments)
 
     def _lead_in(self) -> None:
-        """Keeps the GPU busy, and its caches as they are, while a sample is being queued."""
+        """Keep the GPU busy, and its caches as they are, while a sample is being queued."""
         arguments = np.int32(_LEAD_IN_STEPS), np.float32(1), self._tallies
         self.context.launch(self._kernels["lead_in"], [1], [1], arguments)
 
@@ -150,11 +150,11 @@ class GpuBench(Bench):
 
     def _stream(self, case: Case) -> _Trial:
         buffers, tile = 1 + (case.pattern == "copy"), checks.tile(case.precision)
-        tile_bytes = case.threads * gpu_plan.TILE_BYTES_A_THREAD
+        tile_bytes = case.threads * gpu_plan.TILE_BYTES_PER_THREAD
         tiles = max(case.working_set // buffers // tile_bytes, 1)
         size, kernel = tiles * tile_bytes, self._kernels[_stream_kernel(case)]
         resident = self._blocks(kernel, case.threads)
-        blocks = tiles if case.method == gpu_plan.TILE_A_BLOCK else case.blocks or resident
+        blocks = tiles if case.method == gpu_plan.BLOCK_PER_TILE else case.blocks or resident
         case = replace(case, working_set=size * buffers, blocks=min(blocks, tiles))
         is_on_host = case.method == gpu_plan.ON_HOST
         first = self._pinned(case.working_set)[1] if is_on_host else self.arena

@@ -14,12 +14,12 @@ from tui.engine.roofline.plan import Plan, Step, level_of, sizes_between, stream
 from tui.engine.roofline.settings import Settings
 
 # These follow memory.cu, peak.cu and tensor.cu. A tally that disagrees fails its kernel.
-TILE_BYTES_A_THREAD = 64
+TILE_BYTES_PER_THREAD = 64
 WINDOW_BYTES = 8192
 _PEAK_MULTIPLY_ADDS = 8 * 64 * 24
 _TENSOR = {"mma": (32, 56 * 4), "wgmma": (128, 56), "tcgen05": (128, 256)}  # threads, instructions
 
-THROUGH_L1, TILE_A_BLOCK, WINDOW = "through L1", "a block for each tile", "window"
+THROUGH_L1, BLOCK_PER_TILE, WINDOW = "through L1", "a block for each tile", "window"
 TRANSFER, ON_HOST = "the driver's copy", "in the host's memory"
 DEFAULT_THREADS = 256
 _DEFAULT_OPERATIONS = 1024
@@ -34,7 +34,7 @@ class Peak(NamedTuple):
 
 
 def peak_of(kernel: str) -> Peak:
-    """From its name, as in peak_fp32 or wgmma_bf16_64x256x16."""
+    """Read a kernel's work from its name, as in peak_fp32 or wgmma_bf16_64x256x16."""
     instruction, precision, *shape = kernel.split("_")
     if instruction == "peak":
         return Peak(precision, 1, _PEAK_MULTIPLY_ADDS * (2 if precision == "fp16" else 1))
@@ -44,7 +44,7 @@ def peak_of(kernel: str) -> Peak:
 
 
 def largest_for(settings: Settings, gpu: Gpu, free: int) -> int:
-    """Far past L2, and long enough to pass over that a launch's own time is lost in it."""
+    """Choose a working set far past L2, so large that launch overhead is lost in one pass."""
     return settings.largest(min(128 * gpu.l2_bytes, 4 << 30), free, gpu.name)
 
 
@@ -59,7 +59,7 @@ class _GpuPlan:
     def __init__(self, settings: Settings, gpu: Gpu, largest: int) -> None:
         self.settings, self.gpu, self.largest = settings, gpu, largest
         self.threads = settings.block_threads or DEFAULT_THREADS
-        self.wave = gpu.multiprocessors * self.threads * TILE_BYTES_A_THREAD  # a tile on each SM
+        self.wave = gpu.multiprocessors * self.threads * TILE_BYTES_PER_THREAD  # a tile on each SM
         self.floors = {"L2": 0}  # these loads pass L1 by
         if largest >= 4 * gpu.l2_bytes:
             self.floors[DRAM] = largest
@@ -92,7 +92,7 @@ class _GpuPlan:
                 case = self.stream(pattern, self.largest)
                 yield self.step(case)
                 if not self.settings.blocks:
-                    yield self.step(replace(case, method=TILE_A_BLOCK))
+                    yield self.step(replace(case, method=BLOCK_PER_TILE))
         size = min(self.largest, _MOST_TRANSFERRED)
         for level in (TO_DEVICE, TO_HOST):
             yield Step(Case("copy", size, 0, level=level, method=TRANSFER), 0.005, 5)
@@ -123,7 +123,7 @@ def gpu_plan(settings: Settings, gpu: Gpu, largest: int, peaks: Iterable[str]) -
     steps += plan.peaks(each for each in kernels if not each.startswith("peak"))
     notes = []
     if DRAM not in plan.floors:
-        notes.append(f"There is no DRAM roof: {spelled_bytes(largest)} is under four times L2.")
+        notes.append(f"There is no DRAM roof: {spelled_bytes(largest)} is less than four times L2.")
     if settings.blocks or settings.block_threads:
-        notes.append("The launch was set by hand, so these may be under the GPU's own roofs.")
+        notes.append("The launch was set by hand, so these may be below the GPU's own roofs.")
     return Plan(steps, _QUICK_S if settings.is_quick else _FULL_S, caches_of(gpu), tuple(notes))

@@ -34,7 +34,7 @@ _UNITS = {
 
 
 def image_of(diagram: Diagram, subject: str, kind: str) -> bytes:
-    """`kind` is svg, png or pdf."""
+    """Render the diagram. `kind` is svg, png or pdf."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(6.5, 4.2), layout="constrained")
@@ -138,7 +138,7 @@ def _label_all(axes: Axes, diagram: Diagram) -> None:
 
 
 def _places(axes: Axes, series: Series) -> Iterator[tuple[XY, XY, dict[str, Any]]]:
-    """In pixels, with an offset in points and how the text stands there."""
+    """List places in pixels, each with an offset in points and the text's alignment."""
     points = [(x, y) for x, y in axes.transData.transform(series.points)]
     if series.style == "line" and len(points) <= 3:  # a roof, along which its label runs
         (x0, y0), (x1, y1) = points[-2:]

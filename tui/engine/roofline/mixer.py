@@ -26,7 +26,7 @@ from tui.engine.model.roofline import (
 from tui.engine.roofline import timer
 from tui.engine.roofline.cpu_plan import largest_for, team_of, this_host
 from tui.engine.roofline.gables import model_of
-from tui.engine.roofline.gpu_plan import DEFAULT_THREADS, ON_HOST, TILE_BYTES_A_THREAD
+from tui.engine.roofline.gpu_plan import DEFAULT_THREADS, ON_HOST, TILE_BYTES_PER_THREAD
 from tui.engine.roofline.measurements import cpu_worker, gpu_worker
 from tui.engine.roofline.settings import MIXER_OPERATIONS, Settings
 from tui.engine.roofline.sweep import begun, ceilings_of
@@ -46,7 +46,7 @@ class _Side(NamedTuple):
 
 
 def measure_mix(gpu: Gpu | None, settings: Settings) -> Iterator[Update]:
-    """With no GPU, the second processor is half of the CPU's threads."""
+    """Measure the mix. With no GPU, the second processor is half of the CPU's threads."""
     with ExitStack() as stack:
         device, sides = _start(stack, gpu, settings)
         loop = "numpy" if settings.loop == "numpy" else None
@@ -97,7 +97,7 @@ def _start(stack: ExitStack, gpu: Gpu | None, settings: Settings) -> tuple[str, 
     )
     if settings.streams_from_host:
         case = replace(case, level=TO_DEVICE, method=ON_HOST)
-    nearby = min(gpu.multiprocessors * 2048 * TILE_BYTES_A_THREAD, memory)
+    nearby = min(gpu.multiprocessors * 2048 * TILE_BYTES_PER_THREAD, memory)
     is_shared = gpu.is_integrated or settings.streams_from_host
     members = cpus if settings.threads else cpus[:-1] or cpus  # the driver spins on one as it waits
     sides = [
@@ -109,7 +109,7 @@ def _start(stack: ExitStack, gpu: Gpu | None, settings: Settings) -> tuple[str, 
 
 def _mix(sides: Sequence[_Side], settings: Settings, result: Roofline) -> Iterator[Update]:
     operations, processors = settings.operations or MIXER_OPERATIONS, []
-    bytes_an_element = 2 * ELEMENT_BYTES[settings.precisions[0]]
+    bytes_per_element = 2 * ELEMENT_BYTES[settings.precisions[0]]
     for side in sides:
         yield Update(result, f"{side.name} alone")
         busy = replace(
@@ -120,7 +120,7 @@ def _mix(sides: Sequence[_Side], settings: Settings, result: Roofline) -> Iterat
         )
         own = [replace(each, device=side.address) for each in ceilings_of([peak, link], False)]
         result = replace(result, ceilings=(*result.ceilings, *own))
-        intensity = operations / bytes_an_element
+        intensity = operations / bytes_per_element
         processors.append(
             Processor(side.name, peak.gflops, link.gbytes, intensity, side.shares_memory)
         )
@@ -129,9 +129,9 @@ def _mix(sides: Sequence[_Side], settings: Settings, result: Roofline) -> Iterat
     if second.shares_memory:
         yield Update(result, "the memory that they share")
         both = _together(
-            sides, second.link / (first.link + second.link), 1, first.link / bytes_an_element
+            sides, second.link / (first.link + second.link), 1, first.link / bytes_per_element
         )
-        bandwidth = max(both.gflops * bytes_an_element, first.link, second.link)
+        bandwidth = max(both.gflops * bytes_per_element, first.link, second.link)
     mix, offloads = Mix((first, second), bandwidth), list(settings.offloads)
     if len(offloads) > 1:  # beside a large GPU, the best is far from any eighth
         offloads = sorted({*offloads, round(model_of(mix, 0).best().shares[1], 3)})
@@ -146,7 +146,7 @@ def _mix(sides: Sequence[_Side], settings: Settings, result: Roofline) -> Iterat
 
 
 def _together(sides: Sequence[_Side], offload: float, operations: int, expected: float) -> Split:
-    """Timed from the first to start to the last to end. `expected` GFLOP/s sizes a sample."""
+    """Time from the first start to the last end. `expected` GFLOP/s sizes a sample."""
     benches, prepared = [], []
     for side, share in zip(sides, (1 - offload, offload), strict=True):
         if share:
@@ -155,7 +155,7 @@ def _together(sides: Sequence[_Side], offload: float, operations: int, expected:
             case = replace(side.case, working_set=size, operations=operations)
             prepared.append(side.bench.begin(timer.prepare, case))
     works = [wait() for wait in prepared]
-    flops = sum(work.flops_a_trial for work in works)
+    flops = sum(work.flops_per_trial for work in works)
     trials = max(min(round(_SAMPLE_S * expected * 1e9 / flops), *(w.most_trials for w in works)), 1)
     seconds = []
     for _ in range(1 + _SAMPLES):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from tui.engine.base.text_table import text_table
-from tui.engine.base.units import figure, rate, spelled_bytes
+from tui.engine.base.units import figure, percent, rate, spelled_bytes
 from tui.engine.base.words import counted, listed
 from tui.engine.model.roofline import CONTENDED, Case, Ceiling, Mix, Roofline
 from tui.engine.roofline import cluster
@@ -35,7 +35,7 @@ def is_today(result: Roofline) -> bool:
 
 
 def origin(result: Roofline) -> str:
-    return "as NumPy attains it" if result.loop == "numpy" else _ORIGINS[result.source]
+    return "measured with NumPy" if result.loop == "numpy" else _ORIGINS[result.source]
 
 
 def title(result: Roofline) -> str:
@@ -51,15 +51,17 @@ def heading(result: Roofline) -> str:
 def cautions(result: Roofline, is_running: bool = False) -> Iterator[str]:
     yield from result.failures
     if not (result.is_complete or is_running):
-        yield "It was stopped early, so roofs may be missing or low."
+        yield "The measurement was stopped early, so roofs may be missing or low."
     for flag in result.flags:
-        names = listed(dict.fromkeys(each.name for each in result.ceilings if flag in each.flags))
+        names = listed(
+            dict.fromkeys(ceiling.name for ceiling in result.ceilings if flag in ceiling.flags)
+        )
         if flag == CONTENDED:
             yield f"Contended: other programs were using the device, so {names} may be low."
         else:
             yield f"The clock was {flag} for {names}."
     if result.loop == "numpy":
-        yield "These are what NumPy's ufuncs attain, far under the machine's own roofs."
+        yield "These are the rates of NumPy's ufuncs, far below the hardware's own roofs."
     yield from result.notes
 
 
@@ -74,61 +76,62 @@ def roof_name(ceiling: Ceiling) -> str:
 def ceiling_table(result: Roofline) -> list[str]:
     names = ("Roof", "Rate", "", "Spread", "Threads", "Ridge point", "Working set", "Method")
     rows = []
-    for each in result.ceilings:
-        roof = usual_roof(result.of_team(each))
-        pair = roof._replace(**{each.kind: each}) if roof else None
-        clock = f"{each.clock_mhz} MHz" if each.clock_mhz else ""
+    for ceiling in result.ceilings:
+        roof = usual_roof(result.of_team(ceiling))
+        pair = roof._replace(**{ceiling.kind: ceiling}) if roof else None
+        clock = f"{ceiling.clock_mhz} MHz" if ceiling.clock_mhz else ""
         rows.append(
             (
-                f"{roof_name(each)} {each.pattern or ''}".strip(),
-                figure(each.value),
-                each.unit,
-                _spread(each.spread),
-                f"{f'{each.blocks}x' if each.blocks else ''}{each.threads or ''}",
+                f"{roof_name(ceiling)} {ceiling.pattern or ''}".strip(),
+                figure(ceiling.value),
+                ceiling.unit,
+                _spread(ceiling.spread),
+                f"{f'{ceiling.blocks}x' if ceiling.blocks else ''}{ceiling.threads or ''}",
                 figure(pair.ridge) if pair else "",
-                spelled_bytes(each.working_set) if each.working_set else "",
-                ", ".join(filter(None, [*each.flags, each.method, clock])),
+                spelled_bytes(ceiling.working_set) if ceiling.working_set else "",
+                ", ".join(filter(None, [*ceiling.flags, ceiling.method, clock])),
             )
         )
     return text_table(rows, names, left=(0, 2, 7))
 
 
 def about_roof(roof: Roof) -> str:
-    top, slope = (f"{each.name} {rate(each.value, each.unit)}" for each in roof)
-    return f"{top} and {slope}: under {figure(roof.ridge)} FLOP/B, a kernel is memory-bound."
+    top, slope = (f"{ceiling.name} {rate(ceiling.value, ceiling.unit)}" for ceiling in roof)
+    ridge = f"the ridge point, {figure(roof.ridge)} FLOP/B"
+    return f"{top} and {slope}: a kernel is memory-bound below {ridge}."
 
 
 def about_ridges(result: Roofline) -> str:
     roof = usual_roof(result)
-    against = f"{roof.memory.name}, or {roof.compute.name}" if roof else "another"
-    return f"A ridge is where a roof meets {against}, in FLOP/B."
+    against = f"{roof.memory.name} or {roof.compute.name}" if roof else "another"
+    return f"A ridge point is the arithmetic intensity, in FLOP/B, at which a roof meets {against}."
 
 
 def verdict(placed: Placed, roof: Roof, is_profiled: bool = False) -> str:
-    """A profile's counters know better than its intensity what bounds it."""
+    """Compare a kernel with its roof. A profiled one's counters decide what it is bound by."""
     binding, most = roof.binding(placed.intensity), roof.at(placed.intensity)
     where = f"{rate(placed.gflops, 'GFLOP/s')} at {figure(placed.intensity)} FLOP/B"
     named, share = f"the {binding.name} roof ({rate(most, 'GFLOP/s')})", placed.gflops / most
     if share > 1.02:
-        doubt = "a nearer level serves it" if binding is roof.memory else "it has another precision"
+        doubt = "a cache serves it" if binding is roof.memory else "it uses another precision"
         return f"{where} is {figure(share)}x above {named}: {doubt}, or a count is wrong."
-    side = f"Its roof is {binding.kind}'s" if is_profiled else f"It is {binding.kind}-bound"
+    side = f"That is a {binding.kind} roof" if is_profiled else f"It is {binding.kind}-bound"
     return (
-        f"{where} is {figure(100 * share)}% of {named}, {figure(1 / share)}x under it. "
-        f"{side}; the ridge is at {figure(roof.ridge)}."
+        f"{where} is {figure(100 * share)}% of {named}, {figure(1 / share)}x below it. "
+        f"{side}; the ridge point is at {figure(roof.ridge)} FLOP/B."
     )
 
 
 def bottleneck(model: Model) -> str:
-    causes = [each.cause for each in model.bottlenecks]
-    return "balanced" if len(causes) == len(model.bounds) > 1 else listed(causes)
+    return "balanced" if model.is_balanced else listed(bound.cause for bound in model.bottlenecks)
 
 
 def model_verdict(model: Model) -> str:
     best, cause = model.best(), bottleneck(model)
-    limit = cause if cause == "balanced" else f"limited by {cause}"
+    limit = cause if model.is_balanced else f"limited by {cause}"
     shares = ", ".join(
-        f"{each.name} {share:.3g}" for each, share in zip(best.processors, best.shares, strict=True)
+        f"{processor.name} {share:.3g}"
+        for processor, share in zip(best.processors, best.shares, strict=True)
     )
     split = f"f = {best.shares[1]:.3g}" if len(best.shares) == 2 else shares
     return (
@@ -143,7 +146,7 @@ def mix_table(mix: Mix) -> list[str]:
     for split in mix.splits:
         model = model_of(mix, split.offload)
         measured = (f"{split.offload:.3g}", figure(split.gflops), _spread(split.spread))
-        share = f"{split.gflops / model.gflops:.0%}"
+        share = percent(split.gflops / model.gflops)
         rows.append((*measured, figure(model.gflops), share, bottleneck(model)))
     return text_table(rows, names, left=(0, 5))
 
@@ -153,7 +156,7 @@ def mix_verdict(mix: Mix) -> str:
     modelled = f"The model's best is {rate(best.gflops, 'GFLOP/s')}, at f = {best.shares[1]:.3g}."
     if len(mix.splits) < 2:
         return modelled
-    fastest = max(mix.splits, key=lambda each: each.gflops)
+    fastest = max(mix.splits, key=lambda split: split.gflops)
     measured = f"{rate(fastest.gflops, 'GFLOP/s')}, at f = {fastest.offload:.3g}"
     return f"The best measured is {measured}. {modelled}"
 
@@ -161,25 +164,27 @@ def mix_verdict(mix: Mix) -> str:
 def node_table(spreads: Sequence[cluster.Spread]) -> list[str]:
     names = ("Roof", "Nodes", "Lowest", "Median", "Highest", "", "Spread", "Device")
     rows = []
-    for each in spreads:
-        lowest, *_, highest = each.values.values()
-        figures = map(figure, (lowest, each.median, highest))
-        spread = _spread((highest - lowest) / each.median)
-        rows.append((each.name, str(len(each.values)), *figures, each.unit, spread, each.device))
+    for spread in spreads:
+        lowest, *_, highest = spread.values.values()
+        figures = map(figure, (lowest, spread.median, highest))
+        width = _spread((highest - lowest) / spread.median)
+        rows.append(
+            (spread.name, str(len(spread.values)), *figures, spread.unit, width, spread.device)
+        )
     return text_table(rows, names, left=(0, 5, 7))
 
 
 def node_verdicts(results: Sequence[Roofline]) -> Iterator[str]:
     slow: dict[str, list[tuple[float, str]]] = {}
-    for each in cluster.spreads(results):
-        for node, value in each.slow.items():
-            slow.setdefault(node, []).append((value / each.median, each.name))
-    contended = {cluster.node_of(each) for each in results if CONTENDED in each.flags}
+    for spread in cluster.spreads(results):
+        for node, value in spread.slow.items():
+            slow.setdefault(node, []).append((value / spread.median, spread.name))
+    contended = {cluster.node_of(result) for result in results if CONTENDED in result.flags}
     for node, roofs in sorted(slow.items(), key=lambda item: min(item[1])):
-        shares = ", ".join(f"{name} {share:.0%}" for share, name in sorted(roofs))
+        shares = ", ".join(f"{name} {percent(share)}" for share, name in sorted(roofs))
         yield f"Slow: {node}{' (contended)' * (node in contended)}, at {shares} of the median."
     if not slow:
-        yield f"No node is under {cluster.SLOW_SHARE:.0%} of the median on any roof."
+        yield f"No node is below {percent(cluster.SLOW_SHARE)} of the median on any roof."
     if missing := cluster.missing_ranks(results):
         named = ", ".join(map(str, missing[:_MOST_NODES_NAMED])) + "…" * (
             len(missing) > _MOST_NODES_NAMED

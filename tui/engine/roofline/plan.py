@@ -36,7 +36,7 @@ def level_of(size: int, floors: dict[str, int]) -> str | None:
 
 
 def stream_case(pattern: str, size: int, threads: int, precision: str, level: str | None) -> Case:
-    """With the fewest operations that let its output be checked."""
+    """Make a case with the fewest operations that let its output be checked."""
     if pattern == "read":
         return Case(pattern, size, threads, level=level)
     return Case(pattern, size, threads, precision, 1, level)

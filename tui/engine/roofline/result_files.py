@@ -48,7 +48,7 @@ def open_rooflines(paths: Iterable[Path], caches: Mapping[str, int] | None = Non
 
 
 def files_of(paths: Iterable[Path]) -> list[Path]:
-    """Those that opening them reads."""
+    """List the files that opening these paths reads."""
     return [file for path in paths for file in (_files_in(path) if path.is_dir() else [path])]
 
 

@@ -46,7 +46,7 @@ def _slug(*parts: object) -> str:
 
 
 def file_name(result: Roofline) -> str:
-    """No other rank's or run's."""
+    """Make a name that no other rank or run has."""
     rank = "" if result.rank is None else f"rank{result.rank}"
     moment = re.sub(r"[-:]|\+.*", "", result.time or "")
     return f"{_slug(result.host, rank, result.address or result.device, moment)}.json"
@@ -84,5 +84,5 @@ def record(
 
 
 def kept_paths() -> list[Path]:
-    """The newest first."""
+    """List the saved results, the newest first."""
     return sorted(folder().glob("*/*.json"), key=lambda path: path.stem[-19:], reverse=True)

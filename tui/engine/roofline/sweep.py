@@ -42,7 +42,7 @@ def begun(device: str, kind: str, address: str) -> Roofline:
 
 
 def ceilings_of(points: Iterable[Point], by_threads: bool) -> tuple[Ceiling, ...]:
-    """Each is the highest median of the points that can speak for it."""
+    """Take for each ceiling the highest median among the points that measure it."""
     best: dict[object, Ceiling] = {}
     for point in points:
         case = point.case
@@ -66,7 +66,7 @@ def ceilings_of(points: Iterable[Point], by_threads: bool) -> tuple[Ceiling, ...
                 )
 
     def place(ceiling: Ceiling) -> tuple[int, str, int]:
-        """Within these, as measured: from the nearest level outwards."""
+        """Sort by team, kind and pattern. Ties stay as measured: the nearest level first."""
         team = -(ceiling.threads or 0) if by_threads else 0
         return team, ceiling.kind, PATTERNS.index(ceiling.pattern or "read")
 
@@ -110,7 +110,7 @@ class _Forecast:
 
 
 def follow(plan: Plan, bench: Worker[Any], result: Roofline, began: float) -> Iterator[Update]:
-    """`began` is when the user asked, by the monotonic clock."""
+    """Time the plan's steps. `began` is when the user asked, by the monotonic clock."""
     result = replace(result, caches=plan.caches, notes=result.notes + plan.notes)
     points: dict[Case, Point] = {}
     failures: dict[Case, str] = {}

@@ -20,8 +20,8 @@ class WrongOutputError(InputError):
 @dataclass(frozen=True)
 class Work:
     case: Case  # as rounded to what the kernel can take
-    bytes_a_trial: int
-    flops_a_trial: int
+    bytes_per_trial: int
+    flops_per_trial: int
     most_trials: int  # in one sample, beyond which its check would not be exact
 
 
@@ -42,7 +42,7 @@ class Bench(ABC):
 
     @abstractmethod
     def verify(self) -> None:
-        """Checks what the runs since `prepare` wrote. What they read is checked at each."""
+        """Check what the runs since `prepare` wrote. What they read is checked at each."""
 
 
 def measure(bench: Bench, case: Case, sample_s: float, samples: int) -> Point:
@@ -66,8 +66,8 @@ def measure(bench: Bench, case: Case, sample_s: float, samples: int) -> Point:
     clocks = [each.clock_mhz for each in taken if each.clock_mhz]
     return Point(
         work.case,
-        work.bytes_a_trial,
-        work.flops_a_trial,
+        work.bytes_per_trial,
+        work.flops_per_trial,
         tuple(runs),
         median_low(clocks) if clocks else None,
         tuple(flag for flag in dict.fromkeys(flags) if 2 * flags.count(flag) >= count),

@@ -29,7 +29,9 @@ def timed(launches: Launches, restored: Collection[str]) -> Timing:
             )
         except InputError as error:
             launches.session.end_worker()
-            raise Failure(f"It ran once, and failed when launched again: {error}") from error
+            raise Failure(
+                f"The kernel ran once, and failed when launched again: {error}"
+            ) from error
         for start_s, seconds in zip(found.starts_s, found.seconds, strict=True):
             is_long = seconds * 1000 > case.debug.long_launch_ms
             log.spans.append(journal.Span(name, journal.GPU, began_s + start_s, seconds, is_long))
@@ -62,10 +64,10 @@ def timed(launches: Launches, restored: Collection[str]) -> Timing:
 
 
 def roofs_for(name: str) -> Roofline | None:
-    """This GPU's as they were last measured, or else its datasheet's."""
-    for each in open_kept().results:
-        if (each.device, each.kind, each.source) == (name, "gpu", "measured"):
-            return each
+    """Find the roofs last measured on this GPU, or else those of its datasheet."""
+    for result in open_kept().results:
+        if (result.device, result.kind, result.source) == (name, "gpu", "measured"):
+            return result
     with suppress(InputError):
         return find_datasheet(name)
     return None

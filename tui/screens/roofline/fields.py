@@ -64,28 +64,28 @@ _LOOP = _one_of(
     "loop",
     "Loop",
     {each: each for each in settings.LOOPS},
-    "Vector finds the machine's roofs. NumPy shows what its ufuncs attain.",
+    "Vector measures the hardware's roofs. NumPy measures what its ufuncs reach.",
 )
 _MEMORY = _automatic(
     "memory",
     "Memory",
     ("16M", "64M", "256M", "512M", "1G", "2G", "4G", "8G", "16G"),
     settings.parse_memory,
-    "The largest working set. Auto is far past the last cache.",
+    "The largest working set. Auto is far past the last-level cache.",
 )
 _PRECISIONS = _some_of(
-    "precisions", "Precision", tuple(ELEMENT_BYTES), "Of the elements in memory."
+    "precisions", "Precision", tuple(ELEMENT_BYTES), "The type of the elements in memory."
 )
 _PATTERNS = _some_of("patterns", "Pattern", PATTERNS, "Update writes in place, and copy elsewhere.")
-_BLOCKS = _count("blocks", "Blocks", settings.MOST_BLOCKS, "Auto is as many as run at once.")
+_BLOCKS = _count("blocks", "Blocks", settings.MOST_BLOCKS, "Blocks per grid. Auto fills every SM.")
 _BLOCK_THREADS = _automatic(
     "block_threads",
     "Block size",
     (32, 64, 128, 256, 512, 1024),
     settings.parse_block_threads,
-    "Threads of a block. Auto is 256.",
+    "Threads per block. Auto is 256.",
 )
-_OPERATIONS = "The most operations on an element. Curves are drawn for powers of 4 up to it."
+_OPERATIONS = "The most operations per element. Curves are drawn for powers of 4 up to it."
 
 
 def _gpu(addresses: Sequence[str], about: str) -> Field:
@@ -94,13 +94,13 @@ def _gpu(addresses: Sequence[str], about: str) -> Field:
 
 def cpu_fields(cpus: int) -> list[Field]:
     threads = _count("threads", "Threads", cpus, f"Auto takes all {cpus}, then smaller teams.")
-    operations = _count("operations", "Ops, most", settings.MOST_CPU_OPERATIONS, _OPERATIONS)
+    operations = _count("operations", "Max ops", settings.MOST_CPU_OPERATIONS, _OPERATIONS)
     return [_SWEEP, threads, _LOOP, _PRECISIONS, _PATTERNS, _MEMORY, operations]
 
 
 def gpu_fields(addresses: Sequence[str]) -> list[Field]:
     gpu = _gpu(addresses or ["none"], "`d` lists the GPUs with who uses them, and datasheets.")
-    operations = _count("operations", "Ops, most", settings.MOST_GPU_OPERATIONS, _OPERATIONS)
+    operations = _count("operations", "Max ops", settings.MOST_GPU_OPERATIONS, _OPERATIONS)
     return [gpu, _SWEEP, _BLOCKS, _BLOCK_THREADS, _PRECISIONS, _PATTERNS, _MEMORY, operations]
 
 
@@ -130,19 +130,19 @@ def mixer_fields(cpus: int, addresses: Sequence[str]) -> list[Field]:
             "operations",
             "Ops",
             settings.MOST_CPU_OPERATIONS,
-            f"On each element. Auto is {settings.MIXER_OPERATIONS}.",
+            f"Operations per element. Auto is {settings.MIXER_OPERATIONS}.",
         ),
         _one_of(
             "precisions", "Precision", {each: (each,) for each in ELEMENT_BYTES}, _PRECISIONS.about
         ),
         _MEMORY,
-        _count("threads", "Threads", cpus, "The CPU's. Auto leaves one for the GPU's driver."),
+        _count("threads", "Threads", cpus, "CPU threads. Auto leaves one for the GPU's driver."),
         *(on_gpu if addresses else ()),
     ]
 
 
 def _figure(key: str, label: str, value: float, about: str) -> Field:
-    """It steps by quarters of a doubling, around the value that it starts with."""
+    """Make a field that steps by quarters of a doubling, around its first value."""
     steps = [figure(value * 2 ** (step / 4)).replace(",", "") for step in range(-48, 49)]
     return Field(key, label, steps, partial(parse_quantity, unit=""), about, steps[48])
 
@@ -152,10 +152,18 @@ def model_fields(start: Model, count: int) -> list[Field]:
     parse = partial(settings.parse_count, most=MOST_PROCESSORS)
     fields = [
         Field(
-            "count", "Processors", counts, parse, "They work at once.", str(len(start.processors))
+            "count",
+            "Processors",
+            counts,
+            parse,
+            "The processors that work at once.",
+            str(len(start.processors)),
         ),
         _figure(
-            "bandwidth", "Bandwidth", start.bandwidth, "Of the memory that they share, in GB/s."
+            "bandwidth",
+            "Bandwidth",
+            start.bandwidth,
+            "Bandwidth of the memory that they share, in GB/s.",
         ),
     ]
     for number, name in enumerate(processor_names(start, count)):
@@ -173,9 +181,14 @@ def model_fields(start: Model, count: int) -> list[Field]:
             f"memory{number}", f"{label} memory", shares, "A discrete GPU has its own."
         )
         fields += [
-            _figure(f"peak{number}", f"{label} peak", like.peak, f"{name}'s, in GFLOP/s."),
-            _figure(f"link{number}", f"{label} link", like.link, f"{name}'s to memory, in GB/s."),
-            _figure(f"intensity{number}", f"{label} FLOP/B", like.intensity, f"Of {name}'s work."),
+            _figure(f"peak{number}", f"{label} peak", like.peak, f"{name}'s peak, in GFLOP/s."),
+            _figure(f"link{number}", f"{label} link", like.link, f"{name}'s bandwidth, in GB/s."),
+            _figure(
+                f"intensity{number}",
+                f"{label} FLOP/B",
+                like.intensity,
+                f"{name}'s arithmetic intensity.",
+            ),
             memory._replace(default="shared" if like.shares_memory else "its own"),
         ]
     return fields
@@ -198,8 +211,13 @@ def point_fields(result: Roofline | None) -> list[Field]:
 
     return [
         typed("flops", "FLOPs", "FLOP", "A kernel's operations, as in `137G` or `2*4096^3`."),
-        typed("bytes", "Bytes", "B", "What it moves, as in `200e6`, `192 MiB` or `3*4096^2*4`."),
-        typed("seconds", "Time", "s", "With its unit, as in `1.5 ms`."),
+        typed(
+            "bytes",
+            "Bytes",
+            "B",
+            "The bytes that it moves, as in `200e6`, `192 MiB` or `3*4096^2*4`.",
+        ),
+        typed("seconds", "Time", "s", "Its duration with a unit, as in `1.5 ms`."),
         roof("precision", "Precision", "compute", "Its compute roof. Auto is fp32."),
         roof("level", "Level", "memory", "Where the bytes were counted. Auto is DRAM."),
     ]

@@ -68,7 +68,7 @@ class Form(FieldList):
         self._edits[kind].clear()
 
     def stepped(self, count: int) -> str:
-        """From a typed value, the first step is to the nearest listed one that way."""
+        """Step the field. From a typed value, the first step is to the nearest listed one."""
         field = self.field
         steps, text = list(field.steps), self.text(field)
         if len(steps) == 1:
@@ -137,7 +137,7 @@ class Form(FieldList):
 
     def redraw(self) -> None:
         rows = [self._row(each) for each in (_KIND, *self._fields(self.kind))]
-        self.set_title("Measure" if self.kind in (CPU, GPU, MIXER) else "Work out")
+        self.set_title("Measure" if self.kind in (CPU, GPU, MIXER) else "Calculate")
         self.show(len(rows), rows.__getitem__)
 
     def _row(self, field: Field) -> Row:

@@ -32,7 +32,7 @@ class Profiled:
     def follow(
         self, kernel: Kernel | None, run: "Result | None", results: Sequence[Roofline]
     ) -> Roofline | None:
-        """On coming to another GPU's kernel, returns the best roofs that there are for it."""
+        """Follow the selection. For a kernel of another GPU, return the best roofs there are."""
         if kernel is self._kernel and run is self._run:
             return None
         self._kernel, self._run, self.points = kernel, run, []
@@ -77,7 +77,7 @@ class Profiled:
         return amd.roofs_of(sheet, precisions) if self.points else None
 
     def notes(self, placed: Sequence[Placed], result: Roofline | None) -> Iterator[Paragraph]:
-        """`placed` are these points, or one that the user typed in their place."""
+        """Describe `placed`: these points, or one that the user typed in their place."""
         name, is_own = (
             shortened(self._kernel.name, 40) if self._kernel else "",
             placed == self.points,
@@ -91,7 +91,12 @@ class Profiled:
             return
         if placed and is_own and self._device and self._device != result.device:
             yield Paragraph(
-                [(f"{name} ran on {self._device}, and these roofs are another's.", "warning")]
+                [
+                    (
+                        f"{name} ran on {self._device}, but these roofs are for another device.",
+                        "warning",
+                    )
+                ]
             )
         if placed and is_own and self._verdict:
             yield Paragraph([(f"{name}, by its counters: {self._verdict}", "")])

@@ -44,7 +44,7 @@ class Results(LineList):
         self.place(0)
 
     def update(self, results: Iterable[Roofline]) -> None:
-        """Those that are new go last."""
+        """Replace the results that are listed, and append the others."""
         self._all.update({_identity(each): each for each in results})
         self._redraw()
 

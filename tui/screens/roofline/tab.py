@@ -64,7 +64,7 @@ class RooflineTab(Tab):
     ]
     PANE_KEYS = (
         Binding("left,right", "", "step a field, or read values off a chart"),
-        Binding("enter", "", "type a field's value, or lay a result over the others"),
+        Binding("enter", "", "type a field's value, or overlay a result"),
     )
     HINTS = ("r measure", "f form", "v view", "p point", "d GPU", "w write", "s series", "z zoom")
 
@@ -116,7 +116,7 @@ class RooflineTab(Tab):
 
     @property
     def view(self) -> View:
-        """The one that the keys turn."""
+        """The view that the keys act on."""
         return self.pane if isinstance(self.pane, View) else self.main
 
     def _show_measured(self, result: Roofline) -> None:
@@ -234,7 +234,7 @@ class RooflineTab(Tab):
             yield paragraph(form.field.about, role="dim")
         elif self.pane is self.results and current:
             yield Paragraph(
-                [("Enter lays it over the others. ", "dim"), (phrases.heading(current), "")]
+                [("Enter overlays it on the others. ", "dim"), (phrases.heading(current), "")]
             )
         if self._no_gpu and (form.kind in (GPU, MIXER) or not self.results.all):
             yield Paragraph(
@@ -328,7 +328,7 @@ class RooflineTab(Tab):
         elif form.kind in (MODEL, POINT):
             self.lens.say("This form measures nothing. f goes to the CPU, GPU and mixer forms.")
         elif form.problem:
-            self.lens.say("Mend the marked field first.")
+            self.lens.say("Correct the marked field first.")
         elif form.kind == GPU and not form.gpus:
             self.action_device()
         else:

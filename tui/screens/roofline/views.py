@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from textual.binding import Binding
 
+from tui.engine.base.units import percent
 from tui.engine.model.roofline import Mix, Roofline
 from tui.engine.roofline import cluster, diagrams, phrases
 from tui.engine.roofline.diagrams import Diagram
@@ -59,20 +60,20 @@ def _nodes(subject: Subject) -> Iterator[Table]:
             _table_rows(phrases.node_table(spreads)),
             [*phrases.node_verdicts(subject.opened)],
         )
-    for each in spreads:
-        highest, width = max(each.values.values()), max(map(len, each.values))
+    for spread in spreads:
+        highest, width = max(spread.values.values()), max(map(len, spread.values))
         rows = [
             Row(
                 [
-                    (f"{node:<{width}} {value / each.median:>5.0%} ", ""),
+                    (f"{node:<{width}} {percent(value / spread.median):>5} ", ""),
                     (bar(value / highest, 16), role),
-                    (" slow" * (node in each.slow), role),
+                    (" slow" * (node in spread.slow), role),
                 ]
             )
-            for node, value in each.values.items()
-            for role in ["warning" if node in each.slow else "info"]
+            for node, value in spread.values.items()
+            for role in ["warning" if node in spread.slow else "info"]
         ]
-        yield Table(f"Nodes, {each.name}", rows, [f"Shares of the median of {each.device}."])
+        yield Table(f"Nodes, {spread.name}", rows, [f"Shares of the median of {spread.device}."])
 
 
 def _of_first(pages: Callable[[Roofline], Iterable[Page]]) -> Callable[[Subject], Iterable[Page]]:
@@ -159,7 +160,7 @@ class View(LineList):
                 rows.__getitem__,
                 self._empty_notice
                 if not subject.results
-                else "This result has none of this. Press v for another view.",
+                else f"No {self.wanted} data in this result. Press v for another view.",
             )
 
     def _rows(self, page: Page | None) -> list[Row]:
