@@ -48,7 +48,7 @@ class Settings:
 
 def parse_count(text: str, most: int) -> int:
     if not 1 <= (count := units.parse_count(text)) <= most:
-        raise BadValueError(text, Fault.OUT_OF_RANGE, f"It must be from 1 to {most:,}.")
+        raise BadValueError(text, Fault.OUT_OF_RANGE, f"Give a whole number from 1 to {most:,}.")
     return count
 
 
