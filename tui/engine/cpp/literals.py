@@ -1,11 +1,9 @@
-"""The literals of a statement that are doubles."""
+"""Comments and literals: blanking them, and finding the doubles in a statement."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
-
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 _DIGITS = r"\d(?:'?\d)*"
 _DOUBLE = (
@@ -17,8 +15,12 @@ _OF_MATH_H = (
 )
 _DEFINED = re.compile(rf"#\s*define\s+(\w+)[ \t]+\(?-?({_DOUBLE})\)?[ \t\r]*$", re.MULTILINE)
 _NOT_CODE = re.compile(
-    r"""(?<!\w)'(?:\\.|[^'\\\n])'|"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/""", re.DOTALL
+    r"(?P<comment>//(?:\\\r?\n|[^\n])*|/\*.*?\*/|\A\ufeff)"
+    r"""|(?P<character>(?<!\w)(?:u8|[uUL])?'(?:\\.|[^'\\\n]){1,10}')"""
+    r'|\b(?:u8|[uUL])?R"(?P<mark>[^\s()\\"]{0,16})\(.*?\)(?P=mark)"|"(?:\\\r?.|[^"\\\n])*"',
+    re.DOTALL,
 )
+_NOT_A_LINE_END = re.compile(r"(?!\\\r?\n)[^\r\n]")
 _NARROWED = re.compile(r"(?:\(\s*float\s*\)|\bfloat\s*\(|_cast<float>\s*\()\s*-?\Z")
 _ENDS_STATEMENT = re.compile(r"\s*(?:#.*|.*[;{}]|.*\b(?:else|do)|)\s*")
 _CONTROL = re.compile(r"[\s}]*(?:else\s+)?(?:if|for|while)\b.*\)\s*")
@@ -34,14 +36,29 @@ class Literal(NamedTuple):
     fits_a_float: bool
 
 
+def spaces(text: str) -> str:
+    """Replace all but line ends and line continuations."""
+    return _NOT_A_LINE_END.sub(" ", text)
+
+
 @lru_cache(maxsize=8)
 def blanked(text: str) -> str:
-    """With spaces for its comments and strings, so that everything keeps its place."""
-    return _NOT_CODE.sub(lambda each: re.sub(r"[^\n]", " ", each[0]), text)
+    """Replace comments with spaces and empty the strings, so that everything keeps its place."""
+
+    def blank(match: re.Match[str]) -> str:
+        empty = "" if match["comment"] else "' '" if match["character"] else '""'
+        rest = spaces(match[0])
+        return empty + rest[len(empty) :] if rest.startswith(" " * len(empty)) else rest
+
+    return _NOT_CODE.sub(blank, text)
+
+
+def without_comments(text: str) -> str:
+    return _NOT_CODE.sub(lambda match: spaces(match[0]) if match["comment"] else match[0], text)
 
 
 def statement_at(code: Sequence[str], number: int) -> range:
-    """The numbers of its lines, in blanked code. The head of an `if` or a loop is one alone."""
+    """Find the lines of a statement in blanked code. The head of an `if` or a loop stands alone."""
 
     def goes_on(at: int) -> bool:
         if not 0 < at < len(code) or abs(at - number) >= _LONGEST_STATEMENT:
@@ -59,8 +76,8 @@ def statement_at(code: Sequence[str], number: int) -> range:
 
 
 def double_literals(code: Sequence[str], statement: range) -> Iterator[Literal]:
-    """With the macros that stand for one."""
-    above = "\n".join(each for each in code[: statement.start] if "define" in each)
+    """Find the double literals, and the macros that stand for one."""
+    above = "\n".join(line for line in code[: statement.start] if "define" in line)
     macros = dict(_DEFINED.findall(above))
     pattern = re.compile(f"({_DOUBLE})|{_OF_MATH_H}" + "".join(rf"|\b{e}\b" for e in macros))
     for number in statement:
@@ -76,7 +93,3 @@ def _fits_a_float(text: str) -> bool:
     except (ValueError, OverflowError):
         return False
     return not value or _LEAST_FLOAT <= value < _MOST_FLOAT
-
-
-def without_comments(text: str) -> str:
-    return _COMMENT.sub(" ", text)

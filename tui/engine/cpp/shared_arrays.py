@@ -1,71 +1,80 @@
 """A shared array in the source: its declaration, and whether its layout can be changed."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-_BRACKET = re.compile(r"[\[\]]")
-_NEXT_INDEX = re.compile(r"\s*\[")
-_DEFINE = re.compile(r"^[ \t]*#[ \t]*define\b(?:\\\r?\n|[^\n])*", re.MULTILINE)
-# `&tile[y][x]` and `&(tile[y][x])`; a reference, as `float &first = ` and `(float4 &)` make one.
-_ADDRESS_TAKEN = re.compile(r"(?:(?<!&)&|&\s*\w+\s*[={(]|&\s*[)>]|\baddressof)[\s(]*\Z")
-_AS_OPERAND = re.compile(r"[\w\]]\s*(?<!return)&\s*\Z")  # `mask & tile[y][x]`
-_ARGUMENT = re.compile(r"\b(\w+)\s*(?:<[^();]*>\s*)?\((?:[^();]*,)?[\s(]*\Z")
-_LOOKED_BACK = 200  # characters
+from tui.engine.cpp.by_value import is_by_value
+from tui.engine.cpp.heads import statement_start
+from tui.engine.cpp.preprocessor import are_exclusive, past, preprocessed
+from tui.engine.cpp.syntax import Syntax, Variable, syntax_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_ZERO = re.compile(r"\(*0[xX]?0*[uUlL]*\)*")
+_NUMBER = re.compile(r"\d+[uUlL]*")
 
 
-def declaration_of(code: str, name: str, line: int) -> re.Match[str] | None:
-    """The one in scope at that line of blanked code. Its groups are the type and the last size."""
-    pattern = rf"__shared__([^;{{}}]*?)\b{name}\s*(?:\[[^\]]*\]\s*)+\[([^\]]+)\]"
-    position = sum(len(text) + 1 for text in code.split("\n")[:line])
+class SharedArray(NamedTuple):
+    variable: Variable
+    is_dynamic: bool
+    scope_end: int
+
+
+def shared_variables(text: str) -> list[Variable]:
+    syntax = syntax_of(text)
+    declarations = syntax.declarations_with("__shared__")
+    return [variable for node in declarations for variable in syntax.variables(node)]
+
+
+def declarations_of(text: str, name: str, line: int) -> list[SharedArray]:
+    """Find the one in scope at a line, or one for each branch of an `#if` that may be live."""
+    source = preprocessed(text)
+    code, start, end = source.balanced, source.start_of(line), source.start_of(line + 1)
+    here = source.branches_at(start)
     in_scope = [
-        match
-        for match in re.finditer(pattern, code)
-        if match.start() < position and position - 1 <= _end_of_line(code, _scope_end(code, match))
+        SharedArray(
+            variable,
+            "extern" in code[statement_start(code, variable.position) : variable.position].split(),
+            scope_end,
+        )
+        for variable in shared_variables(text)
+        if variable.name == name
+        and variable.position < end
+        and (scope_end := past(code, variable.position, "{}")) > start
+        and not are_exclusive(source.branches_at(variable.position), here)
     ]
-    return in_scope[-1] if in_scope else None
+    return [array for array in in_scope if array.scope_end == in_scope[-1].scope_end]
 
 
-def is_only_indexed(code: str, name: str, line: int) -> bool:
-    """Whether every use names one element by value, so that longer rows change no result."""
-    declaration = declaration_of(code, name, line)
-    if declaration is None or re.search(r"\bextern\s*\Z", code[: declaration.start()][-20:]):
+def is_only_indexed(text: str, name: str, line: int) -> bool:
+    """Tell whether each use is known to take one element by value, so padding changes no result."""
+    arrays, source = declarations_of(text, name, line), preprocessed(text)
+    ranks = {len(array.variable.extents) for array in arrays}
+    if len(ranks) != 1 or (rank := ranks.pop()) < 2 or any(array.is_dynamic for array in arrays):
         return False
-    rank = len(_indices(code, declaration.end(1) + len(name)))
-    texts = [code[declaration.end() : _scope_end(code, declaration)], *_DEFINE.findall(code)]
-    macros = {match[1] for match in re.finditer(r"#\s*define\s+(\w+)\(.*[&*]\s*[>)]", code)}
-    return all(is_safe for text in texts for is_safe in _uses(text, name, rank, macros))
+    mention = re.compile(rf"(?<![\w.])(?<!->){re.escape(name)}\b")
+    if any(mention.search(macro.body or "") for macro in source.macros):
+        return False
+    syntax, declared = syntax_of(text), {array.variable.position for array in arrays}
+    return all(
+        use.start() in declared or _is_element(text, syntax, use, rank)
+        for use in mention.finditer(source.code, min(declared), arrays[0].scope_end)
+    )
 
 
-def _uses(code: str, name: str, rank: int, casting_macros: set[str]) -> Iterator[bool]:
-    for use in re.finditer(rf"(?<![\w.])(?<!->){name}\b", code):
-        indices, before = _indices(code, use.end()), code[: use.start()][-_LOOKED_BACK:]
-        # `tile[0][t]` is the usual way to treat all of it as one row.
-        is_flat = indices[:1] == ["0"] and not indices[-1].isdigit()
-        is_addressed = _ADDRESS_TAKEN.search(before) and not _AS_OPERAND.search(before)
-        callee = _ARGUMENT.search(before)
-        is_cast = callee and (callee[1] in casting_macros or callee[1].isupper())
-        yield len(indices) == rank and not (is_flat or is_addressed or is_cast)
-
-
-def _indices(code: str, position: int) -> list[str]:
+def _is_element(text: str, syntax: Syntax, use: re.Match[str], rank: int) -> bool:
+    node: Node | None = syntax.root.descendant_for_byte_range(*use.span())
+    if node is None or node.type != "identifier":
+        return False
     indices = []
-    while opening := _NEXT_INDEX.match(code, position):
-        depth, position = 1, len(code)
-        for bracket in _BRACKET.finditer(code, opening.end()):
-            if not (depth := depth + (1 if bracket[0] == "[" else -1)):
-                position = bracket.end()
-                break
-        indices.append(code[opening.end() : position - 1].strip())
-    return indices
-
-
-def _scope_end(code: str, declaration: re.Match[str]) -> int:
-    depth = 0
-    for brace in re.compile("[{}]").finditer(code, declaration.end()):
-        if (depth := depth + (1 if brace[0] == "{" else -1)) < 0:
-            return brace.start()
-    return len(code)
-
-
-def _end_of_line(code: str, position: int) -> int:
-    return end if (end := code.find("\n", position)) >= 0 else len(code)
+    while node.parent and node.parent.type == "subscript_expression":
+        node = node.parent
+        indices.append(syntax.text(node.child_by_field_name("indices"))[1:-1].strip())
+    if len(indices) != rank:
+        return False
+    # `tile[0][t]` is the usual way to treat all of it as one row.
+    is_flat = _ZERO.fullmatch(indices[0]) and not _NUMBER.fullmatch(indices[-1])
+    return not is_flat and is_by_value(text, node)

@@ -12,7 +12,7 @@ from tui.engine.base.outputs import edit_input
 from tui.engine.base.words import listed
 from tui.engine.cpp.literals import blanked, double_literals, statement_at
 from tui.engine.cpp.names import base_name
-from tui.engine.cpp.shared_arrays import declaration_of
+from tui.engine.cpp.shared_arrays import declarations_of
 from tui.engine.cpp.sources import is_library_file, source_of_text
 from tui.engine.model import Analysis, Finding, Location
 from tui.engine.spec.element_types import cuda_type
@@ -131,12 +131,12 @@ def _floats(place: _Place) -> Iterator[Change]:
 
 def _padded(place: _Place) -> Iterator[Change]:
     name, size = place.words
-    if match := declaration_of(place.code, name, place.line):
-        words = re.sub(r"(?:__align__|alignas)\s*\([^)]*\)", "", match[1])
-        known = cuda_type(re.sub(r"\w+\s*\[.*", "", words, flags=re.DOTALL))
+    for array in declarations_of(place.code, name, place.line)[-1:]:
+        known, extent = cuda_type(array.variable.type), array.variable.extents[-1]
         count = max(int(size) // (known[0].itemsize * known[1]), 1) if known else 1
-        is_plain = re.fullmatch(r"[\w\s*/+.:-]+", match[2])
-        yield Change(*match.span(2), f"{match[2] if is_plain else f'({match[2]})'} + {count}")
+        length = place.code[slice(*extent)]
+        is_plain = re.fullmatch(r"[\w\s*/+.:-]+", length)
+        yield Change(*extent, f"{length if is_plain else f'({length})'} + {count}")
 
 
 def _bounded(place: _Place) -> Iterator[Change]:
