@@ -5,6 +5,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.analysis import use_empty_cache
+
 NAMES = (
     "analysis",
     "emulator",
@@ -24,6 +26,7 @@ def main() -> int:
     missed = 0
     for name in sys.argv[1:] or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
+            use_empty_cache(Path(scratch))  # and leave the user's alone
             for result in import_module(f"benchmarks.{name}").measure(Path(scratch)):
                 missed += not result.is_met
                 print(result, flush=True)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
+from tempfile import mkdtemp
 
 from benchmarks.result import Result
 from benchmarks.terminal import GPULENS
@@ -25,7 +26,8 @@ def large_cubin(folder: Path) -> Path:
 def measure(scratch: Path) -> Iterator[Result]:
     cubin, output = large_cubin(scratch), scratch / "output"
     theirs, ours = [], []
-    for _ in range(3):  # gpulens keeps nothing between runs, so each is cold
+    for _ in range(3):
+        use_empty_cache(scratch)
         theirs.append(timed_with_children([tools.require("nvdisasm"), "-c", "-gi", cubin], output))
         ours.append(timed_with_children([GPULENS, "analyze", cubin, "--format", "json"], output))
     kernels = json.loads(output.read_text())["kernels"]
@@ -34,6 +36,13 @@ def measure(scratch: Path) -> Iterator[Result]:
     base_seconds, base_memory = (median(each) for each in zip(*theirs, strict=True))
     yield Result("analysis of 220 kernels", seconds, "s", base_seconds, "nvdisasm", most_times=3)
     yield Result("its memory", memory, "MB", base_memory, "nvdisasm", most=600)
+    use_empty_cache(scratch)
+    first, second = (timed_with_children([GPULENS, "analyze", LARGE], output)[0] for _ in range(2))
+    yield Result("analysis of its source, again", second, "s", first, "at first", most_times=0.2)
+
+
+def use_empty_cache(scratch: Path) -> None:
+    os.environ["XDG_CACHE_HOME"] = mkdtemp(dir=scratch)
 
 
 def timed_with_children(command: Sequence[str | Path], output: Path) -> tuple[float, float]:

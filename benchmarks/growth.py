@@ -1,11 +1,10 @@
 """Ten times each benchmark's input, against that input. AMD's is in `workloads`."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import emulator, profiles
-from benchmarks.analysis import large_cubin, timed_with_children
+from benchmarks.analysis import large_cubin, timed_with_children, use_empty_cache
 from benchmarks.result import Result
 from benchmarks.terminal import GPULENS
 
@@ -19,7 +18,9 @@ def measure(scratch: Path) -> Iterator[Result]:
     def cubins(times: int) -> Words:
         (folder := scratch / f"cubins{times}").mkdir()
         for number in range(times):
-            shutil.copy(cubin, folder / f"{number}.cubin")
+            # Padded, so that the cache does not take one for another.
+            (folder / f"{number}.cubin").write_bytes(cubin.read_bytes() + bytes(8 * number))
+        use_empty_cache(scratch)
         return "analyze", folder
 
     def page(name: str) -> Callable[[int], Words]:

@@ -17,8 +17,8 @@ from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, 
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
 from tui.engine.analysis.inputs import notes_of, open_all, refusal_of
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import link
+from tui.engine.analysis.summaries import summarise
 from tui.engine.base.jobs import progress
 from tui.engine.base.words import counted, listed
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
@@ -53,7 +53,7 @@ def run(arguments: Namespace) -> int:
         note(text)
     unbuilt = list(unbuilt_kernels(reports)) if arguments.kernel else []
     kernels = chosen_kernels(linked.kernels, arguments.kernel, unbuilt) if has_kernels else []
-    analyses = with_progress(lambda: _analysed(kernels))
+    analyses = with_progress(lambda: _analysed(kernels, reports))
     unchecked = unchecked_in(reports, analyses, arguments.kernel)
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         with_code = [each for each in group if each.instruction_count]
@@ -97,10 +97,10 @@ def _print(
         _print_text(files, analyses, unchecked)
 
 
-def _analysed(kernels: Sequence[Kernel]) -> list[Analysis]:
+def _analysed(kernels: Sequence[Kernel], reports: Sequence[Report]) -> list[Analysis]:
     analyses = []
-    for analysis in analyse_all(kernels):
-        analyses.append(replace(analysis, listing=None))
+    for analysis in summarise(kernels, reports):
+        analyses.append(analysis)
         progress(f"Analysed {len(analyses):,} of {len(kernels):,} kernels")
     return analyses
 

@@ -1,0 +1,102 @@
+"""Analyses without their listings, which for a large source are kept in the cache."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import fields, replace
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tui.engine.analysis.kernels import analyse_all
+from tui.engine.base import cache, plugins
+from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Report, Resources, Unchecked
+from tui.engine.readers.cubin import CubinCode
+
+_ENTRY, _MEMBER = "analyses.zip", "analyses"
+_LEAST_INSTRUCTIONS = 5_000  # fewer are analysed in a moment
+_NAMES_ANOTHER_FILE = re.compile(r"\s*#\s*(line\b|\d)")
+
+
+class _Saved(NamedTuple):
+    findings: tuple[Finding, ...]
+    resources: Resources
+    instruction_count: int
+    has_lines: bool
+    accesses: tuple[AccessSite, ...]
+    unchecked: tuple[Unchecked, ...]
+
+
+def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[Analysis]:
+    """Analyse kernels of these reports, in the order given."""
+    sources = {
+        id(kernel.code): file.sources
+        for report in reports
+        for file in report.files
+        for kernel in file.kernels
+    }
+    groups = [list(group) for _, group in groupby(kernels, lambda kernel: id(kernel.code))]
+    keys = [_key(group, sources.get(id(group[0].code), ())) for group in groups]
+    restored = [_restored(g, key) if key else None for g, key in zip(groups, keys, strict=True)]
+    # In one call, so that a file is disassembled while the one before it is analysed.
+    fresh = analyse_all(
+        [k for group, found in zip(groups, restored, strict=True) if not found for k in group]
+    )
+    for group, key, found in zip(groups, keys, restored, strict=True):
+        if found:
+            yield from found
+            continue
+        done = []
+        for _ in group:
+            done.append(replace(next(fresh), listing=None))
+            yield done[-1]
+        if key:
+            _save(done, key)
+
+
+def _key(kernels: Sequence[Kernel], sources: Sequence[Path]) -> str | None:
+    """All that their analysis rests on. None if a profile, plugin or other file adds to it."""
+    code = kernels[0].code
+    if not (sources and isinstance(code, CubinCode)):
+        return None
+    if any(k.launches or k.samples or k.executed or k.imported_findings for k in kernels):
+        return None
+    texts = [source.lines for path in sources if (source := code.source(str(path)))]
+    if any(_NAMES_ANOTHER_FILE.match(line) for lines in texts for line in lines):
+        return None
+    if any(plugin.kind == "rules" for plugin in plugins.installed()):
+        return None
+    names = [field.name for field in fields(Kernel) if field.name not in ("code", "ignored_rules")]
+    facts = [(sorted(k.ignored_rules), *(getattr(k, name) for name in names)) for k in kernels]
+    return repr((_engine_digest(), hashlib.sha256(code.image).digest(), facts, texts))
+
+
+@functools.cache
+def _engine_digest() -> bytes:
+    engine = Path(__file__).parents[1]
+    files = sorted([*engine.rglob("*.py"), *engine.rglob("*.toml")])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+def _restored(kernels: Sequence[Kernel], key: str) -> list[Analysis] | None:
+    if _MEMBER not in (members := cache.load(_ENTRY, key) or {}):
+        return None
+    saved = msgspec.msgpack.decode(members[_MEMBER], type=list[_Saved])
+    return [
+        Analysis(kernel, listing=None, **summary._asdict())
+        for kernel, summary in zip(kernels, saved, strict=True)
+    ]
+
+
+def _save(analyses: Sequence[Analysis], key: str) -> None:
+    is_large = sum(analysis.instruction_count for analysis in analyses) >= _LEAST_INSTRUCTIONS
+    # A rule that raised may have done so for want of memory.
+    has_fault = any(gap.kind == "rule" for analysis in analyses for gap in analysis.unchecked)
+    if is_large and not has_fault:
+        saved = [_Saved(*(getattr(a, name) for name in _Saved._fields)) for a in analyses]
+        with suppress(UnicodeError):  # a file's name is no UTF-8
+            cache.save(_ENTRY, key, {_MEMBER: msgspec.msgpack.encode(saved)})
