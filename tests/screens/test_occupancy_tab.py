@@ -102,7 +102,7 @@ async def test_findings_say_when_the_block_is_assumed():
 
 async def test_small_screen_shows_one_view_at_a_time():
     titles = [
-        "Threads per block ●",
+        "Block size ●",
         "Registers per thread ●",
         "Shared memory ●",
         "All the advice",

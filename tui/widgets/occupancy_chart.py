@@ -10,7 +10,7 @@ from tui.views.plot import CURRENT, CURSOR, FRAMED_FROM, Line, Mark, Plot, Point
 from tui.widgets.chart import Chart
 
 _NAMES = {
-    "threads": "Threads per block",
+    "threads": "Block size",
     "registers": "Registers per thread",
     "shared": "Shared memory",
 }
