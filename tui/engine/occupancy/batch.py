@@ -1,39 +1,33 @@
 """A CSV of cases, with columns named as the options are."""
 
-import csv
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import read_text
-from tui.engine.base.user_files import Limit
+from tui.engine.base.tables import Rows, names_by_separator
+from tui.engine.base.user_files import Limit, reading
 from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
 
 LIMIT = Limit(16 << 20, "a batch")
+_HEADER_WITHIN = 200  # lines
 _REQUIRED = ("cc", "threads", "regs", "smem")
 _BY_LETTERS = {name.replace("_", ""): name for name in FIELDS}
 
 
 def read_cases(path: Path, defaults: Mapping[str, str]) -> list[Case]:
-    """`defaults` stand in for absent columns and blank cells."""
-    try:
+    """Read one case per row. `defaults` stand in for absent columns and blank cells."""
+    with reading(path):
         LIMIT.check(path)
-        lines = read_text(path).split("\n")
-        start, separator, header = _find_header(lines, path)
-        _check_header(header, defaults, path)
-        reader = csv.reader(
-            lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True
-        )
-        rows = [(start + 1 + reader.line_num, row) for row in reader]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
-    except csv.Error as error:
-        raise InputError(f"{path} cannot be read as CSV: {error}.") from error
+        rows = _rows_in(read_text(path), path)
+    header = _names(rows.header)
+    _check_header(header, defaults, path)
     cases = [
-        _case(row, header, defaults, f"{path}:{number}")
-        for number, row in rows
+        _case(row, header, defaults, f"{path}:{rows.line_number}")
+        for row in rows
         if any(map(str.strip, row)) and _names(row) != header and not _is_comment(row, header)
     ]
     if not cases:
@@ -56,34 +50,32 @@ def _names(cells: list[str]) -> list[str]:
     return ["cc" if name == "gpu" and "cc" not in names else name for name in names]
 
 
-def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
-    """The line that names the most columns, so that a title which mentions one is passed over."""
-    candidates = [
-        (
-            number,
-            separator,
-            _names(next(csv.reader([line], delimiter=separator, skipinitialspace=True))),
-        )
-        for number, line in enumerate(lines[:200])
-        for separator in ",;\t|"
-    ]
-    best = max(candidates, key=lambda each: len(FIELDS.keys() & each[2]))
-    if not FIELDS.keys() & best[2]:
+def _fields_named(cells: list[str]) -> int:
+    return len(FIELDS.keys() & _names(cells))
+
+
+def _rows_in(text: str, path: Path) -> Rows:
+    """Take the line that names the most columns as the header, since a title can mention one."""
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    most = max(
+        _fields_named(names) for line in lines for names in names_by_separator(line).values()
+    )
+    if not most:
         raise InputError(
             f"{path} has no header with the columns {', '.join(_REQUIRED)}. "
             "It must be UTF-8 text, separated by commas, semicolons or tabs."
         )
-    return best
+    return Rows(path, StringIO(text), lambda names: _fields_named(names) == most, amid_output=False)
 
 
 def _check_header(header: list[str], defaults: Mapping[str, str], path: Path) -> None:
     if twice := next((name for name in FIELDS if header.count(name) > 1), None):
         raise InputError(f"{path} has two columns named {twice}.")
-    for name in (each for each in header if each not in FIELDS):
+    for name in (column for column in header if column not in FIELDS):
         if meant := _meant(name, [field for field in FIELDS if field not in header]):
             raise InputError(
-                f"{path}: the column '{name}' would be ignored. If it is '{meant}', name it so, "
-                "and else give it a name less like that."
+                f"{path}: the column '{name}' would be ignored. If it is '{meant}', rename it. "
+                "Otherwise give it a less similar name."
             )
     given = {*header, *defaults, *(["smem"] if "static_smem" in header else [])}
     if absent := next((name for name in _REQUIRED if name not in given), None):
@@ -93,7 +85,7 @@ def _check_header(header: list[str], defaults: Mapping[str, str], path: Path) ->
 
 
 def _meant(name: str, absent: list[str]) -> str | None:
-    """The field that a column misspells, or names with its unit."""
+    """Find the field that a column misspells, or names with its unit."""
     bare = re.sub(r"[\s_-]*(\(.*\)|\[.*\]|%|percent|pct|bytes)$", "", name)
     close = get_close_matches(bare, absent, n=1, cutoff=0.83)
     return close[0] if close else None

@@ -5,10 +5,10 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.tables import IsHeader, header_naming, rows_of
 from tui.engine.base.units import is_plausible
 from tui.engine.model.workload import Fact
 from tui.engine.readers.numbers import decimal_mark, joined, numbers
-from tui.engine.readers.tables import IsHeader, header_naming, rows_of
 
 OVERRIDDEN = "yours"
 # What formulas take from it, and what each is.

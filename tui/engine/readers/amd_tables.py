@@ -15,9 +15,9 @@ import numpy as np
 from tui.engine.base.errors import InputError
 from tui.engine.base.formulas import Column
 from tui.engine.base.jobs import progress
+from tui.engine.base.tables import MOST_VALUES, Rows, header_naming, picker, rows_of
 from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, counter_name
 from tui.engine.readers.numbers import decimal, decimal_mark, joined, numbers, whole
-from tui.engine.readers.tables import MOST_VALUES, Rows, header_naming, picker, rows_of
 
 _MOST_CHANNELS = 1024
 _CELLS_AT_ONCE = 1 << 18

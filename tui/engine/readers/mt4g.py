@@ -7,6 +7,7 @@ from typing import Any
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamps_of
+from tui.engine.base.tables import cells_in
 from tui.engine.base.user_files import Limit, json_in, text_in
 from tui.engine.base.words import shortened
 from tui.engine.model import Report
@@ -85,24 +86,25 @@ def _size(text: str, place: str) -> int:
 
 
 def _runs(cells: list[str]) -> list[tuple[str, list[str]]]:
-    """Each key, with its value and whatever units follow."""
+    """Pair each key with its value and whatever units follow."""
     runs: list[tuple[str, list[str]]] = []
     for cell in cells:
         if _KEY.fullmatch(cell) and (not runs or runs[-1][1]):
             runs.append((cell.lower(), []))
         elif runs:
             runs[-1][1].append(cell)
-    return [each for each in runs if each[1]]
+    return [(key, values) for key, values in runs if values]
 
 
 def _from_csv(text: str, path: Path) -> _Parts:
     levels, facts = [], {}
     separator = row[1] if (row := _ROW.search(text)) else ";"
-    # Quotes end a cell: one published file lacks a separator after one, and a spreadsheet that
-    # expects commas quotes whole lines. Only between commas do they also hold a cell together.
-    cell = re.compile(r'"[^"]*"|[^",]+' if separator == "," else rf'[^"{separator}]+')
+    if separator != ",":
+        # Quotes only end a cell here: one published file lacks a separator after one, and a
+        # spreadsheet that expects commas quotes whole lines.
+        text = text.replace('"', separator)
     for number, line in enumerate(text.split("\n"), 1):
-        cells = (each.strip('" \t,;') for each in cell.findall(line))
+        cells = (cell.strip('" \t,;') for cell in cells_in(line, separator))
         section, *rest = [*filter(None, cells)] or [""]
         if section.upper() in _SECTIONS and (runs := _runs(rest)):
             levels.append(_csv_level(_SECTIONS[section.upper()], runs, f"{path}:{number}"))

@@ -8,11 +8,11 @@ import numpy as np
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.formulas import Column
+from tui.engine.base.tables import MOST_COLUMNS, MOST_VALUES, Rows, columns_of
 from tui.engine.counters.catalogue import nvidia_names
 from tui.engine.model.launches import Dispatch, Profile, Rule
 from tui.engine.readers.ncu_launches import DEVICE_NAME, ORIGIN, LaunchColumns, no_launches
 from tui.engine.readers.numbers import base_unit, decimal_mark, joined, numbers
-from tui.engine.readers.tables import MOST_COLUMNS, MOST_VALUES, Rows, columns_of
 
 _RULE_COLUMNS = ("rule name", "rule type", "rule description", "estimated speedup")
 

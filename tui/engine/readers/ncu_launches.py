@@ -5,11 +5,11 @@ import sys
 from functools import lru_cache
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.tables import Rows, columns_of, picker
 from tui.engine.base.words import shortened
 from tui.engine.model import Dim3
 from tui.engine.model.launches import Dispatch
 from tui.engine.readers.numbers import whole
-from tui.engine.readers.tables import Rows, columns_of, picker
 
 ORIGIN = "Nsight Compute"
 DEVICE_NAME = "device__attribute_display_name"

@@ -7,10 +7,10 @@ import numpy as np
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.formulas import Column
+from tui.engine.base.tables import Rows, columns_of, picker
 from tui.engine.model.launches import Dispatch, Profile
 from tui.engine.readers.ncu_launches import DEVICE_NAME, ORIGIN, LaunchColumns, no_launches
 from tui.engine.readers.numbers import APART, base_unit, decimal_mark, joined, numbers
-from tui.engine.readers.tables import Rows, columns_of, picker
 
 _COUNTER = re.compile(r"(?=.*[_:])\w[\w.:]+")  # as no column about the launch itself is named
 _NUMERIC = re.compile(r"-?\d[\d.,\s'’]*+(e[-+]?\d+)?\s*([({].*)?|n/a|nan|-|", re.IGNORECASE)

@@ -7,10 +7,10 @@ from itertools import chain
 import numpy as np
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.tables import Rows, columns_of, picker
 from tui.engine.model import Location
 from tui.engine.model.exports import SAMPLES, THREADS, WARPS, ProfiledCode, SourcePage
 from tui.engine.readers.numbers import wholes
-from tui.engine.readers.tables import Rows, columns_of, picker
 
 # Each figure's names over ncu's versions, the likeliest first.
 _NAMES = {

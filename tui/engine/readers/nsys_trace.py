@@ -7,10 +7,10 @@ from sys import intern
 import numpy as np
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.tables import Rows, columns_of, picker
 from tui.engine.model import Dim3
 from tui.engine.model.launches import DURATION, Dispatch, Profile
 from tui.engine.readers.numbers import APART, base_unit, decimal_mark, joined, numbers, whole
-from tui.engine.readers.tables import Rows, columns_of, picker
 
 ORIGIN = "Nsight Systems"
 _COUNTERS = {

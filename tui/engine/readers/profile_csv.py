@@ -1,4 +1,4 @@
-"""CSV from Nsight Compute or Nsight Systems, and Nsight Compute's reports by way of it."""
+"""CSV from Nsight Compute or Nsight Systems, and ncu's reports through their CSV export."""
 
 import re
 from dataclasses import replace
@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.jobs import progress
+from tui.engine.base.tables import LOG, Rows, header_separator, rows_of
 from tui.engine.base.user_files import unpacked_head
 from tui.engine.base.words import shortened
 from tui.engine.model import Report
 from tui.engine.project.options import Options
-from tui.engine.readers.tables import LOG, Rows, names_in, rows_of
 
 if TYPE_CHECKING:  # the pages' readers are imported late, as they bring in NumPy
     from tui.engine.model.exports import Export
@@ -32,7 +32,9 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 
 
 def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw"] | None:
-    """Of which these are the columns."""
+    """Tell which page has these columns."""
+    if len(names) < 2:
+        return None
     if "grdx" in names:
         return "trace"
     if "metric name" in names:
@@ -53,7 +55,7 @@ def recognise(head: bytes, path: Path) -> bool:
     if is_other and not is_named_as_one(path):
         return False
     lines = head.decode("utf-8-sig", "replace").splitlines()
-    return any(LOG.match(each) or _page_of(names_in(each)) for each in lines)
+    return any(LOG.match(line) or header_separator(line, _page_of) for line in lines)
 
 
 def read(path: Path, options: Options) -> Report:
@@ -91,7 +93,7 @@ def _export(path: Path) -> "Export":
     from tui.engine.readers import ncu_details, ncu_raw, ncu_source, nsys_trace
 
     with rows_of(path, _page_of) as rows:
-        page = _page_of([each.strip().lower() for each in rows.header])
+        page = _page_of([name.strip().lower() for name in rows.header])
         if page is None:
             raise _why_no_table(rows)
         if page == "source":

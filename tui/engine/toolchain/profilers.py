@@ -1,4 +1,4 @@
-"""Running a program under the user's ncu or, where that cannot be, their nsys."""
+"""Running a program under the user's ncu, or under their nsys where ncu cannot work."""
 
 import csv
 import itertools
@@ -9,12 +9,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.jobs import progress, run_tool
 from tui.engine.base.outputs import make_private_folder, store, store_draft, store_folder
+from tui.engine.base.tables import Rows, header_naming
 from tui.engine.cpp.names import demangle, matches_name, short_name
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.profiler_process import Ending, follow
@@ -22,8 +24,8 @@ from tui.engine.toolchain.profiler_process import Ending, follow
 # Sections, and not metrics: ncu refuses a whole run for one metric that the GPU lacks.
 SETS = {
     "quick": [
-        f"--section={each}"
-        for each in (
+        f"--section={section}"
+        for section in (
             "SpeedOfLight",
             "LaunchStats",
             "Occupancy",
@@ -36,11 +38,12 @@ SETS = {
 }
 _DENIED = "ERR_NVGPUCTRPERM"
 HOW_TO_ALLOW = """This user may not read the GPU's counters. Any one of these allows it:
-  run as root, or with CAP_SYS_ADMIN (CAP_PERFMON will do from driver 565)
+  run as root, or with CAP_SYS_ADMIN (CAP_PERFMON is enough from driver 565)
   in a container, start it with --cap-add=SYS_ADMIN
   have an administrator put `options nvidia NVreg_RestrictProfilingToAdminUsers=0`
     in /etc/modprobe.d, and reload the driver"""
 _NO_NCU = "ncu was not found. Install NVIDIA's Nsight Compute, or name it in GPULENS_NCU."
+_NO_KERNEL = "The program ran no kernel, or none that matches the filters."
 _PROFILING = re.compile(r'==PROF== Profiling "(.*?)"')
 # Errors of ncu that are the machine's and not the program's, with what can be done about each.
 _REFUSALS = {
@@ -83,7 +86,7 @@ class _Refused(InputError):
 
 
 def usual_stem(name: str, folder: Path | None = None) -> Path:
-    """By default in the user's data folder or, where that is read-only, a temporary one."""
+    """Name a new profile, by default in the user's data folder, or else a temporary one."""
     if folder is None:
         folder = store_folder("data") / "profiles"
         with suppress(OSError):
@@ -142,7 +145,7 @@ def _ncu_options(request: Request, draft: Path) -> list[str]:
 
 
 def _as_regex(glob: str) -> str:
-    parts = ({"*": ".*", "?": "."}.get(each, re.escape(each)) for each in glob)
+    parts = ({"*": ".*", "?": "."}.get(char, re.escape(char)) for char in glob)
     return f"^{''.join(parts)}$"
 
 
@@ -180,7 +183,7 @@ def _with_ncu(request: Request, draft: Path, show: Show) -> Profiled:
             raise _Refused(f"ncu cannot profile here: {said}\n{advice}".strip())
     if failure and (not said or _PROGRAM_FAILED.search(said)):
         return Profiled(None, failure)
-    why = said or "The program ran no kernel, or none that the filters let through."
+    why = said or _NO_KERNEL
     raise InputError(f"Nothing was profiled. {why}")
 
 
@@ -202,9 +205,7 @@ def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Profile
     progress("Listing the launches")
     try:
         # nsys records every launch, and its own report keeps them.
-        launches = chosen_launches(
-            _listed(nsys, draft), request.kernel, request.skip, request.count
-        )
+        launches = _chosen_launches(_listed(nsys, draft), draft, request)
     except InputError:
         if failure := _failure(ending):
             return Profiled(None, failure)
@@ -233,19 +234,19 @@ def _listed(nsys: Path, report: Path) -> str:
     raise InputError(f"nsys lists no launches: {said[0]}")
 
 
-def chosen_launches(text: str, kernel: str | None, skip: int, count: int | None) -> str:
-    """The list as nsys prints it, less the launches that ncu's filters would have passed over."""
-    if not (kernel or skip or count):
+def _chosen_launches(text: str, report: Path, request: Request) -> str:
+    """Apply the filters that ncu would have applied to nsys's list of launches."""
+    if not (request.kernel or request.skip or request.count):
         return text
-    lines = text.splitlines(keepends=True)
-    start = next(number for number, line in enumerate(lines) if "GrdX" in line)
-    rows = csv.DictReader(lines[start:])
-    launches = [
-        lines[start + rows.line_num - 1]
-        for row in rows
-        for name in [short_name(demangle(row.get("Name") or ""))]
-        if row.get("GrdX") and (kernel is None or matches_name(name, [kernel]))
-    ]
-    if not (chosen := launches[skip:][:count]):
-        raise InputError("The program ran no kernel, or none that the filters let through.")
-    return "".join([lines[start], *chosen])
+    rows = Rows(report, StringIO(text, newline=None), header_naming("grdx"))
+
+    def is_wanted(row: list[str]) -> bool:
+        cells = dict(zip(rows.header, row, strict=False))
+        name = short_name(demangle(cells.get("Name", "")))
+        is_launch = bool(cells.get("GrdX"))  # and not a copy or a memset
+        return is_launch and (request.kernel is None or matches_name(name, [request.kernel]))
+
+    if not (chosen := [*filter(is_wanted, rows)][request.skip :][: request.count]):
+        raise InputError(_NO_KERNEL)
+    csv.writer(table := StringIO(), lineterminator="\n").writerows([rows.header, *chosen])
+    return table.getvalue()
