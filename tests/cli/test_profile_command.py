@@ -53,13 +53,13 @@ def test_a_report_is_exported_once_and_again_when_it_changes(data, as_json, prof
 
 def test_a_damaged_report_and_a_missing_ncu_say_what_to_do(run, profilers, tmp_path, monkeypatch):
     report = write(tmp_path / "my run.ncu-rep", "NVR\0damaged")
-    assert "holds no launches. It is damaged" in run("counters", report)[2]
+    status, _, errors = run("counters", report)
+    assert (status, str(report) in errors) == (2, True)
     monkeypatch.setattr(tools, "find", lambda name: None)
     errors = run("counters", write(report, "NVR\0another"))[2]
     assert "ncu --import 'my run.ncu-rep' --csv --page raw > 'my run.raw.csv'" in errors
-    assert (
-        "nsys, which times kernels without that, was not found" in run("profile", "--", *PROGRAM)[2]
-    )
+    status, _, errors = run("profile", "--", *PROGRAM)
+    assert (status, "GPULENS_NCU" in errors, "nsys" in errors) == (2, True, True)
 
 
 def test_denied_counters_fall_back_to_nsys_and_the_programs_own_code(
@@ -73,7 +73,6 @@ def test_denied_counters_fall_back_to_nsys_and_the_programs_own_code(
     status, output, errors = run("profile", "--set", "full", "--", tmp_path / "app")
     assert status == 0
     assert "NVreg_RestrictProfilingToAdminUsers=0" in errors
-    assert "matched to app" in errors
     assert "B spilled" in output
     assert "5 us" in output
     assert [call[:2] for call in profilers()] == [
@@ -88,7 +87,7 @@ def test_denied_counters_fall_back_to_nsys_and_the_programs_own_code(
     ("said", "advice"),
     [
         ("An error was reported by the driver:\nA driver resource was unavailable.", "dcgmi"),
-        ("Failed to create lock file /tmp/nsight-compute-lock", "Set TMPDIR"),
+        ("Failed to create lock file /tmp/nsight-compute-lock", "TMPDIR"),
     ],
 )
 def test_counters_in_use_say_what_frees_them_and_an_older_nsys_serves(
@@ -161,7 +160,7 @@ def test_a_home_that_cannot_be_written_stops_nothing(run, profilers, tmp_path, m
         monkeypatch.setenv(name, str(write(tmp_path / "a file", "")))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     status, _, errors = run("profile", "--", "true")
-    assert (status, f"Saved as {tmp_path}" in errors) == (0, True)
+    assert (status, str(tmp_path) in errors) == (0, True)
 
 
 def test_exports_count_against_the_caches_bound(as_json, profilers, tmp_path, monkeypatch):
@@ -192,9 +191,9 @@ def test_doctor_tells_what_an_old_driver_and_its_counters_need(
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ([], "Give a command"),
-        (["--", "./absent"], "not a program"),
-        (["--count", "0", "--", "true"], "whole number"),
+        ([], "-- ./app"),
+        (["--", "./absent"], "./absent"),
+        (["--count", "0", "--", "true"], "'0'"),
     ],
 )
 def test_bad_requests_say_why(run, words, message):

@@ -35,9 +35,9 @@ def configure(parser: ArgumentParser) -> None:
     add(
         "--kernel",
         metavar="GLOB",
-        help="only kernels so named, without namespace or template arguments",
+        help="only kernels with this name, without namespace or template arguments",
     )
-    add("--skip", default="0", metavar="N", help="pass over the first N launches that match")
+    add("--skip", default="0", metavar="N", help="skip the first N launches that match")
     add(
         "--count",
         metavar="N",
@@ -56,7 +56,7 @@ def configure(parser: ArgumentParser) -> None:
         "--out",
         type=Path,
         metavar="NAME",
-        help="of the report; default: one in the user's data folder",
+        help="the report's name; default: a new one in the user's data folder",
     )
     add("--force", action="store_true", help="replace an earlier report of that name")
     add("--print", action="store_true", help="print the counters, as it does with no terminal")

@@ -1,4 +1,4 @@
-"""What the Counters tab and `gpulens counters` show of an AMD workload, in Omniperf's groups."""
+"""An AMD workload's panels, in Omniperf's groups, for the Counters tab and the command."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial

@@ -1,4 +1,4 @@
-"""What the Compare tab and `gpulens diff` show of two sides."""
+"""The rows of a comparison, for the Compare tab and `gpulens diff`."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby

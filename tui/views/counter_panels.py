@@ -1,4 +1,4 @@
-"""What the Counters tab and `gpulens counters` show of a kernel, panel by panel."""
+"""A kernel's panels, for the Counters tab and `gpulens counters`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which launches the panels are of, and which vendor's panels those are."""
+"""The subject of the panels: which launches, and which vendor's panels."""
 
 from collections.abc import Sequence
 from dataclasses import replace

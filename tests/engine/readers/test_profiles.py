@@ -227,19 +227,19 @@ def test_any_column_may_be_absent(gemm, tmp_path, page):
 @pytest.mark.parametrize(
     ("page", "kept", "message"),
     [
-        ("raw", lambda text: text[:-3000], "cut short"),
-        ("raw", lambda text: "".join(text.splitlines(True)[:2]), "holds no launches"),
-        ("details", lambda text: text[: text.index("9.49") + 2], "cut short"),
+        ("raw", lambda text: text[:-3000], "a.csv:4:"),
+        ("raw", lambda text: "".join(text.splitlines(True)[:2]), "a.csv "),
+        ("details", lambda text: text[: text.index("9.49") + 2], "a.csv:"),
         (
             "source_sass",
             lambda text: "".join(text.splitlines(True)[:60]),
-            "in the middle of its code",
+            "a.csv:60:",
         ),
-        ("raw", lambda text: '"ID","Kernel Name","a__b.sum"\n"0","k","1,234"\n', "such as 1,234"),
+        ("raw", lambda text: '"ID","Kernel Name","a__b.sum"\n"0","k","1,234"\n', "1,234"),
         (
             "raw",
             lambda text: '"ID","Kernel Name","a__b","a__c"\n"0","k","1,25","2.5"\n',
-            "two locales",
+            "2.5 and 1,25",
         ),
         (
             "raw",

@@ -54,14 +54,14 @@ class _Unpacking(io.RawIOBase):
         if self._size > _MOST_RATIO * self._packed.tell():
             raise InputError(
                 f"{self._path} unpacks to over {_MOST_RATIO} times its size, which no profiler's "
-                "output does. If it is sound, unpack it first."
+                "output does. If it is valid, unpack it first."
             )
         return count
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """The system's refusals become messages."""
+    """Turn the system's errors into messages."""
     try:
         yield
     except OSError as error:
@@ -89,7 +89,7 @@ def unpacked_head(head: bytes) -> bytes:
 
 @contextmanager
 def as_text(path: Path, limit: Limit) -> Iterator[TextIO]:
-    """With any kind of line end read as a line feed."""
+    """Open UTF-8 text, reading any kind of line end as a line feed."""
     with _unpacked(path, limit) as stream:
         refuse_utf16(stream.peek(2), path)
         with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as file:

@@ -16,7 +16,7 @@ from tui.engine.model.workload import Counts
 
 
 class Divisor(NamedTuple):
-    """What a normalization divides counts by."""
+    """A normalization's denominator."""
 
     formula: str
     unit: str

@@ -1,4 +1,4 @@
-"""Choosing launches: by GPU, by id or as a kernel's n-th, and ranking the kernels by time."""
+"""Filters on launches (by GPU, by id or as a kernel's n-th), and kernels ranked by time."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ _RANGE = re.compile(r"([@#]?)(?:(\d{1,9})(?:[-:](\d{1,9}))?|([<>])(=?)(\d{1,9}))
 
 
 def parse_ids(text: str) -> Callable[[int, int], bool]:
-    """From a list such as `0, 4-7, >20, @2`. Nothing, or `all`, is every one.
+    """Parse a list such as `0, 4-7, >20, @2` into a test. An empty one, or `all`, passes any.
 
     The test takes an id, and the launch's place among its kernel's, from 1, which `@` is for.
     """
@@ -65,7 +65,7 @@ class Timed(NamedTuple):
 
 
 def select(kernels: Sequence[Kernel], wanted: Filter) -> list[Timed]:
-    """The longest first. Kernels with no launch left are left out."""
+    """Rank the kernels by time, leaving out those with no launch that passes the filter."""
     has_id, has_gpu = parse_ids(wanted.dispatches), parse_gpus(wanted.gpus)
 
     def kept(profile: Profile, rows: Sequence[int]) -> list[int]:
@@ -75,12 +75,12 @@ def select(kernels: Sequence[Kernel], wanted: Filter) -> list[Timed]:
         return sorted(row for place, (number, row) in places if has_id(number, place))
 
     chosen = []
-    for kernel, launches in ((each, each.launches) for each in kernels if each.launches):
+    for kernel, launches in ((kernel, kernel.launches) for kernel in kernels if kernel.launches):
         if wanted.dispatches or wanted.gpus:
             parts = ((profile, kept(profile, rows)) for profile, rows in launches.parts)
             launches = Launches(tuple(part for part in parts if part[1]))
         chosen += [Timed(kernel, launches)] if launches else []
-    return sorted(chosen, key=lambda each: -(each.launches.total_ns or 0))
+    return sorted(chosen, key=lambda timed: -(timed.launches.total_ns or 0))
 
 
 def why_none(kernels: Sequence[Kernel], wanted: Filter) -> str:

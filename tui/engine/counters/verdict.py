@@ -1,4 +1,4 @@
-"""What limits a kernel on an NVIDIA GPU, in one line."""
+"""The bottleneck of a kernel on an NVIDIA GPU, in one line."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple

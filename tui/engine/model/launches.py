@@ -142,7 +142,7 @@ class Launches:
 
 
 def merged(profiles: Sequence[Profile]) -> Profile:
-    """Exports of one report. The fullest has the most digits, so its values stand."""
+    """Merge one report's exports. The fullest has the most digits, so its values win."""
     first, *others = sorted(profiles, key=lambda each: -len(each.units))
     units, blocks = dict(first.units), [first.values]
     for other in others:

@@ -1,4 +1,4 @@
-"""What a profiler recorded of one kernel or one instruction."""
+"""A profiler's measurements of one kernel or one instruction."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ Samples = Mapping[int, Mapping[str, int]]
 
 
 class Executed(NamedTuple):
-    """What a profile counted at one instruction, over all launches."""
+    """A profile's counts for one instruction, over all launches."""
 
     warps: int
     threads: int | None  # whose predicate held
     traffic: Mapping[str, tuple[int, int | None]]  # sectors or wavefronts by space, and the ideal
 
     def a_request(self, space: str) -> tuple[float | None, float | None]:
-        """Measured, and ideal."""
+        """Return the measured and the ideal sectors or wavefronts per request."""
         measured, ideal = self.traffic.get(space, (None, None)) if self.warps else (None, None)
         return (measured / self.warps if measured else None, ideal / self.warps if ideal else None)
 

@@ -1,4 +1,4 @@
-"""What a workload's folder holds beyond its list of dispatches."""
+"""An AMD workload's counters, system information and roofs."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ _SPELLINGS = {name.upper(): name for name in LAUNCH_COLUMNS}
 
 @cache
 def counter_name(written: str) -> str:
-    """One spelling for any letter case, and for the two that versions have of the fabric's."""
+    """Normalize a counter's letter case, and the fabric's two spellings (TCC_EA, TCC_EA0)."""
     name = re.sub(r"\bTCC_EA0_", "TCC_EA_", written.strip().upper())
     return _SPELLINGS.get(name) or re.sub(r"(_SUM|\[C\])$", lambda end: end[0].lower(), name)
 

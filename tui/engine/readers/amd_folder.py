@@ -1,4 +1,4 @@
-"""Telling a workload's folder, and its tables, by their names. It imports little, so is quick."""
+"""The names that mark a workload's folder and tables, kept apart from the slow imports."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ LEVEL = re.compile(r"(?:^|_)(SQC?_\w*LEVEL\w*?)(?:_ACCUM)?\.csv(?:\.gz)?$", re.I
 
 
 def is_workload(names: Iterable[str]) -> bool:
-    """Also one that lacks a file, so that the message can name it."""
+    """Accept a workload even if it lacks a file, so that the message can name that."""
     return any(
         WHOLE.fullmatch(name) or name.lower() == SYSTEM or name.lower().startswith("results_pmc_")
         for name in names
@@ -23,7 +23,7 @@ def is_workload(names: Iterable[str]) -> bool:
 
 
 def recognise(head: bytes, path: Path) -> bool:
-    """One of its main files stands for the folder."""
+    """Take any of its main files to stand for the folder."""
     return is_workload([path.name])
 
 

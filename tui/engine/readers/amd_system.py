@@ -17,16 +17,16 @@ FACTS = {
     "gpu_arch": "Its architecture, which decides the formulas.",
     "cu_per_gpu": "Compute units.",
     "se_per_gpu": "Shader engines, each a group of compute units.",
-    "simd_per_cu": "Vector units of a CU.",
-    "wave_size": "Threads of a wave.",
-    "max_waves_per_cu": "The most waves that a CU can hold.",
-    "max_sclk": "The top engine clock in MHz, on which the peaks of arithmetic and caches rest.",
-    "max_mclk": "The top memory clock, in MHz.",
+    "simd_per_cu": "SIMDs per CU.",
+    "wave_size": "Threads per wave.",
+    "max_waves_per_cu": "The maximum waves per CU.",
+    "max_sclk": "The maximum engine clock in MHz, which sets the compute and cache peaks.",
+    "max_mclk": "The maximum memory clock, in MHz.",
     "hbm_bw": "HBM's peak, in GB/s.",
     "num_hbm_channels": "With max_mclk, it gives HBM's peak where the file has none.",
     "total_l2_chan": "Channels of L2, over all dies.",
     "sqc_per_gpu": "Scalar and instruction caches.",
-    "lds_banks_per_cu": "Banks of a CU's LDS.",
+    "lds_banks_per_cu": "LDS banks per CU.",
     "pipes_per_gpu": "Scheduler pipes.",
     "num_xcd": "Compute dies, over which the cycle counters are summed.",
 }
@@ -65,7 +65,7 @@ def _first_row(path: Path, is_header: IsHeader) -> dict[str, str]:
 
 
 def _numbers(cells: Mapping[str, str], path: Path) -> dict[str, float]:
-    """Those that are numbers, in whichever locale a spreadsheet has left them."""
+    """Parse the cells that are numbers, in whichever locale a spreadsheet left them."""
     row = joined([*cells.values(), ""])
     values = zip(cells, numbers(row, decimal_mark([row], path)).tolist(), strict=False)
     return {name: value for name, value in values if is_plausible(value)}
@@ -97,11 +97,11 @@ def check_override(name: str, text: str, known: list[str]) -> None:
         hint = f"Did you mean {close[0]}?" if close else f"Formulas use {', '.join(FACTS)}."
         raise InputError(f"sysinfo has no '{name}'. {hint}")
     if name in FACTS and name not in _TEXTS and not is_plausible(Fact(text).number or 0):
-        raise InputError(f"{name} must be a number above zero, and not '{text}'.")
+        raise InputError(f"{name} must be a number above zero, not '{text}'.")
 
 
 def read_roofs(path: Path) -> dict[str, float]:
-    """The first device's. Its number does not say which of the dispatches' GPUs it is."""
+    """Read the first device's roofs. Its number does not match the dispatches' GPU ids."""
     roofs = _numbers(_first_row(path, _ROOFS_HEADER), path)
     if "hbmbw" not in roofs and "fp32flops" not in roofs:
         raise InputError(f"{path} has no figures in its first row.")

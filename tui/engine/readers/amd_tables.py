@@ -1,4 +1,4 @@
-"""A workload's tables of counters: wide, with a row a dispatch, or long, with a row a value."""
+"""A workload's tables of counters: wide, with a row per dispatch, or long, with one per value."""
 
 import re
 from collections import Counter, defaultdict
@@ -89,7 +89,7 @@ class _Gatherer:
             counts, columns = self.counters[name], [*places.values()]
             if not is_exact[columns].all():
                 counts = self.counters[name] = counts.astype(np.float64, copy=False)
-            # Grown in place, since pieces that were joined at the end would take twice the room.
+            # Grown in place, since concatenating pieces at the end would take twice the memory.
             counts.resize((len(counts) + len(block), counts.shape[1]), refcheck=False)
             added = counts[-len(block) :]
             added.fill(nan)
@@ -115,7 +115,7 @@ def _duration(start: str, end: str) -> float:
 def _label(rows: Rows, id_cell: str, name: str, gpu: str) -> Label:
     number = whole(id_cell)
     if number is None and not name.strip():
-        raise rows.damaged("names no dispatch. The profile's filter may have matched none")
+        raise rows.damaged("has no dispatch. The profile's filter may have matched none")
     if number is None or not name.strip():
         raise rows.damaged("has no dispatch id" if number is None else "has no kernel name")
     return Label(number, intern(" ".join(name.split())), whole(gpu))
@@ -136,7 +136,7 @@ class _Table:
         self._mark = ""
 
     def __iter__(self) -> Iterator[list[str]]:
-        """Each row has an empty cell added, which stands for the columns that the table lacks."""
+        """Yield each row with an empty cell added, which stands for any absent column."""
         for row in self.rows.whole():
             row.append("")
             yield row
@@ -145,14 +145,14 @@ class _Table:
         return [self.columns.get(name, -1) for name in names]
 
     def values(self, cells: Sequence[str]) -> list[Column]:
-        """Each text is several cells, joined."""
+        """Parse texts that each hold several cells, as `joined` makes them."""
         if not self._mark and any("," in each or "." in each for each in cells):
             self._mark = decimal_mark(cells, self.rows.path)
         return [numbers(each, self._mark or ".") for each in cells]
 
 
 def read_passes(paths: Sequence[Path]) -> list[Pass]:
-    """One for each wide table, and one for all the long ones together."""
+    """Read one pass per wide table, and one for all the long tables together."""
     passes, long = [], _Long(paths[0])
     for path in paths:
         progress(f"Reading {path.name}")

@@ -56,7 +56,7 @@ def _read(
     tables = [each for each in files if WHOLE.fullmatch(each.name)][:1]
     tables = tables or _once([each for each in files if RESULTS.fullmatch(each.name)])
     if not tables:
-        raise InputError(f"{folder} has no pmc_perf.csv, nor results_*.csv, so has no counters.")
+        raise InputError(f"{folder} has no counters: it needs pmc_perf.csv or results_*.csv.")
     if SYSTEM not in named:
         raise InputError(f"{folder} has no {SYSTEM}, which describes the GPU and gives the peaks.")
     system = read_system(named[SYSTEM], options.overrides_for(folder))
@@ -67,14 +67,16 @@ def _read(
         try:
             others += read_passes([path])
         except InputError as error:
-            notes.append(f"{error} What depends on that file is blank.")
+            notes.append(f"{error} Metrics that need that file are blank.")
     try:
         roofs = read_roofs(named[ROOFS]) if ROOFS in named else {}
     except InputError as error:
         notes.append(f"{error} The roofline has nominal peaks.")
     counters = dict(main.counters)
     cut = (each.path.name for each in (main, *others) if each.may_be_cut)
-    notes += [f"{name} has no last line end, so its last value may be cut short." for name in cut]
+    notes += [
+        f"{name} does not end in a newline, so its last value may be cut short." for name in cut
+    ]
     for other in others:
         notes += _join(counters, main, other)
     counters = _same_channels(counters, system["total_l2_chan"].number)
@@ -108,7 +110,7 @@ def _by_launch(table: Pass) -> list[Hashable]:
 
 
 def _rows_in(other: Pass, main: Pass) -> list[int]:
-    """For each dispatch of the main table, its row in the other, or -1."""
+    """Find each of the main table's dispatches in the other: its row, or -1."""
 
     def matched(keys_of: Callable[[Pass], Sequence[Hashable]]) -> list[int]:
         rows = {key: row for row, key in enumerate(keys_of(other))}
@@ -170,7 +172,7 @@ def _what_is_missing(workload: Workload, table: str) -> Iterator[str]:
         more = f" and {counted(len(gaps) - 1, 'other counter')}" * bool(gaps[1:])
         yield (
             f"Some dispatches of {table} lack {gaps[0]}{more}, so it may be cut short. "
-            "They are left out where that is needed."
+            "They are left out of the metrics that need it."
         )
 
 

@@ -48,7 +48,7 @@ def read(rows: Rows) -> Profile:
         )
         # With no column of ids, a metric that comes again starts the next launch.
         if (key := identity(row)) != last or ("id" not in columns and place in cells[launch]):
-            if row == rows.header:  # where exports were joined
+            if row == rows.header:  # where exports were concatenated
                 places.popitem()
                 continue
             last = key
@@ -86,7 +86,7 @@ def _profile(
     mark: str,
     rules: dict[int, list[Rule]],
 ) -> Profile:
-    """Each row has a unit of its own, so one counter can come under several."""
+    """Build the columns. Each row has its own unit, so one counter can come in several."""
     units: dict[str, str] = {}
     columns: dict[str, Column] = {}
     texts = {}

@@ -29,13 +29,13 @@ class LaunchColumns:
         self._pick = picker([columns[name] for name in self._names])
 
     def dispatch(self, row: list[str], place: int) -> Dispatch:
-        """With no column of ids, its place is its id."""
+        """Describe a row's launch. With no column of ids, its place is its id."""
         given = str(place) if self._id_at is None else row[self._id_at].strip()
         if (number := whole(given)) is None:
             raise self._rows.damaged(
                 "starts a second export with other columns; open them as two files"
                 if given.lower() == "id"
-                else f"is no launch, as its ID is '{shortened(given, 20)}'"
+                else f"is not a launch, as its ID is '{shortened(given, 20)}'"
             )
         return Dispatch(number, *_described(self._names, *self._pick(row))[1:])
 

@@ -45,7 +45,7 @@ def read(rows: Rows) -> Profile:
         if not cell("grdx") and cell("name")[:1] in "[":  # a copy, or a memset
             continue
         if not (cell("name") and whole(cell("grdx"))):
-            raise rows.damaged("is no launch, as it lacks a kernel's name or a grid")
+            raise rows.damaged("is not a launch, as it lacks a kernel's name or a grid")
         gpu = None
         if device := _DEVICE.fullmatch(cell("device")):
             devices[gpu := int(device[2])] = device[1]

@@ -83,10 +83,10 @@ def joined(cells: Sequence[str]) -> str:
 
 
 def numbers(row: str, mark: str) -> Column:
-    """NaN for a cell that is no number. With no decimal mark, all are whole."""
+    """Parse a row, with NaN for a cell that is not a number. With no mark, all are integers."""
     values = _parsed(row.translate(_as_json(mark)))
-    is_sound = values.min() > -_LARGEST and values.max() < _LARGEST
-    return values if is_sound else np.where(abs(values) < _LARGEST, values, nan)
+    is_in_range = values.min() > -_LARGEST and values.max() < _LARGEST
+    return values if is_in_range else np.where(abs(values) < _LARGEST, values, nan)
 
 
 def _parsed(text: str) -> Column:
@@ -107,7 +107,7 @@ def _parsed(text: str) -> Column:
 
 
 def decimal(text: str) -> Decimal | None:
-    """Of what is a whole number, so that `1.024` has a thousands separator and `12.0` has none."""
+    """Parse a known integer, so that `1.024` has a thousands separator and `12.0` has none."""
     is_grouped = _GROUPED.fullmatch(text.strip())
     try:
         number = Decimal(re.sub(r"\D", "", text) if is_grouped else text.replace(",", "."))
@@ -124,7 +124,7 @@ def whole(text: str) -> int | None:
 
 
 def wholes(cells: Sequence[str]) -> Column:
-    """The same for many. NaN for a cell that is no count."""
+    """Parse many integers, with NaN for a cell that is not a count."""
     if not _NOT_OF_THOUSANDS.search(row := joined(cells)):
         return numbers(row, "")[: len(cells)]
     return np.array([whole(each) for each in cells], np.float64)
@@ -132,7 +132,7 @@ def wholes(cells: Sequence[str]) -> Column:
 
 @cache
 def base_unit(unit: str) -> tuple[float, str]:
-    """The factor to it, and its name. A time is in nanoseconds, and a rate is per second."""
+    """Return the factor to a base unit, and its name. Times are in ns, and rates per second."""
 
     def base(word: str) -> tuple[float, str]:
         if word.lower() in _TIMES:

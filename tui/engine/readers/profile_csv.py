@@ -107,7 +107,7 @@ def _why_no_table(rows: Rows) -> InputError:
         return InputError(f"{rows.path} holds no launches: it {NO_HEADER}.")
     said = shortened(rows.log[0], 160)
     message = f"{rows.path} holds no launches, only ncu's messages. ncu said: {said}"
-    if "No lineinfo" in said:  # the report's other pages are sound
+    if "No lineinfo" in said:  # the report's other pages are valid
         hint = "Build with -lineinfo, or export with --print-source sass."
         return NoKernelsError(f"{message} {hint}")
     return InputError(message)

@@ -70,7 +70,7 @@ def _are_of_one_report(one: Export, other: Export) -> bool:
 
 
 def by_report(exports: Sequence[Export]) -> list[list[Export]]:
-    """A source page names no run. Of several that it fits, it joins the likest in name."""
+    """Group exports by report. A source page that fits several goes by the closest file name."""
     groups: list[list[Export]] = []
     for export in sorted(exports, key=lambda each: each.profile is None):
         fitting = [
@@ -78,8 +78,8 @@ def by_report(exports: Sequence[Export]) -> list[list[Export]]:
         ]
         if fitting:
             names = [str(group[0].path) for group in fitting]
-            likest = get_close_matches(str(export.path), names, n=1, cutoff=0)[0]
-            fitting[names.index(likest)].append(export)
+            closest = get_close_matches(str(export.path), names, n=1, cutoff=0)[0]
+            fitting[names.index(closest)].append(export)
         else:
             groups.append([export])
     return groups
@@ -122,7 +122,7 @@ def _sources(path: Path, pages: Sequence[SourcePage]) -> SourceFiles:
 def kernels_of(
     exports: Sequence[Export], options: Options
 ) -> tuple[tuple[Kernel, ...], tuple[str, ...]]:
-    """With notes on what the exports lack. The kernels that take longest come first."""
+    """Return the kernels, the longest first, and notes on what the exports lack."""
     path = exports[0].path
     profiles, pages = (
         [each.profile for each in exports if each.profile],
@@ -240,7 +240,7 @@ def _arch_of(device: str | None) -> str | None:
 def _findings(launches: Launches) -> Iterator[Finding]:
     for rule in (each for each in launches.rules if each.severity == "warning"):
         first, *rest = re.split(r"(?<=[a-z)%]\.)\s+(?=[A-Z])", rule.text, maxsplit=1)
-        gain = f"Nsight Compute estimates a gain of {rule.speedup:.0f}%." if rule.speedup else ""
+        gain = f"Nsight Compute estimates a speedup of {rule.speedup:.0f}%." if rule.speedup else ""
         yield Finding(
             rule.name,
             "warning",

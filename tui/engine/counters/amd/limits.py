@@ -1,4 +1,4 @@
-"""What limits a kernel on an AMD GPU, and what to try for it."""
+"""The bottleneck of a kernel on an AMD GPU, and advice for it."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple

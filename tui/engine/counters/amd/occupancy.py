@@ -1,4 +1,4 @@
-"""How many of a kernel's waves a CU can hold, and what limits them."""
+"""Occupancy on AMD GPUs: the waves per CU, and their limiter."""
 
 from enum import StrEnum
 from math import ceil
