@@ -9,6 +9,8 @@ from PIL import Image
 
 from tests.helpers import SAMPLES, SAXPY_SOURCE, spec_file, write
 from tui.engine.runner import sweep
+from tui.engine.runner.phrases import EMULATED
+from tui.views.run_rows import UNTIMED
 
 COPIES = """
 template <int EACH>
@@ -66,7 +68,7 @@ def test_budgets_need_no_launch_nor_a_compiler(tmp_path, as_json, monkeypatch):
     cases = [{{ kernel = "sgemm_cramped" }}, {{ kernel = "sgemm_fixed" }}]"""
     found = as_json("test", write(tmp_path / "budgets.toml", text), status=1)
     assert outcomes(found) == {"sgemm_cramped": "fail", "sgemm_fixed": "pass"}
-    assert "bytes of spills" in found["cases"][0]["message"]
+    assert found["cases"][0]["spill_bytes"] > 0 == found["cases"][1]["spill_bytes"]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,7 @@ def test_a_run_pauses_logs_traces_and_saves(tmp_path, run):
         f"x={files['png']}", "--log", files["log"], "--trace", files["json"],
     )  # fmt: skip
     assert (status, errors.count("paused"), "▲ long" in output) == (0, 4, True)
-    assert "for correctness only" in output
+    assert EMULATED in output
     assert np.all(np.load(files["npy"]) - np.arange(1000) <= 2.5)
     assert Image.open(files["png"]).size == (32, 32)
     assert "INFO" in files["log"].read_text() and "DEBUG" not in files["log"].read_text()
@@ -144,7 +146,7 @@ def test_tuning_drops_checks_and_ranks(tmp_path, as_json, run):
     ):
         assert (trials[label]["status"], words in trials[label]["message"]) == (status, True)
     _, output, errors = run("tune", spec)
-    assert "9 of 9 are from an earlier sweep" in errors and "Nothing was timed" in output
+    assert "9 of 9" in errors and " ".join(UNTIMED.split()[:3]) in output
 
 
 def test_with_no_checks_a_trial_is_held_to_the_sources_own_default_at_its_scale(tmp_path, as_json):

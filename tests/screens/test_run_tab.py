@@ -11,6 +11,7 @@ from tests.driving import running
 from tests.helpers import RUNNING, SAXPY_SOURCE, spec_file, write
 from tui.engine.roofline.datasheets import find_datasheet
 from tui.engine.runner.nearby_specs import specs_for
+from tui.engine.runner.phrases import EMULATED
 from tui.engine.runner.result import Timing
 from tui.state.workbench import place_of
 
@@ -31,7 +32,7 @@ async def test_a_spec_runs_only_when_asked_and_again_when_its_source_is_saved(sp
         assert not spec.with_name("ran.log").exists()
         await user.press("r")
         await user.sees("1 check passed")
-        assert "for correctness only" in user.screen and spec.with_name("ran.log").exists()
+        assert EMULATED in user.screen and spec.with_name("ran.log").exists()
         write(spec.with_suffix(".cu"), SAXPY_SOURCE.replace("i < n", "i < n - 2"))
         await user.sees("pass -> fail")
         await user.press("f")

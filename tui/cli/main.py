@@ -13,6 +13,7 @@ from tui import __version__
 from tui.cli.output import note
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError, describe_os_error
+from tui.engine.base.text_table import text_table
 from tui.engine.base.words import capitalised
 
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
@@ -97,7 +98,8 @@ def parser_of(name: str | None) -> ArgumentParser:
 def _bare_parser(name: str | None) -> ArgumentParser:
     if name:
         return ArgumentParser(f"gpulens {name}", description=f"{capitalised(COMMANDS[name])}.")
-    commands = "\n".join(f"  gpulens {each:<10} {about}" for each, about in COMMANDS.items())
+    rows = [(f"  gpulens {command}", about) for command, about in COMMANDS.items()]
+    commands = "\n".join(text_table(rows, left=(0, 1)))
     parser = ArgumentParser(
         "gpulens",
         description="Open GPU kernels in the terminal, with findings beside source, PTX and SASS.",

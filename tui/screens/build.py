@@ -1,6 +1,5 @@
 """How the open files are built: the flags used and ignored, and changing them."""
 
-import re
 import shlex
 from argparse import ArgumentParser
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from tui.engine.analysis import descriptions
-from tui.engine.base.errors import InputError
+from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.gpu.table import capability_of, gpus
 from tui.engine.model import Build
 from tui.engine.project.build_options import add_build_options, as_command_line, options_from
@@ -35,8 +34,10 @@ class BuildDialog(Dialog[Options]):
         super().__init__()
         self._bench = bench
         example = "-I include -D TILE=32 --use_fast_math --instantiate 'k<128>' --block 32,8"
-        advice = "".join(map(str, bench.problems.values()))
-        offered = re.findall(r"--instantiate '[^']*'", advice)[: not bench.options.instantiate]
+        empty = (e for e in bench.problems.values() if isinstance(e, NoKernelsError))
+        template = next((error.instantiation for error in empty if error.instantiation), None)
+        is_offered = template and not bench.options.instantiate
+        offered = [f"--instantiate '{template}'"] if is_offered else []
         text = " ".join([as_command_line(bench.options), *offered]).strip()
         self.field = Input(text, example, compact=True, select_on_focus=False)
         self.text = TextPane(classes=None)

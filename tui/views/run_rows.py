@@ -5,9 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from tui.engine.base.units import spelled_time
+from tui.engine.base.units import percent, spelled_time
 from tui.engine.base.words import counted, or_dash, shortened
-from tui.engine.occupancy.phrases import percent
 from tui.engine.runner import phrases
 from tui.engine.runner.journal import GPU, Journal
 from tui.engine.runner.result import Result

@@ -62,9 +62,9 @@ def test_a_size_is_the_same_for_shared_memory_a_working_set_and_a_spec(text, siz
     assert {parse_size(text), *readings} == {size}
 
 
-@pytest.mark.parametrize("text", ["48K", "48KB", "200 MB", "1G"])
-def test_traffic_in_a_unit_that_has_two_meanings_is_refused(text):
-    assert fault_of(parse_quantity, text, "B") is Fault.AMBIGUOUS
+@pytest.mark.parametrize(("text", "size"), [("200M", 2e8), ("200 MB", 2e8), ("2MiB", 2 << 20)])
+def test_traffic_counts_in_thousands_as_bandwidth_does(text, size):
+    assert parse_quantity(text, "B") == size
 
 
 @pytest.mark.parametrize(

@@ -101,12 +101,18 @@ def _is_waived(definition: Definition) -> bool:
     return False
 
 
+def instantiation_of(definition: Definition) -> str | None:
+    """A template's name with its parameters, for the user to put values in."""
+    parameters = definition.template_parameters
+    return f"{definition.name}<{', '.join(parameters)}>" if parameters else None
+
+
 def _why_unbuilt(definition: Definition, reader: Report) -> tuple[str, str]:
     if reader.error:
         return f"{reader.path} does not build.", ""
     otherwise = f"To do without it, write `// gpulens: ignore unchecked` above it, or {EXCLUDE}."
-    if parameters := definition.template_parameters:
-        example = f"--instantiate '{definition.name}<{', '.join(parameters)}>'"
+    if instantiation := instantiation_of(definition):
+        example = f"--instantiate '{instantiation}'"
         under = f" It is under `{definition.condition}`." if definition.condition else ""
         reason = f"A template has no code until it is instantiated.{under}"
         return reason, f"Put values in {example}. {otherwise}"

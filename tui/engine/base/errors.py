@@ -19,6 +19,8 @@ class MissingToolError(InputError):
 class NoKernelsError(InputError):
     """A sound file with nothing in it to analyse: no fault among other inputs."""
 
+    instantiation: str | None = None  # of a template that it has, with values to fill in
+
 
 class Cancelled(Exception):
     """The job that asked for this work no longer wants it."""

@@ -70,8 +70,8 @@ def parse_size(text: str) -> int:
 def parse_quantity(text: str, unit: str, is_binary: bool = False) -> float:
     """Read a positive product of numbers and powers, then a unit: B, FLOP, s or none.
 
-    `is_binary` marks bytes as a memory's size. Other bytes are traffic, for which MB is refused:
-    sizes count in 1024s and bandwidths in 1000s, so either could be meant.
+    `is_binary` marks bytes as a memory's size. Other bytes are traffic, which counts in 1000s as
+    the GB/s that it is held against do.
     """
     value = prod(_quantity(text, unit, is_binary))
     if not value:
@@ -152,10 +152,9 @@ def _scale(text: str, typed: str, unit: str, is_binary: bool) -> Fraction:
     if not prefix:
         return Fraction(1)
     is_open = unit == "B" and not infix and name in (None, "b")  # Nsight Compute's Kbyte is 1000
-    if is_open and not is_binary:
-        hint = "For traffic, write {0}byte for powers of 1000, or {0}iB for powers of 1024."
-        raise BadValueError(text, Fault.AMBIGUOUS, hint.format(prefix.upper()))
-    return Fraction((1024 if infix or is_open else 1000) ** (_PREFIXES.index(prefix) + 1))
+    return Fraction(
+        (1024 if infix or (is_open and is_binary) else 1000) ** (_PREFIXES.index(prefix) + 1)
+    )
 
 
 def figure(value: float) -> str:

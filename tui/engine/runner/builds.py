@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tui.engine.base import cache
 from tui.engine.base.errors import InputError
+from tui.engine.base.units import percent
 from tui.engine.base.words import listed
 from tui.engine.cpp.literals import without_comments
 from tui.engine.cpp.names import short_name
@@ -18,7 +19,6 @@ from tui.engine.gpu.table import capability_of
 from tui.engine.model import Kernel, Report
 from tui.engine.model.architecture import Gpu, arch_number
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
-from tui.engine.occupancy.phrases import percent
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.readers.formats import read_file

@@ -7,7 +7,7 @@ import numpy as np
 
 from tui.engine.base.errors import InputError, MissingToolError, describe_os_error
 from tui.engine.base.files import stamps_of
-from tui.engine.base.units import parse_quantity, spelled_bytes
+from tui.engine.base.units import parse_size, spelled_bytes
 from tui.engine.base.words import counted
 from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.gpu_choice import why_no_gpu
@@ -182,7 +182,7 @@ class _Run:
         for most, what in (
             (case.max_memory_mb and case.max_memory_mb * 2**20, "its budget"),
             (
-                parse_quantity(limit, "B", is_binary=True) if isinstance(limit, str) else limit,
+                parse_size(limit) if isinstance(limit, str) else limit,
                 "the imitated GPU's",
             ),
         ):

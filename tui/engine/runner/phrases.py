@@ -8,10 +8,9 @@ from math import prod
 
 from tui.engine.analysis import descriptions
 from tui.engine.base.errors import InputError
-from tui.engine.base.units import figure, rate, spelled_bytes, spelled_time
+from tui.engine.base.units import figure, percent, rate, spelled_bytes, spelled_time
 from tui.engine.base.words import counted
 from tui.engine.devices.nvml import Reading
-from tui.engine.occupancy.phrases import percent
 from tui.engine.roofline import phrases as roof_words
 from tui.engine.roofline.placement import Roof, roof_of
 from tui.engine.runner.result import EMULATOR, Result, Timing
