@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -54,7 +55,7 @@ def test_gate_ignores_gpuscouts_warnings(run, data):
         "analyze", data / "gpuscout/published/nvidia_output.json", "--fail-on", "warning"
     )
     assert status == 0
-    assert "warning: Load might use a texture [GPUscout" in output
+    assert re.search(r"warning: .* \[GPUscout, texture-candidate", output)
 
 
 def test_gate_does_not_pass_a_folder_that_it_could_not_read(run, tmp_path):
@@ -80,7 +81,7 @@ def test_text_shows_flags_used_and_ignored(run):
     )
     assert "used --use_fast_math (command line)" in output
     assert "ignored -G (command line): a debug build" in output
-    assert "stencil.cu:15: info: Read-only 2-D neighbourhood of `in` [texture-candidate]" in output
+    assert re.search(r"stencil.cu:15: info: .*`in`.* \[texture-candidate\]", output)
 
 
 @pytest.mark.parametrize(

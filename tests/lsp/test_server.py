@@ -63,7 +63,7 @@ async def test_an_editor_gets_findings_costs_errors_and_fixes(client, tmp_path):
     hover = await client.text_document_hover_async(
         types.HoverParams(of_source, types.Position(2, 6))
     )
-    assert "32 sectors a request" in hover.contents.value and "STG.E" in hover.contents.value
+    assert "32 sectors" in hover.contents.value and "STG.E" in hover.contents.value
     (lens,) = await client.text_document_code_lens_async(types.CodeLensParams(of_source))
     assert lens.range.start.line == 1
     assert lens.command.title.startswith("k on sm_80: ") and "100% occupancy" in lens.command.title

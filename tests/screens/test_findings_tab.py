@@ -17,7 +17,7 @@ async def test_kernels_findings_and_detail_fit(size):
             part in row for part in ("sgemm_cramped", "1▲", "64 regs", "spill", "8.12K smem")
         )
         assert "▲" in user.cursor_row("findings")
-        for text in ("sgemm.cu:48", "sums[i][j] +=", "Why  More values", "Try  __launch_bounds__"):
+        for text in ("sgemm.cu:48", "sums[i][j] +=", "Why  ", "Try  __launch_bounds__"):
             assert text in user.screen
 
 

@@ -109,7 +109,7 @@ class CodeTab(Tab):
         self._shows_baseline = not self._shows_baseline
         if self._shows_baseline and self._baseline_analysis() is None:
             self._shows_baseline = False
-            self.lens.say("No kernel of a baseline goes with this one. P pins a baseline.")
+            self.lens.say("No baseline kernel matches this one. P pins a baseline.")
         self.sync()
 
     def _show(self, code: CodeMap, rows: MachineRows, is_rebuilt: bool) -> None:
@@ -250,10 +250,12 @@ class CodeTab(Tab):
         access = code.worst_access(self.panes.indices) if code else None
         if not (code and access and access.predicted):
             self.lens.say(
-                descriptions.prediction(access) if access else "No global or shared access is here."
+                descriptions.prediction(access)
+                if access
+                else "There is no global or shared access here."
             )
             return
-        title = "The lanes of its costliest request"
+        title = "Lanes of the worst request"
         self.bench.tasks.start(
             "lanes",
             partial(lane_blocks, code, access),

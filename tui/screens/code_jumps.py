@@ -44,7 +44,7 @@ class Jumps:
             code = traced[0]
             # On a source line, the one of its instructions that waits longest.
             found = code.awaited(max(self._panes.indices or [traced[1]], key=code.waits))
-            self._offer("Waits for", found, "This instruction needs no load's result.")
+            self._offer("Waits for", found, "This instruction does not wait for a load.")
 
     def to_loop(self) -> None:
         code = self._panes.code

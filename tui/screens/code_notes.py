@@ -83,7 +83,7 @@ def instruction_blocks(
     if (live := code.live[index]) is not None:
         predicates = code.live_predicates(index)
         also = "" if predicates is None else f" and {counted(predicates, 'predicate')}"
-        yield paragraph(f"{counted(live, 'register')}{also} hold a value here. {_LIVE}", "Live   ")
+        yield paragraph(f"{counted(live, 'register')}{also} live here. {_LIVE}", "Live   ")
     for depth, each in enumerate(code.instructions[index].locations):
         yield Paragraph([(f"{each.file}:{each.line}", "dim")], "In  " if depth else "At  ")
     for finding in findings:

@@ -22,7 +22,7 @@ def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
     )
     if finding.remedy:
         yield Paragraph(
-            [("t", "info"), (" tries that on a copy, and shows what changes.", "")], "     "
+            [("t", "info"), (" tries this fix on a copy and shows what changes.", "")], "     "
         )
     facts = [f"{finding.rule}, {finding.severity}, from {descriptions.ORIGINS[finding.origin]}"]
     if finding.loop_depth:
@@ -92,7 +92,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         now = estimate.occupancy
         limit_text = "; ".join(now.broken) or f"limited by {listed(now.binding)}"
         yield paragraph(
-            f"{estimate}: {counted(now.blocks, 'block')} an SM, {limit_text}", "Fits   "
+            f"{estimate}: {counted(now.blocks, 'block')} per SM, {limit_text}", "Fits   "
         )
     if analysis and analysis.listing and analysis.instruction_count:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
@@ -112,10 +112,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     yield Paragraph([(f"{kernel.input}{f' ({report.kind})' if report else ''}", "")], "From   ")
     if report and report.build:
         yield Paragraph([("; ".join(descriptions.build_lines(report.build)), "")], "Built  ")
-    notes = [
-        *(report.notes if report else ()),
-        *(e for e in bench.link_notes if kernel.name[:40] in e),
-    ]
+    notes = [*(report.notes if report else ()), *kernel.link_notes]
     if analysis and not analysis.instruction_count:
         notes += [descriptions.why_no_code(kernel)] * (not kernel.is_of_workload)
     elif analysis and not analysis.has_lines:

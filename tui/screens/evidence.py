@@ -26,7 +26,7 @@ def verdict(kernel: Kernel) -> Paragraph:
 
 
 def evidence(finding: Finding, kernel: Kernel, with_meanings: bool) -> Iterator[Block]:
-    """Of the whole kernel, and not of the finding's own instructions."""
+    """Show metrics of the whole kernel, not of the finding's own instructions."""
     measured, wanted = _measured(kernel), nvidia().evidence.get(finding.rule)
     if wanted is None:
         return

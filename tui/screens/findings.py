@@ -129,7 +129,7 @@ class FindingsTab(Tab):
         elif not analysis.instruction_count:
             notice = descriptions.why_no_code(analysis.kernel)
         elif analysis.unchecked or _has_gaps(self.bench.report_of(analysis.kernel)):
-            notice = "Nothing found, but not all was checked. ! says what."
+            notice = "Nothing found, but some things were not checked. ! lists them."
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
         findings, by_rule = self.findings, self._orders[pane] == "analysis"

@@ -44,14 +44,14 @@ def _sectors(lanes: Lanes, shape: Shape) -> Iterator[Block]:
     yield from [Row(spans)] * bool(spans)
     yield Row()
     size = f"{unit} bytes" if unit > 1 else "a byte"
-    legend = (
-        f"A [ ] is a sector of 32 bytes, and a mark {size}. · is moved for nothing, and … a gap."
-    )
+    legend = f"[ ] is a 32-byte sector, and each mark {size}. · is fetched but unused; … is a gap."
     yield paragraph(f"{legend} {_KEY}", role="dim")
 
 
 def _banks(lanes: Lanes, shape: Shape) -> Iterator[Block]:
-    yield paragraph(f"A row is a wavefront, and ▲ one that a conflict adds. {_KEY}", role="dim")
+    yield paragraph(
+        f"Each row is a wavefront; ▲ marks those from bank conflicts. {_KEY}", role="dim"
+    )
     yield Row([("".join(f"{bank:<8}" for bank in range(0, BANKS, 4)), "dim")], [("bank ", "dim")])
     together, number = lanes_together(lanes, shape), 0
     for first in range(0, len(lanes), together):

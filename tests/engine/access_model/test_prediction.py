@@ -12,6 +12,7 @@ from tests.helpers import analysed, write
 from tui.engine.analysis.inputs import open_paths
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import link
+from tui.engine.interpreter.words import ON_DATA
 from tui.engine.project.options import Options
 
 TYPES = {"unsigned char": 1, "short": 2, "float": 4, "double": 8, "float4": 16}
@@ -161,7 +162,7 @@ KERNEL(matrices) {
                  : "=r"(low), "=r"(high) : "r"(at));
     if (low == high) __trap();
 }"""
-TREE = [2] * 4 + [4] * 2 + [8, 8, 8, 4, 2, 1]  # the wavefronts of each request, round by round
+TREE = [2] * 4 + [4] * 2 + [8, 8, 8, 4, 2, 1]  # the wavefronts of each request, by iteration
 
 
 @pytest.mark.parametrize("arch", ["sm_80", "sm_90", "sm_120"])
@@ -191,5 +192,5 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
         **dict.fromkeys(("gather", "segment", "stride_from_memory", "moved_by_data"), (None, "")),
         **dict.fromkeys(("after_a_search", "by_float", "by_shift", "masked"), (None, "")),
     }
-    assert lasts["gather"].why_unknown == "it depends on data"
+    assert lasts["gather"].why_unknown == ON_DATA
     assert lasts["shifted"].assumes == "blocks of 256 (assumed)"

@@ -142,4 +142,5 @@ def test_any_listing_is_analysed_with_findings_inside_it(lines):
     code = program(*lines)
     analysis = analyse(Kernel("input", "k", "k", "k", "sm_90", NoSource()), code)
     assert {offset for each in analysis.findings for offset in each.offsets} <= set(code.index_of)
+    assert [gap for gap in analysis.unchecked if gap.kind == "rule"] == []
     assert len(code.liveness.general_counts) == analysis.instruction_count

@@ -1,6 +1,7 @@
 """Every reader, on mangled files and on files past its limits."""
 
 import gzip
+import json
 import os
 import random
 import re
@@ -13,6 +14,8 @@ import pytest
 
 from tests.helpers import ROOT, SAXPY_SOURCE, STORED_ROOFLINES, spec_file, write
 from tests.made_up import trace
+from tui.engine.analysis import kernels
+from tui.engine.rules.subject import Rule
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 20))
 ODD = (
@@ -58,20 +61,37 @@ def mangled(text, chance):
     return "".join(words[: chance.choice([None] * 9 + [chance.randrange(len(words))])])
 
 
+def failed_rules(run, command):
+    """A rule that raises is only listed as unchecked, so the exit status does not show it."""
+    if command[0] != "analyze":
+        return []
+    report = json.loads(run(*command, "--format", "json")[1])
+    return [gap for gap in report["unchecked"] if gap["kind"] == "rule"]
+
+
 def try_mangled(run, path, command):
     text = path.read_text()
     assert run(*command)[0] == 0
+    assert failed_rules(run, command) == []
     for seed in range(ROUNDS):
         path.write_text(mangled(text, random.Random(seed)))
         status, output, errors = run(*command, "--format", ["json", "text"][seed % 2])
         assert status in (0, 2) and "\x1b" not in output + errors, seed
         assert (output if status == 0 else errors).strip(), seed
+        assert status == 2 or failed_rules(run, command) == [], seed
 
 
 @pytest.mark.parametrize("name", OUTSIDE)
 def test_a_mangled_result_opens_or_says_why(run, data, tmp_path, name):
     path = write(tmp_path / name, (data / name).read_text())
     try_mangled(run, path, [OUTSIDE[name], path])
+
+
+def test_a_rule_that_raises_fails_these_tests(run, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(kernels, "all_rules", lambda: [Rule("raises", lambda subject: 1 / 0)])
+    name = "gpuscout/published/nvidia_output.json"
+    with pytest.raises(AssertionError, match="raises"):
+        test_a_mangled_result_opens_or_says_why(run, data, tmp_path, name)
 
 
 @pytest.mark.parametrize("name", OWN)

@@ -14,7 +14,7 @@ ALSO_TRUE = {
     "type-conversion": "accidental-fp64",
 }
 # Only lines tell an unrolled loop from statements written one by one, or a test of a remainder
-# from the compiler's count of a loop's rounds.
+# from the compiler's count of a loop's iterations.
 NEED_LINES = "unrolled|as_a_test"
 NEED_SOURCE = "meant_by"
 RULES = [rule.name for rule in all_rules() if rule.name not in ("ptxas-warning", "cannot-launch")]
@@ -76,8 +76,23 @@ def test_unrolled_copies_make_one_finding():
 def test_advice_names_the_argument_and_the_assumption():
     analysis = analysed_once(KERNELS / "scalar-access.cu", arch="sm_90")["own_row"]
     (finding,) = [each for each in analysis.findings if each.rule == "scalar-access"]
-    assert "`in` aligned to 16 bytes" in finding.advice
-    assert "`n` a multiple of 4" in finding.advice
+    assert re.search(r"`in`\D+16\D+`n`\D+4\b", finding.advice)
+
+
+def test_remedies_come_from_the_parameters(tmp_path):
+    source = """struct View { const float *data; int pitch; };
+        #define I threadIdx.x
+        __global__ void two(const float *b, const float *a, float *y) { y[I] = a[I] + b[I]; }
+        __global__ void member(View v, float *y) { y[I] = v.data[I]; }
+        """
+    analyses = analysed(write(tmp_path / "k.cu", source))
+    assert {
+        name: [(found.rule, found.remedy and found.remedy.words) for found in analysis.findings]
+        for name, analysis in analyses.items()
+    } == {
+        "two": [("missing-restrict", ("b", "a"))],
+        "member": [("missing-restrict", None)],
+    }
 
 
 def test_deeper_loops_rank_first(tmp_path):

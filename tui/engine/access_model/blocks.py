@@ -12,7 +12,7 @@ _USUAL_WIDTHS = (32, 16)
 _TILE_WIDTHS = (16, 8, 4)
 
 
-class Block(NamedTuple):
+class BlockShape(NamedTuple):
     shape: Dim3
     origin: str
     others: tuple[Dim3, ...] = ()  # if it is only assumed, the shapes that are as likely
@@ -22,14 +22,16 @@ class Block(NamedTuple):
         return f"blocks of {shape} ({self.origin})"
 
 
-def block_for(kernel: Kernel, program: Program) -> Block:
-    """Unless it is known, it has the axes that the code reads."""
+def block_for(kernel: Kernel, program: Program) -> BlockShape:
+    """Take the known shape, or assume one with the axes that the code reads."""
     if kernel.launch:
-        return Block(kernel.launch.block, kernel.launch.origin)
+        return BlockShape(kernel.launch.block, kernel.launch.origin)
     bound, axes = kernel.resources.max_threads, _axes(program)
     widths = (*_tile_width(program), *_USUAL_WIDTHS) if axes[1:] else _USUAL_WIDTHS
     shape, *others = dict.fromkeys(_shape(axes, bound or ASSUMED_THREADS, e) for e in widths)
-    return Block(shape, "assumed, from its launch bounds" if bound else "assumed", tuple(others))
+    return BlockShape(
+        shape, "assumed, from its launch bounds" if bound else "assumed", tuple(others)
+    )
 
 
 def _axes(program: Program) -> list[int]:

@@ -48,7 +48,7 @@ def has_repeats(addresses: Rows) -> bool:
 
 
 def cost_of(addresses: Rows, shape: Shape) -> tuple[Rows, Rows]:
-    """For each row, and the least that its bytes could take."""
+    """Return each row's cost, and the least that its bytes could take."""
     if shape.space == "global":
         ordered = np.sort(addresses // shape.size)
         wanted = _firsts(ordered).sum(-1) * shape.size

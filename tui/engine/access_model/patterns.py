@@ -17,10 +17,10 @@ def spacing(prediction: Prediction) -> tuple[int | None, str]:
     step, count = next(iter(steps.most_common(1)), (0, 0))
     size = prediction.shape.size if prediction.shape else 0
     if count < len(lanes) / 2:
-        return None, "neighbouring lanes are not next to each other"
+        return None, "consecutive threads access scattered addresses"
     if step <= size:
         runs = len(lanes) - sum(n for each, n in steps.items() if each <= size)
-        return None, f"a warp's lanes lie in {runs} places"
+        return None, f"a warp accesses {runs} separate segments"
     if prediction.conditions or step > _LONGEST_STATED:
-        return None, "neighbouring lanes are a whole row apart"
-    return step, f"neighbouring lanes are {step:,} bytes apart"
+        return None, "consecutive threads are a whole row apart"
+    return step, f"consecutive threads are {step:,} bytes apart"

@@ -17,7 +17,6 @@ from tui.engine.model import Dim3
 
 _MOST_TRIED = 12  # arguments
 _ALIKE = 0.02  # of the cost
-ALL_RUN_IT = "every lane runs it"
 Key = tuple[int, str]
 """An instruction's index, and the space."""
 
@@ -30,22 +29,24 @@ class Prediction:
     conditions: tuple[str, ...] = ()  # on the arguments, such as "`n` >= 8"
     shape: Shape | None = None
     worst: Request | None = None
+    is_forced: bool = False  # no sample lane reaches it, so all were sent there
 
     @property
     def excess(self) -> float:
-        """Times the ideal."""
+        """The cost over the ideal."""
         return self.cost / self.ideal if self.cost and self.ideal else 0
 
     @property
     def condition(self) -> str:
-        return f" if {listed(self.conditions)}" * bool(self.conditions)
+        conditions = [*self.conditions, "every lane runs it"] if self.is_forced else self.conditions
+        return f" if {listed(conditions)}" if conditions else ""
 
 
-UNREACHED = Prediction("no lane of such a block reaches it")
+UNREACHED = Prediction("no thread of such a block reaches it")
 
 
 def predict(program: Program, block: Dim3, parameters: Sequence[Declared]) -> dict[Key, Prediction]:
-    """Of the global and shared accesses that the samples reach."""
+    """Predict the global and shared accesses that the samples reach."""
     wanted = [
         index
         for index, each in enumerate(program.instructions)
@@ -95,7 +96,7 @@ def _judged(
     tally: Tally, doubts: int, trials: Tally | None, tried: Sequence[int], names: Mapping[int, str]
 ) -> Prediction:
     if tally.why_unknown or tally.spread & (DATA | UNSURE):
-        why = ON_DATA if tally.spread & DATA else "it depends on how long a loop runs"
+        why = ON_DATA if tally.spread & DATA else "it depends on a loop's trip count"
         return Prediction(tally.why_unknown or why)
     if not tally.requests:
         return UNREACHED
@@ -112,12 +113,14 @@ def _judged(
             return Prediction(ON_DATA if bit == DATA else f"it depends on {names[bit]}")
         conditions += [f"{names[bit]} {condition}"] if condition else []
     cost, ideal = tally.cost / tally.requests, tally.ideal / tally.requests
-    unique = tuple(dict.fromkeys(conditions + [ALL_RUN_IT] * tally.is_forced))
-    return Prediction("", round(cost, 3), round(ideal, 3), unique, tally.shape, tally.worst)
+    unique = tuple(dict.fromkeys(conditions))
+    return Prediction(
+        "", round(cost, 3), round(ideal, 3), unique, tally.shape, tally.worst, tally.is_forced
+    )
 
 
 def _condition(changes: Sequence[float]) -> str | None:
-    """From what each trial adds to the cost, as a share of it. None if no simple one will do."""
+    """Derive a simple condition, if any, from the share of the cost that each trial adds."""
     *is_same, when_above, when_below, when_larger = (abs(each) <= _ALIKE for each in changes)
     is_mask = when_above and changes[-2] > 1  # with its low bits set, far more lanes lie apart
     if is_mask or not when_larger:

@@ -13,7 +13,7 @@ from tui.engine.model.operation import Access
 
 
 class Request(NamedTuple):
-    """One warp's."""
+    """The request of one warp."""
 
     base: Bits
     offset: int
@@ -98,10 +98,12 @@ class Tally:
         return Tally(Shape.of(access))
 
     def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
-        """Returns a number that is the same for the same requests."""
+        """Return a number that is the same for the same requests."""
         costs = _costs_at(_Same(base.bits), offset % self.shape.period, _Same(active), self.shape)
         if costs is None:
-            self.why_unknown = "lanes update one address, and how they are merged is not published"
+            self.why_unknown = (
+                "threads update the same address, and how the GPU merges them is not documented"
+            )
             return 0
         self.cost, self.ideal = self.cost + costs.cost, self.ideal + costs.ideal
         self.requests += costs.requests

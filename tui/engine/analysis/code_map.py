@@ -27,7 +27,7 @@ class LineFacts(NamedTuple):
 
 
 class CodeMap:
-    """Does its slow work when made, so that every later question is quick."""
+    """The links, worked out up front so that every later question is quick."""
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
@@ -87,11 +87,11 @@ class CodeMap:
         return Subject(self.kernel, self.program)
 
     def prediction_of(self, access: AccessSite) -> Prediction:
-        """With its lanes, which an analysis does not keep. The first call is slow."""
+        """Predict again for the lanes, which an analysis drops. The first call is slow."""
         return self._subject.predictions[self.program.index_of[access.offset], access.space]
 
     def executed(self, indices: Sequence[int]) -> Executed | None:
-        """Added up. None with no profile that counted them."""
+        """Add up the executed counts. None if no profile has them."""
         counts = self.kernel.executed or {}
         found = (
             [counts[at] for index in indices if (at := self.instructions[index].offset) in counts]
@@ -141,7 +141,7 @@ class CodeMap:
         return next(readable, frames[0] if frames else None)
 
     def hottest(self, indices: Sequence[int]) -> int:
-        """Of a line's scattered instructions, the one to scroll to."""
+        """Pick which of a line's scattered instructions to scroll to."""
         return max(indices[:2000], key=self.program.depth_at)
 
     def stalls(self, indices: Iterable[int]) -> Counter[str]:
@@ -186,7 +186,7 @@ class CodeMap:
 
 
 class PtxMap:
-    """Apart from the CodeMap, as it takes a second run of the disassembler."""
+    """The PTX links, apart from the CodeMap as they take a second run of the disassembler."""
 
     def __init__(self, code: CodeMap) -> None:
         self._code = code
@@ -199,7 +199,7 @@ class PtxMap:
                 self.rows_at.setdefault(location, []).append(row)
 
     def indices_of(self, row: int) -> list[int]:
-        """Those made from the line or, where that is not recorded, from its source line."""
+        """Find the instructions made from the line or, if unrecorded, from its source line."""
         line = self.lines[row]
         location = self._code.best_of(line.locations)
         by_source = self._code.indices_at.get(location, []) if location else []

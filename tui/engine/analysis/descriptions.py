@@ -54,7 +54,7 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
 
 def why_no_code(kernel: Kernel) -> str:
     if kernel.is_of_workload:
-        return "An AMD workload holds counters and no code. Tabs 1 and 3 have what it tells."
+        return "An AMD workload holds counters and no code. See tabs 1 and 3."
     return "This profile has no machine code. O opens its source page, source or binary beside it."
 
 
@@ -70,7 +70,7 @@ def build_lines(build: Build) -> Iterator[str]:
 
 
 def unchecked_groups(unchecked: Sequence[Unchecked]) -> Iterator[tuple[str, str]]:
-    """What each is, and why with the way out. Those that share all that are named together."""
+    """Yield what is unchecked, and why with advice. Items that share both are grouped."""
     groups: dict[tuple[str, str, str], list[Unchecked]] = {}
     for each in unchecked:
         groups.setdefault((each.kind, each.reason, each.advice), []).append(each)
@@ -100,7 +100,7 @@ def unchecked_lines(unchecked: Sequence[Unchecked]) -> list[str]:
 
 
 def share_of(finding: Finding, kernel: Kernel) -> str:
-    """Of the kernel's samples. Empty when there are none."""
+    """Spell the finding's share of the kernel's samples. Empty when there are none."""
     total = kernel.sample_count
     return f"{finding.samples / total:.0%}" if total and finding.samples is not None else ""
 
@@ -118,30 +118,33 @@ def stall_reasons(reasons: Mapping[str, int]) -> str:
 
 
 def executions(executed: Executed, is_one_instruction: bool) -> str:
-    parts = [f"executed {executed.warps:,} times by a warp"]
+    parts = [counted(executed.warps, "warp instruction") + " executed"]
     if executed.threads and executed.warps:
-        parts[0] += f" of {executed.threads / executed.warps:.3g} threads"
+        parts[0] += f", {executed.threads / executed.warps:.3g} active threads per warp"
+    requests = executed.warps if is_one_instruction and executed.warps else 1
     for space, (measured, ideal) in executed.traffic.items():
-        each = executed.warps if is_one_instruction and executed.warps else 1
-        noun = ("sector" if space == "global" else "wavefront") + "s" * (measured != each)
-        ideally = f", ideally {figure(ideal / each)}" if ideal else ""
-        parts.append(
-            f"{figure(measured / each)} {noun}{' a request' * is_one_instruction}{ideally}"
-        )
+        text = f"{figure(measured / requests)} {_cost_unit(space, measured / requests)}"
+        if is_one_instruction:
+            text += " per request"
+        parts.append(f"{text} (ideal: {figure(ideal / requests)})" if ideal else text)
     return "; ".join(parts)
+
+
+def _cost_unit(space: str, count: float) -> str:
+    noun = "sector" if space == "global" else "wavefront"
+    return noun if count == 1 else f"{noun}s"
 
 
 def prediction(access: AccessSite) -> str:
     if access.predicted is None:
-        return f"Its {access.space} cost is not predicted, as {access.why_unknown}."
-    noun = ("sector" if access.space == "global" else "wavefront") + "s" * (access.predicted != 1)
-    measured = f" (measured {access.measured:.3g})" if access.measured else ""
-    figures = f"{access.predicted:.3g} {noun} a request{measured}, ideally {access.ideal:.3g}"
-    return f"Predicted {figures}, for {access.assumes}."
+        return f"No prediction for this {access.space} access: {access.why_unknown}."
+    cost = f"{access.predicted:.3g} {_cost_unit(access.space, access.predicted)} per request"
+    measured = f", measured: {access.measured:.3g}" if access.measured else ""
+    return f"Predicted {cost} (ideal: {access.ideal:.3g}{measured}), for {access.assumes}."
 
 
 def changes(old: Analysis, new: Analysis) -> list[str]:
-    """As in `regs 64 -> 40, spill gone`. Findings are counted by rule, since edits move lines."""
+    """List changes such as `regs 64 -> 40`. Findings are counted by rule, as edits move lines."""
     found = list(resource_changes(old.resources, new.resources))
     if old.instruction_count != new.instruction_count:
         found.append(f"instructions {old.instruction_count:,} -> {new.instruction_count:,}")

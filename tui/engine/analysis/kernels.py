@@ -26,7 +26,7 @@ _NOT_PREDICTED = Prediction("gpulens failed on this kernel")
 
 
 class _Faults:
-    """One odd instruction must not cost the user every finding, nor pass for a clean kernel."""
+    """Errors in rules, which must neither hide other findings nor pass for a clean kernel."""
 
     def __init__(self) -> None:
         self._errors: dict[str, str] = {}
@@ -44,7 +44,7 @@ class _Faults:
     def unchecked(self, kernel: Kernel) -> Iterator[Unchecked]:
         for name, error in self._errors.items():
             reason = f"gpulens failed on {kernel.name}: {error}."
-            advice = "That is a fault of its own, worth reporting. The other findings stand."
+            advice = "This is a bug in gpulens; please report it. Other findings are valid."
             yield Unchecked("rule", name, reason, advice, kernel.input)
 
 
@@ -55,7 +55,7 @@ def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
 
 
 def analyse_all(kernels: Sequence[Kernel]) -> Iterator[Analysis]:
-    """In the order given. The next batch is disassembled while this one is analysed."""
+    """Analyse in the order given. The next batch is disassembled while this one is analysed."""
 
     def read(batch: list[Kernel]) -> Iterable[tuple[Kernel, Listing]]:
         return zip(batch, batch[0].code.listings([each.symbol for each in batch]), strict=True)
@@ -137,7 +137,7 @@ def _accesses(
 
 
 def _parameters_behind(subject: Subject) -> dict[Key, Declared]:
-    """For the global accesses that go through just one."""
+    """Map to a parameter the global accesses that go through just one."""
     buffers, found = subject.buffers, {}
     for place in (each for each in subject.program.accesses if each.access.space == "global"):
         declared = set(map(buffers.declared, buffers.of(place)))

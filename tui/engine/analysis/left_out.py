@@ -18,11 +18,11 @@ def left_out_of(subject: Subject) -> Iterator[Unchecked]:
     if why := _why_unjudged(kernel, bool(subject.program.instructions)):
         yield Unchecked("code", kernel.name, *why, kernel.input)
     else:
-        yield from _functions_compiled_apart(subject)
+        yield from _functions_compiled_separately(subject)
     for plugin in plugins.broken("rules"):
         if plugin.name.lower() not in kernel.ignored_rules:
             reason = f"Its plugin, {plugin.package}, broke: {plugin.problem}."
-            advice = "Mend or remove it, or name it in `ignore` under [findings]."
+            advice = "Fix or remove it, or name it in `ignore` under [findings]."
             yield Unchecked("rule", plugin.name, reason, advice, kernel.input)
 
 
@@ -47,7 +47,7 @@ def _why_unjudged(kernel: Kernel, has_code: bool) -> tuple[str, str] | None:
     return None
 
 
-def _functions_compiled_apart(subject: Subject) -> Iterator[Unchecked]:
+def _functions_compiled_separately(subject: Subject) -> Iterator[Unchecked]:
     kernel, program = subject.kernel, subject.program
     for index, instruction in enumerate(program.instructions):
         targets = instruction.operation.targets
@@ -63,7 +63,7 @@ def _functions_compiled_apart(subject: Subject) -> Iterator[Unchecked]:
             continue
         place = subject.location(index)
         if not (place and is_left_out(subject.source(index), [place.line])):
-            reason = f"{kernel.name} calls it, and -rdc compiles it apart."
+            reason = f"{kernel.name} calls it, and -rdc compiles it separately."
             advice = (
                 "Let the kernel inline it. To do without it, write "
                 "`// gpulens: ignore unchecked` at the call."

@@ -1,4 +1,4 @@
-"""Joining what is open: a report's exports with each other, and a profile with the code it ran."""
+"""Linking what is open: a report's exports with each other, and a profile with the code it ran."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from tui.engine.project.options import Options
 
 class Linked(NamedTuple):
     kernels: tuple[Kernel, ...]
-    refusals: tuple[str, ...] = ()  # why a profile was not joined to code of its name
+    refusals: tuple[str, ...] = ()  # why a profile was not linked to code of its name
     doubts: tuple[str, ...] = ()  # on matches that rest on little
 
     @property
@@ -39,15 +39,22 @@ def link(reports: Iterable[Report], options: Options) -> Linked:
     listings = _listings(each for each in profiled if named[each])
     with_code = [each for each, listing in listings.items() if listing.instructions]
     listings |= _listings(e for k in with_code for e in named[k] if runs_on(e.arch, k.arch))
-    joined: list[Kernel] = []
+    linked: list[Kernel] = []
+    notes: dict[Kernel, list[str]] = {}
     taken: set[Kernel] = set()
     for kernel in profiled:
         match, note = _match(kernel, named[kernel], listings) if named[kernel] else (None, "")
-        joined.append(_with_measurements(match, kernel) if match else kernel)
+        linked.append(_with_measurements(match, kernel) if match else kernel)
         taken |= {match} if match else set()
         if note:
             (doubts if match else refusals).append(note)
-    kernels = *joined, *(each for each in built if each not in taken)
+            for concerned in (linked[-1], *named[kernel]):
+                notes.setdefault(concerned, []).append(note)
+    kernels = tuple(
+        replace(kernel, link_notes=tuple(notes[kernel])) if kernel in notes else kernel
+        for kernel in (*linked, *built)
+        if kernel not in taken
+    )
     return Linked(kernels, tuple(refusals), tuple(doubts))
 
 
@@ -71,7 +78,7 @@ def runs_on(code: str | None, gpu: str | None) -> bool:
 
 
 def _listings(kernels: Iterable[Kernel]) -> dict[Kernel, Listing]:
-    """Those of one file together, as each run of the disassembler takes half a second."""
+    """Read one file's listings together: each run of the disassembler takes half a second."""
     by_code: dict[Code, list[Kernel]] = {}
     for kernel in dict.fromkeys(kernels):
         by_code.setdefault(kernel.code, []).append(kernel)

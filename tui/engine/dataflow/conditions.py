@@ -17,9 +17,9 @@ _DEEPEST = 12
 
 
 class Crowd(Enum):
-    ONE_A_BLOCK = auto()
+    ONE_PER_BLOCK = auto()
     PERHAPS_ONE = auto()  # picked by their index, in a way that is not understood
-    ONE_A_WARP = auto()
+    ONE_PER_WARP = auto()
     FIRST_FEW = auto()  # those below some index
     MANY = auto()
 
@@ -111,10 +111,10 @@ def _crowd_at(program: "Program", index: int) -> Crowd:
         for value, truth in conditions_at(program, index)
         for test, outcome in implied(program, value, truth)
     }
-    if Crowd.ONE_A_WARP in found:
+    if Crowd.ONE_PER_WARP in found:
         is_one_warp = program.block is not None and prod(program.block) <= program.isa.lanes
         if is_one_warp or found & {Crowd.PERHAPS_ONE, Crowd.FIRST_FEW}:
-            return Crowd.ONE_A_BLOCK
+            return Crowd.ONE_PER_BLOCK
     return min(found - {Crowd.FIRST_FEW}, key=lambda crowd: crowd.value, default=Crowd.MANY)
 
 
@@ -123,7 +123,7 @@ def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
         return Crowd.MANY
     sources = [program.operation(index) for index in program.producers(test)]
     if any(Trait.ELECTS_LANE in source.traits for source in sources):
-        return Crowd.ONE_A_WARP if outcome else Crowd.MANY
+        return Crowd.ONE_PER_WARP if outcome else Crowd.MANY
     if not isinstance(test, Compare):
         is_on_data = any(source.accesses or Trait.COMPARES in source.traits for source in sources)
         return Crowd.MANY if is_on_data else Crowd.PERHAPS_ONE
@@ -144,11 +144,11 @@ def _crowd_of_equality(program: "Program", moving: Node) -> Crowd | None:
     meaning = program.resolve(moving)
     if isinstance(meaning, And):
         is_lane = program.threads.of(meaning).varying == program.isa.lanes - 1
-        return Crowd.ONE_A_WARP if is_lane and not program.comes_from_memory(moving) else None
+        return Crowd.ONE_PER_WARP if is_lane and not program.comes_from_memory(moving) else None
     for part in meaning.operands if isinstance(meaning, Or) else [moving]:
         names = {term[0].name for term in program.polynomials.of(part) if len(term) == 1}
         if "TID.X" in names:
-            return Crowd.ONE_A_BLOCK
+            return Crowd.ONE_PER_BLOCK
         if "LANEID" in names:
-            return Crowd.PERHAPS_ONE if isinstance(meaning, Or) else Crowd.ONE_A_WARP
+            return Crowd.PERHAPS_ONE if isinstance(meaning, Or) else Crowd.ONE_PER_WARP
     return None

@@ -14,6 +14,11 @@ Polynomial = Mapping[Term, int]
 
 _MOST_TERMS = 48  # past this a value is left whole, so that hashing code cannot blow up
 _DEEPEST = 40
+_ITERATION = "iteration@"
+
+
+def is_loop_count(value: Value) -> bool:
+    return value.name.startswith(_ITERATION)
 
 
 def add(a: Polynomial, b: Polynomial, scale: int = 1) -> Polynomial:
@@ -63,7 +68,7 @@ class Polynomials:
         self._inductions: dict[Value, Polynomial] = {}
 
     def count_of(self, loop: Loop) -> Value:
-        return self._semantics.symbol(f"round@{loop.header.start}")
+        return self._semantics.symbol(f"{_ITERATION}{loop.header.start}")
 
     def of(self, node: Node) -> Polynomial:
         """With each loop variable written as its start plus its step times the loop's count."""
@@ -152,16 +157,16 @@ class Polynomials:
                 step = add(self._unexpanded(again), itself, -1)
                 moving = [start, *(each for term in step for each in term)]
                 if not any(self.is_inside(each, loop) for each in moving):
-                    rounds = multiply(self._expand(step, depth + 1), {(self.count_of(loop),): 1})
+                    steps = multiply(self._expand(step, depth + 1), {(self.count_of(loop),): 1})
                     first = self._expand(self._unexpanded(start), depth + 1)
-                    self._inductions[value] = add(first, rounds)
+                    self._inductions[value] = add(first, steps)
         return self._inductions[value]
 
     def is_inside(self, value: Value, loop: Loop) -> bool:
         return value.index >= 0 and self._graph.block_of[value.index] in loop.blocks
 
     def changes_in(self, node: Node, loop: Loop) -> bool:
-        """Whether the node can differ from one round of the loop to the next."""
+        """Whether the node can differ from one iteration of the loop to the next."""
         return any(
             value.origin is Origin.MERGE
             and value.index == loop.header.start

@@ -62,7 +62,7 @@ class Semantics:
         return self._operands[value]
 
     def parts(self, value: Value) -> list[Value]:
-        """Its operands without the predicates that only pick among them."""
+        """List the operands without the predicates that only pick among them."""
         meaning = self.meaning(value)
         if isinstance(meaning, Choice):
             return leaves(Sum(meaning.operands[: meaning.options]))

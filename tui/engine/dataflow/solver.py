@@ -21,7 +21,7 @@ class Solver(ABC, Generic[Fact]):
 
     @abstractmethod
     def evaluate(self, node: Node) -> Fact:
-        """From `facts`, where a value is missing only until the way round its loop is done."""
+        """Work from `facts`, where a value is missing only until its loop has been visited."""
 
     @abstractmethod
     def join(self, old: Fact, new: Fact) -> Fact: ...

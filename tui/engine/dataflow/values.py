@@ -101,7 +101,7 @@ class Values:
         if block.routine and block is self._graph.entries[block.routine]:
             unsettled = -1  # the arguments
         for loop in self._loops_left(block):
-            unsettled |= self._written[loop]  # lanes can leave a loop in different rounds
+            unsettled |= self._written[loop]  # lanes can leave a loop in different iterations
         current = dict(known[0]) if known else {}
         live = self._liveness.live_in[block]
         for register in registers_in(live if len(known) > 1 else live & unsettled):

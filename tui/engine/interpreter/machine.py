@@ -23,8 +23,8 @@ from tui.engine.interpreter.words import (
 )
 from tui.engine.model.operation import Kind, Operand, Operation, is_predicate, is_uniform
 
-UNSET = "it rests on a register that is never set"
-_UNFOLLOWED = "the way to it is not followed"
+UNSET = "it depends on a register that is never set"
+_UNFOLLOWED = "the path to it is not followed"
 _ZERO, _TRUE = Word(everywhere(0)), Word(everywhere(True, bool))
 
 

@@ -47,7 +47,7 @@ class Needs:
         return self._changes[value, loop]
 
     def _stack_stores(self) -> dict[int, list[int]]:
-        """Those to each word. With an indexed store about, only a marked spill can be trusted."""
+        """Find the stores to each word. Beside an indexed store, only marked spills are sure."""
         program, found = self._program, defaultdict[int, list[int]](list)
         stores = [
             index

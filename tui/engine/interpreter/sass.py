@@ -48,7 +48,7 @@ class Site:
         return any(each in self.modifiers for each in modifiers)
 
     def plain(self, at: int, position: int = 0) -> Bits:
-        """Without its sign."""
+        """Read an operand without its sign."""
         operand = self.data[at]
         if operand.kind is Kind.INTEGER:
             return _number(operand.number >> 32 * position)
@@ -65,18 +65,18 @@ class Site:
         return -self.plain(at) if self.data[at].negated else self.plain(at)
 
     def count(self, at: int) -> Bits:
-        """Of a shift. No sample stands for an unknown one, as each would shift every bit out."""
+        """Read a shift count. No sample suits an unknown one: each would shift every bit out."""
         bits = self.word(at)
         if self.unknowns and abs(int(bits.view(np.int32).flat[0])) >= LEAST_USUAL // 2:
-            raise UnmodelledError("it is shifted by a count that is not known")
+            raise UnmodelledError("it depends on an unknown shift count")
         return bits
 
     def pair(self, at: int) -> Bits:
-        whole = _joined(self.plain(at), self.plain(at, 1))
+        whole = _paired(self.plain(at), self.plain(at, 1))
         return -whole if self.data[at].negated else whole
 
     def addend(self, at: int) -> Bits:
-        """In 64 bits, so that carries show. Subtracting 0 carries too."""
+        """Read it in 64 bits, so that carries show. Subtracting 0 carries too."""
         bits = self.plain(at)
         return (~bits).astype(_U64) + 1 if self.data[at].negated else bits.astype(_U64)
 
@@ -124,7 +124,7 @@ Results = Sequence[Sequence[Bits]]
 """The words of each operand that is written."""
 
 
-def _joined(lower: Bits, upper: Bits) -> Bits:
+def _paired(lower: Bits, upper: Bits) -> Bits:
     return np.asarray(upper.astype(_U64) << 32 | lower)
 
 
@@ -185,7 +185,7 @@ def _shift_add(site: Site) -> Results:
     site.is_linear = not site.has("HI")
     if site.has("HI"):
         upper = (a.view(np.int32) >> 31).view(_U32) if site.has("SX32") else site.word(2)
-        shifted = _split(_joined(a, upper) << count)[1]
+        shifted = _split(_paired(a, upper) << count)[1]
     else:
         shifted = a << count
     if not (site.carries or site.has("X")):
@@ -194,7 +194,7 @@ def _shift_add(site: Site) -> Results:
 
 
 def _funnel_shift(site: Site) -> Results:
-    size, whole = 64 if site.has("U64", "S64") else 32, _joined(site.word(0), site.word(2))
+    size, whole = 64 if site.has("U64", "S64") else 32, _paired(site.word(0), site.word(2))
     count = site.word(1) & size - 1 if site.has("W") else np.minimum(site.count(1), min(size, 63))
     if site.has("L"):
         site.is_linear = not site.has("HI") and site.data[1].kind is Kind.INTEGER
@@ -270,7 +270,7 @@ def _clamp(site: Site) -> Results:
 def _permute(site: Site) -> Results:
     if site.modifiers:
         raise UnmodelledError(f"{site.operation.mnemonic} is not modelled")
-    whole, selector, result = _joined(site.word(0), site.word(2)), site.word(1), _number(0)
+    whole, selector, result = _paired(site.word(0), site.word(2)), site.word(1), _number(0)
     for at in range(4):
         choice = selector >> 4 * at
         byte = (whole >> (choice & 7) * 8).astype(_U32) & 0xFF

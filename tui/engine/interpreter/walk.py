@@ -1,4 +1,4 @@
-"""Taking the sample warps through a kernel: down both sides of branches, and round its loops.
+"""Taking the sample warps through a kernel: down both sides of branches, and through its loops.
 
 Where a branch rests on an unknown and no sample takes one side, every lane is sent that way too.
 """
@@ -29,8 +29,8 @@ from tui.engine.interpreter.words import (
 )
 from tui.engine.model.operation import Access, Flow, Trait
 
-_MOST_ROUNDS = 12  # of a loop whose requests keep changing
-_STEPS_EACH, _STEPS_MORE = 12, 2000  # past these, loops get one round
+_MOST_ITERATIONS = 12  # of a loop whose requests keep changing
+_STEPS_EACH, _STEPS_MORE = 12, 2000  # past these, loops get one iteration
 _BY_LANE = 1 << 16  # what forcing counts as where the test differs by lane
 _DEEPEST_CALL = 4
 _ON_WARP_STATE = {Trait.IF_DIVERGED, Trait.IF_CONVERGED}
@@ -49,7 +49,7 @@ class Tally(Protocol):
     why_unknown: str
 
     def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
-        """Returns the same number for requests that are alike, so that a loop can be left."""
+        """Return the same number for requests that are alike, so that a loop can be left."""
 
 
 Tallied = TypeVar("Tallied", bound=Tally)
@@ -94,18 +94,18 @@ class Walk(Generic[Tallied]):
                 self._block(block)
 
     def _loop(self, loop: Loop) -> None:
-        """Until no lane is left, or a round makes the requests of the one before it."""
+        """Iterate until no lane is left, or the requests repeat those of the last iteration."""
         checkpoint()
-        rounds: list[list[int]] = []
-        while self._edges[loop.header] and len(rounds) < _MOST_ROUNDS:
+        seen: list[list[int]] = []
+        while self._edges[loop.header] and len(seen) < _MOST_ITERATIONS:
             before = len(self._made)
             self._body(loop)
-            rounds.append(self._made[before:])
-            is_steady = len(rounds) > 1 and rounds[-1] == rounds[-2] and (rounds[-1] or rounds[3:])
+            seen.append(self._made[before:])
+            is_steady = len(seen) > 1 and seen[-1] == seen[-2] and (seen[-1] or seen[3:])
             if is_steady or self._steps_left < 0:
                 break
         if left := self._edges.pop(loop.header, None):
-            # Lanes that would have gone on take every way out, with what the last round left.
+            # Lanes that would have gone on take every way out, with what the last iteration left.
             active, forced = self._together(left), min(each.forced for each in left)
             for source, target in loop.exits:
                 facts = self._arriving(source, target, loop)

@@ -15,7 +15,7 @@ Bits = NDArray[Any]
 # Each unknown is a bit. The kernel's arguments take those after these.
 BLOCK = 1  # which block it is
 DATA = 2  # what a whole warp loads from one address
-UNSURE = 4  # a pointer from memory, or a count of rounds: good for moving all lanes alike, no more
+UNSURE = 4  # a pointer from memory, or a trip count: good for moving all lanes alike, no more
 FIRST_ARGUMENT = 8
 
 ON_DATA = "it depends on data"

@@ -34,7 +34,7 @@ class Listing:
 
     @property
     def first_locations(self) -> tuple[Location, ...]:
-        """Of the first instruction that has any. The last of them is the kernel's own head."""
+        """The first inlining chain in the code. Its last entry is the kernel's own head."""
         return next((each.locations for each in self.instructions if each.locations), ())
 
 

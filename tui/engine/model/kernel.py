@@ -39,6 +39,7 @@ class Kernel:
     assembler_warnings: tuple[str, ...] = ()
     ignored_rules: frozenset[str] = frozenset()
     unchecked: tuple[Unchecked, ...] = ()
+    link_notes: tuple[str, ...] = ()  # on matching a profile to code of this name
 
     @property
     def time_ns(self) -> float | None:
@@ -64,7 +65,7 @@ class Kernel:
 class AccessSite(NamedTuple):
     offset: int
     space: str
-    measured: float | None = None  # these three are sectors or wavefronts a request
+    measured: float | None = None  # these three are sectors or wavefronts per request
     ideal: float | None = None
     predicted: float | None = None
     assumes: str | None = None  # what the prediction rests on
@@ -75,7 +76,7 @@ class AccessSite(NamedTuple):
 
     @property
     def predicted_excess(self) -> float:
-        """Times the ideal, or 0."""
+        """The predicted cost over the ideal, or 0."""
         return self.predicted / self.ideal if self.predicted and self.ideal else 0
 
 

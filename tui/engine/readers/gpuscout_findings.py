@@ -27,13 +27,13 @@ def _spill(found: Occurrence) -> str:
 
 def _restrict(found: Occurrence) -> str:
     if found.get("read_only_memory_used"):
-        return "Load already uses the read-only path"
-    return "Load might use the read-only path"
+        return "Load already uses the read-only cache"
+    return "Load might use the read-only cache"
 
 
 def _vector(found: Occurrence) -> str:
     if count := found.get("adjacent_memory_accesses"):
-        return f"{count} loads from one base might be one wide load"
+        return f"{count} loads from one base might be one vectorized load"
     return "Load noted for its width"
 
 
@@ -85,7 +85,7 @@ _KINDS = {
         "global-atomic",
         _atomic,
         "atomic additions that follow a loop's label",
-        "Gather in registers or shared memory, and update global memory once a block.",
+        "Accumulate in registers or shared memory, and update global memory once per block.",
     ),
     "warp_divergence": _BRANCH,
     "warp_divergence2": _BRANCH,

@@ -40,10 +40,10 @@ def check(subject: Subject) -> Iterator[Observation]:
             yield Observation(
                 indices,
                 f"Double-precision arithmetic on floats, because of {listed(culprits[:3])}",
-                f"A literal with no f is a double, so the floats beside it are widened, and the "
-                f"result is narrowed again: {counted(max(count, 1), 'FP64 instruction')} here. "
-                "Most GPUs run those at 1/32 or 1/64 of the float rate, and the largest at half.",
-                "Write the literals with an f, as in 0.5f. The last bits of the result can change.",
+                "A literal without an f suffix is a double, so the floats beside it are promoted "
+                f"and the result is converted back: {counted(max(count, 1), 'FP64 instruction')} "
+                "here. FP64 throughput is 1/32 or 1/64 of FP32 on most GPUs, and half at best.",
+                "Add the f suffix, as in 0.5f. The last bits of the result can change.",
                 "warning",
                 remedy=Remedy("float", condition="float precision is enough here")
                 if statement
@@ -73,7 +73,7 @@ def _is_arithmetic(operation: Operation) -> bool:
 
 
 def _until_narrowed(program: Program, widening: int) -> set[int]:
-    """What is done with it as a double. Nothing, if that is stored."""
+    """Follow the value while it is a double. Finds nothing if the double is stored."""
     work, pending = set[int](), [widening]
     while pending:
         for index in program.values.uses(pending.pop()):
@@ -91,7 +91,7 @@ def _until_narrowed(program: Program, widening: int) -> set[int]:
 
 
 def _accident(subject: Subject, widening: int) -> set[int]:
-    """What is done with it as a double, unless that is meant."""
+    """Find the double-precision work on the value, unless it looks intended."""
     program = subject.program
     chain = _until_narrowed(program, widening)
     ends = [index for index in chain if _narrows(program.operation(index))]
@@ -115,7 +115,7 @@ def _accident(subject: Subject, widening: int) -> set[int]:
 
 
 def _meets_a_double(program: Program, chain: set[int]) -> bool:
-    """One that is loaded, given as an argument, or summed around a loop."""
+    """Look for a double that is loaded, passed as an argument, or accumulated in a loop."""
     pending = [index for index in chain if program.operation(index).unit == "fp64"]
     seen, user_banks = set(pending), program.isa.abi.user_banks
     while pending:

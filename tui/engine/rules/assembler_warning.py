@@ -15,7 +15,7 @@ class _Explanation(NamedTuple):
     shown_at: Trait | None = None  # the instructions that it is about
 
 
-_SERIAL = "Each wgmma then waits for the one before it, so that none overlap."
+_SERIAL = "The wgmma instructions are serialized: each waits for the one before it."
 # By words in ptxas's message. The first that it has counts.
 _EXPLAINED = {
     "insufficient register": _Explanation(
@@ -28,7 +28,7 @@ _EXPLAINED = {
     ),
     "divergent": _Explanation(
         _SERIAL,
-        "Make the branches around it the same for a whole warp group.",
+        "Make the branches around it uniform across the warpgroup.",
         shown_at=Trait.ASYNC_MATRIX,
     ),
     "wgmma": _Explanation(
@@ -42,12 +42,12 @@ _EXPLAINED = {
         "Give the kernel __launch_bounds__(threads, 1), and build it without -G or -rdc.",
     ),
     "out of range": _Explanation(
-        "The bound asks for more than an SM has, so it does not limit the registers.",
-        "Lower the second number of __launch_bounds__.",
+        "The bound asks for more than an SM has, so it is ignored.",
+        "Lower the minimum blocks per SM, the second argument of __launch_bounds__.",
         "info",
     ),
     "statically determined": _Explanation(
-        "It recurses, so its calls keep their values in local memory, and the stack can overflow.",
+        "Recursive calls keep their values in local memory, and the stack can overflow.",
         "Turn the recursion into a loop.",
         "info",
     ),

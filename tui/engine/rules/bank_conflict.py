@@ -12,13 +12,17 @@ from tui.engine.rules.subject import Observation, Rule, Subject
 
 
 def check(subject: Subject) -> Iterator[Observation]:
-    for each in costly(subject, "shared", lambda prediction: prediction.excess >= 1.5):
-        (cost, ideal), prediction = each.figures, each.prediction
-        padding = max(each.places[0].access.size, BANK)
-        array = each.subscript.name if each.subscript and each.subscript.indices[1:] else None
+    for conflict in costly(subject, "shared", lambda prediction: prediction.excess >= 1.5):
+        prediction = conflict.prediction
+        padding = max(conflict.places[0].access.size, BANK)
+        array = (
+            conflict.subscript.name
+            if conflict.subscript and conflict.subscript.indices[1:]
+            else None
+        )
         source, location = (
-            subject.source(each.places[0].index),
-            subject.location(each.places[0].index),
+            subject.source(conflict.places[0].index),
+            subject.location(conflict.places[0].index),
         )
         remedy, pad = None, f"Pad each row{f' of `{array}`' if array else ''} by {padding} bytes"
         if array and source and location:
@@ -27,22 +31,21 @@ def check(subject: Subject) -> Iterator[Observation]:
                     "pad", (array, str(padding)), "no index runs past the end of its row"
                 )
             else:
-                pad += " and change all that takes its address or size to match"
+                pad += " and update any code that takes its address or size"
         advice = (
-            f"{pad}, XOR the column with the row, or let neighbouring lanes take neighbouring "
-            "elements."
+            f"{pad}, swizzle the index (XOR the column with the row), or make consecutive threads "
+            "access consecutive elements."
         )
         yield Observation(
-            [place.index for place in each.places],
-            f"Bank conflict in a {each.verb}{f' of {each.name}' * bool(each.name)}: {cost} "
-            f"wavefronts a request{prediction.condition}, {ideal} would do",
-            f"{each.cause}, {spacing(prediction)[1]}. Addresses 128 bytes apart share a bank, "
-            f"which serves one word a wavefront. Predicted for {subject.block}.",
+            [place.index for place in conflict.places],
+            f"Bank conflict in a {conflict.summary('wavefronts')}",
+            f"{conflict.cause}, {spacing(prediction)[1]}. Addresses 128 bytes apart are in the "
+            f"same bank, which serves one word per wavefront. Predicted for {subject.block}.",
             advice,
             # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
             "info" if prediction.conditions else "warning",
             remedy=remedy,
-            array=each.subscript.name if each.subscript else None,
+            array=conflict.subscript.name if conflict.subscript else None,
         )
 
 

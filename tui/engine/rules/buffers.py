@@ -51,10 +51,18 @@ class Buffers:
         is_member = declared.is_pointer is False or declared.place.size > 8
         return f"a pointer in {declared.label}" if is_member else declared.label
 
-    def names(self, places: Iterable[MemoryAccess], otherwise: str) -> str:
+    def _ordered(self, places: Iterable[MemoryAccess]) -> list[Value]:
         bases = {base for place in places for base in self.of(place)}
-        ordered = sorted(bases, key=lambda base: self._program.semantics.constants.get(base, ()))
-        return listed(dict.fromkeys(filter(None, map(self.label, ordered)))) or otherwise
+        return sorted(bases, key=lambda base: self._program.semantics.constants.get(base, ()))
+
+    def parameters(self, places: Iterable[MemoryAccess]) -> list[Declared]:
+        """List the parameters that the accesses go through, in the kernel's order."""
+        found = filter(None, map(self.declared, self._ordered(places)))
+        return list({parameter.position: parameter for parameter in found}.values())
+
+    def names(self, places: Iterable[MemoryAccess], otherwise: str) -> str:
+        labels = filter(None, map(self.label, self._ordered(places)))
+        return listed(dict.fromkeys(labels)) or otherwise
 
     @cached_property
     def read_only_loads(self) -> list[MemoryAccess]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tui.engine.access_model.predictions import ALL_RUN_IT, UNREACHED, Prediction
+from tui.engine.access_model.predictions import UNREACHED, Prediction
 from tui.engine.base.words import shortened
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess
@@ -11,7 +11,7 @@ from tui.engine.rules import source_text
 from tui.engine.rules.subject import Subject, grouped
 
 
-class Costly(NamedTuple):
+class CostlyAccess(NamedTuple):
     places: list[MemoryAccess]  # the worst first
     prediction: Prediction
     subscript: source_text.Subscript | None
@@ -22,17 +22,21 @@ class Costly(NamedTuple):
     def verb(self) -> str:
         return " and ".join(sorted({each.access.verb for each in self.places}))
 
-    @property
-    def figures(self) -> tuple[str, str]:
-        return f"{self.prediction.cost:.3g}", f"{self.prediction.ideal:.3g}"
+    def summary(self, unit: str) -> str:
+        """As in "load of `x[i]`: 32 sectors per request (ideal: 4)"."""
+        what = f"{self.verb} of {self.name}" if self.name else self.verb
+        cost, ideal = self.prediction.cost, self.prediction.ideal
+        return (
+            f"{what}: {cost:.3g} {unit} per request (ideal: {ideal:.3g}){self.prediction.condition}"
+        )
 
 
 def costly(
     subject: Subject, space: str, is_costly: Callable[[Prediction], bool]
-) -> Iterator[Costly]:
+) -> Iterator[CostlyAccess]:
     program, predictions = subject.program, subject.predictions
-    keys = {key for key, each in predictions.items() if key[1] == space and is_costly(each)}
-    keys = {key for key in keys if ALL_RUN_IT not in predictions[key].conditions}
+    keys = {key for key, found in predictions.items() if key[1] == space and is_costly(found)}
+    keys = {key for key in keys if not predictions[key].is_forced}
     for other in subject.predictions_for_other_blocks if keys else ():
         keys = {key for key in keys if key in other and is_costly(other[key])}
     places = [
@@ -50,7 +54,7 @@ def costly(
 def _is_left_over(
     subject: Subject, deepest: MemoryAccess, is_costly: Callable[[Prediction], bool]
 ) -> bool:
-    """Lanes leave an unrolled loop apart, so its last rounds can cost what the loop does not."""
+    """Lanes leave an unrolled loop apart, so its remainder can cost what the loop does not."""
     program, space = subject.program, deepest.access.space
     place, depth = subject.frames(deepest.index), program.depth_at(deepest.index)
     kind = space, deepest.access.verb, deepest.access.form
@@ -73,7 +77,9 @@ def _is_of_few(subject: Subject, place: MemoryAccess) -> bool:
     return bool(worst and None not in worst.lanes)
 
 
-def _described(subject: Subject, places: list[MemoryAccess], prediction: Prediction) -> Costly:
+def _described(
+    subject: Subject, places: list[MemoryAccess], prediction: Prediction
+) -> CostlyAccess:
     place = places[0]
     location, source = subject.location(place.index), subject.source(place.index)
     buffer = subject.buffers.names(places, "") if place.access.space == "global" else ""
@@ -90,10 +96,12 @@ def _described(subject: Subject, places: list[MemoryAccess], prediction: Predict
             if (each.is_read if is_load else each.is_written or place.access.verb == "atomic")
             and (place.access.space == "shared" or each.name not in shared)
         ]
-        own = [e for e in choices if f"`{e.name}`" in buffer or e.name in shared]
+        through = subject.buffers.parameters(places) if place.access.space == "global" else []
+        arrays = {parameter.name for parameter in through} | shared
+        own = [choice for choice in choices if choice.name in arrays]
         if not (own or subject.is_in_library(place.index)):  # it may go through a local pointer
             own = [e for e in choices if e.name not in {each.name for each in subject.parameters}]
         subscript = source_text.likeliest(own, defined)
         cause = f"In {source_text.explained(subscript, defined)}" if subscript else cause
     name = f"`{shortened(str(subscript), 40)}`" if subscript else buffer
-    return Costly(places, prediction, subscript, name, cause)
+    return CostlyAccess(places, prediction, subscript, name, cause)

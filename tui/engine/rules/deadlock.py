@@ -19,7 +19,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for place in program.accesses
         if (loop := program.loop_at(place.index))
         and _is_acquire(program, place, loop)
-        and crowd_at(program, place.index) in (Crowd.ONE_A_WARP, Crowd.MANY)
+        and crowd_at(program, place.index) in (Crowd.ONE_PER_WARP, Crowd.MANY)
     ]
     for group in subject.by_line(locks, lambda lock: lock[0].index):
         judged = [found for lock in group if (found := _judge(subject, *lock))]
@@ -27,7 +27,7 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 
 def _is_acquire(program: Program, place: MemoryAccess, loop: Loop) -> bool:
-    """A retry loop offers a new value each round; a lock offers the same until it is let in."""
+    """A retry loop offers a new value each time; a lock offers the same until it is let in."""
     if place.access.verb != "atomic" or not place.is_swap:
         return False
     data = [each for each in place.operation.sources if each.kind is Kind.REGISTER]
@@ -66,7 +66,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
     if barriers and has_rivals and not threads_contend and program.comes_from_memory(lock.address):
         return Observation(
             [lock.index, *barriers],
-            "Spin locks picked by data are held across a barrier",
+            "Data-dependent spin locks are held across a barrier",
             "If two threads of a block pick the same lock, one waits at the barrier for the "
             "other, which is still spinning.",
             "Release the lock before the barrier.",
@@ -78,7 +78,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
             [lock.index, *waits],
             f"Spin lock is held across {what}",
             f"The thread that wins the lock waits{at} for the rest of its {others}, "
-            "who are still spinning on the lock. Nobody reaches the release.",
+            "which is still spinning on the lock, so the lock is never released.",
             f"Release the lock before that point. Or: {_ONE_THREAD}",
             "warning",
         )
@@ -87,17 +87,17 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
     if not program.isa.has_independent_lanes:
         return Observation(
             [lock.index],
-            "Lanes of one warp spin on the same lock",
-            f"On {program.arch} the lane that wins waits after the loop for the rest of its warp, "
-            "who spin until it releases the lock.",
+            "Threads of one warp spin on the same lock",
+            f"On {program.arch} the thread that wins waits after the loop for the rest of its "
+            "warp, which spins until it releases the lock.",
             f"Do the work and the release inside the loop. Or: {_ONE_THREAD}",
             "warning",
         )
     return Observation(
         [lock.index],
-        "Lanes of one warp take turns at the same lock",
-        "This ends only because sm_70 and later schedule lanes independently; on older GPUs and "
-        "on AMD's it hangs. The warp runs the locked code 32 times, a lane at a time.",
+        "Threads of one warp contend for the same lock",
+        "This terminates only with independent thread scheduling (sm_70 and later); older GPUs and "
+        "AMD's hang. The warp runs the critical section one thread at a time.",
         f"Use an atomic for the update itself if one fits. Or: {_ONE_THREAD}",
     )
 
@@ -116,7 +116,7 @@ def _while_held(program: Program, lock: MemoryAccess, loop: Loop, releases: set[
     return sorted(
         index
         for block in between
-        # The threads that are still spinning also pass through what the loop does every round.
+        # The threads that are still spinning also run what every iteration does.
         if block not in loop.blocks
         or any(
             lock.index in program.producers(test) for test, _ in conditions_at(program, block.start)

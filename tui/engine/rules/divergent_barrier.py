@@ -22,11 +22,11 @@ def check(subject: Subject) -> Iterator[Observation]:
         at = f" at {place}" if (place := subject.location(tests[line[0]])) else ""
         yield Observation(
             line,
-            "A barrier is under a condition that differs between threads",
-            f"The test{at} can send some threads of a block past this barrier. They then pair up "
-            "with the others at a later one, or the block hangs.",
-            "Move __syncthreads() out of the branch, and give a loop around it the same count in "
-            "every thread. Put the test around the work alone.",
+            "Barrier in divergent code: not all threads of a block may reach it",
+            f"The condition{at} can send some threads of a block past this barrier. They then meet "
+            "the others at a later barrier, or the block hangs.",
+            "Move __syncthreads() out of the branch, and give a loop around it the same trip "
+            "count in every thread. Guard only the work.",
         )
 
 

@@ -22,7 +22,7 @@ _COSTS = {
     **dict.fromkeys(("fp64", "special", "convert", "tensor"), 2),
     **dict.fromkeys(("global", "shared", "local", "texture"), 2),
 }
-_CALL_COST, _ROUNDS = 8, 4  # a loop on one side is taken to run this often
+_CALL_COST, _ITERATIONS = 8, 4  # a loop on one side is taken to run this often
 
 Sides = dict[bool, set[int]]
 
@@ -36,15 +36,14 @@ class _Split(NamedTuple):
 def check(subject: Subject) -> Iterator[Observation]:
     for splits in subject.by_line(_splits(subject), lambda split: split.at):
         short, long = max(split.sizes for split in splits)
-        how = "in turn" if splits[0].is_branch else "as predicated instructions"
+        how = "one after the other" if splits[0].is_branch else "as predicated instructions"
         yield Observation(
             [split.at for split in splits],
-            f"Lanes can split here, and the warp then runs both sides ({long} and {short} "
-            "instructions)",
-            f"The condition differs between the lanes of a warp. The two sides run {how}, "
-            "each with some lanes idle, so the warp takes as long as both together.",
-            "Give whole warps the same side: sort or partition the data, or decide on "
-            "threadIdx.x / 32. Move what the sides share out of the branch.",
+            f"Divergent branch: a warp can execute both paths ({long} and {short} instructions)",
+            f"The condition differs between the threads of a warp. The two paths run {how}, "
+            "each with some threads inactive, so the warp takes as long as both together.",
+            "Make the condition uniform across a warp: sort or partition the data, or branch on "
+            "threadIdx.x / 32. Move common work out of the branch.",
         )
 
 
@@ -117,7 +116,7 @@ def _own_work(subject: Subject, index: int, sides: Sides) -> list[list[int]]:
 def _cost(program: Program, indices: Iterable[int], depth: int) -> int:
     return sum(
         (_CALL_COST if operation.flow is Flow.CALL else _COSTS.get(operation.unit, 0))
-        * (_ROUNDS if program.depth_at(index) > depth else 1)
+        * (_ITERATIONS if program.depth_at(index) > depth else 1)
         for index in indices
         for operation in [program.operation(index)]
     )

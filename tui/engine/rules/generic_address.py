@@ -20,10 +20,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             [place.index for place in line],
             f"Generic {verbs}: the compiler cannot tell if this is global or shared memory",
-            "That happens to a pointer that is picked at run time, kept in memory, or given to a "
-            "function that is not inlined. The hardware then "
-            "decides for each access, with 64-bit addresses and no read-only path.",
-            "Index from the array or argument itself, or say what it is: "
+            "The address space is lost when a pointer is selected at run time, stored in memory, "
+            "or passed to a function that is not inlined. The hardware then resolves it on each "
+            "access, with 64-bit addresses and no read-only cache.",
+            "Index the array or argument directly, or state the address space: "
             "__builtin_assume(__isGlobal(p)), or __isShared(p).",
         )
 

@@ -7,7 +7,7 @@ from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.variation import BLOCKS, THREADS
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
-_WHO = {Crowd.ONE_A_BLOCK: "One thread of each block", Crowd.ONE_A_WARP: "Every warp"}
+_WHO = {Crowd.ONE_PER_BLOCK: "One thread per block", Crowd.ONE_PER_WARP: "Every warp"}
 _UNROLLED = 4  # this many copies of one line were a loop in C++; in Triton they are one tile
 
 
@@ -18,7 +18,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for place in program.accesses
         if place.access.verb == "atomic"
         and (place.access.space == "global" or _is_surely_global(subject, place))
-        and not _is_once_a_block(program, place)
+        and not _is_once_per_block(program, place)
         and not _merges_block_results(program, place)
     ]
     copies = grouped(atomics, lambda place: program.instructions[place.index].locations)
@@ -37,13 +37,13 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             [place.index for place in places],
             f"Global atomic in a loop{', all threads on one address' if is_one_address else ''}",
-            f"{who} updates {name} on each round. Atomics are done in L2, "
-            "and those on one address wait for each other, across the whole GPU.",
-            "Gather in a register, combine across the warp and the block, "
-            "and let one thread make one atomic."
+            f"{who} updates {name} in every loop iteration. Atomics execute in L2, "
+            "where those on the same address are serialized across the whole GPU.",
+            "Accumulate in a register, reduce across the warp and the block, "
+            "and issue one atomic per block."
             if is_one_address
-            else "If many updates meet at few addresses, gather them in shared memory, "
-            "and merge that into global memory once a block.",
+            else "If many updates go to few addresses, accumulate them in shared memory "
+            "and merge that into global memory once per block.",
             loop_depth=max(1, *(_depth(program, place) for place in places)),
         )
 
@@ -60,9 +60,9 @@ def _is_one_address(program: Program, place: MemoryAccess) -> bool:
     return not is_indexed and not program.threads.varies(place.address)
 
 
-def _is_once_a_block(program: Program, place: MemoryAccess) -> bool:
-    """Or once for each tile that the block works through together."""
-    if crowd_at(program, place.index) is not Crowd.ONE_A_BLOCK:
+def _is_once_per_block(program: Program, place: MemoryAccess) -> bool:
+    """Once per tile that the block works through together counts too."""
+    if crowd_at(program, place.index) is not Crowd.ONE_PER_BLOCK:
         return False
     loop = program.loop_at(place.index)
     return loop is None or place.is_swap or program.has_barrier(loop)
@@ -86,7 +86,7 @@ def _depth(program: Program, place: MemoryAccess) -> int:
 
 
 def _merges_block_results(program: Program, place: MemoryAccess) -> bool:
-    """Threads that share out a table in shared memory add each entry once a block."""
+    """Threads that share out a table in shared memory add each entry once per block."""
     data = program.semantics.word(place.index, place.operation.sources[-1])
     feeding = (program.operation(index) for index in program.producers(data))
     return (

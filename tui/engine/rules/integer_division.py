@@ -31,12 +31,12 @@ def check(subject: Subject) -> Iterator[Observation]:
             line,
             f"{'64-bit' if is_wide else 'Integer'} division by {divisor}"
             + " in a loop" * bool(program.loop_at(line[0])),
-            "The GPU has no integer divider. With a divisor that the compiler does not know, it "
-            "takes about 20 instructions, and in 64 bits a call of about 70 more for large values.",
+            "The GPU has no integer divide instruction. A divisor that is unknown at compile time "
+            "costs about 20 instructions, and in 64 bits a call of about 70 more for large values.",
             "Use 32-bit indices if they fit. "
             * is_wide
             + "Make the divisor a template argument, take the indices from a 2-D grid, or multiply "
-            "by a reciprocal worked out on the host, as cuda::fast_mod_div does.",
+            "by a reciprocal precomputed on the host, as cuda::fast_mod_div does.",
         )
 
 
@@ -54,7 +54,7 @@ def _varies(program: Program, index: int) -> bool:
 
 
 def _is_users(subject: Subject, index: int) -> bool:
-    """To unroll a loop with a run-time step, the compiler divides to count its rounds."""
+    """To unroll a loop with a run-time step, the compiler divides to get its trip count."""
     text = subject.source_text(index)
     if text and not _DIVISOR.search(text):
         return False

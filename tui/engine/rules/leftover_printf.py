@@ -12,7 +12,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             line,
             "printf is called" + " in a loop" * bool(program.loop_at(line[0])),
-            "Even where it never runs, a call gives the kernel a stack, takes registers, and keeps "
+            "Even where it never runs, the call adds a stack frame, takes registers, and keeps "
             "the compiler from moving loads and stores across it.",
             "Remove it, or put it under a macro that release builds leave out.",
         )

@@ -29,10 +29,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         size = subject.kernel.resources.stack_bytes
         yield Observation(
             line,
-            f"{name} is indexed at run time, so lives in local memory",
+            f"{name} is dynamically indexed, so it is in local memory",
             "Registers cannot be indexed, so each use is a load or store through the caches."
-            + (f" The kernel's stack is {size:,} bytes a thread." if size else ""),
-            "Unroll the loops over it, so that every index is a constant. For an index from data, "
+            + (f" The stack frame is {size:,} bytes per thread." if size else ""),
+            "Unroll the loops over it to make every index constant. For a data-dependent index, "
             "select among the elements in an unrolled loop, or keep the array in shared memory.",
         )
 

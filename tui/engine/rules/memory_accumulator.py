@@ -1,4 +1,4 @@
-"""A running total that is stored in every round of its loop."""
+"""A running total that is stored in every iteration of its loop."""
 
 from collections.abc import Hashable, Iterator
 
@@ -34,10 +34,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         name = next((f"`{each}`" for each in targets), subject.buffers.names(line, "A total"))
         yield Observation(
             [place.index for place in line],
-            f"{name} is stored in every round of a loop",
-            "Its address stays the same, but the compiler must assume that another pointer can "
-            "read it, so it cannot keep the total in a register.",
-            "Add into a local variable, and store that once after the loop.",
+            f"{name} is stored in every loop iteration",
+            "The address is loop-invariant, but the compiler must assume that another pointer "
+            "aliases it, so it cannot keep the total in a register.",
+            "Accumulate in a local variable, and store it once after the loop.",
         )
 
 
@@ -58,7 +58,7 @@ def _is_total(program: Program, place: MemoryAccess, loop: Loop) -> bool:
         return False
     tests = (test for test, _ in conditions_at(program, place.index))
     if any(is_inside(each.index) and program.comes_from_memory(each) for each in tests):
-        return False  # only some rounds store it, as in a search for the best
+        return False  # only some iterations store it, as in a search for the best
     history = list(program.semantics.history(_stored(program, place), through_loads=False))
     made = {
         each.index for each in history if each.origin is Origin.RESULT and is_inside(each.index)
@@ -67,7 +67,7 @@ def _is_total(program: Program, place: MemoryAccess, loop: Loop) -> bool:
     address = program.polynomials.of(place.address)
     if any(program.polynomials.of(each.address) == address for each in loads):
         return True
-    # A counter comes round the loop too, but takes nothing from what is stored.
+    # A counter is carried by the loop too, but takes nothing from what is stored.
     return any(
         each.origin is Origin.MERGE
         and each.index == loop.header.start

@@ -1,6 +1,5 @@
-"""Pointers that are only read, yet not loaded through the read-only path."""
+"""Pointers that are only read, yet not loaded through the read-only cache."""
 
-import re
 from collections.abc import Iterator
 
 from tui.engine.base.words import capitalised
@@ -24,34 +23,35 @@ def check(subject: Subject) -> Iterator[Observation]:
         if not (place.access.is_read_only or place.access.has_cache_hint)
     ]
     plain.sort(key=lambda place: -program.depth_at(place.index))
-    # One edit mends all of a pointer's loads, so it is reported once, at its deepest.
+    # One edit fixes all of a pointer's loads, so it is reported once, at its deepest.
     by_pointer = grouped(plain, buffers.of).values()
     for pointers in subject.by_line(by_pointer, lambda loads: loads[0].index):
-        loads = [place for each in pointers for place in each]
-        names = buffers.names(loads, "a pointer argument")
-        yield Observation(
-            [place.index for place in loads],
-            f"{capitalised(names)} {'are' if ' and ' in names else 'is'} only read, "
-            "but not through the read-only path",
-            "Nothing here is written through it, but the compiler must assume that a store through "
-            "another pointer can change the data. So it cannot use read-only loads "
-            "(LDG.CONSTANT), move a load ahead of a store, or keep a value across one.",
-            advice := _advice(subject, loads, names),
-            remedy=Remedy("restrict", tuple(re.findall(r"`(\w+)`", names)), _CONDITION)
-            if "declare `" in advice
-            else None,
-        )
+        yield _observation(subject, [place for loads in pointers for place in loads])
 
 
-def _advice(subject: Subject, loads: list[MemoryAccess], names: str) -> str:
-    buffers = subject.buffers
+def _observation(subject: Subject, loads: list[MemoryAccess]) -> Observation:
+    buffers, remedy = subject.buffers, None
+    names, parameters = buffers.names(loads, "a pointer argument"), buffers.parameters(loads)
     declared = [buffers.declared(base) for place in loads for base in buffers.of(place)]
-    condition = "If no other argument writes the same memory"
-    if all(each and each.is_restrict for each in declared):
-        return "The compiler made no use of __restrict__ here. Load with __ldg() to insist."
-    if any(each and (each.is_pointer is False or each.place.size > 8) for each in declared):
-        return f"{condition}, load with __ldg(): __restrict__ on a member is mostly ignored."
-    return f"{condition}, declare {names} const and __restrict__."
+    condition = "If no other argument aliases this memory"
+    if all(parameter and parameter.is_restrict for parameter in declared):
+        advice = "The compiler made no use of __restrict__ here. Load with __ldg() to force it."
+    elif any(parameter.is_pointer is False or parameter.place.size > 8 for parameter in parameters):
+        advice = f"{condition}, load with __ldg(): __restrict__ on a member is mostly ignored."
+    else:
+        advice = f"{condition}, declare {names} const and __restrict__."
+        if words := tuple(parameter.name for parameter in parameters if parameter.name):
+            remedy = Remedy("restrict", words, _CONDITION)
+    return Observation(
+        [place.index for place in loads],
+        f"{capitalised(names)} {'are' if len(parameters) > 1 else 'is'} only read, "
+        "but not through the read-only cache",
+        "The compiler must assume that another pointer aliases this data. So it cannot use "
+        "read-only loads (LDG.CONSTANT), move a load ahead of a store, or keep a value in a "
+        "register across one.",
+        advice,
+        remedy=remedy,
+    )
 
 
 RULE = Rule("missing-restrict", check, is_about_cpp=True)

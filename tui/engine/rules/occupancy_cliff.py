@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from tui.engine.base.units import percent
 from tui.engine.base.words import counted, listed
 from tui.engine.model import Remedy
 from tui.engine.occupancy.of_kernel import estimate
-from tui.engine.occupancy.phrases import launch_bounds, percent
+from tui.engine.occupancy.phrases import launch_bounds
 from tui.engine.occupancy.what_if import next_step
 from tui.engine.rules.subject import Observation, Rule, Subject
 
@@ -43,15 +44,15 @@ def check(subject: Subject) -> Iterator[Observation]:
         program.liveness.general_counts,
         launch_bounds(now.usage.threads, step.result.blocks),
     )
-    advice = [f"`{bound}` makes the compiler fit; see that it does not spill."] * bool(registers)
+    advice = [f"`{bound}` caps the registers; check for spills."] * bool(registers)
     advice += ["Shrink a tile or its padding, or let two arrays share memory."] * bool(shared)
     yield Observation(
         [max(range(len(live)), key=live.__getitem__) if registers else 0],
-        f"{listed(savings)} fewer would raise occupancy from {percent(now.share)} to "
+        f"Saving {listed(savings)} would raise occupancy from {percent(now.share)} to "
         f"{percent(step.result.share)}",
-        f"With {now.usage.registers} registers and {now.usage.shared:,} bytes of shared memory, an "
-        f"SM of {kernel.arch} holds {counted(now.blocks, 'block')}: {found}. More warps help only "
-        "a kernel that waits on latency.",
+        f"With {now.usage.registers} registers per thread and {now.usage.shared:,} bytes of shared "
+        f"memory per block, {kernel.arch} fits {counted(now.blocks, 'block')} per SM: {found}. "
+        "Higher occupancy helps only a latency-bound kernel.",
         " ".join(advice),
         loop_depth=0,
         remedy=Remedy.bound(bound, now.usage.threads) if registers and not shared else None,

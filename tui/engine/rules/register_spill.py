@@ -29,7 +29,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     stored = sum(program.operation(index).accesses[0].size for index in stores)
     in_loops = sum(program.loop_at(index) is not None for index in spills)
     where = f" at {place}" if (place := subject.location(peak)) else ""
-    guess = " This listing does not mark spills, so they are told by how they use the stack."
+    guess = " This listing does not mark spills, so they are inferred from stack accesses."
     yield Observation(
         spills,
         f"Spills {stored:,} bytes{' in a loop' if in_loops else ''}; "
@@ -57,12 +57,12 @@ def _spills(subject: Subject) -> list[int]:
 def _advice(resources: Resources, is_generated: bool) -> str:
     if is_generated:
         return "Use smaller blocks, more warps (num_warps) or fewer stages (num_stages)."
-    fewer = "fewer values live at once: smaller tiles a thread, or less unrolling."
+    fewer = "fewer values live at once: smaller tiles per thread, or less unrolling."
     limit = resources.registers_allowed
     if limit >= MOST_REGISTERS:
         return f"Keep {fewer}"
     cap = "__launch_bounds__" if resources.max_threads else "-maxrregcount or __maxnreg__"
-    return f"{cap} allows {limit} registers. Loosen it, at some cost in occupancy, or keep {fewer}"
+    return f"{cap} allows {limit} registers. Relax it, at some cost in occupancy, or keep {fewer}"
 
 
 RULE = Rule("register-spill", check)

@@ -30,10 +30,11 @@ def check(subject: Subject) -> Iterator[Observation]:
             name = subject.buffers.names(places, "the pointer")
             yield Observation(
                 [place.index for place in places],
-                f"{count} adjacent {size}-byte {verb}s could be one of {widest.width} bytes",
+                f"{count} adjacent {size}-byte {verb}s "
+                f"could be one vectorized {widest.width}-byte {verb}",
                 f"Each thread {verb}s {widest.width} consecutive bytes with {count} instructions. "
-                "Each is a request of its own, for which the warp touches the same sectors again. "
-                "The compiler does not join them, as it cannot tell that the address is aligned.",
+                "Each is a separate request that touches the same sectors again. "
+                "The compiler does not vectorize them, as it cannot prove the alignment.",
                 _advice(subject, widest, name),
             )
 
@@ -45,14 +46,14 @@ def _advice(subject: Subject, run: _Run, name: str) -> str:
     if subject.is_generated:
         return "Tell the compiler what is aligned, with tl.multiple_of and tl.max_contiguous."
     return (
-        f"Access them as one vector ({_TYPES[run.width]}). "
-        f"That needs {name} aligned to {run.width} bytes, as cudaMalloc's are{multiple}."
+        f"Use a vector type ({_TYPES[run.width]}). "
+        f"That needs {name} aligned to {run.width} bytes, as cudaMalloc returns it{multiple}."
     )
 
 
 def _runs(subject: Subject) -> Iterator[_Run]:
     program = subject.program
-    # Accesses can be joined when they always run together and differ by a constant alone.
+    # Accesses can be vectorized when they always run together and differ by a constant alone.
     together: dict[Hashable, list[MemoryAccess]] = defaultdict(list)
     for place in program.accesses:
         access = place.access
@@ -89,7 +90,7 @@ def _runs_in_row(
 def _alignment_needs(
     subject: Subject, terms: frozenset[tuple[Term, int]], place: MemoryAccess, width: int
 ) -> frozenset[Value] | None:
-    """None when some thread's address is misaligned whatever the arguments, as in a stencil."""
+    """Return None if some thread is misaligned whatever the arguments, as in a stencil."""
     program, assumed = subject.program, set()
     for term, coefficient in terms:
         if len(term) == 1 and term[0] in program.bases(place):

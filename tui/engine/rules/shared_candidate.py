@@ -18,7 +18,7 @@ def _axes(lanes: int) -> Mapping[str, Mapping[str, int]]:
         "Every thread of the block reads": variation.THREADS,
         "Threads that differ only in threadIdx.x read": variation.COLUMNS,
         "Threads that differ only in threadIdx.y read": variation.ROWS,
-        "All lanes of a warp read": variation.lanes_axis(None, lanes),
+        "All threads of a warp read": variation.lanes_axis(None, lanes),
         "Every warp of the block reads": variation.warps_axis(lanes),
     }
 
@@ -78,10 +78,10 @@ def check(subject: Subject) -> Iterator[Observation]:
             [place.index for place in places],
             f"Threads read the same elements of {subject.buffers.names(places, 'a buffer')} "
             "in a loop",
-            f"{' '.join(reads)} Each warp fetches them for itself on every round, "
-            "and waits for L1 at best.",
-            "Have the block load a tile into shared memory together, synchronise, and loop over "
-            "the tile. For a small table that all lanes read alike, __constant__ memory also does.",
+            f"{' '.join(reads)} Each warp loads them again in every loop iteration, "
+            "from L1 at best.",
+            "Load a tile into shared memory cooperatively, synchronize, and loop over the tile. "
+            "For a small table that a warp reads uniformly, __constant__ memory also works.",
             loop_depth=max(1, *(program.depth_at(place.index) for place in places)),
         )
 

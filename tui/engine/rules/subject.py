@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from tui.engine.access_model.blocks import Block, block_for
+from tui.engine.access_model.blocks import BlockShape, block_for
 from tui.engine.access_model.predictions import Key, Prediction, predict
 from tui.engine.cpp.sources import is_library_file, user_frames
 from tui.engine.dataflow.parameters import Declared, declared_parameters
@@ -55,7 +55,7 @@ class Subject:
         return Buffers(self.program, self.parameters)
 
     @cached_property
-    def block(self) -> Block:
+    def block(self) -> BlockShape:
         return block_for(self.kernel, self.program)
 
     @cached_property
@@ -75,7 +75,7 @@ class Subject:
 
     @cached_property
     def is_generated(self) -> bool:
-        """From Python or Julia, which have no use for advice on C++."""
+        """Whether it is from Python or Julia, where advice on C++ is of no use."""
         files = (each.file for each in self.program.listing.first_locations)
         return any(each.endswith((".py", ".jl")) for each in files)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tui.engine.dataflow.expressions import Load
-from tui.engine.dataflow.polynomials import Polynomial, Polynomials, Term, add
+from tui.engine.dataflow.polynomials import Polynomial, Polynomials, add, is_loop_count
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin, Value
 from tui.engine.model.operation import Operation, Trait
@@ -26,9 +26,9 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             [place.index for place in places],
             f"Read-only gather from {subject.buffers.names(places, 'global memory')}",
-            "The address comes from data, so the lanes of a warp can each touch their own sector.",
+            "The address is data-dependent, so each thread of a warp can touch a different sector.",
             "Sort the indices if you can. A texture object helps when nearby threads read nearby "
-            "2-D places, and gives interpolation and clamping free. Measure it: "
+            "2-D locations, and interpolates and clamps in hardware. Measure it: "
             "textures and plain loads share one cache.",
         )
     patches = [
@@ -43,8 +43,8 @@ def check(subject: Subject) -> Iterator[Observation]:
             f"Read-only 2-D neighbourhood of {subject.buffers.names(places, 'global memory')}",
             "Each thread reads elements beside, above and below its own, so each is read several "
             "times, from rows that lie far apart in memory.",
-            "A texture over a CUDA array keeps 2-D neighbours together and clamps at the edges "
-            "free. A tile in shared memory is the other way. Measure both: L1 may already do well.",
+            "A texture over a CUDA array keeps 2-D neighbours together and clamps in hardware. "
+            "Or use a tile in shared memory. Measure both: L1 may already serve these loads.",
         )
 
 
@@ -61,7 +61,8 @@ def _is_gather(program: Program, place: MemoryAccess, address: Polynomial) -> bo
         if term not in from_data
         and len(term) == 1
         and (
-            _is_round(term) or (program.lanes.varies(term[0]) and coefficient <= place.access.size)
+            any(map(is_loop_count, term))
+            or (program.lanes.varies(term[0]) and coefficient <= place.access.size)
         )
     ]
     return bool(from_data) and not steps
@@ -91,10 +92,6 @@ def _is_from_data(program: Program, value: Value) -> bool:
     return False
 
 
-def _is_round(term: Term) -> bool:
-    return any(value.name.startswith("round") for value in term)
-
-
 def _is_neighbourhood(subject: Subject, size: int, addresses: list[Polynomial]) -> bool:
     """Threads side by side read elements side by side, and each reads along and across rows."""
     program = subject.program
@@ -102,10 +99,10 @@ def _is_neighbourhood(subject: Subject, size: int, addresses: list[Polynomial]) 
     addresses = [each for each in addresses if each.get(column) == size]
     moves = [add(each, addresses[0], -1) for each in addresses]
     moves += [
-        {tuple(value for value in term if not _is_round((value,))): coefficient}
+        {tuple(value for value in term if not is_loop_count(value)): coefficient}
         for each in addresses[:1]
         for term, coefficient in each.items()
-        if _is_round(term)
+        if any(map(is_loop_count, term))
     ]
     is_along = any(0 < abs(move.get((), 0)) <= _NEAR * size for move in moves)
     # A constant offset is a row only if a step in y adds as much. Else it may be another plane.

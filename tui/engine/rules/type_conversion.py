@@ -37,10 +37,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             indices,
             f"Slow conversion{' in a loop' if program.loop_at(indices[0]) else ''}: {names}",
-            f"This line has {counted(len(indices), 'conversion')} on the special-function pipe, "
-            "which takes 16 values a clock on each SM where float arithmetic takes 64 or 128. "
-            "Consumer GPUs convert 64-bit types at 2 a clock.",
-            "If double precision is not meant, write literals as 0.5f and call the float "
+            f"This line has {counted(len(indices), 'conversion')} on the XU pipe, which delivers "
+            "16 results per clock per SM, against 64 or 128 for FP32 arithmetic. "
+            "Consumer GPUs convert 64-bit types at 2 per clock.",
+            "If double precision is not intended, write literals as 0.5f and call the float "
             "functions (sqrtf, fabsf)."
             if widens
             else "Keep the value in one type, or convert once outside the loop.",

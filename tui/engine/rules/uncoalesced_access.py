@@ -17,24 +17,23 @@ def _is_costly(prediction: Prediction) -> bool:
 
 
 def check(subject: Subject) -> Iterator[Observation]:
-    for each in costly(subject, "global", _is_costly):
-        (cost, ideal), prediction = each.figures, each.prediction
-        step, words = spacing(prediction)
+    for access in costly(subject, "global", _is_costly):
+        step, pattern = spacing(access.prediction)
         advice = (
-            "Let threadIdx.x move along the index that is next in memory: swap its role with the "
-            "row's, or stage the data through shared memory."
+            "Make consecutive threads access consecutive addresses: use threadIdx.x for the "
+            "innermost index, or stage the data through shared memory."
         )
         if step and step <= _WIDEST_STRUCT:
             advice = (
-                "Keep each field in an array of its own, or give a lane every 32nd element and not "
-                "a run of them. If a lane needs all its bytes, move them as one aligned vector."
+                "Use a structure of arrays, or interleave the threads' elements instead of giving "
+                "each a contiguous chunk. If a thread needs all these bytes, use one aligned "
+                "vectorized access."
             )
         yield Observation(
-            [place.index for place in each.places],
-            f"Uncoalesced {each.verb}{f' of {each.name}' * bool(each.name)}: {cost} sectors a "
-            f"request{prediction.condition}, {ideal} would do",
-            f"{each.cause}, {words}, so {1 / prediction.excess:.0%} of the bytes that a request "
-            f"moves are used by it. Predicted for {subject.block}.",
+            [place.index for place in access.places],
+            f"Uncoalesced {access.summary('sectors')}",
+            f"{access.cause}, {pattern}, so a request uses {1 / access.prediction.excess:.0%} "
+            f"of the bytes that it transfers. Predicted for {subject.block}.",
             advice,
             "warning",
         )
