@@ -9,7 +9,7 @@ from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.model.operation import Kind, Trait
 from tui.engine.rules.subject import Observation, Rule, Subject
 
-_ONE_THREAD = "Let one thread take and release the lock, with __syncthreads() around the work."
+_ONE_THREAD = "let one thread take and release the lock, with __syncthreads() around the work."
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -79,7 +79,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
             f"Spin lock is held across {what}",
             f"The thread that wins the lock waits{at} for the rest of its {others}, "
             "which is still spinning on the lock, so the lock is never released.",
-            f"Release the lock before that point. Or: {_ONE_THREAD}",
+            f"Release the lock before that point, or {_ONE_THREAD}",
             "warning",
         )
     if not lanes_contend or program.block_at(held[0]) in loop.blocks:
@@ -90,7 +90,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
             "Threads of one warp spin on the same lock",
             f"On {program.arch} the thread that wins waits after the loop for the rest of its "
             "warp, which spins until it releases the lock.",
-            f"Do the work and the release inside the loop. Or: {_ONE_THREAD}",
+            f"Do the work and the release inside the loop, or {_ONE_THREAD}",
             "warning",
         )
     return Observation(
@@ -98,7 +98,7 @@ def _judge(subject: Subject, lock: MemoryAccess, loop: Loop) -> Observation | No
         "Threads of one warp contend for the same lock",
         "This terminates only with independent thread scheduling (sm_70 and later); older GPUs and "
         "AMD's hang. The warp runs the critical section one thread at a time.",
-        f"Use an atomic for the update itself if one fits. Or: {_ONE_THREAD}",
+        f"Use an atomic for the update itself if one fits, or {_ONE_THREAD}",
     )
 
 
