@@ -94,7 +94,7 @@ def test_two_kernels_of_a_profile_have_a_graph_and_a_topology_each(data, run):
         "40 MiB" in baseline,
         "40 MiB" in current,
     ) == (True, True, False, True)
-    assert re.search(r"Sectors a load +16.5 +2.5 +↓ -84.9% better", output)
+    assert re.search(r"Sectors per load request +16.5 +2.5 +↓ -84.9% better", output)
 
 
 @pytest.mark.parametrize(

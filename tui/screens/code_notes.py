@@ -73,7 +73,7 @@ def instruction_blocks(
     if access := code.worst_access([index]):
         yield paragraph(descriptions.prediction(access), "Memory ")
     if stalls := code.stalls(panes.indices):
-        from tui.engine.counters.sheet import stall_meaning
+        from tui.engine.counters.nvidia_sheet import stall_meaning
 
         for number, (reason, count) in enumerate(stalls.most_common()):
             text = (

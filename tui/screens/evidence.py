@@ -6,7 +6,7 @@ from functools import lru_cache
 from tui.engine.counters import phrases
 from tui.engine.counters.catalogue import nvidia
 from tui.engine.counters.memory_graph import memory_graph
-from tui.engine.counters.sheet import stall_meaning
+from tui.engine.counters.nvidia_sheet import stall_meaning
 from tui.engine.model import Finding, Kernel
 from tui.views import dashboard
 from tui.views.counter_panels import Measured

@@ -275,9 +275,9 @@ def _about_amd(kernel: Kernel) -> str:
     text = "This calculator is for NVIDIA GPUs, so it is not filled in."
     if kernel.launches and kernel.is_of_workload:
         from tui.engine.counters.amd.occupancy import occupancy_of
-        from tui.engine.counters.amd.sheet import WorkloadSheet
+        from tui.engine.counters.amd.sheet import AmdSheet
 
-        if found := occupancy_of(WorkloadSheet.of(kernel.launches.longest)):
+        if found := occupancy_of(AmdSheet(kernel.launches.longest)):
             limit = f", limited by {found.limit}" * bool(found.limit)
             text += f" This kernel fits {found.waves} of {found.most} waves per CU{limit}."
     return text

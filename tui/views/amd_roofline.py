@@ -10,9 +10,8 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.outputs import Outputs
 from tui.engine.base.units import brief, percent
 from tui.engine.counters.amd import on_roofline as roofs
-from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.on_roofline import HBM, LEVELS, Point
-from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.amd.sheet import AmdSheet
 from tui.engine.counters.filters import Timed
 from tui.engine.model import Kernel
 from tui.engine.model.launches import Launches
@@ -41,14 +40,14 @@ class WorkloadRoofline:
     top: int | None
 
     @cached_property
-    def _sheet(self) -> WorkloadSheet:
-        return WorkloadSheet(Launches.joined(each.launches for each in self.ranked))
+    def _sheet(self) -> AmdSheet:
+        return AmdSheet(Launches.joined(each.launches for each in self.ranked))
 
     @cached_property
     def precisions(self) -> list[str]:
         """The precisions in use, with the chosen kernel's first."""
         own = next((each for each in self.ranked if each.kernel in self.chosen), self.ranked[0])
-        first = roofs.precisions_of(WorkloadSheet(own.launches))[:1] * (len(self.chosen) == 1)
+        first = roofs.precisions_of(AmdSheet(own.launches))[:1] * (len(self.chosen) == 1)
         return list(dict.fromkeys([*first, *roofs.precisions_of(self._sheet)]))
 
     def points(self, precision: str) -> dict[str, Point]:
@@ -103,9 +102,7 @@ class WorkloadRoofline:
             raise InputError(f"{path} does not end in {', '.join(ENDINGS)}.")
         if path.suffix.lower() == ".csv":
             if not (records := self.records(None)):
-                raise InputError(
-                    f"No kernel has a point: {roofs.why_unplaced(Trusted(self._sheet))}."
-                )
+                raise InputError(f"No kernel has a point: {roofs.why_unplaced(self._sheet)}.")
             outputs.write(path, as_csv(records))
         else:
             diagram = self._diagram(precision, points)
@@ -122,7 +119,7 @@ class WorkloadRoofline:
         if names:
             yield Entry(Row([*names, ("  s: next precision" * bool(names[1:] and height), "dim")]))
         if not points:
-            why = roofs.why_unplaced(Trusted(self._sheet))
+            why = roofs.why_unplaced(self._sheet)
             yield from text_entries(f"No kernel is placed: {why}.", width, "warning")
         rows: list[Row] = []
         if diagram := self._diagram(precision, points):

@@ -62,7 +62,7 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
             else "The baseline has no such kernel."
         )
     for label, side in (("baseline", comparison.old), ("current side", comparison.new)):
-        for doubt in side.trusted.doubts if side and side.trusted else ():
+        for doubt in side.sheet.doubts if side and side.sheet else ():
             yield Row([(doubt.message, "warning")], [(f"Left out of the {label}: ", "strong")])
     added, kept, fixed = comparison.findings
     for word, role, findings in (
@@ -88,12 +88,13 @@ def graph_rows(
     comparison: Comparison, topologies: tuple[Sequence[Topology], Sequence[Topology]], width: int
 ) -> list[Row]:
     def drawn(label: str, side: Side | None, opened: Sequence[Topology]) -> list[Row]:
-        if side and side.trusted and (sheet := side.trusted.sheet).catalogue.is_known:
-            title = f"{label} · {sheet.workload.model}".ljust(graphs.WIDTH)
+        sheet = side.sheet if side else None
+        if sheet and (workload := sheet.launches.workload) and workload.catalogue.is_known:
+            title = f"{label} · {workload.model}".ljust(graphs.WIDTH)
             return [plain(title, "strong"), *chart_rows(sheet.table("3.1", False), sheet.per)]
-        if not (side and side.sheet) or (graph := memory_graph(side.sheet)).is_empty:
+        if sheet is None or (graph := memory_graph(sheet)).is_empty:
             return []
-        device = side.sheet.launches.device
+        device = sheet.launches.device
         topology = topology_for(device, opened)
         about = [device, f"topology of {topology.name}" if topology else None]
         return [
@@ -112,9 +113,10 @@ def graph_rows(
             Row([*left.body, (" " * (graphs.WIDTH + 1 - len(left.text)), ""), *right.body])
             for left, right in zip(old, new, strict=True)
         ]
-    if not (old and new and all(each and each.sheet for each in sides)):
+    flows = [memory_graph(side.sheet) for side in sides if side and side.sheet]
+    if not (old and new) or any(graph.is_empty for graph in flows):
         return both
-    change = change_between(*(memory_graph(each.sheet) for each in sides if each and each.sheet))
+    change = change_between(*flows)
     return [plain("Change", "strong"), *graphs.graph_rows(change, None, is_change=True), *both]
 
 

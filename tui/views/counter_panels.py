@@ -15,7 +15,12 @@ from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.figures import Figure, Method, Table, Verdict
 from tui.engine.counters.filters import Timed
 from tui.engine.counters.memory_graph import MemoryGraph, memory_graph
-from tui.engine.counters.sheet import SPEED_OF_LIGHT, counter_table, sampled_stalls, stall_table
+from tui.engine.counters.nvidia_sheet import (
+    SPEED_OF_LIGHT,
+    counter_table,
+    sampled_stalls,
+    stall_table,
+)
 from tui.engine.counters.vendors import sheet_of
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.launches import Launches

@@ -124,7 +124,7 @@ def _accesses(
         for access in each.operation.accesses:
             if (space := access.space) in ("global", "shared"):
                 counts = executed.get(each.offset)
-                measured, ideal = counts.a_request(space) if counts else (None, None)
+                measured, ideal = counts.per_request(space) if counts else (None, None)
                 found = (predictions or {}).get((index, space), missing)
                 assumes = block + found.condition if found.cost else None
                 figures = measured, ideal or found.ideal, found.cost

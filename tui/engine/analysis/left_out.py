@@ -29,13 +29,11 @@ def left_out_of(subject: Subject) -> Iterator[Unchecked]:
 def _why_unjudged(kernel: Kernel, has_code: bool) -> tuple[str, str] | None:
     """Why the rules could not be tried on it, and the way out."""
     if kernel.launches and kernel.launches.workload:
-        from tui.engine.counters.amd.doubts import Trusted
-        from tui.engine.counters.amd.sheet import WorkloadSheet
+        from tui.engine.counters.vendors import sheet_of
 
-        trusted = Trusted(WorkloadSheet.of(kernel.launches))
-        if not trusted.sheet.catalogue.is_known:
+        if not kernel.launches.workload.catalogue.is_known:
             return "gpulens has no rules for this GPU.", "Tab 3 and `counters` show its counters."
-        doubt = next(iter(trusted.doubts), None)
+        doubt = next(iter(sheet_of(kernel.launches).doubts), None)
         if doubt is None or "implausible-counters" in kernel.ignored_rules:
             return None
         waiver = "To judge it by the rest, put implausible-counters in `ignore` under [findings]."

@@ -17,15 +17,13 @@ from tui.engine.comparison.pairs import Pair
 from tui.engine.comparison.same_finding import match_findings
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import phrases
-from tui.engine.counters.amd.doubts import Trusted
 from tui.engine.counters.amd.occupancy import occupancy_of
-from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.amd.sheet import AmdSheet
 from tui.engine.counters.catalogue import nvidia
-from tui.engine.counters.sheet import sampled_stalls
+from tui.engine.counters.nvidia_sheet import sampled_stalls
 from tui.engine.counters.verdict import NOT_STALLS
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Finding, Report, Unchecked
-from tui.engine.model.launches import Launches
 
 TOLERANCE = 0.05
 LESS, MORE = -1, 1
@@ -254,25 +252,25 @@ def _supplied(side: Side) -> set[str]:
     return checks | {_WARNINGS} if "gpulens" in _origins(side) else checks
 
 
-def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Figure]:
+def _workload_figures(sheet: AmdSheet) -> Iterator[_Figure]:
     """Figures per dispatch, so that runs of different lengths compare.
 
     What is in doubt is left out.
     """
-    sheet, launch = trusted.sheet, WorkloadSheet.of(launches.longest)
+    launch = AmdSheet(sheet.launches.longest)
     fit = occupancy_of(launch)
     yield _Figure(RESOURCES, "Registers", "", launch.value("Arch_VGPR"), LESS)
     yield _Figure(RESOURCES, "Scratch", "B", launch.value("Scratch_Per_Workitem"), LESS, SCRATCH)
     yield _Figure(RESOURCES, "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0)
     yield _Figure(RESOURCES, "Occupancy", "%", 100 * fit.share if fit else None, MORE, OCCUPANCY)
-    yield _Figure("Launch", "Duration", "ns", trusted.value("T"), LESS, TIME)
+    yield _Figure("Launch", "Duration", "ns", sheet.trusted_value("T"), LESS, TIME)
     seen = {"T"}  # tables repeat each other, and the memory chart all of them
     for section in (each for each in sheet.catalogue.sections.values() if each.id != "3.1"):
         for name, metric in section.metrics.items():
             is_by_channel = len(sheet.by_channel(metric.formula)) > 1
             if metric.formula not in seen and not is_by_channel:
                 seen.add(metric.formula)
-                value = trusted.value(metric.formula) if metric.is_counted else None
+                value = sheet.trusted_value(metric.formula) if metric.is_counted else None
                 better = {"more": MORE, "less": LESS}.get(metric.better, 0)
                 unit = metric.unit.removesuffix("/N")
                 yield _Figure(f"{section.id} {section.title}", name, unit, value, better)
@@ -280,8 +278,8 @@ def _workload_figures(trusted: Trusted, launches: Launches) -> Iterator[_Figure]
 
 def _figures(side: Side, by_counters: bool) -> Iterator[_Figure]:
     analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
-    if side.trusted and kernel.launches:
-        yield from _workload_figures(side.trusted, kernel.launches)
+    if isinstance(side.sheet, AmdSheet):
+        yield from _workload_figures(side.sheet)
         return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
     yield _Figure(RESOURCES, "Registers", "", resources.registers, LESS)
@@ -298,7 +296,7 @@ def _figures(side: Side, by_counters: bool) -> Iterator[_Figure]:
     stalls = sampled_stalls(kernel.samples)
     if sheet := side.sheet:
         stalls = sheet.stalls if by_counters else stalls
-        for section in sheet.catalogue.sections:
+        for section in nvidia().sections:
             for metric in (each for each in section.metrics if each.key not in _NOT_METRICS):
                 better = next((way for keys, way in _BETTER if keys.fullmatch(metric.key)), 0)
                 yield _Figure(

@@ -6,9 +6,8 @@ from functools import cached_property
 
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.comparison.same_finding import Sites
-from tui.engine.counters.amd.doubts import Trusted
-from tui.engine.counters.amd.sheet import WorkloadSheet
-from tui.engine.counters.sheet import Sheet
+from tui.engine.counters.counter_sheet import CounterSheet
+from tui.engine.counters.vendors import sheet_of
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.topology import Topology
 from tui.engine.occupancy.of_kernel import Estimate, estimate
@@ -25,16 +24,8 @@ class Side:
         return self.analysis.kernel
 
     @cached_property
-    def sheet(self) -> Sheet | None:
-        """The sheet of NVIDIA's counters."""
-        launches = self.kernel.launches
-        return Sheet(launches) if launches and not launches.workload else None
-
-    @cached_property
-    def trusted(self) -> Trusted | None:
-        """AMD's."""
-        launches = self.kernel.launches
-        return Trusted(WorkloadSheet.of(launches)) if launches and launches.workload else None
+    def sheet(self) -> CounterSheet | None:
+        return sheet_of(self.kernel.launches) if self.kernel.launches else None
 
 
 def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:

@@ -15,7 +15,7 @@ class Executed(NamedTuple):
     threads: int | None  # whose predicate held
     traffic: Mapping[str, tuple[int, int | None]]  # sectors or wavefronts by space, and the ideal
 
-    def a_request(self, space: str) -> tuple[float | None, float | None]:
+    def per_request(self, space: str) -> tuple[float | None, float | None]:
         """Return the measured and the ideal sectors or wavefronts per request."""
         measured, ideal = self.traffic.get(space, (None, None)) if self.warps else (None, None)
         return (measured / self.warps if measured else None, ideal / self.warps if ideal else None)

@@ -8,9 +8,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.units import figure
 from tui.engine.base.words import shortened
 from tui.engine.counters.filters import Timed
-from tui.engine.counters.on_roofline import placed_by, roofs_of, why_unplaced
-from tui.engine.counters.sheet import Sheet
-from tui.engine.counters.verdict import verdict_of
+from tui.engine.counters.vendors import on_roofline
 from tui.engine.model import Kernel
 from tui.engine.model.roofline import Roofline
 from tui.engine.roofline import phrases
@@ -49,32 +47,16 @@ class Profiled:
     ) -> Roofline | None:
         if not (kernel and kernel.launches):
             return None
-        if kernel.launches.workload:
-            return self._follow_workload(Timed(kernel, kernel.launches))
-        sheet = Sheet(kernel.launches)
-        self.points, self._verdict = placed_by(sheet), str(verdict_of(sheet, sheet.stalls))
-        self._why_not = "" if self.points else why_unplaced(sheet)
-        if not self.points or self._device == (device := kernel.launches.device or ""):
+        found = on_roofline(Timed(kernel, kernel.launches))
+        self.points, self._why_not = found.points, found.why_unplaced
+        self._verdict, device = str(found.verdict), kernel.launches.device or ""
+        if not self.points or (self._device == device and not found.are_roofs_per_kernel):
             return None
-        self._device = device
+        self._device, wanted = device, (device, "gpu", "measured")
         measured = (
-            e for e in results if (e.device, e.kind, e.source) == (device, "gpu", "measured")
+            roofs for roofs in results if (roofs.device, roofs.kind, roofs.source) == wanted
         )
-        return next(measured, None) or roofs_of(sheet)
-
-    def _follow_workload(self, timed: Timed) -> Roofline | None:
-        from tui.engine.counters.amd import on_roofline as amd
-        from tui.engine.counters.amd.doubts import Trusted
-        from tui.engine.counters.amd.limits import limit_of
-        from tui.engine.counters.amd.sheet import WorkloadSheet
-
-        trusted = Trusted(sheet := WorkloadSheet.of(timed.launches))
-        precisions = amd.precisions_of(sheet)[:1]
-        point = amd.point_of(1, timed, precisions[0]) if precisions else None
-        self.points = [*point.placed.values()] if point else []
-        self._verdict, self._device = str(limit_of(trusted).verdict), sheet.workload.model
-        self._why_not = "" if self.points else amd.why_unplaced(trusted)
-        return amd.roofs_of(sheet, precisions) if self.points else None
+        return next(measured, None) or found.roofs
 
     def notes(self, placed: Sequence[Placed], result: Roofline | None) -> Iterator[Paragraph]:
         """Describe `placed`: these points, or one that the user typed in their place."""

@@ -10,7 +10,7 @@ from tui.engine.base.words import counted
 from tui.engine.counters import phrases
 from tui.engine.counters.amd.limits import CYCLES, SHORT_NS
 from tui.engine.counters.amd.occupancy import Limiter, occupancy_of
-from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.amd.sheet import AmdSheet
 from tui.engine.counters.figures import Bound
 from tui.engine.model import Finding
 from tui.engine.model.launches import Launches
@@ -24,8 +24,8 @@ _CAUSES = {
 
 
 class _Subject(NamedTuple):
-    counters: WorkloadSheet
-    launch: WorkloadSheet  # the longest
+    counters: AmdSheet
+    launch: AmdSheet  # the longest
     bound: Bound | None
 
 
@@ -34,7 +34,7 @@ def _finding(rule: str, is_warning: object, message: str, cause: str, advice: st
 
 
 def findings_of(launches: Launches) -> Iterator[Finding]:
-    sheet = WorkloadSheet(launches)
+    sheet = AmdSheet(launches)
     for doubt in sheet.doubts:
         cause = "Metrics that use these counters are marked ? in the Counters tab, and not judged."
         yield _finding(
@@ -46,7 +46,7 @@ def findings_of(launches: Launches) -> Iterator[Finding]:
         rule_name = f"{bound}-bound" if bound else "no-verdict"
         yield _finding(rule_name, False, str(sheet.verdict).rstrip("."), cause, advice)
     if sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(_RUNTIME_PREFIX):
-        subject = _Subject(sheet, WorkloadSheet(launches.longest), bound)
+        subject = _Subject(sheet, AmdSheet(launches.longest), bound)
         for rule in (_grid, _occupancy, _scratch, _banks, _coalescing, _channels, _matrix_cores):
             yield from rule(subject)
 

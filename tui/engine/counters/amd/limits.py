@@ -1,7 +1,7 @@
 """The bottleneck of a kernel on an AMD GPU, and advice for it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tui.engine.base.units import percent
 from tui.engine.base.words import listed
@@ -9,9 +9,6 @@ from tui.engine.counters import phrases
 from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.figures import BUSY_PERCENT, Bound, Verdict
 from tui.engine.model.amd_metrics import Catalogue
-
-if TYPE_CHECKING:
-    from tui.engine.counters.amd.doubts import Trusted
 
 # A short launch's cycle count is mostly overhead, and a throttled one's time overstates its cycles.
 CYCLES = "first(min(CYC, T * ghz), T * ghz, CYC)"
@@ -79,14 +76,6 @@ _UNITS = (
     ),
 )
 _MAIN_UNITS = _UNITS[:2]  # a kernel is latency-bound only if both are known to be idle
-
-
-class Limit(NamedTuple):
-    verdict: Verdict
-
-
-def limit_of(trusted: "Trusted") -> Limit:
-    return Limit(trusted.sheet.verdict)
 
 
 def verdict_of(

@@ -4,7 +4,7 @@ from enum import StrEnum
 from math import ceil
 from typing import NamedTuple
 
-from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.amd.sheet import AmdSheet
 
 LDS_BYTES = 65536
 _SGPRS = 800  # of a SIMD
@@ -58,7 +58,7 @@ def occupancy(arch: str, most: int, threads: int, vgprs: int, sgprs: int, lds: i
     return Occupancy(count * waves, most, limit if count * waves < most else None, used, enough)
 
 
-def occupancy_of(launch: WorkloadSheet) -> Occupancy | None:
+def occupancy_of(launch: AmdSheet) -> Occupancy | None:
     """Compute one launch's occupancy from its shape and resources, not from counters."""
     names = (
         "max_waves_per_cu",

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from tui.engine.base.units import is_plausible
 from tui.engine.base.words import listed
-from tui.engine.counters.amd.doubts import Trusted
-from tui.engine.counters.amd.sheet import WorkloadSheet
+from tui.engine.counters.amd.sheet import AmdSheet
 from tui.engine.counters.filters import Timed
 from tui.engine.model import Kernel
 from tui.engine.model.roofline import Ceiling, Roofline
@@ -63,14 +62,14 @@ def _operations(precision: str) -> str:
     return f"total({', '.join(each[0] for each in PRECISIONS[precision] if each)})"
 
 
-def precisions_of(sheet: WorkloadSheet) -> list[str]:
+def precisions_of(sheet: AmdSheet) -> list[str]:
     """List the precisions in use, the busiest first. Integers come last, as most are indices."""
     work = {precision: sheet.value(_operations(precision)) or 0 for precision in PRECISIONS}
     return sorted(filter(work.__getitem__, work), key=lambda name: (name == "int", -work[name]))
 
 
 def point_of(rank: int, timed: Timed, precision: str) -> Point | None:
-    sheet, operations = WorkloadSheet(timed.launches), _operations(precision)
+    sheet, operations = AmdSheet(timed.launches), _operations(precision)
     trusted = sheet.trusted_value
     if not sheet.value(operations) or not (gflops := trusted(f"{operations} / T")):
         return None
@@ -92,8 +91,8 @@ def points_of(ranked: Iterable[Timed], precision: str, most: int | None) -> Iter
     return islice(filter(None, points), most or USUAL_POINTS)
 
 
-def why_unplaced(trusted: Trusted) -> str:
-    sheet, work = trusted.sheet, "valu_f32 / T"
+def why_unplaced(sheet: AmdSheet) -> str:
+    work = "valu_f32 / T"
     if not sheet.catalogue.is_known:
         return f"there are no formulas for {sheet.catalogue.arch or 'this GPU'}"
     if not sheet.metrics["VALU FLOPs"].is_counted:
@@ -105,7 +104,7 @@ def why_unplaced(trusted: Trusted) -> str:
     return sheet.why_unknown("1 / hbm_bytes") if precisions_of(sheet) else "it does no arithmetic"
 
 
-def roofs_of(sheet: WorkloadSheet, precisions: Iterable[str]) -> Roofline:
+def roofs_of(sheet: AmdSheet, precisions: Iterable[str]) -> Roofline:
     """Take the ceilings from roofline.csv, with the nominal peak where it has none."""
     wanted = [("memory", level, each) for level, each in LEVELS.items()] + [
         ("compute", _roof_name(precision, bool(is_matrix)), each)

@@ -43,7 +43,7 @@ _BLOCKS = {
 _UNKNOWN = np.full((1, 1), np.nan)
 
 
-class WorkloadSheet(CounterSheet):
+class AmdSheet(CounterSheet):
     DIVISORS = {
         "per_kernel": Divisor("1", "dispatch"),
         "per_wave": Divisor("SQ_WAVES", "wave"),
@@ -58,11 +58,7 @@ class WorkloadSheet(CounterSheet):
         super().__init__(launches, method, self.catalogue.terms)
         self._rows = np.asarray(rows, np.intp)
         self._gaps: dict[str, NDArray[np.bool_] | None] = {}  # the dispatches that lack an input
-        self._parts: dict[bytes, WorkloadSheet] = {}
-
-    @staticmethod
-    def of(launches: Launches) -> "WorkloadSheet":
-        return WorkloadSheet(launches)
+        self._parts: dict[bytes, AmdSheet] = {}
 
     @cached_property
     def metrics(self) -> Mapping[str, MetricDefinition]:
@@ -101,13 +97,13 @@ class WorkloadSheet(CounterSheet):
         return doubts_in(self._totals, self.workload)
 
     @property
-    def _totals(self) -> "WorkloadSheet":
+    def _totals(self) -> "AmdSheet":
         """The sheet that judgements rest on, whichever way the figures are aggregated."""
         return self if self.method.aggregate == "total" else self._summed
 
     @cached_property
-    def _summed(self) -> "WorkloadSheet":
-        return WorkloadSheet(self.launches)
+    def _summed(self) -> "AmdSheet":
+        return AmdSheet(self.launches)
 
     def _recorded(self, name: str) -> Counts | None:
         counters, name = self.workload.counters, counter_name(name)
@@ -146,7 +142,7 @@ class WorkloadSheet(CounterSheet):
             return total * np.nan
         if (key := lacking.tobytes()) not in self._parts:
             complete = Launches(((self.launches.profile, self._rows[~lacking].tolist()),))
-            self._parts[key] = WorkloadSheet(complete, self.method)
+            self._parts[key] = AmdSheet(complete, self.method)
         return self._parts[key]._total(formula)
 
     def why_unknown(self, formula: str) -> str:

@@ -28,7 +28,7 @@ _STALL_COUNTERS = (
 )
 
 
-class Sheet(CounterSheet):
+class NvidiaSheet(CounterSheet):
     DIVISORS = {
         "per_kernel": Divisor("1", ""),
         "per_wave": Divisor("warps_launched", "warp"),
