@@ -10,6 +10,7 @@ from tests.helpers import SAMPLES, SAXPY_SOURCE, analysed, opened, spec_file, wr
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.errors import InputError
 from tui.engine.fixing import trial as trials
+from tui.engine.fixing.edits import edit_for
 from tui.engine.fixing.trial import try_remedy, with_outputs_compared
 from tui.engine.runner.case_run import run_case
 from tui.engine.spec.files import read_spec
@@ -42,6 +43,29 @@ def test_padding_is_of_the_right_array_and_a_whole_bank(tmp_path, kind, padding)
     assert f"other[4][4], tile[32][(1 << 6) + {padding}];  // tile[32][32]" in trial.edit.new
     assert (trial.objections, "32 -> 1 wavefronts" in dict(trial.facts)["Banks"]) == ([], True)
     assert trial.edit.condition in trial.verdict
+
+
+EITHER = """__global__ void tiled(float *out) {
+#ifndef WIDE
+    __shared__ float tile[32][32];
+#else
+    __shared__ float tile[32][64];
+#endif
+    tile[threadIdx.y][threadIdx.x] = out[threadIdx.x];
+    __syncthreads();
+    out[threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}"""
+
+
+@pytest.mark.parametrize(("flags", "line"), [((), 3), (("-DWIDE",), 5)])
+def test_the_compiler_says_which_branch_is_edited(tmp_path, flags, line):
+    report = opened(write(tmp_path / "k.cu", EITHER), flags=flags)
+    (analysis,) = analyse_all(report.kernels)
+    finding = next(found for found in analysis.findings if found.rule == "bank-conflict")
+    trial = try_remedy(report, analysis, finding)
+    assert ([changed[0] for changed in trial.edit.lines], trial.objections) == ([line], [])
+    with pytest.raises(InputError):  # an editor's quick fix compiles nothing
+        edit_for(analysis, finding)
 
 
 LAYOUTS = {

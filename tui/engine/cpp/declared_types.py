@@ -1,11 +1,18 @@
-"""What the source says of its structs and variables, as far as its plain text tells."""
+"""What the source declares of its structs and its device variables."""
+
+from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-_NOT_A_TYPE = r"\b(?:const|volatile|struct|static|extern|mutable|__\w+__)\b(?:\s*\([^()]*\))?|&"
-_DECLARATOR = re.compile(r"(.*?)\b(\w+)\s*((?:\[[^\]]*\]\s*)*)", re.DOTALL)
-_ALIGNED = r"(?:(?:__align__|alignas)\s*\(\s*\w+\s*\)\s*)?"
+from tui.engine.cpp.preprocessor import preprocessed
+from tui.engine.cpp.syntax import Syntax, Variable, syntax_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_NOT_A_TYPE = r"<.*>|\b(?:const|volatile|struct|__\w+__)\b"
+_STRUCTS = ("struct_specifier", "class_specifier")
 
 
 class Member(NamedTuple):
@@ -17,51 +24,68 @@ class Member(NamedTuple):
         return f"{self.type} {self.name}{self.extents}"
 
 
-def members_of(type_text: str, code: str) -> list[Member]:
-    """Empty unless the code has one struct of that name, of plain members."""
-    words = re.findall(r"\w+", re.sub(rf"<.*>|{_NOT_A_TYPE}", " ", type_text))
-    bodies = {*_bodies(words[-1], code)} if words else set()
-    if len(bodies) != 1 or re.search(r"#|\b(union|struct\s*\w*\s*\{)", body := bodies.pop()):
+def members_of(type_text: str, text: str) -> list[Member]:
+    """List a struct's members. Empty unless the source has one of that name, of plain members."""
+    words = re.findall(r"\w+", re.sub(_NOT_A_TYPE, " ", type_text))
+    if not words or words[-1] not in text:
         return []
-    body = re.sub(r"\b(public|private|protected)\s*:", "", body)
-    while (flat := re.sub(r"\{[^{}]*\}", ";", body)) != body:
-        body = flat
+    syntax = syntax_of(text)
+    structs = filter(None, map(_struct_named, syntax.uses(words[-1])))
+    layouts = {tuple(_members(text, struct)) for struct in structs}
+    return list(layouts.pop()) if len(layouts) == 1 else []
+
+
+def _struct_named(name: Node) -> Node | None:
+    """Find the struct that this mention defines, directly or through a typedef."""
+    owner = name.parent
+    if owner and owner.type == "type_definition":
+        owner = owner.child_by_field_name("type")
+    return owner if owner and owner.type in _STRUCTS and owner.child_by_field_name("body") else None
+
+
+def _members(text: str, struct: Node) -> list[Member]:
+    syntax, body = syntax_of(text), struct.child_by_field_name("body")
+    has_base = any(child.type == "base_class_clause" for child in struct.children)
+    if body is None or has_base or preprocessed(text).has_branches(*body.byte_range):
+        return []
     members = []
-    for statement in (each.strip() for each in body.split(";")):
-        statement = re.sub(r"=[^,]*", "", re.sub(_ALIGNED, "", statement))
-        if statement and not re.search(r"\(|\b(static|using|typedef|friend|enum)\b", statement):
-            if not (found := _declared_by(statement)):
-                return []
-            members += found
-    return members
-
-
-def _bodies(name: str, code: str) -> list[str]:
-    bodies = []
-    for head in re.finditer(rf"\b(?:struct|class)\s*{_ALIGNED}(\w*)\s*\{{", code):
-        depth = 1
-        for brace in re.compile(r"[{}]\s*(\w*)").finditer(code, head.end()):
-            if not (depth := depth + (1 if brace[0][0] == "{" else -1)):
-                bodies += [code[head.end() : brace.start()]] * (name in (head[1], brace[1]))
-                break
-    return bodies
-
-
-def _declared_by(statement: str) -> list[Member]:
-    """`float *a, b[2]` declares two."""
-    members, plain = [], ""
-    for part in statement.split(","):
-        match = _DECLARATOR.fullmatch(part.strip())
-        if match is None or re.search(r"(?<!:):(?!:)|<", part):  # a bit-field, or a template
+    for field in body.named_children:
+        kind = field.child_by_field_name("type")
+        if field.is_error or (field.has_error and not field.child_by_field_name("body")):
             return []
-        plain = plain or " ".join(re.sub(rf"\*|{_NOT_A_TYPE}", " ", match[1]).split())
-        members.append(Member(match[2], plain + "*" * match[1].count("*"), match[3].strip()))
+        if field.type != "field_declaration" or "static" in map(syntax.text, field.children):
+            continue
+        is_nested = kind and kind.type != "enum_specifier" and kind.child_by_field_name("body")
+        if is_nested or any(child.type == "bitfield_clause" for child in field.children):
+            return []
+        members += [_member(syntax, v) for v in syntax.variables(field) if not v.is_function]
     return members
 
 
-def variable_type(name: str, code: str) -> str:
-    """Of a `__constant__` or `__device__` variable, or of its elements. Empty if it is in doubt."""
-    start = r"\b__(?:constant|device|managed)__\s([\w\s:*]+?)"
-    found = re.findall(rf"{start}\b{re.escape(name)}\s*[\[;=]", code)
-    kinds = {" ".join(re.sub(_NOT_A_TYPE, " ", each).split()) for each in found}
+def _member(syntax: Syntax, variable: Variable) -> Member:
+    extents = "".join(f"[{syntax.text(extent)}]" for extent in variable.extents)
+    return Member(variable.name, variable.type + "*" * variable.stars, extents)
+
+
+def _variables(text: str, keyword: str) -> list[Member]:
+    syntax = syntax_of(text)
+    declared = (v for node in syntax.declarations_with(keyword) for v in syntax.variables(node))
+    return [_member(syntax, variable) for variable in declared if not variable.is_function]
+
+
+def variable_type(name: str, text: str) -> str:
+    """Find the type of a device variable, or of its elements. Empty if it is in doubt."""
+    variables = _variables(text, "__constant__|__device__|__managed__")
+    kinds = {variable.type for variable in variables if variable.name == name}
     return kinds.pop() if len(kinds) == 1 else ""
+
+
+def constant_variables(text: str) -> list[Member]:
+    """List the `__constant__` variables that have no initialiser."""
+    syntax = syntax_of(text)
+    return [
+        _member(syntax, variable)
+        for node in syntax.declarations_with("__constant__")
+        if not any(child.type == "init_declarator" for child in node.children)
+        for variable in syntax.variables(node)
+    ]

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from tui.engine.cpp.preprocessor import past, preprocessed
+from tui.engine.cpp.preprocessor import are_exclusive, past, preprocessed
 from tui.engine.cpp.syntax import Span, Syntax, descendants
 
 _TEMPLATE = re.compile(r"\btemplate\s*<")
 _UNKNOWN_PARAMETERS = ("...",)
+_LONGEST_HEAD = 80  # lines
 _AFTER_PARAMETERS = re.compile(r"\s*(?:;|(?![,.=)?:])[^;{}]*\{)")
 _NOT_A_TYPE = re.compile(r"(?:[^\w\s)\]]|\b(?:return|else|do))\s*\Z")
 
@@ -28,23 +29,46 @@ class Head(NamedTuple):
     start: int
     name: int  # where it stands
     parameter_list: Span
+    end: int  # past its `{` or `;`
     is_definition: bool
 
 
-def heads_named(text: str, name: str) -> Iterator[Head]:
+def heads_named(text: str, name: str, start: int = 0, end: int | None = None) -> Iterator[Head]:
     """Find where a kernel is defined or declared, in every branch that may be live."""
     code = preprocessed(text).code
-    for match in re.finditer(rf"\b{re.escape(name)}\s*(?:<(?!<)[^;{{}}()]*>\s*)?\(", code):
-        start, end = statement_start(code, match.start()), past(code, match.end() - 1)
-        before, after = code[start : match.start()], _AFTER_PARAMETERS.match(code, end)
-        before = re.sub(r"(?:\w+::)+\Z", "", before[-200:])
+    pattern = re.compile(rf"\b{re.escape(name)}\s*(?:<(?!<)[^;{{}}()]*>\s*)?\(")
+    for match in pattern.finditer(code, start, len(code) if end is None else end):
+        first, last = statement_start(code, match.start()), past(code, match.end() - 1)
+        before = re.sub(r"(?:\w+::)+\Z", "", code[first : match.start()][-200:])
+        after = _AFTER_PARAMETERS.match(code, last)
         if after and before.strip() and not _NOT_A_TYPE.search(before):
-            yield Head(start, match.start(), Span(match.end() - 1, end), after[0].endswith("{"))
+            parameter_list = Span(match.end() - 1, last)
+            first = match.start() - len(code[first : match.start()].lstrip())
+            yield Head(first, match.start(), parameter_list, after.end(), after[0].endswith("{"))
+
+
+def nearest_heads(text: str, name: str, line: int) -> list[Head]:
+    """Find the definition whose head the compiler puts at a line. An `#if` can give it several."""
+    source = preprocessed(text)
+    start, end = source.start_of(line), source.start_of(line + 1)
+    near = source.start_of(line - _LONGEST_HEAD), source.start_of(line + _LONGEST_HEAD)
+    here = source.branches_at(start)
+    heads = [
+        head
+        for head in heads_named(text, name, *near)
+        if head.is_definition
+        and head.start < end
+        and not are_exclusive(source.branches_at(head.name), here)
+    ]
+    around = [head for head in heads if head.end > start]
+    return around or heads[-1:]
 
 
 def statement_start(code: str, position: int, earliest: int = 0) -> int:
     """Find the end of the statement or brace before a place."""
-    start = max(earliest, *(code.rfind(mark, earliest, position) + 1 for mark in ";{}"))
+    start = earliest
+    for mark in ";{}":
+        start = max(start, code.rfind(mark, start, position) + 1)
     # The braces of `template <int N = Size{}>` end nothing.
     if start > earliest and code[start - 1] == "}" and re.match(r"\s*[>,).]", code[start:position]):
         return statement_start(code, max(code.rfind("{", earliest, start), earliest), earliest)

@@ -67,6 +67,20 @@ def short_name(signature: str) -> str:
     return name
 
 
+def parameter_types(signature: str) -> list[str]:
+    """Split a demangled signature's parameters, which are not C++ where a lambda is named."""
+    text = signature.removeprefix("void ").removeprefix(short_name(signature))
+    depth, start, types = 0, 1, []
+    for position, character in enumerate(text):
+        depth += (character in "(<[{") - (character in ")>]}")
+        if depth == 0 or (depth == 1 and character == ","):
+            types.append(text[start:position].strip())
+            start = position + 1
+        if depth == 0:
+            return [name for name in types if name not in ("", "void")]
+    return []
+
+
 def base_name(name: str) -> str:
     """`step` for `physics::step<float, true>`."""
     return re.split(r"[<(]", name, maxsplit=1)[0].rpartition("::")[2]

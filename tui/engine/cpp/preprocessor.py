@@ -92,6 +92,11 @@ class Preprocessed:
         """List the branches around a place, outermost first."""
         return self._branches[bisect_right(self._starts, position) - 1]
 
+    def has_branches(self, start: int, end: int) -> bool:
+        """Tell whether an `#if` decides what stands between two places."""
+        inside = self._branches[bisect_right(self._starts, start) : bisect_right(self._starts, end)]
+        return any(branches != self.branches_at(start) for branches in inside)
+
     @cached_property
     def balanced(self) -> str:
         """The code with paired brackets: where branches each open one, only the first is kept."""

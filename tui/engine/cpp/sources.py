@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tui.engine.base.files import read_text, stamp_of
+from tui.engine.cpp.literals import blanked
 from tui.engine.model import Location, Source
 
 _LARGEST_SOURCE = 64 << 20
@@ -36,6 +37,12 @@ def source_of_text(text: str, path: Path | None = None, is_stale: bool = False) 
     # Compilers count only line feeds, where str.splitlines would also split at a form feed.
     lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return Source(tuple(lines), path, is_stale)
+
+
+@lru_cache(maxsize=8)
+def text_of(source: Source) -> str:
+    """Give its text with comments and strings blanked, as one object that later caches know."""
+    return blanked("\n".join(source.lines))
 
 
 class SourceFiles:

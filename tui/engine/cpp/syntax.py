@@ -59,7 +59,7 @@ class Syntax:
         from tree_sitter import Parser
 
         self.code = code
-        self._parsed = re.sub(r"[^\x01-\x7f]", "_", _without_attributes(code))
+        self._parsed = re.sub(r"[^\x01-\x7f]", "_", without_attributes(code))
         self.root = Parser(_language()).parse(self._parsed.encode()).root_node
 
     def text(self, node: Node | Span | None) -> str:
@@ -139,7 +139,7 @@ def _language() -> Language:
     return Language(tree_sitter_cuda.language())
 
 
-def _without_attributes(code: str) -> str:
+def without_attributes(code: str) -> str:
     parts, done = [], 0
     while match := _ATTRIBUTE.search(code, done):
         end = past(code, match.start("list")) if match["list"] else match.end()
@@ -152,6 +152,13 @@ def _without_attributes(code: str) -> str:
 def syntax_of(text: str) -> Syntax:
     """Parse a file, with every branch of its `#if`s that may be live."""
     return Syntax(preprocessed(text).balanced)
+
+
+def variables_declared_by(statement: str) -> list[Variable]:
+    """Parse one declaration, given without its semicolon. Empty if it does not parse."""
+    syntax = Syntax(f"{statement};")
+    declaration = next(descendants(syntax.root, "declaration"), None)
+    return syntax.variables(declaration) if declaration else []
 
 
 def enclosing(node: Node | None, *kinds: str) -> Node | None:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tui.engine.cpp.literals import without_comments
-from tui.engine.cpp.names import base_name, short_name
+from tui.engine.cpp.heads import WrittenParameter, heads_named, nearest_heads, parameters_in
+from tui.engine.cpp.names import base_name, parameter_types
+from tui.engine.cpp.preprocessor import preprocessed
+from tui.engine.cpp.sources import text_of
 from tui.engine.isa.sass.abi import layout
 from tui.engine.model import Kernel, Listing, Parameter
 
-_LONGEST_HEAD = 80  # lines
 _SIZES = (
     (r"\*|^(unsigned )?long( long)?$|^double$", 8),
     (r"^(unsigned )?int$|^float$", 4),
@@ -23,12 +24,15 @@ class Declared:
     position: int
     place: Parameter
     type: str | None  # from the symbol, so with typedefs resolved
-    text: str | None  # from the source
+    written: WrittenParameter | None  # from the source
+
+    @property
+    def text(self) -> str | None:
+        return self.written.text if self.written else None
 
     @property
     def name(self) -> str | None:
-        words = re.findall(r"[A-Za-z_]\w*", re.sub(r"\[.*|=.*", "", self.text or ""))
-        return words[-1] if len(words) > 1 and not words[-1].startswith("__restrict") else None
+        return self.written.name if self.written else None
 
     @property
     def label(self) -> str:
@@ -38,13 +42,12 @@ class Declared:
     def is_pointer(self) -> bool | None:
         if self.type is not None:
             return bool(re.search(r"\*[ a-z]*$|\(\*\)", self.type))
-        return True if self.text and re.search(r"[*\[]", self.text) else None
+        return True if "*" in self.type_text else None
 
     @property
     def type_text(self) -> str:
-        """An `extern "C"` kernel's symbol has no types, so then it is as the source spells it."""
-        text = re.sub(r"\[.*", "*", self.text or "")
-        return self.type or re.sub(rf"\b{self.name}\b(?!.*\w)", "", text).strip()
+        """The symbol's type or, as an `extern "C"` symbol has none, the source's."""
+        return self.type or (self.written.type if self.written else "")
 
     @property
     def is_restrict(self) -> bool:
@@ -52,65 +55,58 @@ class Declared:
 
 
 def declared_parameters(kernel: Kernel, listing: Listing) -> list[Declared]:
-    """Empty when their places in the constant bank are not known."""
+    """List a kernel's parameters. Empty when their places in the constant bank are not known."""
     return _declared(kernel, _in_source(kernel, listing))
 
 
-def declared_in(kernel: Kernel, source: str) -> list[Declared]:
-    """The same with no disassembly, where the source has just one kernel of that name and count."""
-    text, name = without_comments(source), re.escape(base_name(kernel.name))
-    heads = re.finditer(rf"__global__\b[^;{{}}]*?\b{name}\s*(?=\()", text)
-    lists = {tuple(_first_list(text[each.end() :])) for each in heads}
-    fitting = [each for each in lists if len(each) == len(kernel.parameters or ())]
-    return _declared(kernel, fitting[0] if len(fitting) == 1 else ())
+def declared_in(kernel: Kernel, text: str) -> list[Declared]:
+    """List them with no disassembly. Names need just one kernel of that name and count."""
+    code, heads = preprocessed(text).code, [*heads_named(text, base_name(kernel.name))]
+    definitions = [head for head in heads if head.is_definition] or heads
+    lists = [parameters_in(code, head.parameter_list) for head in definitions]
+    return _declared(kernel, _agreed(lists, len(kernel.parameters or ())))
 
 
-def _declared(kernel: Kernel, texts: Sequence[str]) -> list[Declared]:
-    after_name = kernel.signature.removeprefix("void ").removeprefix(short_name(kernel.signature))
-    types = _first_list(after_name)
+def _agreed(
+    lists: Sequence[list[WrittenParameter] | None], count: int | None
+) -> list[WrittenParameter]:
+    """Choose the only list of that length. One that did not parse may be the kernel's."""
+    fitting = {
+        tuple(parameter.text for parameter in listed): listed
+        for listed in lists
+        if listed is not None and count in (None, len(listed))
+    }
+    return fitting.popitem()[1] if len(fitting) == 1 and None not in lists else []
+
+
+def _declared(kernel: Kernel, written: Sequence[WrittenParameter]) -> list[Declared]:
+    types = parameter_types(kernel.signature)
     places = kernel.parameters or _laid_out(types, layout(kernel.arch).parameters)
     return [
         Declared(
             position,
             place,
             types[position] if len(types) == len(places) else None,
-            texts[position] if len(texts) == len(places) else None,
+            written[position] if len(written) == len(places) else None,
         )
         for position, place in enumerate(places)
     ]
 
 
-def _in_source(kernel: Kernel, listing: Listing) -> list[str]:
+def _in_source(kernel: Kernel, listing: Listing) -> list[WrittenParameter]:
     """The first instruction belongs to the line on which the kernel's head starts or ends."""
     first = next(reversed(listing.first_locations), None)
     source = kernel.code.source(first.file) if first else None
     if first is None or source is None:
         return []
-    name = re.escape(base_name(kernel.name))
-    call = re.compile(rf"\b{name}\s*(<[^()]*>\s*)?(?=\()")
-    for start in range(first.line, max(first.line - _LONGEST_HEAD, 0), -1):
-        if call.search(source.line(start)) or start == first.line:
-            text = without_comments("\n".join(source.lines[start - 1 : start + _LONGEST_HEAD]))
-            if match := call.search(text.partition("{")[0]):
-                return _first_list(text[match.end() :])
-    return []
-
-
-def _first_list(text: str) -> list[str]:
-    """The items between the parenthesis that starts the text and its partner."""
-    depth, start, items = 0, 1, []
-    for position, character in enumerate(text):
-        depth += (character in "(<[{") - (character in ")>]}")
-        if depth == 0 or (depth == 1 and character == ","):
-            items.append(" ".join(text[start:position].split()))
-            start = position + 1
-        if depth == 0:
-            return [item for item in items if item not in ("", "void")]
-    return []
+    text = text_of(source)
+    heads = nearest_heads(text, base_name(kernel.name), first.line)
+    lists = [parameters_in(preprocessed(text).code, head.parameter_list) for head in heads]
+    return _agreed(lists, len(kernel.parameters) if kernel.parameters else None)
 
 
 def _laid_out(types: Sequence[str], offset: int) -> list[Parameter]:
-    """For a listing with no tables. A type of unknown size leaves every place unknown."""
+    """Place them for a listing with no tables. One type of unknown size leaves all unknown."""
     places = []
     for name in types:
         size = next((size for pattern, size in _SIZES if re.search(pattern, name)), None)

@@ -10,8 +10,10 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import read_text
 from tui.engine.base.outputs import edit_input
 from tui.engine.base.words import listed
+from tui.engine.cpp.heads import Head, nearest_heads, parameters_in
 from tui.engine.cpp.literals import blanked, double_literals, statement_at
 from tui.engine.cpp.names import base_name
+from tui.engine.cpp.preprocessor import Preprocessed, are_exclusive, preprocessed
 from tui.engine.cpp.shared_arrays import declarations_of
 from tui.engine.cpp.sources import is_library_file, source_of_text
 from tui.engine.model import Analysis, Finding, Location
@@ -27,31 +29,36 @@ class Change(NamedTuple):
     text: str
 
 
+_Changes = list[Change]
+
+
 class _Place(NamedTuple):
-    code: str  # the file, with its comments and strings blanked
+    text: str  # the file, with its comments and strings blanked
     line: int
     kernel: str
     words: tuple[str, ...]
 
-    def start_of(self, line: int) -> int:
-        return sum(len(each) + 1 for each in self.code.split("\n")[: line - 1])
-
     @property
-    def line_start(self) -> int:
-        return self.start_of(self.line)
+    def source(self) -> Preprocessed:
+        return preprocessed(self.text)
 
-    def head(self) -> tuple[int, int, int]:
-        """Where the kernel's definition starts, its name stands, and its parameters end."""
-        pattern = rf"__global__\b[^;{{}}]*?\b({re.escape(self.kernel)})\s*\([^;{{}}]*\{{"
-        heads = list(re.finditer(pattern, self.code))
-        if not heads:
-            raise InputError(
-                f"The definition of {self.kernel} is not there to edit, or is a macro's."
+    def heads(self) -> list[Head]:
+        if heads := nearest_heads(self.text, self.kernel, self.line):
+            return heads
+        raise InputError(f"The definition of {self.kernel} was not found, or a macro makes it.")
+
+    def bounds(self, head: Head) -> list[re.Match[str]]:
+        """Find a head's `__launch_bounds__`, in each branch of an `#if` that may be live."""
+        source = self.source
+        known = (head.name, source.start_of(self.line))
+        return [
+            bound
+            for bound in _BOUND.finditer(source.code, head.start, head.name)
+            if not any(
+                are_exclusive(source.branches_at(bound.start()), source.branches_at(position))
+                for position in known
             )
-        start = self.line_start
-        head = min(heads, key=lambda each: max(each.start() - start, start - each.end()))
-        first = max(self.code.rfind(each, 0, head.start()) for each in ";{}") + 1
-        return first, head.start(1), head.end()
+        ]
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,7 @@ class Edit:
 
     @property
     def lines(self) -> list[tuple[int, str, str]]:
-        """Each that differs: its number, and it before and after."""
+        """The lines that differ: the number, the old text and the new text of each."""
         pairs = enumerate(zip(self.old.split("\n"), self.new.split("\n"), strict=True), 1)
         return [(number, old, new) for number, (old, new) in pairs if old != new]
 
@@ -81,27 +88,41 @@ def _exact_text(path: Path) -> str:
 
 
 def edit_for(analysis: Analysis, finding: Finding) -> Edit:
+    """Make the edit without compiling, which cannot choose among the branches of an `#if`."""
+    edit, *others = edits_for(analysis, finding)
+    if others:
+        raise InputError(f"The place for this change depends on an #if in {edit.path.name}.")
+    return edit
+
+
+def edits_for(analysis: Analysis, finding: Finding) -> list[Edit]:
+    """Make the edit once for each branch of an `#if` that the build may have taken."""
     if finding.remedy is None:
-        raise InputError("This finding has no change that can be made mechanically.")
+        raise InputError("This finding has no automatic fix.")
     kind, words, condition = finding.remedy
-    title, changes, is_of_head = _REMEDIES[kind]
+    title, alternatives, is_of_head = _REMEDIES[kind]
     heads = analysis.listing.first_locations[-1:] if analysis.listing else ()
     location = next(iter(heads), None) if is_of_head else finding.location
     path, old = _file_at(analysis, location)
     line = location.line if location else 1
     place = _Place(blanked(old), line, base_name(analysis.kernel.name), words)
-    new = old
-    for start, end, text in sorted(changes(place), reverse=True):
-        new = new[:start] + text + re.sub(r"[^\r\n]", "", new[start:end]) + new[end:]
-    if new == old:
+    texts = [_changed(old, changes) for changes in alternatives(place) if changes]
+    if not texts:
         raise InputError(f"The place for this change was not found in {path.name}.")
-    return Edit(title.format(*words, all=listed(words)), path, old, new, condition)
+    title = title.format(*words, all=listed(words))
+    return [Edit(title, path, old, new, condition) for new in dict.fromkeys(texts)]
+
+
+def _changed(text: str, changes: _Changes) -> str:
+    for start, end, new in sorted(changes, reverse=True):
+        text = text[:start] + new + re.sub(r"[^\r\n]", "", text[start:end]) + text[end:]
+    return text
 
 
 def _file_at(analysis: Analysis, location: Location | None) -> tuple[Path, str]:
     source = analysis.kernel.code.source(location.file) if location else None
     if not (source and source.path) or is_library_file(str(source.path)):
-        raise InputError("The change is to source that is not yours, or is not here.")
+        raise InputError("The source to change is in a library, or was not found.")
     try:
         if source.is_stale or source_of_text(read_text(source.path)).lines != source.lines:
             raise InputError(f"{source.path.name} has been edited since it was compiled.")
@@ -110,56 +131,61 @@ def _file_at(analysis: Analysis, location: Location | None) -> tuple[Path, str]:
         raise InputError(f"{source.path}: {error.strerror}.") from error
 
 
-def _restricted(place: _Place) -> Iterator[Change]:
-    _, name, end = place.head()
-    for each in place.words:
-        pointer = re.compile(rf"\*\s*(?:const\b\s*)?()\b{each}\b\s*[,)=]")
-        if match := pointer.search(place.code, name, end):
-            yield Change(match.start(1), match.start(1), "__restrict__ ")
+def _restricted(place: _Place) -> Iterator[_Changes]:
+    for head in place.heads():
+        yield [
+            Change(parameter.position, parameter.position, "__restrict__ ")
+            for parameter in parameters_in(place.source.code, head.parameter_list) or ()
+            if parameter.name in place.words
+            and re.search(rf"\*\s*(?:const\s+)?{parameter.name}\s*(?:=|\Z)", parameter.text)
+        ]
 
 
-def _floats(place: _Place) -> Iterator[Change]:
-    lines = place.code.split("\n")
-    statement = statement_at(lines, place.line)
-    for each in double_literals(lines, statement):
-        start = place.start_of(each.line) + each.column
-        text = f"float({each.text})" if each.is_macro else f"{each.text}f"
-        yield Change(start, start + len(each.text), text)
-    for match in _POW.finditer(place.code, *map(place.start_of, (statement.start, statement.stop))):
-        yield Change(*match.span(), "powf")
+def _floats(place: _Place) -> Iterator[_Changes]:
+    lines, start_of = place.text.split("\n"), place.source.start_of
+    statement, changes = statement_at(lines, place.line), []
+    for literal in double_literals(lines, statement):
+        start = start_of(literal.line) + literal.column
+        text = f"float({literal.text})" if literal.is_macro else f"{literal.text}f"
+        changes.append(Change(start, start + len(literal.text), text))
+    calls = _POW.finditer(place.text, start_of(statement.start), start_of(statement.stop))
+    yield changes + [Change(*call.span(), "powf") for call in calls]
 
 
-def _padded(place: _Place) -> Iterator[Change]:
+def _padded(place: _Place) -> Iterator[_Changes]:
     name, size = place.words
-    for array in declarations_of(place.code, name, place.line)[-1:]:
+    for array in declarations_of(place.text, name, place.line):
         known, extent = cuda_type(array.variable.type), array.variable.extents[-1]
         count = max(int(size) // (known[0].itemsize * known[1]), 1) if known else 1
-        length = place.code[slice(*extent)]
-        is_plain = re.fullmatch(r"[\w\s*/+.:-]+", length)
-        yield Change(*extent, f"{length if is_plain else f'({length})'} + {count}")
+        if re.fullmatch(r"[\w\s*/+.:-]+", place.text[slice(*extent)]):
+            yield [Change(extent.end, extent.end, f" + {count}")]
+        else:
+            opening = Change(extent.start, extent.start, "(")
+            yield [opening, Change(extent.end, extent.end, f") + {count}")]
 
 
-def _bounded(place: _Place) -> Iterator[Change]:
-    start, name, _ = place.head()
-    bound = _BOUND.search(place.code, start, name)
-    yield (
-        Change(*bound.span(), place.words[0]) if bound else Change(name, name, f"{place.words[0]} ")
-    )
+def _bounded(place: _Place) -> Iterator[_Changes]:
+    source, new = place.source, place.words[0]
+    for head in place.heads():
+        bounds = place.bounds(head)
+        yield from ([Change(*bound.span(), new)] for bound in bounds)
+        own = source.branches_at(head.name)
+        if all(source.branches_at(bound.start()) != own for bound in bounds):
+            yield [Change(head.name, head.name, f"{new} ")]
 
 
-def _unbounded(place: _Place) -> Iterator[Change]:
-    start, name, _ = place.head()
-    if (bound := _BOUND.search(place.code, start, name)) and (
-        blocks := re.search(r",[^,]*$", bound[1])
-    ):
-        yield Change(bound.start(1) + blocks.start(), bound.end(1), "")
+def _unbounded(place: _Place) -> Iterator[_Changes]:
+    for head in place.heads():
+        for bound in place.bounds(head):
+            if blocks := re.search(r",[^,]*$", bound[1]):
+                yield [Change(bound.start(1) + blocks.start(), bound.end(1), "")]
 
 
-# The title, the changes, and whether they are to the kernel's head and not the finding's file.
-_REMEDIES: dict[str, tuple[str, Callable[[_Place], Iterator[Change]], bool]] = {
+# The title, the alternative changes, and whether they are to the kernel's head.
+_REMEDIES: dict[str, tuple[str, Callable[[_Place], Iterator[_Changes]], bool]] = {
     "restrict": ("Declare {all} __restrict__", _restricted, True),
-    "float": ("Make the literals floats", _floats, False),
+    "float": ("Use float literals", _floats, False),
     "pad": ("Pad the rows of {0}", _padded, False),
     "bound": ("Set {0}", _bounded, True),
-    "unbound": ("Drop the count of blocks from __launch_bounds__", _unbounded, True),
+    "unbound": ("Remove the minimum blocks per SM from __launch_bounds__", _unbounded, True),
 }

@@ -14,7 +14,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, normalised
 from tui.engine.base.units import spelled_time
 from tui.engine.cpp.names import name_key
-from tui.engine.fixing.edits import Edit, edit_for
+from tui.engine.fixing.edits import Edit, edits_for
 from tui.engine.model import Analysis, Finding, Report
 from tui.engine.model.compile_errors import CompileError
 from tui.engine.occupancy.of_kernel import estimate
@@ -94,21 +94,28 @@ class Trial:
 def try_remedy(
     report: Report, analysis: Analysis, finding: Finding, specs: Sequence[Spec] = ()
 ) -> Trial:
-    """Compiles the change, and runs nothing."""
-    edit, kernel = edit_for(analysis, finding), analysis.kernel
+    """Compile the change, and run nothing."""
+    edits, kernel = edits_for(analysis, finding), analysis.kernel
     if report.kind != "source":
-        raise InputError(f"A change is tried by compiling. Open the source of {report.path.name}.")
-    try:
-        copy = _Copy(report, analysis, edit)
-        kernels = read_built(copy.source, copy.options).kernels
-    except OSError as error:
-        raise InputError(f"No copy of the source could be made: {error.strerror}.") from error
-    except CompileError as error:
-        why = error.diagnostics[0].message if error.diagnostics else str(error)
-        return Trial(edit, [f"it does not compile ({why})"], [])
-    changed = next((each for each in kernels if each.name == kernel.name), None)
-    if changed is None:
-        return Trial(edit, [f"{kernel.name} is not in the new build"], [])
+        raise InputError(f"Trying a fix needs a compile. Open the source of {report.path.name}.")
+    # Where each branch of an #if has an edit, the compiler tells which is live: the others change
+    # nothing.
+    for edit in edits:
+        try:
+            copy = _Copy(report, analysis, edit)
+            kernels = read_built(copy.source, copy.options).kernels
+        except OSError as error:
+            raise InputError(f"The source could not be copied: {error.strerror}.") from error
+        except CompileError as error:
+            why = error.diagnostics[0].message if error.diagnostics else str(error)
+            return Trial(edit, [f"it does not compile ({why})"], [])
+        changed = next((built for built in kernels if built.name == kernel.name), None)
+        if changed is None:
+            return Trial(edit, [f"{kernel.name} is not in the new build"], [])
+        if not edits[1:] or changed.resources != kernel.resources:
+            break
+    else:
+        raise InputError(f"The change has no effect in any branch of the #if in {edit.path.name}.")
     (after,) = analyse_all(
         [replace(changed, launch=kernel.launch, ignored_rules=kernel.ignored_rules)]
     )

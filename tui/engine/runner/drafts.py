@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.engine.base.errors import InputError
-from tui.engine.cpp.declared_types import Member, members_of, variable_type
+from tui.engine.cpp.declared_types import Member, constant_variables, members_of, variable_type
+from tui.engine.cpp.heads import heads_named, template_parameters
 from tui.engine.cpp.names import base_name
+from tui.engine.cpp.preprocessor import preprocessed
 from tui.engine.dataflow.parameters import Declared, declared_parameters
 from tui.engine.model import Kernel, Report
 from tui.engine.project.options import Options
@@ -74,12 +76,12 @@ def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path)
     return "\n".join(lines) + "\n"
 
 
-def _kernel_lines(name: str, code: str) -> list[str]:
+def _kernel_lines(name: str, text: str) -> list[str]:
     """A template's values are named where they can be, for expressions and tuning to use."""
     base, _, given = name.removesuffix(">").partition("<")
-    head = rf"\btemplate\s*<([^<>;{{}}]*)>[^;{{}}]*?\b{re.escape(base_name(base))}\s*\("
-    declared = re.search(head, code) if re.fullmatch(r"[\w\s,:-]+", given) else None
-    keys = re.findall(r"(\w+)\s*(?:=[^,]*)?(?:,|$)", declared[1]) if declared else []
+    heads = heads_named(text, base_name(base)) if re.fullmatch(r"[\w\s,:-]+", given) else ()
+    declared = (template_parameters(preprocessed(text).code[h.start : h.name]) for h in heads)
+    keys = next((names for names in declared if names and all(map(str.isidentifier, names))), ())
     if len(keys) != len(values := given.split(", ")):
         return [f"kernel = {_quoted(name)}"]
     numbers = (re.fullmatch(r"(-?\d+|true|false)[ul]*", each) or each for each in values)
@@ -160,9 +162,9 @@ def _lines(wanted: Member, guess: _Guess, size: int = 4, depth: int = 0) -> list
 
 def _variables(guess: _Guess) -> Iterator[str]:
     """They keep the source's values unless they are named, so each is only offered."""
-    declared = re.findall(r"\b__constant__\b[^;=(\[]*?(\w+)\s*([\[;])", guess.code)
-    for name, after in dict(declared).items():
-        kind = variable_type(name, guess.code) + "*" * (after == "[")
+    is_array = {variable.name: variable.extents for variable in constant_variables(guess.code)}
+    for name in is_array:
+        kind = variable_type(name, guess.code) + ("*" if is_array[name] else "")
         text = "\n".join(_lines(Member(name, kind), guess._replace(extent=["..."])))
         yield from (
             f"# {line}" for line in text.replace(", ", ', bind = "symbol", ', 1).split("\n")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from tui.engine.cpp.syntax import variables_declared_by, without_attributes
 from tui.engine.devices.emulator import defined_behaviour
 from tui.engine.devices.emulator.defined_behaviour import Edit
 from tui.engine.model import Location
@@ -19,7 +20,6 @@ _FOUND = re.compile(
     r"|\b(?:asm|__asm|__asm__)\b(?:\s*(?:volatile|__volatile__))?\s*(?P<asm>\()"
 )
 _BEFORE_BODY = re.compile(r"\)(?:\s|\b(?:const|noexcept|override|final)\b|->[^;{}()]*)*\Z")
-_ATTRIBUTE = re.compile(r"\b(?:__attribute__|alignas)\s*\(")
 _CUB = re.compile(r"/cub/\w+/")  # which g++ cannot compile
 _OURS = f'"{Path(__file__).parent}/'
 _SCOPES = r"\bnamespace\s+([\w:]*)\s*\{|\bextern\s*\"+\s*\{|[{}]"
@@ -168,24 +168,21 @@ def _shared(code: str, keyword: int, scopes: _Scopes) -> Edit:
     words = code[start:end]
     is_dynamic = bool(re.search(r"\bextern\b", words))
     words = re.sub(r"\b(extern|static|__shared__)\b", "", words)
-    while attribute := _ATTRIBUTE.search(words):  # every array starts a page, so is aligned
-        words = words[: attribute.start()] + words[_past_brackets(words, attribute.end() - 1) :]
-    outline = "".join(
-        words[at] + " " * (_past_brackets(words, at) - at - 1) for at in _outside_brackets(words, 0)
-    )
-    while (plain := re.sub(r"<[^<>]*>", lambda each: " " * len(each[0]), outline)) != outline:
-        outline = plain
+    words = without_attributes(words)  # every array starts a page, so is aligned
     references = []
-    for name in reversed([*re.finditer(r"(\w+)(?=[\s\[]*(?:,|$))", outline)]):
-        alias = f"{name[1]}_as_shared"
-        words = words[: name.start()] + alias + words[name.end() :]
-        place = f'shared(&{alias}_key, sizeof({alias}), "`{name[1]}`")'
+    for variable in reversed(variables_declared_by(words)):
+        name = variable.name
+        alias = f"{name}_as_shared"
+        words = words[: variable.position] + alias + words[variable.position + len(name) :]
+        place = f'shared(&{alias}_key, sizeof({alias}), "`{name}`")'
         place = "dynamic_shared()" if is_dynamic else place
         references.append(f"static char {alias}_key")
         if scopes.is_global:
-            references.append(_global_reference(name[1], alias, place, next(scopes.names)))
+            references.append(_global_reference(name, alias, place, next(scopes.names)))
         else:
-            references.append(f"static {alias} &{name[1]} = *({alias} *)emulator::{place}")
+            references.append(f"static {alias} &{name} = *({alias} *)emulator::{place}")
+    if not references:
+        return start, end, 'static_assert(false, "this __shared__ declaration could not be parsed")'
     return start, end, "; ".join([f"typedef {words}", *references])
 
 

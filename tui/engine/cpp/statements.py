@@ -1,0 +1,129 @@
+"""What a function's statements do: their subscripts, assignments and local variables."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from tui.engine.cpp.preprocessor import are_exclusive, preprocessed
+from tui.engine.cpp.syntax import Syntax, Variable, descendants, enclosing, syntax_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_PATH = re.compile(r"(?:[A-Za-z_]\w*(?:\.|->))*[A-Za-z_]\w*\Z")
+_DECLARATIONS = ("declaration", "parameter_declaration", "optional_parameter_declaration")
+_LONGEST_LINE = 2000
+_MISSING = "__missing_operand"
+
+
+class Subscript(NamedTuple):
+    name: str
+    indices: tuple[str, ...]
+    is_written: bool
+    is_read: bool
+
+    def __str__(self) -> str:
+        return self.name + "".join(f"[{index}]" for index in self.indices)
+
+
+class Assignment(NamedTuple):
+    name: str
+    value: str
+    is_increment: bool
+
+
+@lru_cache(maxsize=1024)
+def subscripts(line: str) -> tuple[Subscript, ...]:
+    """Find those of named arrays in one line of blanked code, which may be part of a statement."""
+    if "[" not in line or len(line) > _LONGEST_LINE:
+        return ()
+    syntax = Syntax(f"void f() {{ {_completed(line)} }}")
+    nodes = descendants(syntax.root, "subscript_expression")
+    return tuple(filter(None, (_subscript(syntax, node) for node in nodes)))
+
+
+def _completed(line: str) -> str:
+    """Add the operands and brackets that the lines around it hold."""
+    text = re.sub(r"^(?:[\s}]|else\b|#\s*define\s+\w+(?:\([^)]*\))?)*", "", line).rstrip(" \t\r\\")
+    opened: list[str] = []
+    start = "x " if re.match(r"[-+/%|^?:,.=<>]|[*&]\s|&&", text) else ""
+    if re.match(r"\w+\s*[*&]\s*\w+\s*\[", text):  # `beta * c[i];` would be a declaration
+        start = "x + "
+    for bracket in re.findall(r"[()\[\]{}]", text):
+        if bracket in "([{":
+            opened.append({"(": ")", "[": "]", "{": "}"}[bracket])
+        elif opened:
+            opened.pop()
+        elif bracket != "}":
+            start = {")": "f(", "]": "0["}[bracket] + start
+    operand = f" {_MISSING}" if re.search(r"[-+*/%&|^?:,=<>]\Z", text) else ""
+    return f"{start}{text}{operand}{''.join(reversed(opened))};"
+
+
+def _subscript(syntax: Syntax, outermost: Node) -> Subscript | None:
+    if outermost.parent and outermost.parent.type == "subscript_expression":
+        return None
+    array, indices = outermost, list[str]()
+    while array.type == "subscript_expression":
+        index = syntax.text(array.child_by_field_name("indices"))[1:-1].strip()
+        indices.insert(0, index.replace(_MISSING, "..."))
+        array = array.children[0]
+    text = syntax.text(array)
+    # The name can end a cast, as in `((float4 *)x)[i]` and `reinterpret_cast<float4 *>(x)[i]`.
+    name = re.search(r"[()]\s*([A-Za-z_]\w*)\s*\)\Z", text) or _PATH.search(text)
+    if name is None:
+        return None
+    sign = _assigning_sign(syntax, outermost)
+    is_written, is_read = bool(sign), sign != "="
+    return Subscript(name[name.lastindex or 0], tuple(indices), is_written, is_read)
+
+
+def _assigning_sign(syntax: Syntax, element: Node) -> str:
+    """Find the operator that writes an element, its member, or a cast of its address."""
+    user = enclosing(element, "assignment_expression", "subscript_argument_list")
+    if user is None or user.type != "assignment_expression":
+        return ""
+    sign = user.children[1]
+    is_addressed = syntax.code[: element.start_byte].rstrip("( ").endswith("&")
+    is_itself = re.fullmatch(r"(?:\.\w+|[\s)])*", syntax.code[element.end_byte : sign.start_byte])
+    return sign.type if element.end_byte <= sign.start_byte and (is_addressed or is_itself) else ""
+
+
+def _up_to(text: str, line: int, *kinds: str) -> Iterator[Node]:
+    """Find the nodes that the function around a line has up to there, in its branches of `#if`."""
+    source, root = preprocessed(text), syntax_of(text).root
+    start, end = source.start_of(line), source.start_of(line + 1)
+    last = start + max(len(source.code[start:end].rstrip()) - 1, 0)
+    node, function = root.descendant_for_byte_range(last, last + 1), None
+    while node and node != root:
+        # Where it does not parse as a function, the widest node stands in.
+        if function is None or function.type != "function_definition":
+            function = node
+        node = node.parent
+    here = source.branches_at(start)
+    for found in descendants(function, *kinds) if function else ():
+        if found.start_byte >= end:
+            return
+        if not are_exclusive(source.branches_at(found.start_byte), here):
+            yield found
+
+
+def variables_up_to(text: str, line: int) -> list[Variable]:
+    """List the parameters and local variables of the function around a line."""
+    syntax = syntax_of(text)
+    return [v for node in _up_to(text, line, *_DECLARATIONS) for v in syntax.variables(node)]
+
+
+def assignments_up_to(text: str, line: int) -> Iterator[Assignment]:
+    """Find what the function around a line has set its plain variables to."""
+    syntax = syntax_of(text)
+    for node in _up_to(text, line, "assignment_expression", "init_declarator"):
+        if node.has_error or node.child_count != 3:
+            continue
+        target, sign, value = node.children
+        name = re.fullmatch(r"(?:[*&\s]|const\b|__restrict\w*)*(\w+)", syntax.text(target))
+        if name and sign.type in ("=", "+=") and value.type != "initializer_list":
+            yield Assignment(name[1], syntax.text(value), sign.type == "+=")
