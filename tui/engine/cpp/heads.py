@@ -80,7 +80,8 @@ def parameters_in(code: str, parameter_list: Span) -> list[WrittenParameter] | N
     prefix = "void f"
     syntax = Syntax(f"{prefix}{code[slice(*parameter_list)]} {{}}")
     listed = next(descendants(syntax.root, "parameter_list"), None)
-    if syntax.root.has_error or not listed or (variables := syntax.parameters(listed)) is None:
+    is_whole = listed and listed.end_byte - len(prefix) == parameter_list.end - parameter_list.start
+    if not (listed and is_whole) or (variables := syntax.parameters(listed)) is None:
         return None
     marks = [child.start_byte for child in listed.children if child.type in ("(", ",", ")")]
     found = []

@@ -1,20 +1,17 @@
 """Kernel names for people."""
 
-import ctypes
 import re
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TypeVar
 
+from tui.engine.cpp.demangling import ANONYMOUS, demangled
 from tui.engine.model import Kernel
 
 Item = TypeVar("Item")
-_ANONYMOUS = re.compile(r"\(anonymous namespace\)::|<unnamed>::|_INTERNAL_?[0-9a-f]{8}_\w+::")
-_STATIC_PREFIX = re.compile(r"__nv_static_\d+__\w+?_(?=_Z)")
 _SPELLINGS = (
     (re.compile(r"<unnamed>::|\(anonymous namespace\)::|\w+::"), ""),
     (re.compile(r"\([\w ]+\)(?=-?\d)|(?<=\d)(?:u|l|ul|ll|ull)\b|\bconst\b|\s"), ""),
@@ -25,30 +22,8 @@ _RUNTIME_FUNCTION = re.compile(r"__(?!nv_static_)\w+|cuda[A-Z]\w*|vf?printf|mall
 _PLAIN = re.compile(r"\w+<[\w,*<>-]+>")
 
 
-@cache
-def _demangler() -> Callable[[bytes], bytes | None]:
-    try:
-        runtime = ctypes.CDLL("libc++abi.dylib" if sys.platform == "darwin" else "libstdc++.so.6")
-    except OSError:
-        return lambda symbol: None
-    function, free = runtime["__cxa_demangle"], ctypes.CDLL(None).free
-    function.restype = ctypes.c_void_p
-
-    def call(symbol: bytes) -> bytes | None:
-        address = function(symbol, None, None, None)
-        if not address:
-            return None
-        text = ctypes.string_at(address)
-        free(ctypes.c_void_p(address))
-        return text
-
-    return call
-
-
 def demangle(symbol: str) -> str:
-    mangled = _STATIC_PREFIX.sub("", symbol)
-    text = _demangler()(mangled.encode()) if mangled.startswith("_Z") else None
-    return _ANONYMOUS.sub("", text.decode(errors="replace")) if text else symbol
+    return demangled(symbol) or symbol
 
 
 def is_runtime_function(symbol: str) -> bool:
@@ -118,7 +93,7 @@ def best_named(name: str, candidates: Sequence[Item], name_of: Callable[[Item], 
 
 @lru_cache(maxsize=1 << 16)
 def _scope(signature: str) -> frozenset[str]:
-    name = _ANONYMOUS.sub("", short_name(demangle(signature)))
+    name = ANONYMOUS.sub("", short_name(demangle(signature)))
     return frozenset(re.findall(r"(\w+)::", re.split(r"[<(]", name, maxsplit=1)[0]))
 
 

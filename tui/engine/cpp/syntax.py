@@ -125,10 +125,16 @@ class Syntax:
     def parameters(self, parameter_list: Node) -> list[Variable] | None:
         """List a function's parameters. None if any does not parse."""
         found = [self.variables(node) for node in parameter_list.named_children]
-        if parameter_list.has_error or not all(found):
+        # The grammar lacks `= {}`, so a default value need not parse.
+        parts = (part for node in parameter_list.children for part in _before_default(node))
+        if any(part.has_error for part in parts) or not all(found):
             return None
         is_void = self.text(parameter_list).strip("( )") == "void"
         return [] if is_void else [variables[0] for variables in found]
+
+
+def _before_default(node: Node) -> list[Node]:
+    return node.children[:-1] if node.type == "optional_parameter_declaration" else [node]
 
 
 @cache

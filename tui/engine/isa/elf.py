@@ -1,11 +1,16 @@
-"""The tables of a cubin: its kernels and their resources, without disassembling anything."""
+"""The tables of a cubin: its kernels and their resources, without disassembling anything.
 
+pyelftools reads the file's header. The section and symbol tables have thousands of rows in a
+library, where it is slow, so `struct` reads those in bulk.
+"""
+
+import io
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from tui.engine.model import Dim3, Parameter, Resources
 
@@ -13,6 +18,9 @@ MAGIC = b"\x7fELF"
 _CUDA_MACHINE = 190
 _ENTRY_POINT = 0x10  # in st_other
 _RESERVED_SHARED = 1024
+_OBJECT = 1  # in st_info
+_SECTION_ROW = struct.Struct("<IIQQQQII16x")
+_SYMBOL_ROW = struct.Struct("<IBB18x")
 
 
 class _Attribute(IntEnum):
@@ -29,6 +37,38 @@ class _Attribute(IntEnum):
 
 
 _SPECIFIC_TARGET = 0x09  # in .nv.compat
+
+
+class _Header(NamedTuple):
+    table_start: int
+    row_size: int
+    section_count: int
+    names_index: int
+    flags: int
+    abi_version: int
+
+    @property
+    def table_end(self) -> int:
+        return self.table_start + self.row_size * self.section_count
+
+
+def _header_of(file: IO[bytes]) -> _Header | None:
+    """Read an ELF header. None if the file ends before it does, or it is damaged."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        elf = ELFFile(file)
+        return _Header(
+            elf["e_shoff"],
+            elf["e_shentsize"],
+            elf.num_sections(),
+            elf.get_shstrndx(),
+            elf["e_flags"],
+            elf["e_ident"]["EI_ABIVERSION"],
+        )
+    except ELFError:
+        return None
 
 
 class _Section(NamedTuple):
@@ -60,11 +100,10 @@ def is_cubin(head: bytes) -> bool:
 def is_cut_short(path: Path) -> bool:
     """A linker puts the section table last, and without it a file seems to hold no device code."""
     with path.open("rb") as file:
-        head = file.read(64)
-    if not head.startswith(MAGIC + b"\2"):  # 64-bit
-        return False
-    table_end = _number(head[0x28:0x30]) + _number(head[0x3A:0x3C]) * _number(head[0x3C:0x3E])
-    return path.stat().st_size < max(table_end, 64)
+        if file.read(len(MAGIC)) != MAGIC:
+            return False
+        header = _header_of(file)
+    return header is None or path.stat().st_size < header.table_end
 
 
 class Cubin:
@@ -72,9 +111,11 @@ class Cubin:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
+        if (header := _header_of(io.BytesIO(data))) is None:
+            raise ValueError("its header is incomplete")
         try:
-            self._sections = self._read_sections()
-            self.arch = self._read_arch()
+            self._sections = self._read_sections(header)
+            self.arch = self._read_arch(header)
             self.entries = list(self._read_entries())
         except (struct.error, IndexError, KeyError) as error:
             raise ValueError("its tables are incomplete") from error
@@ -85,34 +126,34 @@ class Cubin:
 
     @property
     def functions(self) -> set[str]:
-        """Those with code of their own, as -rdc makes them, apart from any kernel's."""
+        """The device functions with code of their own, as -rdc makes them."""
         names = (name for name in self._sections if name.startswith(".text."))
         return {name.removeprefix(".text.") for name in names} - {e.symbol for e in self.entries}
+
+    @property
+    def variables(self) -> list[str]:
+        """The symbols of its data objects."""
+        names, rows = self.section(".strtab"), _SYMBOL_ROW.iter_unpack(self.section(".symtab"))
+        return [_text_at(names, name_at) for name_at, info, _ in rows if info & 0xF == _OBJECT]
 
     def _bytes(self, section: _Section) -> bytes:
         return self._data[section.offset : section.offset + section.size]
 
-    def _read_sections(self) -> dict[str, _Section]:
-        (start,) = struct.unpack_from("<Q", self._data, 0x28)
-        size, count, names_index = struct.unpack_from("<HHH", self._data, 0x3A)
-
-        def header(index: int) -> _Section:
-            return _Section(*struct.unpack_from("<IIQQQQII", self._data, start + index * size))
-
-        if size < 64 or start + size > len(self._data):
-            raise ValueError("its section table is missing")
-        # With more sections than 16 bits count, the first header holds the true figures.
-        headers = [header(index) for index in range(count or header(0).size)]
-        names = self._bytes(headers[header(0).link if names_index == 0xFFFF else names_index])
-        sections = {_text_at(names, each.name_at): each for each in headers[1:]}
-        for name, each in sections.items():
-            if name.startswith(".text.") and each.offset + each.size > len(self._data):
+    def _read_sections(self, header: _Header) -> dict[str, _Section]:
+        if header.row_size < _SECTION_ROW.size or header.table_end > len(self._data):
+            raise ValueError("its section table is missing or incomplete")
+        starts = range(header.table_start, header.table_end, header.row_size)
+        rows = [_Section(*_SECTION_ROW.unpack_from(self._data, start)) for start in starts]
+        names = self._bytes(rows[header.names_index])
+        sections = {_text_at(names, row.name_at): row for row in rows[1:]}
+        for name, section in sections.items():
+            if name.startswith(".text.") and section.offset + section.size > len(self._data):
                 raise ValueError("its code is incomplete")
         return sections
 
-    def _read_arch(self) -> str:
-        (flags,) = struct.unpack_from("<I", self._data, 0x30)
-        if self._data[8] < 8:  # the ABI of CUDA 12 and earlier
+    def _read_arch(self, header: _Header) -> str:
+        flags = header.flags
+        if header.abi_version < 8:  # CUDA 12 and earlier
             return f"sm_{flags & 0xFF}{'a' if flags & 0x800 else ''}"
         is_specific = dict(_attributes(self.section(".nv.compat"))).get(_SPECIFIC_TARGET, b"")
         return f"sm_{flags >> 8 & 0xFF}{'a' if _number(is_specific) else ''}"
@@ -123,8 +164,8 @@ class Cubin:
             (attribute, _number(payload[:4])): _number(payload[4:8])
             for attribute, payload in _attributes(self.section(".nv.info"))
         }
-        symbols = struct.iter_unpack("<IBBHQQ", self.section(".symtab"))
-        for index, (name_at, _, other, _, _, _) in enumerate(symbols):
+        symbols = _SYMBOL_ROW.iter_unpack(self.section(".symtab"))
+        for index, (name_at, _, other) in enumerate(symbols):
             symbol = _text_at(names, name_at) if other & _ENTRY_POINT else ""
             if f".text.{symbol}" in self._sections:
                 yield self._entry(symbol, index, by_symbol)

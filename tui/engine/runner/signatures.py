@@ -1,7 +1,6 @@
 """Whether a case's arguments are what its kernel takes."""
 
 import re
-import struct
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
@@ -19,7 +18,6 @@ from tui.engine.runner.builds import Compiled
 from tui.engine.spec.cases import Arg
 from tui.engine.spec.element_types import DType, cuda_type, is_float
 
-_OBJECT = 1  # the type of an ELF symbol
 _OF_A_LIBRARY = re.compile(r"__|(cuda|cooperative_groups|cub|thrust|std|nv|nvcuda)::")
 
 
@@ -159,11 +157,7 @@ def variables_of(built: Compiled) -> dict[str, str]:
     """Their names in C++, by their symbols."""
     if not isinstance(built.kernel.code, CubinCode):
         return {}
-    cubin, variables = Cubin(built.kernel.code.image), {}
-    texts = cubin.section(".strtab")
-    for start, info in struct.iter_unpack("<IB19x", cubin.section(".symtab")):
-        symbol = texts[start : texts.find(b"\0", start)].decode(errors="replace")
-        # The others are strings, the compiler's own, and the statics of functions.
-        if info & 0xF == _OBJECT and not symbol.startswith(("$", ".", "_ZZ")):
-            variables[symbol] = demangle(symbol)
+    symbols = Cubin(built.kernel.code.image).variables
+    # The others are strings, the compiler's own, and the statics of functions.
+    variables = {name: demangle(name) for name in symbols if not name.startswith(("$", ".", "_ZZ"))}
     return {key: name for key, name in variables.items() if not _OF_A_LIBRARY.match(name)}
