@@ -11,7 +11,7 @@ from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.errors import InputError
 from tui.engine.fixing import trial as trials
 from tui.engine.fixing.edits import edit_for
-from tui.engine.fixing.trial import try_remedy, with_outputs_compared
+from tui.engine.fixing.trial import Objection, Reason, try_remedy, with_outputs_compared
 from tui.engine.runner.case_run import run_case
 from tui.engine.spec.files import read_spec
 
@@ -41,7 +41,7 @@ def tried(path, rule, specs=(), kernel=0, **options):
 def test_padding_is_of_the_right_array_and_a_whole_bank(tmp_path, kind, padding):
     trial = tried(write(tmp_path / "k.cu", TILED.replace("TYPE", kind)), "bank-conflict")
     assert f"other[4][4], tile[32][(1 << 6) + {padding}];  // tile[32][32]" in trial.edit.new
-    assert (trial.objections, "32 -> 1 wavefronts" in dict(trial.facts)["Banks"]) == ([], True)
+    assert (trial.objections, "32 -> 1 " in dict(trial.facts)["Banks"]) == ([], True)
     assert trial.edit.condition in trial.verdict
 
 
@@ -138,7 +138,7 @@ def test_a_fix_that_does_not_help_says_so(tmp_path):
         "[threadIdx.x][threadIdx.y]", "[1][2 * threadIdx.x]"
     )
     trial = tried(write(tmp_path / "k.cu", twice), "bank-conflict", block=(32, 8, 1))
-    assert trial.verdict == "It does not help: bank-conflict is still found."
+    assert trial.objections == [Objection(Reason.STILL_FOUND, "bank-conflict")]
 
 
 def test_literals_in_a_header_are_changed_and_outputs_compared(tmp_path):
@@ -169,12 +169,14 @@ def test_a_fix_that_breaks_a_check_does_not_help(tmp_path):
     spec = spec_file(
         tmp_path, source=source, checks='[{ buffer = "y", expect = "x", atol = 1e-6 }]'
     )
-    assert "saxpy no longer passes" in tried(spec, "accidental-fp64", [spec]).verdict
+    assert (
+        Objection(Reason.CASE_FAILS, "saxpy") in tried(spec, "accidental-fp64", [spec]).objections
+    )
 
 
 def test_launch_bounds_are_set_and_loosened(tmp_path):
     spill = tried(SAMPLES / "sgemm.cu", "register-spill", kernel=1)
-    assert (spill.verdict, "spill gone" in dict(spill.facts)["Change"]) == ("It helps.", True)
+    assert (spill.objections, spill.edit.condition) == ([], "")
     kernels = (CLIFF.replace("COUNT", str(n)).replace("many", f"many{n}") for n in (24, 40, 60))
     path = write(tmp_path / "k.cu", "\n".join(kernels))
     found = [any(f.rule == "occupancy-cliff" for f in e.findings) for e in analysed(path).values()]

@@ -57,7 +57,7 @@ def test_a_spec_is_the_same_however_it_was_saved(tmp_path):
         ({"threads": 4}, "either a grid or threads"),
         ({"block": "[2048]"}, "1024"),
         ({"grid": "[1, 70000]"}, "cannot run"),
-        ({"grid": '"n / 3"'}, "whole"),
+        ({"grid": '"n / 3"'}, "333.3"),
         ({"grid": 10**400}, "does not fit in 64 bits"),
         ({"includes": '["a\\u0000"]'}, "NUL"),
         ({"checks": '[{ buffer = "y" }]'}, "needs one of expect"),

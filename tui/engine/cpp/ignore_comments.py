@@ -24,7 +24,7 @@ def _comments(source: Source) -> dict[int, set[str]]:
 
 
 def is_left_out(source: Source | None, lines: Iterable[int]) -> bool:
-    """Whether the user has said that what is unchecked there may stay so."""
+    """Tell whether a comment allows what is unchecked on those lines to stay so."""
     comments = _comments(source) if source else {}
     return any({"unchecked", "*"} & comments.get(line, set()) for line in (*lines, _WHOLE_FILE))
 

@@ -37,7 +37,7 @@ class Literal(NamedTuple):
 
 
 def spaces(text: str) -> str:
-    """Replace all but line ends and line continuations."""
+    """Replace every character with a space, except line ends and line continuations."""
     return _NOT_A_LINE_END.sub(" ", text)
 
 

@@ -27,12 +27,12 @@ def demangle(symbol: str) -> str:
 
 
 def is_runtime_function(symbol: str) -> bool:
-    """One that the compiler or the device runtime supplies, such as division or printf."""
+    """Tell whether the compiler or the device runtime supplies it, as for division or printf."""
     return bool(_RUNTIME_FUNCTION.fullmatch(symbol.rpartition("$")[2]))
 
 
 def short_name(signature: str) -> str:
-    """Without the return type and the parameters. Template arguments can hold parentheses too."""
+    """Drop the return type and the parameters. Template arguments can hold parentheses too."""
     name = signature.removeprefix("void ")
     depth = 0
     for position in range(len(name) - 1, -1, -1) if name.endswith(")") else ():
@@ -63,7 +63,7 @@ def base_name(name: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def name_key(signature: str) -> str:
-    """What is left of a name whichever tool spelled it: they differ in casts and namespaces."""
+    """Reduce a name to what all tools spell alike: they differ in casts and namespaces."""
     name = short_name(demangle(signature)).rstrip(".…")
     for pattern, replacement in _SPELLINGS:
         name = pattern.sub(replacement, name)
@@ -71,7 +71,7 @@ def name_key(signature: str) -> str:
 
 
 def best_named(name: str, candidates: Sequence[Item], name_of: Callable[[Item], str]) -> list[Item]:
-    """Those of the same name. Else those that it may be cut short from, or a template's."""
+    """Find candidates by exact name, else by a truncated name, else by the template's name."""
     candidates = [each for each in candidates if _share_a_scope(name, name_of(each))]
     key, keys = name_key(name), [name_key(name_of(each)) for each in candidates]
     base, is_cut = base_name(key), name.endswith(("...", "…"))

@@ -46,7 +46,7 @@ def text_of(source: Source) -> str:
 
 
 class SourceFiles:
-    """Each file is read once, so that the text shown stays the text that the findings are about."""
+    """Source files, each read once, so that the text shown is what the findings are about."""
 
     def __init__(self, built: Path, embedded: Mapping[str, str] | None = None) -> None:
         self._near = built.resolve().parent
@@ -77,7 +77,7 @@ class SourceFiles:
             return None
 
     def _locate(self, file: str) -> Path | None:
-        """Where it was compiled or, for a tree that has moved, the longest tail of that nearby."""
+        """Find a file where it was compiled or, if its tree has moved, by its path's tail."""
         parts = Path(os.path.normpath(file)).parts
         tails = [Path(*parts[start:]) for start in range(len(parts))]
         places = (folder / tail for tail in tails for folder in (self._near, self._near.parent))

@@ -41,7 +41,7 @@ class Span(NamedTuple):
 
 
 class Variable(NamedTuple):
-    """One name of a declaration: a variable, a member, a parameter or a typedef."""
+    """A name in a declaration: a variable, a member, a parameter or a typedef."""
 
     name: str  # empty for a parameter that has none
     position: int  # of the name

@@ -43,7 +43,7 @@ def installed_gpu() -> Gpu | None:
 
 
 def use_of(gpus: Sequence[Gpu]) -> list[Use]:
-    """As it is now."""
+    """Read a GPU's current use."""
     return _ask(_uses, gpus) if gpus else []
 
 

@@ -21,11 +21,11 @@ _MEANINGS = {
     "SYSTEM_DRIVER_MISMATCH": "its library and kernel module differ, as they do until a reboot",
     "COMPAT_NOT_SUPPORTED_ON_DEVICE": "this GPU cannot use the container's cuda-compat library",
     "SYSTEM_NOT_READY": "a service that it needs, such as nvidia-fabricmanager, is not running",
-    "DEVICE_UNAVAILABLE": "the GPU takes one process at a time and has one, or takes none",
+    "DEVICE_UNAVAILABLE": "the GPU's compute mode is exclusive and it is in use, or is prohibited",
     "OUT_OF_MEMORY": "the GPU has too little free memory; nvidia-smi shows who holds it",
     "INVALID_IMAGE": "the code is not linked, or is from a newer CUDA than the driver",
     "NO_BINARY_FOR_GPU": "the code was built for another architecture",
-    "ILLEGAL_ADDRESS": "the kernel went outside its memory",
+    "ILLEGAL_ADDRESS": "the kernel accessed an illegal address",
     "MISALIGNED_ADDRESS": "an address is not a multiple of the size that is read or written",
     "LAUNCH_OUT_OF_RESOURCES": "a block of this size needs more registers than an SM has",
     "LAUNCH_TIMEOUT": "this GPU drives a display, and stops a kernel after a few seconds",
@@ -34,7 +34,7 @@ _MEANINGS = {
 
 
 class DriverError(InputError):
-    """Its text is a clause, for the caller to place."""
+    """A failed driver call. Its text is a clause, for the caller to place."""
 
 
 @cache
@@ -73,7 +73,7 @@ def seconds_between(start: Any, end: Any) -> float:
 
 @contextmanager
 def events(count: int) -> Iterator[list[Any]]:
-    """Of the current context. After a fault they are left, as every call then fails."""
+    """Create events in the current context. A fault leaks them, as every call then fails."""
     made = [call("cuEventCreate", 0) for _ in range(count)]
     yield made
     for each in made:
@@ -112,7 +112,7 @@ class Function(NamedTuple):
 
 
 def _users_of_the_grid(cubin: Cubin) -> set[str]:
-    """By the PTX that line information embeds: the group's workspace comes in these registers."""
+    """Find the kernels whose embedded PTX reads the register of a grid group's workspace."""
     _, *kernels = cubin.section(".nv_debug_ptx_txt").decode(errors="replace").split(".entry ")
     return {re.split(r"[^\w$]", each, maxsplit=1)[0] for each in kernels if "%envreg1;" in each}
 
@@ -144,7 +144,7 @@ class Context:
 
     @property
     def most_shared_bytes(self) -> int:
-        """That a block can ask for."""
+        """The limit on shared memory per block."""
         return attribute(self._device, "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN")
 
     @property
@@ -184,7 +184,7 @@ class Context:
         }
 
     def resident_blocks(self, function: Function, threads: int, shared_bytes: int = 0) -> int:
-        """On each SM."""
+        """Ask the driver for the blocks per SM."""
         name = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
         return int(call(name, function.handle, threads, shared_bytes))
 

@@ -20,7 +20,7 @@ def why_no_gpu() -> str:
 
 
 def find_gpu(text: str) -> Gpu:
-    """From cuda, cuda:1, or the start of a UUID as nvidia-smi prints it."""
+    """Find a GPU from cuda, cuda:1, or the start of a UUID as nvidia-smi prints it."""
     match = re.fullmatch(
         r"(?:cuda|gpu)(?::(\d{1,4}))?|(?:gpu|mig)-([0-9a-f-]+)", text.strip().lower()
     )

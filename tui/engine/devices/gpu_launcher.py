@@ -67,7 +67,7 @@ class GpuLauncher(Launcher):
         try:
             self._context.confine(most_sms or gpu.multiprocessors)
         except DriverError as error:
-            need = "That takes driver 550 or later."
+            need = "That needs driver 550 or later."
             raise InputError(f"The SMs cannot be limited: {error}. {need}") from error
         self._function = _NOTHING
         self._arguments: Sequence[Argument] = ()
@@ -122,7 +122,7 @@ class GpuLauncher(Launcher):
         except DriverError as error:
             raise InputError(f"The kernel's file has no variable `{name}` ({error}).") from error
         if wanted > size:
-            raise InputError(f"`{name}` has {size} bytes, and not {wanted}.")
+            raise InputError(f"`{name}` has {size} bytes, not {wanted}.")
         return np.uint64(int(place))
 
     def _address(self, name: str) -> np.uint64:

@@ -48,7 +48,7 @@ class Argument(NamedTuple):
 
 
 def parameters_of(arguments: Sequence[Argument], address_of: Callable[[str], Any]) -> list[Array]:
-    """What the kernel is passed, with the addresses of buffers filled in."""
+    """Build the kernel's parameters, with the addresses of buffers filled in."""
     by_name = {each.name: each for each in arguments}
 
     def passed(argument: Argument) -> Array:
@@ -84,7 +84,7 @@ class Launched(NamedTuple):
 
 
 class Launcher(Protocol):
-    """It lives in a worker, which is not used again after a fault."""
+    """A device that runs kernels. Its worker is not used again after a fault."""
 
     def load(self, image: bytes | str, symbol: str) -> None: ...
 
@@ -99,7 +99,7 @@ class Launcher(Protocol):
 
 @contextmanager
 def captured_output() -> Iterator[list[str]]:
-    """What a kernel prints, once the block ends. A full pipe drops the rest, and never blocks."""
+    """Collect what a kernel prints. A full pipe drops the rest, and never blocks."""
     printed: list[str] = []
     ours, theirs = os.pipe()
     for each in (ours, theirs):

@@ -21,7 +21,7 @@ _LOAD_PERIOD_S = 1.1  # NVML averages over up to a second
 
 
 class Use(NamedTuple):
-    """Of a GPU, by others. None where NVML does not say."""
+    """Other processes' use of a GPU. None where NVML does not say."""
 
     processes: int | None = None
     percent: int | None = None
@@ -40,7 +40,7 @@ class Use(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """None where NVML does not say. Its figures can be up to a second old."""
+    """A GPU's state, up to a second old. None where NVML does not say."""
 
     sm_mhz: int | None = None
     memory_mhz: int | None = None
@@ -70,7 +70,7 @@ class Monitor:
             self._card = self._ask("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", own)
 
     def _ask(self, name: str, *arguments: object) -> Any:
-        """None for whatever this library, driver or card lacks."""
+        """Call NVML. None for whatever this library, driver or card lacks."""
         if hasattr(self._nvml, name) and all(each is not None for each in arguments):
             with suppress(self._nvml.NVMLError):
                 return getattr(self._nvml, name)(*arguments)

@@ -24,7 +24,7 @@ _JOB = ("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "SLURM_JOB_ID", "SLURM_STEP
 
 
 def own_rank() -> Rank | None:
-    """None when alone, as in an interactive shell under srun."""
+    """Find this process's rank. None when alone, as in an interactive shell under srun."""
     for names in _LAUNCHERS:
         *numbers, on_node = (os.environ.get(name, "") for name in names)
         if all(each.isdecimal() for each in numbers):

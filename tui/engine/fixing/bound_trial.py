@@ -15,7 +15,7 @@ from tui.engine.project.options import Options, define_flag
 
 
 def blocks_to_try(now: Occupancy, kernel: Kernel) -> int:
-    """What the form shows if the user has lowered its registers, and else the next step."""
+    """Take the form's blocks per SM if the user has lowered its registers, else the next step."""
     if now.blocks and now.usage.registers < (kernel.resources.registers or 0):
         return now.blocks
     step = what_if.next_step(now)
@@ -39,7 +39,7 @@ def compile_bounded(
     if bounded is None:
         raise InputError(f"{kernel.name} is not in the build for {arch}.")
     if bounded.resources.max_threads != threads:
-        raise InputError(f"The bound did not take: {kernel.name} must set its own another way.")
+        raise InputError(f"The launch bound had no effect: {kernel.name} sets its own another way.")
     return bounded
 
 

@@ -4,7 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,17 +75,39 @@ class _Copy:
         return tuple(moved(setting).text for setting in parse_flags(flags, "", Path.cwd()))
 
 
+class Reason(Enum):
+    """Why a fix does not help. Each value is its wording."""
+
+    DOES_NOT_COMPILE = "it does not compile ({})"
+    KERNEL_GONE = "{} is not in the new build"
+    STILL_FOUND = "{} is still found"
+    NEW_WARNING = "it adds a warning, {}"
+    UNCHECKED = "{} could not be checked"
+    CASE_FAILS = "{} no longer passes"
+    OUTPUT_CHANGES = "it changes the output"
+    SLOWER = "it is slower"
+    NO_FASTER = "it is no faster, within the spread of the times"
+
+
+class Objection(NamedTuple):
+    reason: Reason
+    subject: str = ""  # the rule, kernel, case or compiler error
+
+    def __str__(self) -> str:
+        return self.reason.value.format(self.subject)
+
+
 @dataclass(frozen=True)
 class Trial:
     edit: Edit
-    objections: Sequence[str]  # why it does not help
+    objections: Sequence[Objection]
     facts: Sequence[tuple[str, str]]  # labels and their texts
     runnable: tuple[Spec, Case, _Copy] | None = None  # what could compare the outputs, and has not
 
     @property
     def verdict(self) -> str:
         if self.objections:
-            return f"It does not help: {'; '.join(self.objections)}."
+            return f"It does not help: {'; '.join(map(str, self.objections))}."
         return (
             f"It helps, provided that {self.edit.condition}."
             if self.edit.condition
@@ -108,10 +132,10 @@ def try_remedy(
             raise InputError(f"The source could not be copied: {error.strerror}.") from error
         except CompileError as error:
             why = error.diagnostics[0].message if error.diagnostics else str(error)
-            return Trial(edit, [f"it does not compile ({why})"], [])
+            return Trial(edit, [Objection(Reason.DOES_NOT_COMPILE, why)], [])
         changed = next((built for built in kernels if built.name == kernel.name), None)
         if changed is None:
-            return Trial(edit, [f"{kernel.name} is not in the new build"], [])
+            return Trial(edit, [Objection(Reason.KERNEL_GONE, kernel.name)], [])
         if not edits[1:] or changed.resources != kernel.resources:
             break
     else:
@@ -125,7 +149,7 @@ def try_remedy(
     )
     if chosen := next(own, None):
         return Trial(edit, objections, facts, (*chosen, copy))
-    facts.append(("Output", "Not compared, as no spec launches this kernel. Tab 6 drafts one."))
+    facts.append(("Output", "Not compared: no spec launches this kernel. Tab 6 drafts one."))
     return Trial(edit, objections, facts)
 
 
@@ -144,7 +168,7 @@ def _runs(spec: Spec, case: Case, report: Report, analysis: Analysis) -> bool:
     return is_same and is_run and spec.beside(case.source).resolve() == report.path.resolve()
 
 
-def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator[str]:
+def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator[Objection]:
     def tally(analysis: Analysis) -> Counter[tuple[str, int | None]]:
         own = (each for each in analysis.findings if each.origin == "gpulens")
         return Counter((e.rule, e.location.line if e.location else None) for e in own)
@@ -156,16 +180,18 @@ def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator
     else:
         is_left = new[finding.rule, line] >= old[finding.rule, line]
     if is_left:
-        yield f"{finding.rule} is still found"
+        yield Objection(Reason.STILL_FOUND, finding.rule)
     counts = [
         Counter(e.rule for e in each.findings if e.severity == "warning")
         for each in (before, after)
     ]
     # Spilling is the price of being able to launch at all.
     price = {"register-spill"} if finding.rule == "cannot-launch" else set()
-    yield from (f"it brings a new {rule}" for rule in counts[1] - counts[0] if rule not in price)
     yield from (
-        f"{each.name} could not be checked" for each in after.unchecked if each.kind == "rule"
+        Objection(Reason.NEW_WARNING, rule) for rule in counts[1] - counts[0] if rule not in price
+    )
+    yield from (
+        Objection(Reason.UNCHECKED, item.name) for item in after.unchecked if item.kind == "rule"
     )
 
 
@@ -183,7 +209,10 @@ def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:
         for each in (before, after)
     ]
     if worst[0] != worst[1]:
-        yield "Banks", f"at worst {worst[0]:.3g} -> {worst[1]:.3g} wavefronts a request, predicted"
+        yield (
+            "Banks",
+            f"at worst {worst[0]:.3g} -> {worst[1]:.3g} wavefronts per request, predicted",
+        )
 
 
 def _both(spec: Spec, case: Case, copy: _Copy) -> tuple[Result, Result]:
@@ -215,16 +244,16 @@ def _run_facts(old: Result, new: Result) -> Iterator[tuple[str, str]]:
         before, after = old.timing.median_s, new.timing.median_s
         yield "Time", f"{spelled_time(before)} -> {spelled_time(after)} ({after / before - 1:+.1%})"
     else:
-        yield "Time", "Not measured, which takes a GPU."
+        yield "Time", "Not measured: timing needs a GPU."
 
 
-def _run_objections(old: Result, new: Result) -> Iterator[str]:
+def _run_objections(old: Result, new: Result) -> Iterator[Objection]:
     if new.is_bad and not old.is_bad:
-        yield f"{new.case.name} no longer passes"
+        yield Objection(Reason.CASE_FAILS, new.case.name or "the case")
     elif old.after and new.after and not is_as_rounding(old.after, new.after):
-        yield "it changes the output"
+        yield Objection(Reason.OUTPUT_CHANGES)
     elif old.timing and new.timing:
         noise = max(old.timing.spread or 0, new.timing.spread or 0)
         if new.timing.median_s >= old.timing.median_s * (1 - noise):
             is_slower = new.timing.median_s > old.timing.median_s * (1 + noise)
-            yield "it is slower" if is_slower else "it is no faster, within the spread of the times"
+            yield Objection(Reason.SLOWER if is_slower else Reason.NO_FASTER)

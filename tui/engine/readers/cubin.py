@@ -54,7 +54,7 @@ class CubinCode:
         return self._path.read_bytes()
 
     def kernels(self, attempt: Attempt | None = None) -> list[Kernel]:
-        """In the order of the source. `attempt` has ptxas's report, where there is one."""
+        """List the kernels in source order. `attempt` has ptxas's report, where there is one."""
         entries = sorted(self.entries.values(), key=lambda entry: -entry.index)
         spills = attempt.spills if attempt else {}
         kernels = [self._kernel(entry, spills.get(entry.symbol)) for entry in entries]

@@ -38,7 +38,7 @@ def _quoted(text: str) -> str:
 
 
 def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path) -> str:
-    """For a file in that folder. The sizes are guesses, and say so."""
+    """Draft a spec for a file in that folder. The sizes are guesses, and say so."""
     source = Path(kernel.input)
     if not (report and kernel.code) or report.kind not in ("source", "PTX", "cubin"):
         raise InputError(f"A spec needs source, PTX or a cubin, and {source.name} is none of them.")
@@ -161,7 +161,7 @@ def _lines(wanted: Member, guess: _Guess, size: int = 4, depth: int = 0) -> list
 
 
 def _variables(guess: _Guess) -> Iterator[str]:
-    """They keep the source's values unless they are named, so each is only offered."""
+    """Offer the `__constant__` variables as comments: unnamed, they keep the source's values."""
     is_array = {variable.name: variable.extents for variable in constant_variables(guess.code)}
     for name in is_array:
         kind = variable_type(name, guess.code) + ("*" if is_array[name] else "")

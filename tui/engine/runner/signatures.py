@@ -48,7 +48,7 @@ def check_arguments(built: Compiled, arguments: Sequence[Argument]) -> Iterator[
 
 def _order_doubt(ours: list[str], theirs: list[str], what: str = "arguments") -> Iterator[str]:
     if ours != theirs and sorted(ours) == sorted(theirs):
-        yield f"The {what} go by their order, and the source's is {', '.join(theirs)}."
+        yield f"The {what} are matched by position, and the source's order is {', '.join(theirs)}."
 
 
 def _is_alike(kind: DType, type_text: str) -> bool:
@@ -87,7 +87,7 @@ def _described(argument: Argument) -> str:
 def _check_struct(
     argument: Argument, type_text: str, by_name: Mapping[str, Argument], code: str
 ) -> Iterator[str]:
-    """Its size can be right while an int member gets a float's bits."""
+    """Check a struct's types: its size can be right while an int member gets a float's bits."""
     name, values = argument.name, argument.values
     if cuda_type(type_text) or argument.binding in ("texture", "surface"):
         return
@@ -131,7 +131,7 @@ def _check_members(
 
 
 def with_symbols(args: Sequence[Arg], built: Compiled) -> list[Arg]:
-    """Each variable gets the name that the compiler gave it, which has its namespaces."""
+    """Give each variable the compiler's symbol for it, which has its namespaces."""
     if all(each.bind != "symbol" for each in args):
         return list(args)
     variables = variables_of(built)
@@ -154,7 +154,7 @@ def with_symbols(args: Sequence[Arg], built: Compiled) -> list[Arg]:
 
 
 def variables_of(built: Compiled) -> dict[str, str]:
-    """Their names in C++, by their symbols."""
+    """Map the symbols of the device variables to their C++ names."""
     if not isinstance(built.kernel.code, CubinCode):
         return {}
     symbols = Cubin(built.kernel.code.image).variables

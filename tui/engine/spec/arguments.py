@@ -28,7 +28,7 @@ def arguments_of(spec: Spec, args: Sequence[Arg], given: Names) -> list[Argument
 
 
 def _with_members(arg: Arg, names: Names) -> Iterator[Argument]:
-    """It comes first, and then all that is in it."""
+    """List an argument, and then all of its members."""
     inside = [[*_with_members(each, names)] for each in arg.parts]
     values, members = (
         _struct(arg, [each[0] for each in inside]) if inside else (names[arg.name], [])
@@ -46,7 +46,7 @@ def _with_members(arg: Arg, names: Names) -> Iterator[Argument]:
 
 
 def _struct(arg: Arg, members: Sequence[Argument]) -> tuple[Array, list[tuple[int, str]]]:
-    """Its bytes, with null pointers, and where each member starts."""
+    """Lay out a struct: its bytes, with null pointers, and each member's offset."""
     content, places = bytearray(), []
     for part, member in zip(arg.parts, members, strict=True):
         content += bytes(-len(content) % _alignment(part))

@@ -28,7 +28,7 @@ def read_array(path: Path) -> Array:
     except (ValueError, TypeError, EOFError, OverflowError, SyntaxError, TokenError) as error:
         raise InputError(f"{path} is not a whole .npy file of numbers.") from error
     if values.dtype.kind not in "fiub":
-        raise InputError(f"{path} holds {values.dtype}, and not plain numbers.")
+        raise InputError(f"{path} holds {values.dtype}, not plain numbers.")
     return values
 
 
@@ -64,4 +64,4 @@ def _levels(path: Path, channels: int) -> Array:
     except Image.DecompressionBombError as error:
         raise too_large from error
     except (OSError, ValueError, SyntaxError, TypeError) as error:
-        raise InputError(f"{path} is no image, or a damaged one.") from error
+        raise InputError(f"{path} is not an image, or is damaged.") from error

@@ -49,7 +49,7 @@ class Arg(Struct, frozen=True):
 
     @property
     def parts(self) -> list["Arg"]:
-        """Its members, named as expressions name them."""
+        """The members, named as expressions name them."""
         return [replace(each, name=f"{self.name}.{each.name}") for each in self.members]
 
     @property
@@ -141,7 +141,7 @@ class Case(Struct, frozen=True):
 
     @property
     def leaves(self) -> list[Arg]:
-        """Its scalars and buffers, with those in structs."""
+        """The scalars and buffers, including those in structs."""
         return [leaf for each in self.args or () for leaf in each.leaves]
 
     @property
@@ -176,11 +176,11 @@ class Spec:
 
     @property
     def identity(self) -> tuple[Path, Stamp]:
-        """What the user agrees to in running it. Once it is edited, it is another spec."""
+        """The key of the user's consent to run it. An edited spec is another spec."""
         return real_path(self.path), self.stamp
 
     def files_of(self, case: Case) -> list[Path]:
-        """All that it may read, but for headers. Words such as `zeros` come as paths too."""
+        """List the files that it may read, but no headers. Words like `zeros` come as paths too."""
         names: list[object] = [case.source, case.order, *(arg.fill for arg in case.leaves)]
         names += (check.file for check in case.checks)
         names += (check.kernel for check in case.checks if isinstance(check.kernel, dict))

@@ -59,7 +59,7 @@ def is_float(kind: DType) -> bool:
 
 
 def widened(values: Array) -> Array:
-    """In which a reference is worked out, so that its own rounding does not count."""
+    """Widen for computing a reference, so that its own rounding does not count."""
     if values.dtype in (np.uint64, np.bool_):
         return values
     return values.astype(np.float64 if is_float(values.dtype) else np.int64)

@@ -32,7 +32,7 @@ _HINTS = {r"\?.*:|\bif\b.*\belse\b": "where(test, a, b)", "!(?!=)": "not, in pla
 
 
 def names_in(text: str) -> set[str]:
-    """With every start of a dotted one, as `a.data.T` reads the member `a.data`."""
+    """List the names, with each prefix of a dotted one: `a.data.T` reads the member `a.data`."""
     paths = (each.split(".") for each in re.findall(r"[\w.]+", text))
     return {name for path in paths for name in accumulate(path, "{}.{}".format)}
 
@@ -134,7 +134,7 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
         with np.errstate(all="ignore"):
             return np.asarray(functions.numbers(_value(_parsed(text), names)))
     except (RecursionError, MemoryError) as error:
-        raise InputError(f"'{shortened(text, 60)}' is too large to work out.") from error
+        raise InputError(f"'{shortened(text, 60)}' is too large to evaluate.") from error
     except Exception as error:  # NumPy has an error of nearly every kind for some bad argument
         why = str(error).strip().rstrip(".")
         raise InputError(f"in '{shortened(text, 60)}': {why}{'.' * ('?' not in why)}") from error
@@ -154,5 +154,5 @@ def whole_number(amount: int | str, names: Mapping[str, Any], what: str) -> int:
     number = evaluate(amount, names)
     if number.size != 1 or not np.isfinite(number) or number != np.floor(number):
         hint = " ceil(a / b) rounds up." * (number.size == 1)
-        raise InputError(f"{what} is {shortened(str(number), 30)}, which is no whole number.{hint}")
+        raise InputError(f"{what} is {shortened(str(number), 30)}, which is not an integer.{hint}")
     return int(number.item())

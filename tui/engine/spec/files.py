@@ -64,7 +64,7 @@ def read_spec(path: Path, source: Path | None = None) -> Spec:
 
 
 def is_meant_as_spec(path: Path) -> bool:
-    """For a folder's files. One that is misspelt or damaged is a spec all the same."""
+    """Tell whether a file in a folder is a spec, even a misspelt or damaged one."""
     if path.suffix.lower() not in (".toml", ".json") or path.name.startswith("."):
         return False
     try:
@@ -92,7 +92,7 @@ def _parsed(text: str, is_json: bool) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"it is not valid {'JSON' if is_json else 'TOML'}. {error}.") from error
     if not (isinstance(document, dict) and document):
-        raise InputError("it is empty, or no spec. One has a source and a kernel at the least.")
+        raise InputError("it is empty or not a spec. A spec needs a source and a kernel.")
     _checked_size(document)
     return document
 
@@ -220,7 +220,7 @@ def _check_args(args: Sequence[Arg], owner: Arg | None = None) -> None:
     for arg in args:
         if not arg.name.isidentifier():
             hint = f" Name it in one word, with symbol = '{arg.name}'." * ("::" in arg.name)
-            raise InputError(f"'{arg.name}' is not a name as C has them.{hint}")
+            raise InputError(f"'{arg.name}' is not a valid C identifier.{hint}")
         if (arg.value is not None) + arg.is_buffer + bool(arg.members) != 1:
             raise InputError(f"'{arg.name}' needs a value, or else a shape or a fill, or members.")
         if not (arg.type or arg.members):
@@ -230,7 +230,7 @@ def _check_args(args: Sequence[Arg], owner: Arg | None = None) -> None:
         if arg.symbol and arg.bind != "symbol":
             raise InputError(f"'{arg.name}' names a symbol, so needs bind = 'symbol'.")
         if owner and (arg.bind == "symbol" or (owner.bind == "symbol" and _has_buffers(arg))):
-            raise InputError(f"'{arg.name}': a member is no symbol, and a symbol's is no buffer.")
+            raise InputError(f"'{arg.name}': a member cannot be a symbol, or a symbol's buffer.")
         _check_args(arg.members, arg)
 
 

@@ -23,7 +23,7 @@ Names = Mapping[str, Any]
 
 
 def unwritten(kind: DType, shape: Sequence[int], attempt: int = 0) -> Array:
-    """What an output starts as. For floats it is a NaN, which spreads if the kernel reads it."""
+    """Give an output's initial value: for floats a NaN, which spreads if the kernel reads it."""
     byte = (0xFF if is_float(kind) else 0xCD, 0x7E)[attempt]
     return np.full(prod(shape) * kind.itemsize, byte, np.uint8).view(kind).reshape(shape)
 
@@ -87,7 +87,7 @@ def _channels(shape: Amounts | None, names: Names) -> int:
 
 
 def _other_shape(fill: Array, shape: list[int]) -> InputError:
-    return InputError(f"its fill has the shape {list(fill.shape)}, and not {shape}.")
+    return InputError(f"its fill has the shape {list(fill.shape)}, not {shape}.")
 
 
 def _in_pieces(kind: DType, shape: list[int], piece: Callable[[int, int], Array]) -> Array:

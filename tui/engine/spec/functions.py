@@ -199,7 +199,7 @@ def called(name: str, values: Sequence[Any], named: Mapping[str | None, Any], is
     function, options = FUNCTIONS[name], {str(key): each for key, each in named.items()}
     # Later arguments are NumPy's arrays to write to, and shapes.
     if name != "einsum" and len(values) > (most := getattr(function, "nin", 3)):
-        raise InputError(f"{name} takes at most {most}, and not {len(values)}, arguments.")
+        raise InputError(f"{name} takes at most {most} arguments, not {len(values)}.")
     try:
         require_room(*_COSTS[name](*values, **options) if name in _COSTS else (0,))
         result = function(*values, **options)
@@ -214,6 +214,6 @@ def numbers(value: Any) -> Any:
         raise InputError(
             "that does not fit in 64 bits."
             if is_large
-            else "that is no number, nor an array of them."
+            else "that is not a number or an array of numbers."
         )
     return value

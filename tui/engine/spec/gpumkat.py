@@ -115,7 +115,7 @@ def converted(document: Table, path: Path, source: Path | None) -> tuple[Table, 
 
 
 def has_inert_checks(document: Table) -> list[bool]:
-    """For each case of a file that has been converted, and so is known to be sound."""
+    """Tell, for each case of a converted file, whether it has checks that compare nothing."""
     return [bool(case.get("expected_outputs")) for case in document.get("test_cases") or ()]
 
 
@@ -164,7 +164,7 @@ def _buffer(table: _Reader, values: str) -> Table:
 
 
 def _image(table: _Reader, index: int | None = None) -> tuple[int, Table]:
-    """With its place among the others."""
+    """Convert an image, and give its place among the others."""
     binding, file = table.part("bind"), table.take("image_path", str)
     size = [table.take(key, int) or 512 for key in ("height", "width")]
     name, usage = (
@@ -255,7 +255,7 @@ def _thread_control(table: _Reader) -> Table:
     mode, file = table.take("dispatch_mode", int, 0), table.take("thread_order_file", str, "")
     orders = ("linear", "linear", "reverse", "random", "alternating", file)
     if not 0 <= mode < len(orders):
-        raise InputError(f"dispatch_mode is from 0 to 5, and not {mode}.")
+        raise InputError(f"dispatch_mode is from 0 to 5, not {mode}.")
     sizes = {"block": "custom_thread_group_size", "threads": "custom_grid_size"}
     shapes = {ours: table.take(theirs, list) for ours, theirs in sizes.items()}
     chosen = {key: each for key, each in shapes.items() if each and all(each)}
@@ -263,7 +263,7 @@ def _thread_control(table: _Reader) -> Table:
 
 
 def _blocks_of(threads: Path, block: Any) -> list[list[int]]:
-    """Its order file lists threads. A block takes the place of the first of its own."""
+    """Turn an order of threads into one of blocks, each at the place of its first thread."""
     sizes = [*(block if isinstance(block, list) else [block]), 1, 1][:3]
     if not all(isinstance(each, int) and each > 0 for each in sizes):
         raise InputError("an order of threads needs a block of plain numbers.")

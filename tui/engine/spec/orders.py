@@ -19,7 +19,7 @@ _CELL = re.compile(r'[\s"]*([0-9]{1,10})(?:\.0{1,2})?[\s"]*')
 
 
 def blocks_in(order: Order, grid: Dim3, folder: Path) -> NDArray[np.uint32] | None:
-    """Their linear numbers, or None for the linear order. Those not listed come last."""
+    """List the blocks' linear indices, unlisted blocks last. None for the linear order."""
     word, count = order.lower() if isinstance(order, str) else "", prod(grid)
     if word == "linear":
         return None
@@ -39,7 +39,7 @@ def blocks_in(order: Order, grid: Dim3, folder: Path) -> NDArray[np.uint32] | No
 def entries_in(path: Path) -> list[list[int]]:
     """A line has a number, or an x, y and z, and then perhaps a count."""
     if not path.is_file():
-        raise InputError(f"order is '{path.name}': no file, nor one of {', '.join(ORDERS)}.")
+        raise InputError(f"order is '{path.name}': not a file, nor one of {', '.join(ORDERS)}.")
     entries: list[list[int]] = []
     for number, line in enumerate(text_in(path, LIMIT).split("\n"), 1):
         text = line.partition("#")[0].rstrip(",; \t").lstrip(" ")
@@ -59,7 +59,7 @@ def entries_in(path: Path) -> list[list[int]]:
 
 
 def padded(entry: Sequence[int]) -> list[int]:
-    """Its x, y, z and count."""
+    """Complete an entry to x, y, z and count."""
     if not 0 < len(entry) < 5 or min(entry) < 0:
         raise InputError(f"order has {list(entry)}, which is not x, y, z and a count.")
     return [*entry, *[0, 0, 0, 1][len(entry) :]]

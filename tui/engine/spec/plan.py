@@ -29,7 +29,7 @@ def defines_of(case: Case) -> dict[str, Setting]:
 
 
 def _number(setting: Setting) -> Setting:
-    """What C++ would make of it, if it is a decimal literal."""
+    """Read a decimal literal as C++ does."""
     if not isinstance(setting, str):
         return setting
     if whole := re.fullmatch(r"(-?\d{1,18})[uUlL]*", setting):
@@ -41,7 +41,7 @@ def _number(setting: Setting) -> Setting:
 def _dim3(amounts: Amounts, names: Mapping[str, Any], what: str) -> Dim3:
     found = sizes(amounts, names, what)
     if len(found) > 3:
-        raise InputError(f"{what} has {len(found)} sizes, and can have three.")
+        raise InputError(f"{what} has {len(found)} sizes, but can have at most three.")
     x, y, z = [*found, 1, 1][:3]
     return x, y, z
 
@@ -62,7 +62,7 @@ class Plan:
         return self._with_scalars({**self._settings, **{each.name: each.value for each in plain}})
 
     def _with_scalars(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Those written as expressions. One that is bad is reported with the arguments."""
+        """Add the scalars written as expressions. A bad one is reported with the arguments."""
         names = dict(given)
         for arg in (each for each in self.case.leaves if isinstance(each.value, str)):
             with suppress(InputError):
@@ -114,11 +114,11 @@ class Plan:
             x, y, z = (-(-count // size) for count, size in threads)
             grid = x, y, z
         if any(size > most for size, most in zip(grid, _MOST_GRID, strict=True)):
-            raise InputError(f"A grid of {list(grid)} cannot run. The most is {list(_MOST_GRID)}.")
+            raise InputError(f"A grid of {list(grid)} cannot run. The limit is {list(_MOST_GRID)}.")
         return Shape(grid, self.block, self.shared_bytes)
 
     def amount(self, given: float | str | None) -> float | None:
-        """Of FLOPs or bytes."""
+        """Evaluate a count of FLOPs or bytes."""
         value = evaluate(given, self.names) if isinstance(given, str) else np.asarray(given or 0)
         if value.size != 1 or not 0 <= value < 1e24:
             raise InputError(f"'{given}' is not one number, of 0 or more.")

@@ -69,13 +69,13 @@ class Unit:
         return path in self.texts
 
     def _stamp(self, path: Path) -> None:
-        """One that changed after the compile began may have been read as it was before."""
+        """Stamp a file. One that changed after the compile began may have been read before that."""
         stamp = stamp_of(path)
         is_late = stamp and self._began_ns < stamp[2] <= time.time_ns()
         self.stamps.setdefault(path, OUTDATED if is_late else stamp)
 
     def _find(self, name: str, beside: Path | None) -> Path | None:
-        """Each place that is tried first is stamped too, as a file there would be taken instead."""
+        """Find a header, and stamp each place tried first: a file there would shadow it."""
         for folder in (*([beside] if beside else ()), *self._folders):
             self._stamp(place := normalised(folder / name))
             if os.path.isfile(place):
@@ -100,7 +100,7 @@ class Unit:
                 self._find(str(file.relative_to(folder)), path.parent)
 
     def templates_among(self, expressions: Iterable[str]) -> tuple[str, ...]:
-        """One list of instantiations serves every file of a project."""
+        """Keep those that this unit names: one list serves every file of a project."""
         return tuple(e for e in expressions if self.search(rf"\b{re.escape(base_name(e))}\b"))
 
     def search(self, pattern: str) -> str | None:

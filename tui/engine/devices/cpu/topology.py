@@ -36,13 +36,13 @@ class Host:
         return list(cores.values())
 
     def usable(self, allowed: Collection[int]) -> list[int]:
-        """As many as the quota pays for. One of each core comes before any second."""
+        """The CPUs within the quota. Each core's first thread comes before any second."""
         turns = zip_longest(*self.cores(allowed))
         return [cpu for turn in turns for cpu in turn if cpu is not None][: self.quota]
 
     @property
     def quota(self) -> int | None:
-        """In whole CPUs. A thread more would have all of them stopped in each period."""
+        """The cgroup's quota in whole CPUs. One more thread would get them all throttled."""
         quotas = []
         for group in self._groups("cpu"):
             old = (self._read(group / f"cpu.cfs_{part}_us") for part in ("quota", "period"))
@@ -65,7 +65,7 @@ class Host:
         return min(free)
 
     def _groups(self, controller: str) -> Iterator[Path]:
-        """This process's cgroup and those above it, whose limits hold too. Either version."""
+        """List this process's cgroup (v1 or v2) and its ancestors, whose limits hold too."""
         for line in self._read("proc/self/cgroup").splitlines():
             _, controllers, place = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
@@ -74,7 +74,7 @@ class Host:
                 yield from (mount / each for each in (group, *group.parents))
 
     def caches(self, cpus: Sequence[int]) -> dict[str, int]:
-        """What each level holds for a team with equal slices: the least share decides."""
+        """Size each cache level for threads with equal slices: the least share decides."""
         instances: dict[str, Counter[tuple[str, int]]] = {}
         own = set()
         for cpu in {*cpus, *self._neighbours}:
@@ -94,7 +94,7 @@ class Host:
 
 
 def _caches_from_glibc(threads: int) -> dict[str, int]:
-    """For sandboxes with no caches in sysfs. It does not say who shares them, so L3 is all's."""
+    """Ask glibc where sysfs lists no caches. Sharing is not reported, so all CPUs share L3."""
     sizes = {}
     if platform.libc_ver()[0] == "glibc":
         with suppress(OSError, ValueError):

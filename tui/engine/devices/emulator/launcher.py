@@ -101,7 +101,7 @@ class EmulatedLauncher(Launcher):
         entry = self._library.emulator_find(argument.symbol.encode()).contents
         values = argument.values
         if values.nbytes > entry.size:
-            raise InputError(f"`{argument.name}` has {entry.size} bytes, and not {values.nbytes}.")
+            raise InputError(f"`{argument.name}` has {entry.size} bytes, not {values.nbytes}.")
         space = np.ctypeslib.as_array((ctypes.c_uint8 * values.nbytes).from_address(entry.address))
         view = space.view(values.dtype).reshape(values.shape)
         view[...] = values

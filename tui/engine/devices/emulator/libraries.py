@@ -141,7 +141,7 @@ def _require_sound_machine(failed: Outcome, scratch: Path) -> None:
     if failed.status < 0 or re.search(
         "Killed signal|out of memory|memory exhausted", failed.errors
     ):
-        raise InputError("g++ was killed, perhaps for want of memory.")
+        raise InputError("g++ was killed, possibly because memory ran out.")
 
 
 def _refusal(recipe: Recipe, attempt: Attempt) -> InputError:

@@ -73,7 +73,7 @@ def with_namespaces(name: str, preprocessed: str) -> str:
 
 
 def without_bodies(preprocessed: str, wants: Mapping[Location, str]) -> str:
-    """Each function with one of those lines only says what it wants, so that the rest can run."""
+    """Make each function with one of those lines report what it needs, so the rest can run."""
     errors = dict(_offsets(preprocessed, wants))
     code = _masked(_MARKER.sub(lambda each: " " * len(each[0]), preprocessed))
     parts, done = [], 0
@@ -89,7 +89,7 @@ def without_bodies(preprocessed: str, wants: Mapping[Location, str]) -> str:
 
 
 def _offsets(text: str, wants: Mapping[Location, str]) -> Iterator[tuple[tuple[int, int], str]]:
-    """Where each of those lines starts and ends."""
+    """Find where each of those lines starts and ends."""
     file, number, offset = "", 0, 0
     for line in text.split("\n"):
         if _MARKER.fullmatch(line):
@@ -100,7 +100,7 @@ def _offsets(text: str, wants: Mapping[Location, str]) -> Iterator[tuple[tuple[i
 
 
 def _bodies(code: str) -> Iterator[tuple[int, int]]:
-    """Of the functions that lie in no other, with their braces."""
+    """Find the bodies of the outermost functions, with their braces."""
     start = depth = 0
     for brace in re.finditer("[{}]", code):
         if depth:
