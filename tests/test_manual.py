@@ -91,8 +91,9 @@ def test_every_command_rule_and_key_is_in_it():
     for name in TABS.values():
         owners[name.lower()] = getattr(import_module(f"tui.screens.{name.lower()}"), f"{name}Tab")
     for name, owner in owners.items():
-        page = "keys" if name in ("app", "findings", "code") else name
-        text = PAGES[f"{page}.md"].read_text()
+        heading = "Everywhere" if name == "app" else f"{name.capitalize()} tab"
+        everywhere, _, rest = PAGES["keys.md"].read_text().partition(f"## {heading}\n")
+        text = everywhere.partition("## Findings")[0] + rest.partition("\n## ")[0]
         keys = (key_names(each).split()[0] for each in documented(owner.BINDINGS))
         assert [e for e in keys if re.fullmatch(r"\D", e) and f"`{e}`" not in text] == [], name
 
