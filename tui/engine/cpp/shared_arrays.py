@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from tui.engine.cpp.by_value import is_by_value
@@ -23,10 +24,11 @@ class SharedArray(NamedTuple):
     scope_end: int
 
 
-def shared_variables(text: str) -> list[Variable]:
+@lru_cache(maxsize=8)
+def shared_variables(text: str) -> tuple[Variable, ...]:
     syntax = syntax_of(text)
     declarations = syntax.declarations_with("__shared__")
-    return [variable for node in declarations for variable in syntax.variables(node)]
+    return tuple(variable for node in declarations for variable in syntax.variables(node))
 
 
 def declarations_of(text: str, name: str, line: int) -> list[SharedArray]:
@@ -34,19 +36,18 @@ def declarations_of(text: str, name: str, line: int) -> list[SharedArray]:
     source = preprocessed(text)
     code, start, end = source.balanced, source.start_of(line), source.start_of(line + 1)
     here = source.branches_at(start)
-    in_scope = [
-        SharedArray(
-            variable,
-            "extern" in code[statement_start(code, variable.position) : variable.position].split(),
-            scope_end,
-        )
-        for variable in shared_variables(text)
-        if variable.name == name
-        and variable.position < end
-        and (scope_end := past(code, variable.position, "{}")) > start
-        and not are_exclusive(source.branches_at(variable.position), here)
-    ]
-    return [array for array in in_scope if array.scope_end == in_scope[-1].scope_end]
+    found: list[SharedArray] = []
+    for variable in reversed(shared_variables(text)):
+        position = variable.position
+        if variable.name != name or position >= end:
+            continue
+        scope_end = past(code, position, "{}")
+        if found and scope_end != found[0].scope_end:
+            break
+        if scope_end > start and not are_exclusive(source.branches_at(position), here):
+            is_dynamic = "extern" in code[statement_start(code, position) : position].split()
+            found.insert(0, SharedArray(variable, is_dynamic, scope_end))
+    return found
 
 
 def is_only_indexed(text: str, name: str, line: int) -> bool:
