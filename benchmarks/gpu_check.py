@@ -60,7 +60,7 @@ class Report:
                 text=True,
                 timeout=min(_LONGEST_COMMAND_S, max(self._deadline - began, 1)),
             )
-            status, output = done.returncode, done.stdout + done.stderr * bool(done.returncode)
+            status, output = done.returncode, done.stdout + (done.stderr if done.returncode else "")
         except subprocess.TimeoutExpired:
             status, output = -1, "It ran out of time.\n"
         self.details.append(f"$ {line}\n{output}")
@@ -72,7 +72,8 @@ def bars(gpu: Gpu, result: Roofline) -> Iterator[Result | str]:
     roofs = {each.name: each for each in result.roofs}
     tensor = [name for name in roofs if name.startswith("tensor-")]
     for name in (DRAM, "fp32", "L1", "L2", "shared"):
-        yield from [f"MISSED {name}: not measured"] * (name not in roofs)
+        if name not in roofs:
+            yield f"MISSED {name}: not measured"
     if "fp32" in roofs:
         lanes = 64 if gpu.major == 7 or gpu.arch in ("sm_60", "sm_80") else 128
         if clock := roofs["fp32"].clock_mhz:
@@ -98,7 +99,8 @@ def bars(gpu: Gpu, result: Roofline) -> Iterator[Result | str]:
                 yield Result(
                     label, each.value, "GB/s", copied, "the driver's copy", 1.25, None, 0.97
                 )
-        yield from ["MISSED tensor cores: not measured"] * (not tensor)
+        if not tensor:
+            yield "MISSED tensor cores: not measured"
         for name in tensor:
             theirs = child.call(gpu_baselines.cublas, gpu.index, name)
             if isinstance(theirs, float):

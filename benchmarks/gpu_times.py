@@ -38,4 +38,5 @@ def held_against_triton(gpu: Gpu) -> Iterator[Result | str]:
                 held += (is_long := theirs >= _SHORTEST_MS)
                 most, least = (1.05, 0.95) if is_long else (None, 0)
                 yield Result(case.name, ours.time_ms, "ms", theirs, "do_bench", most, None, least)
-    yield from ["MISSED kernel times: none took 100 us"] * (not held)
+    if not held:
+        yield "MISSED kernel times: none took 100 us"

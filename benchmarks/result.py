@@ -21,7 +21,7 @@ class Result:
         return self.least_times * self.baseline <= self.value <= most
 
     def __str__(self) -> str:
-        limits = [f"at least {self.least_times:g}x"] * bool(self.least_times)
+        limits = [f"at least {self.least_times:g}x"] if self.least_times else []
         limits += [f"at most {self.most:g} {self.unit}"] if self.most else []
         limits += [f"at most {self.most_times:g}x"] if self.most_times else []
         return (

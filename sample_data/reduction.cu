@@ -1,6 +1,6 @@
 // Adds a tenth of the sum of squares of 4 * quads values to *total. Launch with 256 threads.
 
-// Every thread adds to the total, in every round, through double precision.
+// Every thread adds to the total, in every iteration, through double precision.
 __global__ void reduction_slow(const float *in, float *total, int quads) {
     for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < quads; i += gridDim.x * blockDim.x) {
         const float *p = in + 4 * i;

@@ -61,7 +61,7 @@ __device__ __forceinline__ void multiply_tiles(const float *__restrict__ a,
     }
 }
 
-// Tiled, but asking for four blocks an SM leaves 64 registers for 64 sums. Launch with 256 threads.
+// Tiled, but asking for four blocks per SM leaves 64 registers for 64 sums. Launch with 256 threads.
 __global__ void __launch_bounds__(256, 4)
 sgemm_cramped(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
     multiply_tiles(a, b, c, n);

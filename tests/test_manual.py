@@ -16,6 +16,7 @@ from tui.cli.main import COMMANDS, parser_of
 from tui.engine.counters.amd.catalogue import catalogue_for
 from tui.engine.project.settings_file import find_project
 from tui.engine.rules import all_rules
+from tui.engine.toolchain.tools import find as find_tool
 from tui.engine.workspace.settings import Settings, read_settings, settings_file
 from tui.screens.help import documented, key_names
 
@@ -41,6 +42,29 @@ def test_the_tour_goes_as_it_is_told(tmp_path, monkeypatch, run):
         else:
             subprocess.run(command, shell=True, check=True)
     assert commands == PAGES["tour.md"].read_text().count("$ gpulens")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [name for name in PAGES if name != "tour.md" and blocks(name, "console")],
+)
+def test_the_output_shown_is_real(page, data, run, monkeypatch):
+    """Three dots stand for any text. A file that the checkout lacks is in the outside data."""
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("tui.engine.toolchain.tools.find", without_ncu)
+    for block in blocks(page, "console"):
+        command, *shown = block.splitlines()
+        words = shlex.split(command)[2:]
+        if words[0] in ("counters", "topology"):
+            words[1] = next(data.glob(f"*/{words[1]}"))
+        printed = [line.rstrip() for line in run(*words)[1].splitlines()]
+        for line in shown:
+            pattern = ".*".join(map(re.escape, line.split("...")))
+            assert any(re.fullmatch(pattern, other) for other in printed), line
+
+
+def without_ncu(name):
+    return None if name == "ncu" else find_tool(name)
 
 
 def test_every_command_that_is_shown_parses():

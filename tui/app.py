@@ -350,4 +350,7 @@ class GpuLens(App[None]):
             self.say(str(error))
 
     def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *[self.ascii_only] * self.ascii_only.enabled]
+        return [
+            *super().get_line_filters(),
+            *([self.ascii_only] if self.ascii_only.enabled else []),
+        ]

@@ -112,7 +112,7 @@ def _program_of(command: Sequence[str]) -> Path:
         raise InputError("Give a command, as in: gpulens profile -- ./app")
     if found := shutil.which(name := command[0]):
         return Path(found)
-    hint = f" Did you mean ./{name}?" * (Path(name).is_file() and "/" not in name)
+    hint = f" Did you mean ./{name}?" if Path(name).is_file() and "/" not in name else ""
     raise InputError(f"{name} is not a program that can be run.{hint}")
 
 

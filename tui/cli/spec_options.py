@@ -71,7 +71,7 @@ def chosen_cases(specs: Sequence[Spec], arguments: Namespace) -> list[tuple[Spec
 
 def buffer_lines(result: Result) -> Iterator[str]:
     for name, values in (result.after or result.before).items():
-        more = " ..." * (values.size > _SHOWN)
+        more = " ..." if values.size > _SHOWN else ""
         yield f"  {summary(name, values)}\n    {' '.join(map(brief, values.flat[:_SHOWN]))}{more}"
 
 

@@ -107,7 +107,8 @@ class Compiled:
             message = "\n".join(filter(None, (finding.message, finding.cause, finding.advice)))
             text = source.line(place.line) if source else ""
             new = _diagnostic(place.line, finding.severity, message, text, finding.rule)
-            found[_path(place)] += [new] * (new not in found[_path(place)])
+            if new not in found[_path(place)]:
+                found[_path(place)].append(new)
         return found
 
     def lenses(self, path: Path) -> Iterator[types.CodeLens]:
@@ -131,7 +132,8 @@ class Compiled:
             offsets = {each.offset for each in own}
             costs = (descriptions.prediction(e) for e in analysis.accesses if e.offset in offsets)
             code = [f"{each.offset:04x}  {each.operation.text}" for each in own[:_MOST_SHOWN]]
-            code += [f"and {len(own) - _MOST_SHOWN:,} more"] * (len(own) > _MOST_SHOWN)
+            if len(own) > _MOST_SHOWN:
+                code.append(f"and {len(own) - _MOST_SHOWN:,} more")
             parts = [f"`{_summary(analysis)}`", f"{counted(len(own), 'instruction')}: {mix}"]
             yield "\n\n".join([*parts, *dict.fromkeys(costs), "\n".join(["````", *code, "````"])])
 
@@ -145,7 +147,8 @@ class Compiled:
                     edit = edit_for(analysis, finding)
                     changes = [
                         types.TextEdit(
-                            _lines(at, at + 1), _as_shown(new) + "\n" * (at <= edit.old.count("\n"))
+                            _lines(at, at + 1),
+                            _as_shown(new) + ("\n" if at <= edit.old.count("\n") else ""),
                         )
                         for at, _, new in edit.lines
                     ]

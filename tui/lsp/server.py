@@ -136,7 +136,7 @@ class Server(LanguageServer):
         return list({each.title: each for each in self._fixes(params)}.values())
 
     def _fixes(self, params: types.CodeActionParams) -> Iterator[types.CodeAction]:
-        """None for a file with unsaved edits, whose lines may have moved."""
+        """Offer none for a file with unsaved edits, whose lines may have moved."""
         first, last = params.range.start.line + 1, params.range.end.line + 1
         for compiled in self._compiled.values():
             for title, path, text, changes in compiled.actions(

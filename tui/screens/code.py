@@ -117,7 +117,7 @@ class CodeTab(Tab):
             return
         old = self.panes.code
         keeps_place = bool(is_rebuilt and old and old.kernel.input == code.kernel.input)
-        label = "Baseline's " * (code.analysis is not self.bench.analysis)
+        label = "Baseline's " if code.analysis is not self.bench.analysis else ""
         self.panes.show(code, rows, keeps_place, label)
         self._jumps.trail.clear()
         self._finding_number = -1

@@ -45,7 +45,7 @@ def status_rows(
     if executions := _executions(panes, code):
         yield plain(executions)
     if (access := code.worst_access(panes.indices)) and (is_in_machine or not findings):
-        lanes = " M lanes" * bool(access.predicted)
+        lanes = " M lanes" if access.predicted else ""
         yield Row(with_code(descriptions.prediction(access)), tail=[(lanes, "dim")])
     for finding in findings[:1]:
         origin = "" if finding.origin == "gpulens" else f"{descriptions.ORIGINS[finding.origin]}: "
@@ -55,7 +55,7 @@ def status_rows(
         yield Row(
             with_code(finding.advice),
             [("  Try ", "strong")],
-            [(" t tries" * bool(finding.remedy), "dim")],
+            [(" t tries" if finding.remedy else "", "dim")],
         )
     if is_in_machine and panes.index is not None:
         operation = code.program.operation(panes.index)

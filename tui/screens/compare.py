@@ -78,7 +78,7 @@ class CompareTab(Tab):
             )
         failing = sum(bool(each.regressions) for each in self._done.values())
         title = f"Baseline: {baseline.state.label}" if baseline.state else "Baseline"
-        pane.set_title(title + f" · {counted(failing, 'kernel')} regressed" * bool(failing))
+        pane.set_title(title + (f" · {counted(failing, 'kernel')} regressed" if failing else ""))
         self._compare_more()
         self._show_body()
 

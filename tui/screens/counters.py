@@ -127,11 +127,12 @@ class CountersTab(Tab):
             title = f"{self._panels[place].title} · v: {place + 1}/{len(keys)}"
         if subject and subject.launches:
             title += f" · {subject.launches.device or subject.launches.profile.origin}"
-            title += f" · {counted(len(subject.kernels), 'kernel')}" * bool(subject.kernels)
+            if subject.kernels:
+                title += f" · {counted(len(subject.kernels), 'kernel')}"
         self._entries = entries = made if isinstance(made, Sequence) else list(made)
         self.body.has_cursor = any(each.about for each in entries)
         self.body.set_title(title)
-        notice = "No metric has those words." * bool(self._search)
+        notice = "No metric has those words." if self._search else ""
         self.body.show(len(entries), lambda row: entries[row].row, notice)
         self.menu.set_title("Panels")
         rows = [*map(self._menu_row, self._panels)]

@@ -87,7 +87,9 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         uses = [f"{resources.registers} registers{allowed}"]
         uses += [f"{size:,} B {name}" for name, size in sizes.items() if size is not None]
         unknown = listed(name for name, size in sizes.items() if size is None)
-        yield paragraph(", ".join(uses) + f"; {unknown} not recorded" * bool(unknown), "Uses   ")
+        yield paragraph(
+            ", ".join(uses) + (f"; {unknown} not recorded" if unknown else ""), "Uses   "
+        )
     if estimate := bench.occupancy_of(kernel):
         now = estimate.occupancy
         limit_text = "; ".join(now.broken) or f"limited by {listed(now.binding)}"
@@ -114,7 +116,8 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         yield Paragraph([("; ".join(descriptions.build_lines(report.build)), "")], "Built  ")
     notes = [*(report.notes if report else ()), *kernel.link_notes]
     if analysis and not analysis.instruction_count:
-        notes += [descriptions.why_no_code(kernel)] * (not kernel.is_of_workload)
+        if not kernel.is_of_workload:
+            notes.append(descriptions.why_no_code(kernel))
     elif analysis and not analysis.has_lines:
         notes.append(f"This code {descriptions.NO_LINES}")
     gaps = (*(report.unchecked if report else ()), *(analysis.unchecked if analysis else ()))

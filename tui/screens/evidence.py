@@ -50,6 +50,7 @@ def evidence(finding: Finding, kernel: Kernel, with_meanings: bool) -> Iterator[
             (drawn, "info"),
         ]
         yield Row(body, [(_INDENT if number else "Seen ", "strong")])
-        yield from [Paragraph([(meaning, "dim")], f"{_INDENT}  ")] * with_meanings
+        if with_meanings:
+            yield Paragraph([(meaning, "dim")], f"{_INDENT}  ")
     for row in path_rows(memory_graph(sheet), wanted.spaces) if sheet else ():
         yield row._replace(gutter=[(_INDENT, "")])

@@ -112,8 +112,8 @@ class FindingsTab(Tab):
         elif self.kernels:
             bench.select(self.kernels[0])
         is_partial = len(bench.kernels) > max(ANALYSED_UNASKED, len(bench.analyses))
-        count = f"{len(self.kernels):,} of " * bool(wanted) + f"{len(bench.kernels):,}"
-        self._set_title(pane, f"Kernels ({count})", "A analyses all" * is_partial)
+        count = (f"{len(self.kernels):,} of " if wanted else "") + f"{len(bench.kernels):,}"
+        self._set_title(pane, f"Kernels ({count})", "A analyses all" if is_partial else "")
 
     def _show_findings(self) -> None:
         pane, kernel, analysis = self.finding_list, self.bench.selected, self.bench.analysis
@@ -180,7 +180,7 @@ class FindingsTab(Tab):
     def _set_title(self, pane: LineList, *parts: str) -> None:
         wanted, order = self._filters[pane], self._orders[pane]
         first, *others = parts
-        shown = (first, f"/{wanted}" * bool(wanted), f"by {order}" * bool(order), *others)
+        shown = (first, f"/{wanted}" if wanted else "", f"by {order}" if order else "", *others)
         pane.set_title(" · ".join(filter(None, shown)))
 
     def moved(self, pane: LineList) -> None:
@@ -216,7 +216,7 @@ class FindingsTab(Tab):
 
     def action_finding(self, step: int) -> None:
         if self.findings:
-            moved = step * (self.pane is not self.kernel_list)
+            moved = 0 if self.pane is self.kernel_list else step
             self.focus_pane(self.finding_list)
             self.finding_list.move((self.finding_list.cursor + moved) % len(self.findings))
 

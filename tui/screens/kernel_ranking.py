@@ -86,14 +86,15 @@ class KernelRanking:
     def draw(self, row: int) -> Row:
         drawn = kernel_row(self._of(*self.rows[row]), self._total_ns, self._has_origins)
         mark = "✓ " if self.rows[row][0].key in self._marked else "  "
-        return drawn._replace(gutter=[(mark * bool(self._marked), "good")])
+        return drawn._replace(gutter=[(mark if self._marked else "", "good")])
 
     @property
     def title(self) -> str:
         count, launches = len(self.rows), sum(len(each) for _, each in self.rows if each)
         parts = [f"Kernels by time ({count:,})" if self._total_ns else f"Kernels ({count:,})"]
-        parts += [counted(launches, "launch", "launches")] * bool(launches)
-        return " · ".join(parts + [f"/{self.named}"] * bool(self.named))
+        if launches:
+            parts.append(counted(launches, "launch", "launches"))
+        return " · ".join(parts + ([f"/{self.named}"] if self.named else []))
 
     @property
     def notice(self) -> str:

@@ -278,6 +278,6 @@ def _about_amd(kernel: Kernel) -> str:
         from tui.engine.counters.amd.sheet import AmdSheet
 
         if found := occupancy_of(AmdSheet(kernel.launches.longest)):
-            limit = f", limited by {found.limit}" * bool(found.limit)
+            limit = f", limited by {found.limit}" if found.limit else ""
             text += f" This kernel fits {found.waves} of {found.most} waves per CU{limit}."
     return text

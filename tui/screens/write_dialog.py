@@ -24,7 +24,8 @@ class _PathDialog(Picker[Path]):
 
     def choices_for(self, text: str) -> Sequence[Choice[Path]]:
         typed = text.strip()
-        typed += self._stem * (not typed or typed.endswith("/"))
+        if not typed or typed.endswith("/"):
+            typed += self._stem
         given = next((each for each in self._endings if typed.lower().endswith(each)), None)
         endings = reversed([*self._endings])
         names = {typed: given} if given else {typed + each: each for each in endings}

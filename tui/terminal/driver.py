@@ -77,10 +77,10 @@ class Terminal(LinuxDriver):
                 os.read(stop.readable, 1)
                 continue
             if not ready:
-                text, held, ticks = _ESCAPE_KEY * bool(held), "", ticks - 1
+                text, held, ticks = _ESCAPE_KEY if held else "", "", ticks - 1
             elif data := self._read():
                 text = _LONE_ESCAPE.sub(_ESCAPE_KEY, held + decoder.decode(data))
-                held, ticks = "\x1b" * text.endswith("\x1b"), _TICKS_AFTER_INPUT
+                held, ticks = "\x1b" if text.endswith("\x1b") else "", _TICKS_AFTER_INPUT
                 text = text.removesuffix(held)  # the rest of a sequence may be on its way
             else:
                 os.kill(os.getpid(), signal.SIGHUP)

@@ -81,7 +81,7 @@ def chart_rows(table: Table, per: str) -> list[Row]:
         if figure.value is None:
             return "-"
         text = f"{figure.value:.0f}%" if figure.unit == "%" else _five_wide(figure.value)
-        return text + "?" * bool(figure.doubt)
+        return text + ("?" if figure.doubt else "")
 
     for left, width, top, title, rows in _BOXES:
         canvas.box(top, left, len(rows) + 2, width, title)

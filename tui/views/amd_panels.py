@@ -139,7 +139,7 @@ class MeasuredWorkload(Measured):
             ]
             return Entry(Row(body), f"{kernel.signature}. Enter selects it.", kernel)
 
-        rest = f" ({counted(len(peers) - len(shown), 'more', 'more')})" * (shown != peers)
+        rest = f" ({counted(len(peers) - len(shown), 'more', 'more')})" if shown != peers else ""
         names = f"{'':>4}{'Count':>7}{'Sum':>9}{'Mean':>9}{'Median':>9}{'Share':>6} "
         heading = Entry(plain(f"{names}{'':{6 if width < 100 else 16}} Kernel{rest}", "dim"))
         cautions = () if self._workload.catalogue.is_known else self._cautions(width)

@@ -47,7 +47,7 @@ class WorkloadRoofline:
     def precisions(self) -> list[str]:
         """The precisions in use, with the chosen kernel's first."""
         own = next((each for each in self.ranked if each.kernel in self.chosen), self.ranked[0])
-        first = roofs.precisions_of(AmdSheet(own.launches))[:1] * (len(self.chosen) == 1)
+        first = roofs.precisions_of(AmdSheet(own.launches))[:1] if len(self.chosen) == 1 else []
         return list(dict.fromkeys([*first, *roofs.precisions_of(self._sheet)]))
 
     def points(self, precision: str) -> dict[str, Point]:
@@ -117,7 +117,9 @@ class WorkloadRoofline:
         points, ceilings = self.points(precision), self.ceilings([precision])
         names = [(f" {each} ", "match" if each == precision else "") for each in self.precisions]
         if names:
-            yield Entry(Row([*names, ("  s: next precision" * bool(names[1:] and height), "dim")]))
+            yield Entry(
+                Row([*names, ("  s: next precision" if names[1:] and height else "", "dim")])
+            )
         if not points:
             why = roofs.why_unplaced(self._sheet)
             yield from text_entries(f"No kernel is placed: {why}.", width, "warning")
@@ -134,7 +136,8 @@ class WorkloadRoofline:
         for letter, each in points.items():
             yield self._entry(letter if letter in seen else f"({letter})", each, ceilings)
         note = "The chart shows operations per second against operations per byte of HBM traffic."
-        note += " A letter in brackets is hidden, or moved nothing." * bool({*points} - {*seen})
+        if {*points} - {*seen}:
+            note += " A letter in brackets is hidden, or moved nothing."
         yield from text_entries(f"{note} {ceilings.notes[0]}", width, "dim")
 
     def _entry(self, letter: str, point: Point, ceilings: Roofline) -> Entry:

@@ -11,14 +11,14 @@ _ROOM_FOR_TAB_NAMES, _ROOM_FOR_SPACES, _ROOM_FOR_TITLE = 76, 90, 110  # columns
 
 
 def top_row(names: Mapping[int, str], current: int, kernel: Kernel | None, width: int) -> Row:
-    gap, space = " " * (width >= _ROOM_FOR_TITLE), " " * (width >= _ROOM_FOR_SPACES)
+    gap, space = " " if width >= _ROOM_FOR_TITLE else "", " " if width >= _ROOM_FOR_SPACES else ""
     tabs = list[Span]()
     for number, name in names.items():
         role = "match" if number == current else ""
         is_named = number == current or width >= _ROOM_FOR_TAB_NAMES
-        tabs += [(" " * (not gap), ""), (f"{gap}{number}", role or "info")]
-        tabs.append((f"{space}{name}{gap}" * is_named, role))
-    title = [(" gpulens ", "strong")] * bool(gap or not kernel)
+        tabs += [("" if gap else " ", ""), (f"{gap}{number}", role or "info")]
+        tabs.append((f"{space}{name}{gap}" if is_named else "", role))
+    title = [(" gpulens ", "strong")] if gap or not kernel else []
     if kernel is None:
         return Row([], title, tabs)
     arch = kernel.arch or kernel.vendor.upper()

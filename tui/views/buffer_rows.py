@@ -50,7 +50,10 @@ def _values(values: Array, compared: Comparison | None, width: int) -> Listed:
         for at in range(start, min(start + across, (row // lines + 1) * last)):
             is_wrong = compared is not None and compared.wrong.flat[at]
             spans.append(
-                (f"{'✗' * bool(is_wrong) + brief(flat[at]):>{cell}}", "error" if is_wrong else "")
+                (
+                    f"{('✗' if is_wrong else '') + brief(flat[at]):>{cell}}",
+                    "error" if is_wrong else "",
+                )
             )
         return Entry(Row(spans, [(spelled_index(start, values.shape).ljust(label), "dim")]))
 
@@ -106,7 +109,7 @@ def _heat_map(values: Array, width: int, height: int) -> Iterator[Row]:
         ]
 
     yield from _map_rows(means, starts, room[0], span)
-    each = f" A cell is the mean of {counts.max():,.0f}." * bool(counts.max() > 1)
+    each = f" A cell is the mean of {counts.max():,.0f}." if counts.max() > 1 else ""
     yield Row([(f"{low:.4g} ", "dim"), *_SHADES, (f" {high:.4g}; N has a NaN.{each}", "dim")])
 
 

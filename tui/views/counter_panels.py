@@ -259,7 +259,7 @@ def topology_entries(topology: Topology | None, width: int) -> Iterator[Entry]:
     yield Entry(plain(f"{'Level':<14}{'Size':>11}{'Cycles':>8}", "dim"))
     for level in topology.levels:
         size = (
-            f"{'≥' * level.is_at_least}{spelled_bytes(level.size_bytes)}"
+            f"{'≥' if level.is_at_least else ''}{spelled_bytes(level.size_bytes)}"
             if level.size_bytes
             else "-"
         )
@@ -293,7 +293,10 @@ def search(measured: Measured, text: str, width: int) -> Iterator[Entry]:
 
 def kernel_row(measured: Measured, total_ns: float, with_origin: bool) -> Row:
     kernel, launches, verdict = measured.kernel, measured.launches, measured.verdict
-    name = [(kernel.name, ""), (f"  {kernel.input.rpartition('/')[2]}" * with_origin, "dim")]
+    name = [
+        (kernel.name, ""),
+        (f"  {kernel.input.rpartition('/')[2]}" if with_origin else "", "dim"),
+    ]
     if launches is None:
         return Row(name, tail=[(" samples only" if kernel.samples else " not profiled", "dim")])
     time = launches.total_ns

@@ -98,7 +98,7 @@ def diagram_rows(diagram: Diagram, width: int, height: int, cursor: float | None
     for name, size in diagram.borders.items():
         for step in range(_BORDER_STEPS + 1):
             point = _along(x, size), top - (top - bottom) * step / _BORDER_STEPS
-            marks.append(Mark("┊", "dim", point, [printable(name)] * (step == 0)))
+            marks.append(Mark("┊", "dim", point, [printable(name)] if step == 0 else []))
     for series in diagram.series:
         labels = [printable(each) for each in (series.label, series.short_label) if each]
         role = "strong" if series.style == "placed" else _role(series.colour)
@@ -108,7 +108,7 @@ def diagram_rows(diagram: Diagram, width: int, height: int, cursor: float | None
             symbol = _SYMBOLS.get(series.style, "•")
             points = enumerate(placed(series.points))
             marks += [
-                Mark(symbol, role, point, labels * (number == len(series.points) // 4))
+                Mark(symbol, role, point, labels if number == len(series.points) // 4 else [])
                 for number, point in points
             ]
         else:

@@ -33,13 +33,19 @@ def heat_map_entries(figure: Figure, width: int) -> Iterator[Entry]:
 
     hottest = next(each.name for each in figure.channels if each.value == most)
     least, middle, top = (phrases.spelled(each, figure.unit) for each in (figure.min, mean, most))
-    spread = f", from {least.split()[0]} to {top.split()[0]} (channel {hottest})" * (least != top)
-    heading = [(f"{figure.name} ", ""), (middle, "strong"), ("?" * bool(figure.doubt), "warning")]
+    spread = (
+        f", from {least.split()[0]} to {top.split()[0]} (channel {hottest})" if least != top else ""
+    )
+    heading = [
+        (f"{figure.name} ", ""),
+        (middle, "strong"),
+        ("?" if figure.doubt else "", "warning"),
+    ]
     yield Entry(Row([*heading, (spread, "dim")]), about(figure), figure)
     across = 64 if width >= 78 and len(figure.channels) > 32 else 32 if width >= 42 else 16
     size = min(max((width - 6 - across // _GROUP) // across, 1), 3)
     for line in range(ceil(len(figure.channels) / across)):
         spans: list[Span] = [(f"{line * across:>4} ", "dim")]
         for at, (text, role) in enumerate(map(cell, figure.channels[line * across :][:across])):
-            spans += [(" " * (at > 0 and at % _GROUP == 0), ""), (text * size, role)]
+            spans += [(" " if at > 0 and at % _GROUP == 0 else "", ""), (text * size, role)]
         yield Entry(Row(spans), f"{LEGEND} Enter lists every channel.", figure)

@@ -41,7 +41,8 @@ def _sectors(lanes: Lanes, shape: Shape) -> Iterator[Block]:
         if len(spans) + across + 2 > 66:
             yield Row(spans)
             spans = []
-    yield from [Row(spans)] * bool(spans)
+    if spans:
+        yield Row(spans)
     yield Row()
     size = f"{unit} bytes" if unit > 1 else "a byte"
     legend = f"[ ] is a 32-byte sector, and each mark {size}. · is fetched but unused; … is a gap."

@@ -66,7 +66,7 @@ def _ways(node: Node) -> Iterator[tuple[bool, Flow]]:
 def _physical(topology: Topology | None, name: str) -> list[str]:
     level = topology.level(name) if topology else None
     size = (
-        [f"{'≥' * level.is_at_least}{spelled_bytes(level.size_bytes)}"]
+        [f"{'≥' if level.is_at_least else ''}{spelled_bytes(level.size_bytes)}"]
         if level and level.size_bytes
         else []
     )

@@ -75,11 +75,11 @@ def text_entries(text: str, width: int, role: str = "", label: str = "") -> Iter
 
 
 def about(figure: Figure) -> str:
-    parts = [f"Unknown: {figure.reason}." * bool(figure.reason), figure.doubt, figure.meaning]
+    parts = [f"Unknown: {figure.reason}." if figure.reason else "", figure.doubt, figure.meaning]
     if figure.min != figure.max:
         least, most = (phrases.spelled(end, figure.unit) for end in (figure.min, figure.max))
         parts.append(f"From {least} to {most} over the {_varies_over(figure)}.")
-    return " ".join(filter(None, [*parts, f"Formula: {figure.formula}" * bool(figure.formula)]))
+    return " ".join(filter(None, [*parts, f"Formula: {figure.formula}" if figure.formula else ""]))
 
 
 def _varies_over(figure: Figure) -> str:
@@ -102,12 +102,12 @@ def figure_entries(
             rest = [(figure.reason or "", "dim")]
         elif of:
             share = max(figure.value, 0) / of
-            drawn = f" {bar(share, room).replace(' ', '·')}" * (room >= 6)
-            said = f" {percent(share):>5}" + f" of {phrases.count(of)}" * (not whole)
+            drawn = f" {bar(share, room).replace(' ', '·')}" if room >= 6 else ""
+            said = f" {percent(share):>5}" + ("" if whole else f" of {phrases.count(of)}")
             rest = [
                 (unit.ljust(unit_width), ""),
                 (drawn, "info"),
-                (said * (figure.unit != "%"), ""),
+                ("" if figure.unit == "%" else said, ""),
             ]
         name = shortened(figure.name, name_width)
         body = [
@@ -116,7 +116,9 @@ def figure_entries(
             ("?" if figure.doubt else " ", "warning"),
         ]
         yield Entry(
-            Row([*body, *rest]), f"{figure.name}: " * (name != figure.name) + about(figure), figure
+            Row([*body, *rest]),
+            (f"{figure.name}: " if name != figure.name else "") + about(figure),
+            figure,
         )
 
 
@@ -128,7 +130,7 @@ def explained(figure: Figure) -> Iterator[tuple[str, str]]:
 
     value = "-" if figure.value is None else f"{figure.value:,.10g} {figure.unit}".strip()
     yield "Id", figure.id
-    yield "Value", value + f" ({figure.reason})" * bool(figure.reason)
+    yield "Value", value + (f" ({figure.reason})" if figure.reason else "")
     if figure.doubt:
         yield "Doubt", figure.doubt
     if figure.peak and figure.unit != "%":

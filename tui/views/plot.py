@@ -99,7 +99,8 @@ def _visible_parts(plot: Plot, points: Sequence[Point]) -> list[list[Point]]:
             inside = [(min(max(x, left), right), min(max(y - nudge, bottom), top)) for x, y in ends]
             if first or not parts:
                 parts.append(inside[:1])
-            parts[-1] += inside[1:] * (len(finite) > 1)
+            if len(finite) > 1:
+                parts[-1] += inside[1:]
     return parts
 
 

@@ -22,7 +22,7 @@ _HEIGHTS = "▁▂▃▄▅▆▇█"
 def labelled(label: str, text: str, width: int, role: str = "") -> Iterator[Row]:
     for number, line in enumerate(text.splitlines() or [""]):
         yield from wrapped(
-            Row(with_code(line, role), [(f"{label * (not number):<7}", "strong")]), width
+            Row(with_code(line, role), [(f"{'' if number else label:<7}", "strong")]), width
         )
 
 
@@ -40,7 +40,7 @@ def result_rows(result: Result, width: int) -> Iterator[Row]:
         yield from labelled("Note", note, width, "warning")
     lines = result.printed.splitlines()
     for number, line in enumerate(lines[:_MOST_PRINTED]):
-        yield Row([(line, "")], [(f"{'printf' * (not number):<7}", "strong")])
+        yield Row([(line, "")], [(f"{'' if number else 'printf':<7}", "strong")])
     if len(lines) > _MOST_PRINTED:
         yield plain(f"       and {counted(len(lines) - _MOST_PRINTED, 'more line')}", "dim")
 
@@ -76,7 +76,11 @@ def timeline_rows(journal: Journal, width: int) -> Iterator[Row]:
                 for at in (each.start_s, each.start_s + each.seconds)
             )
             cells[start : end + 1] = "█" * (end + 1 - start)
-        name = own[0].name + f" x{len(own)}" * (len(own) > 1) + " (GPU)" * (own[0].track == GPU)
+        name = (
+            own[0].name
+            + (f" x{len(own)}" if len(own) > 1 else "")
+            + (" (GPU)" if own[0].track == GPU else "")
+        )
         ends_s = [each for each in ends_s if each > own[0].start_s]
         name, ends_s = " " * len(ends_s) + name, [*ends_s, own[0].start_s + own[0].seconds]
         is_long, seconds = any(each.is_long for each in own), sum(each.seconds for each in own)
@@ -85,9 +89,9 @@ def timeline_rows(journal: Journal, width: int) -> Iterator[Row]:
             (f"{shortened(name, 24):<24} {spelled_time(seconds):>8} ", ""),
             ("".join(cells), role),
         ]
-        yield Row([*body, (" ▲ long" * is_long, "warning")])
+        yield Row([*body, (" ▲ long" if is_long else "", "warning")])
     emulated = any(each.track.startswith("emulator") for each in spans)
-    note = " Launches in the emulator say nothing of their time on a GPU." * emulated
+    note = " Launches in the emulator say nothing of their time on a GPU." if emulated else ""
     total = f"{spelled_time(whole)} in all, by the host's clock."
     yield from wrapped(plain(total + note, "dim"), width)
 

@@ -154,7 +154,7 @@ class LineList(ScrollView, can_focus=True):
             marker, backdrop = "▎", "linked"
         row = Row(
             with_match(row.body, self.highlight),
-            [(marker * self.has_cursor, "strong"), *row.gutter],
+            [(marker if self.has_cursor else "", "strong"), *row.gutter],
             [*row.tail, (self._thumb(y), "dim")],
         )
         runs = groupby(fitted(row, width, self._shift), lambda span: span[1])

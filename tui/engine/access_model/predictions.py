@@ -130,5 +130,5 @@ def _condition(changes: Sequence[float]) -> str | None:
     if least is None:
         return "is large" if when_above and when_below else "is a large multiple of 128"
     if when_above and when_below and all(same for each, same in uneven if each > least):
-        return f">= {least}" * bool(least)
+        return f">= {least}" if least else ""
     return f"is a multiple of {max(least, 2)}"

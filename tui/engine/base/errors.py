@@ -35,4 +35,5 @@ def check_keys(keys: Iterable[str], known: Sequence[str]) -> None:
 
 
 def describe_os_error(error: OSError) -> str:
-    return f"{f'{error.filename}: ' * bool(error.filename)}{error.strerror or error}."
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}."

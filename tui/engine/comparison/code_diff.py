@@ -44,7 +44,7 @@ class _Code:
             self.shapes.append(shape)
 
     def sources(self, index: int) -> Iterator[list[tuple[int, int]]]:
-        """For each operand, the instructions that can have written it, and as which result."""
+        """The instructions that can have written each operand, and as which result."""
         if not self._is_traced:
             return
         program = self.program

@@ -82,7 +82,7 @@ def match_findings(
 
 
 def _likeness(before: Finding, after: Finding, old: Sites, new: Sites) -> float | None:
-    """None if they are about different things."""
+    """Score two findings, or give None if they are about different things."""
     if after.is_of_kernel or not (before.offsets or after.offsets):
         return 1
     if before.array and after.array and not _is_same_name(before.array, after.array, old, new):

@@ -87,8 +87,9 @@ def why_none(kernels: Sequence[Kernel], wanted: Filter) -> str:
     profiled = [kernel.launches for kernel in kernels if kernel.launches]
     dispatches = [each for launches in profiled for each in launches.dispatches]
     ids, gpus = [each.id for each in dispatches], sorted({each.gpu or 0 for each in dispatches})
-    asked = [f"id {wanted.dispatches}"] * bool(wanted.dispatches)
-    asked += [f"GPU {wanted.gpus}"] * bool(wanted.gpus)
+    asked = [f"id {wanted.dispatches}"] if wanted.dispatches else []
+    if wanted.gpus:
+        asked.append(f"GPU {wanted.gpus}")
     there = []
     if ids:
         there.append(f"Ids go from {min(ids)} to {max(ids)}, on GPU {', '.join(map(str, gpus))}.")

@@ -100,7 +100,7 @@ class Liveness:
 
     @cached_property
     def occupied(self) -> list[int]:
-        """For each instruction, the registers live before it and those that it writes."""
+        """The registers live before each instruction, and those that it writes."""
         masks = [0] * len(self.reads)
         for block in self._graph.blocks:
             live = self._live_out[block]

@@ -71,7 +71,7 @@ class Polynomials:
         return self._semantics.symbol(f"{_ITERATION}{loop.header.start}")
 
     def of(self, node: Node) -> Polynomial:
-        """With each loop variable written as its start plus its step times the loop's count."""
+        """Expand a value, with each loop variable as its start plus its step times the count."""
         if node not in self._whole:
             match node:
                 case Sum((Value() as base, int(offset))):  # unrolled addresses share a base

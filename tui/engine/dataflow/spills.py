@@ -10,7 +10,7 @@ def marked_spills(program: Program) -> list[int]:
 
 
 def inferred_spills(program: Program) -> list[int]:
-    """For a listing without the compiler's marks. Of the kernel's own routine only."""
+    """Infer the spills of the kernel's own routine, in a listing without the compiler's marks."""
     slots = {
         index: slot
         for index, each in enumerate(program.instructions)

@@ -44,7 +44,10 @@ def warps_axis(lanes: int) -> dict[str, int]:
 
 
 def lanes_axis(block: Dim3 | None, lanes: int) -> dict[str, int]:
-    """With no block shape, rows are taken to be whole warps, which claims the least."""
+    """Find the axis along which lanes differ.
+
+    With no block shape, rows are taken to be whole warps, which claims the least.
+    """
     if block is None or block[0] % lanes == 0:
         return {"TID.X": lanes - 1, **_LANE_REGISTERS}
     return THREADS

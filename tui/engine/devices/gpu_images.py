@@ -22,7 +22,7 @@ class Image:
         shape.Format = constant(
             "CUarray_format", f"CU_AD_FORMAT_{name.format(8 * values.itemsize)}"
         )
-        shape.NumChannels, shape.Flags = channels, _FOR_SURFACES * self._is_surface
+        shape.NumChannels, shape.Flags = channels, _FOR_SURFACES if self._is_surface else 0
         self._array = call("cuArray3DCreate", shape)
         self._copy(values, "src", "dst")
         source = structure("CUDA_RESOURCE_DESC")

@@ -53,7 +53,7 @@ class Batch(NamedTuple):
 
 
 class Transfers(NamedTuple):
-    """Bytes a second, from and to pageable memory, of the largest buffer."""
+    """Bytes per second, from and to pageable memory, of the largest buffer."""
 
     to_device: float
     to_host: float
@@ -62,7 +62,7 @@ class Transfers(NamedTuple):
 
 class GpuLauncher(Launcher):
     def __init__(self, gpu: Gpu, most_sms: int | None = None, is_guarded: bool = True) -> None:
-        self._guard = _GUARD * is_guarded
+        self._guard = _GUARD if is_guarded else 0
         self._gpu, self._context, self._monitor = gpu, Context(gpu.index), Monitor(gpu.uuid)
         try:
             self._context.confine(most_sms or gpu.multiprocessors)

@@ -1,4 +1,4 @@
-"""This process's place among those that srun or mpirun started."""
+"""The rank of this process among those that srun or mpirun started."""
 
 import os
 import re

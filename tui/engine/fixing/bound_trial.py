@@ -5,12 +5,13 @@ from pathlib import Path
 
 from tui.engine.analysis.inputs import open_path
 from tui.engine.base.errors import InputError
+from tui.engine.base.units import percent
 from tui.engine.base.words import counted, or_dash
 from tui.engine.gpu.table import capability_of
 from tui.engine.model import Kernel
 from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy, calculate
-from tui.engine.occupancy.phrases import launch_bounds, percent
+from tui.engine.occupancy.phrases import launch_bounds
 from tui.engine.project.options import Options, define_flag
 
 

@@ -54,7 +54,7 @@ class PtxModule:
         return Location(self._files.get(match[1], "?"), int(match[2])) if match else None
 
     def has_dynamic_shared(self, symbol: str) -> bool | None:
-        """None if the kernel calls a function, which may be what uses it."""
+        """Tell if it is used, or give None where a function that the kernel calls may use it."""
         if self._dynamic_shared is None:
             return False
         if self._first(symbol, self._dynamic_shared):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from tui.engine.base.text_table import text_table
-from tui.engine.base.units import percent as percent
+from tui.engine.base.units import percent
 from tui.engine.base.words import capitalised, counted, listed
 from tui.engine.gpu.table import WARP, Capability, compared_gpus
 from tui.engine.occupancy import what_if

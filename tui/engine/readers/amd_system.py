@@ -80,10 +80,10 @@ def read_system(path: Path, overrides: Mapping[str, str]) -> dict[str, Fact]:
         name = _RENAMED.get(typed.lower(), typed.lower())
         check_override(name, text, [*FACTS, *facts])
         was = facts.get(name, Fact("")).text
-        facts[name] = Fact(text, OVERRIDDEN + f"; the file has {was}" * bool(was))
+        facts[name] = Fact(text, OVERRIDDEN + (f"; the file has {was}" if was else ""))
     facts = {name: Fact("") for name in FACTS} | facts
     is_one_die = facts["gpu_arch"].text.lower() in ("gfx906", "gfx908", "gfx90a")
-    usual = {"lds_banks_per_cu": "32", "pipes_per_gpu": "4", "num_xcd": "1" * is_one_die}
+    usual = {"lds_banks_per_cu": "32", "pipes_per_gpu": "4", "num_xcd": "1" if is_one_die else ""}
     facts |= {name: Fact(e, "assumed") for name, e in usual.items() if e and not facts[name].text}
     clock, channels = facts["max_mclk"].number, facts["num_hbm_channels"].number
     if clock and channels and not facts["hbm_bw"].number:

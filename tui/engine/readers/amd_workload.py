@@ -169,7 +169,7 @@ def _what_is_missing(workload: Workload, table: str) -> Iterator[str]:
         yield f"{table} has dispatches and no counters."
     # A column that is empty throughout, such as one of remarks, is no sign of a cut.
     if gaps := [name for name, e in own.items() if (gap := np.isnan(e)).any() and not gap.all()]:
-        more = f" and {counted(len(gaps) - 1, 'other counter')}" * bool(gaps[1:])
+        more = f" and {counted(len(gaps) - 1, 'other counter')}" if gaps[1:] else ""
         yield (
             f"Some dispatches of {table} lack {gaps[0]}{more}, so it may be cut short. "
             "They are left out of the metrics that need it."

@@ -153,7 +153,7 @@ def _fact(leaf: Any) -> str | None:
         return ", ".join(leaf) if all(isinstance(e, str) for e in leaf) else f"{len(leaf)} groups"
     if (value := _figure(leaf)) is not None:
         unit = str(about.get("unit", "GiB/s" if "measuredBandwidth" in about else "")).strip()
-        doubt = "(unresolved)" * (_figure(about.get("confidence")) == 0)
+        doubt = "(unresolved)" if _figure(about.get("confidence")) == 0 else ""
         return " ".join(filter(None, [f"{round(value, 1):,}".removesuffix(".0"), unit, doubt]))
     if major := _figure(about.get("major")):
         return f"{major:g}.{_figure(about.get('minor')) or 0:g}"

@@ -25,7 +25,7 @@ def _counter_named(label: str, unit: str) -> str:
 def read(rows: Rows) -> Profile:
     columns, about = columns_of(rows.header), LaunchColumns(rows)
     if "metric value" not in columns:
-        hint = "; --print-summary's averages are not read" * ("average" in columns)
+        hint = "; --print-summary's averages are not read" if "average" in columns else ""
         raise InputError(f"{rows.path} has no column 'Metric Value'{hint}.")
     name_at, value_at = columns["metric name"], columns["metric value"]
     unit_at = columns.get("metric unit")

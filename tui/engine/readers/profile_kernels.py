@@ -165,7 +165,7 @@ def _holes(kernel: Kernel, code: ProfiledCode) -> Iterator[Unchecked]:
 
 
 def _missing_instructions(code: ProfiledCode) -> int:
-    """Only a page by source line can have holes."""
+    """Count the holes, which only a page by source line can have."""
     if not code.lines or any(each % 16 for each in code.offsets):
         return 0
     return max(code.offsets) // 16 + 1 - len(code.offsets)

@@ -56,8 +56,8 @@ def findings_in(report: str, tool: str, files: Iterable[str] = ()) -> Iterator[F
             seen = int(place["offset"], 16), "; ".join(details).replace("; and", ", and")
             found.setdefault((title, location), []).append(seen)
     for (title, location), each in found.items():
-        cause = f"Reported {counted(len(each), 'time')}" + f", first {each[0][1]}" * bool(
-            each[0][1]
+        cause = f"Reported {counted(len(each), 'time')}" + (
+            f", first {each[0][1]}" if each[0][1] else ""
         )
         offsets = tuple(sorted({offset for offset, _ in each}))
         yield Finding(tool, "warning", title, f"{cause}.", "", offsets, location, origin=ORIGIN)

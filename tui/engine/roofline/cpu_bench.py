@@ -110,7 +110,7 @@ class CpuBench(Bench):
         was_displaced = not self._is_numpy and any(
             each.cpu_s < _LEAST_CPU_SHARE * (each.ended - each.began) for each in stints
         )
-        return Sample(max(ended - began, 1e-9), began, ended, (CONTENDED,) * was_displaced)
+        return Sample(max(ended - began, 1e-9), began, ended, (CONTENDED,) if was_displaced else ())
 
     def _stint(self, member: int, trials: int, start_at: float) -> _Stint:
         first, second = self._slices[member]

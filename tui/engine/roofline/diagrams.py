@@ -113,7 +113,8 @@ def _roofline(
     for number, (part, roof) in enumerate(drawn):
         series += _roof_series(part, roof, x, *((number, number) if len(drawn) > 1 else (0, 1)))
     y = _rate_axis(series, min(roof.memory.value for _, roof in drawn) * x.low)
-    return Diagram(title, x, y, series, _legend([part for part, _ in drawn]) * (len(drawn) > 1))
+    legend = _legend([part for part, _ in drawn]) if len(drawn) > 1 else []
+    return Diagram(title, x, y, series, legend)
 
 
 def _roofs(result: Roofline, kind: str) -> list[Ceiling]:
@@ -217,7 +218,12 @@ def bandwidths(results: Sequence[Roofline]) -> Iterator[Diagram]:
             y = _linear_axis("GB/s", (y for each in series for _, y in each.points))
             title = f"Bandwidth, {name}" if name else "Bandwidth"
             yield Diagram(
-                title, _size_axis(series), y, series, _legend(results) * bool(others), first.caches
+                title,
+                _size_axis(series),
+                y,
+                series,
+                _legend(results) if others else [],
+                first.caches,
             )
 
 
@@ -302,7 +308,9 @@ def scaled_rooflines(model: Model) -> Iterator[Diagram]:
     for number, each in enumerate(bounds):
         knee = min(min(each.top, highest * 2) / each.slope, x.high)  # the memory's leaves the chart
         line = [(x.low, x.low * each.slope), (knee, knee * each.slope)]
-        series.append(Series(each.name, line + [(x.high, each.top)] * (each.top < inf), number))
+        series.append(
+            Series(each.name, line + ([(x.high, each.top)] if each.top < inf else []), number)
+        )
         meeting = (each.intensity, each.gflops)
         series.append(Series("", [(each.intensity, lowest / 1.5), meeting], number, "drop"))
         style: Literal["placed", "ridge"] = "placed" if each in model.bottlenecks else "ridge"

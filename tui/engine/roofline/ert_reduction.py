@@ -1,4 +1,4 @@
-"""From raw rows to ceilings, by ERT's method: plateaus in the best curve of bandwidth."""
+"""Reduces raw rows to ceilings, by ERT's method: plateaus in the best curve of bandwidth."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -60,7 +60,11 @@ def _roofline(runs: Sequence[RawRun], caches: Mapping[str, int]) -> Roofline:
         tuple(points),
         first.host,
         caches=dict(caches),
-        notes=(*_lower_bounds(points), *[_BY_POSITION] * (not caches), *[_SHADER] * is_shader),
+        notes=(
+            *_lower_bounds(points),
+            *([] if caches else [_BY_POSITION]),
+            *([_SHADER] if is_shader else []),
+        ),
     )
 
 

@@ -110,7 +110,7 @@ def as_csv(records: Sequence[dict[str, object]]) -> str:
         if not isinstance(text, str):
             return text
         # Or a spreadsheet would run a name as a formula.
-        return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)
+        return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + printable(text)
 
     if not records:
         raise InputError("This result has no such rows to write.")

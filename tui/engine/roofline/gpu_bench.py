@@ -88,7 +88,8 @@ class GpuBench(Bench):
         self.context.upload(self._pattern, tile)
         words, period = np.uint64(size // 4), np.uint32(tile.nbytes // 4)
         arguments: list[np.generic] = [address, words, self._pattern, period]
-        arguments += [self._tallies] * (kernel == "count_equal")
+        if kernel == "count_equal":
+            arguments.append(self._tallies)
         shape = [self._whole_gpu], [gpu_plan.DEFAULT_THREADS]
         self.context.launch(self._kernels[kernel], *shape, arguments)
 
@@ -165,7 +166,7 @@ class GpuBench(Bench):
         # Within one launch, a block that ran its trials while others waited, or lagged behind
         # them, would find its own tiles in the cache.
         is_launch_a_trial = blocks > resident or case.level == DRAM or is_on_host
-        operations = [np.int32(case.operations), tile.dtype.type(1)] * bool(case.operations)
+        operations = [np.int32(case.operations), tile.dtype.type(1)] if case.operations else []
         done = 0
 
         @cache  # so that the host keeps ahead of short launches
@@ -199,7 +200,7 @@ class GpuBench(Bench):
         )
 
     def run(self, trials: int, start_at: float = 0) -> Sample:
-        flags, clocks = [CONTENDED] * self._was_busy, []
+        flags, clocks = [CONTENDED] if self._was_busy else [], []
 
         def look() -> None:
             if not start_at:  # the mixer goes by the host's clock, which this would hold up

@@ -63,7 +63,7 @@ def gpu_worker(gpu: Gpu, settings: Settings, with_tensor: bool = True) -> Iterat
             return error
 
     progress(f"Compiling for {gpu.name}")
-    names = ["memory", "peak", *["tensor"] * (with_tensor and gpu.major >= 7)]
+    names = ["memory", "peak", *(["tensor"] if with_tensor and gpu.major >= 7 else [])]
     cubins = dict(zip(names, in_parallel(optional, names), strict=True))
     try:
         with worker(gpu.name, partial(GpuBench, gpu)) as bench:
@@ -72,7 +72,9 @@ def gpu_worker(gpu: Gpu, settings: Settings, with_tensor: bool = True) -> Iterat
                 try:
                     if isinstance(cubin, InputError):
                         raise cubin
-                    peaks += bench.call(GpuBench.load, cubin) * (name != "memory")
+                    loaded = bench.call(GpuBench.load, cubin)
+                    if name != "memory":
+                        peaks += loaded
                 except InputError as error:
                     if name != "tensor":
                         raise

@@ -182,11 +182,12 @@ def node_verdicts(results: Sequence[Roofline]) -> Iterator[str]:
     contended = {cluster.node_of(result) for result in results if CONTENDED in result.flags}
     for node, roofs in sorted(slow.items(), key=lambda item: min(item[1])):
         shares = ", ".join(f"{name} {percent(share)}" for share, name in sorted(roofs))
-        yield f"Slow: {node}{' (contended)' * (node in contended)}, at {shares} of the median."
+        mark = " (contended)" if node in contended else ""
+        yield f"Slow: {node}{mark}, at {shares} of the median."
     if not slow:
         yield f"No node is below {percent(cluster.SLOW_SHARE)} of the median on any roof."
     if missing := cluster.missing_ranks(results):
-        named = ", ".join(map(str, missing[:_MOST_NODES_NAMED])) + "…" * (
-            len(missing) > _MOST_NODES_NAMED
+        named = ", ".join(map(str, missing[:_MOST_NODES_NAMED])) + (
+            "…" if len(missing) > _MOST_NODES_NAMED else ""
         )
         yield f"{counted(len(missing), 'rank')} left no result: {named}."

@@ -165,7 +165,7 @@ def _aliases(source: Source) -> set[str]:
 
 
 def _constants(program: Program, line: Sequence[int]) -> list[str]:
-    """With no source, only a number in the instruction itself is sure to be a literal."""
+    """List the immediates, which with no source are the only sure literals."""
     feeders = [program.operation(each) for index in line for each in program.feeders(index)]
     if any(feeder.conversion and feeder.conversion.from_integer for feeder in feeders):
         return []

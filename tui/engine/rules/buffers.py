@@ -36,7 +36,7 @@ class Buffers:
         )
 
     def of(self, place: MemoryAccess) -> frozenset[Value]:
-        """Only its type tells a size_t that is added to a byte pointer from a second pointer."""
+        """Find the buffer. Only its type tells a size_t offset from a second pointer."""
         bases = self._program.bases(place)
         return bases if len(bases) < 2 else frozenset(e for e in bases if not self._is_number(e))
 

@@ -23,7 +23,7 @@ class CostlyAccess(NamedTuple):
         return " and ".join(sorted({each.access.verb for each in self.places}))
 
     def summary(self, unit: str) -> str:
-        """As in "load of `x[i]`: 32 sectors per request (ideal: 4)"."""
+        """Summarise, as in "load of `x[i]`: 32 sectors per request (ideal: 4)"."""
         what = f"{self.verb} of {self.name}" if self.name else self.verb
         cost, ideal = self.prediction.cost, self.prediction.ideal
         return (

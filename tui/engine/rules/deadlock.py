@@ -132,7 +132,7 @@ def _is_block_barrier(program: Program, index: int) -> bool:
 
 
 def _waits_for_warp(program: Program, index: int) -> bool:
-    """Only a wait for all lanes is sure to include those that are spinning."""
+    """Tell a wait for all lanes, the only kind sure to include those that are spinning."""
     operation = program.operation(index)
     if Trait.WARP_SYNC not in operation.traits:
         return False

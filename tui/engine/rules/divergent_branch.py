@@ -64,7 +64,7 @@ def _splits(subject: Subject) -> Iterator[_Split]:
 
 
 def _decisions(program: Program) -> dict[Value, tuple[int | None, Sides]]:
-    """For each predicate, the branch on it and what runs only when it holds or only when not."""
+    """Find each predicate's branch, and what runs only when it holds or only when not."""
     sides: dict[Value, Sides] = defaultdict(lambda: {True: set(), False: set()})
     branches: dict[Value, int] = {}
     for index, instruction in enumerate(program.instructions):

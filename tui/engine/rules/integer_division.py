@@ -30,11 +30,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             line,
             f"{'64-bit' if is_wide else 'Integer'} division by {divisor}"
-            + " in a loop" * bool(program.loop_at(line[0])),
+            + (" in a loop" if program.loop_at(line[0]) else ""),
             "The GPU has no integer divide instruction. A divisor that is unknown at compile time "
             "costs about 20 instructions, and in 64 bits a call of about 70 more for large values.",
-            "Use 32-bit indices if they fit. "
-            * is_wide
+            ("Use 32-bit indices if they fit. " if is_wide else "")
             + "Make the divisor a template argument, take the indices from a 2-D grid, or multiply "
             "by a reciprocal precomputed on the host, as cuda::fast_mod_div does.",
         )
@@ -54,7 +53,7 @@ def _varies(program: Program, index: int) -> bool:
 
 
 def _is_users(subject: Subject, index: int) -> bool:
-    """To unroll a loop with a run-time step, the compiler divides to get its trip count."""
+    """Tell the user's division from the one that gives an unrolled loop its trip count."""
     text = subject.source_text(index)
     if text and not _DIVISOR.search(text):
         return False

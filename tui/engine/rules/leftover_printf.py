@@ -11,7 +11,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     for line in subject.by_line(calls, lambda index: index):
         yield Observation(
             line,
-            "printf is called" + " in a loop" * bool(program.loop_at(line[0])),
+            "printf is called" + (" in a loop" if program.loop_at(line[0]) else ""),
             "Even where it never runs, the call adds a stack frame, takes registers, and keeps "
             "the compiler from moving loads and stores across it.",
             "Remove it, or put it under a macro that release builds leave out.",

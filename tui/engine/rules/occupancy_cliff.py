@@ -38,14 +38,16 @@ def check(subject: Subject) -> Iterator[Observation]:
         return
     if registers and kernel.resources.spill_store_bytes:
         return
-    savings = [counted(registers or 0, "register")] * bool(registers)
-    savings += [f"{counted(shared or 0, 'byte')} of shared memory"] * bool(shared)
+    savings = [counted(registers, "register")] if registers else []
+    if shared:
+        savings.append(f"{counted(shared, 'byte')} of shared memory")
     live, bound = (
         program.liveness.general_counts,
         launch_bounds(now.usage.threads, step.result.blocks),
     )
-    advice = [f"`{bound}` caps the registers; check for spills."] * bool(registers)
-    advice += ["Shrink a tile or its padding, or let two arrays share memory."] * bool(shared)
+    advice = [f"`{bound}` caps the registers; check for spills."] if registers else []
+    if shared:
+        advice.append("Shrink a tile or its padding, or let two arrays share memory.")
     yield Observation(
         [max(range(len(live)), key=live.__getitem__) if registers else 0],
         f"Saving {listed(savings)} would raise occupancy from {percent(now.share)} to "

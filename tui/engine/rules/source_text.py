@@ -75,4 +75,4 @@ def explained(subscript: Subscript, defined: dict[str, str]) -> str:
     """Spell a subscript with the values of its variables that differ by lane."""
     names = sorted(names_in(" ".join(subscript.indices)) & of_lanes(defined) & defined.keys())
     parts = [f"`{name} = {shortened(defined[name], 60)}`" for name in names[:2]]
-    return f"`{shortened(str(subscript), 80)}`" + f", with {' and '.join(parts)}" * bool(parts)
+    return f"`{shortened(str(subscript), 80)}`" + (f", with {' and '.join(parts)}" if parts else "")

@@ -208,7 +208,11 @@ class _Run:
             complaints = [race, *complaints[:1]]
         if complaints:
             hazard, place = launches.explained_hazard()
-            more = f" {counted(len(complaints) - 3, 'more check')} failed." * (len(complaints) > 3)
+            more = (
+                f" {counted(len(complaints) - 3, 'more check')} failed."
+                if len(complaints) > 3
+                else ""
+            )
             parts = [complaints[0], hazard, *complaints[1:3]]
             raise Failure(" ".join(filter(None, parts)) + more, place)
 

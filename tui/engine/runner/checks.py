@@ -111,7 +111,7 @@ class Checker:
                     (check, plugins.run_check(check.plugin, got, self.plan.before, check.options))
                 )
         return [
-            f"{check.description}: " * bool(check.description) + text
+            (f"{check.description}: " if check.description else "") + text
             for check, text in found
             if text
         ]
@@ -149,8 +149,10 @@ class Checker:
             if not same_bits(first, second).all():
                 comparison = Comparison(label, first, second, tolerance)
                 if (places := np.flatnonzero(comparison.wrong)).size:
-                    count = f" ({places.size:,} of {first.size:,} elements differ)" * (
-                        first.size > 1
+                    count = (
+                        f" ({places.size:,} of {first.size:,} elements differ)"
+                        if first.size > 1
+                        else ""
                     )
                     return comparison.element(places[0], "and then") + count
         return ""

@@ -97,7 +97,7 @@ def _flag_lines(options: Options, folder: Path) -> list[str]:
             each = replace(each, value=os.path.relpath(each.value, folder.absolute()))
         if not each.ignored_because:
             flags.append(_quoted(shlex.quote(each.text)))
-    return [f"flags = [{', '.join(flags)}]"] * bool(flags)
+    return [f"flags = [{', '.join(flags)}]"] if flags else []
 
 
 def _is_size(parameter: Declared) -> bool:
@@ -143,7 +143,7 @@ def _lines(wanted: Member, guess: _Guess, size: int = 4, depth: int = 0) -> list
             else known and is_float(known[0])
         )
         fill = "random" if is_read else "zeros"
-        shape = json.dumps(guess.extent + [count] * (count > 1))
+        shape = json.dumps(guess.extent + ([count] if count > 1 else []))
         keys = f'type = "{kind}", shape = {shape}, fill = "{fill}"'
     elif known is None:
         zeros = [0] * (size if size % 4 else size // 4)

@@ -73,7 +73,7 @@ class Journal:
     def log(self, level: Level, with_times: bool = True) -> str:
         def stamp(line: Line) -> str:
             moment = datetime.fromtimestamp(self._epoch_s + line.at_s)
-            return f"{moment.isoformat(' ', 'milliseconds')} " * with_times
+            return f"{moment.isoformat(' ', 'milliseconds')} " if with_times else ""
 
         kept = (each for each in self.lines if LEVELS.index(each.level) <= LEVELS.index(level))
         lines = (f"{stamp(e)}{e.level.upper():<7} {printable(e.text)}\n" for e in kept)

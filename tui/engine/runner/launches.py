@@ -95,7 +95,7 @@ class Launches:
             journal.HOST if is_gpu else journal.EMULATOR,
             self.plan.case.debug.long_launch_ms / 1000,
         )
-        began_s, within_s = log.now_s, limit_s + _GRACE_S * (not is_gpu)
+        began_s, within_s = log.now_s, limit_s if is_gpu else limit_s + _GRACE_S
         try:
             with log.span(f"launch {self.built.kernel.name}", track, long_s):
                 done: Launched = self.call(
@@ -130,7 +130,7 @@ class Launches:
             return Failure(
                 f"The launch timed out after {limit_s:g} s: {done.fault}{at}. {why}", place, True
             )
-        return Failure(f"{text}{at}." + f" {_ON_A_GPU}" * bool(self.session.gpu), place)
+        return Failure(f"{text}{at}." + (f" {_ON_A_GPU}" if self.session.gpu else ""), place)
 
     def explained_hazard(self) -> tuple[str, Location | None]:
         """The first doubtful read of shared memory in any launch so far, if there was one."""

@@ -42,7 +42,9 @@ def specs_for(
                 is_wanted = is_named or any(
                     spec.beside(e.source).resolve() in sources for e in spec.cases
                 )
-                found += [spec] * is_wanted
+                if is_wanted:
+                    found.append(spec)
         except InputError as error:
-            found += [error] * (is_named or any(each.name.encode() in head for each in sources))
+            if is_named or any(each.name.encode() in head for each in sources):
+                found.append(error)
     return found, stamps

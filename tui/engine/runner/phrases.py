@@ -53,7 +53,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
             " x ".join(map(str, e)).removesuffix(" x 1").removesuffix(" x 1")
             for e in (shape.grid, shape.block)
         )
-        shared = f", {shape.shared_bytes:,} B dynamic shared" * bool(shape.shared_bytes)
+        shared = f", {shape.shared_bytes:,} B dynamic shared" if shape.shared_bytes else ""
         size = spelled_bytes(result.buffer_bytes)
         yield (
             "Launch",
@@ -143,11 +143,11 @@ def _readings(readings: Sequence[Reading]) -> str:
 
 
 def change(old: Result, new: Result) -> str:
-    parts = [f"{old.outcome} -> {new.outcome}"] * (old.outcome != new.outcome)
+    parts = [f"{old.outcome} -> {new.outcome}"] if old.outcome != new.outcome else []
     if old.timing and new.timing and old.timing.median_s:
         before, after = old.timing.median_s, new.timing.median_s
         noise = max(old.timing.spread or 0, new.timing.spread or 0)
-        within = ", within the spread" * (abs(after / before - 1) <= noise)
+        within = ", within the spread" if abs(after / before - 1) <= noise else ""
         parts.append(
             f"{spelled_time(before)} -> {spelled_time(after)} ({after / before - 1:+.1%}{within})"
         )
@@ -159,6 +159,6 @@ def change(old: Result, new: Result) -> str:
         if name in old.after and values.tobytes() != old.after[name].tobytes()
     ]
     return (
-        "; ".join(parts + [f"new values in {', '.join(changed)}"] * bool(changed))
+        "; ".join(parts + ([f"new values in {', '.join(changed)}"] if changed else []))
         or "nothing changed"
     )

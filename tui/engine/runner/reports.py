@@ -79,7 +79,7 @@ def html(results: Sequence[Result]) -> str:
                 f'<tr><td class="{each.outcome}">{each.outcome}</td>',
                 f"<th>{safe(each.case.name)}</th><td>{safe(each.message)}<br>",
                 f"<small>{'<br>'.join(map(safe, filter(None, lines)))}</small>",
-                f"<pre>{safe(each.printed)}</pre>" * bool(each.printed) + "</td></tr>",
+                (f"<pre>{safe(each.printed)}</pre>" if each.printed else "") + "</td></tr>",
             ]
         parts.append("</table>")
     return "\n".join([*parts, "</html>\n"])

@@ -39,7 +39,7 @@ Pause = Callable[[Moment, str, Result], object]
 
 
 def choose_gpu(text: str | None) -> Gpu | None:
-    """None is the emulator, which is also the default where there is no GPU."""
+    """Choose the GPU, or None for the emulator, which is the default where there is no GPU."""
     if text is None or text.strip().lower() == EMULATOR:
         return None if text else default_gpu()
     if not text.strip().lower().startswith(("cuda", "gpu", "mig")):

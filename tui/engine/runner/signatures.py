@@ -33,7 +33,9 @@ def check_arguments(built: Compiled, arguments: Sequence[Argument]) -> Iterator[
         if not _fits(argument, parameter):
             declared = parameter.text or parameter.type or f"of {parameter.place.size} bytes"
             place = f"parameter {parameter.position + 1} of `{built.kernel.name}` is {declared}"
-            size = f", of {parameter.place.size} bytes" * bool(argument.members and parameter.text)
+            size = (
+                f", of {parameter.place.size} bytes" if argument.members and parameter.text else ""
+            )
             raise InputError(f"`{argument.name}` is {_described(argument)}, but {place}{size}.")
         yield from _check_struct(argument, parameter.type_text, by_name, built.code)
     for argument in (each for each in arguments if each.binding == "symbol"):

@@ -42,7 +42,7 @@ class Sweep(NamedTuple):
 
 def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
     tune = case.tune
-    axes = [("block", "", tune.block)] * bool(tune.block)
+    axes = [("block", "", tune.block)] if tune.block else []
     axes += [
         (key, name, e) for key in ("defines", "template") for name, e in getattr(tune, key).items()
     ]
@@ -104,7 +104,8 @@ def _sifted(spec: Spec, case: Case) -> tuple[dict[str, Settings], list[Trial]]:
         checkpoint()
         if why := _why_dropped(spec, _with_settings(case, label, settings)):
             counts[why] += 1
-            dropped += [Trial(label, settings, "dropped", why)] * (counts[why] <= _MOST_LISTED)
+            if counts[why] <= _MOST_LISTED:
+                dropped.append(Trial(label, settings, "dropped", why))
         else:
             wanted[label] = settings
         if len(wanted) > MOST_TRIALS:

@@ -21,7 +21,7 @@ def _in_cpp(value: Setting) -> str:
 
 def kernel_name(case: Case) -> str:
     values = case.template.values() if isinstance(case.template, dict) else case.template
-    return case.kernel + f"<{', '.join(map(_in_cpp, values))}>" * bool(values)
+    return case.kernel + (f"<{', '.join(map(_in_cpp, values))}>" if values else "")
 
 
 def _layer_of(spec: Spec, case: Case) -> FlagLayer:

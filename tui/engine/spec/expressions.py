@@ -137,7 +137,7 @@ def evaluate(text: str, names: Mapping[str, Any]) -> Any:
         raise InputError(f"'{shortened(text, 60)}' is too large to evaluate.") from error
     except Exception as error:  # NumPy has an error of nearly every kind for some bad argument
         why = str(error).strip().rstrip(".")
-        raise InputError(f"in '{shortened(text, 60)}': {why}{'.' * ('?' not in why)}") from error
+        raise InputError(f"in '{shortened(text, 60)}': {why}{'' if '?' in why else '.'}") from error
 
 
 def _unknown(kind: str, name: str, known: Mapping[str, Any]) -> str:
@@ -153,6 +153,6 @@ def whole_number(amount: int | str, names: Mapping[str, Any], what: str) -> int:
         return amount
     number = evaluate(amount, names)
     if number.size != 1 or not np.isfinite(number) or number != np.floor(number):
-        hint = " ceil(a / b) rounds up." * (number.size == 1)
+        hint = " ceil(a / b) rounds up." if number.size == 1 else ""
         raise InputError(f"{what} is {shortened(str(number), 30)}, which is not an integer.{hint}")
     return int(number.item())

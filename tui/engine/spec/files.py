@@ -131,7 +131,7 @@ def _lowered(table: Table, key: str) -> dict[str, Any]:
         return value.lower() if name in _WORDS and isinstance(value, str) else value
 
     if twice := _repeated(map(str.lower, table)):
-        raise InputError(f"'{twice}' is given twice{f' in {key}' * bool(key)}.")
+        raise InputError(f"'{twice}' is given twice{f' in {key}' if key else ''}.")
     return {name.lower(): inner(name.lower(), value) for name, value in table.items()}
 
 
@@ -143,7 +143,9 @@ def _spec(path: Path, document: dict[str, Any]) -> Spec:
     own_keys = {key: document.pop(key) for key in Suite.__struct_fields__ if key in document}
     # First, as a newer file can have any other key.
     if (version := own_keys.get("version", VERSION)) not in (VERSION, str(VERSION)):
-        hint = " A newer gpulens reads it." * (isinstance(version, int) and version > VERSION)
+        hint = (
+            " A newer gpulens reads it." if isinstance(version, int) and version > VERSION else ""
+        )
         raise InputError(f"this gpulens reads version {VERSION}, not {version}.{hint}")
     _check_keys(document, (*Case.__struct_fields__, *Suite.__struct_fields__), "")
     suite = _converted(own_keys, Suite)
@@ -164,7 +166,7 @@ def _spec(path: Path, document: dict[str, Any]) -> Spec:
             ) from error
         seen[name := case.name or case.kernel] += 1
         cases.append(
-            msgspec.structs.replace(case, name=name + f" #{seen[name]}" * (seen[name] > 1))
+            msgspec.structs.replace(case, name=name + (f" #{seen[name]}" if seen[name] > 1 else ""))
         )
     return Spec(path, title or path.stem, tuple(cases), suite.stop_on_failure, suite.report)
 
@@ -219,7 +221,7 @@ def _check_args(args: Sequence[Arg], owner: Arg | None = None) -> None:
         raise InputError(f"two arguments are named '{twice}'.")
     for arg in args:
         if not arg.name.isidentifier():
-            hint = f" Name it in one word, with symbol = '{arg.name}'." * ("::" in arg.name)
+            hint = f" Name it in one word, with symbol = '{arg.name}'." if "::" in arg.name else ""
             raise InputError(f"'{arg.name}' is not a valid C identifier.{hint}")
         if (arg.value is not None) + arg.is_buffer + bool(arg.members) != 1:
             raise InputError(f"'{arg.name}' needs a value, or else a shape or a fill, or members.")
@@ -267,7 +269,7 @@ def _converted(table: Table, kind: type[Made]) -> Made:
         what, _, where = str(error).partition(" - at `$.")
         what = re.sub(r"Object missing required field `(\w+)`", r"the key '\1' is missing", what)
         what = what.replace("Invalid enum value", "there is no choice").replace(" | null", "")
-        place = f"{where.rstrip('`')}: " * bool(where)
+        place = f"{where.rstrip('`')}: " if where else ""
         raise InputError(f"{place}{what[:1].lower()}{what[1:]}.") from error
 
 
@@ -277,4 +279,4 @@ def _check_keys(table: Table, known: tuple[str, ...], part: str) -> None:
         hint = f"Did you mean '{close[0]}'?" if close else f"The keys are {', '.join(known)}."
         if part and key in Case.__struct_fields__:
             hint = f"It belongs above the [{part}] heading, or outside that table."
-        raise InputError(f"unknown key '{key}'{f' in {part}' * bool(part)}. {hint}")
+        raise InputError(f"unknown key '{key}'{f' in {part}' if part else ''}. {hint}")

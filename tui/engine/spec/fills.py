@@ -57,7 +57,7 @@ def buffer_of(spec: Spec, arg: Arg, names: Names, used_bytes: int) -> Array:
     elif isinstance(fill, list):
         given = _held_by(kind, fill)
     if arg.shape is not None:
-        shape = sizes(arg.shape, names, "its shape") + [width] * (width > 1)
+        shape = sizes(arg.shape, names, "its shape") + ([width] if width > 1 else [])
     elif given is not None:
         shape = list(np.atleast_1d(given).shape)
     else:

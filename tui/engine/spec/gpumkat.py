@@ -217,7 +217,7 @@ def _run(top: _Reader, path: Path) -> Table:
 
 
 def _debugging(debug: _Reader) -> Table:
-    stages = ["launch"] * bool(debug.take("break_before_dispatch", bool))
+    stages = ["launch"] if debug.take("break_before_dispatch", bool) else []
     for each in debug.parts("breakpoints"):
         each.take("description")
         if (condition := each.take("condition", str)) not in _STAGES:

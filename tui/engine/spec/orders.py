@@ -46,7 +46,8 @@ def entries_in(path: Path) -> list[list[int]]:
         cells = text.split(next((each for each in ";\t," if each in text), None))
         found = [int(match[1]) for match in map(_CELL.fullmatch, cells) if match]
         if len(found) == len(cells) <= 4:
-            entries += [found] * bool(found)
+            if found:
+                entries.append(found)
         elif text.strip('",; \t') and (
             entries or 2 * len(found) >= len(cells) or text[0].isdigit()
         ):

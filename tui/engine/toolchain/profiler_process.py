@@ -24,7 +24,7 @@ class Ending(NamedTuple):
 
 
 def follow(command: Sequence[str | Path], take: Callable[[str], None], has_input: bool) -> Ending:
-    """If `take` raises, or the job is cancelled, the profiler and the program are killed."""
+    """Run the profiler. It is killed with the program if `take` raises or the job is cancelled."""
     stdin = None if has_input else subprocess.DEVNULL
     try:
         child = subprocess.Popen(

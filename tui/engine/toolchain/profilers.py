@@ -37,7 +37,7 @@ SETS = {
     "full": ["--set=full"],
 }
 _DENIED = "ERR_NVGPUCTRPERM"
-HOW_TO_ALLOW = """This user may not read the GPU's counters. Any one of these allows it:
+HOW_TO_ALLOW = """any one of these allows it:
   run as root, or with CAP_SYS_ADMIN (CAP_PERFMON is enough from driver 565)
   in a container, start it with --cap-add=SYS_ADMIN
   have an administrator put `options nvidia NVreg_RestrictProfilingToAdminUsers=0`
@@ -157,7 +157,7 @@ def _with_ncu(request: Request, draft: Path, show: Show) -> Profiled:
 
     def take(line: str) -> None:
         if re.search(f"==ERROR==.*{_DENIED}", line):
-            raise _Refused(HOW_TO_ALLOW)
+            raise _Refused(f"This user may not read the GPU's counters; {HOW_TO_ALLOW}")
         if "==ERROR==" in line:  # it can follow half a line of progress
             errors.append(line.partition("==ERROR==")[2].strip())
         elif match := _PROFILING.match(line):

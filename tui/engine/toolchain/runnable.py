@@ -84,7 +84,7 @@ def _compile_with_cuda_12(recipe: Recipe, needed_by: str, scratch: Path) -> None
     if last is None:
         raise InputError(f"{need}: {CUDA_12_REMEDY}")
     failure = f"{need}, and {last.compiler} cannot build {recipe.source.name}: {last.complaint}"
-    hint = f"\nFor host code and standard headers, {_TOOLKIT}." * last.needs_nvcc
+    hint = f"\nFor host code and standard headers, {_TOOLKIT}." if last.needs_nvcc else ""
     raise InputError(failure + hint)
 
 

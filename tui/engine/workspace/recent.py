@@ -18,7 +18,7 @@ def _file() -> Path:
 
 
 def _stored() -> list[str] | None:
-    """None if a later release wrote the file, which is then left alone."""
+    """Read the list, or give None if a later release wrote it: it is then left alone."""
     try:
         document = json.loads(_file().read_bytes())
         return [*map(str, document["paths"])] if document["version"] == VERSION else None

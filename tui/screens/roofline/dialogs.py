@@ -15,7 +15,7 @@ from tui.views.spans import Row
 def gpu_picker(gpus: Sequence[Gpu], uses: Sequence[Use]) -> Picker[Gpu | Roofline]:
     choices: list[Choice[Gpu | Roofline]] = []
     for gpu, use in zip(gpus, uses, strict=True):
-        about = f" {'MIG ' * gpu.is_mig}{spelled_bytes(gpu.memory_bytes)} {gpu.uuid[:8]}"
+        about = f" {'MIG ' if gpu.is_mig else ''}{spelled_bytes(gpu.memory_bytes)} {gpu.uuid[:8]}"
         body = [(f"{gpu.address} {gpu.name}", "strong"), (about, "dim")]
         choices.append(
             Choice(Row(body, tail=[(f" {use}", "warning" if use.is_busy else "good")]), gpu)

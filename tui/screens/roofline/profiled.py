@@ -67,9 +67,8 @@ class Profiled:
         if self._why_not and is_own:
             yield Paragraph([(f"{name} is not placed: {self._why_not}.", "dim")])
         if result is None:
-            yield from [
-                Paragraph([("Measure, or press d, for roofs to place it under.", "")])
-            ] * bool(placed)
+            if placed:
+                yield Paragraph([("Measure, or press d, for roofs to place it under.", "")])
             return
         if placed and is_own and self._device and self._device != result.device:
             yield Paragraph(
@@ -83,7 +82,7 @@ class Profiled:
         if placed and is_own and self._verdict:
             yield Paragraph([(f"{name}, by its counters: {self._verdict}", "")])
         for each in placed:
-            start = f"{each.name}: " * is_own
+            start = f"{each.name}: " if is_own else ""
             try:
                 text = phrases.verdict(each, roof_of(result, each.precision, each.level), is_own)
                 role = ""

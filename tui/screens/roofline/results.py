@@ -58,8 +58,8 @@ class Results(LineList):
 
     def toggle_overlay(self) -> None:
         key = list(self._all)[self.cursor]
-        self._overlaid = [e for e in self._overlaid if e != key] + [key] * (
-            key not in self._overlaid
+        self._overlaid = [e for e in self._overlaid if e != key] + (
+            [key] if key not in self._overlaid else []
         )
         self._redraw()
 
@@ -70,7 +70,9 @@ class Results(LineList):
 
     def _row(self, key: object, result: Roofline) -> Row:
         name = cluster.node_of(result) if result.ranks else result.device.removeprefix("NVIDIA ")
-        kinds = ["mixer"] * (result.kind == "mixer") + ["NumPy"] * (result.loop == "numpy")
+        kinds = (["mixer"] if result.kind == "mixer" else []) + (
+            ["NumPy"] if result.loop == "numpy" else []
+        )
         doubt = "!" if result.flags or result.failures else "" if result.is_complete else "…"
         when = phrases.moment(
             result,

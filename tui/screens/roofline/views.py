@@ -67,7 +67,7 @@ def _nodes(subject: Subject) -> Iterator[Table]:
                 [
                     (f"{node:<{width}} {percent(value / spread.median):>5} ", ""),
                     (bar(value / highest, 16), role),
-                    (" slow" * (node in spread.slow), role),
+                    (" slow" if node in spread.slow else "", role),
                 ]
             )
             for node, value in spread.values.items()

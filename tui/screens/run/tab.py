@@ -136,9 +136,11 @@ class RunTab(Tab):
             pane.place(fitting[0] if fitting and pane.cursor not in fitting else pane.cursor)
         gpus = self._driver.gpus
         device = state.device or (gpus[0].address if gpus else EMULATOR)
-        parts = [f"Cases ({len(cases):,})", device + ", not timed" * (device == EMULATOR)]
-        parts += [f"pauses {self._pause}"] * bool(_PAUSES[self._pause])
-        parts += [f"{state.overrides.get('order')} order"] * ("order" in state.overrides)
+        parts = [f"Cases ({len(cases):,})", device + (", not timed" if device == EMULATOR else "")]
+        if _PAUSES[self._pause]:
+            parts.append(f"pauses {self._pause}")
+        if "order" in state.overrides:
+            parts.append(f"{state.overrides['order']} order")
         pane.set_title(" · ".join(parts))
         self._show_body()
 

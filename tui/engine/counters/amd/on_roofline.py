@@ -123,6 +123,6 @@ def roofs_of(sheet: AmdSheet, precisions: Iterable[str]) -> Roofline:
     names = [each.name for each in ceilings if each.method == "nominal"]
     note = "The roofs are nominal peaks, as there is no roofline.csv."
     if len(names) < len(ceilings):
-        others = f", but nominal for {listed(names)}" * bool(names)
+        others = f", but nominal for {listed(names)}" if names else ""
         note = f"The roofs are those of roofline.csv{others}."
     return Roofline(sheet.workload.model, "gpu", "file", tuple(ceilings), notes=(note,))

@@ -54,7 +54,7 @@ class Site:
 
 
 def describe(site: Site) -> Node | None:
-    """None when the analyses gain nothing from knowing more than the instruction's inputs."""
+    """Describe the result, or give None where its inputs are all that the analyses need."""
     opcode = site.operation.opcode
     meaning = _OPCODES.get(opcode) or _OPCODES.get(opcode.removeprefix("U"))
     return meaning(site) if meaning else None

@@ -81,7 +81,7 @@ def without_bodies(preprocessed: str, wants: Mapping[Location, str]) -> str:
         own = (want for (first, last), want in errors.items() if first < end and last > start)
         if want := next(own, None):
             lines = preprocessed[start:end].split("\n")[1:]
-            markers = "".join("\n" + each * bool(_MARKER.fullmatch(each)) for each in lines)
+            markers = "".join("\n" + (line if _MARKER.fullmatch(line) else "") for line in lines)
             call = f"emulator::unsupported({json.dumps(want)}); __builtin_trap();"
             parts += [preprocessed[done:start], "{", call, markers, "}"]
             done = end
@@ -105,7 +105,8 @@ def _bodies(code: str) -> Iterator[tuple[int, int]]:
     for brace in re.finditer("[{}]", code):
         if depth:
             depth += 1 if brace[0] == "{" else -1
-            yield from [(start, brace.end())] * (not depth)
+            if not depth:
+                yield start, brace.end()
         elif brace[0] == "{" and _BEFORE_BODY.search(
             code, max(brace.start() - 300, 0), brace.start()
         ):

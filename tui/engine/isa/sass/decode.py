@@ -1,4 +1,4 @@
-"""From the text of one SASS instruction to what it reads, writes and does."""
+"""Decodes the text of one SASS instruction to what it reads, writes and does."""
 
 import re
 from collections.abc import Iterable, Sequence
