@@ -15,6 +15,7 @@ NAMES = (
     "keys",
     "link",
     "occupancy",
+    "prediction",
     "profiles",
     "roofline",
     "roofline_tab",

@@ -71,6 +71,8 @@ class Machine:
 
     def base(self, index: int, operand: Operand) -> Word:
         """An address without its offset. Its lower word is all that sectors and banks rest on."""
+        if operand.kind is Kind.OTHER:
+            raise UnmodelledError("its address is written in a form that gpulens cannot read")
         total = _ZERO
         for part in operand.parts:
             word = self._register(index, part.register)

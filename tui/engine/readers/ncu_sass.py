@@ -11,6 +11,7 @@ from tui.engine.model.exports import ProfiledCode
 from tui.engine.model.operation import Flow
 
 _JUMP = re.compile(r"(?:@!?U?P\w+ )?(BRA|BSSY|CALL|RET|JMP|SSY|PBK|PCNT|CAL|WARPSYNC)\b")
+_MOVED = re.compile(r"(?:@\S+ )?(?:U?MOV|IMAD\.MOV)\S* .*, (0x[0-9a-f]+)")
 _TARGET = re.compile(r"(?:`\(\S+\) )?0x([0-9a-f]+)$")
 
 
@@ -28,6 +29,7 @@ def listing_of(code: ProfiledCode, symbol: str) -> Listing:
         match = _TARGET.search(text) if (jump := _JUMP.match(text)) else None
         if jump and match and (offset := int(match[1], 16) - code.start) in known:
             targets[index] = jump[1], offset
+    targets |= {index: ("BRA", targets[index][1]) for index in _jumping_calls(code, texts, targets)}
     branched = sorted({offset for kind, offset in targets.values() if kind not in ("CALL", "RET")})
     labels = {offset: f".L_x_{number}" for number, offset in enumerate(branched)}
     # The export has no symbols. Nearly all such routines are the compiler's own, as for division.
@@ -48,6 +50,28 @@ def listing_of(code: ProfiledCode, symbol: str) -> Listing:
         for offset, text in zip(code.offsets, texts, strict=True)
     ]
     return Listing(symbol, without_padding(instructions))
+
+
+def _jumping_calls(
+    code: ProfiledCode, texts: Sequence[str], targets: Mapping[int, tuple[str, int]]
+) -> list[int]:
+    """Find the calls that are given no address to return to. ptxas leaves long loops by them."""
+    calls = [
+        index
+        for index, (kind, _) in targets.items()
+        if kind == "CALL" and ".REL" in texts[index] and index + 1 < len(texts)
+    ]
+    if not calls:
+        return []
+    # A return address counts from the start of the function, which each RET names.
+    starts = {0} | {offset for kind, offset in targets.values() if kind == "RET"}
+    moved = {int(match[1], 16) for match in map(_MOVED.fullmatch, texts) if match}
+    return [
+        index
+        for index in calls
+        if moved.isdisjoint(code.offsets[index + 1] - start for start in starts)
+        and not any("LEPC" in text for text in texts[max(index - 2, 0) : index])
+    ]
 
 
 def _cases(

@@ -47,6 +47,8 @@ _REASONS = {
     "math": "math_pipe_throttle", "mio": "mio_throttle", "no_inst": "no_instruction",
     "short_sb": "short_scoreboard", "sleep": "sleeping", "tex": "tex_throttle",
 }  # fmt: skip
+_LAST_BRANCH = re.compile(r"BRA\s+(?:`\(\S+\))?\s*(?P<target>0x[0-9a-f]+)?", re.IGNORECASE)
+_NO_WAY_ON = re.compile(r"EXIT|RET|BPT|BRA\s+[`0]")
 _NO_SOURCE = "<Unable to open source file>"
 
 
@@ -143,9 +145,18 @@ def _add(page: SourcePage, namesakes: list[ProfiledCode], launch: _Launch, rows:
             for name, counts in new.figures.items():
                 old.figures[name] = old.figures.get(name, 0) + counts
             return
-    # Code ends in a branch to itself and padding, which a page by source line may leave out.
-    ending = rf"\bNOP\b|\bBRA\s+0x0*{new.start + new.offsets[-1]:x}\b|\?\?\?"
-    if not page.has_lines and not re.search(ending, new.texts[-1], re.IGNORECASE):
+    if not page.has_lines and not _is_whole(new):  # a page by source line may leave the end out
         raise rows.damaged(f"ends {new.name} in the middle of its code, so the export is cut short")
     page.kernels.append(new)
     namesakes.append(new)
+
+
+def _is_whole(code: ProfiledCode) -> bool:
+    """Code ends in a branch to itself, then in NOPs if it needs padding."""
+    *_, before, last = "", *(text.strip(" ;") for text in code.texts[-2:])
+    if re.search(r"\bNOP\b|\?\?\?", last):
+        return True
+    branch = _LAST_BRANCH.fullmatch(last)
+    if branch and branch["target"]:
+        return int(branch["target"], 16) in (code.start + code.offsets[-1], code.offsets[-1])
+    return bool(branch and _NO_WAY_ON.match(before))

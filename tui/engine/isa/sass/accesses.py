@@ -35,6 +35,7 @@ _UPDATES: dict[str, Literal["compare-and-swap", "exchange", "or"]] = {
     "EXCH": "exchange",
     "OR": "or",
 }
+_UNREAD = Operand(Kind.OTHER, "[?]")
 _VOLATILE = {"STRONG", "MMIO", "CV"}
 _READ_ONLY = {"CONSTANT", "CI"}
 _CACHE_HINTS = {"EF", "EL", "EU", "LU", "NA", "CS", "CG"}
@@ -46,6 +47,8 @@ def accesses_of(
     if opcode not in _ACCESSES:
         return ()
     addresses = [source for source in sources if source.kind is Kind.ADDRESS]
+    # An address in a form that is not known is still an access, of which nothing can be predicted.
+    addresses += [_UNREAD] * len(_ACCESSES[opcode])
     size, lanes = access_size(modifiers), LANES
     if _FORMS.get(opcode) == "matrix":  # eight lanes name the rows of each matrix
         size, lanes = 16, 8 * next((int(name) for name in modifiers if name in ("2", "4")), 1)

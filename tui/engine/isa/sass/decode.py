@@ -23,6 +23,7 @@ from tui.engine.model.operation import (
 )
 
 _SEPARATOR = re.compile(r",\s*|\s+(?=`)|(?<=\d)\s+(?=-?0x)")
+_COPY = re.compile(r"(.*\bLDGSTS\S*) (?:(!?U?P\w+), )?(\[[^\]]*\]),? ?(.*)")
 _FLOW = {
     **dict.fromkeys(("BRA", "BRX", "BRXU", "JMP", "JMX", "SYNC", "BRK", "CONT"), Flow.BRANCH),
     **dict.fromkeys(("CALL", "CAL", "JCAL"), Flow.CALL),
@@ -36,6 +37,8 @@ _ONLY_PREDICATES = re.compile(r".*SETP2?(_32I)?|U?PLOP3|FCHK|SYNCS")
 
 @lru_cache(maxsize=1 << 16)
 def decode(text: str, indirect_targets: tuple[str, ...] = ()) -> Operation:
+    if "LDGSTS" in text:
+        text = _as_nvdisasm_prints(text)
     guard, body = None, text
     if text.startswith("@"):
         guard_text, _, body = text[1:].partition(" ")
@@ -75,6 +78,15 @@ def decode(text: str, indirect_targets: tuple[str, ...] = ()) -> Operation:
         traits=traits_of(mnemonic, sources),
         conversion=conversion_of(opcode, modifiers),
     )
+
+
+def _as_nvdisasm_prints(copy: str) -> str:
+    """Nsight Compute puts a copy's predicate first, and no comma between its addresses."""
+    match = _COPY.fullmatch(copy)
+    if match is None:
+        return copy
+    head, predicate, shared, rest = match.groups()
+    return f"{head} {', '.join(filter(None, (shared, rest, predicate)))}"
 
 
 def _is_conditional(modifiers: Sequence[str], sources: Sequence[Operand]) -> bool:
