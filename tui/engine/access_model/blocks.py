@@ -1,10 +1,12 @@
 """The shape of block that a kernel's accesses are predicted for."""
 
+from math import prod
 from typing import NamedTuple
 
 from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Dim3, Kernel
+from tui.engine.model.launch import Sides, spelled_shape
 from tui.engine.model.operation import Trait
 from tui.engine.occupancy.of_kernel import ASSUMED_THREADS
 
@@ -16,10 +18,10 @@ class BlockShape(NamedTuple):
     shape: Dim3
     origin: str
     others: tuple[Dim3, ...] = ()  # if it is only assumed, the shapes that are as likely
+    turned: Dim3 | None = None  # with lanes along y, if the code suits that as well
 
     def __str__(self) -> str:
-        shape = " x ".join(map(str, self.shape)).removesuffix(" x 1").removesuffix(" x 1")
-        return f"blocks of {shape} ({self.origin})"
+        return f"blocks of {spelled_shape(self.shape)} ({self.origin})"
 
 
 def block_for(kernel: Kernel, program: Program) -> BlockShape:
@@ -27,11 +29,41 @@ def block_for(kernel: Kernel, program: Program) -> BlockShape:
     if kernel.launch:
         return BlockShape(kernel.launch.block, kernel.launch.origin)
     bound, axes = kernel.resources.max_threads, _axes(program)
-    widths = (*_tile_width(program), *_USUAL_WIDTHS) if axes[1:] else _USUAL_WIDTHS
-    shape, *others = dict.fromkeys(_shape(axes, bound or ASSUMED_THREADS, e) for e in widths)
-    return BlockShape(
-        shape, "assumed, from its launch bounds" if bound else "assumed", tuple(others)
-    )
+    threads = bound or ASSUMED_THREADS
+    if (partial := kernel.partial_launch) and any(partial.sides):
+        origin = f"{spelled_shape(partial.sides)} in {partial.origin}, the rest assumed"
+        shape, *others = dict.fromkeys(
+            _completed(partial.sides, axes, threads, width) for width in _USUAL_WIDTHS
+        )
+        return BlockShape(shape, origin, tuple(others))
+    tile = _tile_width(program) if axes[1:] else set()
+    widths = (*tile, *_USUAL_WIDTHS) if axes[1:] else _USUAL_WIDTHS
+    shape, *others = dict.fromkeys(_shape(axes, threads, width) for width in widths)
+    origin = "assumed, from its launch bounds" if bound else "assumed"
+    turned = _shape(axes, threads, 1) if axes[:2] == [0, 1] and _suits_any_shape(program) else None
+    return BlockShape(shape, origin, tuple(others), turned)
+
+
+def _completed(sides: Sides, axes: list[int], threads: int, width: int) -> Dim3:
+    unknown = [axis for axis, side in enumerate(sides) if side is None]
+    free = [axis for axis in unknown if axis in axes] or unknown[:1]
+    guess = _shape(free, max(threads // prod(filter(None, sides)), 1), width)
+    x, y, z = (side or size for side, size in zip(sides, guess, strict=True))
+    return x, y, z
+
+
+def _suits_any_shape(program: Program) -> bool:
+    """Tell if it is sized by blockDim.x, and no row or column of threads shares what it loads.
+
+    Sharing, as in a matrix product, is what makes a square block the likely one.
+    """
+    is_sized = False
+    for place in program.accesses:
+        names = {value.name for value in program.semantics.history(place.address)}
+        is_sized |= "NTID.X" in names
+        if place.access.space == "shared" or ("TID.X" in names) != ("TID.Y" in names):
+            return False
+    return is_sized
 
 
 def _axes(program: Program) -> list[int]:

@@ -7,7 +7,7 @@ from functools import reduce
 from tui.engine.access_model.costs import Shape
 from tui.engine.access_model.tally import Request, Tally
 from tui.engine.base.words import listed
-from tui.engine.dataflow.parameters import Declared
+from tui.engine.dataflow.arguments import Arguments
 from tui.engine.dataflow.program import Program
 from tui.engine.interpreter.needs import Needs
 from tui.engine.interpreter.samples import SMALL, TRIALS, UNEVEN, Name, Samples
@@ -17,6 +17,7 @@ from tui.engine.model import Dim3
 
 _MOST_TRIED = 12  # arguments
 _ALIKE = 0.02  # of the cost
+_CHEAPER = 0.9  # of the cost over the ideal
 Key = tuple[int, str]
 """An instruction's index, and the space."""
 
@@ -30,6 +31,8 @@ class Prediction:
     shape: Shape | None = None
     worst: Request | None = None
     is_forced: bool = False  # no sample lane reaches it, so all were sent there
+    unless_one: tuple[Name, ...] = ()  # the arguments that would make it cheap by being 1
+    given: tuple[Name, ...] = ()  # the known arguments that set its lanes apart
 
     @property
     def excess(self) -> float:
@@ -45,7 +48,9 @@ class Prediction:
 UNREACHED = Prediction("no thread of such a block reaches it")
 
 
-def predict(program: Program, block: Dim3, parameters: Sequence[Declared]) -> dict[Key, Prediction]:
+def predict(
+    program: Program, block: Dim3, arguments: Arguments, grid: Dim3 | None = None
+) -> dict[Key, Prediction]:
     """Predict the global and shared accesses that the samples reach."""
     wanted = [
         index
@@ -55,21 +60,32 @@ def predict(program: Program, block: Dim3, parameters: Sequence[Declared]) -> di
     ]
     if not wanted:
         return {}
-    wide = (e for e in parameters if e.place.size == 8 and (e.is_pointer or "long" in e.type_text))
-    bank = program.isa.abi.parameter_bank
-    samples = Samples(block, {(bank, each.place.offset + 4) for each in wide})
+    samples = samples_for(program, block, arguments, grid)
     tallies = Walk(program, Needs(program, wanted), samples, Tally.of).run().tallies
-    doubts = {key: bits for key, each in tallies.items() if (bits := _doubts(each))}
+    unknown = ~samples.given_bits
+    doubts = {key: bits for key, each in tallies.items() if (bits := _doubts(each) & unknown)}
     tried = list(_each_bit(reduce(int.__or__, doubts.values(), 0)))[:_MOST_TRIED]
     trials: Mapping[Key, Tally] = {}
     if tried:
         needs = Needs(program, (index for index, _ in doubts))
         trials = Walk(program, needs, samples.with_trials(tried), Tally.of).run().tallies
-    names = {bit: _label(name, parameters) for name, bit in samples.bit_of.items()}
+    names = {bit: name for name, bit in samples.bit_of.items()}
     return {
-        key: _judged(each, doubts.get(key, 0), trials.get(key), tried, names)
+        key: _judged(each, doubts.get(key, 0), trials.get(key), tried, names, arguments)
         for key, each in tallies.items()
     }
+
+
+def samples_for(program: Program, block: Dim3, arguments: Arguments, grid: Dim3 | None) -> Samples:
+    bank = program.isa.abi.parameter_bank
+    given: dict[Name, int] = {(bank, offset): word for offset, word in arguments.words.items()}
+    given |= {f"NCTAID.{letter}": size for letter, size in zip("XYZ", grid or (), strict=False)}
+    upper_words = (
+        (bank, parameter.place.offset + 4)
+        for parameter in arguments.parameters
+        if parameter.place.size == 8 and (parameter.is_pointer or "long" in parameter.type_text)
+    )
+    return Samples(block, {name: given.get(name, 0) for name in upper_words}, given)
 
 
 def _each_bit(bits: int) -> Iterator[int]:
@@ -83,24 +99,26 @@ def _doubts(tally: Tally) -> int:
     return tally.spread & ~BLOCK | tally.unknowns & DATA
 
 
-def _label(name: Name, parameters: Sequence[Declared]) -> str:
+def label_of(name: Name, arguments: Arguments) -> str:
     if isinstance(name, str):
         return f"`gridDim.{name[-1].lower()}`" if name.startswith("NCTAID") else "a symbol"
-    for each in parameters if name[0] == 0 else ():
-        if 0 <= name[1] - each.place.offset < each.place.size:
-            return each.label if each.place.size <= 8 else f"a member of {each.label}"
-    return f"`c[{name[0]:#x}][{name[1]:#x}]`"
+    return (name[0] == 0 and arguments.label_at(name[1])) or f"`c[{name[0]:#x}][{name[1]:#x}]`"
 
 
 def _judged(
-    tally: Tally, doubts: int, trials: Tally | None, tried: Sequence[int], names: Mapping[int, str]
+    tally: Tally,
+    doubts: int,
+    trials: Tally | None,
+    tried: Sequence[int],
+    names: Mapping[int, Name],
+    arguments: Arguments,
 ) -> Prediction:
     if tally.why_unknown or tally.spread & (DATA | UNSURE):
         why = ON_DATA if tally.spread & DATA else "it depends on a loop's trip count"
         return Prediction(tally.why_unknown or why)
     if not tally.requests:
         return UNREACHED
-    conditions = []
+    conditions, unless_one = [], []
     for bit in _each_bit(doubts):
         if bit not in tried or trials is None or trials.why_unknown:
             condition = None if bit == DATA else "is large"
@@ -109,13 +127,26 @@ def _judged(
         else:
             own = trials.changes[1 + TRIALS * tried.index(bit) :][:TRIALS]
             condition = _condition((own / (trials.cost or 1)).tolist())
+            if bit != DATA and own[SMALL.index(1)] <= -_CHEAPER * (trials.cost - trials.ideal):
+                unless_one.append(names[bit])
+        label = label_of(names[bit], arguments) if bit != DATA and condition != "" else ""
         if condition is None or (condition and bit == DATA):
-            return Prediction(ON_DATA if bit == DATA else f"it depends on {names[bit]}")
-        conditions += [f"{names[bit]} {condition}"] if condition else []
+            return Prediction(ON_DATA if bit == DATA else f"it depends on {label}")
+        if condition:
+            conditions.append(f"{label} {condition}")
     cost, ideal = tally.cost / tally.requests, tally.ideal / tally.requests
     unique = tuple(dict.fromkeys(conditions))
+    given = (names[bit] for bit in _each_bit(tally.spread & ~doubts) if bit in names)
     return Prediction(
-        "", round(cost, 3), round(ideal, 3), unique, tally.shape, tally.worst, tally.is_forced
+        "",
+        round(cost, 3),
+        round(ideal, 3),
+        unique,
+        tally.shape,
+        tally.worst,
+        tally.is_forced,
+        tuple(unless_one),
+        tuple(given),
     )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from tui.engine.access_model.predictions import UNREACHED, Key, Prediction
 from tui.engine.analysis.api import found_by_plugins
 from tui.engine.analysis.left_out import left_out_of
+from tui.engine.analysis.shapes import conditional, merged
 from tui.engine.base.errors import Cancelled, InputError
 from tui.engine.base.jobs import checkpoint, in_parallel
 from tui.engine.cpp.ignore_comments import is_silenced
@@ -81,7 +82,7 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         predictions = subject.predictions
         parameters = _parameters_behind(subject) if predictions else {}
     imported = [_with_depth(program, each) for each in kernel.imported_findings]
-    findings = [*_own_findings(subject, faults), *imported]
+    findings = [*_findings_of_every_shape(subject, faults), *imported]
     if kernel.samples is not None:
         findings = [
             replace(each, samples=_samples(program, kernel.samples, each.offsets))
@@ -102,6 +103,7 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         subject.has_lines,
         tuple(_accesses(subject, predictions, parameters)),
         program.listing,
+        arguments=subject.arguments.known if kernel.arguments else (),
     )
     every = (*ranked, *found_by_plugins(analysis))
     unchecked = [*faults.unchecked(kernel), *left_out_of(subject)]
@@ -158,6 +160,17 @@ def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, 
     )
 
 
+def _findings_of_every_shape(subject: Subject, faults: _Faults) -> Iterable[Finding]:
+    kernel, own = subject.kernel, _own_findings(subject, faults)
+    if not (kernel.launch and kernel.other_launches and subject.program.isa.decodes_operands):
+        return own
+    by_block = {kernel.launch.block: list(own)}
+    for launch in kernel.other_launches:
+        other = Subject(replace(kernel, launch=launch), subject.program.for_block(launch.block))
+        by_block[launch.block] = list(_own_findings(other, faults))
+    return merged(by_block)
+
+
 def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
     kernel = subject.kernel
     if kernel.launches and kernel.launches.workload:
@@ -182,7 +195,7 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
     program = subject.program
     frames = user_frames(found.locations) or subject.frames(found.indices[0])
     deepest = max(map(program.depth_at, found.indices))
-    return Finding(
+    finding = Finding(
         rule,
         found.severity,
         found.message,
@@ -196,6 +209,7 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
         is_of_kernel=found.is_of_kernel,
         array=found.array,
     )
+    return conditional(finding, found.needs) if found.needs else finding
 
 
 def _with_depth(program: Program, finding: Finding) -> Finding:

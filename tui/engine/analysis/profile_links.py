@@ -11,6 +11,7 @@ from tui.engine.cpp.names import base_name, best_named, name_key
 from tui.engine.isa.sets import instruction_set
 from tui.engine.model import Code, Kernel, Listing, Report
 from tui.engine.model.architecture import arch_number
+from tui.engine.project.launch_order import own_facts, with_facts
 from tui.engine.project.options import Options
 
 
@@ -136,8 +137,7 @@ def _differences(
 
 def _with_measurements(built: Kernel, profiled: Kernel) -> Kernel:
     return replace(
-        built,
-        launch=profiled.launch or built.launch,
+        with_facts(built, own_facts(profiled)),
         launches=profiled.launches,
         samples=profiled.samples,
         executed=profiled.executed,

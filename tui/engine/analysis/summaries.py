@@ -15,6 +15,7 @@ import msgspec
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base import cache, plugins
 from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Report, Resources, Unchecked
+from tui.engine.model.launch import Argument
 from tui.engine.readers.cubin import CubinCode
 
 _ENTRY, _MEMBER = "analyses.zip", "analyses"
@@ -29,6 +30,7 @@ class _Saved(NamedTuple):
     has_lines: bool
     accesses: tuple[AccessSite, ...]
     unchecked: tuple[Unchecked, ...]
+    arguments: tuple[Argument, ...]
 
 
 def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[Analysis]:

@@ -53,6 +53,13 @@ class Program:
         self.crowds: dict[tuple[Block, Condition | None], Crowd] = {}  # crowd_at's answers
         self._bases: dict[tuple[Value | None, ...], frozenset[Value]] = {}
 
+    def for_block(self, block: Dim3) -> "Program":
+        """Give the same code for another block, with the analyses that do not depend on one."""
+        other = Program(self.listing, self.arch, block)
+        other.isa, other.graph, other.liveness = self.isa, self.graph, self.liveness
+        other.values, other.idioms, other.semantics = self.values, self.idioms, self.semantics
+        return other
+
     def operation(self, index: int) -> Operation:
         return self.instructions[index].operation
 

@@ -1,6 +1,6 @@
 """The warps, blocks and values of the arguments that a kernel is tried with."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from math import prod
 
 import numpy as np
@@ -30,22 +30,38 @@ class Samples:
     """An unknown is taken to be large, and a multiple of 128.
 
     Each one in `tried` also gets TRIALS other values, after the first trial, which has none.
+    One in `given` has that value, but is still an unknown, so that both sides of a branch on it
+    are taken. Those in `fixed` are plain numbers.
     """
 
-    def __init__(self, block: Dim3, zeros: Collection[Name], tried: Sequence[int] = ()) -> None:
-        self._block, self._zeros, self._tried = block, zeros, tried
+    def __init__(
+        self,
+        block: Dim3,
+        fixed: Mapping[Name, int],
+        given: Mapping[Name, int],
+        tried: Sequence[int] = (),
+    ) -> None:
+        self._block, self._fixed, self._given, self._tried = block, fixed, given, tried
         self.bit_of: dict[Name, int] = {}
         self._words: dict[Name, Word] = {}
         warps = np.arange(-(-prod(block) // 32), dtype=np.uint32)
-        self._blocks = _BLOCKS[: 2 if tried or len(warps) > 8 else 3]
+        grid = [given.get(f"NCTAID.{letter}", _GRID) for letter in "XYZ"]
+        self._blocks = [
+            [place % size for place, size in zip(places, grid, strict=True)]
+            for places in _BLOCKS[: 2 if tried or len(warps) > 8 else 3]
+        ]
         warps = np.unique(warps[[0, min(1, len(warps) - 1), -1]]) if tried else warps
         self._threads = 32 * warps.reshape(1, 1, -1, 1) + _LANES
         self.present = self._threads < prod(block)
 
     def with_trials(self, tried: Sequence[int]) -> "Samples":
-        other = Samples(self._block, self._zeros, tried)
+        other = Samples(self._block, self._fixed, self._given, tried)
         other.bit_of = self.bit_of
         return other
+
+    @property
+    def given_bits(self) -> int:
+        return sum(bit for name, bit in self.bit_of.items() if name in self._given)
 
     def named(self, name: Name) -> Word:
         if name not in self._words:
@@ -55,8 +71,8 @@ class Samples:
     def _make(self, name: Name) -> Word:
         kind, _, letter = name.partition(".") if isinstance(name, str) else ("", "", "")
         axis = "XYZ".find(letter or "-")
-        if name in _ZERO or name in self._zeros:
-            return Word(everywhere(0))
+        if name in _ZERO or name in self._fixed:
+            return Word(everywhere(self._fixed.get(name, 0)))
         if kind in _OF_LANES:
             return Word(_OF_LANES[kind])
         if kind == "NTID" and axis >= 0:
@@ -70,6 +86,8 @@ class Samples:
         if isinstance(name, str) and kind != "NCTAID" and "(" not in name:
             return self.unknown(DATA, 0)  # such as a clock
         bit = self.bit_of.setdefault(name, FIRST_ARGUMENT << len(self.bit_of))
+        if name in self._given:
+            return Word(everywhere(self._given[name]), bit)
         return self._trying(bit, _GRID) if kind == "NCTAID" else self.unknown(bit, bit.bit_length())
 
     def unknown(self, bit: int, salt: int) -> Word:

@@ -7,9 +7,10 @@ that the first frame does not wait for it.
 from tui.engine.model.code import Code, Instruction, Listing, Location, PtxLine, Source
 from tui.engine.model.findings import Finding, Remedy, Severity, Unchecked
 from tui.engine.model.kernel import AccessSite, Analysis, Kernel
+from tui.engine.model.launch import Launch
 from tui.engine.model.measured import Executed, Metric, Samples
 from tui.engine.model.report import Build, Definition, Flag, Report
-from tui.engine.model.resources import MOST_REGISTERS, Dim3, Launch, Parameter, Resources
+from tui.engine.model.resources import MOST_REGISTERS, Dim3, Parameter, Resources
 
 __all__ = [
     "MOST_REGISTERS",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tui.engine.model.code import Location
+from tui.engine.model.resources import Dim3
 
 Severity = Literal["warning", "info"]
 
@@ -48,3 +49,5 @@ class Finding:
     remedy: Remedy | None = None
     is_of_kernel: bool = False  # as a whole, so that its line is only where it shows most
     array: str | None = None  # in shared memory, which machine code does not name
+    needs: tuple[str, ...] = ()  # of the launch, to tell if it is true: `block`, or an argument
+    blocks: tuple[Dim3, ...] = ()  # those that it holds for, if the kernel has several

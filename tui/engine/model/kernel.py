@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tui.engine.model.code import Code, Listing
 from tui.engine.model.findings import Finding, Unchecked
+from tui.engine.model.launch import Argument, Launch, LaunchFacts
 from tui.engine.model.measured import Executed, Metric, Samples
-from tui.engine.model.resources import Launch, Parameter, Resources
+from tui.engine.model.resources import Parameter, Resources
 
 if TYPE_CHECKING:
     from tui.engine.model.launches import Launches
@@ -27,7 +28,11 @@ class Kernel:
     vendor: Literal["nvidia", "amd"] = "nvidia"
     resources: Resources = field(default_factory=Resources)
     parameters: tuple[Parameter, ...] | None = None
-    launch: Launch | None = None
+    launch: Launch | None = None  # the first of its shapes
+    other_launches: tuple[Launch, ...] = ()
+    partial_launch: LaunchFacts | None = None  # what is known where the block is not
+    launch_facts: tuple[LaunchFacts, ...] = ()  # that those three follow from
+    unit_files: tuple[str, ...] = ()  # the user's files that it was compiled from
     marks_spills: bool = False  # whether Instruction.is_spill can be relied on
     has_separate_functions: bool = False  # outside its listing, which a pointer may lead to
     imported_findings: tuple[Finding, ...] = ()
@@ -44,6 +49,11 @@ class Kernel:
     @property
     def time_ns(self) -> float | None:
         return self.launches.total_ns if self.launches else None
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        known = self.launch or self.partial_launch
+        return known.arguments if known else ()
 
     @property
     def is_of_workload(self) -> bool:
@@ -90,6 +100,7 @@ class Analysis:
     accesses: tuple[AccessSite, ...]
     listing: Listing | None  # dropped where thousands of kernels are kept, and read again if needed
     unchecked: tuple[Unchecked, ...] = ()
+    arguments: tuple[Argument, ...] = ()  # by the source's names. One with no slot fits nothing
 
     def count(self, severity: str, origin: str = "gpulens") -> int:
         return sum(each.severity == severity and each.origin == origin for each in self.findings)

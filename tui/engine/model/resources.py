@@ -1,4 +1,4 @@
-"""What a kernel takes of a GPU: registers, memory, parameters and threads."""
+"""What a kernel takes of a GPU: registers, memory and parameters."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,15 +22,6 @@ class Resources:
     @property
     def registers_allowed(self) -> int:
         return self.register_limit or MOST_REGISTERS
-
-
-@dataclass(frozen=True)
-class Launch:
-    block: Dim3
-    origin: str
-    dynamic_shared_bytes: int | None = None
-    blocks: int | None = None
-    configured_shared_bytes: int | None = None  # of each SM
 
 
 class Parameter(NamedTuple):

@@ -58,14 +58,15 @@ def own_values(
     if launch:
         values["threads"] = Filled(str(prod(launch.block)), launch.origin)
         if launch.blocks:
-            values["grid"] = Filled(str(launch.blocks), launch.origin)
+            values["grid"] = Filled(str(launch.blocks), launch.grid_origin or launch.origin)
         if capability and capability.carveouts and launch.configured_shared_bytes is not None:
             share = 100 * launch.configured_shared_bytes // capability.shared
             values["carveout"] = Filled(str(min(share, 100)), launch.origin)
     elif resources.max_threads:
         values["threads"] = Filled(str(resources.max_threads), "assumed: bound", True)
-    if launch and launch.dynamic_shared_bytes is not None:
-        values["smem"] = Filled(str(launch.dynamic_shared_bytes), launch.origin)
+    if (known := launch or kernel.partial_launch) and known.dynamic_shared_bytes is not None:
+        origin = (launch and launch.shared_origin) or known.origin
+        values["smem"] = Filled(str(known.dynamic_shared_bytes), origin)
     elif resources.has_dynamic_shared:
         values["smem"] = Filled("0", "enter its size", True)
     elif resources.has_dynamic_shared is None and analysis and _uses_shared(analysis):

@@ -12,11 +12,14 @@ from tui.engine.base import cache, plugins
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.user_files import head_of, reading, refuse_utf16
-from tui.engine.model import Launch, Report
+from tui.engine.model import Report
+from tui.engine.model.launch import LaunchFacts, Rank
 from tui.engine.project.checkout import is_trusted
+from tui.engine.project.launch_order import with_facts
 from tui.engine.project.options import Options
 from tui.engine.project.settings_file import FILE_NAME, find_project, places_for
 from tui.engine.readers import profile_csv
+from tui.engine.readers.launch_entries import with_entries
 
 
 class Reader(Protocol):
@@ -96,21 +99,25 @@ def _converted(path: Path, content: bytes, options: Options) -> Report:
 
 
 def _with_settings(report: Report, options: Options) -> Report:
-    """The user's block shape goes to the kernels that do not know their own."""
+    """Add what the command line and the project's settings say of each kernel."""
     project = find_project(report.path)
-    launch = Launch(options.block, "--block") if options.block else None
-    if launch is None and project and project.options.block:
-        launch = Launch(project.options.block, FILE_NAME)
+    for_all = [LaunchFacts(Rank.COMMAND_LINE, "--block", options.block)] if options.block else []
+    if project and project.options.block:
+        for_all.append(LaunchFacts(Rank.BUILD_TABLE, FILE_NAME, project.options.block))
     notes = [
         f"{file} is another user's, so it is not read."
         for file in places_for(report.path)
         if os.path.isfile(file) and not is_trusted(file, report.path)
     ]
     report = replace(report, notes=(*report.notes, *notes))
-    ignored = project.ignored_rules if project else frozenset()
-    if not (launch or ignored):
+    if not (project or for_all):
         return report
-    kernels = (replace(e, launch=e.launch or launch, ignored_rules=ignored) for e in report.kernels)
+    kernels = [with_facts(kernel, for_all) for kernel in report.kernels]
+    if project:
+        kernels = [
+            replace(with_entries(kernel, ()), ignored_rules=project.ignored_rules)
+            for kernel in kernels
+        ]
     return replace(report, kernels=tuple(kernels))
 
 

@@ -213,7 +213,7 @@ def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:
             whole("launch__shared_mem_per_block_dynamic"),
             whole("launch__shared_mem_config_size"),
         )
-        launch = Launch(block, ORIGIN, dynamic, prod(grid) if grid else None, configured)
+        launch = Launch(block, ORIGIN, dynamic, grid, configured)
     version = [whole(f"device__attribute_compute_capability_{part}") for part in ("major", "minor")]
     arch = dispatch.arch or (
         f"sm_{version[0]}{version[1] or 0}" if version[0] else _arch_of(launches.device)

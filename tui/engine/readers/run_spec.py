@@ -1,7 +1,8 @@
 """A run spec. Opening one shows its kernels, and launches nothing."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamps_of
-from tui.engine.model import Launch, Report, Unchecked
+from tui.engine.model import Kernel, Report, Unchecked
+from tui.engine.model.launch import LaunchFacts, Rank
+from tui.engine.project.launch_order import with_facts
 from tui.engine.project.options import Options
-from tui.engine.project.settings_file import FILE_NAME
 
 if TYPE_CHECKING:
-    from tui.engine.spec.cases import Spec
+    from tui.engine.spec.cases import Case, Spec
 
 _KEY = r'(?i)(?:^[ \t]*|[{,]\s*)"?%s"?\s*[=:]'
 
@@ -65,27 +67,23 @@ def read(path: Path, options: Options) -> Report:
             reason = "Its code is built otherwise than the first case's, which is shown."
             advice = "Open its source, with its flags."
             unchecked.append(Unchecked("case", case.name, reason, advice, str(path)))
-    launches = dict(reversed([*_launches(spec, report, options)]))  # a kernel's first case holds
-    kernels = tuple(
-        replace(each, launch=launches[each.symbol])
-        if each.symbol in launches and (each.launch is None or each.launch.origin == FILE_NAME)
-        else each
-        for each in report.kernels
-    )
+    cases = (case for case in spec.cases if case.source == first.source)
+    kernels = with_launches_of(spec, cases, report, Rank.SPEC)
     stamps |= report.stamps
     return replace(report, kernels=kernels, spec=path, stamps=stamps, unchecked=tuple(unchecked))
 
 
-def _launches(spec: "Spec", report: Report, options: Options) -> Iterator[tuple[str, Launch]]:
+def with_launches_of(
+    spec: "Spec", cases: Iterable["Case"], report: Report, rank: Rank
+) -> tuple[Kernel, ...]:
     from tui.engine.readers.spec_kernel import kernel_in
+    from tui.engine.spec.launch_facts import facts_of_plan
     from tui.engine.spec.plan import Plan
 
-    origin = "--block" if options.block else spec.path.name
-    one_target = replace(report, kernels=tuple({e.symbol: e for e in report.kernels}.values()))
-    for case in (e for e in spec.cases if e.source == spec.cases[0].source and e.block):
+    one_target = replace(report, kernels=tuple({k.symbol: k for k in report.kernels}.values()))
+    facts: dict[str, list[LaunchFacts]] = defaultdict(list)
+    for case in (case for case in cases if case.block):
         with suppress(InputError):  # running it will say what is wrong
-            plan = Plan(spec, case)
-            yield (
-                kernel_in(one_target, case, Options()).symbol,
-                Launch(plan.block, origin, plan.shared_bytes),
-            )
+            symbol = kernel_in(one_target, case, Options()).symbol
+            facts[symbol].append(facts_of_plan(Plan(spec, case), rank))
+    return tuple(with_facts(kernel, facts[kernel.symbol]) for kernel in report.kernels)

@@ -1,14 +1,16 @@
 """The accesses that are predicted to cost well over their ideal, as the two rules report them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from tui.engine.access_model.predictions import UNREACHED, Prediction
-from tui.engine.base.words import shortened
+from tui.engine.access_model.predictions import UNREACHED, Key, Prediction, label_of
+from tui.engine.access_model.strides import may_be_one
+from tui.engine.base.words import listed, shortened
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.model import Dim3
 from tui.engine.rules import source_text
-from tui.engine.rules.subject import Subject, grouped
+from tui.engine.rules.subject import BLOCK_SHAPE, Need, Subject, grouped
 
 
 class CostlyAccess(NamedTuple):
@@ -17,6 +19,8 @@ class CostlyAccess(NamedTuple):
     subscript: source_text.Subscript | None
     name: str  # the subscript or the buffer, or nothing
     cause: str  # how it begins
+    needs: tuple[Need, ...] = ()
+    basis: str = ""  # the block and the arguments that it is predicted for
 
     @property
     def verb(self) -> str:
@@ -37,8 +41,6 @@ def costly(
     program, predictions = subject.program, subject.predictions
     keys = {key for key, found in predictions.items() if key[1] == space and is_costly(found)}
     keys = {key for key in keys if not predictions[key].is_forced}
-    for other in subject.predictions_for_other_blocks if keys else ():
-        keys = {key for key in keys if key in other and is_costly(other[key])}
     places = [
         place
         for place in (program.accesses if keys else ())
@@ -48,7 +50,42 @@ def costly(
     for line in subject.by_line(places, lambda place: place.index):
         for own in grouped(line, subject.buffers.of if space == "global" else lambda _: 0).values():
             if not _is_left_over(subject, own[0], is_costly):
-                yield _described(subject, own, predictions[own[0].index, space])
+                found = predictions[own[0].index, space]
+                needs = tuple(_needs(subject, own, is_costly))
+                basis = _basis(subject, found)
+                yield _described(subject, own, found)._replace(needs=needs, basis=basis)
+
+
+def _needs(
+    subject: Subject, places: list[MemoryAccess], is_costly: Callable[[Prediction], bool]
+) -> Iterator[Need]:
+    """Yield what was assumed of the launch, and would be different in another likely one."""
+    place, block = places[0], subject.block
+    keys = [(each.index, each.access.space) for each in places]
+
+    def holds_for(shape: Dim3, wanted: Iterable[Key]) -> bool:
+        other = subject.predictions_for(shape)
+        return any(key in other and is_costly(other[key]) for key in wanted)
+
+    # A transpose has a costly access whichever way the lanes run.
+    is_turned = block.turned and not holds_for(block.turned, subject.predictions)
+    if is_turned or not all(holds_for(shape, keys) for shape in block.others):
+        yield BLOCK_SHAPE
+    for name in subject.predictions[keys[0]].unless_one:
+        label = label_of(name, subject.arguments)
+        if isinstance(name, tuple) and may_be_one(subject.program, place, name, label):
+            yield Need(subject.arguments.name_at(name[1]) or label, f"the value of {label}")
+
+
+def _basis(subject: Subject, prediction: Prediction) -> str:
+    arguments = subject.arguments
+    offsets = {name[1] for name in prediction.given if isinstance(name, tuple)}
+    values = [
+        f"`{name}` = {value:,} ({origin})"
+        for name, value, origin, slot in arguments.known
+        if slot and arguments.parameters[slot.position].place.offset + slot.offset in offsets
+    ]
+    return listed([str(subject.block), *values])
 
 
 def _is_left_over(

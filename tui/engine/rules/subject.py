@@ -4,19 +4,30 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from tui.engine.access_model.blocks import BlockShape, block_for
 from tui.engine.access_model.predictions import Key, Prediction, predict
 from tui.engine.cpp.sources import is_library_file, user_frames
+from tui.engine.dataflow.arguments import Arguments
 from tui.engine.dataflow.parameters import Declared, declared_parameters
 from tui.engine.dataflow.program import Program
-from tui.engine.model import Kernel, Location, Remedy, Severity, Source
+from tui.engine.model import Dim3, Kernel, Location, Remedy, Severity, Source
 from tui.engine.rules.buffers import Buffers
 from tui.engine.rules.source_text import code_of
 
 Item = TypeVar("Item")
 Group = TypeVar("Group", bound=Hashable)
+
+
+class Need(NamedTuple):
+    """Something about the launch that would tell whether a finding is true."""
+
+    name: str  # `block`, or an argument as `[kernels]` names it
+    words: str
+
+
+BLOCK_SHAPE = Need("block", "the block shape")
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Observation:
     remedy: Remedy | None = None
     is_of_kernel: bool = False  # as a whole, so that its line is only where it shows most
     array: str | None = None  # in shared memory, which machine code does not name
+    needs: tuple[Need, ...] = ()  # a likely launch would make it false, so it is information
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,7 @@ class Subject:
         self.kernel = kernel
         self.program = program
         self._frames: dict[tuple[Location, ...], tuple[Location, ...]] = {}
+        self._predictions: dict[Dim3, Mapping[Key, Prediction]] = {}
 
     @cached_property
     def parameters(self) -> list[Declared]:
@@ -59,15 +72,20 @@ class Subject:
         return block_for(self.kernel, self.program)
 
     @cached_property
+    def arguments(self) -> Arguments:
+        return Arguments(self.kernel, self.program.listing, self.parameters)
+
+    @property
     def predictions(self) -> Mapping[Key, Prediction]:
+        return self.predictions_for(self.block.shape)
+
+    def predictions_for(self, block: Dim3) -> Mapping[Key, Prediction]:
         if not self.program.isa.decodes_operands:
             return {}
-        return predict(self.program, self.block.shape, self.parameters)
-
-    @cached_property
-    def predictions_for_other_blocks(self) -> list[Mapping[Key, Prediction]]:
-        """Where the shape is only assumed, a warning must hold for the other likely ones too."""
-        return [predict(self.program, each, self.parameters) for each in self.block.others]
+        if block not in self._predictions:
+            grid = self.kernel.launch.grid if self.kernel.launch else None
+            self._predictions[block] = predict(self.program, block, self.arguments, grid)
+        return self._predictions[block]
 
     @cached_property
     def has_lines(self) -> bool:

@@ -56,6 +56,24 @@ def _struct(arg: Arg, members: Sequence[Argument]) -> tuple[Array, list[tuple[in
     return np.frombuffer(content, np.uint8), places
 
 
+def offsets_in(arg: Arg, names: Names) -> list[tuple[int, Arg]]:
+    """Place the scalars of an argument, without making its buffers."""
+    return _placed(arg, names, 0)[0]
+
+
+def _placed(arg: Arg, names: Names, offset: int) -> tuple[list[tuple[int, Arg]], int]:
+    offset += -offset % _alignment(arg)
+    if arg.is_buffer:
+        return [], offset + _POINTER_BYTES
+    if not arg.members:
+        return [(offset, arg)], offset + scalar_of(arg, names).nbytes
+    scalars = []
+    for part in arg.parts:
+        found, offset = _placed(part, names, offset)
+        scalars += found
+    return scalars, offset + -offset % _alignment(arg)
+
+
 def _alignment(arg: Arg) -> int:
     return max(_POINTER_BYTES if e.is_buffer else alignment_of(e.type) for e in arg.leaves)
 

@@ -107,15 +107,18 @@ class Plan:
 
     @cached_property
     def shape(self) -> Shape:
+        return Shape(self.grid_from(self.names), self.block, self.shared_bytes)
+
+    def grid_from(self, names: Mapping[str, Any]) -> Dim3:
         if self.case.threads is None:
-            grid = _dim3(self.case.grid or 0, self.names, "grid")
+            grid = _dim3(self.case.grid or 0, names, "grid")
         else:
-            threads = zip(_dim3(self.case.threads, self.names, "threads"), self.block, strict=True)
+            threads = zip(_dim3(self.case.threads, names, "threads"), self.block, strict=True)
             x, y, z = (-(-count // size) for count, size in threads)
             grid = x, y, z
         if any(size > most for size, most in zip(grid, _MOST_GRID, strict=True)):
             raise InputError(f"A grid of {list(grid)} cannot run. The limit is {list(_MOST_GRID)}.")
-        return Shape(grid, self.block, self.shared_bytes)
+        return grid
 
     def amount(self, given: float | str | None) -> float | None:
         """Evaluate a count of FLOPs or bytes."""

@@ -1,0 +1,39 @@
+"""Tells a row pitch, which is large, from a stride, which may well be 1."""
+
+import re
+
+from tui.engine.dataflow.polynomials import Term
+from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.dataflow.values import Value
+
+_NAMED_A_STRIDE = re.compile(r"(?i)stride|step|(\b|_)inc")
+
+
+def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], label: str) -> bool:
+    """`n` in `a[row * n + k]` is a pitch: `k` runs along the row, so rows of 1 would overlap.
+
+    In `a[b * b_stride + c * c_stride]` no index is left for a row, so either can be the innermost.
+    """
+    constants = program.semantics.constants
+    factor, terms = program.semantics.constant(*name), program.polynomials.of(place.address)
+
+    def arguments_in(term: Term) -> set[Value]:
+        return {value for value in term if value in constants}
+
+    scaled = [term for term in terms if factor in term and any(map(program.lanes.varies, term))]
+    is_named_so = bool(_NAMED_A_STRIDE.search(label))
+    if not scaled:  # it divides, or the address is not understood
+        return is_named_so
+    common = set.intersection(*map(arguments_in, scaled))
+    bases = program.bases(place)
+    inner = [
+        term
+        for term in terms
+        if term and factor not in term and not (len(term) == 1 and term[0] in bases)
+    ]
+    has_index = any(common >= arguments_in(term) != set(term) for term in inner)
+    # An argument that is only added can be a column, or the start of a strided vector.
+    has_offset = any(
+        len(set(term) - common) == 1 == len(arguments_in(term) - common) for term in inner
+    )
+    return not (has_index or (has_offset and not is_named_so))

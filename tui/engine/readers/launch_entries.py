@@ -1,0 +1,17 @@
+"""Gives kernels the launches that the user wrote for them, by name."""
+
+from collections.abc import Sequence
+
+from tui.engine.cpp.names import matches
+from tui.engine.model import Kernel
+from tui.engine.project.launch_order import with_facts
+from tui.engine.project.launch_table import Entry
+
+
+def with_entries(kernel: Kernel, entries: Sequence[Entry]) -> Kernel:
+    """The most specific glob that has a block gives the blocks. Others only add to it."""
+    own = [entry for entry in entries if matches(kernel, [entry.glob])]
+    own.sort(key=lambda entry: -len(entry.glob.replace("*", "")))
+    chosen = next((entry.glob for entry in own if entry.facts.block), None)
+    blocks = {None, *(entry.facts.block for entry in own if entry.glob == chosen)}
+    return with_facts(kernel, (entry.facts for entry in own if entry.facts.block in blocks))
