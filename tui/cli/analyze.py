@@ -35,6 +35,9 @@ def configure(parser: ArgumentParser) -> None:
         help="exit with 1 if gpulens finds anything this severe or worse, and else with 2 if "
         "anything is unchecked",
     )
+    parser.add_argument(
+        "--show-flags", action="store_true", help="list every flag that was used or ignored"
+    )
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
     add_workload_options(parser)
@@ -59,7 +62,7 @@ def run(arguments: Namespace) -> int:
         with_code = [each for each in group if each.instruction_count]
         if with_code and not any(each.has_lines for each in with_code):
             note(f"{path} {descriptions.NO_LINES}")
-    _print(arguments.format, reports, analyses, unchecked)
+    _print(arguments, reports, analyses, unchecked)
     if arguments.fail_on:
         severities = ("warning", "info") if arguments.fail_on == "info" else ("warning",)
         return end_gate(any(e.count(each) for e in analyses for each in severities), unchecked)
@@ -68,15 +71,16 @@ def run(arguments: Namespace) -> int:
 
 
 def _print(
-    form: str,
+    arguments: Namespace,
     reports: Sequence[Report],
     analyses: Sequence[Analysis],
     unchecked: Sequence[Unchecked],
 ) -> None:
+    form = arguments.format
     files = [file for report in reports for file in report.files if not file.error]
     if form == "json":
         for report in files:
-            _note_ignored_flags(report)
+            _note_ignored_flags(report, arguments.show_flags)
         print_json(
             {
                 "kernels": [*map(_kernel_json, analyses)],
@@ -94,7 +98,7 @@ def _print(
 
         say("\n".join([*markdown.of_analyses(analyses), *markdown.of_unchecked(unchecked)]))
     else:
-        _print_text(files, analyses, unchecked)
+        _print_text(files, analyses, unchecked, arguments.show_flags)
 
 
 def _analysed(kernels: Sequence[Kernel], reports: Sequence[Report]) -> list[Analysis]:
@@ -105,9 +109,9 @@ def _analysed(kernels: Sequence[Kernel], reports: Sequence[Report]) -> list[Anal
     return analyses
 
 
-def _note_ignored_flags(report: Report) -> None:
+def _note_ignored_flags(report: Report, show_flags: bool) -> None:
     for flag in report.build.flags if report.build else ():
-        if flag.ignored_because:
+        if flag.may_change_code or (show_flags and flag.ignored_because):
             note(f"{report.path}: ignored {flag.text} ({flag.origin}): {flag.ignored_because}")
 
 
@@ -143,17 +147,23 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
 
 
 def _print_text(
-    files: Sequence[Report], analyses: Sequence[Analysis], unchecked: Sequence[Unchecked]
+    files: Sequence[Report],
+    analyses: Sequence[Analysis],
+    unchecked: Sequence[Unchecked],
+    show_flags: bool,
 ) -> None:
     reports = {str(report.path): report for report in files}
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         build, of_file = reports[path].build, list(group)
         if build and len(archs := {each.kernel.arch or "": None for each in of_file}) > 1:
             build = replace(build, arch=listed(archs), virtual_arch=None)
-        say(
-            f"{path}: "
-            + ("\n  ".join(descriptions.build_lines(build)) if build else reports[path].kind)
-        )
+        if build is None:
+            lines = [reports[path].kind]
+        elif show_flags:
+            lines = list(descriptions.build_lines(build))
+        else:
+            lines = descriptions.folded_build_lines(build, "--show-flags lists them")
+        say(f"{path}: " + "\n  ".join(lines))
         for analysis in of_file:
             _print_kernel(analysis)
         say()

@@ -98,9 +98,10 @@ def session_for(
         outputs.check(path)
     with showing_progress(), Session(arguments.device, options, _pause) as session:
         gpu = session.gpu
-        if gpu and options.arch and arch_number(options.arch) != arch_number(gpu.arch):
+        others = [a for a in options.archs if gpu and arch_number(a) != arch_number(gpu.arch)]
+        if gpu and others:
             raise InputError(
-                f"--arch is {options.arch}, and {gpu.name} is {gpu.arch}. Leave it out, or check "
+                f"--arch is {others[0]}, and {gpu.name} is {gpu.arch}. Leave it out, or check "
                 "that target's budgets with --device emulator."
             )
         try:

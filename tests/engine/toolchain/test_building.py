@@ -298,7 +298,9 @@ def test_a_killed_compiler_and_a_full_disk_are_named(tmp_path, monkeypatch):
 
 def test_a_librarys_header_names_its_wheel(tmp_path, run, monkeypatch):
     monkeypatch.setattr("tui.engine.toolchain.tools.installed", lambda name: iter(()))
-    source = write(tmp_path / "k.cu", f"#include <cusolverDn.h>\n{SCALE}")
+    source = write(
+        tmp_path / "k.cu", f"#include <cusolverdx.hpp>\n__device__ cusolverdx::Size size;\n{SCALE}"
+    )
     assert "pip install nvidia-cusolver" in run("analyze", source)[2]
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from tui.engine.base.units import figure, spelled_time
 from tui.engine.base.words import counted, listed, or_dash, shortened
@@ -18,6 +19,7 @@ from tui.engine.model import (
 
 NO_LINES = "has no line information. Build it with -lineinfo to see source."
 _MOST_NAMED = 12  # in a line of text, where JSON has them all
+_MOST_FLAG_LINES = 3
 _UNCHECKED_NOUNS = {"code": "code of", "check": "parts of"}
 ORIGINS = {
     "gpulens": "gpulens",
@@ -67,6 +69,22 @@ def build_lines(build: Build) -> Iterator[str]:
     for flag in build.flags:
         if flag.ignored_because:
             yield f"ignored {flag.text} ({flag.origin}): {flag.ignored_because}"
+
+
+def folded_build_lines(build: Build, unfolding: str) -> list[str]:
+    """Count the flags in one line, but for those whose being ignored may change the code."""
+    folded = [flag for flag in build.flags if not flag.may_change_code]
+    if len(folded) <= _MOST_FLAG_LINES:
+        return list(build_lines(build))
+    kept = tuple(flag for flag in build.flags if flag.may_change_code)
+    head, *ignored = build_lines(replace(build, flags=kept))
+    used = [flag.origin for flag in folded if not flag.ignored_because]
+    parts = (
+        [f"used {counted(len(used), 'flag')} ({', '.join(dict.fromkeys(used))})"] if used else []
+    )
+    if harmless := len(folded) - len(used):
+        parts.append(f"ignored {harmless} with no effect on device code")
+    return [head, "; ".join([*parts, unfolding]), *ignored]
 
 
 def unchecked_groups(unchecked: Sequence[Unchecked]) -> Iterator[tuple[str, str]]:

@@ -79,19 +79,41 @@ class _Reading:
             self._read_each(named)
             return
         from tui.engine.readers.cuda_source import CPP_SUFFIXES, HEADER_SUFFIXES
-        from tui.engine.readers.folder import with_kernels
+        from tui.engine.readers.folder import named_by_includes, with_kernels
 
         headers = [path for path in named if path.suffix.lower() in HEADER_SUFFIXES]
-        self._read_each([path for path in inputs if path not in headers])
         possible = [path for contents in folders for path in contents.sources]
+        units = [path for path in inputs if path.suffix.lower() in (".cu", *CPP_SUFFIXES)]
+        parts = named_by_includes(units, [*units, *headers, *possible])
+        later = {*headers, *parts, *filter(self._includer_of, units)}
+        self._read_each([path for path in inputs if path not in later])
         among = list({file for report in self.reports.values() for file in report.sources})
         unread = [path for path in possible if not self._includer_of(path)]
         loose = with_kernels(unread, among, self._options)
         self._read_unless_included([p for p in loose if p.suffix.lower() in CPP_SUFFIXES])
+        self._read_parts(units, named)
         self._read_unless_included([*headers, *loose])
         for path in (*headers, *possible):
             if path not in self.reports and (includer := self._includer_of(path)):
                 self._take_as_included(path, includer, is_named=path in headers)
+
+    def _read_parts(self, units: Sequence[Path], named: Sequence[Path]) -> None:
+        """A source that another includes is compiled alone only if its build does so too."""
+        from tui.engine.toolchain.compile_commands import compiled_as_cuda
+
+        self._read_unless_included(units)
+        for path in units:
+            # Its name may be in a header that only the compiler found, or behind a macro.
+            includer = self._includer_of(path)
+            if includer is None or includer.spec or real_path(path) in compiled_as_cuda(path):
+                self._read_each([path])
+            elif not self._is_included_by(includer.path, path):
+                self.reports.pop(path, None)
+                self._take_as_included(path, includer, is_named=path in named)
+
+    def _is_included_by(self, path: Path, other: Path) -> bool:
+        includer = self._includer_of(path)
+        return includer is not None and includer.path == other
 
     def _includer_of(self, path: Path) -> Report | None:
         return self._includers.get(real_path(path))

@@ -32,6 +32,7 @@ class Flag:
     text: str
     origin: str
     ignored_because: str | None = None
+    may_change_code: bool = False  # that it is ignored
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.project.options import (
     Options,
     define_flag,
-    parse_arch,
+    parse_archs,
     parse_block,
     parse_override,
     standard_name,
@@ -18,8 +18,8 @@ from tui.engine.project.options import (
 
 def add_build_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("build options")
-    group.add_argument("--arch", metavar="sm_90", help="default: the installed GPU's, else sm_90")
     for spelling, name, example, about in (
+        ("--arch", "archs", "sm_90", "a target; default: the installed GPU's, else sm_90"),
         ("-I", "includes", "FOLDER", "a folder to search for headers"),
         ("-D", "defines", "NAME[=VALUE]", "a macro"),
         ("--instantiate", "instantiate", "'k<128>'", "a template kernel to compile"),
@@ -55,19 +55,21 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         *([f"-std={standard_name(arguments.std)}"] if arguments.std else []),
         *passed_on,
     )
+    archs = parse_archs(arguments.archs)
     return Options(
-        None if arguments.arch is None else parse_arch(arguments.arch),
+        archs[0] if archs else None,
         flags,
         tuple(arguments.instantiate),
         None if arguments.block is None else parse_block(arguments.block),
         every_arch,
         overrides=tuple(map(parse_override, getattr(arguments, "sysinfo", ()))),
         catalogues=tuple(getattr(arguments, "catalogue", ())),
+        more_archs=archs[1:],
     )
 
 
 def as_command_line(options: Options) -> str:
-    words = [*(["--arch", options.arch] if options.arch else []), *options.flags]
+    words = [*(word for arch in options.archs for word in ("--arch", arch)), *options.flags]
     words += [word for name in options.instantiate for word in ("--instantiate", name)]
     words += ["--block", ",".join(map(str, options.block))] if options.block else []
     return shlex.join(words)

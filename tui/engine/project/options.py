@@ -1,6 +1,7 @@
 """What the user asked for when opening files."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,11 @@ class Options:
     overrides: tuple[Override, ...] = ()
     catalogues: tuple[Path, ...] = ()  # the user's own metrics
     layers: tuple[FlagLayer, ...] = ()  # such as a spec's, which give way to `flags`
+    more_archs: tuple[str, ...] = ()  # after `arch`, which is the one to show or run
+
+    @property
+    def archs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([self.arch, *self.more_archs])) if self.arch else ()
 
     def overrides_for(self, workload: Path) -> dict[str, str]:
         return {
@@ -65,6 +71,11 @@ def parse_arch(text: str) -> str:
     if match[3] and int(match[1]) < {"a": 9, "f": 10}[match[3]]:
         raise InputError(f"There is no '{text}': the a targets start at sm_90, and f at sm_100.")
     return "sm_" + "".join(match.groups())
+
+
+def parse_archs(texts: Iterable[str]) -> tuple[str, ...]:
+    """Read architectures, of which each text may list several."""
+    return tuple(parse_arch(item) for text in texts for item in re.split("[,;]", text))
 
 
 def parse_block(text: str) -> Dim3:

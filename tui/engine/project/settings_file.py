@@ -13,7 +13,7 @@ import tomli
 from tui.engine.base.errors import InputError, check_keys
 from tui.engine.base.files import read_text, real_path, stamps_of
 from tui.engine.project.checkout import folders_above, is_checkout, is_trusted
-from tui.engine.project.options import Options, define_flag, parse_arch, parse_block, standard_name
+from tui.engine.project.options import Options, define_flag, parse_archs, parse_block, standard_name
 
 FILE_NAME = "gpulens.toml"
 VERSION = 1
@@ -101,11 +101,15 @@ def _options(document: Mapping[str, Any]) -> Options:
         *(f"-std={standard_name(standard)}" for standard in _texts(build, "std")),
         *(word for text in _texts(build, "flags") for word in shlex.split(text)),
     ]
+    archs = parse_archs(_texts(build, "arch"))
+    if "arch" in build and not archs:
+        raise InputError("'arch' is empty. Write it as \"sm_90\", or leave it out.")
     return Options(
-        parse_arch(",".join(_texts(build, "arch"))) if "arch" in build else None,
+        archs[0] if archs else None,
         tuple(flags),
         tuple(_texts(build, "instantiate")),
         parse_block(",".join(_texts(build, "block"))) if "block" in build else None,
+        more_archs=archs[1:],
     )
 
 

@@ -18,6 +18,7 @@ from tui.engine.model import Kernel, PtxLine, Report, Unchecked
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, debug_build, once_each, too_old
+from tui.engine.readers.each_target import read_each_target
 from tui.engine.readers.ptx_source import assembled
 from tui.engine.toolchain.binutils import extract, list_architectures
 from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable, likeliest_arch, not_shown
@@ -40,6 +41,10 @@ def may_hold_kernels(path: Path) -> bool:
 
 
 def read(path: Path, options: Options) -> Report:
+    return read_each_target(_read_target, path, options)
+
+
+def _read_target(path: Path, options: Options) -> Report:
     progress(f"Listing {path.name}")
     stamps, container = stamps_of([path]), _Container(path)
     if not container.machine_code and not container.ptx:

@@ -188,8 +188,9 @@ def read(path: Path, options: Options) -> Report:
     if launch := _triton_launch(path.with_suffix(".json")):
         kernels = [replace(kernel, launch=launch) for kernel in kernels]
     notes = []
-    if options.arch and arch_number(options.arch) != arch_number(code.arch):
-        notes.append(f"{path} is built for {code.arch}, so {options.arch} does not apply to it.")
+    for arch in options.archs:
+        if arch_number(arch) != arch_number(code.arch):
+            notes.append(f"{path} is built for {code.arch}, so {arch} does not apply to it.")
     unchecked = tuple(debug_build(path, kernels))
     return Report(
         path, "cubin", told_apart(kernels), notes=tuple(notes), stamps=stamps, unchecked=unchecked

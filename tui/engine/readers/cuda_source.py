@@ -16,6 +16,7 @@ from tui.engine.model import Location, Report, Unchecked
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, once_each, too_old
 from tui.engine.readers.dropped_code import dropped_code
+from tui.engine.readers.host_code import host_code_gaps, host_code_notes
 from tui.engine.toolchain.attempt import CUBIN, PTX
 from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.includes import Unit
@@ -102,7 +103,11 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
         kernels=kernels,
         build=recipe.build(attempt.compiler),
         instantiations={each: each in recipe.instantiate for each in options.instantiate},
-        unchecked=tuple(dropped_code(path, recipe, attempt, code, sources)),
+        notes=tuple(host_code_notes(path, attempt)),
+        unchecked=(
+            *dropped_code(path, recipe, attempt, code, sources),
+            *host_code_gaps(path, attempt, sources),
+        ),
     )
 
 

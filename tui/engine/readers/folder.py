@@ -125,6 +125,17 @@ def _is_input(path: Path) -> bool:
         return path.suffix.lower() in _BUILT  # reading it says what is wrong
 
 
+def named_by_includes(units: Sequence[Path], among: Sequence[Path]) -> list[Path]:
+    """The units that an `#include` may mean, which are best compiled after the others."""
+    names: set[str] = set()
+    for path in dict.fromkeys(among) if units else ():
+        checkpoint()
+        with suppress(InputError), reading(path):
+            included = _INCLUDE.findall(text_in(path, cuda_source.LIMIT))
+            names.update(map(os.path.basename, included))
+    return [path for path in units if path.name in names]
+
+
 def with_kernels(sources: Sequence[Path], among: Sequence[Path], options: Options) -> list[Path]:
     """The sources that define a kernel, or that launch one and may so instantiate it.
 

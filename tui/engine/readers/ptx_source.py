@@ -15,6 +15,7 @@ from tui.engine.model import Build, Kernel, Report
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode
+from tui.engine.readers.each_target import read_each_target
 from tui.engine.toolchain.attempt import CUBIN
 from tui.engine.toolchain.compiler import assemble
 from tui.engine.toolchain.recipe import COMMAND_LINE, recipe_for
@@ -38,6 +39,10 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 
 
 def read(path: Path, options: Options) -> Report:
+    return read_each_target(_read_target, path, options)
+
+
+def _read_target(path: Path, options: Options) -> Report:
     stamps = stamps_of([path])
     kernels, build = assembled(text_in(path, LIMIT), path, options)
     return Report(path, "PTX", told_apart(kernels), build=build, stamps=stamps)

@@ -58,5 +58,6 @@ def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) 
         arch = parse_arch(case.arch)
     if gpu and arch_number(arch) != arch_number(gpu.arch):
         arch = f"sm_{max(arch_number(gpu.arch), OLDEST_ARCH)}"
-    layers = (_layer_of(spec, case), *given.layers)
-    return Options(arch, given.flags, (name,) if "<" in name else (), layers=layers)
+    layers, templates = (_layer_of(spec, case), *given.layers), (name,) if "<" in name else ()
+    more_archs = () if gpu else given.more_archs
+    return Options(arch, given.flags, templates, layers=layers, more_archs=more_archs)

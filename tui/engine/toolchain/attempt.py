@@ -46,6 +46,9 @@ class Attempt:
     targets: tuple[int, ...] = ()
     files_read: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()  # the compiler's own executables and libraries
+    absent_headers: tuple[str, ...] = ()  # that it did without
+    host_errors: tuple[Diagnostic, ...] = ()  # that were taken out
+    lost_templates: tuple[Diagnostic, ...] = ()  # by name, where one went with such an error
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
@@ -79,6 +82,12 @@ class Attempt:
     @property
     def refused_instruction(self) -> str | None:
         match = _NEEDS_SPECIFIC.search(self.log)
+        return match[1] if match else None
+
+    @property
+    def unresolved(self) -> str | None:
+        """The symbol that ptxas found no definition of."""
+        match = re.search(r"Unresolved extern \w+ '(\w+)'", self.log)
         return match[1] if match else None
 
     @property

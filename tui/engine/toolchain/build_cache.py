@@ -75,13 +75,16 @@ class BuildCache:
     def _manifest(self, followed: Recipe, attempt: Attempt) -> _Manifest:
         files = [Path(file) for file in attempt.files_read]
         own = (file.parent for file in files if not tools.is_system_header(file))
+        absent = (Path("/", header) for header in attempt.absent_headers)
         return _Manifest(
             followed.arch,
             followed.arch_origin,
             attempt,
             {str(file): hashlib.sha256(file.read_bytes()).hexdigest() for file in files},
             {program: stamp_of(Path(program)) for program in attempt.programs},
-            _candidates(files, dict.fromkeys([*followed.folders, *own, *_searched_by_default()])),
+            _candidates(
+                [*files, *absent], dict.fromkeys([*followed.folders, *own, *_searched_by_default()])
+            ),
         )
 
     def _changed_meanwhile(self, manifest: _Manifest) -> bool:

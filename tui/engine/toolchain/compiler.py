@@ -10,6 +10,7 @@ from pathlib import Path
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import normalised, read_text
 from tui.engine.base.jobs import progress
+from tui.engine.base.words import listed
 from tui.engine.cpp.names import demangle
 from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Location
@@ -59,6 +60,7 @@ def _compile(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt
     cached = BuildCache(recipe, unit.texts, unit.stamps)
     if restored := cached.restore(scratch):
         unit.take(restored[1].files_read, is_complete=True)
+        unit.expect(*restored[1].absent_headers)
         return restored
     attempts: list[Attempt] = []
     for name, compiler in _compilers(recipe, unit, attempts):
@@ -67,6 +69,7 @@ def _compile(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt
         blamed = (each.location.file for each in attempt.diagnostics)
         files = [file for file in (*attempt.files_read, *blamed) if _is_outside(file, scratch)]
         unit.take(files, is_complete=attempt.succeeded and bool(attempt.files_read))
+        unit.expect(*attempt.absent_headers)
         if attempt.succeeded:
             if attempt.files_read:
                 read = tuple(file for file in attempt.files_read if _is_outside(file, scratch))
@@ -111,8 +114,23 @@ def _compilers(recipe: Recipe, unit: Unit, failed: list[Attempt]) -> Iterator[tu
         # The wheel has none of the libraries' headers, such as cuBLAS's; a full toolkit does.
         others = (each for each in tools.installed("nvcc") if not nvcc.samefile(each))
         is_wanted = failed[-1].missing_header and not tools.is_chosen_by_user("nvcc")
+        furthest = failed[-1]
         if is_wanted and (toolkit := next(others, None)):
             yield "the toolkit's nvcc", partial(compile_with_nvcc, toolkit)
+            if failed[-1].missing_header != furthest.missing_header:
+                nvcc, furthest = toolkit, failed[-1]
+        if furthest.diagnostics:
+            yield "nvcc", partial(_around_host_code, nvcc, unit, [furthest])
+
+
+def _around_host_code(
+    nvcc: Path, unit: Unit, failed: list[Attempt], recipe: Recipe, scratch: Path
+) -> Attempt:
+    """The first call goes on from the `failed` run. One for another target starts afresh."""
+    from tui.engine.toolchain.host_errors import compile_around_host_code
+
+    start = failed.pop() if failed else compile_with_nvcc(nvcc, recipe, scratch)
+    return compile_around_host_code(nvcc, unit, start, recipe, scratch)
 
 
 def _with_needed_target(
@@ -174,8 +192,8 @@ def _error(
         (file, line), message = diagnostics[0].location, diagnostics[0].message
         more = f" (and {len(diagnostics) - 1} more)" if len(diagnostics) > 1 else ""
         lines = [f"{file}{f':{line}' if line else ''}: error: {message}{more}"]
-    if unresolved := re.search(r"Unresolved extern \w+ '(\w+)'", attempt.log):
-        name = demangle(unresolved[1])
+    if attempt.unresolved:
+        name = demangle(attempt.unresolved)
         lines.append(
             f"{name} is defined in another file. Add --flag=-rdc=true, or open the linked binary."
         )
@@ -186,4 +204,6 @@ def _error(
             lines.append(f"It comes with: pip install nvidia-{library[0]}")
         else:
             lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
+    elif attempt.absent_headers:
+        lines.append(f"It was compiled without {listed(attempt.absent_headers)}, as not found.")
     return CompileError("\n".join([*lines, hint]).strip(), diagnostics)

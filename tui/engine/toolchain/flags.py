@@ -89,7 +89,9 @@ class Setting:
         return replace(self, ignored_because=reason, is_lost=True)
 
     def as_flag(self) -> Flag:
-        return Flag(self.text, self.origin, self.ignored_because)
+        shapes_code = self.is_lost or self.name in ALLOWED or self.ignored_because == DEBUG_BUILD
+        is_missed = bool(self.ignored_because) and shapes_code
+        return Flag(self.text, self.origin, self.ignored_because, is_missed)
 
 
 def checked(name: str, value: str | None, origin: str, folder: Path) -> Setting:

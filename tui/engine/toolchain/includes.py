@@ -5,6 +5,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 from tui.engine.base.files import OUTDATED, normalised, read_text, stamp_of
@@ -54,9 +55,9 @@ class Unit:
             self._note_rivals(path, files)
         self.stamps |= {path: earlier[path] for path in (*files, *self.stamps) if path in earlier}
 
-    def expect(self, name: str) -> None:
-        """A header that was not found, wherever it may be put."""
-        for folder in {path.parent for path in self.texts}:
+    def expect(self, *names: str) -> None:
+        """Watch for headers that were not found, wherever they may be put."""
+        for name, folder in product(names, {path.parent for path in self.texts}):
             self._find(name, folder)
 
     def _read(self, path: Path) -> bool:

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tui.engine.base.files import real_path
 from tui.engine.base.jobs import run_tool
+from tui.engine.toolchain import absent_headers
 from tui.engine.toolchain.attempt import CUBIN, Attempt
 from tui.engine.toolchain.flags import LATE_FOLDER, MACROS, PRE_INCLUDE, QUOTE_FOLDER
 from tui.engine.toolchain.recipe import Recipe
@@ -16,6 +18,8 @@ from tui.engine.toolchain.unit import MACRO_HEADER, include_text, macro_text
 # These would add flags that the list of used flags does not show.
 _CLEARED = {"NVCC_PREPEND_FLAGS": "", "NVCC_APPEND_FLAGS": ""}
 _HOST_OPTIONS = "host.rsp"
+_PREPROCESSED = "unit*.cpp1.ii"
+_MOST_ERRORS = 2000  # those of host code are taken out, and each run that finds more costs time
 _STAGES = ("ptxas", "../nvvm/bin/cicc", "nvcc.profile")  # which separate packages install
 _ENTERED = re.compile(rb'^# 1 "(/.*)" 1', re.MULTILINE)
 
@@ -28,11 +32,7 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
     )
     (scratch / "unit.cu").write_bytes((include_text(recipe) + instances).encode(errors="replace"))
     (scratch / MACRO_HEADER).write_bytes(macro_text(recipe).encode(errors="replace"))
-    flags = [
-        each.name if each.value is None else f"{each.name}={each.value}"
-        for each in recipe.used()
-        if each.name not in (*MACROS, PRE_INCLUDE, QUOTE_FOLDER, LATE_FOLDER)
-    ]
+    flags = []
     if folders := recipe.used(QUOTE_FOLDER, LATE_FOLDER):
         # In a file, as a shell would read them on the command line.
         lines = "".join(f'{each.name} "{each.value}"\n' for each in folders)
@@ -44,6 +44,30 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
         for each in recipe.used("--define-macro")
         if re.fullmatch(r"\w+(=[\w.+-]*)?", each.value or "", re.ASCII)
     ]
+    if (scratch / absent_headers.FOLDER).exists():
+        flags.append(f"-I{absent_headers.FOLDER}")
+    # PyTorch pins the runtime's headers to an older CUDA 13 than nvcc's, and nothing is linked.
+    flags.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
+    return _run(nvcc, [*flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu"], recipe, scratch)
+
+
+def preprocessed_in(scratch: Path) -> str | None:
+    """What the last run's preprocessor made, if it got to the end."""
+    found = next(scratch.glob(_PREPROCESSED), None)
+    return found.read_bytes().decode(errors="surrogateescape") if found else None
+
+
+def compile_preprocessed(nvcc: Path, text: str, recipe: Recipe, scratch: Path) -> Attempt:
+    (scratch / "unit.cup").write_bytes(text.encode(errors="surrogateescape"))
+    return _run(nvcc, ["unit.cup"], recipe, scratch)
+
+
+def _run(nvcc: Path, arguments: Sequence[str], recipe: Recipe, scratch: Path) -> Attempt:
+    flags = [
+        each.name if each.value is None else f"{each.name}={each.value}"
+        for each in recipe.used()
+        if each.name not in (*MACROS, PRE_INCLUDE, QUOTE_FOLDER, LATE_FOLDER)
+    ]
     fixed = [
         "-cubin",
         "-lineinfo",
@@ -54,10 +78,9 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
     if recipe.virtual_arch:
         fixed.append(f"-code={recipe.arch}")
     fixed.append("-allow-unsupported-compiler")  # a g++ newer than nvcc only preprocesses here
-    # PyTorch pins the runtime's headers to an older CUDA 13 than nvcc's, and nothing is linked.
-    fixed.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
+    fixed.append(f"-Xcudafe=--error_limit={_MOST_ERRORS}")
     outcome = run_tool(
-        [nvcc, *fixed, *flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu", "-o", CUBIN],
+        [nvcc, *fixed, *flags, *arguments, "-o", CUBIN],
         folder=scratch,
         environment=_CLEARED,
     )
@@ -72,7 +95,7 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
 def _files_read(scratch: Path) -> tuple[str, ...]:
     """The preprocessor marks each file that it enters. It leaves no output if one is missing."""
     entered: list[bytes] = []
-    for preprocessed in scratch.glob("unit*.cpp1.ii"):
+    for preprocessed in scratch.glob(_PREPROCESSED):
         with suppress(OSError):
             entered += _ENTERED.findall(preprocessed.read_bytes())
     return tuple(os.fsdecode(re.sub(rb"\\(.)", rb"\1", file)) for file in dict.fromkeys(entered))

@@ -74,26 +74,24 @@ def recipe_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipe:
 def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes:
     source, stamps = path.absolute(), stamps_of(places_for(path))
     typed = [FlagLayer(options.flags, COMMAND_LINE, Path.cwd()), *options.layers]
-    archs, instantiate = {COMMAND_LINE: options.arch}, options.instantiate
+    archs, instantiate = {COMMAND_LINE: options.archs}, options.instantiate
     if project := find_project(source):
         typed.append(FlagLayer(project.options.flags, FILE_NAME, project.path.parent))
-        archs[FILE_NAME] = project.options.arch
+        archs[FILE_NAME] = project.options.archs
         instantiate = tuple(dict.fromkeys([*instantiate, *project.options.instantiate]))
     layers, chosen = [], list[Target]()
     for layer in typed:
         layers.append(parse_nvcc_flags(words := Words(*layer), is_whole_command=False))
         stamps |= words.stamps
-        arch = archs.get(layer.origin)
-        chosen = chosen or (
-            [Target(arch, layer.origin)] if arch else targets_in(layers[-1], installed_gpu)
-        )
+        named = [Target(arch, layer.origin) for arch in archs.get(layer.origin, ())]
+        chosen = chosen or named or targets_in(layers[-1], installed_gpu)
     recorded = recorded_flags(source)
     stamps |= recorded.stamps
     recipes: dict[object, Recipe] = {}
     unchecked: list[Unchecked] = []
-    for command in _commands_for(chosen, recorded.commands, installed_gpu) or [[]]:
+    for command, asked in _commands_for(chosen, recorded.commands or [[]], installed_gpu):
         settings = tuple(merge([_without_targets(layer) for layer in (*layers, command)]))
-        targets = _as_built(chosen, targets_in(command, installed_gpu))
+        targets = _as_built(asked, targets_in(command, installed_gpu))
         # One that the user chose is tried all the same, for the compiler to say what it knows.
         usable = [
             each for each in targets if each.is_supported or (chosen and each.arch != "native")
@@ -106,22 +104,24 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
             recipe = Recipe(source, arch, origin, settings, instantiate, virtual, stamps)
             recipes.setdefault((arch, virtual, *(each.text for each in recipe.used())), recipe)
     every = list(recipes.values())
-    arch = likeliest_arch([recipe.arch for recipe in every], options.profiled_arch, installed_gpu)
+    built = [recipe.arch for recipe in every]
+    arch = options.arch or likeliest_arch(built, options.profiled_arch, installed_gpu)
     likeliest = next(recipe for recipe in every if recipe.arch == arch)
     return Recipes(likeliest, every, list(dict.fromkeys(unchecked)))
 
 
 def _commands_for(
     chosen: list[Target], commands: list[list[Setting]], installed_gpu: FindGpu
-) -> list[list[Setting]]:
-    """The commands that build the chosen targets, or all of them if none does."""
-    wanted = {arch_number(target.arch) for target in chosen}
-    fitting = [
-        command
-        for command in commands
-        if wanted <= {arch_number(target.arch) for target in targets_in(command, installed_gpu)}
+) -> Iterator[tuple[list[Setting], list[Target]]]:
+    """Pair each command with the chosen targets that it builds, and those that none does."""
+    built = [
+        {arch_number(t.arch) for t in targets_in(command, installed_gpu)} for command in commands
     ]
-    return fitting or commands
+    unbuilt = {arch_number(target.arch) for target in chosen}.difference(*built)
+    for command, own in zip(commands, built, strict=True):
+        asked = [target for target in chosen if arch_number(target.arch) in own | unbuilt]
+        if asked or not chosen:
+            yield command, asked
 
 
 def _without_targets(layer: Sequence[Setting]) -> list[Setting]:
