@@ -17,7 +17,7 @@ from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, once_each, too_old
 from tui.engine.readers.dropped_code import dropped_code
 from tui.engine.readers.host_code import host_code_gaps, host_code_notes
-from tui.engine.toolchain.attempt import CUBIN, PTX
+from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, PTX
 from tui.engine.toolchain.compiler import compile_source
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe, recipes_for
@@ -96,13 +96,16 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     code = CubinCode(
         scratch.path / CUBIN, str(path), sources, scratch, read_text(scratch.path / PTX)
     )
-    kernels = tuple(code.kernels(attempt))
+    files = tuple(map(str, unit.texts))
+    kernels = tuple(replace(kernel, unit_files=files) for kernel in code.kernels(attempt))
+    host_code = scratch.path / HOST_CODE
     heads = {demangle(symbol): code.module.head(symbol) for symbol in code.entries}
     return replace(
         _of_unit(path, recipe, unit, heads),
         kernels=kernels,
         build=recipe.build(attempt.compiler),
         instantiations={each: each in recipe.instantiate for each in options.instantiate},
+        host_code=read_text(host_code) if host_code.exists() else "",
         notes=tuple(host_code_notes(path, attempt)),
         unchecked=(
             *dropped_code(path, recipe, attempt, code, sources),

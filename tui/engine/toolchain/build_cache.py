@@ -16,10 +16,11 @@ import msgspec
 from tui.engine.base import cache
 from tui.engine.base.files import Stamp, Stamps, has_changed, stamp_of, stamps_of
 from tui.engine.toolchain import tools
-from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
+from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, PTX, Attempt
 from tui.engine.toolchain.recipe import Recipe
 
 _ENTRY, _MANIFEST = "build.zip", "manifest"
+_OUTPUTS = (CUBIN, PTX, HOST_CODE)
 # They choose the compilers, or where those look for headers.
 _VARIABLES = (
     *("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH"),
@@ -58,7 +59,7 @@ class BuildCache:
             saved = msgspec.msgpack.decode(members[_MANIFEST], type=_Manifest)
             followed = replace(self._recipe, arch=saved.arch, arch_origin=saved.arch_origin)
             if saved == self._manifest(followed, saved.attempt):
-                for name in members.keys() & {CUBIN, PTX}:
+                for name in members.keys() & _OUTPUTS:
                     (scratch / name).write_bytes(members[name])
                 return followed, saved.attempt
         return None
@@ -67,7 +68,7 @@ class BuildCache:
         with suppress(OSError, UnicodeError):  # a file is gone, or its name is no UTF-8
             manifest = self._manifest(followed, attempt)
             if not self._reads_the_clock and not self._changed_meanwhile(manifest):
-                outputs = (scratch / name for name in (CUBIN, PTX))
+                outputs = (scratch / name for name in _OUTPUTS)
                 members = {path.name: path.read_bytes() for path in outputs if path.exists()}
                 members[_MANIFEST] = msgspec.msgpack.encode(manifest)
                 cache.save(_ENTRY, self._key, members)

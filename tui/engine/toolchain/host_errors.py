@@ -1,6 +1,5 @@
 """Compiling the kernels of a file whose host code does not build."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +10,6 @@ from tui.engine.base.files import read_text
 from tui.engine.base.jobs import progress
 from tui.engine.cpp import dependents
 from tui.engine.cpp.host_edits import DEFINITION, PLACEHOLDER, DeviceCodeError, HostEdits
-from tui.engine.cpp.sources import is_library_file
 from tui.engine.cpp.translation_unit import TranslationUnit
 from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Location
@@ -21,7 +19,7 @@ from tui.engine.toolchain.absent_headers import is_host_only, stand_in_for
 from tui.engine.toolchain.attempt import PTX, Attempt
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe
-from tui.engine.toolchain.tools import is_system_header
+from tui.engine.toolchain.tools import is_users_file
 
 _MOST_HEADERS, _MOST_RUNS = 40, 10
 _ERROR = re.compile(
@@ -75,7 +73,7 @@ def _without_errors(program: Path, first: Attempt, recipe: Recipe, scratch: Path
     text, altered, losses = DEFINITION + text, set[str](), dict[Location, str]()
     for _ in range(_MOST_RUNS):
         source = TranslationUnit(text)
-        edits = HostEdits(source, _is_own)
+        edits = HostEdits(source, is_users_file)
         for error in _errors_in(attempt.log):
             try:
                 _mend(error, source, edits)
@@ -101,10 +99,6 @@ def _without_errors(program: Path, first: Attempt, recipe: Recipe, scratch: Path
     )
 
 
-def _is_own(file: str) -> bool:
-    return not is_library_file(file) and not is_system_header(Path(os.path.normpath(file)))
-
-
 def _errors_in(log: str) -> Iterator[_Error]:
     return (_Error(Location(file, int(line)), text) for file, line, text in _ERROR.findall(log))
 
@@ -124,7 +118,7 @@ def _mend(error: _Error, source: TranslationUnit, edits: HostEdits) -> None:
         edits.remove_uses(Location(file or error.place.file, int(line)))
         return
     quoted = _QUOTED_LINE.search(error.text)
-    if quoted is None or not os.path.isabs(error.place.file):  # as an --instantiate is not
+    if quoted is None or not Path(error.place.file).is_absolute():  # as an --instantiate is not
         raise DeviceCodeError
     column = len(quoted[2]) - _indent(quoted[1])
     for start, line in source.lines_of(error.place):
@@ -138,7 +132,7 @@ def _indent(line: str) -> int:
 
 def _reaches_a_kernel(altered: set[str], source: TranslationUnit, scratch: Path) -> bool:
     """Whether device code has a type that holds a placeholder, and so may be laid out wrongly."""
-    parts = source.parts(_is_own)
+    parts = source.parts(is_users_file)
     types = dependents.types_built_on(altered, parts) if altered else set()
     symbols = " ".join(PtxModule(read_text(scratch / PTX)).entries)
     if any(f"{len(name)}{name}" in symbols for name in (*types, PLACEHOLDER)):

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tui.engine.base.files import real_path
 from tui.engine.base.jobs import run_tool
+from tui.engine.cpp.line_markers import users_part
 from tui.engine.toolchain import absent_headers
-from tui.engine.toolchain.attempt import CUBIN, Attempt
+from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, Attempt
 from tui.engine.toolchain.flags import LATE_FOLDER, MACROS, PRE_INCLUDE, QUOTE_FOLDER
 from tui.engine.toolchain.recipe import Recipe
-from tui.engine.toolchain.tools import version_of
+from tui.engine.toolchain.tools import is_users_file, version_of
 from tui.engine.toolchain.unit import MACRO_HEADER, include_text, macro_text
 
 # These would add flags that the list of used flags does not show.
@@ -48,7 +49,11 @@ def compile_with_nvcc(nvcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
         flags.append(f"-I{absent_headers.FOLDER}")
     # PyTorch pins the runtime's headers to an older CUDA 13 than nvcc's, and nothing is linked.
     flags.append("-DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK")
-    return _run(nvcc, [*flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu"], recipe, scratch)
+    arguments = [*flags, *early, f"--pre-include={MACRO_HEADER}", "unit.cu"]
+    attempt = _run(nvcc, arguments, recipe, scratch)
+    own = users_part(preprocessed_in(scratch) or "", is_users_file)
+    (scratch / HOST_CODE).write_bytes(own.encode(errors="replace"))
+    return attempt
 
 
 def preprocessed_in(scratch: Path) -> str | None:

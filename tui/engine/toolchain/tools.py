@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Stamp, stamp_of
 from tui.engine.base.jobs import run_tool
+from tui.engine.cpp.sources import is_library_file
 
 
 class Tool(NamedTuple):
@@ -117,6 +118,10 @@ def header_folders() -> tuple[str, ...]:
     except ImportError:
         return ()
     return tuple(filter(None, map(find_nvidia_header_directory, ("cudart", "cccl"))))
+
+
+def is_users_file(file: str) -> bool:
+    return not is_library_file(file) and not is_system_header(Path(os.path.normpath(file)))
 
 
 def is_system_header(path: Path) -> bool:
