@@ -63,6 +63,7 @@ class GpuLens(App[None]):
         Binding("r", "reload", "rebuild or reread now (saving does it too)"),
         Binding("b", "build", "build options: flags used and ignored, templates"),
         Binding("a", "architecture", "choose the architecture"),
+        Binding("K", "launch", "this kernel's launch: block, grid, shared memory, arguments"),
         Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
         Binding("e", "edit", "open $EDITOR at this line"),
         Binding("y", "copy", "copy this row"),
@@ -267,6 +268,14 @@ class GpuLens(App[None]):
 
         if not ask_for_architecture(self, self.bench):
             self.say("This file holds code for one architecture only.")
+
+    def action_launch(self) -> None:
+        from tui.screens.launch_dialog import LaunchDialog
+
+        if (kernel := self.bench.selected) is None or kernel.vendor != "nvidia":
+            self.say("Select a CUDA kernel first.")
+        else:
+            self.push_screen(LaunchDialog(self.bench, kernel), lambda news: self.say(news or ""))
 
     def action_problems(self) -> None:
         from tui.screens.problems import ProblemDialog

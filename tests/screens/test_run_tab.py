@@ -10,9 +10,9 @@ import pytest
 from tests.driving import running
 from tests.helpers import RUNNING, SAXPY_SOURCE, spec_file, write
 from tui.engine.roofline.datasheets import find_datasheet
-from tui.engine.runner.nearby_specs import specs_for
 from tui.engine.runner.phrases import EMULATED
 from tui.engine.runner.result import Timing
+from tui.engine.spec.nearby import specs_for
 from tui.state.workbench import place_of
 
 

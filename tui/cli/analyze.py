@@ -17,6 +17,7 @@ from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, 
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
 from tui.engine.analysis.inputs import notes_of, open_all, refusal_of
+from tui.engine.analysis.launch_text import arguments_json, launch_lines, shapes_json
 from tui.engine.analysis.profile_links import link
 from tui.engine.analysis.summaries import summarise
 from tui.engine.base.jobs import progress
@@ -141,6 +142,8 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "metrics": {name: metric.value for name, metric in kernel.metrics.items()},
         "findings": [finding_json(finding) for finding in analysis.findings],
         "accesses": [access._asdict() for access in analysis.accesses],
+        "shapes": shapes_json(analysis),
+        "arguments": arguments_json(analysis),
         "launches": len(kernel.launches) if kernel.launches else None,
         "total_ns": kernel.time_ns,
     }
@@ -183,6 +186,8 @@ def _print_kernel(analysis: Analysis) -> None:
     kernel = analysis.kernel
     facts = [*filter(None, [kernel.arch]), *descriptions.resource_facts(kernel, analysis)]
     say(f"\n{kernel.name}: {', '.join(facts)}")
+    for line in launch_lines(kernel, analysis):
+        say(f"  launch: {line}")
     for finding in analysis.findings:
         place = finding.location or (f"{finding.offsets[0]:#06x}" if finding.offsets else "-")
         tags = [finding.rule, *filter(None, [descriptions.share_of(finding, kernel)])]

@@ -17,4 +17,6 @@ def finding_json(finding: Finding) -> dict[str, object]:
         "message": finding.message,
         "cause": finding.cause,
         "advice": finding.advice,
+        "needs": finding.needs,
+        "blocks": finding.blocks,
     }

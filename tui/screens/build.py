@@ -71,7 +71,11 @@ class BuildDialog(Dialog[Options]):
             arguments, others = parser.parse_known_args(shlex.split(event.value))
             arguments.flags.append(shlex.join(others))  # here nvcc's flags need no --flag
             old, new = self._bench.options, options_from(arguments)
-            self.dismiss(replace(new, overrides=old.overrides, catalogues=old.catalogues))
+            self.dismiss(
+                replace(
+                    new, overrides=old.overrides, catalogues=old.catalogues, launches=old.launches
+                )
+            )
         except (InputError, ValueError) as error:
             self.text.write([Paragraph([(str(error), "error")]), Row(), *self._builds()])
 

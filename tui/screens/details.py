@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.launch_text import launch_lines
 from tui.engine.base.words import counted, listed, or_dash
 from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel, Location, Source
 from tui.state.workbench import Workbench
@@ -108,9 +109,8 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         reasons: Counter[str] = sum(map(Counter, kernel.samples.values()), Counter())
         total = counted(kernel.sample_count or 0, "sample")
         yield paragraph(f"{total}: {descriptions.stall_reasons(reasons)}", "Stalls ")
-    if kernel.launch:
-        shape = " x ".join(map(str, kernel.launch.block))
-        yield Paragraph([(f"{shape} ({kernel.launch.origin})", "")], "Block  ")
+    for number, line in enumerate(launch_lines(kernel, analysis)):
+        yield Paragraph([(line, "")], "       " if number else "Launch ")
     yield Paragraph([(f"{kernel.input}{f' ({report.kind})' if report else ''}", "")], "From   ")
     if report and report.build:
         yield Paragraph([("; ".join(descriptions.build_lines(report.build)), "")], "Built  ")

@@ -8,7 +8,7 @@ from textual.binding import Binding
 from tui.engine.base.errors import InputError
 from tui.engine.fixing.trial import Trial, try_remedy, with_outputs_compared
 from tui.engine.model import Finding
-from tui.engine.runner.nearby_specs import specs_for
+from tui.engine.spec.nearby import specs_for
 from tui.screens.dialogs import Reader
 from tui.screens.tab import Tab
 from tui.views.spans import Block, Paragraph, Row, paragraph

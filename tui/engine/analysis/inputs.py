@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.coverage import instantiation_of, unbuilt_kernels
+from tui.engine.analysis.launch_sources import with_own_launches
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import real_path, stamps_of
 from tui.engine.base.jobs import in_parallel
@@ -153,7 +154,7 @@ class _Reading:
             if os.path.isdir(path):
                 report = read_with(amd_folder, path, self._options)
             else:
-                report = read_file(path, self._options)
+                report = with_own_launches(read_file(path, self._options), self._options)
             if any(kernel.ignored_rules for kernel in report.kernels[:1]):
                 _check_ignored_rules(report)
         except InputError as error:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from tui.engine.analysis.launch_sources import with_launches_elsewhere
 from tui.engine.base.jobs import progress
 from tui.engine.base.words import shortened
 from tui.engine.cpp.names import base_name, best_named, name_key
@@ -28,6 +29,7 @@ class Linked(NamedTuple):
 def link(reports: Iterable[Report], options: Options) -> Linked:
     files = [each for report in reports for each in report.files]
     built = [kernel for each in files if not each.exports for kernel in each.kernels]
+    built = with_launches_elsewhere(built, files)
     profiled = _merged([each for each in files if each.exports], options)
     refusals, doubts = list[str](), list[str]()
     families: dict[str, list[Kernel]] = {}

@@ -42,13 +42,25 @@ def leaves_of(type_text: str, size: int, texts: tuple[str, ...]) -> tuple[Leaf, 
     return layout.leaves if layout and layout.size == size else ()
 
 
+def scalar_named(name: str) -> Leaf | None:
+    """Describe one of the language's or the toolkit's numeric types."""
+    plain = re.sub(r"^unsigned (?=\w)|(?<=long|hort) int$", "", name)
+    size = _SIZES.get(plain)
+    return Leaf("", 0, size, not re.search("float|double|half", plain)) if size else None
+
+
+def size_of(type_text: str) -> int | None:
+    """Give the size of a scalar, a vector or a pointer."""
+    layout = _layout(type_text, (), 0)
+    return layout.size if layout else None
+
+
 def _layout(type_text: str, texts: Sequence[str], depth: int) -> _Layout | None:
     name = " ".join(_QUALIFIERS.sub(" ", type_text).split())
     if name.endswith("*"):
         return _Layout((Leaf("", 0, 8, False),), 8, 8)
-    plain = re.sub(r"^unsigned (?=\w)|(?<=long|hort) int$", "", name)
-    if size := _SIZES.get(plain):
-        return _Layout((Leaf("", 0, size, not re.search("float|double|half", plain)),), size, size)
+    if scalar := scalar_named(name):
+        return _Layout((scalar,), scalar.size, scalar.size)
     if vector := _VECTOR.fullmatch("uint3" if name == "dim3" else name):
         size, count = _SIZES[vector[1]], int(vector[2])
         is_integer = vector[1] not in ("float", "double")

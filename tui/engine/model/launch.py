@@ -63,6 +63,13 @@ class LaunchFacts:
         return (x, y, z) if x and y and z else None
 
 
+class LaunchEntry(NamedTuple):
+    """What the user wrote for the kernels that a glob matches."""
+
+    glob: str
+    facts: LaunchFacts
+
+
 @dataclass(frozen=True)
 class Launch:
     """A launch whose block is known."""

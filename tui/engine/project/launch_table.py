@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from tui.engine.base.errors import InputError, check_keys
 from tui.engine.base.units import BadValueError, parse_count, parse_shape, parse_size
 from tui.engine.model import Dim3
-from tui.engine.model.launch import Argument, LaunchFacts, Rank
+from tui.engine.model.launch import Argument, LaunchEntry, LaunchFacts, Rank
 from tui.engine.project.options import parse_block
 
 KEYS = ("block", "grid", "shared_bytes", "args")
@@ -16,12 +16,7 @@ _MOST_GRID = (2**31 - 1, 65535, 65535)
 _NAME = re.compile(r"\w+(\.\w+(\[\d+\])?)*")
 
 
-class Entry(NamedTuple):
-    glob: str
-    facts: LaunchFacts
-
-
-def entries_in(tables: object, origin: str) -> Iterator[Entry]:
+def entries_in(tables: object, origin: str) -> Iterator[LaunchEntry]:
     if not isinstance(tables, dict) or any(
         key in KEYS and not isinstance(value, dict) for key, value in tables.items()
     ):
@@ -31,7 +26,7 @@ def entries_in(tables: object, origin: str) -> Iterator[Entry]:
             try:
                 if not isinstance(table, dict):
                     raise InputError("it must be a heading, with `block` and the like under it.")
-                yield Entry(glob, facts_in(table, Rank.KERNELS_TABLE, origin))
+                yield LaunchEntry(glob, facts_in(table, Rank.KERNELS_TABLE, origin))
             except InputError as error:
                 raise InputError(f'in [kernels."{glob}"], {error}') from error
 

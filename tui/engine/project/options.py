@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import BadValueError, parse_shape
 from tui.engine.model import Dim3
+from tui.engine.model.launch import LaunchEntry
 
 MOST_THREADS = 1024  # per block
 
@@ -41,6 +42,7 @@ class Options:
     catalogues: tuple[Path, ...] = ()  # the user's own metrics
     layers: tuple[FlagLayer, ...] = ()  # such as a spec's, which give way to `flags`
     more_archs: tuple[str, ...] = ()  # after `arch`, which is the one to show or run
+    launches: tuple[LaunchEntry, ...] = ()  # entered in the app
 
     @property
     def archs(self) -> tuple[str, ...]:

@@ -12,7 +12,9 @@ import tomli
 
 from tui.engine.base.errors import InputError, check_keys
 from tui.engine.base.files import read_text, real_path, stamps_of
+from tui.engine.model.launch import LaunchEntry
 from tui.engine.project.checkout import folders_above, is_checkout, is_trusted
+from tui.engine.project.launch_table import entries_in
 from tui.engine.project.options import Options, define_flag, parse_archs, parse_block, standard_name
 
 FILE_NAME = "gpulens.toml"
@@ -26,6 +28,7 @@ class Project:
     options: Options
     ignored_rules: frozenset[str]
     is_excluded: Callable[[str], bool] | None  # a path from here, with a slash after a folder
+    launches: tuple[LaunchEntry, ...] = ()
 
     def check_ignored_rules(self, known: Sequence[str]) -> None:
         """Plugins and profilers name rules too, so only a near miss of a known one is refused."""
@@ -55,7 +58,9 @@ def find_project(path: Path) -> Project | None:
         if os.path.isfile(file) and is_trusted(file, path):
             try:
                 document = tomli.loads(read_text(file))
-                return Project(file, _options(document), _ignored(document), _excluded(document))
+                options, ignored = _options(document), _ignored(document)
+                launches = tuple(entries_in(document.get("kernels", {}), FILE_NAME))
+                return Project(file, options, ignored, _excluded(document), launches)
             except (ValueError, RecursionError, OSError, InputError) as error:
                 refusal = InputError(f"{file}: {error}")
                 refusal.stamps = stamps_of([file])
@@ -86,7 +91,7 @@ def _options(document: Mapping[str, Any]) -> Options:
         raise InputError(f"'{misplaced}' belongs under a [build] heading.")
     if "ignore" in document:
         raise InputError("'ignore' belongs under a [findings] heading.")
-    check_keys(document, ("version", "exclude", "build", "findings"))
+    check_keys(document, ("version", "exclude", "build", "findings", "kernels"))
     build = document.get("build", {})
     if not isinstance(build, dict):
         raise InputError("'build' must be a heading: [build].")

@@ -110,12 +110,14 @@ def _with_settings(report: Report, options: Options) -> Report:
         if os.path.isfile(file) and not is_trusted(file, report.path)
     ]
     report = replace(report, notes=(*report.notes, *notes))
-    if not (project or for_all):
+    if not (project or for_all or options.launches):
         return report
-    kernels = [with_facts(kernel, for_all) for kernel in report.kernels]
+    kernels = [
+        with_entries(with_facts(kernel, for_all), options.launches) for kernel in report.kernels
+    ]
     if project:
         kernels = [
-            replace(with_entries(kernel, ()), ignored_rules=project.ignored_rules)
+            replace(with_entries(kernel, project.launches), ignored_rules=project.ignored_rules)
             for kernel in kernels
         ]
     return replace(report, kernels=tuple(kernels))

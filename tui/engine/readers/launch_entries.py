@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from tui.engine.cpp.names import matches
 from tui.engine.model import Kernel
+from tui.engine.model.launch import LaunchEntry
 from tui.engine.project.launch_order import with_facts
-from tui.engine.project.launch_table import Entry
 
 
-def with_entries(kernel: Kernel, entries: Sequence[Entry]) -> Kernel:
+def with_entries(kernel: Kernel, entries: Sequence[LaunchEntry]) -> Kernel:
     """The most specific glob that has a block gives the blocks. Others only add to it."""
     own = [entry for entry in entries if matches(kernel, [entry.glob])]
     own.sort(key=lambda entry: -len(entry.glob.replace("*", "")))

@@ -6,7 +6,10 @@ from math import prod
 from tui.engine.base.words import capitalised
 from tui.engine.model import Remedy
 from tui.engine.occupancy.of_kernel import estimate
+from tui.engine.project.options import MOST_THREADS
 from tui.engine.rules.subject import Observation, Rule, Subject
+
+_MOST_IN_Z = 64
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -15,7 +18,10 @@ def check(subject: Subject) -> Iterator[Observation]:
         return
     threads, bound = prod(launch.block), kernel.resources.max_threads
     found, remedy = estimate(kernel, None, {}), None
-    if bound and threads > bound:
+    if threads > MOST_THREADS or launch.block[2] > _MOST_IN_Z:
+        cause = f"A block can have {MOST_THREADS:,} threads, and {_MOST_IN_Z} in z"
+        advice = "Use smaller blocks, and more of them."
+    elif bound and threads > bound:
         cause = f"Its __launch_bounds__ allow {bound:,} threads per block"
         advice = f"Launch at most {bound:,}, or raise the bound."
     elif found and found.occupancy.broken:

@@ -15,7 +15,6 @@ from tui.engine.readers import sanitizer
 from tui.engine.runner import phrases, tool_runs
 from tui.engine.runner.case_run import run_case
 from tui.engine.runner.journal import Journal
-from tui.engine.runner.nearby_specs import specs_for
 from tui.engine.runner.result import Result
 from tui.engine.runner.session import Moment, Session
 from tui.engine.runner.spec_outputs import check_outputs
@@ -23,6 +22,7 @@ from tui.engine.runner.sweep import Sweep, tune
 from tui.engine.runner.trials import Trial
 from tui.engine.spec.cases import Case, Spec
 from tui.engine.spec.files import varied
+from tui.engine.spec.nearby import specs_for
 from tui.state.workbench import Workbench, place_of
 
 Done = TypeVar("Done")

@@ -1,0 +1,71 @@
+"""A kernel's launches in words and as data, with where each part came from."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from tui.engine.model import Analysis, Kernel, Launch
+from tui.engine.model.launch import Argument, spelled_shape
+
+_MOST_ARGUMENTS = 8
+
+
+def launch_lines(kernel: Kernel, analysis: Analysis | None) -> Iterator[str]:
+    arguments = list(_argument_parts(analysis.arguments if analysis else ()))
+    if kernel.launch:
+        yield _joined([*_parts(kernel.launch), *arguments])
+        if others := kernel.other_launches:
+            shapes = [(spelled_shape(launch.block), launch.origin) for launch in others]
+            yield f"also blocks of {_joined(shapes)}"
+    elif partial := kernel.partial_launch:
+        parts = [(f"blocks of {spelled_shape(partial.sides)}", partial.origin)]
+        if known := [*(parts if any(partial.sides) else ()), *arguments]:
+            yield _joined(known)
+
+
+def _parts(launch: Launch) -> Iterator[tuple[str, str]]:
+    yield f"blocks of {spelled_shape(launch.block)}", launch.origin
+    if launch.grid:
+        yield f"a grid of {spelled_shape(launch.grid)}", launch.grid_origin or launch.origin
+    if size := launch.dynamic_shared_bytes:
+        yield f"{size:,} B dynamic shared", launch.shared_origin or launch.origin
+
+
+def _argument_parts(arguments: Sequence[Argument]) -> Iterator[tuple[str, str]]:
+    placed = [argument for argument in arguments if argument.slot]
+    for name, value, origin, _ in placed[:_MOST_ARGUMENTS]:
+        label = f"argument {int(name) + 1}" if name.isdecimal() else name
+        yield f"{label} = {value if isinstance(value, int) else format(value, 'g')}", origin
+    if more := placed[_MOST_ARGUMENTS:]:
+        yield f"{len(more)} more", more[0].origin
+    for argument in arguments:
+        if argument.slot is None and not argument.name[0].isdigit():
+            yield f"{argument.name} is no scalar parameter, so is unused", argument.origin
+
+
+def _joined(parts: Sequence[tuple[str, str]]) -> str:
+    runs = groupby(parts, lambda part: part[1])
+    return "; ".join(f"{', '.join(text for text, _ in run)} ({origin})" for origin, run in runs)
+
+
+def shapes_json(analysis: Analysis) -> list[dict[str, Any]]:
+    kernel = analysis.kernel
+    return [
+        {
+            "block": launch.block,
+            "origin": launch.origin,
+            "grid": launch.grid,
+            "grid_origin": launch.grid and (launch.grid_origin or launch.origin),
+            "dynamic_shared_bytes": (size := launch.dynamic_shared_bytes),
+            "shared_origin": None if size is None else launch.shared_origin or launch.origin,
+        }
+        for launch in filter(None, (kernel.launch, *kernel.other_launches))
+    ]
+
+
+def arguments_json(analysis: Analysis) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "value": value, "origin": origin}
+        for name, value, origin, slot in analysis.arguments
+        if slot and abs(value) < float("inf")
+    ]
