@@ -16,7 +16,7 @@ from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Location
 from tui.engine.model.architecture import arch_number
 from tui.engine.model.compile_errors import CompileError, Diagnostic
-from tui.engine.toolchain import tools
+from tui.engine.toolchain import pytorch, tools
 from tui.engine.toolchain.attempt import PTX, Attempt
 from tui.engine.toolchain.build_cache import BuildCache
 from tui.engine.toolchain.flags import QUOTE_FOLDER
@@ -27,7 +27,7 @@ from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.targets import OLDEST_ARCH
 
 Compiler = Callable[[Recipe, Path], Attempt]
-_HOST_CODE = r"<<<|\bint\s+main\s*\("
+_HOST_CODE = rf"<<<|\bint\s+main\s*\(|{pytorch.INCLUDE}"
 _NO_ROOM = re.compile(
     r"No space left on device|Disk quota exceeded|File size limit exceeded|File too large"
 )
@@ -53,6 +53,8 @@ def _fitted(recipe: Recipe, unit: Unit) -> Recipe:
     specific = rf"__CUDA_ARCH_FEAT_SM{arch_number(recipe.arch)}_ALL|__CUDA_ARCH_SPECIFIC__"
     if recipe.can_be_specific and (macro := unit.search(specific)):
         recipe = recipe.with_specific_arch(f"code under {macro}")
+    if unit.search(pytorch.INCLUDE):
+        recipe = replace(recipe, settings=pytorch.completed(recipe.settings, recipe.folders))
     return replace(recipe, instantiate=unit.templates_among(recipe.instantiate))
 
 
@@ -202,6 +204,8 @@ def _error(
     elif header := attempt.missing_header:
         if library := _LIBRARY.match(header):
             lines.append(f"It comes with: pip install nvidia-{library[0]}")
+        elif re.match(pytorch.HEADER, header):
+            lines.append(pytorch.REMEDY)
         else:
             lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
     elif attempt.absent_headers:

@@ -63,6 +63,7 @@ class Setting:
     origin: str
     ignored_because: str | None = None
     is_lost: bool = False  # it is ignored, though it may change the device code
+    condition: str | None = None  # of a target that the build may or may not have
 
     @property
     def text(self) -> str:

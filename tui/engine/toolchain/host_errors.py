@@ -14,7 +14,7 @@ from tui.engine.cpp.translation_unit import TranslationUnit
 from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Location
 from tui.engine.model.compile_errors import Diagnostic
-from tui.engine.toolchain import nvcc
+from tui.engine.toolchain import nvcc, pytorch
 from tui.engine.toolchain.absent_headers import is_host_only, stand_in_for
 from tui.engine.toolchain.attempt import PTX, Attempt
 from tui.engine.toolchain.includes import Unit
@@ -58,8 +58,9 @@ def compile_around_host_code(
 
 def _may_be_left_out(header: str, unit: Unit) -> bool:
     """One in quotes is likely the project's own, and wants an -I."""
-    is_library = unit.search(f"<{re.escape(header)}>") and not header.startswith("hip/")
-    return is_host_only(header) or bool(is_library)
+    if re.match(f"hip/|{pytorch.HEADER}", header):
+        return False
+    return is_host_only(header) or bool(unit.search(f"<{re.escape(header)}>"))
 
 
 def _first_of_unknown_header(stops: dict[str, Attempt]) -> Attempt | None:

@@ -12,6 +12,7 @@ from tui.engine.project.options import FlagLayer, Options
 from tui.engine.project.settings_file import FILE_NAME, find_project, places_for
 from tui.engine.toolchain.command_words import Words
 from tui.engine.toolchain.compile_commands import recorded_flags
+from tui.engine.toolchain.extension_flags import extension_flags
 from tui.engine.toolchain.flags import ARCH, FOLDERS, GENCODE, Setting, merge
 from tui.engine.toolchain.nvcc_flags import parse_nvcc_flags
 from tui.engine.toolchain.targets import (
@@ -87,11 +88,18 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
         chosen = chosen or named or targets_in(layers[-1], installed_gpu)
     recorded = recorded_flags(source)
     stamps |= recorded.stamps
+    if not recorded.commands:
+        recorded = extension_flags(source)
+        stamps |= recorded.stamps
     recipes: dict[object, Recipe] = {}
     unchecked: list[Unchecked] = []
     for command, asked in _commands_for(chosen, recorded.commands or [[]], installed_gpu):
         settings = tuple(merge([_without_targets(layer) for layer in (*layers, command)]))
         targets = _as_built(asked, targets_in(command, installed_gpu))
+        if not asked:
+            doubtful = _doubtful(targets, command, options, installed_gpu)
+            targets = [target for target in targets if target not in doubtful]
+            unchecked += (_maybe_built(target, path) for target in doubtful)
         # One that the user chose is tried all the same, for the compiler to say what it knows.
         usable = [
             each for each in targets if each.is_supported or (chosen and each.arch != "native")
@@ -133,6 +141,24 @@ def _as_built(chosen: list[Target], recorded: list[Target]) -> list[Target]:
     virtuals = {target.arch: target.virtual for target in recorded if target.is_supported}
     picked = [each._replace(virtual=each.virtual or virtuals.get(each.arch)) for each in chosen]
     return picked or recorded
+
+
+def _doubtful(
+    targets: list[Target], command: list[Setting], options: Options, installed_gpu: FindGpu
+) -> list[Target]:
+    """The targets under a condition that was not read, but for the one that suits the GPU."""
+    certain = targets_in([setting for setting in command if not setting.condition], installed_gpu)
+    if certain == targets:
+        return []
+    archs = [target.arch for target in targets]
+    likeliest = likeliest_arch(archs, options.profiled_arch, installed_gpu)
+    return [target for target in targets if target not in certain and target.arch != likeliest]
+
+
+def _maybe_built(target: Target, path: Path) -> Unchecked:
+    reason = f"{target.origin} has it under a condition that only running the script would settle."
+    advice = f"Name the targets with --arch, or with `arch` in {FILE_NAME}."
+    return Unchecked("target", str(target), reason, advice, str(path))
 
 
 def _unsupported(target: Target, path: Path) -> Unchecked:

@@ -43,6 +43,7 @@ _TOOLKITS = (
 )
 _SYSTEM_FOLDER = re.compile(
     r"/usr/(include|lib\w*/gcc)/|/(usr/local|opt)/cuda[^/]*/(targets/[^/]+/)?include/"
+    r"|.*/torch/include/|.*/include/python3[.\w]+/"
 )
 
 
