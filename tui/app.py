@@ -65,6 +65,7 @@ class GpuLens(App[None]):
         Binding("a", "architecture", "choose the architecture"),
         Binding("K", "launch", "this kernel's launch: block, grid, shared memory, arguments"),
         Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
+        Binding("K", "full_name", "show the kernel's full name and symbol"),
         Binding("e", "edit", "open $EDITOR at this line"),
         Binding("y", "copy", "copy this row"),
         Binding(
@@ -257,6 +258,15 @@ class GpuLens(App[None]):
 
     def action_pin(self) -> None:
         self.bench.baseline.pin()
+
+    def action_full_name(self) -> None:
+        from tui.screens.dialogs import Reader
+        from tui.views.full_name import name_blocks
+
+        if kernel := self.bench.selected:
+            self.push_screen(Reader(kernel.label, name_blocks(kernel)))
+        else:
+            self.say("No kernel is open.")
 
     def action_build(self) -> None:
         from tui.screens.build import ask_for_options

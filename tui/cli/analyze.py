@@ -129,7 +129,9 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
     kernel, resources = analysis.kernel, analysis.resources
     return {
         "input": kernel.input,
-        "name": kernel.name,
+        "name": kernel.public_name,
+        "short_name": kernel.label,
+        "signature": kernel.signature,
         "symbol": kernel.symbol,
         "arch": kernel.arch,
         "registers": resources.registers,
@@ -185,7 +187,7 @@ def _print_text(
 def _print_kernel(analysis: Analysis) -> None:
     kernel = analysis.kernel
     facts = [*filter(None, [kernel.arch]), *descriptions.resource_facts(kernel, analysis)]
-    say(f"\n{kernel.name}: {', '.join(facts)}")
+    say(f"\n{kernel.label}: {', '.join(facts)}")
     for line in launch_lines(kernel, analysis):
         say(f"  launch: {line}")
     for finding in analysis.findings:

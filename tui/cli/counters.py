@@ -199,7 +199,7 @@ def _print_kernels(
         spans = fitted(panels.kernel_row(subject, total_ns, False), text_width(), 0)
         say("".join(text for text, _ in spans).rstrip())
     for subject in detailed:
-        say(f"\n== {shortened(subject.kernel.name, 200)} ==")
+        say(f"\n== {shortened(subject.kernel.label, 200)} ==")
         _print_panels(replace(subject, analysis=analyses.get(subject.kernel)), arguments)
     if len(measured) > count:
         note(f"Only the first {count} are shown in full. --kernel or --top chooses others.")

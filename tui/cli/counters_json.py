@@ -60,7 +60,8 @@ def _node(node: Node) -> dict[str, object]:
 def _kernel(measured: Measured) -> dict[str, object]:
     launches, verdict, graph = measured.launches, measured.verdict, measured.graph
     return {
-        "name": measured.kernel.name,
+        "name": measured.kernel.public_name,
+        "short_name": measured.kernel.label,
         "symbol": measured.kernel.symbol,
         "input": measured.kernel.input,
         "count": len(launches or ()),

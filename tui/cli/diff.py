@@ -112,7 +112,7 @@ def run(arguments: Namespace) -> int:
     elif arguments.format == "sarif":
         sarif.print_comparisons(comparisons, unchecked)
     elif arguments.format == "markdown":
-        lines = markdown.of_comparisons(old.label, new.label, comparisons, arguments.code)
+        lines = markdown.of_comparisons(old.label, new.label, comparisons, (), arguments.code)
         say("\n".join([*lines, *markdown.of_unchecked(unchecked)]))
     else:
         _print_text(old, new, comparisons, arguments.code)

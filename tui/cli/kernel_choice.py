@@ -32,7 +32,7 @@ def chosen_kernels(
         if not any(matches(kernel, [pattern]) for kernel in kernels):
             if gap := next((gap for gap in unbuilt if matches_name(gap.name, [pattern])), None):
                 raise InputError(f"{gap.name} has no code. {gap.reason} {gap.advice}")
-            names = list(dict.fromkeys(shortened(kernel.name, 80) for kernel in kernels))
+            names = list(dict.fromkeys(shortened(kernel.label, 80) for kernel in kernels))
             close = get_close_matches(pattern, names, n=5) or names[:5]
             raise InputError(f"No kernel matches '{pattern}'. Some names: {', '.join(close)}.")
     return [kernel for kernel in kernels if not patterns or matches(kernel, patterns)]

@@ -39,7 +39,7 @@ def of_analyses(analyses: Sequence[Analysis]) -> Iterator[str]:
             *filter(None, [kernel.arch]),
             *descriptions.resource_facts(kernel, each),
         ]
-        yield from ("", f"### {_text(kernel.name)}", "", _text(", ".join(facts)))
+        yield from ("", f"### {_text(kernel.label)}", "", _text(", ".join(facts)))
         yield from _table(_FINDING_HEADING, map(_finding_cells, each.findings))
 
 
@@ -51,9 +51,11 @@ def of_unchecked(unchecked: Sequence[Unchecked]) -> Iterator[str]:
 
 
 def of_comparisons(
-    old: str, new: str, comparisons: Sequence[Comparison], with_code: bool
+    old: str, new: str, comparisons: Sequence[Comparison], notes: Sequence[str], with_code: bool
 ) -> Iterator[str]:
     yield from ("## gpulens diff", "", f"Baseline: {_text(old)}. Current: {_text(new)}.")
+    for text in notes:
+        yield from ("", _text(text))
     changed = [each for each in comparisons if each.status != "unchanged"]
     yield from _table(
         ("Kernel", "Status", "Regressions"),
@@ -62,10 +64,12 @@ def of_comparisons(
     yield from ("", f"Unchanged: {len(comparisons) - len(changed)} of {len(comparisons)}.")
     for each in changed:
         yield from ("", f"### {_text(each.pair.name)}")
-        states = zip(("added", "kept", "fixed"), each.findings, strict=True)
         yield from _table(
             ("", *_FINDING_HEADING),
-            ([word, *_finding_cells(f)] for word, found in states for f in found),
+            (
+                [f"{state}: {trend.change}" if trend else state, *_finding_cells(finding)]
+                for state, finding, trend in each.findings_by_state
+            ),
         )
         rows = (
             (

@@ -15,6 +15,7 @@ from tui.cli.output import note, print_json, say, text_width, with_progress
 from tui.engine.analysis.inputs import open_path
 from tui.engine.base.errors import InputError
 from tui.engine.base.outputs import Outputs
+from tui.engine.cpp.name_parts import names_a_lambda
 from tui.engine.cpp.names import best_named
 from tui.engine.project.build_options import options_from
 from tui.engine.project.options import Options
@@ -103,7 +104,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _drafted(source: Path, name: str, options: Options) -> str:
-    if "<" in name:
+    if "<" in name and not names_a_lambda(name):
         options = replace(options, instantiate=(name,))
     report = with_progress(partial(open_path, source, options))
     named = best_named(name, report.kernels, lambda each: each.signature) if "<" in name else []

@@ -13,6 +13,7 @@ from tui.engine.base.files import real_path
 from tui.engine.comparison.changes import Comparison
 from tui.engine.model import Analysis, Finding, Kernel, Location, Unchecked
 
+_BASELINE_STATES = {"added": "new", "kept": "unchanged"}
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 Result = dict[str, Any]
 
@@ -42,14 +43,14 @@ def _message(*sentences: str) -> dict[str, str]:
     return {"text": " ".join(filter(None, sentences)).translate(escapes)}
 
 
-def _of_finding(kernel: Kernel, finding: Finding) -> Result:
+def _of_finding(kernel: Kernel, finding: Finding, change: str = "") -> Result:
     return {
         "ruleId": finding.rule
         if finding.origin == "gpulens"
         else f"{finding.origin}/{finding.rule}",
         "level": "warning" if finding.severity == "warning" else "note",
         "message": _message(
-            f"{kernel.name}: {finding.message.rstrip('.')}.", finding.cause, finding.advice
+            f"{kernel.label}: {finding.message.rstrip('.')}.", change, finding.cause, finding.advice
         ),
         "locations": [_location(kernel, finding.location)],
         "properties": {"arch": kernel.arch, "offsets": finding.offsets, "samples": finding.samples},
@@ -94,11 +95,15 @@ def _of_comparison(comparison: Comparison) -> Iterator[Result]:
     if comparison.new is None:
         return
     kernel, listing = comparison.new.kernel, comparison.new.analysis.listing
-    for state, findings in zip(("new", "unchanged"), comparison.findings, strict=False):
-        yield from ({**_of_finding(kernel, each), "baselineState": state} for each in findings)
+    for state, finding, trend in comparison.findings_by_state:
+        result = _of_finding(kernel, finding, f"It is {state}: {trend.change}." if trend else "")
+        if trend in comparison.worse_findings:
+            result["level"] = "error"
+        if state != "fixed":
+            yield {**result, "baselineState": _BASELINE_STATES.get(state, "updated")}
     head = listing.first_locations[-1] if listing and listing.first_locations else None
     for change in comparison.worse_figures:
-        message, locations = _message(f"{kernel.name}: {change}."), [_location(kernel, head)]
+        message, locations = _message(f"{kernel.label}: {change}."), [_location(kernel, head)]
         yield {
             "ruleId": "regression",
             "level": "error",

@@ -164,4 +164,4 @@ def _summary(analysis: Analysis) -> str:
     kernel = analysis.kernel
     facts = descriptions.resource_facts(kernel, analysis)
     facts += [str(found)] if (found := estimate(kernel, analysis, {})) else []
-    return f"{kernel.name} on {kernel.arch}: {', '.join(facts)}"
+    return f"{kernel.label} on {kernel.arch}: {', '.join(facts)}"

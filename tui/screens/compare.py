@@ -206,11 +206,11 @@ class CompareTab(Tab):
 
         others = [each for each in self.bench.kernels if each is not kernel]
         choices = [
-            Choice(Row([(each.name, "")], tail=[(f" {each.arch or ''}", "dim")]), each)
+            Choice(Row([(each.label, "")], tail=[(f" {each.arch or ''}", "dim")]), each)
             for each in (baseline.state.kernels if baseline.state else others)
         ]
         self.app.push_screen(
-            Picker(f"Compare {kernel.name} with", choices), partial(chosen, kernel)
+            Picker(f"Compare {kernel.label} with", choices), partial(chosen, kernel)
         )
 
     def action_back(self) -> None:

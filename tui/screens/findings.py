@@ -141,7 +141,7 @@ class FindingsTab(Tab):
         previous, self._analysis = self._analysis, analysis
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
-        name = f": {shortened(kernel.name, pane.size.width // 3 + 8)}" if kernel else ""
+        name = f": {shortened(kernel.label, pane.size.width // 3 + 8)}" if kernel else ""
         facts = descriptions.resource_facts(kernel, analysis) if kernel else []
         if kernel and (estimate := self.bench.occupancy_of(kernel)):
             facts.insert(1, str(estimate))

@@ -129,7 +129,7 @@ class KernelRanking:
         """Returns why not, if it cannot."""
         kernel, launches = self.rows[row]
         if launches is None:
-            return f"{shortened(kernel.name, 40)} has no launches to add."
+            return f"{shortened(kernel.label, 40)} has no launches to add."
         others = (each for each in self._ranked if each.kernel.key in self._marked)
         if not all(dashboard.can_join(each, Timed(kernel, launches)) for each in others):
             return "Kernels of different workloads cannot be added up. Tab 7 compares them."

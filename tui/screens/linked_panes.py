@@ -49,7 +49,9 @@ class LinkedPanes:
         self.ptx.show(0, _no_row, "Reading…")
         self.machine.show(len(rows.texts), rows.draw, why_no_code(code.kernel))
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
-        self.machine.set_title(f"{label}{name} · {shortened(code.kernel.name, 36)}{self._legend()}")
+        self.machine.set_title(
+            f"{label}{name} · {shortened(code.kernel.label, 36)}{self._legend()}"
+        )
         self.source.set_class(not code.files, "off")
         new_source = code.kernel.code.source(old_rows.file) if keep_place and old_rows else None
         if old_rows and new_source and rows.row_of_index:

@@ -106,7 +106,7 @@ class OccupancyTab(Tab):
     def sync(self) -> None:
         self.form.recalculate()
         case, kernel = self.form.case, self.bench.selected
-        title = shortened(kernel.name, 36) if kernel else "No kernel is open"
+        title = shortened(kernel.label, 36) if kernel else "No kernel is open"
         self.form.set_title("An NVIDIA example" if kernel and kernel.vendor != "nvidia" else title)
         self.result.set_title(f"Occupancy on {case.device.name}" if case else "Occupancy")
         self.advice.set_title("What to change")

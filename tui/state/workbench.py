@@ -253,7 +253,7 @@ class Workbench:
     def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
         after = self.analysis
         if after is None:
-            return f"Reloaded. {before.kernel.name} is gone."
+            return f"Reloaded. {before.kernel.label} is gone."
         old = {kernel.key: kernel.resources for kernel in old_kernels}
         others = sum(
             old.get(kernel.key) != kernel.resources

@@ -73,7 +73,7 @@ class MeasuredWorkload(Measured):
         return self.sheet.table(table_id, in_detail=not table_id.startswith("18."))
 
     def _names_of_launches(self) -> dict[str, str]:
-        return {kernel.symbol: kernel.name for kernel in self.kernels or [self.kernel]}
+        return {kernel.symbol: kernel.label for kernel in self.kernels or [self.kernel]}
 
     def panels(self, series: int = 0, height: int = 0) -> list[Panel]:
         is_known, ids = self._workload.catalogue.is_known, dict[str, list[str]]()
@@ -135,7 +135,7 @@ class MeasuredWorkload(Measured):
                 (f"{row + 1:>4}{len(launches):>7,}{cells}", ""),
                 (f"{percent(share):>6} ", "strong"),
                 (bar(share or 0, 6 if width < 100 else 16), "info"),
-                (f" {kernel.name}", "strong" if kernel in chosen else ""),
+                (f" {kernel.label}", "strong" if kernel in chosen else ""),
             ]
             return Entry(Row(body), f"{kernel.signature}. Enter selects it.", kernel)
 

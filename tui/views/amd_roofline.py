@@ -106,7 +106,7 @@ class WorkloadRoofline:
             outputs.write(path, as_csv(records))
         else:
             diagram = self._diagram(precision, points)
-            legend = [(f"{letter}  {e.kernel.name[:60]}", 0) for letter, e in points.items()]
+            legend = [(f"{letter}  {e.kernel.label[:60]}", 0) for letter, e in points.items()]
             subject = f"{self._sheet.workload.model}, {precision} at HBM"
             export(path, outputs, [], diagram and replace(diagram, subject=subject, legend=legend))
 
@@ -154,4 +154,4 @@ class WorkloadRoofline:
         )
         role = "strong" if point.kernel in self.chosen else ""
         text = f"{letter:^3}{brief(point.gflops * 1e9):>6}{share:>8}   {cells}"
-        return Entry(plain(f"{text}  {point.kernel.name}", role), _ABOUT, point.kernel)
+        return Entry(plain(f"{text}  {point.kernel.label}", role), _ABOUT, point.kernel)

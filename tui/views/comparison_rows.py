@@ -18,11 +18,12 @@ from tui.views.amd_memory_chart import chart_rows
 from tui.views.spans import Row, finding_mark, plain, with_code
 
 _ROLES = {"better": "good", "worse": "error", None: ""}
+_STATE_ROLES = {"added": "error", "fixed": "good", "kept": "dim", **_ROLES}
 
 
 def _finding_row(word: str, role: str, finding: Finding) -> Row:
     origin = "" if finding.origin == "gpulens" else f"{descriptions.ORIGINS[finding.origin]}: "
-    gutter = [(f"{word:<6}", role), finding_mark([finding]), (" ", "")]
+    gutter = [(f"{word:<7}", role), finding_mark([finding]), (" ", "")]
     return Row(with_code(origin + finding.message), gutter, [(f" {finding.location or ''}", "dim")])
 
 
@@ -64,13 +65,10 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
     for label, side in (("baseline", comparison.old), ("current side", comparison.new)):
         for doubt in side.sheet.doubts if side and side.sheet else ():
             yield Row([(doubt.message, "warning")], [(f"Left out of the {label}: ", "strong")])
-    added, kept, fixed = comparison.findings
-    for word, role, findings in (
-        ("added", "error", added),
-        ("fixed", "good", fixed),
-        ("kept", "dim", kept),
-    ):
-        yield from (_finding_row(word, role, each) for each in findings)
+    for state, finding, trend in comparison.findings_by_state:
+        yield _finding_row(state, _STATE_ROLES[state], finding)
+        if trend:
+            yield Row([(trend.change, _ROLES[trend.verdict])], [(" " * 9, "")])
     for group, changes in groupby(
         comparison.figures if with_unchanged else comparison.changes, lambda e: e.group
     ):

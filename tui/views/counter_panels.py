@@ -128,7 +128,9 @@ class Measured:
     def _names_of_launches(self) -> dict[str, str]:
         several = self.kernels if self.kernels[1:] else ()
         return {
-            kernel.launches.dispatches[0].name: kernel.name for kernel in several if kernel.launches
+            kernel.launches.dispatches[0].name: kernel.label
+            for kernel in several
+            if kernel.launches
         }
 
     def _counter_panel(self, is_printed: bool) -> Panel:
@@ -294,7 +296,7 @@ def search(measured: Measured, text: str, width: int) -> Iterator[Entry]:
 def kernel_row(measured: Measured, total_ns: float, with_origin: bool) -> Row:
     kernel, launches, verdict = measured.kernel, measured.launches, measured.verdict
     name = [
-        (kernel.name, ""),
+        (kernel.label, ""),
         (f"  {kernel.input.rpartition('/')[2]}" if with_origin else "", "dim"),
     ]
     if launches is None:

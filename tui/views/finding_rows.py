@@ -60,7 +60,7 @@ class KernelRows:
         elif self._has_samples:
             cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
         origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
-        name = (kernel.name, "strong" if analysis and analysis.findings else "")
+        name = (kernel.label, "strong" if analysis and analysis.findings else "")
         return Row([name, (origin, "dim")], tail=cells)
 
 

@@ -66,7 +66,7 @@ def kernel_of(analysis: model.Analysis) -> Kernel:
         for file, line in [e.location or (None, None)]
     )
     return Kernel(
-        *(kernel.input, kernel.name, kernel.symbol, kernel.arch),
+        *(kernel.input, kernel.public_name, kernel.symbol, kernel.arch),
         *(resources.registers, resources.shared_bytes, resources.spill_store_bytes),
         *(analysis.instruction_count, kernel.sample_count, tuple(findings)),
     )

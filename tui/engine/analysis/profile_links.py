@@ -87,7 +87,7 @@ def _listings(kernels: Iterable[Kernel]) -> dict[Kernel, Listing]:
         by_code.setdefault(kernel.code, []).append(kernel)
     found: dict[Kernel, Listing] = {}
     for code, some in by_code.items():
-        progress(f"Matching {shortened(some[0].name, 40)} to its code")
+        progress(f"Matching {shortened(some[0].label, 40)} to its code")
         found.update(zip(some, code.listings([each.symbol for each in some]), strict=True))
     return found
 
@@ -101,7 +101,7 @@ def _match(
     )
     reasons = {each: next(_differences(profiled, each, listings), None) for each in newest_first}
     fitting = [each for each, reason in reasons.items() if reason is None]
-    name, file = shortened(profiled.name, 60), Path(newest_first[0].input).name
+    name, file = shortened(profiled.label, 60), Path(newest_first[0].input).name
     if not fitting:
         why = f"{reasons[newest_first[0]]}. It has changed since, or was built with other flags"
         return None, f"The profile of {name} is not of the code in {file}: {why}."

@@ -14,8 +14,9 @@ from tui.engine.base.jobs import checkpoint
 from tui.engine.base.words import listed
 from tui.engine.comparison.code_diff import Step, diff_code
 from tui.engine.comparison.pairs import Pair
-from tui.engine.comparison.same_finding import match_findings
+from tui.engine.comparison.same_finding import Matched, match_findings
 from tui.engine.comparison.sides import Side, State
+from tui.engine.comparison.trends import Trend, trend_of
 from tui.engine.counters import phrases
 from tui.engine.counters.amd.occupancy import occupancy_of
 from tui.engine.counters.amd.sheet import AmdSheet
@@ -139,30 +140,58 @@ class Comparison:
         return [each for each in self.figures if each.old != each.new]
 
     @cached_property
-    def findings(self) -> tuple[list[Finding], list[Finding], list[Finding]]:
-        """Added, kept and fixed."""
+    def findings(self) -> Matched:
         if self.old and self.new:  # what one side could not have found is neither added nor fixed
             origins = _origins(self.old) & _origins(self.new)
             return match_findings(self.old.sites, self.new.sites, origins)
         old, new = (list(side.analysis.findings) if side else [] for side in (self.old, self.new))
-        return new, [], old
+        return Matched(new, {}, old)
+
+    @cached_property
+    def trends(self) -> list[Trend]:
+        """The kept findings that got worse, then those that got better."""
+        if not (self.old and self.new):
+            return []
+        kept = self.findings.kept.items()
+        found = (trend_of(before, after, self.old, self.new) for after, before in kept)
+        return sorted(filter(None, found), key=lambda trend: trend.verdict != "worse")
+
+    @property
+    def findings_by_state(self) -> list[tuple[str, Finding, Trend | None]]:
+        """Every finding, as added, worse, better, fixed or kept."""
+        added, kept, fixed = self.findings
+        moved = {trend.new for trend in self.trends}
+        return [
+            *(("added", finding, None) for finding in added),
+            *((trend.verdict, trend.new, trend) for trend in self.trends),
+            *(("fixed", finding, None) for finding in fixed),
+            *(("kept", finding, None) for finding in kept if finding not in moved),
+        ]
 
     @property
     def status(self) -> str:
         if not (self.old and self.new):
             return "added" if self.new else "removed"
-        added, _, fixed = self.findings
         is_changed = (
-            self.changes or added or fixed or any(each.kind != "same" for each in self.steps)
+            self.changes
+            or any(state != "kept" for state, _, _ in self.findings_by_state)
+            or any(step.kind != "same" for step in self.steps)
         )
         return "changed" if is_changed else "unchanged"
 
     @property
     def regressions(self) -> list[str]:
-        return [*map(str, self.worse_figures)] + [
-            f"new {each.rule}{f' at {each.location}' if each.location else ''}"
-            for each in self.new_warnings
+        return [
+            *map(str, self.worse_figures),
+            *(f"new {_placed(finding)}" for finding in self.new_warnings),
+            *(f"worse {_placed(trend.new)}: {trend.change}" for trend in self.worse_findings),
         ]
+
+    @property
+    def worse_findings(self) -> list[Trend]:
+        """Those that fail a gate. Spills are judged among the figures."""
+        judged = (trend for trend in self.trends if trend.new.rule != "register-spill")
+        return [trend for trend in judged if trend.is_regression]
 
     @property
     def _is_launchable_at_last(self) -> bool:
@@ -188,7 +217,7 @@ class Comparison:
     def new_warnings(self) -> list[Finding]:
         return [
             finding
-            for finding in self.findings[0]
+            for finding in self.findings.added
             if (finding.severity, finding.origin) == ("warning", "gpulens")
             and not (finding.rule == "register-spill" and self._is_launchable_at_last)
         ]
@@ -229,13 +258,15 @@ class Comparison:
     @property
     def summary(self) -> str:
         headlines = [str(e) for e in self.changes if e.key == TIME or e.group == RESOURCES]
-        added, _, fixed = self.findings
-        counts = [
-            f"{len(each)} {word}" for each, word in ((added, "added"), (fixed, "fixed")) if each
-        ]
+        states = Counter(state for state, _, _ in self.findings_by_state if state != "kept")
+        counts = [f"{count} {state}" for state, count in states.items()]
         changed = sum(each.kind != "same" for each in self.steps)
         parts = [*headlines, *([f"findings {', '.join(counts)}"] if counts else [])]
         return "; ".join(parts) or (f"{changed:,} rows of code differ" if changed else "")
+
+
+def _placed(finding: Finding) -> str:
+    return f"{finding.rule} at {finding.location}" if finding.location else finding.rule
 
 
 def _origins(side: Side) -> set[str]:
@@ -328,7 +359,7 @@ def compared(
             news[pair.new] if pair.new else None,
             tolerance,
         )
-        comparison.steps, comparison.figures, comparison.findings, comparison.unchecked  # noqa: B018
+        comparison.steps, comparison.figures, comparison.trends, comparison.unchecked  # noqa: B018
         yield comparison
 
 

@@ -61,24 +61,30 @@ class Sites:
         }
 
 
-def match_findings(
-    old: Sites, new: Sites, origins: set[str]
-) -> tuple[list[Finding], list[Finding], list[Finding]]:
-    """Added, kept and fixed, among those of these origins."""
+class Matched(NamedTuple):
+    added: list[Finding]
+    kept: dict[Finding, Finding]  # each with what it was in the baseline
+    fixed: list[Finding]
+
+
+def match_findings(old: Sites, new: Sites, origins: set[str]) -> Matched:
+    """Match the findings of these origins."""
     olds, news = ([f for f in side.of if f.origin in origins] for side in (old, new))
     likeness = {
-        (before, after): score
+        (before, after): (score, before.severity == after.severity)
         for before in olds
         for after in news
-        if (before.origin, before.rule, before.severity)
-        == (after.origin, after.rule, after.severity)
+        if (before.origin, before.rule) == (after.origin, after.rule)
         and (score := _likeness(before, after, old, new)) is not None
     }
     fixed, added = dict.fromkeys(olds), dict.fromkeys(news)
+    earlier = {}
     for before, after in sorted(likeness, key=likeness.__getitem__, reverse=True):
         if before in fixed and after in added:
             del fixed[before], added[after]
-    return list(added), [finding for finding in news if finding not in added], list(fixed)
+            earlier[after] = before
+    kept = {finding: earlier[finding] for finding in news if finding in earlier}
+    return Matched(list(added), kept, list(fixed))
 
 
 def _likeness(before: Finding, after: Finding, old: Sites, new: Sites) -> float | None:

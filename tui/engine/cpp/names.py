@@ -1,15 +1,17 @@
 """Kernel names for people."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TypeVar
 
 from tui.engine.cpp.demangling import ANONYMOUS, demangled
-from tui.engine.model import Kernel
+from tui.engine.cpp.labels import distinct, label_of, lambda_label
+from tui.engine.cpp.name_parts import launched_closure, split_outside_brackets
+from tui.engine.model import Kernel, LambdaBody
 
 Item = TypeVar("Item")
 _SPELLINGS = (
@@ -19,6 +21,7 @@ _SPELLINGS = (
     (re.compile(r"\bfalse\b"), "0"),
 )
 _RUNTIME_FUNCTION = re.compile(r"__(?!nv_static_)\w+|cuda[A-Z]\w*|vf?printf|malloc|free")
+_LONGEST_OVERLOAD = 120  # characters, with the parameters
 _PLAIN = re.compile(r"\w+<[\w,*<>-]+>")
 
 
@@ -45,15 +48,7 @@ def short_name(signature: str) -> str:
 def parameter_types(signature: str) -> list[str]:
     """Split a demangled signature's parameters, which are not C++ where a lambda is named."""
     text = signature.removeprefix("void ").removeprefix(short_name(signature))
-    depth, start, types = 0, 1, []
-    for position, character in enumerate(text):
-        depth += (character in "(<[{") - (character in ")>]}")
-        if depth == 0 or (depth == 1 and character == ","):
-            types.append(text[start:position].strip())
-            start = position + 1
-        if depth == 0:
-            return [name for name in types if name not in ("", "void")]
-    return []
+    return [name for name in split_outside_brackets(text[1:-1], ",") if name != "void"]
 
 
 def base_name(name: str) -> str:
@@ -108,19 +103,51 @@ def _parameters(signature: str) -> str:
 
 
 def told_apart(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
-    """Overloads get their parameters back."""
+    """Give overloads their parameters back, and each kernel a label that no other has."""
     listed = list(kernels)
     uses = Counter((kernel.name, kernel.arch) for kernel in listed)
-    return tuple(
-        replace(kernel, name=kernel.signature.removeprefix("void "))
+    names = [
+        kernel.signature.removeprefix("void ")
         if uses[kernel.name, kernel.arch] > 1
-        else kernel
+        else kernel.name
         for kernel in listed
+    ]
+    numbers = _lambda_numbers(listed)
+    labels = [_label(kernel, name, numbers) for kernel, name in zip(listed, names, strict=True)]
+    return tuple(
+        kernel
+        if (kernel.name, kernel.label) == (name, label)
+        else replace(kernel, name=name, short_name=None if label == name else label)
+        for kernel, name, label in zip(listed, names, distinct(labels, names), strict=True)
     )
 
 
+def _lambda_numbers(kernels: Sequence[Kernel]) -> dict[LambdaBody, int]:
+    """Number a function's lambdas in source order: the compiler counts each signature apart."""
+    bodies = {kernel.body for kernel in kernels if kernel.body and kernel.body.location}
+    places: dict[str, list[object]] = defaultdict(list)
+    numbers = {}
+    for body in sorted(bodies, key=lambda body: (body.location, body.tokens)):
+        seen = places[body.function]
+        if (body.location, body.tokens) not in seen[-1:]:
+            seen.append((body.location, body.tokens))
+        numbers[body] = len(seen)
+    return numbers
+
+
+def _label(kernel: Kernel, name: str, numbers: Mapping[LambdaBody, int]) -> str:
+    template = short_name(kernel.signature) if name.endswith(")") else name
+    if kernel.body and kernel.body in numbers and (closure := launched_closure(template)):
+        return lambda_label(closure, numbers[kernel.body], kernel.body.location)
+    label = label_of(template)
+    is_readable = label == template and (name == template or len(name) <= _LONGEST_OVERLOAD)
+    return name if is_readable else label
+
+
 def matches(kernel: Kernel, patterns: Sequence[str]) -> bool:
-    whole = (kernel.name, kernel.symbol, kernel.signature)
+    """Match any of its names, or the start of its label: `sweep` or `sweep #2` for a lambda."""
+    starts = (kernel.label[: end.start()] for end in re.finditer(r"<| [#(\[]", kernel.label))
+    whole = (kernel.name, kernel.symbol, kernel.signature, kernel.label, *starts)
     return matches_name(short_name(kernel.signature), patterns) or _any_matches(whole, patterns)
 
 

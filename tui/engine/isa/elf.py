@@ -7,7 +7,7 @@ library, where it is slow, so `struct` reads those in bulk.
 import io
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -90,7 +90,11 @@ class Entry:
     parameters: tuple[Parameter, ...]
     required_block: Dim3 | None
     cuda_version: int  # 135 for 13.5
-    code_hash: int
+    code: bytes = field(repr=False)
+
+    @property
+    def code_hash(self) -> int:
+        return hash(self.code)
 
 
 def is_cubin(head: bytes) -> bool:
@@ -188,9 +192,7 @@ class Cubin:
         base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
         parameters = tuple(sorted(_parameters(records, base)))
         version = _number(facts.get(_Attribute.CUDA_VERSION, b""))
-        return Entry(
-            symbol, index, resources, parameters, required, version, hash(self._bytes(code))
-        )
+        return Entry(symbol, index, resources, parameters, required, version, self._bytes(code))
 
     def _shared_bytes(self, symbol: str) -> int:
         section = self._sections.get(f".nv.shared.{symbol}")

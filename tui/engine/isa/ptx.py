@@ -9,6 +9,8 @@ from tui.engine.model import Location, PtxLine
 
 _FILE = re.compile(r'^[ \t]*\.file\s+(\d+)\s+"([^"]*)"', re.MULTILINE)
 _LOC = re.compile(r"\s*\.loc\s+(\d+)\s+(\d+)\s+(\d+)(?:.*inlined_at\s+(\d+)\s+(\d+)\s+(\d+))?")
+_INLINED = re.compile(r"\.loc\s+(\d+)\s+(\d+)\s+(\d+)\s*,\s*function_name\s+([\w$]+)")
+_STRING = re.compile(r"^([\w$]+):\s*((?:\.b8\s+[\d,]+\s*)+)", re.MULTILINE)
 _ENTRY = re.compile(r"\s*(?:\.\w+\s+)*\.entry\s+([\w$]+)")
 _DYNAMIC_SHARED = re.compile(r"\.extern\s+\.shared\b[^;\[]*?([\w$]+)\s*\[\s*\]")
 _CALL = re.compile(r"\s*(?:@\S+\s+)?call\b")
@@ -53,6 +55,27 @@ class PtxModule:
         match = self._first(symbol, _LOC)
         return Location(self._files.get(match[1], "?"), int(match[2])) if match else None
 
+    def inlined_in(self, symbol: str) -> dict[str, list[tuple[Location, int]]]:
+        """The lines and columns of each function that is inlined in the kernel, by its symbol."""
+        found: dict[str, list[tuple[Location, int]]] = {}
+        for line in self._lines_of(symbol):
+            match = _INLINED.search(line)
+            if match and int(match[2]) and match[4] in self._strings:
+                place = Location(self._files.get(match[1], "?"), int(match[2])), int(match[3])
+                found.setdefault(self._strings[match[4]], []).append(place)
+        return found
+
+    @cached_property
+    def _strings(self) -> dict[str, str]:
+        """The debug strings by label, which PTX writes as lists of bytes."""
+        start = max(self._text.rfind(".debug_str"), 0)
+        return {
+            label: bytes(int(byte) & 255 for byte in re.findall(r"\b\d+", listed))
+            .partition(b"\0")[0]
+            .decode(errors="replace")
+            for label, listed in _STRING.findall(self._text, start)
+        }
+
     def has_dynamic_shared(self, symbol: str) -> bool | None:
         """Tell if it is used, or give None where a function that the kernel calls may use it."""
         if self._dynamic_shared is None:
@@ -67,14 +90,15 @@ class PtxModule:
         return re.compile(rf".*(?<![\w$%])({names})(?![\w$])") if names else None
 
     def _first(self, symbol: str, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        return next(filter(None, map(pattern.match, self._lines_of(symbol))), None)
+
+    def _lines_of(self, symbol: str) -> Iterator[str]:
         depth = 0
         for index in range(self.entries.get(symbol, len(self._lines)), len(self._lines)):
-            if match := pattern.match(code := self._lines[index].partition("//")[0]):
-                return match
+            yield (code := self._lines[index].partition("//")[0])
             depth += code.count("{") - code.count("}")
             if depth == 0 and "}" in code:
-                break
-        return None
+                return
 
     def locations_at(self, number: int) -> tuple[Location, ...]:
         start = max((index for index in self.entries.values() if index < number), default=0)

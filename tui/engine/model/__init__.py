@@ -4,9 +4,9 @@ The types that every layer uses are here by name. Those that need NumPy stay in 
 that the first frame does not wait for it.
 """
 
-from tui.engine.model.code import Code, Instruction, Listing, Location, PtxLine, Source
+from tui.engine.model.code import Code, Instruction, Listing, Location, PtxLine, Schedule, Source
 from tui.engine.model.findings import Finding, Remedy, Severity, Unchecked
-from tui.engine.model.kernel import AccessSite, Analysis, Kernel
+from tui.engine.model.kernel import AccessSite, Analysis, Kernel, LambdaBody
 from tui.engine.model.launch import Launch
 from tui.engine.model.measured import Executed, Metric, Samples
 from tui.engine.model.report import Build, Definition, Flag, Report
@@ -25,6 +25,7 @@ __all__ = [
     "Flag",
     "Instruction",
     "Kernel",
+    "LambdaBody",
     "Launch",
     "Listing",
     "Location",
@@ -35,6 +36,7 @@ __all__ = [
     "Report",
     "Resources",
     "Samples",
+    "Schedule",
     "Severity",
     "Source",
     "Unchecked",

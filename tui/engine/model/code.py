@@ -16,6 +16,16 @@ class Location(NamedTuple):
         return f"{Path(self.file).name}:{self.line}"
 
 
+class Schedule(NamedTuple):
+    """The compiler's orders to the warp scheduler, from an instruction's control bits."""
+
+    stall: int  # cycles before the warp can issue its next instruction
+    yields: bool  # the scheduler should prefer another warp
+    write_scoreboard: int | None  # held until its result is written
+    read_scoreboard: int | None  # held until its sources have been read
+    waits: tuple[int, ...]  # the scoreboards that must clear before it issues
+
+
 @dataclass(frozen=True, slots=True)
 class Instruction:
     offset: int
@@ -23,6 +33,7 @@ class Instruction:
     locations: tuple[Location, ...] = ()  # the inlining chain, innermost first
     labels: tuple[str, ...] = ()
     is_spill: bool = False  # as marked by the compiler
+    schedule: Schedule | None = None  # None where the input has text and no encodings
 
 
 @dataclass(frozen=True)

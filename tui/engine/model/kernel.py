@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from tui.engine.model.code import Code, Listing
+from tui.engine.model.code import Code, Listing, Location
 from tui.engine.model.findings import Finding, Unchecked
 from tui.engine.model.launch import Argument, Launch, LaunchFacts
 from tui.engine.model.measured import Executed, Metric, Samples
@@ -15,13 +15,22 @@ if TYPE_CHECKING:
     from tui.engine.model.launches import Launches
 
 
+class LambdaBody(NamedTuple):
+    """The lambda that a kernel runs. Its type has only a number, which shifts with every edit."""
+
+    function: str  # that it is written in
+    opcodes: bytes  # a byte for each of the kernel's instructions
+    location: Location | None = None
+    tokens: tuple[str, ...] = ()  # of its source
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """A kernel as listed: everything that is known before its code is read."""
 
     input: str
     symbol: str
-    name: str
+    name: str  # in C++, without the parameters unless it is overloaded
     signature: str
     arch: str | None
     code: Code
@@ -45,6 +54,18 @@ class Kernel:
     ignored_rules: frozenset[str] = frozenset()
     unchecked: tuple[Unchecked, ...] = ()
     link_notes: tuple[str, ...] = ()  # on matching a profile to code of this name
+    short_name: str | None = None  # where `name` is too long to read, or names a lambda
+    body: LambdaBody | None = None
+
+    @property
+    def label(self) -> str:
+        """The name that people see."""
+        return self.short_name or self.name
+
+    @property
+    def public_name(self) -> str:
+        """The name that scripts get. A lambda has none in C++, so it goes by function and line."""
+        return self.label if self.body and self.body.location else self.name
 
     @property
     def time_ns(self) -> float | None:

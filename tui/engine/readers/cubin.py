@@ -18,6 +18,7 @@ from tui.engine.isa.sass.listing import parse_kernel, split_kernels
 from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source, Unchecked
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
+from tui.engine.readers.lambda_bodies import lambda_body
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
 from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable
@@ -69,11 +70,11 @@ class CubinCode:
         if self._given_ptx is not None:
             dynamic = self.module.has_dynamic_shared(entry.symbol)
             resources = replace(resources, has_dynamic_shared=dynamic)
-        block = entry.required_block
+        block, name = entry.required_block, short_name(signature)
         return Kernel(
             self._label,
             entry.symbol,
-            short_name(signature),
+            name,
             signature,
             self.arch,
             self,
@@ -82,11 +83,15 @@ class CubinCode:
             launch=Launch(block, "required by the kernel") if block else None,
             marks_spills=entry.cuda_version >= _FIRST_TO_MARK_SPILLS,
             has_separate_functions=self.has_separate_functions,
+            body=lambda_body(name, entry, lambda: self.module, self.source),
         )
 
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
         bodies = self._disassembled("-gi", symbols)  # at once, where parsing waits to be asked
-        return (parse_kernel(symbol, bodies.pop(symbol)) for symbol in symbols)
+        return (
+            parse_kernel(symbol, bodies.pop(symbol), self.entries[symbol].code)
+            for symbol in symbols
+        )
 
     def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
         lines = self.module.kernel(listing.symbol)

@@ -11,6 +11,7 @@ from tui.engine.project.options import Options
 from tui.engine.readers.formats import read_file
 from tui.engine.spec.build_options import kernel_name
 from tui.engine.spec.cases import Case
+from tui.engine.spec.lambda_refusal import lambda_refusal
 
 
 def _instantiated(report: Report, name: str, options: Options) -> list[Kernel]:
@@ -31,8 +32,10 @@ def kernel_in(report: Report, case: Case, options: Options) -> Kernel:
     if not found and options.instantiate and report.kind == "source":
         found = _instantiated(report, name, options)
     found = found or best_named(name, report.kernels, lambda each: each.signature)
+    if found[1:] and all(kernel.body for kernel in found):
+        raise lambda_refusal(name)
     if len(found) != 1:
-        names = [each.name for each in found or report.kernels]
+        names = [each.label for each in found or report.kernels]
         close = names if found else get_close_matches(name, names, n=3) or names[:6]
         problem = "several kernels named" if found else "no kernel"
         raise InputError(

@@ -24,6 +24,7 @@ from tui.engine.readers.cubin import CubinCode
 from tui.engine.readers.formats import read_file
 from tui.engine.spec.build_options import kernel_name
 from tui.engine.spec.cases import Case
+from tui.engine.spec.lambda_refusal import lambda_refusal
 from tui.engine.spec.plan import Plan
 from tui.engine.toolchain.recipe import Recipe, recipe_for
 from tui.engine.toolchain.runnable import cubin_of, needs_rebuilding
@@ -104,6 +105,8 @@ def report_for(path: Path, case: Case, options: Options) -> Report:
 
 def cpp_name(kernel: Kernel, instantiated: str | None = None) -> str:
     """What names the kernel in C++, even among overloads."""
+    if kernel.body:
+        raise lambda_refusal(kernel.label)
     name = instantiated or short_name(kernel.signature)
     parameters = kernel.signature.removeprefix("void ").removeprefix(short_name(kernel.signature))
     return f"static_cast<void (*){parameters}>({name})" if kernel.name.endswith(")") else name

@@ -19,6 +19,7 @@ from tui.engine.model import Kernel, Report
 from tui.engine.project.options import Options
 from tui.engine.runner.builds import Compiled
 from tui.engine.spec.element_types import cuda_type, is_float
+from tui.engine.spec.lambda_refusal import lambda_refusal
 from tui.engine.toolchain.flags import FOLDERS, PRE_INCLUDE
 from tui.engine.toolchain.nvcc_flags import parse_flags
 
@@ -40,6 +41,8 @@ def _quoted(text: str) -> str:
 def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path) -> str:
     """Draft a spec for a file in that folder. The sizes are guesses, and say so."""
     source = Path(kernel.input)
+    if kernel.body:
+        raise lambda_refusal(kernel.label)
     if not (report and kernel.code) or report.kind not in ("source", "PTX", "cubin"):
         raise InputError(f"A spec needs source, PTX or a cubin, and {source.name} is none of them.")
     listing = next(kernel.code.listings([kernel.symbol]))

@@ -47,7 +47,7 @@ def facts(result: Result) -> Iterator[tuple[str, str]]:
     if kernel := result.kernel:
         parts = [kernel.arch or "", *descriptions.resource_facts(kernel, None)]
         parts += [f"{percent(result.occupancy.share)} occupancy"] if result.occupancy else []
-        yield "Kernel", f"{kernel.name}: {', '.join(parts)}"
+        yield "Kernel", f"{kernel.label}: {', '.join(parts)}"
     if shape := result.shape:
         grid, block = (
             " x ".join(map(str, e)).removesuffix(" x 1").removesuffix(" x 1")

@@ -111,7 +111,7 @@ class Session:
         wanted = next(iter(built.options.instantiate), None)
         if not wanted and built.report not in self._not_whole:
             # g++ compiles the file's other kernels anyway, and the next case may want one.
-            names = {each.symbol: cpp_name(each) for each in built.report.kernels}
+            names = {k.symbol: cpp_name(k) for k in built.report.kernels if not k.body}
             with suppress(NotEmulatedError):
                 library = str(libraries.build(built.recipe, names, variables))
                 self._images |= {(each, *variables): library for each in built.report.kernels}

@@ -6,10 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace as replace_keys
 
 from tui.engine.base.errors import InputError
+from tui.engine.cpp.labels import label_of
+from tui.engine.cpp.name_parts import names_a_lambda
 from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model.architecture import Gpu, arch_number
 from tui.engine.project.options import FlagLayer, Options, define_flag, parse_arch
 from tui.engine.spec.cases import Amounts, Case, Setting, Spec
+from tui.engine.spec.lambda_refusal import lambda_refusal
 from tui.engine.spec.plan import defines_of
 from tui.engine.toolchain.nvcc_flags import parse_flags
 from tui.engine.toolchain.targets import OLDEST_ARCH, targets_in
@@ -52,6 +55,8 @@ def as_asked(case: Case, given: Options) -> Case:
 
 def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) -> Options:
     name, arch = kernel_name(case), given.arch
+    if names_a_lambda(name):
+        raise lambda_refusal(label_of(name))
     if case.arch and not (
         arch or targets_in(parse_flags(given.flags, "", Path.cwd()), installed_gpu)
     ):

@@ -66,7 +66,8 @@ def reopen(
     unread = {str(file.path) for report in every for file in report.files if file.error}
     unchecked = [e for e in unchecked_in(every) if e.kind != "input" or e.input not in unread]
     is_kept = selected is None or selected in linked.kernels
-    successor = _successor(selected, linked.kernels) if selected and not is_kept else None
+    earlier = [kernel for report in reports.values() for kernel in report.kernels]
+    successor = _successor(selected, earlier, linked.kernels) if selected and not is_kept else None
     try:
         analysis = next(analyse_all([successor])) if successor else None
     except InputError:
@@ -89,9 +90,16 @@ def _with_last_good(folder: Report, before: Report | None) -> Report:
     return replace(folder, members=members, kernels=kernels)
 
 
-def _successor(old: Kernel, kernels: Sequence[Kernel]) -> Kernel | None:
+def _successor(old: Kernel, earlier: Sequence[Kernel], kernels: Sequence[Kernel]) -> Kernel | None:
     """The same kernel, or else the same under other parameters or template arguments."""
-    kin = (k for k in kernels if k.input == old.input and base_name(k.name) == base_name(old.name))
+    kin = [k for k in kernels if k.input == old.input and base_name(k.name) == base_name(old.name)]
+    if old.body:  # its name may be another lambda's by now
+        from tui.engine.comparison.pairs import pairs_of
+
+        siblings = [kernel for kernel in earlier if kernel.input == old.input]
+        for before, after in pairs_of(siblings, kin, {}):
+            if before and after and before.key == old.key:
+                return after
     return max(
         kin,
         key=lambda k: (k.signature == old.signature, k.name == old.name, k.arch == old.arch),

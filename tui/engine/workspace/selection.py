@@ -18,7 +18,7 @@ KERNEL_ORDERS: dict[str, Callable[[Kernel, Analysis | None], Any]] = {
     "shared memory": lambda kernel, _: -(kernel.resources.shared_bytes or 0),
     "samples": lambda kernel, _: -(kernel.sample_count or 0),
     "time": lambda kernel, _: -(kernel.time_ns or 0),
-    "name": lambda kernel, _: kernel.name.lower(),
+    "name": lambda kernel, _: kernel.label.lower(),
 }
 FINDING_ORDERS: dict[str, Callable[[Finding], Any]] = {
     "": lambda finding: 0,
@@ -37,7 +37,7 @@ def kernel_matches(kernel: Kernel, analysis: Analysis | None, wanted: str) -> bo
         for each in (analysis.findings if analysis else ())
         for tag in (each.rule, each.severity)
     }
-    text = f"{kernel.name} {Path(kernel.input).name}".lower()
+    text = f"{kernel.label} {kernel.name} {Path(kernel.input).name}".lower()
     return all(word in tags or _contains(text, word) for word in wanted.lower().split())
 
 

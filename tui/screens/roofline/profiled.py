@@ -61,7 +61,7 @@ class Profiled:
     def notes(self, placed: Sequence[Placed], result: Roofline | None) -> Iterator[Paragraph]:
         """Describe `placed`: these points, or one that the user typed in their place."""
         name, is_own = (
-            shortened(self._kernel.name, 40) if self._kernel else "",
+            shortened(self._kernel.label, 40) if self._kernel else "",
             placed == self.points,
         )
         if self._why_not and is_own:

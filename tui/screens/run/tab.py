@@ -218,7 +218,7 @@ class RunTab(Tab):
             self.sync()
 
         stem = Path(kernel.input).with_name(name_key(kernel.name).partition("<")[0])
-        ask_to_write(self, str(stem), {".toml": f"a spec for {kernel.name}"}, write, then=listed)
+        ask_to_write(self, str(stem), {".toml": f"a spec for {kernel.label}"}, write, then=listed)
 
     def _pick(self, title: str, names: dict[str, str], then: Callable[[str], None]) -> None:
         def picked(value: str | None) -> None:

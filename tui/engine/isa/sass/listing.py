@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tui.engine.base.files import unescaped
 from tui.engine.isa.sass.decode import decode
+from tui.engine.isa.sass.encoding import schedule_at
 from tui.engine.model import Instruction, Listing, Location
 from tui.engine.model.operation import Flow
 
@@ -36,8 +37,9 @@ def listed_registers(body: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def parse_kernel(symbol: str, body: str) -> Listing:
-    return Listing(symbol, without_padding(list(_instructions(symbol, body))))
+def parse_kernel(symbol: str, body: str, code: bytes = b"") -> Listing:
+    """Read a kernel's text. `code` is its section of the cubin, where that is at hand."""
+    return Listing(symbol, without_padding(list(_instructions(symbol, body, code))))
 
 
 def without_padding(instructions: list[Instruction]) -> tuple[Instruction, ...]:
@@ -54,7 +56,7 @@ def _branches_to_itself(instruction: Instruction) -> bool:
     return operation.flow is Flow.BRANCH and bool(set(operation.targets) & set(instruction.labels))
 
 
-def _instructions(symbol: str, body: str) -> Iterator[Instruction]:
+def _instructions(symbol: str, body: str, code: bytes) -> Iterator[Instruction]:
     locations: tuple[Location, ...] = ()
     chain_is_open = False
     labels: list[str] = []
@@ -65,7 +67,9 @@ def _instructions(symbol: str, body: str) -> Iterator[Instruction]:
             targets = tuple(_TARGET.findall(annotation)) if annotation else ()
             operation = decode(" ".join(text.split()), targets)
             is_spill = "SpillRefill" in annotation
-            yield Instruction(int(match[1], 16), operation, locations, tuple(labels), is_spill)
+            offset = int(match[1], 16)
+            schedule = schedule_at(code, offset)
+            yield Instruction(offset, operation, locations, tuple(labels), is_spill, schedule)
             labels.clear()
         elif match := _MARKER.match(line):
             location = Location(unescaped(match[1]), int(match[2]))
