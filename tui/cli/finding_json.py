@@ -19,4 +19,5 @@ def finding_json(finding: Finding) -> dict[str, object]:
         "advice": finding.advice,
         "needs": finding.needs,
         "blocks": finding.blocks,
+        "library": finding.library or None,
     }

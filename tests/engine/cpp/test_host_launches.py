@@ -1,5 +1,9 @@
 """Launches found in host code. Each expected value is what C++ gives that expression."""
 
+import os
+import random
+import re
+
 import pytest
 
 from tui.engine.cpp.host.launches import HostLaunches
@@ -26,61 +30,75 @@ def blocks(*arguments, **given):
     return {facts.sides for facts in launches(*arguments, **given)}
 
 
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        ("k<<<n, 128>>>(n);", [(128, 1, 1)]),
-        ("k << <n, dim3(1, 256)>> >(n);", [(1, 256, 1)]),
-        ("dim3 b(W, H); k<<<n, b>>>(n);", [(32, 4, 1)]),
-        ("dim3 b(W * H, H); k<<<n, b>>>(n);", [(128, 4, 1)]),
-        ("const dim3 b = {W, 2, 2}; k<<<n, b>>>(n);", [(32, 2, 2)]),
-        ("dim3 b; b.y = 64; b.x = W / 8; k<<<n, b>>>(n);", [(4, 64, 1)]),
-        ("dim3 a(8, 4); dim3 b(a.y, a.x); k<<<n, b>>>(n);", [(4, 8, 1)]),
-        ("auto b = dim3(W); b.x *= 2; k<<<n, b>>>(n);", [(64, 1, 1)]),
-        ("k<<<n, SHARED>>>(n);", [(16, 4, 1)]),
-        ("k<<<n, up(100, W) * W>>>(n);", [(128, 1, 1)]),
-        ("k<<<n, std::min<int>(1 << 9, 0x100)>>>(n);", [(256, 1, 1)]),
-        ("k<<<n, (int)ceil(65 / 2.0) + -7 / 2>>>(n);", [(30, 1, 1)]),
-        ("k<<<n, 1024 / sizeof(float4)>>>(n);", [(64, 1, 1)]),
-        ("k<<<n, Sizes::LATER + inner::W>>>(n);", [(65 + 7, 1, 1)]),
-        ("using T = Traits<4>; k<<<n, T::threads>>>(n);", [(128, 1, 1)]),
-        ("int t = 64; { int t = 32; t = 16; } k<<<n, t>>>(n);", [SOME_THREADS]),
-        ("int t = 64; { int t = 32; k<<<n, t>>>(n); }", [(32, 1, 1)]),
-        ("int t = 64; k<<<n, t>>>(n); t = 32;", [(64, 1, 1)]),
-        ("int t = 64; if (n > 9) t = 32; k<<<n, t>>>(n);", [(64, 1, 1), (32, 1, 1)]),
-        ("int t = 64; if (n) t = 32; if (n) k<<<n, t>>>(n);", [(32, 1, 1)]),
-        ("int t = 64; if (n) { t = 32; return; } k<<<n, t>>>(n);", [(64, 1, 1)]),
-        ("int t = 64; if (W < H) t = 32; k<<<n, t>>>(n);", [(64, 1, 1)]),
-        ("k<<<n, n < 5 ? 32 : 96>>>(n);", [(32, 1, 1), (96, 1, 1)]),
-        ("for (int t : {32, 64}) k<<<n, t>>>(n);", [(32, 1, 1), (64, 1, 1)]),
-        ("int s[] = {32, 64}; for (;;) k<<<n, s[n]>>>(n);", [(32, 1, 1), (64, 1, 1)]),
-        ("switch (n) { case 8: break; case 64: k<<<1, n>>>(n); }", [(64, 1, 1)]),
-        ("switch (n) { case 8: case 64: k<<<1, n>>>(n); }", [SOME_THREADS]),
-        ("int t = 64; [&] { k<<<n, t>>>(n); }();", [(64, 1, 1)]),
-        ("k<<<n, n>>>(n);", [SOME_THREADS]),
-        ("k<<<n, dim3(W, n)>>>(n);", [(32, None, 1)]),
-        ("k<<<n, given>>>(n);", [UNKNOWN]),
-        ("int t = 32; while (t < n) t *= 2; k<<<n, t>>>(n);", [SOME_THREADS]),
-        ("int t = 32; for (;;) { k<<<n, t>>>(n); t += 32; }", [SOME_THREADS]),
-        ("int t = 32; best(&t); k<<<n, t>>>(n);", [SOME_THREADS]),
-        ("int t = 32; grow(t); k<<<n, t>>>(n);", [SOME_THREADS]),
-        ("int t = 32; std::cin >> t; k<<<n, t>>>(n);", [SOME_THREADS]),
-        ("int t = 32; int &r = t; r = n; k<<<n, t>>>(n);", [SOME_THREADS]),
-        ("int t = 32; auto f = [&] { k<<<n, t>>>(n); }; t = n; f();", [SOME_THREADS]),
-        ("k<<<n, changing>>>(n);", [SOME_THREADS]),
-        ("k<<<n, W / 0>>>(n);", [SOME_THREADS]),
-        ("if constexpr (W < H) k<<<n, 32>>>(n);", []),
-        ("void *a[] = {&n}; cudaLaunchKernel((void *)k, 1, dim3(8, 8), a, 0, 0);", [(8, 8, 1)]),
-        (
-            "cudaLaunchConfig_t c = {0}; c.gridDim = n; c.blockDim = {W, H, 1};"
-            "cudaLaunchKernelEx(&c, k, n);",
-            [(32, 4, 1)],
-        ),
-        ("cudaLaunchConfig_t c{.blockDim = dim3(96)}; cudaLaunchKernelEx(&c, k, n);", [(96, 1, 1)]),
-    ],
-)
+CASES = [
+    ("k<<<n, 128>>>(n);", [(128, 1, 1)]),
+    ("k << <n, dim3(1, 256)>> >(n);", [(1, 256, 1)]),
+    ("dim3 b(W, H); k<<<n, b>>>(n);", [(32, 4, 1)]),
+    ("dim3 b(W * H, H); k<<<n, b>>>(n);", [(128, 4, 1)]),
+    ("const dim3 b = {W, 2, 2}; k<<<n, b>>>(n);", [(32, 2, 2)]),
+    ("dim3 b; b.y = 64; b.x = W / 8; k<<<n, b>>>(n);", [(4, 64, 1)]),
+    ("dim3 a(8, 4); dim3 b(a.y, a.x); k<<<n, b>>>(n);", [(4, 8, 1)]),
+    ("auto b = dim3(W); b.x *= 2; k<<<n, b>>>(n);", [(64, 1, 1)]),
+    ("k<<<n, SHARED>>>(n);", [(16, 4, 1)]),
+    ("k<<<n, up(100, W) * W>>>(n);", [(128, 1, 1)]),
+    ("k<<<n, std::min<int>(1 << 9, 0x100)>>>(n);", [(256, 1, 1)]),
+    ("k<<<n, (int)ceil(65 / 2.0) + -7 / 2>>>(n);", [(30, 1, 1)]),
+    ("k<<<n, 1024 / sizeof(float4)>>>(n);", [(64, 1, 1)]),
+    ("k<<<n, Sizes::LATER + inner::W>>>(n);", [(65 + 7, 1, 1)]),
+    ("using T = Traits<4>; k<<<n, T::threads>>>(n);", [(128, 1, 1)]),
+    ("int t = 64; { int t = 32; t = 16; } k<<<n, t>>>(n);", [SOME_THREADS]),
+    ("int t = 64; { int t = 32; k<<<n, t>>>(n); }", [(32, 1, 1)]),
+    ("int t = 64; k<<<n, t>>>(n); t = 32;", [(64, 1, 1)]),
+    ("int t = 64; if (n > 9) t = 32; k<<<n, t>>>(n);", [(64, 1, 1), (32, 1, 1)]),
+    ("int t = 64; if (n) t = 32; if (n) k<<<n, t>>>(n);", [(32, 1, 1)]),
+    ("int t = 64; if (n) { t = 32; return; } k<<<n, t>>>(n);", [(64, 1, 1)]),
+    ("int t = 64; if (W < H) t = 32; k<<<n, t>>>(n);", [(64, 1, 1)]),
+    ("k<<<n, n < 5 ? 32 : 96>>>(n);", [(32, 1, 1), (96, 1, 1)]),
+    ("for (int t : {32, 64}) k<<<n, t>>>(n);", [(32, 1, 1), (64, 1, 1)]),
+    ("int s[] = {32, 64}; for (;;) k<<<n, s[n]>>>(n);", [(32, 1, 1), (64, 1, 1)]),
+    ("switch (n) { case 8: break; case 64: k<<<1, n>>>(n); }", [(64, 1, 1)]),
+    ("switch (n) { case 8: case 64: k<<<1, n>>>(n); }", [SOME_THREADS]),
+    ("int t = 64; [&] { k<<<n, t>>>(n); }();", [(64, 1, 1)]),
+    ("k<<<n, n>>>(n);", [SOME_THREADS]),
+    ("k<<<n, dim3(W, n)>>>(n);", [(32, None, 1)]),
+    ("k<<<n, given>>>(n);", [UNKNOWN]),
+    ("int t = 32; while (t < n) t *= 2; k<<<n, t>>>(n);", [SOME_THREADS]),
+    ("int t = 32; for (;;) { k<<<n, t>>>(n); t += 32; }", [SOME_THREADS]),
+    ("int t = 32; best(&t); k<<<n, t>>>(n);", [SOME_THREADS]),
+    ("int t = 32; grow(t); k<<<n, t>>>(n);", [SOME_THREADS]),
+    ("int t = 32; std::cin >> t; k<<<n, t>>>(n);", [SOME_THREADS]),
+    ("int t = 32; int &r = t; r = n; k<<<n, t>>>(n);", [SOME_THREADS]),
+    ("int t = 32; auto f = [&] { k<<<n, t>>>(n); }; t = n; f();", [SOME_THREADS]),
+    ("k<<<n, changing>>>(n);", [SOME_THREADS]),
+    ("k<<<n, W / 0>>>(n);", [SOME_THREADS]),
+    ("if constexpr (W < H) k<<<n, 32>>>(n);", []),
+    ("void *a[] = {&n}; cudaLaunchKernel((void *)k, 1, dim3(8, 8), a, 0, 0);", [(8, 8, 1)]),
+    (
+        "cudaLaunchConfig_t c = {0}; c.gridDim = n; c.blockDim = {W, H, 1};"
+        "cudaLaunchKernelEx(&c, k, n);",
+        [(32, 4, 1)],
+    ),
+    ("cudaLaunchConfig_t c{.blockDim = dim3(96)}; cudaLaunchKernelEx(&c, k, n);", [(96, 1, 1)]),
+]
+
+
+@pytest.mark.parametrize(("body", "expected"), CASES)
 def test_the_block_is_worked_out_or_left_unknown(body, expected):
-    code = f"""
+    assert blocks(program(body)) == set(expected)
+
+
+def test_mangled_code_gives_an_answer():
+    words = re.findall(r"\w+|[<>:=*]+|\S", program(" ".join(f"{{ {body} }}" for body, _ in CASES)))
+    for seed in range(int(os.environ.get("FUZZ_ROUNDS", 10))):
+        chance, changed = random.Random(seed), list(words)
+        for at in chance.sample(range(len(words)), 25):
+            changed[at] = chance.choice([chance.choice(words), ""])
+        sides = [side for block in blocks(" ".join(changed)) for side in block]
+        assert all(side is None or side >= 1 for side in sides), seed
+
+
+def program(body):
+    return f"""
         constexpr int W = 32, H = W / 8;
         const dim3 SHARED(16, H);
         namespace inner {{ const unsigned W = 7; }}
@@ -91,7 +109,6 @@ def test_the_block_is_worked_out_or_left_unknown(body, expected):
         int changing = 32;
         void tune(int size) {{ changing = size; }}
         void go(int n, dim3 given) {{ {body} }}"""
-    assert blocks(code) == set(expected)
 
 
 def test_grid_shared_memory_and_arguments_come_with_their_line():
@@ -126,6 +143,13 @@ def test_each_instance_of_a_template_gets_its_own_block():
     names = [f"void k<{arguments}>(int)" for arguments in ("32, float", "8, double", "2, int")]
     assert [blocks(code, name, *names) for name in names[:2]] == [{(128, 1, 1)}, {(64, 1, 1)}]
     assert (96, 1, 1) in blocks(code, names[2]) and (32, 1, 1) not in blocks(code, names[2])
+
+
+def test_a_default_template_argument_is_not_any_value():
+    code = """template <int N, bool B = false> __global__ void k(int) {}
+        void go() { k<1><<<1, 32>>>(0); k<1, true><<<1, 64>>>(0); }"""
+    names = ("void k<1, false>(int)", "void k<1, true>(int)")
+    assert [blocks(code, name, *names) for name in names] == [{(32, 1, 1)}, {(64, 1, 1)}]
 
 
 def test_instances_that_cannot_be_told_apart_get_no_block():

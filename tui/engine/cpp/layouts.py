@@ -27,6 +27,7 @@ class Leaf(NamedTuple):
     offset: int
     size: int
     is_integer: bool
+    is_pointer: bool = False
 
 
 class _Layout(NamedTuple):
@@ -58,7 +59,7 @@ def size_of(type_text: str) -> int | None:
 def _layout(type_text: str, texts: Sequence[str], depth: int) -> _Layout | None:
     name = " ".join(_QUALIFIERS.sub(" ", type_text).split())
     if name.endswith("*"):
-        return _Layout((Leaf("", 0, 8, False),), 8, 8)
+        return _Layout((Leaf("", 0, 8, False, is_pointer=True),), 8, 8)
     if scalar := scalar_named(name):
         return _Layout((scalar,), scalar.size, scalar.size)
     if vector := _VECTOR.fullmatch("uint3" if name == "dim3" else name):

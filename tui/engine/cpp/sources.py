@@ -17,11 +17,22 @@ _LIBRARY = re.compile(
     r"|/(triton/language|torch/_inductor/runtime)/"
     r"|(^|/)(__nv_\w+\.h|sm_\d+_\w+\.(h|hpp)|cuda_(fp\d+|bf16)\.(h|hpp)|device_\w*functions\.hpp)$"
 )
+_LIBRARY_NAMES = {
+    **{"cub": "CUB", "thrust": "Thrust", "cutlass": "CUTLASS", "cute": "CuTe"},
+    **{"cooperative_groups": "cooperative groups", "ATen/native": "ATen"},
+}
+_OF_ALGORITHMS = re.compile(rf"/(?:include|cccl)/({'|'.join(_LIBRARY_NAMES)})/")
 
 
 @lru_cache(maxsize=4096)
 def is_library_file(file: str) -> bool:
     return bool(_LIBRARY.search(os.path.normpath(file)))
+
+
+def library_of(file: str) -> str:
+    """Name the library of algorithms that a header is part of. An intrinsic's header has none."""
+    found = _OF_ALGORITHMS.search(os.path.normpath(file)) if is_library_file(file) else None
+    return _LIBRARY_NAMES[found[1]] if found else ""
 
 
 def user_frames(locations: Sequence[Location]) -> tuple[Location, ...]:

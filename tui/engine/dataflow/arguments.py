@@ -73,7 +73,7 @@ class Arguments:
                     return argument
             elif own in (parameter.name, str(parameter.position)):
                 for leaf in self._leaves(parameter) or _whole(parameter):
-                    if leaf.path == dot + members and not parameter.is_pointer:
+                    if leaf.path == dot + members and not leaf.is_pointer:
                         value = int(argument.value) if leaf.is_integer else float(argument.value)
                         slot = Slot(parameter.position, leaf.offset, leaf.size)
                         name = (parameter.name or own) + leaf.path

@@ -51,3 +51,4 @@ class Finding:
     array: str | None = None  # in shared memory, which machine code does not name
     needs: tuple[str, ...] = ()  # of the launch, to tell if it is true: `block`, or an argument
     blocks: tuple[Dim3, ...] = ()  # those that it holds for, if the kernel has several
+    library: str = ""  # whose code it is in, where that is more than one operation

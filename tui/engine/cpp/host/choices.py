@@ -1,6 +1,6 @@
 """Tries every way through the host code: each caller, and each side of an unknown condition."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -21,9 +21,9 @@ class Freedom(Enum):
 class Choices:
     """One way. A question that is asked again gets the same answer."""
 
-    def __init__(self, script: list[int]) -> None:
+    def __init__(self, script: list[int], given: Mapping[Hashable, int]) -> None:
         self._script = script
-        self._answers: dict[Hashable, int] = {}
+        self._answers = dict(given)
         self.made: list[tuple[int, int]] = []  # each answer, and how many there were
         self.freedom = Freedom.ANY
 
@@ -33,7 +33,8 @@ class Choices:
             if not options or not (self.freedom is Freedom.ANY or is_forced):
                 return None
             step = len(self.made)
-            self._answers[question] = self._script[step] if step < len(self._script) else 0
+            is_scripted = step < len(self._script) and self.freedom is Freedom.ANY
+            self._answers[question] = self._script[step] if is_scripted else 0
             self.made.append((self._answers[question], options))
         return self._answers[question]
 
@@ -42,17 +43,18 @@ class Choices:
             raise InfeasibleError
 
 
-def every_way(work: Callable[[Choices], Result]) -> Iterator[Result]:
+def every_way(work: Callable[[Choices], Result], given: Mapping[Hashable, int]) -> Iterator[Result]:
+    """Do the work once for each way that has the `given` answers."""
     script: list[int] = []
     for _ in range(_MOST_WAYS):
-        choices = Choices(script)
+        choices = Choices(script, given)
         try:
             result = work(choices)
         except InfeasibleError:
             pass
         else:
             yield result
-        made = choices.made
+        made = list(choices.made)  # the result may go on choosing
         while made and made[-1][0] + 1 == made[-1][1]:
             made.pop()
         if not made:

@@ -22,7 +22,7 @@ from tui.engine.cpp.syntax import descendants, enclosing
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_DEEPEST, _MOST_STEPS = 60, 20_000
+_DEEPEST, _MOST_STEPS = 48, 20_000
 _PASS_THROUGH = ("forward", "move")
 
 
@@ -144,8 +144,18 @@ class Evaluator:
             given = tuple(
                 self.value(argument, scope) for argument in nodes.template_arguments(node)
             )
-            return Named(name, written, given)
+            return Named(name, written, (*given, *self._defaults(name, len(given))))
         return self.lookup.value_of(text(node), scope, path, written)
+
+    def _defaults(self, name: str, start: int) -> Iterator[Value]:
+        """Give the numbers that a function template's other parameters have by default."""
+        definitions = self.index.functions.get(name, [])
+        for parameter in (
+            nodes.template_parameters(definitions[0])[start:] if len(definitions) == 1 else ()
+        ):
+            default = field(parameter, "default_value")
+            value = self.value(default, Scope(definitions[0]))
+            yield value if isinstance(value, int) else None
 
     def _operation(self, node: Node, scope: Scope) -> Value:
         operator = text(field(node, "operator"))

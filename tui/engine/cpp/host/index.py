@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from tui.engine.cpp.host import nodes
 from tui.engine.cpp.host.nodes import STRUCTS, ancestors, children, field, last_name, parameters
 from tui.engine.cpp.syntax import Syntax
 
@@ -22,6 +23,16 @@ _PARTS_OF_A_NAME = ("qualified_identifier", "template_function", "template_metho
 class Declared(NamedTuple):
     declaration: Node
     declarator: Node  # the same, for an enumerator, an alias, a struct or a function
+
+
+class Local(NamedTuple):
+    found: Declared
+    way_out: Sequence[tuple[Node, Node]]  # the nodes from its use up to its scope, as `ancestors`
+
+
+class OfTemplate(NamedTuple):
+    owner: Node
+    position: int
 
 
 def declared_by(statement: Node) -> Iterator[tuple[str, Declared]]:
@@ -47,7 +58,9 @@ class Index:
         self.globals: dict[str, list[Declared]] = defaultdict(list)
         self.functions: dict[str, list[Node]] = defaultdict(list)  # with a body, methods included
         self.prototypes: dict[str, list[Node]] = defaultdict(list)
-        self.callers = cache(self._callers)
+        self.callers, self.meaning = cache(self._callers), cache(self._meaning)
+        self.mentions = cache(lambda name, start, end: list(syntax.uses(name, start, end)))
+        self._visible = cache(lambda *place: dict(reversed(list(_declared_in(*place)))))
         pending = [(syntax.root, True)]
         while pending:
             node, is_global = pending.pop()
@@ -65,6 +78,18 @@ class Index:
                         self.prototypes[name].append(found.declaration)
                     elif is_global:
                         self.globals[name].append(found)
+
+    def _meaning(self, name: str, at: Node) -> Local | OfTemplate | None:
+        way_out = []
+        for parent, child in ancestors(at):
+            way_out.append((parent, child))
+            if found := self._visible(parent, child).get(name):
+                return Local(found, way_out)
+            if parent.type in ("function_definition", *STRUCTS):
+                names = list(map(nodes.parameter_name, nodes.template_parameters(parent)))
+                if name in names:
+                    return OfTemplate(parent, names.index(name))
+        return None
 
     def overloads(self, name: str, count: int) -> list[Node]:
         """List the definitions that take so many arguments."""
@@ -118,3 +143,26 @@ def _takes(function: Node, count: int) -> bool:
     kinds = [parameter.type for parameter in parameters(function)]
     is_variadic = "variadic_parameter_declaration" in kinds
     return kinds.count("parameter_declaration") <= count and (is_variadic or count <= len(kinds))
+
+
+def _declared_in(parent: Node, child: Node) -> Iterator[tuple[str, Declared]]:
+    """List what a node declares that its child can see, the nearest first."""
+    if parent.type in ("function_definition", "lambda_expression"):
+        if child != field(parent, "declarator") and child != field(parent, "type"):
+            for parameter in nodes.parameters(parent):
+                yield nodes.parameter_name(parameter), Declared(parameter, parameter)
+    elif parent.type == "for_range_loop":
+        if child == field(parent, "body") and (declarator := field(parent, "declarator")):
+            yield last_name(declarator), Declared(parent, declarator)
+    elif parent.type == "field_declaration_list":
+        for member in parent.named_children:
+            yield from declared_by(member)
+    elif parent.type in ("compound_statement", "case_statement", "for_statement", "declaration"):
+        for statement in reversed(
+            [parent] if parent.type == "declaration" else parent.named_children
+        ):
+            for name, found in (
+                declared_by(statement) if statement.start_byte < child.start_byte else ()
+            ):
+                if found.declarator.end_byte <= child.start_byte:
+                    yield name, found

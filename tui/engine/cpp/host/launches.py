@@ -82,7 +82,7 @@ class HostLaunches:
         ):
             checkpoint()
             if site := _site_of(call):
-                for way in every_way(partial(self._follow, site, {})):
+                for way in every_way(partial(self._follow, site, {}), {}):
                     if isinstance(way.kernel, Named):
                         found.setdefault(way.kernel.name, []).append(way)
         return found
@@ -130,11 +130,11 @@ class HostLaunches:
         return _likeliest_first([self._facts(way, kernel) for way in possible])
 
     def _with_settled(self, way: _Way, match: Match) -> list[_Way]:
-        key = (way.site.call.id, frozenset(match.settled.items()))
+        """Go the same way again, with the template parameters that an instance's name gives."""
+        key = (id(way), frozenset(match.settled.items()))
         if key not in self._settled_ways:
-            self._settled_ways[key] = list(
-                every_way(partial(self._follow, way.site, match.settled))
-            )
+            work = partial(self._follow, way.site, match.settled)
+            self._settled_ways[key] = list(every_way(work, dict(way.run.lookup.callers)))
         return self._settled_ways[key]
 
     def _facts(self, way: _Way, kernel: Kernel) -> LaunchFacts:
@@ -164,7 +164,7 @@ class HostLaunches:
         ):
             kind = types[position] if position < len(types) else ""
             leaves = leaves_of(kind, place.size, ()) or leaves_of(kind, place.size, (self._text,))
-            for suffix in [] if kind.endswith("*") else [leaf.path for leaf in leaves] or [""]:
+            for suffix in [leaf.path for leaf in leaves if not leaf.is_pointer] if leaves else [""]:
                 path = tuple(int(w) if w.isdecimal() else w for w in re.findall(r"\w+", suffix))
                 value = way.run.value(part.node, scope, (*part.path, *path), kind)
                 if isinstance(value, int | float):

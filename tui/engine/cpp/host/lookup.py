@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tui.engine.cpp.host import nodes
-from tui.engine.cpp.host.index import Declared, declared_by
-from tui.engine.cpp.host.nodes import STRUCTS, ancestors, children, field, last_name, text
+from tui.engine.cpp.host.index import Declared, Local, OfTemplate, declared_by
+from tui.engine.cpp.host.nodes import STRUCTS, children, field, text
 from tui.engine.cpp.host.scopes import Call, Evaluation, Scope
 from tui.engine.cpp.host.values import Free, Named, Path, Value
 from tui.engine.cpp.host.variables import Search, Variable, initial_value, is_fixed, typed
@@ -24,19 +24,15 @@ class Lookup:
     def __init__(self, run: Evaluation, settled: Mapping[Hashable, Value]) -> None:
         self._run, self._settled = run, settled
         self.followed: list[Scope] = []  # the calls that were chosen
+        self.callers: dict[Hashable, int] = {}  # and the answers that chose them
 
     def value_of(self, name: str, scope: Scope, path: Path, written: tuple[str, ...] = ()) -> Value:
         """`written` are the namespaces that stand before it."""
-        way_out = [] if written else list(ancestors(scope.at))
-        for depth, (parent, child) in enumerate(way_out):
-            if found := next(
-                (item for own, item in _declared_in(parent, child) if own == name), None
-            ):
-                return self._local(name, found, way_out[: depth + 1], scope, path)
-            if parent.type in ("function_definition", *STRUCTS):
-                for position, parameter in enumerate(nodes.template_parameters(parent)):
-                    if nodes.parameter_name(parameter) == name:
-                        return self._of_template(parent, position, scope, path)
+        match None if written else self._run.index.meaning(name, scope.at):
+            case Local(found, way_out):
+                return self._local(name, found, way_out, scope, path)
+            case OfTemplate(owner, position):
+                return self._of_template(owner, position, scope, path)
         return self._global(name, scope, path, written)
 
     def _local(
@@ -115,8 +111,11 @@ class Lookup:
         if scope.call or function.type != "function_definition":
             return scope.call if function.type == "function_definition" else None
         callers = self._run.index.callers(function) if len(scope.trail) < _MOST_CALLERS_UP else []
-        chosen = self._run.choices.choose((scope.trail, function.id), len(callers))
-        if chosen is None or (call := callers[chosen]) is None:
+        question = scope.trail, function.id
+        if (chosen := self._run.choices.choose(question, len(callers))) is None:
+            return None
+        self.callers[question] = chosen
+        if (call := callers[chosen]) is None:
             return None
         outer = Scope(call, (*scope.trail, call.id))
         if outer not in self.followed:
@@ -176,29 +175,6 @@ class Lookup:
         options = count if count <= _MOST_ELEMENTS else 0
         chosen = self._run.choices.choose((scope.trail, text(array)), options)
         return None if chosen is None else self._run.value(array, scope, (chosen, *path))
-
-
-def _declared_in(parent: Node, child: Node) -> Iterator[tuple[str, Declared]]:
-    """List what a node declares that its child can see, the nearest first."""
-    if parent.type in ("function_definition", "lambda_expression"):
-        if child != field(parent, "declarator") and child != field(parent, "type"):
-            for parameter in nodes.parameters(parent):
-                yield nodes.parameter_name(parameter), Declared(parameter, parameter)
-    elif parent.type == "for_range_loop":
-        if child == field(parent, "body") and (declarator := field(parent, "declarator")):
-            yield last_name(declarator), Declared(parent, declarator)
-    elif parent.type == "field_declaration_list":
-        for member in parent.named_children:
-            yield from declared_by(member)
-    elif parent.type in ("compound_statement", "case_statement", "for_statement", "declaration"):
-        for statement in reversed(
-            [parent] if parent.type == "declaration" else parent.named_children
-        ):
-            for name, found in (
-                declared_by(statement) if statement.start_byte < child.start_byte else ()
-            ):
-                if found.declarator.end_byte <= child.start_byte:
-                    yield name, found
 
 
 def _is_static(declaration: Node) -> bool:

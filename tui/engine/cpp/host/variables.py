@@ -84,6 +84,10 @@ class Variable:
         return None
 
     def _after(self, statements: Sequence[Node]) -> Value | Search:
+        if not (
+            statements and any(self._writes(statements[0].start_byte, statements[-1].end_byte))
+        ):
+            return Search.GOES_ON
         for statement in reversed(statements):
             if uses := list(self._writes(*statement.byte_range)):
                 is_hidden = any(

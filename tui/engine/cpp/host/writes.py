@@ -40,7 +40,7 @@ def place_of(use: Node) -> tuple[Node, Path]:
 
 def writes(index: Index, name: str, path: Path, start: int, end: int) -> Iterator[Node]:
     """Find the mentions between two places through which that member may change."""
-    for use in index.syntax.uses(name, start, end):
+    for use in index.mentions(name, start, end):
         if use.type == "identifier":
             place, own = place_of(use)
             is_method = place.parent and field(place.parent, "function") == place and place != use
