@@ -1,4 +1,4 @@
-"""Predictions from bare SASS, against the sectors and wavefronts that published profiles measured."""
+"""Predictions from bare SASS, against what published profiles measured."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -178,6 +178,7 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
         "rows": (4, "argument 4 is a multiple of 8"),
         "long_rows": (4, "argument 5 is a multiple of 8"),
         "by_grid": (32, "`gridDim.x` >= 8"),
+        "by_shift": (32, "argument 4 >= 4"),
         "narrow_tile": (2, ""),
         "shifted": (5, ""),
         "picked_row": (4, ""),
@@ -190,7 +191,7 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
         "called": (4, ""),
         "matrices": (16, ""),
         **dict.fromkeys(("gather", "segment", "stride_from_memory", "moved_by_data"), (None, "")),
-        **dict.fromkeys(("after_a_search", "by_float", "by_shift", "masked"), (None, "")),
+        **dict.fromkeys(("after_a_search", "by_float", "masked"), (None, "")),
     }
     assert lasts["gather"].why_unknown == ON_DATA
     assert lasts["shifted"].assumes == "blocks of 256 (assumed)"

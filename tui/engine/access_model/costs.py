@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from tui.engine.model.operation import Access
 
-SECTOR, BANKS, BANK = 32, 32, 4
+SECTOR, LINE, BANKS, BANK = 32, 128, 32, 4
+_WIDEST_COPY = 16  # bytes
 Rows = NDArray[np.int64]
 _LANES = np.arange(32)
 
@@ -61,6 +62,28 @@ def cost_of(addresses: Rows, shape: Shape) -> tuple[Rows, Rows]:
         least = np.where(cost == ideal, merged, least)  # what merging fails to save is no conflict
         return np.where(is_paired, merged, cost), np.where(is_paired, least, ideal)
     return cost, ideal
+
+
+def lines_apart(sources: NDArray[np.uint32], shape: Shape) -> Rows:
+    """Number each lane of a 16-byte copy by the first in its quarter that reads the same line.
+
+    A quarter's lowest address is taken to start a line.
+    """
+    if shape.size != _WIDEST_COPY or sources.shape[-1] == 1:
+        return np.zeros((1, 1, 1, 1), np.int64)
+    quarters = sources.reshape(*sources.shape[:-1], -1, LINE // shape.size)
+    lines = (quarters - quarters.min(-1, keepdims=True)) // LINE
+    return np.asarray((lines[..., None] == lines[..., None, :]).argmax(-1).reshape(sources.shape))
+
+
+def copy_cost(addresses: Rows, parts: Rows, shape: Shape) -> tuple[Rows, Rows]:
+    """A wavefront writes what came from one line of global memory, as an A100's counters show.
+
+    No layout of shared memory changes that, so it counts towards the ideal too.
+    """
+    apart = np.stack([np.where(parts == part, addresses, -1) for part in np.unique(parts)])
+    cost, ideal = cost_of(apart, shape)
+    return cost.sum(0), ideal.sum(0)
 
 
 def are_paired(units: Rows) -> NDArray[np.bool_]:

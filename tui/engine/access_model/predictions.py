@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 from tui.engine.access_model.costs import Shape
 from tui.engine.access_model.tally import Request, Tally
@@ -12,10 +13,10 @@ from tui.engine.dataflow.program import Program
 from tui.engine.interpreter.needs import Needs
 from tui.engine.interpreter.samples import SMALL, TRIALS, UNEVEN, Name, Samples
 from tui.engine.interpreter.walk import Walk
-from tui.engine.interpreter.words import BLOCK, DATA, ON_DATA, UNSURE
+from tui.engine.interpreter.words import BLOCK, DATA, ON_DATA, UNSURE, Lanes
 from tui.engine.model import Dim3
 
-_MOST_TRIED = 12  # arguments
+_TRIED_AT_ONCE, _MOST_TRIED = 12, 48  # arguments
 _ALIKE = 0.02  # of the cost
 _CHEAPER = 0.9  # of the cost over the ideal
 Key = tuple[int, str]
@@ -33,6 +34,7 @@ class Prediction:
     is_forced: bool = False  # no sample lane reaches it, so all were sent there
     unless_one: tuple[Name, ...] = ()  # the arguments that would make it cheap by being 1
     given: tuple[Name, ...] = ()  # the known arguments that set its lanes apart
+    lanes: Lanes = Lanes.SURE
 
     @property
     def excess(self) -> float:
@@ -64,14 +66,10 @@ def predict(
     tallies = Walk(program, Needs(program, wanted), samples, Tally.of).run().tallies
     unknown = ~samples.given_bits
     doubts = {key: bits for key, each in tallies.items() if (bits := _doubts(each) & unknown)}
-    tried = list(_each_bit(reduce(int.__or__, doubts.values(), 0)))[:_MOST_TRIED]
-    trials: Mapping[Key, Tally] = {}
-    if tried:
-        needs = Needs(program, (index for index, _ in doubts))
-        trials = Walk(program, needs, samples.with_trials(tried), Tally.of).run().tallies
+    trials = _trials(program, samples, doubts)
     names = {bit: name for name, bit in samples.bit_of.items()}
     return {
-        key: _judged(each, doubts.get(key, 0), trials.get(key), tried, names, arguments)
+        key: _judged(each, doubts.get(key, 0), trials.get(key, {}), names, arguments)
         for key, each in tallies.items()
     }
 
@@ -86,6 +84,33 @@ def samples_for(program: Program, block: Dim3, arguments: Arguments, grid: Dim3 
         if parameter.place.size == 8 and (parameter.is_pointer or "long" in parameter.type_text)
     )
     return Samples(block, {name: given.get(name, 0) for name in upper_words}, given)
+
+
+class _Trial(NamedTuple):
+    """What each of an unknown's other values adds to a cost, as a share of it."""
+
+    changes: list[float]
+    waste: float  # the share that is over the ideal
+
+
+def _trials(
+    program: Program, samples: Samples, doubts: Mapping[Key, int]
+) -> dict[Key, dict[int, _Trial]]:
+    """Run the accesses in doubt again, with other values for the unknowns that they rest on."""
+    found: dict[Key, dict[int, _Trial]] = {key: {} for key in doubts}
+    every = list(_each_bit(reduce(int.__or__, doubts.values(), 0)))[:_MOST_TRIED]
+    for first in range(0, len(every), _TRIED_AT_ONCE):
+        tried = every[first : first + _TRIED_AT_ONCE]
+        needs = Needs(program, (index for (index, _), bits in doubts.items() if bits & sum(tried)))
+        walk = Walk(program, needs, samples.with_trials(tried), Tally.of).run()
+        for key, tally in walk.tallies.items():
+            if key in found and not tally.why_unknown:
+                cost = tally.cost or 1
+                changes = [] if tally.changes is None else (tally.changes[1:] / cost).tolist()
+                for at, bit in enumerate(tried):
+                    own = changes[TRIALS * at :][:TRIALS] or [0.0] * TRIALS
+                    found[key][bit] = _Trial(own, 1 - tally.ideal / cost)
+    return found
 
 
 def _each_bit(bits: int) -> Iterator[int]:
@@ -108,8 +133,7 @@ def label_of(name: Name, arguments: Arguments) -> str:
 def _judged(
     tally: Tally,
     doubts: int,
-    trials: Tally | None,
-    tried: Sequence[int],
+    trials: Mapping[int, _Trial],
     names: Mapping[int, Name],
     arguments: Arguments,
 ) -> Prediction:
@@ -120,14 +144,11 @@ def _judged(
         return UNREACHED
     conditions, unless_one = [], []
     for bit in _each_bit(doubts):
-        if bit not in tried or trials is None or trials.why_unknown:
+        if (trial := trials.get(bit)) is None:
             condition = None if bit == DATA else "is large"
-        elif trials.changes is None:
-            condition = ""
         else:
-            own = trials.changes[1 + TRIALS * tried.index(bit) :][:TRIALS]
-            condition = _condition((own / (trials.cost or 1)).tolist())
-            if bit != DATA and own[SMALL.index(1)] <= -_CHEAPER * (trials.cost - trials.ideal):
+            condition, when_one = _condition(trial.changes), trial.changes[SMALL.index(1)]
+            if bit != DATA and any(trial.changes) and when_one <= -_CHEAPER * trial.waste:
                 unless_one.append(names[bit])
         label = label_of(names[bit], arguments) if bit != DATA and condition != "" else ""
         if condition is None or (condition and bit == DATA):
@@ -147,12 +168,15 @@ def _judged(
         tally.is_forced,
         tuple(unless_one),
         tuple(given),
+        tally.lanes,
     )
 
 
 def _condition(changes: Sequence[float]) -> str | None:
     """Derive a simple condition, if any, from the share of the cost that each trial adds."""
     *is_same, when_above, when_below, when_larger = (abs(each) <= _ALIKE for each in changes)
+    if when_above and when_below and all(is_same[1:]) and changes[0] == changes[-1] != 0:
+        return "is not 0"  # a flag of one byte, which the far larger value clears too
     is_mask = when_above and changes[-2] > 1  # with its low bits set, far more lanes lie apart
     if is_mask or not when_larger:
         return None

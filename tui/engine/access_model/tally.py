@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.access_model.costs import Shape, cost_of, has_repeats
-from tui.engine.interpreter.words import Bits, Word
+from tui.engine.access_model.costs import Shape, copy_cost, cost_of, has_repeats, lines_apart
+from tui.engine.interpreter.walk import Visit
+from tui.engine.interpreter.words import DATA, UNSURE, Bits, Lanes
 from tui.engine.model.operation import Access
 
 
@@ -56,20 +57,30 @@ class _Same:
 
 
 @lru_cache(maxsize=64)  # unrolled accesses differ only in their offsets
-def _costs_at(base: _Same, offset: int, active: _Same, shape: Shape) -> _Costs | None:
+def _costs_at(
+    base: _Same, offset: int, active: _Same, shape: Shape, parts: _Same | None
+) -> _Costs | None:
     bits = base.bits + np.uint32(offset)
     # From the middle of 32 bits, so that none is negative or wraps.
     moved = bits - (bits[..., :1] & np.uint32(2**32 - shape.period)) + np.uint32(1 << 31)
     rows = np.where(active.bits & (np.arange(32) < shape.lanes), moved.astype(np.int64), -1)
-    return _costs(rows.tobytes(), rows.shape, shape)
+    if parts is None:
+        return _costs(rows.tobytes(), rows.shape, shape, None)
+    rows, numbers = np.broadcast_arrays(rows, parts.bits)
+    return _costs(rows.tobytes(), rows.shape, shape, numbers.tobytes())
 
 
 @lru_cache(maxsize=256)  # and most others only in where they start
-def _costs(content: bytes, axes: tuple[int, ...], shape: Shape) -> _Costs | None:
+def _costs(
+    content: bytes, axes: tuple[int, ...], shape: Shape, parts: bytes | None
+) -> _Costs | None:
     addresses = np.frombuffer(content, np.int64).reshape(axes)
-    if shape.is_atomic and has_repeats(addresses[0]):
+    if shape.is_atomic and shape.space == "shared" and has_repeats(addresses[0]):
         return None
-    cost, ideal = cost_of(addresses, shape)
+    if parts is None:
+        cost, ideal = cost_of(addresses, shape)
+    else:
+        cost, ideal = copy_cost(addresses, np.frombuffer(parts, np.int64).reshape(axes), shape)
     lanes = (addresses[0] >= 0).sum(-1)
     excess = ((cost[0] - ideal[0]) * 33 + lanes).ravel()  # of equals, the fullest
     least, requests = (float(each.mean()) for each in (ideal[0], lanes > 0))
@@ -90,6 +101,7 @@ class Tally:
     unknowns: int = 0
     spread: int = 0
     is_forced: bool = True  # so far, only lanes that a test of their own turned away have come
+    lanes: Lanes = Lanes.SURE
     worst: Request | None = None
     _worst_excess: int = -1
 
@@ -97,9 +109,16 @@ class Tally:
     def of(access: Access) -> "Tally":
         return Tally(Shape.of(access))
 
-    def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
+    def add(self, visit: Visit) -> int:
         """Return a number that is the same for the same requests."""
-        costs = _costs_at(_Same(base.bits), offset % self.shape.period, _Same(active), self.shape)
+        base, offset, active, is_forced, lanes, source = visit
+        parts = None
+        if source and not source.spread & (DATA | UNSURE):
+            numbers = lines_apart(source.bits, self.shape)
+            if numbers[0].any():
+                parts, self.spread = _Same(numbers), self.spread | source.spread
+        start = offset % self.shape.period
+        costs = _costs_at(_Same(base.bits), start, _Same(active), self.shape, parts)
         if costs is None:
             self.why_unknown = (
                 "threads update the same address, and how the GPU merges them is not documented"
@@ -109,7 +128,7 @@ class Tally:
         self.requests += costs.requests
         if costs.changes is not None:
             self.changes = costs.changes + (0 if self.changes is None else self.changes)
-        self.is_forced &= is_forced
+        self.is_forced, self.lanes = self.is_forced and is_forced, max(self.lanes, lanes)
         self.unknowns, self.spread = self.unknowns | base.unknowns, self.spread | base.spread
         if costs.worst_excess > self._worst_excess:
             self.worst = Request(base.bits, offset, active, self.shape.lanes, costs.worst_row)

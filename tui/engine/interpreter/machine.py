@@ -1,20 +1,24 @@
 """Running single instructions for every lane of the sample warps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 
 import numpy as np
 
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import UNDEFINED, Value
+from tui.engine.dataflow.variation import Variation
 from tui.engine.interpreter.needs import Needs
 from tui.engine.interpreter.samples import Samples
 from tui.engine.interpreter.words import (
+    ACTIVE,
     DATA,
     ON_DATA,
     UNSURE,
     Bits,
     Fact,
+    Partly,
     UnmodelledError,
     Word,
     agrees_within_warps,
@@ -34,7 +38,15 @@ class Machine:
         self._values = program.values
         self.facts: dict[Value, Fact] = {}
         self._stack: dict[int, Fact] = {}
+        self.active = samples.present  # the lanes in the block that is being run
         self._shapes = program.isa.abi.launch_names
+
+    @contextmanager
+    def trying(self) -> Iterator[None]:
+        """Forget afterwards what is run inside."""
+        facts, stack = dict(self.facts), dict(self._stack)
+        yield
+        self.facts, self._stack = facts, stack
 
     def fact(self, value: Value) -> Fact:
         return UNSET if value is UNDEFINED else self.facts.get(value, _UNFOLLOWED)
@@ -47,11 +59,24 @@ class Machine:
         fact = self.fact(self._values.inputs[index].get(register, UNDEFINED))
         if fact is UNSET:  # the compiler reads bits that it does not care about
             return _TRUE if is_predicate(register) else _ZERO
+        return self._known(index, fact) if isinstance(fact, str) else fact
+
+    def _known(self, index: int, fact: Fact) -> Word:
+        if isinstance(fact, Partly) and not (self._running(index)[:1] & ~fact.lanes).any():
+            return fact.word
         if isinstance(fact, str):
             raise UnmodelledError(fact)
         return fact
 
-    def _read(self, index: int, operand: Operand, position: int) -> Word:
+    def _running(self, index: int) -> Bits:
+        """The lanes that can be running the instruction."""
+        guard = self._values.guard(index)
+        test = self.test(*guard) if guard else ""
+        return self.active if isinstance(test, str) else self.active & test.bits
+
+    def _read(self, index: int, operand: Operand | Value, position: int) -> Word:
+        if isinstance(operand, Value):
+            return self._known(index, self.fact(operand))
         if operand.kind is Kind.REGISTER or operand.kind is Kind.PREDICATE:
             if operand.register is None:
                 return _ZERO if operand.kind is Kind.REGISTER else _TRUE
@@ -67,6 +92,8 @@ class Machine:
             return self._samples.named(self._shapes.get(name, name))
         if operand.kind is Kind.SPECIAL:
             return self._samples.named(operand.name)
+        if operand is ACTIVE:
+            return Word(self._running(index))
         return self._samples.named(f"({operand.text})")
 
     def base(self, index: int, operand: Operand) -> Word:
@@ -97,11 +124,11 @@ class Machine:
     def _pointers(self) -> set[Value]:
         return {base for place in self._program.accesses for base in self._program.bases(place)}
 
-    def step(self, index: int, active: Bits) -> None:
+    def step(self, index: int) -> None:
         """Run any instruction but a call."""
         operation, outputs = self._program.operation(index), self._values.outputs[index]
         if operation.is_plain("store", "local"):
-            self._spill(index, operation, active)
+            self._spill(index, operation)
         elif not self._needs.values.isdisjoint(outputs):
             results: Sequence[Fact]
             try:
@@ -111,8 +138,16 @@ class Machine:
             self.facts.update(zip(outputs, results, strict=False))
 
     def _unknown(self, value: Value, why: str) -> Fact:
-        is_shared = is_uniform(value.register) and not is_predicate(value.register)
+        """A number that all lanes agree on can be sampled, however it was made."""
+        if is_predicate(value.register):
+            return why
+        is_shared = is_uniform(value.register) or (not self._variation.varies(value))
         return self._samples.unknown(DATA, value.index) if is_shared else why
+
+    @cached_property
+    def _variation(self) -> Variation:
+        has_whole_rows = self._samples.block[0] % self._program.isa.lanes == 0
+        return self._program.lanes if has_whole_rows else self._program.threads
 
     def _results(self, index: int, operation: Operation) -> Sequence[Fact]:
         outputs = self._values.outputs[index]
@@ -150,9 +185,10 @@ class Machine:
             elif isinstance(test, Word) and isinstance(new, Word) and isinstance(old, Word):
                 self.facts[value] = picked(test, new, old)
             else:
-                self.facts[value] = next(e for e in (new, old, test) if isinstance(e, str))
+                self.facts[value] = _partly(test, new, old)
 
-    def _spill(self, index: int, operation: Operation, active: Bits) -> None:
+    def _spill(self, index: int, operation: Operation) -> None:
+        active = self.active
         slot, data = operation.stack_slot or 0, operation.sources[-1]
         guard = self._values.guard(index)
         test = self.test(*guard) if guard else _TRUE
@@ -169,3 +205,16 @@ class Machine:
                 else:
                     new = ON_DATA
             self._stack[place] = new
+
+
+def _partly(test: Fact, new: Fact, old: Fact) -> str:
+    """The compiler often writes a register under one predicate and reads it under an equal one."""
+    why = str(next(fact for fact in (new, old, test) if isinstance(fact, str)))
+    if isinstance(test, Word) and not test.unknowns & DATA:
+        if isinstance(new, Word) and isinstance(old, Partly):
+            return Partly(why, picked(test, new, old.word), test.bits[:1] | old.lanes)
+        if isinstance(new, Word):
+            return Partly(why, new, test.bits[:1])
+        if isinstance(old, Word):
+            return Partly(why, old, ~test.bits[:1])
+    return why

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from tui.engine.dataflow.flow import Block, Loop
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import UNDEFINED, Origin, Value
-from tui.engine.interpreter import sass
+from tui.engine.interpreter.sass import meanings as sass
 from tui.engine.interpreter.words import Meaning
 from tui.engine.model.operation import Flow
 

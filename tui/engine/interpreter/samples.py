@@ -41,7 +41,7 @@ class Samples:
         given: Mapping[Name, int],
         tried: Sequence[int] = (),
     ) -> None:
-        self._block, self._fixed, self._given, self._tried = block, fixed, given, tried
+        self.block, self._fixed, self._given, self._tried = block, fixed, given, tried
         self.bit_of: dict[Name, int] = {}
         self._words: dict[Name, Word] = {}
         warps = np.arange(-(-prod(block) // 32), dtype=np.uint32)
@@ -55,7 +55,7 @@ class Samples:
         self.present = self._threads < prod(block)
 
     def with_trials(self, tried: Sequence[int]) -> "Samples":
-        other = Samples(self._block, self._fixed, self._given, tried)
+        other = Samples(self.block, self._fixed, self._given, tried)
         other.bit_of = self.bit_of
         return other
 
@@ -76,9 +76,9 @@ class Samples:
         if kind in _OF_LANES:
             return Word(_OF_LANES[kind])
         if kind == "NTID" and axis >= 0:
-            return Word(everywhere(self._block[axis]))
+            return Word(everywhere(self.block[axis]))
         if kind == "TID" and axis >= 0:
-            bits = self._threads // prod(self._block[:axis]) % self._block[axis]
+            bits = self._threads // prod(self.block[:axis]) % self.block[axis]
             return Word(bits if (bits != bits[..., :1]).any() else bits[..., :1])
         if kind == "CTAID" and axis >= 0:
             places = np.array([each[axis] for each in self._blocks], np.uint32)

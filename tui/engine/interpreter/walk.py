@@ -22,6 +22,8 @@ from tui.engine.interpreter.words import (
     UNSURE,
     Bits,
     Fact,
+    Lanes,
+    Partly,
     UnmodelledError,
     Word,
     agrees_within_warps,
@@ -37,10 +39,32 @@ _ON_WARP_STATE = {Trait.IF_DIVERGED, Trait.IF_CONVERGED}
 _ON_A_BRANCH = "it depends on which way a branch goes"
 
 
+_Splits = frozenset[tuple[Block | None, Lanes]]
+"""The branches that may have left lanes behind: where those come back, and what decides."""
+
+
 class _Edge(NamedTuple):
     active: Bits
     forced: int  # how many branches its lanes were sent down against the samples
     facts: Sequence[Fact]  # of the merges that it leads to
+    splits: _Splits = frozenset()
+
+
+class _Side(NamedTuple):
+    active: Bits
+    forced: int
+    doubt: Lanes = Lanes.SURE
+
+
+class Visit(NamedTuple):
+    """The requests of the sample warps, on one pass over an access."""
+
+    base: Word
+    offset: int
+    active: Bits
+    is_forced: bool
+    lanes: Lanes
+    source: Word | None  # the global address, on the shared side of a copy
 
 
 class Tally(Protocol):
@@ -48,7 +72,7 @@ class Tally(Protocol):
 
     why_unknown: str
 
-    def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
+    def add(self, visit: Visit) -> int:
         """Return the same number for requests that are alike, so that a loop can be left."""
 
 
@@ -70,7 +94,7 @@ class Walk(Generic[Tallied]):
         self._edges: dict[Block, list[_Edge]] = defaultdict(list)
         self._returns: list[tuple[Block, _Edge]] = []
         self._made: list[int] = []  # the pattern of each visit to an access
-        self._calls = 0
+        self._calls, self._wanted = 0, needs.accesses
         self._steps_left = _STEPS_MORE + _STEPS_EACH * len(program.instructions)
         # A loop stands among the blocks of the one around it, as its header.
         self._bodies: dict[Loop | str, list[Block]] = defaultdict(list)
@@ -105,11 +129,32 @@ class Walk(Generic[Tallied]):
             if is_steady or self._steps_left < 0:
                 break
         if left := self._edges.pop(loop.header, None):
+            self._reach_rest(loop, left)
             # Lanes that would have gone on take every way out, with what the last iteration left.
             active, forced = self._together(left), min(each.forced for each in left)
+            splits = frozenset().union(*(edge.splits for edge in left))
             for source, target in loop.exits:
                 facts = self._arriving(source, target, loop)
-                self._edges[target].append(_Edge(active, forced, facts))
+                self._edges[target].append(_Edge(active, forced, facts, splits))
+
+    def _reach_rest(self, loop: Loop, left: Sequence[_Edge]) -> None:
+        """Find the accesses that only a later iteration makes, by one in which no count is sure."""
+        met = {index for index, _ in self.tallies}
+        unmet = self._wanted.intersection(loop.indices) - met
+        if not unmet or self._steps_left < 0:
+            return
+        merges = self._needs.merges[loop.header]
+        for edge in left:
+            facts = [
+                _unsure(fact) if self._needs.changes_in(merge, loop) else fact
+                for merge, fact in zip(merges, edge.facts, strict=True)
+            ]
+            self._edges[loop.header].append(edge._replace(facts=facts))
+        wanted, self._wanted, edges = self._wanted, unmet, self._edges
+        self._edges = defaultdict(list, {loop.header: edges.pop(loop.header)})
+        with self._machine.trying():
+            self._body(loop)
+        self._wanted, self._edges = wanted, edges
 
     def _arriving(self, source: Block, target: Block, cut: Loop | None) -> list[Fact]:
         """`cut` is a loop that is left before its time, so that what it counts is not sure."""
@@ -127,19 +172,21 @@ class Walk(Generic[Tallied]):
         edges.sort(key=lambda each: each.forced)
         for at, merge in enumerate(self._needs.merges[block]):
             machine.facts[merge] = self._merged(merge, [(e, e.facts[at]) for e in edges])
-        active, forced = self._together(edges), edges[0].forced
+        splits = (split for edge in edges for split in edge.splits if split[0] is not block)
+        here = _Edge(self._together(edges), edges[0].forced, (), frozenset(splits))
         steps = self._needs.steps[block]
         self._steps_left -= len(steps) + 1
         for index in steps:
-            if index in self._needs.accesses:
-                self._access(index, active, forced)
+            machine.active = here.active
+            if index in self._wanted:
+                self._access(index, here)
             if self._program.operation(index).flow is Flow.CALL:
-                self._call(index, active, forced)
+                self._call(index, here)
             else:
-                machine.step(index, active)
+                machine.step(index)
             if index in self._needs.guarded:
                 machine.settle_guard(index)
-        self._go_on(block, active, forced)
+        self._go_on(block, here)
 
     def _together(self, edges: Sequence[_Edge]) -> Bits:
         active = edges[0].active
@@ -160,7 +207,9 @@ class Walk(Generic[Tallied]):
                 result = self._against(merge, result, fact, edge.active & taken)
             if fresh.any() and isinstance(result, Word) and fact is not result:
                 test = Word(fresh[..., :1] if agrees_within_warps(fresh) else fresh)
-                result = picked(test, fact, result) if isinstance(fact, Word) else fact
+                result = picked(test, fact, result) if isinstance(fact, Word) else str(fact)
+            if isinstance(result, Partly) and result is not fact:
+                result = str(result)
             taken = taken | edge.active
         return result
 
@@ -174,7 +223,7 @@ class Walk(Generic[Tallied]):
             return ON_DATA
         is_bound = any(isinstance(test, Word) and test.varies for _, test in tests)
         if isinstance(other, str):
-            return _unsure(kept) if is_bound else other
+            return _unsure(kept) if is_bound else str(other)
         if kept.bits.itemsize == 1:  # a predicate
             return _ON_A_BRANCH
         apart = np.where(lanes, kept.bits - other.bits, 0)
@@ -186,62 +235,89 @@ class Walk(Generic[Tallied]):
             return bool(test.spread & DATA)
         return test is not UNSET and self._program.lanes.varies(value)
 
-    def _sides(
-        self, conditions: Sequence[Condition], active: Bits
-    ) -> list[tuple[Bits, int] | None]:
+    def _sides(self, conditions: Sequence[Condition], active: Bits) -> list[_Side | None]:
         """The lanes for which all hold and those for which they do not, and whether by force."""
-        tests = [self._machine.test(*each) for each in conditions]
-        known = [e for e in tests if isinstance(e, Word) and not e.spread & (DATA | UNSURE)]
+        tests = [self._machine.test(*condition) for condition in conditions]
+        doubt = max(map(self._doubt, conditions, tests), default=Lanes.SURE)
+        known = [test for test in tests if isinstance(test, Word) and not _splits_unsurely(test)]
         holds = active
-        for each in known:
-            holds = holds & each.bits[:1]
-        fails, is_open = active & ~holds, any(each.unknowns for each in known)
+        for test in known:
+            holds = holds & test.bits[:1]
+        fails, is_open = active & ~holds, any(test.unknowns for test in known)
         has_any, has_other = bool(holds.any()), bool(fails.any())
+        everyone = _Side(active, 0, doubt)
         if len(known) < len(tests) or not tests:
-            return [(holds if has_any and has_other else active, int(not has_any)), (active, 0)]
+            taken = holds if has_any and has_other else active
+            return [_Side(taken, int(not has_any), doubt), everyone]
         if has_any and has_other:
-            return [(holds, 0), (fails, 0)]
-        otherwise = (active, _BY_LANE if any(e.varies for e in known) else 1) if is_open else None
-        return [(active, 0), otherwise] if has_any else [otherwise, (active, 0)]
+            return [_Side(holds, 0, doubt), _Side(fails, 0, doubt)]
+        force = _BY_LANE if any(test.varies for test in known) else 1
+        otherwise = _Side(active, force, doubt) if is_open else None
+        return [everyone, otherwise] if has_any else [otherwise, everyone]
 
-    def _go_on(self, block: Block, active: Bits, forced: int) -> None:
+    def _doubt(self, condition: Condition, test: Fact) -> Lanes:
+        """Tell what the split of a warp at this test rests on."""
+        splits = test.varies if isinstance(test, Word) else self._splits_unseen(condition[0], test)
+        return _resting_on(test) if splits else Lanes.SURE
+
+    def _go_on(self, block: Block, here: _Edge) -> None:
         last, targets = self._program.operation(block.end - 1), block.successors
-        conditions = self._values.branch_conditions(block)
-        sides: Sequence[tuple[Bits, int] | None] = [(active, 0)] * len(targets)
+        conditions, active = self._values.branch_conditions(block), here.active
+        sides: Sequence[_Side | None] = [_Side(active, 0)] * len(targets)
         if last.flow is Flow.RETURN:
-            self._returns.append((block, _Edge(active, forced, ())))
+            self._returns.append((block, here))
         elif last.flow is Flow.EXIT and conditions:
             sides = self._sides(conditions, active)[1:]
         elif last.traits & _ON_WARP_STATE and len(targets) == 2:
             # One way is for a warp that has diverged, and does the same more slowly.
             sides = [
-                (active, int(Trait.IF_DIVERGED in last.traits)),
-                (active, int(Trait.IF_CONVERGED in last.traits)),
+                _Side(active, int(Trait.IF_DIVERGED in last.traits)),
+                _Side(active, int(Trait.IF_CONVERGED in last.traits)),
             ]
         elif conditions and len(targets) == 2:
             sides = self._sides(conditions, active)
+        elif len(targets) > 1 and self._indexes_table_by_lane(block):
+            sides = [_Side(active, 0, Lanes.DATA)] * len(targets)
         for target, side in zip(targets, sides, strict=False):
             if side:
-                is_cut = side[1] and block.loop and target not in block.loop.blocks
+                is_cut = side.forced and block.loop and target not in block.loop.blocks
                 facts = self._arriving(block, target, block.loop if is_cut else None)
-                self._edges[target].append(_Edge(side[0], forced + side[1], facts))
+                splits = here.splits
+                if side.doubt:
+                    meeting = self._program.graph.meeting_point.get(block) if targets[1:] else None
+                    splits |= {(meeting, side.doubt)}
+                edge = _Edge(side.active, here.forced + side.forced, facts, splits)
+                self._edges[target].append(edge)
 
-    def _access(self, index: int, active: Bits, forced: int) -> None:
-        operation = self._program.operation(index)
+    def _indexes_table_by_lane(self, switch: Block) -> bool:
+        return any(map(self._program.lanes.varies, self._values.inputs[switch.end - 1].values()))
+
+    def _access(self, index: int, here: _Edge) -> None:
+        active, forced = here.active, here.forced
+        lanes = max((doubt for _, doubt in here.splits), default=Lanes.SURE)
         if guard := self._values.guard(index):
             if (side := self._sides([guard], active)[0]) is None:
                 return
-            active, forced = side[0], forced + side[1]
-        for access in (each for each in operation.accesses if each.space in ("global", "shared")):
+            active, forced = side.active, forced + side.forced
+            # An instruction counts as executed even where its predicate turns all lanes away.
+            lanes = max(lanes, _resting_on(self._machine.fact(guard[0])))
+        source = None
+        for access in reversed(self._program.operation(index).accesses):
+            if access.space not in ("global", "shared"):
+                continue
             if (key := (index, access.space)) not in self.tallies:
                 self.tallies[key] = self._new_tally(access)
             try:
                 base, offset = self._machine.base(index, access.address), access.address.number
-                self._made.append(self.tallies[key].add(base, offset, active, forced >= _BY_LANE))
             except UnmodelledError as error:
                 self.tallies[key].why_unknown = str(error)
+                continue
+            visit = Visit(base, offset, active, forced >= _BY_LANE, lanes, source)
+            self._made.append(self.tallies[key].add(visit))
+            if access.form == "copy":
+                source = base._replace(bits=base.bits + np.uint32(offset % 2**32))
 
-    def _call(self, index: int, active: Bits, forced: int) -> None:
+    def _call(self, index: int, here: _Edge) -> None:
         callee, machine = self._program.graph.callee(index), self._machine
         returns: list[tuple[Block, _Edge]] = []
         if callee and self._calls < _DEEPEST_CALL and self._steps_left > 0:
@@ -249,7 +325,7 @@ class Walk(Generic[Tallied]):
             given = [
                 machine.fact(inputs.get(e.register, UNDEFINED)) for e in self._needs.merges[callee]
             ]
-            self._edges[callee].append(_Edge(active, forced, given))
+            self._edges[callee].append(here._replace(facts=given))
             outer, self._returns, self._calls = self._returns, returns, self._calls + 1
             self._body(callee.routine)
             self._returns, self._calls = outer, self._calls - 1
@@ -264,3 +340,13 @@ class Walk(Generic[Tallied]):
 
 def _unsure(fact: Fact) -> Fact:
     return fact._replace(unknowns=fact.unknowns | UNSURE) if isinstance(fact, Word) else fact
+
+
+def _splits_unsurely(test: Word) -> bool:
+    return bool(test.spread & DATA or (test.varies and test.unknowns & UNSURE))
+
+
+def _resting_on(test: Fact) -> Lanes:
+    if isinstance(test, str) or test.unknowns & DATA:
+        return Lanes.DATA
+    return Lanes.ARGUMENTS if test.unknowns else Lanes.SURE

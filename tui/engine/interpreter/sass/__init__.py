@@ -1,0 +1,1 @@
+"""What SASS instructions give, to the bit."""

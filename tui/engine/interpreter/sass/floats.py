@@ -1,0 +1,116 @@
+"""Float instructions, which are run only on what was made from integers, as in a division.
+
+No sample stands for a float argument, so what depends on one is left unknown.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.values import UNDEFINED, Origin, Value
+from tui.engine.interpreter.sass.integers import NARROW
+from tui.engine.interpreter.sass.site import RELATIONS, U32, U64, Results, Site, words_of
+from tui.engine.interpreter.words import Bits, everywhere
+from tui.engine.model.operation import Kind, Operation, is_predicate
+
+_MOST_STEPS = 40  # from the integers
+_OTHER_WIDTHS = {"F16", "BF16", "F64", "RCP64H", "RSQ64H"}
+_ON_BITS = {"MOV", "IMAD", "IADD", "IADD3", "VIADD", "LOP3", "SEL", "R2UR"}
+_ROUNDINGS = {"TRUNC": np.trunc, "FLOOR": np.floor, "CEIL": np.ceil}
+_FUNCTIONS: dict[str, Callable[[Bits], Bits]] = {
+    **{"RCP": np.reciprocal, "SQRT": np.sqrt, "LG2": np.log2, "EX2": np.exp2},
+    "RSQ": lambda value: 1 / np.sqrt(value),
+}
+
+
+def _rounded(site: Site, exact: Bits) -> Results:
+    near = exact.astype(np.float32)
+    if site.has("RP"):
+        near = np.where(near < exact, np.nextafter(near, np.float32(np.inf)), near)
+    if site.has("RM"):
+        near = np.where(near > exact, np.nextafter(near, np.float32(-np.inf)), near)
+    if site.has("RZ"):
+        near = np.where(np.abs(near) > np.abs(exact), np.nextafter(near, np.float32(0)), near)
+    return [words_of(np.clip(near, 0, 1) if site.has("SAT") else near)]
+
+
+def _whole(site: Site) -> Bits:
+    rounding = next((_ROUNDINGS[name] for name in site.modifiers if name in _ROUNDINGS), np.rint)
+    return np.asarray(rounding(site.real(0)))
+
+
+def _to_float(site: Site) -> Results:
+    narrow = next((kind for name, kind in NARROW.items() if site.has(name)), None)
+    return _rounded(site, (site.word(0).astype(narrow) if narrow else site.typed(0)).astype(float))
+
+
+def _to_integer(site: Site) -> Results:
+    kinds: dict[str, Any] = {"U64": U64, "S64": np.int64, "U32": U32, **NARROW}
+    kind = next((kind for name, kind in kinds.items() if site.has(name)), np.int32)
+    least, most = np.iinfo(kind).min, np.nextafter(np.iinfo(kind).max + 1.0, 0)
+    whole = np.clip(np.nan_to_num(_whole(site)), least, most).astype(kind)
+    return [words_of(whole if whole.itemsize >= 4 else whole.astype(U32))]
+
+
+def _compare(site: Site) -> Results:
+    a, b, relation = site.real(0), site.real(1), site.modifiers[0]
+    is_unordered = np.isnan(a) | np.isnan(b)
+    return site.joined(np.where(is_unordered, relation[2:] == "U", RELATIONS[relation[:2]](a, b)))
+
+
+def _multiply(site: Site) -> Results:
+    scales = {"M2": 2, "M4": 4, "M8": 8, "D2": 0.5, "D4": 0.25, "D8": 0.125}
+    scale = next((scales[name] for name in site.modifiers if name in scales), 1)
+    return _rounded(site, site.real(0) * site.real(1) * scale)
+
+
+def _clamp(site: Site) -> Results:
+    a, b = site.real(0), site.real(1)
+    return _rounded(site, np.where(site.flag(0), np.fmin(a, b), np.fmax(a, b)))
+
+
+OPCODES: dict[str, Callable[[Site], Results]] = {
+    **{"I2F": _to_float, "I2FP": _to_float, "F2I": _to_integer},
+    **{"FSETP": _compare, "FMUL": _multiply, "FMNMX": _clamp},
+    "FADD": lambda site: _rounded(site, site.real(0) + site.real(1)),
+    "FFMA": lambda site: _rounded(site, site.real(0) * site.real(1) + site.real(2)),
+    "FRND": lambda site: _rounded(site, _whole(site)),
+    "FSEL": lambda site: _rounded(site, np.where(site.flag(0), site.real(0), site.real(1))),
+    "MUFU": lambda site: _rounded(site, _FUNCTIONS[site.modifiers[0]](site.real(0))),
+    "FCHK": lambda site: [[everywhere(False, bool)]],  # integers never need the slow division
+}
+
+
+def is_on_integers(program: Program, index: int) -> bool:
+    """Tell whether every float that the instruction reads comes from integers and literals."""
+    met: set[Value] = set()
+    pending: list[Value] = [Value(Origin.RESULT, index)]
+    while pending:
+        value = pending.pop()
+        sources = list(value.inputs)
+        if value.origin is Origin.RESULT:
+            operation = program.operation(value.index)
+            opcode = operation.opcode.removeprefix("U")
+            if not _OTHER_WIDTHS.isdisjoint(operation.modifiers):
+                return False
+            if opcode in ("I2F", "I2FP") or (opcode == "F2I" and value.index != index):
+                continue
+            if not (opcode in OPCODES or opcode in _ON_BITS or is_half_constant(operation)):
+                return False
+            if any(source.kind is Kind.CONSTANT for source in operation.sources):
+                return False
+            inputs = program.values.inputs[value.index].items()
+            sources = [source for register, source in inputs if not is_predicate(register)]
+        fresh = [source for source in sources if source not in met and source is not UNDEFINED]
+        met.update(fresh)
+        pending += fresh
+        if len(met) > _MOST_STEPS:
+            return False
+    return True
+
+
+def is_half_constant(operation: Operation) -> bool:
+    is_constant = "-RZ, RZ, " in operation.text and "BF" not in operation.text
+    return operation.opcode == "HFMA2" and is_constant
