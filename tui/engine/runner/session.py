@@ -109,12 +109,13 @@ class Session:
         if built.report.kind != "source":
             raise NotEmulatedError(f"The emulator runs source, and {built.path.name} is compiled.")
         wanted = next(iter(built.options.instantiate), None)
-        if not wanted and built.report not in self._not_whole:
+        if not (wanted or built.kernel.body) and built.report not in self._not_whole:
             # g++ compiles the file's other kernels anyway, and the next case may want one.
-            names = {k.symbol: cpp_name(k) for k in built.report.kernels if not k.body}
+            nameable = [kernel for kernel in built.report.kernels if not kernel.body]
+            names = {kernel.symbol: cpp_name(kernel) for kernel in nameable}
             with suppress(NotEmulatedError):
                 library = str(libraries.build(built.recipe, names, variables))
-                self._images |= {(each, *variables): library for each in built.report.kernels}
+                self._images |= {(kernel, *variables): library for kernel in nameable}
                 return library
             self._not_whole.append(built.report)
         names = {built.kernel.symbol: cpp_name(built.kernel, wanted)}
