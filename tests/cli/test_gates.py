@@ -56,9 +56,10 @@ def test_the_shared_cases(defaults, as_json, words, status, kinds, way_out):
     assert way_out in "".join(each["advice"] for each in found["unchecked"])
 
 
-def test_a_profile_with_no_code_and_a_function_in_another_file(data, gate):
+def test_a_profile_with_no_code_and_a_function_in_another_file(data, tmp_path, gate):
     assert gate(data / "ncu/a40_julia.raw.csv")[0] == 2
-    assert gate(data / "projects/rdc", "--flag=-rdc=true") == (2, [("function", "pressure")])
+    alone = shutil.copy(data / "projects/rdc/flux.cu", tmp_path)
+    assert gate(alone, "--flag=-rdc=true") == (2, [("function", "pressure")])
 
 
 def test_any_suffix_is_found_through_links_and_each_file_once(defaults, tmp_path, as_json):

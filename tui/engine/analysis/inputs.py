@@ -68,7 +68,9 @@ class _Reading:
         }
         self._includers: dict[Path, Report] = {}
         self.reports: dict[Path, Report] = {}
+        self._beside: list[Path] = []
         for report in beside:
+            self._beside += (file.path for file in report.files if file.build)
             self._note_includes(report.files)
 
     def read(self, named: Sequence[Path], folders: Sequence["Contents"]) -> None:
@@ -85,6 +87,7 @@ class _Reading:
         headers = [path for path in named if path.suffix.lower() in HEADER_SUFFIXES]
         possible = [path for contents in folders for path in contents.sources]
         units = [path for path in inputs if path.suffix.lower() in (".cu", *CPP_SUFFIXES)]
+        self._options = replace(self._options, companions=(*units, *self._beside))
         parts = named_by_includes(units, [*units, *headers, *possible])
         later = {*headers, *parts, *filter(self._includer_of, units)}
         self._read_each([path for path in inputs if path not in later])
@@ -143,7 +146,8 @@ class _Reading:
 
     def _note_includes(self, reports: Iterable[Report]) -> None:
         for report in reports:
-            for source in {*map(real_path, report.sources)} - {real_path(report.path)}:
+            apart = {*map(real_path, (report.path, *report.linked))}
+            for source in {*map(real_path, report.sources)} - apart:
                 self._includers.setdefault(source, report)
 
     def _report_of(self, path: Path) -> Report:

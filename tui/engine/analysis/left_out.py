@@ -61,9 +61,9 @@ def _functions_compiled_separately(subject: Subject) -> Iterator[Unchecked]:
             continue
         place = subject.location(index)
         if not (place and is_left_out(subject.source(index), [place.line])):
-            reason = f"{kernel.name} calls it, and -rdc compiles it separately."
+            reason = f"{kernel.name} calls it, and -rdc keeps its code out of sight."
             advice = (
-                "Let the kernel inline it. To do without it, write "
-                "`// gpulens: ignore unchecked` at the call."
+                "Open the source that defines it too, or the device-linked binary. To do without "
+                "it, write `// gpulens: ignore unchecked` at the call."
             )
             yield Unchecked("function", name, reason, advice, kernel.input, place)

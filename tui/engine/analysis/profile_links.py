@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -127,7 +128,9 @@ def _differences(
             yield f"it ran with {registers[0]} registers, and that has {registers[1]}"
         return
     isa = instruction_set(built.vendor, built.arch)
-    own = {each.offset: each for each in listings[built].instructions}
+    # A profile's page has the kernel's own code, and not that of functions compiled apart.
+    end = listings[built].separate_from or inf
+    own = {each.offset: each for each in listings[built].instructions if each.offset < end}
     for each in ran.instructions:
         if each.offset not in own or not isa.is_same_once_loaded(
             each.operation, own[each.offset].operation

@@ -42,6 +42,7 @@ class Listing:
 
     symbol: str
     instructions: tuple[Instruction, ...]
+    separate_from: int | None = None  # the offset given to the first function compiled apart
 
     @property
     def first_locations(self) -> tuple[Location, ...]:

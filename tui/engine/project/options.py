@@ -42,6 +42,7 @@ class Options:
     catalogues: tuple[Path, ...] = ()  # the user's own metrics
     layers: tuple[FlagLayer, ...] = ()  # such as a spec's, which give way to `flags`
     more_archs: tuple[str, ...] = ()  # after `arch`, which is the one to show or run
+    companions: tuple[Path, ...] = ()  # the sources opened together, which may need linking
     launches: tuple[LaunchEntry, ...] = ()  # entered in the app
 
     @property

@@ -14,7 +14,8 @@ from tui.engine.cpp.names import demangle, is_runtime_function, short_name, told
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.elf import Cubin, Entry, is_cubin
 from tui.engine.isa.ptx import PtxModule
-from tui.engine.isa.sass.listing import parse_kernel, split_kernels
+from tui.engine.isa.sass.listing import parse_kernel, split_sections
+from tui.engine.isa.sass.separate_functions import with_callees
 from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source, Unchecked
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
@@ -47,7 +48,8 @@ class CubinCode:
         cubin = self._tables()
         self.arch = cubin.arch
         self.is_debug_build = bool(cubin.section(".nv_debug_info_reg_sass"))
-        self.has_separate_functions = not all(map(is_runtime_function, cubin.functions))
+        own = (symbol for symbol in cubin.functions if not is_runtime_function(symbol))
+        self._functions = {symbol: cubin.section(f".text.{symbol}") for symbol in own}
         self.entries = {entry.symbol: entry for entry in cubin.entries}
 
     @property
@@ -82,16 +84,25 @@ class CubinCode:
             parameters=entry.parameters,
             launch=Launch(block, "required by the kernel") if block else None,
             marks_spills=entry.cuda_version >= _FIRST_TO_MARK_SPILLS,
-            has_separate_functions=self.has_separate_functions,
+            has_separate_functions=bool(self._functions),
             body=lambda_body(name, entry, lambda: self.module, self.source),
         )
 
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
         bodies = self._disassembled("-gi", symbols)  # at once, where parsing waits to be asked
-        return (
-            parse_kernel(symbol, bodies.pop(symbol), self.entries[symbol].code)
-            for symbol in symbols
-        )
+        return (self._listing(symbol, bodies) for symbol in symbols)
+
+    def _listing(self, symbol: str, bodies: dict[str, str]) -> Listing:
+        def function(name: str) -> Listing:
+            return parse_kernel(name, bodies[name], self._functions[name])
+
+        listing = parse_kernel(symbol, bodies.pop(symbol), self.entries[symbol].code)
+        if not self._functions:
+            return listing
+        from tui.engine.dataflow.address_spaces import with_known_spaces
+
+        linked = with_callees(listing, self._functions.keys() & bodies.keys(), function)
+        return with_known_spaces(linked, self.arch) if linked.separate_from else listing
 
     def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
         lines = self.module.kernel(listing.symbol)
@@ -131,9 +142,9 @@ class CubinCode:
     def _disassembled(self, lines: str, symbols: Sequence[str]) -> dict[str, str]:
         if stamp_of(self._path) != self._stamp:
             raise InputError(f"{self._label} has changed since it was opened. Reload it.")
-        is_whole = len(symbols) == len(self.entries)
+        is_whole = len(symbols) == len(self.entries) or (self._functions and lines == "-gi")
         indices = [] if is_whole else [self.entries[symbol].index for symbol in symbols]
-        bodies = split_kernels(disassemble(self._path, self._label, lines, indices))
+        bodies = split_sections(disassemble(self._path, self._label, lines, indices))
         if missing := next((symbol for symbol in symbols if symbol not in bodies), None):
             raise InputError(f"{self._label} is damaged: nvdisasm finds no code for {missing}.")
         return bodies

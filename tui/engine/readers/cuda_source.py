@@ -18,9 +18,9 @@ from tui.engine.readers.cubin import CubinCode, once_each, too_old
 from tui.engine.readers.dropped_code import dropped_code
 from tui.engine.readers.host_code import host_code_gaps, host_code_notes
 from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, PTX
-from tui.engine.toolchain.compiler import compile_source
+from tui.engine.toolchain.device_link import DeviceLink
 from tui.engine.toolchain.includes import Unit
-from tui.engine.toolchain.recipe import Recipe, recipes_for
+from tui.engine.toolchain.recipe import Recipe, recipe_for, recipes_for
 from tui.engine.toolchain.targets import Target, is_readable, not_shown
 from tui.engine.toolchain.unit import macro_text
 
@@ -68,6 +68,7 @@ def read(path: Path, options: Options) -> Report:
         kernels=told_apart(kernels),
         stamps={file: stamp for build in builds for file, stamp in build.stamps.items()},
         sources=tuple(dict.fromkeys(file for build in builds for file in build.sources)),
+        linked=tuple(dict.fromkeys(file for build in builds for file in build.linked)),
         definitions={
             definition: any(other.definitions.get(definition) for other in builds)
             for build in builds
@@ -83,30 +84,37 @@ def _target(recipe: Recipe) -> str:
 
 def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     unit, scratch = Unit(recipe), Scratch()
+    link = DeviceLink(options.companions, lambda other: recipe_for(other, options, installed_gpu))
     try:
-        recipe, attempt = compile_source(recipe, unit, scratch.path)
+        recipe, attempt = link.build(recipe, unit, scratch.path)
         if not is_readable(recipe.arch):
             raise too_old(path, recipe.arch)
     except InputError as error:
-        error.stamps = unit.stamps
-        return replace(_of_unit(path, recipe, unit, {}), error=error)
+        error.stamps = stamps = {**link.stamps, **unit.stamps}
+        error.args = ("\n".join(dict.fromkeys([str(error), *link.failures])),)
+        return replace(_of_unit(path, recipe, unit, {}), error=error, stamps=stamps)
+    texts = {file: text for part in (unit, *link.units) for file, text in part.texts.items()}
     sources = SourceFiles(scratch.path / CUBIN)
-    for file, text in unit.texts.items():
+    for file, text in texts.items():
         sources.pin(file, text)
     code = CubinCode(
         scratch.path / CUBIN, str(path), sources, scratch, read_text(scratch.path / PTX)
     )
     files = tuple(map(str, unit.texts))
-    kernels = tuple(replace(kernel, unit_files=files) for kernel in code.kernels(attempt))
+    # Those of the files that were linked in are listed with those files.
+    own = [k for k in code.kernels(attempt) if not link.units or k.symbol in code.module.entries]
     host_code = scratch.path / HOST_CODE
-    heads = {demangle(symbol): code.module.head(symbol) for symbol in code.entries}
+    heads = {demangle(kernel.symbol): code.module.head(kernel.symbol) for kernel in own}
     return replace(
         _of_unit(path, recipe, unit, heads),
-        kernels=kernels,
+        kernels=tuple(replace(kernel, unit_files=files) for kernel in own),
+        stamps={**link.stamps, **unit.stamps},
+        sources=tuple(texts),
+        linked=tuple(file for file in texts if file not in unit.texts),
         build=recipe.build(attempt.compiler),
         instantiations={each: each in recipe.instantiate for each in options.instantiate},
         host_code=read_text(host_code) if host_code.exists() else "",
-        notes=tuple(host_code_notes(path, attempt)),
+        notes=(*host_code_notes(path, attempt), *dict.fromkeys(link.failures)),
         unchecked=(
             *dropped_code(path, recipe, attempt, code, sources),
             *host_code_gaps(path, attempt, sources),

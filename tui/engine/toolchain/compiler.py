@@ -36,6 +36,12 @@ _LIBRARY = re.compile(r"cublas|curand|cufft|cusparse(?!Lt)|cusolver|nvtx")
 _LEAST_ROOM = 1 << 20
 
 
+class UnresolvedError(CompileError):
+    """Device code uses what another file defines."""
+
+    symbol: str
+
+
 def compile_source(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
     """Leaves the cubin and the PTX in `scratch`, and the compiler's list of files in `unit`.
 
@@ -78,6 +84,8 @@ def _compile(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt
                 cached.save(followed, replace(attempt, files_read=read), scratch)
             return followed, attempt
         attempts.append(attempt)
+        if attempt.unresolved:  # no other compiler would find it
+            break
     if header := attempts[-1].missing_header:
         unit.expect(header)
     raise _source_error(attempts, recipe, scratch)
@@ -195,10 +203,13 @@ def _error(
         more = f" (and {len(diagnostics) - 1} more)" if len(diagnostics) > 1 else ""
         lines = [f"{file}{f':{line}' if line else ''}: error: {message}{more}"]
     if attempt.unresolved:
-        name = demangle(attempt.unresolved)
         lines.append(
-            f"{name} is defined in another file. Add --flag=-rdc=true, or open the linked binary."
+            f"{demangle(attempt.unresolved)} is defined in another file. Open that too, or the "
+            "linked binary. To do without it, add --flag=-rdc=true."
         )
+        error = UnresolvedError("\n".join(lines), diagnostics)
+        error.symbol = attempt.unresolved
+        return error
     if (attempt.missing_header or "").startswith("hip/"):
         lines.append("This is HIP source, and gpulens compiles only CUDA.")
     elif header := attempt.missing_header:

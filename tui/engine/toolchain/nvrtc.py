@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,12 @@ def assemble_with_nvjitlink(text: str, recipe: Recipe, scratch: Path) -> Attempt
     options += [f"-Xptxas={each.value}" for each in recipe.used(PTXAS)]
     options += [f"-maxrregcount={each.value}" for each in recipe.used("--maxrregcount")]
     return _attempt("nvJitLink", _ask("assemble", {"text": text, "options": options}, scratch))
+
+
+def link_with_nvjitlink(cubins: Sequence[Path], arch: str, scratch: Path) -> Attempt:
+    """Replace the cubin in `scratch`, if they link."""
+    request = {"cubins": list(map(str, cubins)), "options": [f"-arch={arch}", "-no-cache"]}
+    return _attempt("nvJitLink", _ask("assemble", request, scratch))
 
 
 def library_version(name: str) -> str | None:

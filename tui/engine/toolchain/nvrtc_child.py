@@ -54,9 +54,12 @@ def assemble(request: dict[str, Any]) -> dict[str, Any]:
         linker = nvjitlink.create(len(request["options"]), request["options"])
     except nvjitlink.nvJitLinkError:
         return {**reply, "succeeded": False, "log": "Unsupported gpu architecture"}
-    text = request["text"].encode() + b"\0"
     try:
-        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, text, len(text), "unit.ptx")
+        if "text" in request:
+            text = request["text"].encode() + b"\0"
+            nvjitlink.add_data(linker, nvjitlink.InputType.PTX, text, len(text), "unit.ptx")
+        for cubin in request.get("cubins", ()):
+            nvjitlink.add_file(linker, nvjitlink.InputType.CUBIN, cubin)
         nvjitlink.complete(linker)
         Path("unit.cubin").write_bytes(fetch("linked_cubin"))
         succeeded, log = True, fetch("info_log")

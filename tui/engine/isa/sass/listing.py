@@ -19,12 +19,12 @@ _TARGET = re.compile(r"\.L\w+")
 
 def split_kernels(text: str) -> dict[str, str]:
     """Each kernel's text by symbol. Device functions with a section of their own are left out."""
+    return {name: body for name, body in split_sections(text).items() if "STO_CUDA_ENTRY" in body}
+
+
+def split_sections(text: str) -> dict[str, str]:
     pieces = _SECTION.split(text)
-    return {
-        symbol: body
-        for symbol, body in zip(pieces[1::2], pieces[2::2], strict=True)
-        if "STO_CUDA_ENTRY" in body
-    }
+    return dict(zip(pieces[1::2], pieces[2::2], strict=True))
 
 
 def listed_arch(text: str) -> str | None:
