@@ -1,27 +1,25 @@
 """`gpulens analyze`: kernels and their findings, for people and for scripts."""
 
-import shutil
-import sys
-import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
+from tui.cli.analysis_text import print_text
 from tui.cli.finding_json import finding_json
 from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.main import BAD_INPUT
 from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.causes import across_instances, one_by_one
 from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
 from tui.engine.analysis.inputs import notes_of, open_all, refusal_of
-from tui.engine.analysis.launch_text import arguments_json, launch_lines, shapes_json
+from tui.engine.analysis.launch_text import arguments_json, shapes_json
 from tui.engine.analysis.profile_links import link
 from tui.engine.analysis.summaries import summarise
 from tui.engine.base.jobs import progress
-from tui.engine.base.words import counted, listed
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
 from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
 
@@ -38,6 +36,9 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--show-flags", action="store_true", help="list every flag that was used or ignored"
+    )
+    parser.add_argument(
+        "--each-finding", action="store_true", help="list findings one by one, and not by cause"
     )
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
@@ -77,7 +78,7 @@ def _print(
     analyses: Sequence[Analysis],
     unchecked: Sequence[Unchecked],
 ) -> None:
-    form = arguments.format
+    form, group = arguments.format, one_by_one if arguments.each_finding else across_instances
     files = [file for report in reports for file in report.files if not file.error]
     if form == "json":
         for report in files:
@@ -97,9 +98,9 @@ def _print(
     elif form == "markdown":
         from tui.cli import markdown
 
-        say("\n".join([*markdown.of_analyses(analyses), *markdown.of_unchecked(unchecked)]))
+        say("\n".join([*markdown.of_analyses(group(analyses)), *markdown.of_unchecked(unchecked)]))
     else:
-        _print_text(files, analyses, unchecked, arguments.show_flags)
+        print_text(files, group(analyses), unchecked, arguments.show_flags)
 
 
 def _analysed(kernels: Sequence[Kernel], reports: Sequence[Report]) -> list[Analysis]:
@@ -149,60 +150,3 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "launches": len(kernel.launches) if kernel.launches else None,
         "total_ns": kernel.time_ns,
     }
-
-
-def _print_text(
-    files: Sequence[Report],
-    analyses: Sequence[Analysis],
-    unchecked: Sequence[Unchecked],
-    show_flags: bool,
-) -> None:
-    reports = {str(report.path): report for report in files}
-    for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
-        build, of_file = reports[path].build, list(group)
-        if build and len(archs := {each.kernel.arch or "": None for each in of_file}) > 1:
-            build = replace(build, arch=listed(archs), virtual_arch=None)
-        if build is None:
-            lines = [reports[path].kind]
-        elif show_flags:
-            lines = list(descriptions.build_lines(build))
-        else:
-            lines = descriptions.folded_build_lines(build, "--show-flags lists them")
-        say(f"{path}: " + "\n  ".join(lines))
-        for analysis in of_file:
-            _print_kernel(analysis)
-        say()
-    totals = [
-        counted(len(analyses), "kernel"),
-        counted(sum(each.count("warning") for each in analyses), "warning"),
-        f"{sum(each.count('info') for each in analyses):,} for information",
-    ]
-    if imported := sum(each.origin != "gpulens" for one in analyses for each in one.findings):
-        totals.append(f"{imported:,} read from the files")
-    if unchecked:
-        totals.append(f"{len(unchecked):,} unchecked")
-    say(", ".join(totals))
-
-
-def _print_kernel(analysis: Analysis) -> None:
-    kernel = analysis.kernel
-    facts = [*filter(None, [kernel.arch]), *descriptions.resource_facts(kernel, analysis)]
-    say(f"\n{kernel.label}: {', '.join(facts)}")
-    for line in launch_lines(kernel, analysis):
-        say(f"  launch: {line}")
-    for finding in analysis.findings:
-        place = finding.location or (f"{finding.offsets[0]:#06x}" if finding.offsets else "-")
-        tags = [finding.rule, *filter(None, [descriptions.share_of(finding, kernel)])]
-        if finding.origin != "gpulens":
-            tags.insert(0, descriptions.ORIGINS[finding.origin])
-        say(f"  {place}: {finding.severity}: {finding.message} [{', '.join(tags)}]")
-        if finding.origin == "gpulens":
-            callers = [f"Inlined at {each}" for each in finding.inlined_at]
-            for text in (*callers, f"Why: {finding.cause}", f"Try: {finding.advice}"):
-                say(_indented(text))
-
-
-def _indented(text: str) -> str:
-    """Piped output is not wrapped, so that grep finds whole sentences."""
-    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else sys.maxsize
-    return textwrap.fill(text, width, initial_indent=" " * 6, subsequent_indent=" " * 11)

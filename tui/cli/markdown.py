@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.causes import Cause, Grouped
+from tui.engine.base.words import counted
 from tui.engine.comparison.changes import Comparison
 from tui.engine.counters import phrases
-from tui.engine.model import Analysis, Finding, Unchecked
+from tui.engine.model import Finding, Unchecked
 from tui.views.comparison_rows import code_rows
 
 
@@ -30,17 +32,25 @@ def _finding_cells(finding: Finding) -> list[str]:
 _FINDING_HEADING = ("Severity", "Rule", "Where", "Finding", "Try")
 
 
-def of_analyses(analyses: Sequence[Analysis]) -> Iterator[str]:
+def _cause_cells(cause: Cause) -> list[str]:
+    severity, rule, place, message, advice = _finding_cells(cause.lead)
+    message = f"{message} ({cause.extent})" if cause.extent else message
+    return [severity, rule, place, message, "" if cause.is_folded else advice]
+
+
+def of_analyses(kernels: Sequence[Grouped]) -> Iterator[str]:
     yield "## gpulens findings"
-    for each in analyses:
-        kernel = each.kernel
+    for grouped in kernels:
+        kernel = grouped.analysis.kernel
         facts = [
             kernel.input,
             *filter(None, [kernel.arch]),
-            *descriptions.resource_facts(kernel, each),
+            *descriptions.resource_facts(kernel, grouped.analysis),
         ]
         yield from ("", f"### {_text(kernel.label)}", "", _text(", ".join(facts)))
-        yield from _table(_FINDING_HEADING, map(_finding_cells, each.findings))
+        yield from _table(_FINDING_HEADING, map(_cause_cells, grouped.causes))
+        if grouped.repeated:
+            yield from ("", f"{counted(grouped.repeated, 'finding')} as in an instance above.")
 
 
 def of_unchecked(unchecked: Sequence[Unchecked]) -> Iterator[str]:

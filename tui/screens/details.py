@@ -1,9 +1,10 @@
 """What the Findings tab says about a finding or a kernel."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.causes import Cause
 from tui.engine.analysis.launch_text import launch_lines
 from tui.engine.base.words import counted, listed, or_dash
 from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel, Location, Source
@@ -11,7 +12,7 @@ from tui.state.workbench import Workbench
 from tui.views.spans import SEVERITY_MARKS, Block, Paragraph, Row, paragraph, plain
 from tui.views.syntax import colours_of, instruction_spans
 
-_MOST_INSTRUCTIONS = 12
+_MOST_INSTRUCTIONS, _MOST_COMPANIONS = 12, 4
 
 
 def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
@@ -32,6 +33,20 @@ def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
         facts.append(f"{finding.samples:,} of {counted(kernel.sample_count or 0, 'sample')}")
     facts += [f"inlined at {each}" for each in finding.inlined_at]
     yield Paragraph([(" · ".join(facts), "dim")], "     ")
+
+
+def companions(cause: Cause, instances: Sequence[Kernel]) -> Iterator[Block]:
+    """List what else a row stands for."""
+    if library := cause.lead.library:
+        yield paragraph(f"This is inside {library}, as that line calls it.", "     ", "dim")
+    others = cause.findings[1:]
+    for number, finding in enumerate(others[:_MOST_COMPANIONS]):
+        yield paragraph(f"{finding.location}: {finding.message}", "     " if number else "And  ")
+    if others:
+        more = f"{len(others) - _MOST_COMPANIONS} more. " if others[_MOST_COMPANIONS:] else ""
+        yield Paragraph([(more, ""), ("x", "info"), (" gives each a row.", "")], "     ")
+    if instances:
+        yield paragraph(f"in {counted(len(instances), 'other instance')} of this template", "Also ")
 
 
 def source_excerpt(source: Source, location: Location, around: int) -> Iterator[Row]:

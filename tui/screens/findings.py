@@ -7,6 +7,7 @@ from textual.binding import Binding
 from textual.containers import Container
 
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.causes import Cause, causes_in, shared_with
 from tui.engine.base.words import shortened
 from tui.engine.model import Analysis, Finding, Kernel, Location, Report
 from tui.engine.workspace.selection import (
@@ -35,6 +36,7 @@ class FindingsTab(Tab):
         Binding("N", "finding(-1)", "previous finding"),
         Binding("m", "metrics", "explain the metrics beside a finding, or hide them"),
         Binding("t", "fix", "try this finding's fix on a copy"),
+        Binding("x", "grouping", "list each finding, or one row for each cause"),
         Binding("A", "analyse_all", "analyse every kernel of a large library"),
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
@@ -48,7 +50,8 @@ class FindingsTab(Tab):
         self.detail = TextPane(id="detail")
         self.excerpt = TextPane(id="excerpt")
         self.kernels: Sequence[Kernel] = ()
-        self.findings: Sequence[Finding] = ()
+        self.causes: Sequence[Cause] = ()
+        self._is_grouped = True
         self._filters = {self.kernel_list: "", self.finding_list: ""}
         self._orders = {self.kernel_list: "", self.finding_list: ""}
         self._openings = 0
@@ -61,8 +64,13 @@ class FindingsTab(Tab):
         yield Container(self.detail, self.excerpt, id="details", classes="panes")
 
     @property
+    def findings(self) -> Sequence[Finding]:
+        """The finding that leads each row."""
+        return [cause.lead for cause in self.causes]
+
+    @property
     def finding(self) -> Finding | None:
-        return self.findings[self.finding_list.cursor] if self.findings else None
+        return self.causes[self.finding_list.cursor].lead if self.causes else None
 
     def on_resize(self) -> None:
         self.set_class(self.size.width >= _ROOM_FOR_BOTH_LISTS, "roomy")
@@ -119,7 +127,12 @@ class FindingsTab(Tab):
         pane, kernel, analysis = self.finding_list, self.bench.selected, self.bench.analysis
         before, wanted = self.finding, self._filters[pane]
         kept = [f for f in (analysis.findings if analysis else ()) if finding_matches(f, wanted)]
-        self.findings = sorted(kept, key=FINDING_ORDERS[self._orders[pane]])
+        kept.sort(key=FINDING_ORDERS[self._orders[pane]])
+        self.causes = (
+            causes_in(kept, analysis)
+            if analysis and self._is_grouped
+            else [Cause([f]) for f in kept]
+        )
         if analysis is None:
             notice = "Analysing…" if kernel else ""
         elif analysis.findings:
@@ -132,12 +145,12 @@ class FindingsTab(Tab):
             notice = "Nothing found, but some things were not checked. ! lists them."
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
-        findings, by_rule = self.findings, self._orders[pane] == "analysis"
+        causes, by_rule = self.causes, self._orders[pane] == "analysis"
 
         def draw(row: int) -> Row:
-            return finding_row(findings[row], kernel, by_rule or pane.size.width > 100)
+            return finding_row(causes[row], kernel, by_rule or pane.size.width > 100)
 
-        pane.show(len(findings), draw, notice)
+        pane.show(len(causes), draw, notice)
         previous, self._analysis = self._analysis, analysis
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
@@ -167,10 +180,21 @@ class FindingsTab(Tab):
 
     def _explained(self, finding: Finding, kernel: Kernel) -> Iterator[Block]:
         yield from details.explanation(finding, kernel)
+        cause = self.causes[self.finding_list.cursor]
+        yield from details.companions(
+            cause, shared_with(cause, kernel, self.bench.analyses.values())
+        )
         if self._metrics != "hidden" and (kernel.launches or kernel.samples):
             from tui.screens.evidence import evidence
 
             yield from evidence(finding, kernel, with_meanings=self._metrics == "explained")
+
+    def action_grouping(self) -> None:
+        self._is_grouped = not self._is_grouped
+        self.lens.say(
+            "One row for each cause." if self._is_grouped else "One row for each finding."
+        )
+        self.sync()
 
     def action_metrics(self) -> None:
         self._metrics = {"shown": "explained", "explained": "hidden"}.get(self._metrics, "shown")

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.causes import Cause
 from tui.engine.base.units import spelled_time
 from tui.engine.base.words import or_dash, shortened
-from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.model import Analysis, Kernel
 from tui.views.spans import Row, Span, finding_mark, with_code
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ class KernelRows:
         return Row([name, (origin, "dim")], tail=cells)
 
 
-def finding_row(finding: Finding, kernel: Kernel | None, shows_rule: bool) -> Row:
+def finding_row(cause: Cause, kernel: Kernel | None, shows_rule: bool) -> Row:
+    finding = cause.lead
     share = descriptions.share_of(finding, kernel) if kernel else ""
     body = with_code(finding.message)
     if finding.origin != "gpulens":
@@ -82,7 +84,12 @@ def finding_row(finding: Finding, kernel: Kernel | None, shows_rule: bool) -> Ro
         (f"{share:>4} " if share else " ", ""),
         (f"{shortened(finding.rule, 18):<18} " if shows_rule else "", "dim"),
     ]
-    return Row(body, gutter, [(f" {place}" if len(place) <= 22 else f" …{place[-21:]}", "dim")])
+    tail = [
+        (f" in {finding.library}" if finding.library else "", "dim"),
+        (f" +{len(cause.findings) - 1}" if cause.findings[1:] else "", "strong"),
+        (f" {place}" if len(place) <= 22 else f" …{place[-21:]}", "dim"),
+    ]
+    return Row(body, gutter, tail)
 
 
 def _count(count: int, mark: str) -> str:

@@ -14,6 +14,7 @@ _MOST_LINES_APART = 2  # a blank line or a comment may lie between
 class Cause:
     findings: list[Finding]  # the first ranks highest, and stands for the rest
     others: list[Kernel] = field(default_factory=list)  # the instances that have it too
+    is_folded: bool = False  # inside a library, whose lines are not the user's to change
 
     @property
     def lead(self) -> Finding:
@@ -29,11 +30,11 @@ class Cause:
         """Say what its row stands for besides the first finding, if anything."""
         more, lines, library = len(self.findings) - 1, self.lines, self.lead.library
         if library:
-            parts = [f"{more} more inside {library}" if more else f"inside {library}"]
+            parts = [f"and {more} more inside {library}" if more else f"inside {library}"]
         elif more and lines[1:]:
-            parts = [f"{more} more on lines {lines[0]} to {lines[-1]}"]
+            parts = [f"and {more} more on lines {lines[0]} to {lines[-1]}"]
         else:
-            parts = [f"{more} more on this line"] if more else []
+            parts = [f"and {more} more on this line"] if more else []
         if self.others:
             parts.append(f"also in {counted(len(self.others), 'other instance')}")
         return "; ".join(parts)
@@ -48,7 +49,8 @@ def causes_in(findings: Sequence[Finding], analysis: Analysis) -> list[Cause]:
         kinds[_kind(finding, worst)].append(finding)
     order = {id(finding): rank for rank, finding in enumerate(findings)}
     runs = (run for alike in kinds.values() for run in _adjacent(alike))
-    causes = [Cause(sorted(run, key=lambda finding: order[id(finding)])) for run in runs]
+    ranked = (sorted(run, key=lambda finding: order[id(finding)]) for run in runs)
+    causes = [Cause(run, is_folded=bool(run[0].library)) for run in ranked]
     return sorted(causes, key=lambda cause: order[id(cause.lead)])
 
 

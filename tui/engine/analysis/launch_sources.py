@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tui.engine.base.files import Glob, real_path, stamps_of
+from tui.engine.cpp.host.library_calls import caller_of
 from tui.engine.cpp.names import base_name
 from tui.engine.model import Kernel, Report
 from tui.engine.model.launch import Rank
@@ -21,7 +22,13 @@ if TYPE_CHECKING:
 def with_own_launches(report: Report, options: Options) -> Report:
     if not (report.kernels and report.build):
         return report
-    report = replace(report, kernels=tuple(_launched_in(report.host_code, report.kernels)))
+    kernels = (
+        replace(kernel, called_at=place)
+        if (place := caller_of(kernel.signature, report.host_code))
+        else kernel
+        for kernel in _launched_in(report.host_code, report.kernels)
+    )
+    report = replace(report, kernels=tuple(kernels))
     return report if report.spec else _with_nearby_specs(report, options)
 
 

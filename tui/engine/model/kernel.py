@@ -42,6 +42,7 @@ class Kernel:
     partial_launch: LaunchFacts | None = None  # what is known where the block is not
     launch_facts: tuple[LaunchFacts, ...] = ()  # that those three follow from
     unit_files: tuple[str, ...] = ()  # the user's files that it was compiled from
+    called_at: Location | None = None  # of a library's own kernel, the user's line that runs it
     marks_spills: bool = False  # whether Instruction.is_spill can be relied on
     has_separate_functions: bool = False  # outside its listing, which a pointer may lead to
     imported_findings: tuple[Finding, ...] = ()
