@@ -28,6 +28,8 @@ LIMIT = Limit(1 << 30, "a cubin")
 _METADATA = Limit(1 << 20, "Triton's metadata")
 _CUPY_HASH = re.compile(rb"[0-9a-f]{32}(?:[0-9a-f]{8})?(?=\x7fELF)")
 _FIRST_TO_MARK_SPILLS = 130
+# Bytes. nvdisasm takes longer to start than to list so few, and one cached listing serves them all.
+_LISTED_WHOLE = 256 << 10
 
 
 class CubinCode:
@@ -142,7 +144,10 @@ class CubinCode:
     def _disassembled(self, lines: str, symbols: Sequence[str]) -> dict[str, str]:
         if stamp_of(self._path) != self._stamp:
             raise InputError(f"{self._label} has changed since it was opened. Reload it.")
-        is_whole = len(symbols) == len(self.entries) or (self._functions and lines == "-gi")
+        is_small = self._stamp is not None and self._stamp[1] <= _LISTED_WHOLE
+        is_whole = (
+            is_small or len(symbols) == len(self.entries) or (self._functions and lines == "-gi")
+        )
         indices = [] if is_whole else [self.entries[symbol].index for symbol in symbols]
         bodies = split_sections(disassemble(self._path, self._label, lines, indices))
         if missing := next((symbol for symbol in symbols if symbol not in bodies), None):
