@@ -26,7 +26,7 @@ async def test_finding_opens_at_its_line_and_instruction():
     async with running(SGEMM) as user:
         await user.press("j", "enter", "enter")
         assert re.match(r"▸▲48 │ +sums", user.cursor_row("source"))
-        assert re.search(r"▲\w{4} │ (STL|LDL).*spill +\d\d", user.cursor_row("machine"))
+        assert re.search(r"▲\w{4} :48 │ (STL|LDL).*spill +\d\d", user.cursor_row("machine"))
 
 
 async def test_each_pane_leads_the_others():
@@ -43,6 +43,35 @@ async def test_each_pane_leads_the_others():
         await search(user, "ffma")
         assert "sum +=" in user.cursor_row("source")
         assert "fma.rn.f32" in user.cursor_row("ptx")
+
+
+def backgrounds(user, pane, pattern):
+    """The background at the end of each row but the cursor's, by the line number that it shows."""
+    widget, found = user.app.screen.query_one(f"#{pane}"), {}
+    for strip in map(widget.render_line, range(widget.size.height)):
+        if match := re.match(pattern, strip.text):
+            found.setdefault(match[1], set()).add(list(strip)[-1].style.bgcolor)
+    return found
+
+
+async def test_lines_and_their_instructions_share_a_tint_and_keep_their_room():
+    async with running(SGEMM, size=(160, 45)) as user:
+        await user.press("2")
+        lines = backgrounds(user, "source", r" . ?(\d+) ")
+        code = backgrounds(user, "machine", r" .\w{4} :(\d+) ")
+        assert len(code) >= 3
+        assert code == {line: lines[line] for line in code}
+        assert lines["5"] != lines["6"] != lines["7"] == lines["3"]
+        await user.press("n", "p", "S")
+        assert "sum += a[row * n + k] * b[k * n + col];" in user.cursor_row("source")
+        assert "ld.global" in user.cursor_row("ptx")
+        assert re.search(r"LDG.* W\d\S* +\d+c", user.cursor_row("machine"))
+
+
+async def test_stall_counts_are_said_to_be_missing_without_encodings(data):
+    async with running(data / "ncu/rtx3090_gemm_naive.source_sass.csv") as user:
+        await user.press("2", "S")
+        assert "no encodings" in user.screen
 
 
 async def test_cursor_crosses_files_and_walks_the_inlining_chain(data):

@@ -21,12 +21,15 @@ from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
-from tui.views.code_rows import MachineRows, PtxRows
+from tui.views import schedule_rows
+from tui.views.code_rows import MachineRows, PtxRows, width_for_findings
 from tui.views.spans import Row
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_PTX = 180  # columns
+_NARROWEST_CODE = 58  # of PTX or SASS, beside each other
+_FRAME = 4  # a pane's borders, cursor and scroll bar
 
 
 class CodeTab(Tab):
@@ -44,6 +47,8 @@ class CodeTab(Tab):
         Binding("m", "most", "go to the most samples, then the next most; or live registers"),
         Binding("w", "awaited", "go to the load that this stalled instruction waits for"),
         Binding("c", "counts", "hide or show the executed counts"),
+        Binding("S", "schedule", "show or hide stall counts and scoreboards"),
+        Binding("T", "tints", "hide or show the tints and line numbers that tie code to source"),
         Binding("B", "baseline", "show the baseline's code for this kernel, or the current"),
         Binding("f", "files", "show another source file"),
         Binding("i", "inlined", "step through the lines that this instruction is inlined in"),
@@ -53,7 +58,16 @@ class CodeTab(Tab):
     PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
     HINTS = (
         *("tab pane", "/ search", "n next", "M lanes", "m most", "w waits", "d def", "u uses"),
-        *("x explain", "p PTX", "e edit", "enter follow", "L loops", "f file", "i inlined"),
+        *(
+            "x explain",
+            "S stalls",
+            "p PTX",
+            "e edit",
+            "enter follow",
+            "L loops",
+            "f file",
+            "i inlined",
+        ),
     )
 
     def __init__(self, bench: Workbench) -> None:
@@ -67,6 +81,7 @@ class CodeTab(Tab):
         self._wants_ptx: bool | None = None  # until the user says, the width decides
         self._shows_baseline = False
         self._search = ""
+        self._flagged_width = 0
         self._jumps = Jumps(self, self.panes, self._show_status)
 
     def compose(self) -> ComposeResult:
@@ -90,9 +105,9 @@ class CodeTab(Tab):
             self._asked_for = analysis
             is_rebuilt = code is not None and code.kernel not in self.bench.kernels
 
-            def prepare() -> tuple[CodeMap, MachineRows]:
-                new = CodeMap(analysis)
-                return new, MachineRows(new)
+            def prepare() -> tuple[MachineRows, int]:
+                rows = MachineRows(CodeMap(analysis), self.panes.shown)
+                return rows, width_for_findings(rows)
 
             self.bench.tasks.start("code", prepare, lambda made: self._show(*made, is_rebuilt))
 
@@ -112,9 +127,11 @@ class CodeTab(Tab):
             self.lens.say("No baseline kernel matches this one. P pins a baseline.")
         self.sync()
 
-    def _show(self, code: CodeMap, rows: MachineRows, is_rebuilt: bool) -> None:
+    def _show(self, rows: MachineRows, flagged_width: int, is_rebuilt: bool) -> None:
+        code = rows.code
         if code.analysis is not self._asked_for:
             return
+        self._flagged_width = flagged_width + _FRAME
         old = self.panes.code
         keeps_place = bool(is_rebuilt and old and old.kernel.input == code.kernel.input)
         label = "Baseline's " if code.analysis is not self.bench.analysis else ""
@@ -150,13 +167,27 @@ class CodeTab(Tab):
         panes.ptx.set_title("PTX")
         if not is_shown and self.pane is panes.ptx:
             self.focus_pane(panes.machine)
-        if is_shown and code and panes.ptx_rows is None:
+        self._share_width(is_shown and not panes.source.has_class("off"))
+        if is_shown and code and panes.machine_rows and panes.ptx_rows is None:
+            ties = panes.machine_rows.ties
 
             def show(rows: PtxRows) -> None:
                 if panes.code is code:
                     panes.show_ptx(rows)
 
-            self.bench.tasks.start("ptx", lambda: PtxRows(PtxMap(code)), show, delay_s=0.1)
+            self.bench.tasks.start("ptx", lambda: PtxRows(PtxMap(code), ties), show, delay_s=0.1)
+
+    def _share_width(self, has_three_panes: bool) -> None:
+        """Leave flagged lines their room, putting PTX above SASS if it does not fit beside it."""
+        width, needed = self.size.width, self._flagged_width
+        is_tight = has_three_panes and needed > width // 3 and not self.has_class("zoomed")
+        is_stacked = is_tight and width - needed < 2 * _NARROWEST_CODE
+        self.query_one("#code").set_class(is_stacked, "stacked")
+        self.panes.source.styles.width = needed if is_tight and not is_stacked else None
+
+    def action_zoom(self) -> None:
+        super().action_zoom()
+        self._arrange()
 
     def _findings_here(self, code: CodeMap) -> Sequence[Finding]:
         panes = self.panes
@@ -204,10 +235,24 @@ class CodeTab(Tab):
         self._jumps.to_awaited()
 
     def action_counts(self) -> None:
-        if code := self.panes.code:
-            code.shows_counts = not code.shows_counts
-            self.panes.source.refresh()
-            self.panes.machine.refresh()
+        self.panes.shown.counts = not self.panes.shown.counts
+        self.panes.redraw()
+
+    def action_tints(self) -> None:
+        self.panes.shown.tints = not self.panes.shown.tints
+        self.panes.redraw()
+
+    def action_schedule(self) -> None:
+        rows, shown = self.panes.machine_rows, self.panes.shown
+        if rows and not rows.schedules.is_known:
+            is_amd = rows.code.kernel.vendor == "amd"
+            self.lens.say(schedule_rows.NOT_NVIDIA if is_amd else schedule_rows.NO_ENCODINGS)
+            return
+        shown.schedule = not shown.schedule
+        if shown.schedule:
+            self.lens.say(schedule_rows.KEY)
+        self.panes.redraw()
+        self._show_status()
 
     def action_files(self) -> None:
         code = self.panes.code

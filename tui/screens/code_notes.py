@@ -10,6 +10,7 @@ from tui.screens.details import explanation
 from tui.screens.linked_panes import LinkedPanes
 from tui.views.code_rows import describe_loop
 from tui.views.lane_map import lane_map
+from tui.views.schedule_rows import described
 from tui.views.spans import Block, Paragraph, Row, Span, finding_mark, paragraph, plain, with_code
 from tui.views.syntax import instruction_spans
 
@@ -39,6 +40,9 @@ def _executions(panes: LinkedPanes, code: CodeMap) -> str:
 def status_rows(
     panes: LinkedPanes, code: CodeMap, findings: Sequence[Finding], is_in_machine: bool
 ) -> Iterator[Row]:
+    index = panes.index if is_in_machine and panes.shown.schedule else None
+    if index is not None and (schedule := code.instructions[index].schedule):
+        yield plain(capitalised(described(schedule)))
     if stalls := code.stalls(panes.indices):
         total = counted(stalls.total(), "sample")
         yield Row([(f"{total}: ", "strong"), (descriptions.stall_reasons(stalls), "")])
@@ -70,6 +74,8 @@ def instruction_blocks(
     yield from (instruction_row(code, index, ""), paragraph(code.explain(index)))
     if executions := _executions(panes, code):
         yield paragraph(executions, "Counts ")
+    if schedule := code.instructions[index].schedule:
+        yield paragraph(f"{capitalised(described(schedule))}.", "Issue  ")
     if access := code.worst_access([index]):
         yield paragraph(descriptions.prediction(access), "Memory ")
     if stalls := code.stalls(panes.indices):

@@ -1,13 +1,14 @@
 """Source, PTX and machine-code panes in which the cursor of one leads the others."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from tui.engine.analysis.code_map import CodeMap, line_after_edit
 from tui.engine.analysis.descriptions import why_no_code
 from tui.engine.base.words import shortened
 from tui.engine.model import Location
-from tui.views.code_rows import MachineRows, PtxRows, SourceRows
+from tui.views.code_rows import MachineRows, PtxRows, Shown, SourceRows
+from tui.views.schedule_rows import LEGEND
 from tui.views.spans import Row
 from tui.widgets.line_list import LineList
 
@@ -23,6 +24,8 @@ class LinkedPanes:
         self.machine_rows: MachineRows | None = None
         self.location: Location | None = None  # what the cursors stand on
         self.indices: Sequence[int] = ()
+        self.shown = Shown()
+        self._title = ""
 
     @property
     def index(self) -> int | None:
@@ -49,9 +52,8 @@ class LinkedPanes:
         self.ptx.show(0, _no_row, "Reading…")
         self.machine.show(len(rows.texts), rows.draw, why_no_code(code.kernel))
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
-        self.machine.set_title(
-            f"{label}{name} · {shortened(code.kernel.label, 36)}{self._legend()}"
-        )
+        self._title = f"{label}{name} · {shortened(code.kernel.label, 36)}"
+        self.redraw()
         self.source.set_class(not code.files, "off")
         new_source = code.kernel.code.source(old_rows.file) if keep_place and old_rows else None
         if old_rows and new_source and rows.row_of_index:
@@ -60,6 +62,13 @@ class LinkedPanes:
             self.go_to_line(Location(old_rows.file, line))
         elif rows.row_of_index:
             self.go_to_instruction(min(old_index or 0, len(rows.row_of_index) - 1) * keep_place)
+
+    def redraw(self) -> None:
+        """After a change to what is shown."""
+        if self.code:
+            self.machine.set_title(f"{self._title} · at right: {', '.join(self._legend())}")
+        for pane in (self.source, self.ptx, self.machine):
+            pane.refresh()
 
     def show_ptx(self, rows: PtxRows) -> None:
         self.ptx_rows = rows
@@ -103,11 +112,14 @@ class LinkedPanes:
             self._lead_ptx(self.location, index)
 
     def _lead_source(self, location: Location | None) -> None:
-        if self.code is None or location is None:
+        if self.code is None or self.machine_rows is None or location is None:
             return
         if self.source_rows is None or self.source_rows.file != location.file:
             source = self.code.kernel.code.source(location.file)
-            self.source_rows = SourceRows(self.code, location.file, source) if source else None
+            rows = self.machine_rows
+            self.source_rows = SourceRows(rows, location.file, source) if source else None
+            if rows.ties.follow(location.file):
+                self.redraw()
             if self.source_rows and source:
                 self.source.show(len(source.lines), self.source_rows.draw)
             else:
@@ -151,10 +163,15 @@ class LinkedPanes:
             else ()
         )
 
-    def _legend(self) -> str:
-        has_samples = self.code and self.code.total_samples
-        counts = "excess, executed, " if self.code and self.code.kernel.executed else ""
-        return f" · at right: {counts}live registers{', samples' if has_samples else ''}"
+    def _legend(self) -> Iterator[str]:
+        rows = self.machine_rows
+        if rows and rows.code.kernel.executed and self.shown.counts:
+            yield "excess, executed"
+        if rows and rows.schedules.is_known and self.shown.schedule:
+            yield LEGEND
+        yield "live registers"
+        if rows and rows.code.total_samples:
+            yield "samples"
 
 
 def _no_row(index: int) -> Row:

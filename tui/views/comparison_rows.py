@@ -23,7 +23,7 @@ _STATE_ROLES = {"added": "error", "fixed": "good", "kept": "dim", **_ROLES}
 
 def _finding_row(word: str, role: str, finding: Finding) -> Row:
     origin = "" if finding.origin == "gpulens" else f"{descriptions.ORIGINS[finding.origin]}: "
-    gutter = [(f"{word:<7}", role), finding_mark([finding]), (" ", "")]
+    gutter = [(f"{word:<5} ", role), finding_mark([finding]), (" ", "")]
     return Row(with_code(origin + finding.message), gutter, [(f" {finding.location or ''}", "dim")])
 
 
@@ -68,7 +68,7 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
     for state, finding, trend in comparison.findings_by_state:
         yield _finding_row(state, _STATE_ROLES[state], finding)
         if trend:
-            yield Row([(trend.change, _ROLES[trend.verdict])], [(" " * 9, "")])
+            yield Row([(trend.change, _ROLES[trend.verdict])], [(" " * 8, "")])
     for group, changes in groupby(
         comparison.figures if with_unchanged else comparison.changes, lambda e: e.group
     ):

@@ -25,6 +25,7 @@ class Row(NamedTuple):
     body: Sequence[Span] = ()  # scrolls sideways, and is cut to fit
     gutter: Sequence[Span] = ()
     tail: Sequence[Span] = ()  # at the right edge
+    tint: int | None = None  # rows with one number get one background
 
     @property
     def text(self) -> str:

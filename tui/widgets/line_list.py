@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from itertools import groupby
 
+from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -14,6 +15,7 @@ from textual.strip import Strip
 
 from tui.engine.base.words import printable
 from tui.views.spans import ROLES, Row, fitted, plain, with_match, wrapped
+from tui.widgets.tints import Tint
 
 _MARGIN = 2  # rows kept in view beyond the cursor
 _SIDEWAYS = 8
@@ -49,7 +51,7 @@ class LineList(ScrollView, can_focus=True):
         self._draw: Callable[[int], Row] = lambda index: Row()
         self._notice: Sequence[Row] = ()
         self._shift = self._height = 0
-        self._styles: dict[tuple[str, str], Style] = {}
+        self._styles: dict[tuple[str, str, Tint | None], Style] = {}
 
     def set_title(self, title: str) -> None:
         if title != self._title:  # setting it repaints the whole pane
@@ -152,15 +154,20 @@ class LineList(ScrollView, can_focus=True):
             marker, backdrop = "▸", "cursor"
         elif index in self.linked:
             marker, backdrop = "▎", "linked"
+        in_gutter, in_body = (Tint.of(row.tint, is_gutter) for is_gutter in (True, False))
         row = Row(
             with_match(row.body, self.highlight),
             [(marker if self.has_cursor else "", "strong"), *row.gutter],
             [*row.tail, (self._thumb(y), "dim")],
         )
-        runs = groupby(fitted(row, width, self._shift), lambda span: span[1])
+        gutter_spans = sum(bool(text) for text, _ in row.gutter)
+        pieces = (
+            (text, self._style(role, backdrop, in_gutter if place < gutter_spans else in_body))
+            for place, (text, role) in enumerate(fitted(row, width, self._shift))
+        )
         segments = (
-            Segment("".join(text for text, _ in spans), self._style(role, backdrop))
-            for role, spans in runs
+            Segment("".join(text for text, _ in run), style)
+            for style, run in groupby(pieces, lambda piece: piece[1])
         )
         return Strip(segments, width)
 
@@ -177,15 +184,23 @@ class LineList(ScrollView, can_focus=True):
     def _is_active(self) -> bool:
         return self.has_focus or not self.can_focus  # a picker's list is moved from its field
 
-    def _style(self, role: str, backdrop: str) -> Style:
-        if (role, backdrop) not in self._styles:
+    def _colour_of(self, tint: Tint, backdrop: str) -> Color | None:
+        if self.app.native_ansi_color:  # the terminal's own colours have no faint ones
+            return None
+        has_256 = self.app.console.color_system == "256"
+        return tint.colour(self.background_colors[1], backdrop, has_256)
+
+    def _style(self, role: str, backdrop: str, tint: Tint | None) -> Style:
+        if (role, backdrop, tint) not in self._styles:
             style = self.rich_style
-            if backdrop:
+            if tint and (colour := self._colour_of(tint, backdrop)):
+                style += Style(bgcolor=colour)
+            elif backdrop:
                 style += Style(bgcolor=self.get_component_rich_style(f"row--{backdrop}").bgcolor)
             if role:
                 style += self.get_component_rich_style(f"row--{role}", partial=True)
             if backdrop == "cursor" and self.app.native_ansi_color and self._is_active:
                 # The terminal's own colours have no shade that every other can be read on.
                 style = self.rich_style + Style(reverse=True, underline=role == "match")
-            self._styles[role, backdrop] = style
-        return self._styles[role, backdrop]
+            self._styles[role, backdrop, tint] = style
+        return self._styles[role, backdrop, tint]

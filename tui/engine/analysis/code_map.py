@@ -31,7 +31,6 @@ class CodeMap:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self.shows_counts = True
         self.kernel = kernel = analysis.kernel
         self.program = program = program_of(kernel, analysis.listing)
         self.instructions = program.instructions
