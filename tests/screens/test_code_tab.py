@@ -54,7 +54,9 @@ def backgrounds(user, pane, pattern):
     return found
 
 
-async def test_lines_and_their_instructions_share_a_tint_and_keep_their_room():
+async def test_lines_and_their_instructions_share_a_tint_and_keep_their_room(monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("COLORTERM", "truecolor")
     async with running(SGEMM, size=(160, 45)) as user:
         await user.press("2")
         lines = backgrounds(user, "source", r" . ?(\d+) ")
