@@ -25,7 +25,7 @@ from tui.engine.interpreter.words import (
     everywhere,
     picked,
 )
-from tui.engine.model.operation import Kind, Operand, Operation, is_predicate, is_uniform
+from tui.engine.model.operation import Kind, Operand, Operation, Trait, is_predicate, is_uniform
 
 UNSET = "it depends on a register that is never set"
 _UNFOLLOWED = "the path to it is not followed"
@@ -141,7 +141,11 @@ class Machine:
         """A number that all lanes agree on can be sampled, however it was made."""
         if is_predicate(value.register):
             return why
-        is_shared = is_uniform(value.register) or (not self._variation.varies(value))
+        # Asking costs time, so it is done only where a float or other lanes give an index.
+        operation = self._program.operation(value.index)
+        is_index = operation.conversion and operation.conversion.to_integer
+        is_asked = is_index or Trait.READS_LANES in operation.traits
+        is_shared = is_uniform(value.register) or (is_asked and not self._variation.varies(value))
         return self._samples.unknown(DATA, value.index) if is_shared else why
 
     @cached_property
