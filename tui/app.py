@@ -65,7 +65,7 @@ class GpuLens(App[None]):
         Binding("a", "architecture", "choose the architecture"),
         Binding("K", "launch", "this kernel's launch: block, grid, shared memory, arguments"),
         Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
-        Binding("K", "full_name", "show the kernel's full name and symbol"),
+        Binding("I", "full_name", "show the kernel's full name and symbol"),
         Binding("e", "edit", "open $EDITOR at this line"),
         Binding("y", "copy", "copy this row"),
         Binding(
@@ -164,7 +164,8 @@ class GpuLens(App[None]):
     def _show_bars(self) -> None:
         bench, width = self.bench, self.size.width
         number = next(number for number, tab in self.tabs.items() if tab is self.tab)
-        self.top_bar.set(top_row(TABS, number, bench.selected, width))
+        is_outdated = bench.is_outdated(bench.selected)
+        self.top_bar.set(top_row(TABS, number, bench.selected, width, is_outdated))
         news: Span | None = None
         if bench.tasks.progress:
             news = f"{bench.tasks.progress}…", "info"

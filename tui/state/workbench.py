@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tui.engine.analysis import descriptions
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Stamps, files_in, has_changed
+from tui.engine.base.files import Stamps, files_in, has_changed, stamps_of
 from tui.engine.base.words import counted
 from tui.engine.model import Analysis, Finding, Kernel, Report, Unchecked
 from tui.engine.project.options import Options
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tui.state.baseline import Baseline
 
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
+_FEWEST_TO_SPLIT = 4  # kernels in a file; fewer build about as soon as one of them alone
 Outcomes = dict[Path, Report | InputError]
 
 
@@ -54,6 +55,10 @@ class Workbench:
         self.link_notes: Sequence[str] = ()
         self.invitation: str | None = None  # the kind of input just opened, until a tab shows it
         self.loading: Sequence[Path] = ()
+        self._outdated: set[Kernel] = set()  # still shown, while their file is being rebuilt
+        self._saved: Stamps = {}  # the sources, as they were when that began
+        self._before: Analysis | None = None  # of the selected kernel, if it has been built alone
+        self._is_asked = False  # of the load under way
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self.agreed_specs: set[object] = set()  # the identities of those that the user has run
         self._unchecked: Sequence[Unchecked] = ()  # of the files, where analyses have their own
@@ -104,6 +109,9 @@ class Workbench:
     def report_of(self, kernel: Kernel) -> Report | None:
         return next((each for each in self.files if str(each.path) == kernel.input), None)
 
+    def is_outdated(self, kernel: Kernel | None) -> bool:
+        return kernel in self._outdated
+
     def launch_of(self, kernel: Kernel | None) -> dict[str, str]:
         """What the user has entered about a kernel's launch, which outlasts a rebuild."""
         return self._launches.setdefault((kernel.input, kernel.name) if kernel else None, {})
@@ -131,6 +139,7 @@ class Workbench:
         self.selected = kernel
         if kernel and kernel not in self.analyses:
             self.tasks.start("selected", partial(_analyse, [kernel]), self._add, delay_s=0.1)
+        self._build_alone(delay_s=0.3)
         self._on_change()
 
     def analyse_rest(self) -> None:
@@ -172,7 +181,7 @@ class Workbench:
 
     def _load(self, paths: Sequence[Path], is_asked: bool) -> None:
         reusable = [p for p in self.reports if not is_asked and self._asked_with[p] == self.options]
-        self.loading = paths
+        self.loading, self._is_asked = paths, is_asked
         self._on_news("")
         options, selected = self.options, self.selected
         reports, replaced = dict(self.reports), list(self._replacing)
@@ -186,12 +195,48 @@ class Workbench:
                 paths, options, reports, reusable=reusable, replaced=replaced, selected=selected
             )
 
+        files = [file for path in paths if path in reports for file in reports[path].files]
+        files = [file for file in files if is_asked or file.is_outdated]
+        inputs = {str(file.path) for file in files}
+        self._outdated = {kernel for kernel in self.kernels if kernel.input in inputs}
+        self._saved = stamps_of(source for file in files for source in file.sources)
+        self._build_alone()
         self.tasks.start("load", work, partial(self._loaded, is_asked=is_asked))
+        self._on_change()
+
+    def _build_alone(self, delay_s: float = 0) -> None:
+        """Build the selected kernel beside the whole file, as that can take minutes."""
+        kernel, options = self.selected, self.options
+        report = self.report_of(kernel) if kernel and kernel in self._outdated else None
+        if not (kernel and report and len(report.kernels) >= _FEWEST_TO_SPLIT):
+            self.tasks.cancel("alone")
+            return
+
+        def work() -> Analysis | None:
+            from tui.engine.workspace.preview import built_alone
+
+            return built_alone(kernel, report, options)
+
+        self.tasks.start("alone", work, partial(self._show_alone, kernel), delay_s)
+
+    def _show_alone(self, old: Kernel, analysis: Analysis | None) -> None:
+        if analysis is None or old not in self._outdated or old is not self.selected:
+            return
+        before = self.analyses.pop(old, None)
+        self.kernels = [analysis.kernel if kernel is old else kernel for kernel in self.kernels]
+        self.selected, self.analyses[analysis.kernel] = analysis.kernel, analysis
+        if before:
+            self._before = before
+            self._on_news(f"Rebuilt this kernel: {_changes(before, analysis)}. The rest follow.")
         self._on_change()
 
     def _loaded(self, result: "Reopened", is_asked: bool) -> None:
         outcomes, self.loading = result.outcomes, ()
+        self.tasks.cancel("alone")
         before, old_kernels = self.analysis, self.kernels
+        if before and self._before and self._before.kernel.key == before.kernel.key:
+            before = self._before
+        self._outdated, self._saved, self._before = set(), {}, None
         opened = {path: each for path, each in outcomes.items() if isinstance(each, Report)}
         fresh = [report for path, report in opened.items() if path not in self.reports]
         self.roofline_openings += any(each.rooflines for each in fresh)
@@ -238,6 +283,8 @@ class Workbench:
         self.analyses = {k: self.analyses[k] for k in self.kernels if k in self.analyses}
         if newest:
             self.selected = newest
+        elif moved_to := self._rebuilt(self.selected, successor):
+            self.selected = moved_to
         elif successor:
             self.selected = successor.kernel
         elif self.selected not in self.kernels:
@@ -250,6 +297,12 @@ class Workbench:
         else:
             self.select(self.selected)
 
+    def _rebuilt(self, selected: Kernel | None, successor: Analysis | None) -> Kernel | None:
+        """Follow a kernel that the user went to during the build."""
+        if selected is None or (successor and selected.key == successor.kernel.key):
+            return None
+        return next((kernel for kernel in self.kernels if kernel.key == selected.key), None)
+
     def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
         after = self.analysis
         if after is None:
@@ -260,9 +313,8 @@ class Workbench:
             for kernel in self.kernels
             if kernel is not after.kernel and kernel.arch == before.kernel.arch
         )
-        news = ", ".join(descriptions.changes(before, after)) or "same resources and findings"
         more = f"; {counted(others, 'other kernel')} changed" if others else ""
-        return f"Reloaded: {news}{more}"
+        return f"Reloaded: {_changes(before, after)}{more}"
 
     def also_follow(self, stamps: Sequence[Stamps]) -> None:
         """Watch the other files that a tab shows. A change to them only makes it sync."""
@@ -292,10 +344,16 @@ class Workbench:
 
     def _reload_changed(self) -> None:
         changed = [path for path, outcome in self._latest.items() if has_changed(outcome.stamps)]
-        if changed and not self.loading:  # a load looks again when it ends
+        if (changed and not self.loading) or (
+            has_changed(self._saved) and not self._is_asked
+        ):  # a load looks again when it ends
             self._load(changed, is_asked=False)
         elif not changed:
             self._on_change()
+
+
+def _changes(before: Analysis, after: Analysis) -> str:
+    return ", ".join(descriptions.changes(before, after)) or "same resources and findings"
 
 
 def place_of(kernel: Kernel) -> tuple[Path, str]:

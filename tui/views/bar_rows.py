@@ -10,7 +10,13 @@ from tui.views.spans import Row, Span
 _ROOM_FOR_TAB_NAMES, _ROOM_FOR_SPACES, _ROOM_FOR_TITLE = 76, 90, 110  # columns
 
 
-def top_row(names: Mapping[int, str], current: int, kernel: Kernel | None, width: int) -> Row:
+def top_row(
+    names: Mapping[int, str],
+    current: int,
+    kernel: Kernel | None,
+    width: int,
+    is_outdated: bool = False,
+) -> Row:
     gap, space = " " if width >= _ROOM_FOR_TITLE else "", " " if width >= _ROOM_FOR_SPACES else ""
     tabs = list[Span]()
     for number, name in names.items():
@@ -22,8 +28,11 @@ def top_row(names: Mapping[int, str], current: int, kernel: Kernel | None, width
     if kernel is None:
         return Row([], title, tabs)
     arch = kernel.arch or kernel.vendor.upper()
-    room = width - sum(len(text) for text, _ in (*title, *tabs)) - len(arch) - 4
-    return Row([(f" {shortened(Path(kernel.input).name, max(room, 4))}  {arch}", "")], title, tabs)
+    mark = [(" outdated", "warning")] if is_outdated else []
+    room = width - sum(len(text) for text, _ in (*title, *tabs, *mark)) - len(arch) - 4
+    return Row(
+        [(f" {shortened(Path(kernel.input).name, max(room, 4))}  {arch}", ""), *mark], title, tabs
+    )
 
 
 def bottom_row(

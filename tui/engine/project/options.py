@@ -43,6 +43,7 @@ class Options:
     layers: tuple[FlagLayer, ...] = ()  # such as a spec's, which give way to `flags`
     more_archs: tuple[str, ...] = ()  # after `arch`, which is the one to show or run
     companions: tuple[Path, ...] = ()  # the sources opened together, which may need linking
+    only_kernel: str | None = None  # by name: the one to compile, for an early look
     launches: tuple[LaunchEntry, ...] = ()  # entered in the app
 
     @property

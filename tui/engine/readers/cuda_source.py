@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
@@ -20,6 +21,7 @@ from tui.engine.readers.host_code import host_code_gaps, host_code_notes
 from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, PTX
 from tui.engine.toolchain.device_link import DeviceLink
 from tui.engine.toolchain.includes import Unit
+from tui.engine.toolchain.one_kernel import compile_one_kernel
 from tui.engine.toolchain.recipe import Recipe, recipe_for, recipes_for
 from tui.engine.toolchain.targets import Target, is_readable, not_shown
 from tui.engine.toolchain.unit import macro_text
@@ -86,7 +88,8 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     unit, scratch = Unit(recipe), Scratch()
     link = DeviceLink(options.companions, lambda other: recipe_for(other, options, installed_gpu))
     try:
-        recipe, attempt = link.build(recipe, unit, scratch.path)
+        build = partial(compile_one_kernel, name) if (name := options.only_kernel) else link.build
+        recipe, attempt = build(recipe, unit, scratch.path)
         if not is_readable(recipe.arch):
             raise too_old(path, recipe.arch)
     except InputError as error:
@@ -103,6 +106,7 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     files = tuple(map(str, unit.texts))
     # Those of the files that were linked in are listed with those files.
     own = [k for k in code.kernels(attempt) if not link.units or k.symbol in code.module.entries]
+    own = [kernel for kernel in own if options.only_kernel in (None, kernel.name)]
     host_code = scratch.path / HOST_CODE
     heads = {demangle(kernel.symbol): code.module.head(kernel.symbol) for kernel in own}
     return replace(

@@ -65,6 +65,8 @@ class BuildCache:
         return None
 
     def save(self, followed: Recipe, attempt: Attempt, scratch: Path) -> None:
+        if not self._recipe.is_worth_caching:
+            return
         with suppress(OSError, UnicodeError):  # a file is gone, or its name is no UTF-8
             manifest = self._manifest(followed, attempt)
             if not self._reads_the_clock and not self._changed_meanwhile(manifest):

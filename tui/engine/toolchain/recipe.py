@@ -35,6 +35,7 @@ class Recipe:
     instantiate: tuple[str, ...] = ()
     virtual_arch: str | None = None
     read_from: Stamps = field(default_factory=dict, compare=False, repr=False)
+    is_worth_caching: bool = True  # not so for a copy whose path never comes again
 
     def used(self, *names: str) -> list[Setting]:
         return [
