@@ -1,4 +1,4 @@
-"""`gpulens diff OLD NEW`: what changed in each kernel, and whether that should fail a build."""
+"""`gpulens diff`: what changed in each kernel, and whether that should fail a build."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -19,13 +19,16 @@ from tui.cli.output import (
     with_progress,
 )
 from tui.engine.analysis.coverage import unchecked_in
-from tui.engine.analysis.inputs import open_sides, read_topology, refusal_of
+from tui.engine.analysis.inputs import open_all, read_topology, refusal_of
 from tui.engine.analysis.profile_links import link
 from tui.engine.base.errors import InputError
+from tui.engine.base.files import real_path
 from tui.engine.base.words import counted, shortened
+from tui.engine.comparison.builds import Opened, open_both, open_since
 from tui.engine.comparison.changes import TOLERANCE, Comparison, compared, unchecked_between
 from tui.engine.comparison.pairs import pairs_of
 from tui.engine.comparison.sides import State
+from tui.engine.comparison.trends import Amounts, Trend
 from tui.engine.cpp.names import matches
 from tui.engine.model import Kernel, Report
 from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
@@ -36,13 +39,16 @@ from tui.views import comparison_rows
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    parser.usage = "%(prog)s [options] OLD NEW\n       %(prog)s [options] --since REV PATH"
     add(
-        "old",
+        "paths",
         type=Path,
-        metavar="OLD",
-        help="the baseline: source, a binary, a profile, a GPUscout result or a folder",
+        nargs="+",
+        metavar="OLD NEW",
+        help="the baseline, then the current side: source, a binary, a profile, a GPUscout "
+        "result or a folder",
     )
-    add("new", type=Path, metavar="NEW")
+    add("--since", metavar="REV", help="compare one path with itself at this git revision")
     add_kernel_option(parser)
     add(
         "--pair",
@@ -55,8 +61,8 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-on",
         type=str.lower,
         choices=("regression",),
-        help="exit with 1 on a new spill or warning, lost occupancy or lost time, and else with "
-        "2 if anything is unchecked",
+        help="exit with 1 on a new spill or warning, a worse finding, lost occupancy or lost time, "
+        "and else with 2 if anything is unchecked",
     )
     add(
         "--tolerance",
@@ -75,20 +81,26 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     tolerance = parse_share(arguments.tolerance)
     options = options_from(arguments, every_arch=True)
-    reports = with_progress(lambda: _opened(arguments, options))
+    opened = with_progress(lambda: _opened(arguments, options))
+    reports = [opened.old] if opened.old is opened.new else [opened.old, opened.new]
+    for text in dict.fromkeys(
+        text for report in reports if report.kernels for text in report.notes
+    ):
+        note(text)
     if empty := [report for report in reports if not report.kernels]:
         if arguments.format == "sarif":
             sarif.print_comparisons([], unchecked_in(empty), is_complete=False)
         raise refusal_of(empty)
     old, new = with_progress(lambda: _states(reports, arguments, options))
+    old.label = opened.old_label
     chosen = dict(_pair(text, old, new) for text in arguments.pair)
     pairs = pairs_of(old.kernels, new.kernels, chosen)
     if old.kernels is new.kernels:
         pairs = [each for each in pairs if each.new in chosen]
-    if not any(each.old and each.new for each in pairs):
-        names = [shortened(each.kernels[0].name, 60) for each in (old, new)]
+    if not (arguments.since or any(each.old and each.new for each in pairs)):
+        names = [shortened(each.kernels[0].label, 60) for each in (old, new)]
         raise InputError(
-            f"{arguments.old} and {arguments.new} have no kernel in common. "
+            f"{old.label} and {new.label} have no kernel in common. "
             f"Pair two by hand, as in --pair '{names[0]}={names[1]}'."
         )
     chosen_kernels([*old.kernels, *new.kernels], arguments.kernel)
@@ -99,12 +111,14 @@ def run(arguments: Namespace) -> int:
     ]
     comparisons = with_progress(lambda: list(compared(pairs, old, new, tolerance)))
     unchecked = unchecked_between(reports[0], reports[-1], comparisons, arguments.kernel)
+    unchecked += opened.unchecked
     if arguments.format == "json":
         print_json(
             {
                 "baseline": old.label,
                 "current": new.label,
                 "kernels": [*map(_json, comparisons)],
+                "notes": opened.notes,
                 "failed": [str(error) for report in reports for error in report.errors],
                 "unchecked": unchecked_json(unchecked),
             }
@@ -112,9 +126,12 @@ def run(arguments: Namespace) -> int:
     elif arguments.format == "sarif":
         sarif.print_comparisons(comparisons, unchecked)
     elif arguments.format == "markdown":
-        lines = markdown.of_comparisons(old.label, new.label, comparisons, (), arguments.code)
+        lines = markdown.of_comparisons(
+            old.label, new.label, comparisons, opened.notes, arguments.code
+        )
         say("\n".join([*lines, *markdown.of_unchecked(unchecked)]))
     else:
+        say("\n".join([f"baseline: {old.label}", f"current:  {new.label}", *opened.notes]))
         _print_text(old, new, comparisons, arguments.code)
     if arguments.fail_on:
         return end_gate(any(each.regressions for each in comparisons), unchecked)
@@ -122,18 +139,20 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _opened(arguments: Namespace, options: Options) -> list[Report]:
-    paths = [arguments.old, arguments.new]
-    if paths[0].resolve() == paths[1].resolve():
-        if not arguments.pair:
-            raise InputError(
-                f"{paths[0]} is both OLD and NEW. To compare two of its kernels, give --pair A=B."
-            )
-        paths = paths[:1]
-    reports = open_sides(paths, options)
-    for text in (each for report in reports if report.kernels for each in report.notes):
-        note(text)
-    return reports
+def _opened(arguments: Namespace, options: Options) -> Opened:
+    paths = arguments.paths
+    if len(paths) != (2 if arguments.since is None else 1):
+        raise InputError("diff takes OLD and NEW, or one path with --since REV.")
+    if arguments.since is not None:
+        return open_since(arguments.since, paths[0], options)
+    if real_path(paths[0]) != real_path(paths[1]):
+        return open_both(paths[0], paths[1], options)
+    if not arguments.pair:
+        raise InputError(
+            f"{paths[0]} is both OLD and NEW. To compare two of its kernels, give --pair A=B."
+        )
+    report = open_all(paths[:1], options)[paths[0]]
+    return Opened(report, report, str(paths[0]))
 
 
 def _states(reports: list[Report], arguments: Namespace, options: Options) -> tuple[State, State]:
@@ -171,8 +190,10 @@ def _json(comparison: Comparison) -> dict[str, object]:
     added, kept, fixed = ([*map(finding_json, each)] for each in comparison.findings)
     steps = Counter(each.kind for each in comparison.steps)
     return {
-        "name": kernel and kernel.name,
-        "baseline_name": old and old.name,
+        "name": kernel and kernel.public_name,
+        "short_name": kernel and kernel.label,
+        "signature": kernel and kernel.signature,
+        "baseline_name": old and old.public_name,
         "arch": kernel and kernel.arch,
         "status": comparison.status,
         "changes": [
@@ -190,6 +211,8 @@ def _json(comparison: Comparison) -> dict[str, object]:
         "findings_added": added,
         "findings_kept": kept,
         "findings_fixed": fixed,
+        "findings_worse": [_trend_json(t) for t in comparison.trends if t.verdict == "worse"],
+        "findings_better": [_trend_json(t) for t in comparison.trends if t.verdict == "better"],
         "regressions": comparison.regressions,
         "unchecked": comparison.checks_not_made,
         "code": {kind: steps[kind] for kind in ("same", "removed", "added", "rewired")}
@@ -198,8 +221,12 @@ def _json(comparison: Comparison) -> dict[str, object]:
     }
 
 
+def _trend_json(trend: Trend) -> dict[str, object]:
+    amounts = trend.amounts._asdict() if trend.amounts else dict.fromkeys(Amounts._fields)
+    return {**finding_json(trend.new), **amounts, "baseline_severity": trend.old.severity}
+
+
 def _print_text(old: State, new: State, comparisons: Sequence[Comparison], with_code: bool) -> None:
-    say(f"baseline: {old.label}\ncurrent:  {new.label}")
     for each in (each for each in comparisons if each.status != "unchanged"):
         rows = [*comparison_rows.summary_rows(each)]
         rows += comparison_rows.graph_rows(each, (old.topologies, new.topologies), text_width())

@@ -25,6 +25,7 @@ _VIEWS = ("Changes", _CODE, _GRAPHS, _EVERY_FIGURE)
 _START = """There is no baseline yet.
 
 P  pins what is open now. Then edit and save, and this shows what changed.
+R  takes what is open, as it was at a git revision, as the baseline.
 B  opens a file as the baseline: source, a binary, a profile or a GPUscout result.
 c  compares the selected kernel with another that is open."""
 _STATUS_ROLES = {"changed": "info", "unchanged": "dim", "added": "good", "removed": "warning"}
@@ -36,12 +37,13 @@ class CompareTab(Tab):
         Binding("V", "view(-1)", "previous view"),
         Binding("n", "hunk(1)", "next change in the code"),
         Binding("N", "hunk(-1)", "previous change in the code"),
+        Binding("R", "revision", "compare with a git revision"),
         Binding("B", "baseline(False)", "open a file as the baseline"),
         Binding("T", "baseline(True)", "add to the baseline: its topology, profile or source"),
         Binding("c", "choose_partner", "choose the kernel to compare this one with"),
         Binding("escape", "back", "unzoom, or go back to the kernels"),
     ]
-    HINTS = ("v view", "P pin", "B baseline", "c pair", "n next change", "z zoom")
+    HINTS = ("v view", "P pin", "R revision", "B baseline", "c pair", "n next change", "z zoom")
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -146,7 +148,10 @@ class CompareTab(Tab):
             )
             notice = "Neither side has memory counters. gpulens profile collects them."
         elif done:
-            rows = comparison_rows.summary_rows(done, with_unchanged=view == _EVERY_FIGURE)
+            rows = [
+                *(comparison_rows.baseline_rows(baseline) if baseline else ()),
+                *comparison_rows.summary_rows(done, with_unchanged=view == _EVERY_FIGURE),
+            ]
         if pair and not any(each.old and each.new for each in self._pairs):
             rows = [
                 plain("The two have no kernel in common. Press c to pair two by hand.", "warning"),
@@ -192,6 +197,12 @@ class CompareTab(Tab):
         ask_for_path(
             self.app, "Add to the baseline" if in_addition else "Open as the baseline", chosen
         )
+
+    def action_revision(self) -> None:
+        def chosen() -> None:
+            self.bench.baseline.open_revision(field.value.strip() or "HEAD")
+
+        field = self.lens.prompt("git revision, or none for HEAD", "", lambda text: None, chosen)
 
     def action_choose_partner(self) -> None:
         baseline = self.bench.baseline

@@ -12,9 +12,11 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import files_in
 from tui.engine.base.jobs import progress
 from tui.engine.base.words import counted
+from tui.engine.comparison.builds import flag_changes, open_at
 from tui.engine.comparison.pairs import Pair, pairs_of
 from tui.engine.comparison.sides import State
 from tui.engine.model import Kernel
+from tui.engine.project.twins import Twin
 
 if TYPE_CHECKING:
     from tui.state.workbench import Workbench
@@ -76,10 +78,12 @@ class Baseline:
     def open(self, paths: Sequence[Path], in_addition: bool = False) -> None:
         old, options = self.state if in_addition else None, self._bench.options
         wanted = [*(self._paths if old else ()), *paths]
-        current = {path.resolve() for path, each in self._bench.reports.items() if each.kernels}
-        profiled = next(
-            (e.arch for e in self._bench.kernels if e.launches and e.vendor == "nvidia"), None
-        )
+        opened = [report for report in self._bench.reports.values() if report.kernels]
+        current = {report.path.resolve() for report in opened}
+        profiled = self._profiled_arch
+
+        if len(current) == len(wanted) == 1:
+            options = replace(options, twin=Twin.between(wanted[0], *current))
 
         def read() -> State:
             if not in_addition and current == {path.resolve() for path in paths}:
@@ -93,7 +97,30 @@ class Baseline:
             self.inputs = [file for report in reports for file in files_in(report.stamps)]
             topologies = [file.topology for each in reports for file in each.files if file.topology]
             label = ", ".join(each.path.name for each in reports if each.kernels)
-            return State(label, link(reports, options).kernels, topologies)
+            twin = options.twin
+            notes = [*flag_changes(reports[0], opened[0], twin)] if twin else []
+            return State(label, link(reports, options).kernels, topologies, notes=notes)
+
+        self._take(read, [], {})
+
+    @property
+    def _profiled_arch(self) -> str | None:
+        profiled = (k for k in self._bench.kernels if k.launches and k.vendor == "nvidia")
+        return next((kernel.arch for kernel in profiled), None)
+
+    def open_revision(self, name: str) -> None:
+        """Make the baseline what is open, as it was at a git revision."""
+        reports = [report for report in self._bench.reports.values() if report.kernels]
+        options = replace(self._bench.options, profiled_arch=self._profiled_arch)
+        if not reports:
+            self._on_news("Nothing is open to compare.")
+            return
+
+        def read() -> State:
+            earlier = open_at(name, reports, options)
+            self._paths, self.inputs = (), ()
+            kernels = link(earlier.reports, options).kernels
+            return State(earlier.label, kernels, notes=earlier.notes, unchecked=earlier.unchecked)
 
         self._take(read, [], {})
 

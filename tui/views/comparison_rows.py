@@ -6,12 +6,12 @@ from itertools import groupby
 from tui.engine.analysis import descriptions
 from tui.engine.comparison.changes import Change, Comparison
 from tui.engine.comparison.code_diff import Step, hunks
-from tui.engine.comparison.sides import Side
+from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import phrases
 from tui.engine.counters.memory_graph import change_between, memory_graph
 from tui.engine.cpp.sources import user_frames
 from tui.engine.dataflow.program import Program
-from tui.engine.model import Finding
+from tui.engine.model import Finding, Unchecked
 from tui.engine.model.topology import Topology, topology_for
 from tui.views import memory_graph as graphs
 from tui.views.amd_memory_chart import chart_rows
@@ -50,12 +50,22 @@ def _figure(spelled: str, change: Change) -> str:
     )
 
 
+def _unchecked_rows(unchecked: Sequence[Unchecked]) -> Iterator[Row]:
+    for what, why in descriptions.unchecked_groups(unchecked):
+        yield Row([(f"{what}: {why}", "warning")], [("Unchecked ", "strong")])
+
+
+def baseline_rows(baseline: State) -> Iterator[Row]:
+    """What holds for all of its kernels."""
+    yield from (plain(note, "warning") for note in baseline.notes)
+    yield from _unchecked_rows(baseline.unchecked)
+
+
 def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterator[Row]:
     yield from (
         Row([(each, "error")], [("Regression: ", "strong")]) for each in comparison.regressions
     )
-    for what, why in descriptions.unchecked_groups(comparison.unchecked):
-        yield Row([(f"{what}: {why}", "warning")], [("Unchecked ", "strong")])
+    yield from _unchecked_rows(comparison.unchecked)
     if comparison.status in ("added", "removed"):
         yield plain(
             "Only the baseline has this kernel."

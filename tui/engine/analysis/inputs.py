@@ -43,7 +43,7 @@ def open_all(
 
         try:
             if not amd_folder.is_workload(os.listdir(path)):  # noqa: PTH208
-                folders[path] = folder.contents_of(path)
+                folders[path] = folder.contents_of(path, options)
         except (InputError, OSError) as error:
             reading.reports[path] = _unread(path, error)
     reading.read([path for path in wanted if path not in folders], list(folders.values()))
@@ -199,11 +199,20 @@ def open_paths(paths: Iterable[Path], options: Options) -> list[Report]:
     return reports
 
 
-def open_sides(paths: Sequence[Path], options: Options) -> list[Report]:
+def open_sides(sides: Sequence[tuple[Path, Options]]) -> list[Report]:
     """Each alone, but that a profile says which GPU the others are built for."""
-    profiles = open_all(filter(profile_csv.is_named_as_one, paths), options)
-    options = replace(options, profiled_arch=profiled_arch(profiles.values()))
-    return list(in_parallel(lambda e: profiles.get(e) or open_all([e], options)[e], paths))
+    profiles = {
+        path: open_all([path], options)[path]
+        for path, options in sides
+        if profile_csv.is_named_as_one(path)
+    }
+    arch = profiled_arch(profiles.values())
+
+    def opened(side: tuple[Path, Options]) -> Report:
+        path, options = side
+        return profiles.get(path) or open_all([path], replace(options, profiled_arch=arch))[path]
+
+    return list(in_parallel(opened, sides))
 
 
 def require_kernels(reports: Sequence[Report]) -> None:

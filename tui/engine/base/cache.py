@@ -16,6 +16,7 @@ from tui.engine.base.files import Scratch, stamp_of
 from tui.engine.base.outputs import make_private_folder, store_draft, store_folder
 
 _MOST_BYTES = 256 << 20
+_MOST_FOLDERS = 4
 _DRAFT, _DAY_NS = "draft_", 86_400 * 10**9
 _scratch = cache(Scratch)  # where the cache cannot be written, this lasts the run
 _bytes_until_eviction = Counter[Path]()
@@ -27,6 +28,36 @@ def kept(name: str, made_from: str, make: Callable[[Path], object]) -> Path:
     with suppress(OSError):  # it is read-only, or full
         return _kept_at(path, name, make)
     return _kept_at(_scratch().path / path.name, name, make)
+
+
+def kept_folder(name: str, made_from: str, fill: Callable[[Path], object]) -> Path:
+    """The folder that `fill` fills, unless an earlier one has. Only the last few used are kept."""
+    key = _place(name, made_from).name
+    with suppress(OSError):  # it is read-only, or full
+        return _folder_at(store_folder("cache") / "trees" / key, fill)
+    return _folder_at(_scratch().path / "trees" / key, fill)
+
+
+def _folder_at(path: Path, fill: Callable[[Path], object]) -> Path:
+    make_private_folder(path.parent)
+    if not os.path.isdir(path):
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as drafts:
+            make_private_folder(draft := Path(drafts, "tree"))
+            fill(draft)
+            with suppress(OSError):  # another copy of gpulens was quicker
+                draft.rename(path)
+    os.utime(path)
+    # One that was used in the last hour may be in use still.
+    ages = {folder: _age_ns(folder) for folder in path.parent.iterdir()}
+    for folder in sorted(ages, key=ages.__getitem__)[_MOST_FOLDERS:]:
+        if ages[folder] > _DAY_NS // 24:
+            with suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent) as doomed:
+                folder.rename(Path(doomed, "tree"))  # at once, so that no half of it is found
+    return path
+
+
+def _age_ns(path: Path) -> int:
+    return time.time_ns() - (stamp_of(path) or (0, 0))[0]
 
 
 def load(name: str, made_from: str) -> dict[str, bytes] | None:
@@ -85,7 +116,7 @@ def _add(path: Path, name: str, make: Callable[[Path], object]) -> None:
 
 def _evict(folder: Path, spared: Path) -> None:
     for drafts in folder.glob(f"{_DRAFT}*"):  # of copies that were killed
-        if time.time_ns() - (stamp_of(drafts) or (0, 0))[0] > _DAY_NS:
+        if _age_ns(drafts) > _DAY_NS:
             shutil.rmtree(drafts, ignore_errors=True)
     used, stamps = 0, {entry: stamp_of(entry) or (0, 0) for entry in folder.glob("*-*")}
     for entry in sorted(stamps, key=stamps.__getitem__, reverse=True):

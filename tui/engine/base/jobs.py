@@ -66,17 +66,18 @@ def child_process(
     command: Sequence[str | Path],
     *,
     folder: Path | None = None,
-    environment: Mapping[str, str] | None = None,
+    environment: Mapping[str, str | None] | None = None,
     output: IO[bytes] | int = subprocess.PIPE,
     inherited: Sequence[int] = (),
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """Killed on the way out, or when the job is cancelled."""
+    """Killed on the way out, or when the job is cancelled. A variable that is None is unset."""
+    variables = {**os.environ, "LC_ALL": "C", **(environment or {})}  # messages are parsed
     job = _current.get(None) or Job()
     try:
         child = subprocess.Popen(
             command,
             cwd=folder,
-            env={**os.environ, "LC_ALL": "C", **(environment or {})},  # messages are parsed
+            env={name: value for name, value in variables.items() if value is not None},
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -8,7 +8,7 @@ from tui.engine.analysis.kernels import analyse_all
 from tui.engine.comparison.same_finding import Sites
 from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.vendors import sheet_of
-from tui.engine.model import Analysis, Kernel
+from tui.engine.model import Analysis, Kernel, Unchecked
 from tui.engine.model.topology import Topology
 from tui.engine.occupancy.of_kernel import Estimate, estimate
 
@@ -42,6 +42,8 @@ class State:
     analyses: dict[Kernel, Analysis] = field(default_factory=dict)
     entered: Mapping[Kernel, Mapping[str, str]] = field(default_factory=dict)  # of launches
     sides: dict[Kernel, Side] = field(default_factory=dict)
+    notes: Sequence[str] = ()  # on how its build differs from the other side's
+    unchecked: Sequence[Unchecked] = ()
 
     def take(self, kernels: Iterable[Kernel]) -> Iterator[Side]:
         wanted = list(kernels)

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
@@ -16,11 +16,14 @@ _NOT_INPUTS = {"__pycache__", "node_modules", "site-packages", "CMakeFiles"}
 
 
 def walk(
-    folder: Path, on_refusal: Callable[[Path, InputError], object] | None = None
+    folder: Path,
+    on_refusal: Callable[[Path, InputError], object] | None = None,
+    skipped: Collection[Path] = (),
 ) -> Iterator[tuple[Path, list[str]]]:
     """Each folder once, with the names of its files, less those that the project excludes.
 
-    Links are followed last, so that a folder goes by its own name if it can.
+    Links are followed last, so that a folder goes by its own name if it can. `skipped` has the
+    entries to pass over, with the links above them resolved.
     """
     project, count, seen = find_project(folder), 0, set[Path]()
     # Naming a folder overrules its being excluded.
@@ -48,6 +51,8 @@ def walk(
         names, folders, as_reached = [], [], real_path(folder).joinpath(*inside)
         for entry in entries:
             is_folder = os.path.isdir(entry)
+            if real / entry.name in skipped:
+                continue
             if _is_excluded(projects, as_reached / entry.name, real / entry.name, is_folder):
                 continue
             if not is_folder:

@@ -10,6 +10,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.units import BadValueError, parse_shape
 from tui.engine.model import Dim3
 from tui.engine.model.launch import LaunchEntry
+from tui.engine.project.twins import Twin
 
 MOST_THREADS = 1024  # per block
 
@@ -45,6 +46,8 @@ class Options:
     companions: tuple[Path, ...] = ()  # the sources opened together, which may need linking
     only_kernel: str | None = None  # by name: the one to compile, for an early look
     launches: tuple[LaunchEntry, ...] = ()  # entered in the app
+    twin: Twin | None = None  # in a comparison, whose other side lends the settings that this lacks
+    skipped: frozenset[Path] = frozenset()  # the entries of a folder that are no inputs
 
     @property
     def archs(self) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from tui.engine.model.launch import LaunchEntry
 from tui.engine.project.checkout import folders_above, is_checkout, is_trusted
 from tui.engine.project.launch_table import entries_in
 from tui.engine.project.options import Options, define_flag, parse_archs, parse_block, standard_name
+from tui.engine.project.twins import Twin
 
 FILE_NAME = "gpulens.toml"
 VERSION = 1
@@ -66,6 +67,17 @@ def find_project(path: Path) -> Project | None:
                 refusal.stamps = stamps_of([file])
                 raise refusal from error
     return None
+
+
+def project_for(path: Path, twin: Twin | None) -> Project | None:
+    """Find its project, or else the one around the other side of a comparison.
+
+    Settings inside the other side are part of what is compared, and are not lent.
+    """
+    if (own := find_project(path)) or twin is None:
+        return own
+    other = find_project(twin.counterpart(path))
+    return None if other is None or other.path.is_relative_to(twin.other) else other
 
 
 def root_of(file: Path) -> Path:

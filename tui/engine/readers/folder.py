@@ -44,12 +44,12 @@ class Contents:
     refusals: dict[Path, InputError] = field(default_factory=dict)  # of the folders inside
 
 
-def contents_of(folder: Path) -> Contents:
+def contents_of(folder: Path, options: Options) -> Contents:
     progress(f"Searching {folder}")
     contents = Contents(folder, stamps_of(places_for(folder)))
     seen: set[Path] = set()
     # A folder past the limit is refused before any reading.
-    for place, names in list(walk(folder, contents.refusals.__setitem__)):
+    for place, names in list(walk(folder, contents.refusals.__setitem__, options.skipped)):
         contents.stamps[place] = stamp_of(place)  # changes when a file is added
         if FILE_NAME in names:
             contents.stamps |= stamps_of([place / FILE_NAME])

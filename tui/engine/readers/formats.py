@@ -17,7 +17,7 @@ from tui.engine.model.launch import LaunchFacts, Rank
 from tui.engine.project.checkout import is_trusted
 from tui.engine.project.launch_order import with_facts
 from tui.engine.project.options import Options
-from tui.engine.project.settings_file import FILE_NAME, find_project, places_for
+from tui.engine.project.settings_file import FILE_NAME, places_for, project_for
 from tui.engine.readers import profile_csv
 from tui.engine.readers.launch_entries import with_entries
 
@@ -100,7 +100,7 @@ def _converted(path: Path, content: bytes, options: Options) -> Report:
 
 def _with_settings(report: Report, options: Options) -> Report:
     """Add what the command line and the project's settings say of each kernel."""
-    project = find_project(report.path)
+    project = project_for(report.path, options.twin)
     for_all = [LaunchFacts(Rank.COMMAND_LINE, "--block", options.block)] if options.block else []
     if project and project.options.block:
         for_all.append(LaunchFacts(Rank.BUILD_TABLE, FILE_NAME, project.options.block))

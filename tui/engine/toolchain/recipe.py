@@ -9,12 +9,11 @@ from tui.engine.base.files import Stamps, stamps_of
 from tui.engine.model import Build, Unchecked
 from tui.engine.model.architecture import FindGpu, arch_number
 from tui.engine.project.options import FlagLayer, Options
-from tui.engine.project.settings_file import FILE_NAME, find_project, places_for
+from tui.engine.project.settings_file import FILE_NAME, places_for, project_for
 from tui.engine.toolchain.command_words import Words
-from tui.engine.toolchain.compile_commands import recorded_flags
-from tui.engine.toolchain.extension_flags import extension_flags
 from tui.engine.toolchain.flags import ARCH, FOLDERS, GENCODE, Setting, merge
 from tui.engine.toolchain.nvcc_flags import parse_nvcc_flags
+from tui.engine.toolchain.shared_flags import adopted, build_system_flags
 from tui.engine.toolchain.targets import (
     OLDEST_ARCH,
     Target,
@@ -77,7 +76,7 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
     source, stamps = path.absolute(), stamps_of(places_for(path))
     typed = [FlagLayer(options.flags, COMMAND_LINE, Path.cwd()), *options.layers]
     archs, instantiate = {COMMAND_LINE: options.archs}, options.instantiate
-    if project := find_project(source):
+    if project := project_for(source, options.twin):
         typed.append(FlagLayer(project.options.flags, FILE_NAME, project.path.parent))
         archs[FILE_NAME] = project.options.archs
         instantiate = tuple(dict.fromkeys([*instantiate, *project.options.instantiate]))
@@ -87,11 +86,10 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
         stamps |= words.stamps
         named = [Target(arch, layer.origin) for arch in archs.get(layer.origin, ())]
         chosen = chosen or named or targets_in(layers[-1], installed_gpu)
-    recorded = recorded_flags(source)
+    if options.twin and options.twin.is_copy:
+        layers = [[*adopted(layer, options.twin)] for layer in layers]
+    recorded = build_system_flags(source, options.twin)
     stamps |= recorded.stamps
-    if not recorded.commands:
-        recorded = extension_flags(source)
-        stamps |= recorded.stamps
     recipes: dict[object, Recipe] = {}
     unchecked: list[Unchecked] = []
     for command, asked in _commands_for(chosen, recorded.commands or [[]], installed_gpu):
