@@ -58,6 +58,8 @@ def _print_kernel(grouped: Grouped) -> None:
     say(f"\n{kernel.label}: {', '.join(facts)}")
     for line in launch_lines(kernel, analysis):
         say(f"  launch: {line}")
+    if accesses := descriptions.unknown_accesses(analysis):
+        say(f"  {accesses}")
     for cause in grouped.causes:
         _print_cause(cause, kernel)
     if grouped.repeated:

@@ -145,6 +145,8 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "metrics": {name: metric.value for name, metric in kernel.metrics.items()},
         "findings": [finding_json(finding) for finding in analysis.findings],
         "accesses": [access._asdict() for access in analysis.accesses],
+        "unknown_accesses": analysis.unknown_accesses,
+        "unlisted_accesses": analysis.unlisted_accesses,
         "shapes": shapes_json(analysis),
         "arguments": arguments_json(analysis),
         "launches": len(kernel.launches) if kernel.launches else None,

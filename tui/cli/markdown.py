@@ -48,6 +48,8 @@ def of_analyses(kernels: Sequence[Grouped]) -> Iterator[str]:
             *descriptions.resource_facts(kernel, grouped.analysis),
         ]
         yield from ("", f"### {_text(kernel.label)}", "", _text(", ".join(facts)))
+        if accesses := descriptions.unknown_accesses(grouped.analysis):
+            yield from ("", _text(accesses.replace("`", "")))
         yield from _table(_FINDING_HEADING, map(_cause_cells, grouped.causes))
         if grouped.repeated:
             yield from ("", f"{counted(grouped.repeated, 'finding')} as in an instance above.")

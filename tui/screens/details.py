@@ -116,6 +116,8 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         total = counted(analysis.instruction_count, "instruction")
         yield paragraph(f"{total}: {descriptions.instruction_mix(mix)}", "Code   ")
+    if analysis and (accesses := descriptions.unknown_accesses(analysis)):
+        yield paragraph(accesses, "Memory ")
     if kernel.launches:
         from tui.screens.evidence import verdict
 

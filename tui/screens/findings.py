@@ -143,6 +143,9 @@ class FindingsTab(Tab):
             notice = descriptions.why_no_code(analysis.kernel)
         elif analysis.unchecked or _has_gaps(self.bench.report_of(analysis.kernel)):
             notice = "Nothing found, but some things were not checked. ! lists them."
+        elif descriptions.unknown_reasons(analysis):
+            count = descriptions.unknown_count(analysis)
+            notice = f"Nothing found, but with {count}. Enter shows its code."
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
         causes, by_rule = self.causes, self._orders[pane] == "analysis"
@@ -158,6 +161,8 @@ class FindingsTab(Tab):
         facts = descriptions.resource_facts(kernel, analysis) if kernel else []
         if kernel and (estimate := self.bench.occupancy_of(kernel)):
             facts.insert(1, str(estimate))
+        if analysis and descriptions.unknown_reasons(analysis):
+            facts.insert(0, descriptions.unknown_count(analysis))
         self._set_title(pane, f"Findings{name}", *facts)
 
     def _show_detail(self) -> None:

@@ -170,7 +170,7 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
     found = analysed(write(tmp_path / "k.cu", HANDWRITTEN), arch=arch)
     lasts = {name: each.accesses[-1] for name, each in found.items()}
     assert {
-        name: (each.predicted, (each.assumes or "").partition(" if ")[2])
+        name: (each.predicted, (each.assumes or "").partition(" if ")[2].partition(";")[0])
         for name, each in lasts.items()
     } == {
         "strided": (32, "argument 4 >= 8"),

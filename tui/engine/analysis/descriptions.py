@@ -20,6 +20,7 @@ from tui.engine.model import (
 NO_LINES = "has no line information. Build it with -lineinfo to see source."
 _MOST_NAMED = 12  # in a line of text, where JSON has them all
 _MOST_FLAG_LINES = 3
+_MOST_REASONS = 3
 _UNCHECKED_NOUNS = {"code": "code of", "check": "parts of"}
 ORIGINS = {
     "gpulens": "gpulens",
@@ -52,6 +53,31 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
     if kernel.time_ns is not None:
         facts.append(spelled_time(kernel.time_ns / 1e9))
     return facts
+
+
+def unknown_count(analysis: Analysis) -> str:
+    """Say "3 of 14 accesses unknown", counting the kinds that are never predicted."""
+    unlisted = sum((analysis.unlisted_accesses or {}).values())
+    if analysis.unknown_accesses is None or not (total := len(analysis.accesses) + unlisted):
+        return ""
+    noun = "access" if total == 1 else "accesses"
+    return f"{analysis.unknown_accesses + unlisted:,} of {total:,} {noun} unknown"
+
+
+def unknown_reasons(analysis: Analysis) -> str:
+    """Say why they are unknown, the commonest reason first. Empty if none is."""
+    reasons = Counter(site.why_unknown for site in analysis.accesses if site.predicted is None)
+    for kind, count in (analysis.unlisted_accesses or {}).items():
+        reasons[f"{kind} accesses are not predicted"] = count
+    shown = reasons.most_common(_MOST_REASONS)
+    parts = [f"{reason} ({count:,})" for reason, count in shown]
+    if others := reasons.total() - sum(count for _, count in shown):
+        parts.append(f"other reasons ({others:,})")
+    return "; ".join(parts)
+
+
+def unknown_accesses(analysis: Analysis) -> str:
+    return ": ".join(filter(None, (unknown_count(analysis), unknown_reasons(analysis))))
 
 
 def why_no_code(kernel: Kernel) -> str:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from tui.engine.access_model.predictions import UNREACHED, Key, Prediction
+from tui.engine.access_model.predictions import Key
+from tui.engine.analysis.access_sites import access_sites, parameters_behind, unlisted_accesses
 from tui.engine.analysis.api import found_by_plugins
 from tui.engine.analysis.left_out import left_out_of
 from tui.engine.analysis.shapes import conditional, merged
@@ -18,12 +19,11 @@ from tui.engine.cpp.sources import is_library_file, user_frames
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.spills import marked_spills, spill_bytes
-from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Listing, Samples, Unchecked
+from tui.engine.model import Analysis, Finding, Kernel, Listing, Samples, Unchecked
 from tui.engine.rules import all_rules
 from tui.engine.rules.subject import Observation, Subject
 
 _BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
-_NOT_PREDICTED = Prediction("gpulens failed on this kernel")
 
 
 class _Faults:
@@ -80,7 +80,7 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     parameters: Mapping[Key, Declared] = {}
     with faults.kept_from("the prediction"):
         predictions = subject.predictions
-        parameters = _parameters_behind(subject) if predictions else {}
+        parameters = parameters_behind(subject) if predictions else {}
     imported = [_with_depth(program, each) for each in kernel.imported_findings]
     findings = [*_findings_of_every_shape(subject, faults), *imported]
     if kernel.samples is not None:
@@ -101,9 +101,10 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         resources,
         len(program.instructions),
         subject.has_lines,
-        tuple(_accesses(subject, predictions, parameters)),
+        tuple(access_sites(subject, predictions, parameters)),
         program.listing,
         arguments=subject.arguments.known if kernel.arguments else (),
+        unlisted_accesses=unlisted_accesses(program),
     )
     every = (*ranked, *found_by_plugins(analysis))
     unchecked = [*faults.unchecked(kernel), *left_out_of(subject)]
@@ -112,40 +113,6 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         findings=tuple(each for each in every if not is_silenced(kernel, each)),
         unchecked=tuple(dict.fromkeys(unchecked)),
     )
-
-
-def _accesses(
-    subject: Subject,
-    predictions: Mapping[Key, Prediction] | None,
-    parameters: Mapping[Key, Declared],
-) -> Iterator[AccessSite]:
-    executed = subject.kernel.executed or {}
-    missing = _NOT_PREDICTED if predictions is None else UNREACHED
-    block = str(subject.block) if predictions else ""
-    for index, each in enumerate(subject.program.instructions):
-        for access in each.operation.accesses:
-            if (space := access.space) in ("global", "shared"):
-                counts = executed.get(each.offset)
-                measured, ideal = counts.per_request(space) if counts else (None, None)
-                found = (predictions or {}).get((index, space), missing)
-                assumes = block + found.condition if found.cost else None
-                figures = measured, ideal or found.ideal, found.cost
-                site = AccessSite(
-                    each.offset, space, *figures, assumes, found.why_unknown or None, access.verb
-                )
-                if declared := parameters.get((index, space)):
-                    site = site._replace(buffer=declared.name, argument=declared.position)
-                yield site
-
-
-def _parameters_behind(subject: Subject) -> dict[Key, Declared]:
-    """Map to a parameter the global accesses that go through just one."""
-    buffers, found = subject.buffers, {}
-    for place in (each for each in subject.program.accesses if each.access.space == "global"):
-        declared = set(map(buffers.declared, buffers.of(place)))
-        if len(declared) == 1 and (parameter := declared.pop()):
-            found[place.index, "global"] = parameter
-    return found
 
 
 def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:

@@ -31,6 +31,7 @@ class _Saved(NamedTuple):
     accesses: tuple[AccessSite, ...]
     unchecked: tuple[Unchecked, ...]
     arguments: tuple[Argument, ...]
+    unlisted_accesses: dict[str, int] | None
 
 
 def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[Analysis]:

@@ -105,6 +105,7 @@ class AccessSite(NamedTuple):
     verb: str = ""  # load, store or atomic
     buffer: str | None = None  # the parameter that it goes through, where that is named
     argument: int | None = None  # and its position
+    lanes_depend_on: str | None = None  # arguments or data, where the active lanes are assumed
 
     @property
     def predicted_excess(self) -> float:
@@ -123,6 +124,14 @@ class Analysis:
     listing: Listing | None  # dropped where thousands of kernels are kept, and read again if needed
     unchecked: tuple[Unchecked, ...] = ()
     arguments: tuple[Argument, ...] = ()  # by the source's names. One with no slot fits nothing
+    unlisted_accesses: Mapping[str, int] | None = None  # by kind. None if no access was looked for
+
+    @property
+    def unknown_accesses(self) -> int | None:
+        """How many of `accesses` have no prediction."""
+        if self.unlisted_accesses is None:
+            return None
+        return sum(access.predicted is None for access in self.accesses)
 
     def count(self, severity: str, origin: str = "gpulens") -> int:
         return sum(each.severity == severity and each.origin == origin for each in self.findings)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from math import prod
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from tui.engine.readers import nsys_trace
 from tui.engine.readers.ncu_sass import ProfileCode, is_disassembled
 
 ORIGIN = "profile"  # of a launch
+_MOST_SHAPES = 8  # of one kernel. Each is analysed
 
 
 def _base(name: str) -> str:
@@ -194,26 +196,40 @@ def _name_of(code: ProfiledCode) -> str:
     return code.name
 
 
-def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:
-    longest = launches.longest
+def _whole(launch: Launches, name: str) -> int | None:
+    value = launch.first(name)
+    return round(value) if value is not None and 0 <= value < 2**63 else None
 
-    def whole(name: str) -> int | None:
-        value = longest.first(name)
-        return round(value) if value is not None and 0 <= value < 2**63 else None
 
+def _launch(one: Launches) -> Launch | None:
     def shape(given: Dim3 | None, name: str) -> Dim3 | None:
-        x, y, z = (whole(f"launch__{name}_dim_{axis}") for axis in "xyz")
+        x, y, z = (_whole(one, f"launch__{name}_dim_{axis}") for axis in "xyz")
         return given or ((x, y, z) if x and y and z else None)
 
-    dispatch = longest.dispatches[0]
-    block, grid = shape(dispatch.block, "block"), shape(dispatch.grid, "grid")
-    launch = None
-    if block and 0 < prod(block) <= 1024:
-        dynamic, configured = (
-            whole("launch__shared_mem_per_block_dynamic"),
-            whole("launch__shared_mem_config_size"),
-        )
-        launch = Launch(block, ORIGIN, dynamic, grid, configured)
+    block, grid = shape(one.dispatches[0].block, "block"), shape(one.dispatches[0].grid, "grid")
+    if not (block and 0 < prod(block) <= 1024):
+        return None
+    dynamic = _whole(one, "launch__shared_mem_per_block_dynamic")
+    return Launch(block, ORIGIN, dynamic, grid, _whole(one, "launch__shared_mem_config_size"))
+
+
+def _shapes(launches: Launches) -> list[Launch]:
+    """Take the longest launch of each block, the longest first."""
+    rows: dict[Dim3 | None, list[tuple[Profile, list[int]]]] = defaultdict(list)
+    for profile, some in launches.parts:
+        of_block = defaultdict(list)
+        for row in some:
+            of_block[profile.dispatches[row].block].append(row)
+        for block, own in of_block.items():
+            rows[block].append((profile, own))
+    longest = [Launches(tuple(parts)).longest for parts in rows.values()]
+    longest.sort(key=lambda one: -(one.total_ns or 0))
+    return [*filter(None, map(_launch, longest[:_MOST_SHAPES]))]
+
+
+def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:
+    longest, shapes = launches.longest, _shapes(launches)
+    dispatch, whole = longest.dispatches[0], partial(_whole, longest)
     version = [whole(f"device__attribute_compute_capability_{part}") for part in ("major", "minor")]
     arch = dispatch.arch or (
         f"sm_{version[0]}{version[1] or 0}" if version[0] else _arch_of(launches.device)
@@ -224,7 +240,8 @@ def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:
         resources=Resources(
             whole("launch__registers_per_thread"), whole("launch__shared_mem_per_block_static")
         ),
-        launch=launch,
+        launch=next(iter(shapes), None),
+        other_launches=tuple(shapes[1:]),
         launches=launches,
         imported_findings=tuple(_findings(launches)),
     )

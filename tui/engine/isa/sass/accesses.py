@@ -9,6 +9,7 @@ from tui.engine.model.operation import Access, Kind, Operand
 
 _ACCESSES = {
     "LDG": [("global", "load")],
+    "LDGMC": [("global", "load")],
     "STG": [("global", "store")],
     "ATOMG": [("global", "atomic")],
     "REDG": [("global", "atomic")],
