@@ -1,5 +1,5 @@
 // The snippets of the pages in this folder. After an edit, run `python -m docs.rules.generate`.
-// They are compiled for sm_90, with blocks of 256 threads.
+// They are compiled for sm_90, with blocks of 256 threads unless gpulens.toml has another.
 
 // uncoalesced-access: slow
 __global__ void clear_rows_slow(float *m, int n) {
@@ -279,4 +279,88 @@ __global__ void triple_slow(int *x) {
 // type-conversion: fixed
 __global__ void triple_fixed(int *x) {
     x[threadIdx.x] = x[threadIdx.x] * 3;
+}
+
+// misaligned-access: slow
+__global__ void rows_of_quads_slow(float4 *x) {
+    __shared__ __align__(16) float tile[8][129];
+    int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    *(float4 *)&tile[warp][4 * lane] = x[threadIdx.x];
+    __syncthreads();
+    x[threadIdx.x] = make_float4(tile[7 - warp][lane], 0, 0, 0);
+}
+// misaligned-access: fixed
+__global__ void rows_of_quads_fixed(float4 *x) {
+    __shared__ __align__(16) float tile[8][132];
+    int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    *(float4 *)&tile[warp][4 * lane] = x[threadIdx.x];
+    __syncthreads();
+    x[threadIdx.x] = make_float4(tile[7 - warp][lane], 0, 0, 0);
+}
+
+// narrow-access: slow
+__global__ void invert_slow(unsigned char *pixels) {
+    pixels[threadIdx.x] = ~pixels[threadIdx.x];
+}
+// narrow-access: fixed
+__global__ void invert_fixed(uint4 *pixels) {
+    uint4 v = pixels[threadIdx.x];
+    pixels[threadIdx.x] = make_uint4(~v.x, ~v.y, ~v.z, ~v.w);
+}
+
+// invariant-division: slow
+__global__ void normalize_slow(float *x, float total, int n) {
+    for (int i = threadIdx.x; i < n; i += 256)
+        x[i] /= total;
+}
+// invariant-division: fixed
+__global__ void normalize_fixed(float *x, float total, int n) {
+    float scale = 1 / total;
+    for (int i = threadIdx.x; i < n; i += 256)
+        x[i] *= scale;
+}
+
+// barrier-reduction: slow
+__global__ void block_sum_slow(float *x) {
+    __shared__ float sums[256];
+    sums[threadIdx.x] = x[threadIdx.x];
+    for (int d = 128; d; d /= 2) {
+        __syncthreads();
+        if (threadIdx.x < d) sums[threadIdx.x] += sums[threadIdx.x + d];
+    }
+    if (threadIdx.x == 0) *x = sums[0];
+}
+// barrier-reduction: fixed
+__global__ void block_sum_fixed(float *x) {
+    __shared__ float sums[8];
+    float sum = x[threadIdx.x];
+    for (int d = 16; d; d /= 2) sum += __shfl_down_sync(~0u, sum, d);
+    if (threadIdx.x % 32 == 0) sums[threadIdx.x / 32] = sum;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int warp = 1; warp < 8; ++warp) sum += sums[warp];
+        *x = sum;
+    }
+}
+
+// call-in-loop: slow
+__device__ __noinline__ float cube_slow(float v) { return v * v * v; }
+__global__ void cubes_slow(float *x, int n) {
+    for (int i = threadIdx.x; i < n; i += 256)
+        x[i] = cube_slow(x[i]);
+}
+// call-in-loop: fixed
+__device__ __forceinline__ float cube_fixed(float v) { return v * v * v; }
+__global__ void cubes_fixed(float *x, int n) {
+    for (int i = threadIdx.x; i < n; i += 256)
+        x[i] = cube_fixed(x[i]);
+}
+
+// idle-lanes: slow
+__global__ void halve_slow(float *x) {  // with 1 thread per block
+    x[blockIdx.x] /= 2;
+}
+// idle-lanes: fixed
+__global__ void halve_fixed(float *x) {  // with 256
+    x[blockIdx.x * blockDim.x + threadIdx.x] /= 2;
 }

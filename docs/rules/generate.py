@@ -24,8 +24,7 @@ class Snippet(NamedTuple):
 
 def snippets() -> dict[tuple[str, str], Snippet]:
     """Analyse the examples, and return them by rule and by "slow" or "fixed"."""
-    options = ["--arch", "sm_90", "--block", "256"]
-    command = [sys.executable, "-m", "tui", "analyze", str(SOURCE), *options]
+    command = [sys.executable, "-m", "tui", "analyze", str(SOURCE), "--arch", "sm_90"]
     printed = list(_FINDING.finditer(subprocess.check_output(command, text=True)))
     source, found = SOURCE.read_text(), {}
     for match in _SNIPPET.finditer(source):

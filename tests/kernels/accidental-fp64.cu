@@ -32,6 +32,14 @@ __global__ void over_two_lines(float *x) {
     x[I] = x[I + 32] * 0.3 +
            x[I] * x[I] * 0.7;  // fault
 }
+__global__ void powered(float *x) {
+    x[I] = pow(x[I], 0.4);  // fault
+    x[I + 256] = pow(10.0, x[I + 256]);  // fault
+}
+__global__ void waves(float *x) {
+    x[I] = sin(3.14159265358979 * x[I]);  // fault
+    x[I + 256] = 2 * cos(x[I + 256] * 0.3);  // fault
+}
 
 __global__ void floats(float *x) { x[I] = sinf(x[I]) * 0.1f + float(GAIN) * sqrt(x[I]); }
 __global__ void exact(float *x) { x[I] = x[I] * 0.5; }

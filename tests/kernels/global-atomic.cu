@@ -25,8 +25,26 @@ __device__ __noinline__ void count_hit() {
     atomicAdd(&hits, 1);  // fault
 }
 __global__ void through_a_call(const int *in, int n) { EACH(i, n) if (in[i]) count_hit(); }
+__global__ void once_a_thread(const float *in, float *total, int n) {
+    if (I < n) atomicAdd(total, in[I]);  // fault
+}
+__global__ void one_for_each_block(const float *in, float *totals) {
+    atomicAdd(totals + blockIdx.x, in[I]);  // fault
+}
 
-__global__ void once_a_thread(const float *in, float *total) { atomicAdd(total, in[I]); }
+__global__ void own_address(const float *in, float *out) { atomicAdd(out + I, in[I]); }
+__global__ void once_a_warp(const float *in, float *total) {
+    if (threadIdx.x % 32 == 0) atomicAdd(total, in[I / 32]);
+}
+__global__ void first_few(const float *in, float *total) {
+    if (threadIdx.x < 4) atomicAdd(total, in[threadIdx.x]);
+}
+__global__ void merged_by_the_compiler(const int *in, int *total) { atomicAdd(total, in[I]); }
+__global__ void rare_event(const float *in, float *errors) { if (in[I] < 0) atomicAdd(errors, 1); }
+__global__ void once_a_warp_and_row(const float *in, float *totals, int n) {
+    for (int row = 0; row < n; ++row)
+        if (threadIdx.x % 32 == 0) atomicAdd(totals + row, in[row]);
+}
 __global__ void once_a_block(const float *in, float *total, int n) {
     __shared__ float part;
     if (threadIdx.x == 0) part = 0;

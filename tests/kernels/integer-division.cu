@@ -9,6 +9,12 @@ __global__ void wrapped(const float *in, float *out, unsigned n) {
 __global__ void wide(size_t *x, size_t n) {
     x[I] /= n;  // fault
 }
+__global__ void wide_on_later_lines(const float *in, float *out, size_t n, size_t m) {
+    size_t i = I;
+    size_t column = i % n;  // fault
+    size_t row = i / m;  // fault
+    out[i] = in[row + column];
+}
 __global__ void in_a_loop(int *x, int n, int m) {
     for (int i = I; i < n; i += 256) {
         x[i] = x[i] % m;  // fault

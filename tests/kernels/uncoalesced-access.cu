@@ -22,14 +22,19 @@ __global__ void own_row(const float *matrix, float *sums, size_t n) {
     sums[I] = sum;
 }
 __global__ void own_run(int *out) {
-    for (int k = 0; k < 15; ++k) out[I * 15 + k] = k;  // fault
+    for (int k = 0; k < 15; ++k) out[I * 15 + k] = k;  // information
+}
+__global__ void triples(const float *in, float *out) {
+    float x = in[3 * I];  // information
+    float y = in[3 * I + 1];
+    out[I] = x * y + in[3 * I + 2];
 }
 __global__ void flat_transpose(const float *in, float *out, int rows, int columns) {
     int i = I;
     out[i % columns * rows + i / columns] = in[i];  // fault
 }
 __global__ void under_a_large_bound(float *x, int batches, int rows, int columns) {
-    if (int(I) < batches * rows * columns) x[I * columns] = 0;  // fault
+    if (int(I) < batches * rows * columns) x[I * columns + blockIdx.y] = 0;  // fault
 }
 __global__ void wrong_axis(float *volume) {
     volume[(threadIdx.x * 64 + threadIdx.y) * 64 + threadIdx.z] = 0;  // fault
@@ -39,6 +44,7 @@ __global__ void scattered_atomics(int *counts) {
 }
 
 __global__ void plain(const float4 *in, float4 *out, int n) { if (I < n) out[I] = in[I]; }
+__global__ void left_to_scalar_access(const float *in, float *out) { out[I] = in[2 * I] + in[2 * I + 1]; }
 __global__ void backwards(const float *in, float *out, int n) { out[I] = in[n - 1 - I]; }
 __global__ void shifted(const float *in, float *out) { out[I] = in[I + 1] + in[I + 3]; }
 __global__ void broadcast(const float *in, float *out, int n) { out[I] = in[blockIdx.x * n] + in[I / 32 * n]; }

@@ -12,6 +12,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.fixing import trial as trials
 from tui.engine.fixing.edits import edit_for
 from tui.engine.fixing.trial import Objection, Reason, try_remedy, with_outputs_compared
+from tui.engine.model.operation import Trait
 from tui.engine.runner.case_run import run_case
 from tui.engine.spec.files import read_spec
 
@@ -255,5 +256,7 @@ def test_ptxass_warnings_are_explained_on_their_own_kernels(tmp_path):
         "serial": [("warning", ANY)],
         "sound": [],
     }
-    assert "serialized" in own["serial"][0].message and "none overlap" in own["serial"][0].cause
+    serial = found["serial"]
+    operations = {item.offset: item.operation for item in serial.listing.instructions}
+    assert all(Trait.ASYNC_MATRIX in operations[at].traits for at in own["serial"][0].offsets)
     assert "__launch_bounds__" in own["unbounded"][0].advice

@@ -1,23 +1,28 @@
 """Every rule, on kernels that have its fault and on look-alikes. See kernels/README.md."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, run_tool, write
+from tui.engine.analysis.kernels import analyse, program_of
 from tui.engine.rules import all_rules
 
-WARNINGS = {"register-spill", "deadlock", "uncoalesced-access", "bank-conflict", "accidental-fp64"}
+WARNINGS = {
+    *("register-spill", "deadlock", "uncoalesced-access", "bank-conflict", "accidental-fp64"),
+    "misaligned-access",
+}
 # The strided loads and double literals in these files are faults of another rule too.
 ALSO_TRUE = {
     **dict.fromkeys(("global-atomic", "missing-restrict", "scalar-access"), "uncoalesced-access"),
     "type-conversion": "accidental-fp64",
 }
 # Only lines tell an unrolled loop from statements written one by one, or a test of a remainder
-# from the compiler's count of a loop's iterations.
-NEED_LINES = "unrolled|as_a_test"
-NEED_SOURCE = "meant_by"
-RULES = [rule.name for rule in all_rules() if rule.name not in ("ptxas-warning", "cannot-launch")]
+# from the compiler's count of a loop's iterations. Only source shows that a double is meant.
+NEED_LINES = "unrolled|as_a_test|meant_by"
+NOT_OF_CODE = ("ptxas-warning", "cannot-launch", "idle-lanes")
+RULES = [rule.name for rule in all_rules() if rule.name not in NOT_OF_CODE]
 
 
 def marked(path, mark):
@@ -45,19 +50,30 @@ def test_rule_reports_its_faults_and_nothing_else(rule, arch):
     assert [gap for each in analyses.values() for gap in each.unchecked] == []
 
 
+def kernels_with_findings(rule, analyses):
+    return {name for name, a in analyses.items() if any(f.rule == rule for f in a.findings)}
+
+
+def without_lines(analysis):
+    bare = tuple(replace(item, locations=()) for item in analysis.listing.instructions)
+    listing = replace(analysis.listing, instructions=bare)
+    return analyse(analysis.kernel, program_of(analysis.kernel, listing))
+
+
 @pytest.mark.parametrize("rule", RULES)
-def test_rule_needs_no_line_information(rule, tmp_path):
-    source, cubin = KERNELS / f"{rule}.cu", tmp_path / "bare.cubin"
-    run_tool("nvcc", "-cubin", "-arch=sm_90", "-include", "cstdio", source, "-o", cubin)
-
-    def kernels_with_findings(analyses):
-        return {name for name, a in analyses.items() if any(f.rule == rule for f in a.findings)}
-
-    bare = analysed(cubin)
-    with_lines = kernels_with_findings(analysed_once(source, arch="sm_90"))
-    found = {each for each in kernels_with_findings(bare) if not each.startswith(NEED_SOURCE)}
-    assert found == {each for each in with_lines if not re.search(NEED_LINES, each)}
+def test_rule_needs_no_line_information(rule):
+    with_lines = analysed_once(KERNELS / f"{rule}.cu", arch="sm_90")
+    bare = {name: without_lines(analysis) for name, analysis in with_lines.items()}
+    differing = kernels_with_findings(rule, bare) ^ kernels_with_findings(rule, with_lines)
+    assert [name for name in differing if not re.search(NEED_LINES, name)] == []
     assert all(f.location is None and f.offsets for a in bare.values() for f in a.findings)
+
+
+def test_a_cubin_built_without_lines_gets_the_same_findings(tmp_path):
+    source, cubin = KERNELS / "bank-conflict.cu", tmp_path / "bare.cubin"
+    run_tool("nvcc", "-cubin", "-arch=sm_90", source, "-o", cubin)
+    found = kernels_with_findings("bank-conflict", analysed(cubin))
+    assert found == kernels_with_findings("bank-conflict", analysed_once(source, arch="sm_90"))
 
 
 def test_finding_names_the_users_line_through_inlining(data):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _PATH = re.compile(r"(?:[A-Za-z_]\w*(?:\.|->))*[A-Za-z_]\w*\Z")
 _DECLARATIONS = ("declaration", "parameter_declaration", "optional_parameter_declaration")
+_INDEXING_OPERATOR = re.compile(r"\boperator\s*(?:\(\s*\)|\[\s*\])")
+_ELEMENTS = ("subscript_expression", "pointer_expression", "call_expression")
 _LONGEST_LINE = 2000
 _MISSING = "__missing_operand"
 
@@ -24,8 +26,11 @@ class Subscript(NamedTuple):
     indices: tuple[str, ...]
     is_written: bool
     is_read: bool
+    is_call: bool = False  # as views of arrays are indexed: `flux(j, i)`
 
     def __str__(self) -> str:
+        if self.is_call:
+            return f"{self.name}({', '.join(self.indices)})"
         return self.name + "".join(f"[{index}]" for index in self.indices)
 
 
@@ -43,6 +48,35 @@ def subscripts(line: str) -> tuple[Subscript, ...]:
     syntax = Syntax(f"void f() {{ {_completed(line)} }}")
     nodes = descendants(syntax.root, "subscript_expression")
     return tuple(filter(None, (_subscript(syntax, node) for node in nodes)))
+
+
+@lru_cache(maxsize=1024)
+def calls(line: str) -> tuple[Subscript, ...]:
+    """Find the calls in one line that can stand for an element, as their result is used."""
+    if "(" not in line or len(line) > _LONGEST_LINE:
+        return ()
+    syntax, found = Syntax(f"void f() {{ x; {_completed(line)} }}"), []
+    for node in descendants(syntax.root, "call_expression"):
+        name, arguments = syntax.text(node.children[0]), node.children[-1].named_children
+        is_statement = node.parent is not None and node.parent.type == "expression_statement"
+        if _PATH.match(name) and arguments and not is_statement:
+            sign = _assigning_sign(syntax, node)
+            indices = tuple(syntax.text(index).replace(_MISSING, "...") for index in arguments)
+            found.append(Subscript(name, indices, bool(sign), sign != "=", is_call=True))
+    return tuple(found)
+
+
+def is_in_accessor(text: str, line: int) -> bool:
+    """Tell whether a line is where an `operator()` or `operator[]` returns an element."""
+    source, syntax = preprocessed(text), syntax_of(text)
+    for keyword in syntax.uses("return", source.start_of(line), source.start_of(line + 1)):
+        statement = enclosing(keyword, "return_statement")
+        function = enclosing(statement, "function_definition", "lambda_expression")
+        head = syntax.text(function.child_by_field_name("declarator")) if function else ""
+        results = statement.named_children if statement else []
+        if _INDEXING_OPERATOR.search(head) and results and results[0].type in _ELEMENTS:
+            return True
+    return False
 
 
 def _completed(line: str) -> str:

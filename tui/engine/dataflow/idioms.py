@@ -39,6 +39,13 @@ class Idioms:
     def is_wide_division(self, quotient: int) -> bool:
         return False
 
+    def is_remainder(self, wide_division: int) -> bool:
+        return False
+
+    def float_divisors(self) -> dict[int, Node]:
+        """Find the divisor of each IEEE division, by an instruction of its usual path."""
+        return {}
+
     def is_inside_division(self, conversion: int) -> bool:
         return False
 

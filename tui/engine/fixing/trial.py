@@ -140,9 +140,14 @@ def try_remedy(
             break
     else:
         raise InputError(f"The change has no effect in any branch of the #if in {edit.path.name}.")
-    (after,) = analyse_all(
-        [replace(changed, launch=kernel.launch, ignored_rules=kernel.ignored_rules)]
+    changed = replace(
+        changed,
+        launch=kernel.launch,
+        other_launches=kernel.other_launches,
+        partial_launch=kernel.partial_launch,
+        ignored_rules=kernel.ignored_rules,
     )
+    (after,) = analyse_all([changed])
     objections, facts = list(_objections(analysis, after, finding)), list(_facts(analysis, after))
     own = (
         (spec, case) for spec in specs for case in spec.cases if _runs(spec, case, report, analysis)

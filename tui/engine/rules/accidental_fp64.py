@@ -15,6 +15,8 @@ from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 _MOST_FOLLOWED = 400  # instructions
 _SERIES_TERMS = 6
 _POWER = re.compile(r"\bpow\s*\([^;]*?,\s*(-?\d+)\s*\)")  # of a float and an int, it is a double's
+# With one double among its arguments, such a function widens the others in the library's header.
+_PROMOTING = re.compile(r"\b(?:pow|atan2|fmod|remainder|hypot|fmin|fmax|fdim|fma|copysign)\s*\(")
 _ALIAS = re.compile(
     r"typedef\s+double\s+(\w+)|(?:using\s+(\w+)\s*=\s*|#\s*define\s+(\w+)[ \t]+)double\b"
 )
@@ -26,8 +28,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         index
         for index, conversion in program.conversions.items()
         if _widens(conversion)
-        # pow widens its arguments in the library's own header.
-        and (not subject.is_in_library(index) or _POWER.search(subject.source_text(index)))
+        and (not subject.is_in_library(index) or _PROMOTING.search(subject.source_text(index)))
     ]
     work = {index for start in widenings for index in _accident(subject, start)}
     arithmetic = [index for index in sorted(work) if _is_arithmetic(program.operation(index))]
@@ -36,19 +37,34 @@ def check(subject: Subject) -> Iterator[Observation]:
         indices = [index for line in same for index in line]
         statement = _statement(subject, indices[0])
         if culprits := _culprits(*statement) if statement else _constants(program, indices):
-            count = sum(program.operation(index).unit == "fp64" for index in indices)
+            count = counted(max(_fp64_count(program, indices), 1), "FP64 instruction")
+            calls_pow = re.search(r"\bpow\s*\(", subject.source_text(indices[0]))
             yield Observation(
                 indices,
                 f"Double-precision arithmetic on floats, because of {listed(culprits[:3])}",
                 "A literal without an f suffix is a double, so the floats beside it are promoted "
-                f"and the result is converted back: {counted(max(count, 1), 'FP64 instruction')} "
-                "here. FP64 throughput is 1/32 or 1/64 of FP32 on most GPUs, and half at best.",
-                "Add the f suffix, as in 0.5f. The last bits of the result can change.",
+                f"and the result is converted back: {count} here. "
+                "FP64 throughput is 1/32 or 1/64 of FP32 on most GPUs, and half at best.",
+                f"Add the f suffix, as in 0.5f{', and call powf' if calls_pow else ''}. "
+                "The last bits of the result can change.",
                 "warning",
                 remedy=Remedy("float", condition="float precision is enough here")
                 if statement
                 else None,
             )
+
+
+def _fp64_count(program: Program, indices: Sequence[int]) -> int:
+    """Count with the routines that are always called, as pow's is, and not the slow paths."""
+    calls = (index for index in indices if program.block_at(index) is program.block_at(indices[0]))
+    routines = {callee.routine for call in calls if (callee := program.graph.callee(call))}
+    called = [
+        index
+        for block in program.graph.blocks
+        if block.routine in routines
+        for index in block.indices
+    ]
+    return program.mix({*indices, *called})["fp64"]
 
 
 def _widens(conversion: Conversion) -> bool:
@@ -78,6 +94,8 @@ def _until_narrowed(program: Program, widening: int) -> set[int]:
     while pending:
         for index in program.values.uses(pending.pop()):
             operation = program.operation(index)
+            if operation.accesses and operation.accesses[0].verb == "load":
+                continue  # such as a sine's coefficients, by its quadrant
             is_wide = operation.accesses and operation.accesses[0].size >= 8
             if is_wide and not operation.is_plain("store", "local"):
                 return set()

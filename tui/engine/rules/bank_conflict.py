@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tui.engine.access_model.costs import BANK
-from tui.engine.access_model.patterns import spacing
+from tui.engine.access_model.patterns import spacing_of
 from tui.engine.cpp.shared_arrays import is_only_indexed
 from tui.engine.model import Remedy
 from tui.engine.rules.costly import costly
@@ -39,12 +39,13 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             [place.index for place in conflict.places],
             f"Bank conflict in a {conflict.summary('wavefronts')}",
-            f"{conflict.cause}, {spacing(prediction)[1]}. Addresses 128 bytes apart are in the "
-            f"same bank, which serves one word per wavefront. Predicted for {subject.block}.",
+            f"{conflict.cause}, {spacing_of(prediction)}. Addresses 128 bytes apart are in the "
+            f"same bank, which serves one word per wavefront. Predicted for {conflict.basis}.",
             advice,
             # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
             "info" if prediction.conditions else "warning",
             remedy=remedy,
+            needs=conflict.needs,
             array=conflict.subscript.name if conflict.subscript else None,
         )
 

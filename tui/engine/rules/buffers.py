@@ -1,20 +1,32 @@
 """The buffers that a kernel's arguments point to, and which of them it only reads."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from tui.engine.base.words import listed
+from tui.engine.dataflow.arguments import Arguments
 from tui.engine.dataflow.expressions import Node, Sum
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Value
 from tui.engine.model.operation import Flow, Kind, Trait
+from tui.engine.rules.captures import captured_names
+from tui.engine.rules.places import Places
+
+_CLOSURE = re.compile(r"lambda|__nv_h?dl_wrapper")
+
+
+def _is_struct(parameter: Declared) -> bool:
+    return parameter.is_pointer is False or parameter.place.size > 8
 
 
 class Buffers:
-    def __init__(self, program: Program, parameters: Sequence[Declared]) -> None:
-        self._program = program
-        self._parameters = parameters
+    def __init__(self, program: Program, arguments: Arguments, places: Places) -> None:
+        self._program, self._arguments, self._places = program, arguments, places
+        self._parameters = arguments.parameters
+        self._members: dict[int, dict[int, str]] = {}  # their names, by position and offset
 
     def is_argument(self, value: Value) -> bool:
         bank, offset = self._program.semantics.constants.get(value, (-1, 0))
@@ -46,10 +58,32 @@ class Buffers:
 
     def label(self, base: Value) -> str | None:
         declared = self.declared(base)
-        if declared is None:
+        if declared is None or not _is_struct(declared):
+            return declared.label if declared else None
+        name = self.member_name(base)
+        return f"`{name}`" if name else f"a pointer in {declared.label}"
+
+    def member_name(self, base: Value) -> str | None:
+        """Name a pointer inside a struct or a lambda, as the code that indexes it does."""
+        declared = self.declared(base)
+        if declared is None or not _is_struct(declared):
             return None
-        is_member = declared.is_pointer is False or declared.place.size > 8
-        return f"a pointer in {declared.label}" if is_member else declared.label
+        if declared.position not in self._members:
+            pointers = defaultdict(list)
+            for place in self._program.accesses:
+                bases = self.of(place) if place.access.space in ("global", "generic") else ()
+                for pointer in bases:
+                    if self.declared(pointer) is declared:
+                        pointers[self._offset(pointer)].append(place)
+            is_lambda = bool(_CLOSURE.search(declared.type_text))
+            self._members[declared.position] = captured_names(self._places, pointers, is_lambda)
+        offset = self._offset(base)
+        path = self._arguments.name_at(offset) if declared.name else None
+        is_member = path is not None and path != declared.name
+        return path if is_member else self._members[declared.position].get(offset)
+
+    def _offset(self, base: Value) -> int:
+        return self._program.semantics.constants[base][1]
 
     def _ordered(self, places: Iterable[MemoryAccess]) -> list[Value]:
         bases = {base for place in places for base in self.of(place)}

@@ -10,6 +10,7 @@ from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess
 from tui.engine.model import Dim3
 from tui.engine.rules import source_text
+from tui.engine.rules.captures import elements
 from tui.engine.rules.subject import BLOCK_SHAPE, Need, Subject, grouped
 
 
@@ -117,28 +118,35 @@ def _is_of_few(subject: Subject, place: MemoryAccess) -> bool:
 def _described(
     subject: Subject, places: list[MemoryAccess], prediction: Prediction
 ) -> CostlyAccess:
-    place = places[0]
-    location, source = subject.location(place.index), subject.source(place.index)
-    buffer = subject.buffers.names(places, "") if place.access.space == "global" else ""
+    location, source = subject.location(places[0].index), subject.source(places[0].index)
+    buffer = subject.buffers.names(places, "") if places[0].access.space == "global" else ""
     subscript, cause = None, f"In {buffer}" if buffer else "Here"
     if source and location:
-        defined, shared = (
-            source_text.definitions(source, location.line),
-            source_text.shared_arrays(source),
-        )
-        is_load = place.access.verb == "load"
-        choices = [
-            each
-            for each in source_text.subscripts(subject.source_text(place.index))
-            if (each.is_read if is_load else each.is_written or place.access.verb == "atomic")
-            and (place.access.space == "shared" or each.name not in shared)
-        ]
-        through = subject.buffers.parameters(places) if place.access.space == "global" else []
-        arrays = {parameter.name for parameter in through} | shared
-        own = [choice for choice in choices if choice.name in arrays]
-        if not (own or subject.is_in_library(place.index)):  # it may go through a local pointer
-            own = [e for e in choices if e.name not in {each.name for each in subject.parameters}]
-        subscript = source_text.likeliest(own, defined)
+        defined = source_text.definitions(source, location.line)
+        choices = _subscripts(subject, places, source_text.shared_arrays(source))
+        subscript = source_text.likeliest(choices, defined)
         cause = f"In {source_text.explained(subscript, defined)}" if subscript else cause
     name = f"`{shortened(str(subscript), 40)}`" if subscript else buffer
     return CostlyAccess(places, prediction, subscript, name, cause)
+
+
+def _subscripts(
+    subject: Subject, places: list[MemoryAccess], shared: set[str]
+) -> list[source_text.Subscript]:
+    """List what the line has that can be this access."""
+    place, buffers = places[0], subject.buffers
+    choices, arrays = elements(subject.places, place), set(shared)
+    if place.access.space == "global":
+        choices = [choice for choice in choices if choice.name not in shared]
+        members = list(filter(None, map(buffers.member_name, buffers.of(place))))
+        # `f.flux.data` is indexed as `flux(j, i)` inside `f`, and as `f.flux(j, i)` outside.
+        if named := [c for c in choices for member in members if f".{c.name}." in f".{member}."]:
+            return named
+        arrays = {parameter.name or "" for parameter in buffers.parameters(places)}
+    choices = [choice for choice in choices if not choice.is_call]
+    own = [choice for choice in choices if choice.name in arrays]
+    if own or subject.is_in_library(place.index):
+        return own
+    # It may go through a local pointer.
+    parameters = {parameter.name for parameter in subject.parameters}
+    return [choice for choice in choices if choice.name not in parameters]

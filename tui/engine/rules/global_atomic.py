@@ -1,14 +1,27 @@
-"""Global atomics and reductions that each thread repeats."""
+"""Global atomics that each thread repeats, or that all threads aim at one address."""
 
 from collections.abc import Iterator
+from enum import Enum
+from math import prod
 
-from tui.engine.dataflow.conditions import Crowd, crowd_at, repeats_until
+from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at, repeats_until
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.variation import BLOCKS, THREADS
-from tui.engine.rules.subject import Observation, Rule, Subject, grouped
+from tui.engine.model.operation import Trait
+from tui.engine.rules.repetition import unrolled
+from tui.engine.rules.subject import Observation, Rule, Subject
 
 _WHO = {Crowd.ONE_PER_BLOCK: "One thread per block", Crowd.ONE_PER_WARP: "Every warp"}
-_UNROLLED = 4  # this many copies of one line were a loop in C++; in Triton they are one tile
+_PER_BLOCK = "across the warp and the block, and issue one atomic per block."
+_PER_WARP = "across the warp, with shuffles or cooperative_groups::reduce, and let one lane add it."
+
+
+class _Sharers(Enum):
+    """The threads that update the same address. Each value is its wording."""
+
+    GRID = "all threads"
+    BLOCK = "a block's threads"
+    WARP = "a warp's threads"
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -21,31 +34,82 @@ def check(subject: Subject) -> Iterator[Observation]:
         and not _is_once_per_block(program, place)
         and not _merges_block_results(program, place)
     ]
-    copies = grouped(atomics, lambda place: program.instructions[place.index].locations)
-    repeated = [
-        place
-        for chain, places in copies.items()
-        for place in places
-        if _depth(program, place)
-        or (chain and len(places) >= _UNROLLED and not subject.is_generated)
-    ]
-    for places in subject.by_line(repeated, lambda place: place.index):
-        first = places[0]
-        name = subject.buffers.names(places, "global memory")
-        is_one_address = _is_one_address(program, first)
-        who = _WHO.get(crowd_at(program, first.index), "Every thread")
-        yield Observation(
-            [place.index for place in places],
-            f"Global atomic in a loop{', all threads on one address' if is_one_address else ''}",
-            f"{who} updates {name} in every loop iteration. Atomics execute in L2, "
-            "where those on the same address are serialized across the whole GPU.",
-            "Accumulate in a register, reduce across the warp and the block, "
-            "and issue one atomic per block."
-            if is_one_address
-            else "If many updates go to few addresses, accumulate them in shared memory "
-            "and merge that into global memory once per block.",
-            loop_depth=max(1, *(_depth(program, place) for place in places)),
+    copies = unrolled(subject, (place.index for place in atomics))
+    repeated = {place for place in atomics if _depth(program, place) or place.index in copies}
+    found = [place for place in atomics if place in repeated or _is_contended(subject, place)]
+    for places in subject.by_line(found, lambda place: place.index):
+        is_by_warp = _crowd(program, places) is Crowd.ONE_PER_WARP
+        if places[0] not in repeated:
+            yield _contended(subject, places)
+        elif not (is_by_warp and _moves(program, places)):  # else nothing is left to accumulate
+            yield _repeated(subject, places)
+
+
+def _crowd(program: Program, places: list[MemoryAccess]) -> Crowd:
+    """The copies of a line share a condition, which may be understood at only some of them."""
+    crowds = {crowd_at(program, place.index) for place in places}
+    return next((crowd for crowd in _WHO if crowd in crowds), Crowd.MANY)
+
+
+def _repeated(subject: Subject, places: list[MemoryAccess]) -> Observation:
+    program, first = subject.program, places[0]
+    crowd = _crowd(program, places)
+    sharers = None if crowd is Crowd.ONE_PER_BLOCK else _sharers(program, first)
+    if not sharers:
+        advice = (
+            "If many updates go to few addresses, accumulate them in shared memory "
+            "and merge that into global memory once per block."
         )
+    elif _moves(program, places):
+        sharers = _Sharers.WARP
+        advice = f"The address changes with each iteration, so reduce each value {_PER_WARP}"
+    else:
+        reduction = _PER_WARP if sharers is _Sharers.WARP else _PER_BLOCK
+        advice = f"Accumulate in a register, then reduce {reduction}"
+    return Observation(
+        [place.index for place in places],
+        f"Global atomic in a loop{f', {sharers.value} on one address' if sharers else ''}",
+        f"{_WHO.get(crowd, 'Every thread')} updates "
+        f"{subject.buffers.names(places, 'global memory')} in every loop iteration. "
+        "Atomics execute in L2, where those on the same address are serialized.",
+        advice,
+        loop_depth=max(1, *(_depth(program, place) for place in places)),
+    )
+
+
+def _contended(subject: Subject, places: list[MemoryAccess]) -> Observation:
+    sharers = _sharers(subject.program, places[0]) or _Sharers.WARP
+    return Observation(
+        [place.index for place in places],
+        f"Global atomic with {sharers.value} on one address",
+        f"Each thread updates {subject.buffers.names(places, 'global memory')} by itself. "
+        "Atomics execute in L2, where those on the same address are serialized.",
+        f"Reduce the values {_PER_WARP if sharers is _Sharers.WARP else _PER_BLOCK}",
+    )
+
+
+def _is_contended(subject: Subject, place: MemoryAccess) -> bool:
+    """Tell whether the lanes of a warp bring their values to one address, each by itself."""
+    program = subject.program
+    if place.is_swap or crowd_at(program, place.index) is not Crowd.MANY:
+        return False
+    # The same value from every lane marks or counts events, which may well be rare.
+    data = program.semantics.word(place.index, place.operation.sources[-1])
+    tests = (test for test, _ in conditions_at(program, place.index))
+    if not program.lanes.varies(data) and any(map(program.comes_from_memory, tests)):
+        return False
+    if prod(subject.block.shape) == 1 or not _sharers(program, place):
+        return False
+    requests = subject.requests([place.index]).get((place.index, "global"))
+    if requests is None or not requests.visits:
+        return program.lanes.varies(data)
+    return requests.most_lanes > program.isa.lanes // 4 and _has_threads(program)
+
+
+def _has_threads(program: Program) -> bool:
+    """A kernel that never asks which thread it is may be meant for one per block."""
+    specials = (program.operation(index) for index in program.having(Trait.READS_SPECIAL))
+    return any(source.name in THREADS for special in specials for source in special.sources)
 
 
 def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
@@ -53,11 +117,24 @@ def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
     return bool(bases) and all(map(subject.buffers.is_argument, bases))
 
 
-def _is_one_address(program: Program, place: MemoryAccess) -> bool:
-    # The walk stops at the first index that it meets, which mostly spares the full solution.
-    names = (value.name for value in program.semantics.history(place.address))
-    is_indexed = any(name in THREADS or name in BLOCKS for name in names)
-    return not is_indexed and not program.threads.varies(place.address)
+def _sharers(program: Program, place: MemoryAccess) -> _Sharers | None:
+    if program.lanes.varies(place.address):
+        return None
+    if program.threads.varies(place.address):
+        return _Sharers.WARP
+    # What shared memory holds is a block's own.
+    sources = (program.operation(index) for index in program.producers(place.address))
+    is_from_shared = any(source.is_plain("load", "shared") for source in sources)
+    is_by_block = is_from_shared or program.along(BLOCKS).varies(place.address)
+    return _Sharers.BLOCK if is_by_block else _Sharers.GRID
+
+
+def _moves(program: Program, places: list[MemoryAccess]) -> bool:
+    """Tell whether the address changes from one iteration, or unrolled copy, to the next."""
+    if loop := program.loop_at(places[0].index):
+        return program.polynomials.changes_in(places[0].address, loop)
+    addresses = [program.polynomials.of(place.address) for place in places]
+    return any(address != addresses[0] for address in addresses)
 
 
 def _is_once_per_block(program: Program, place: MemoryAccess) -> bool:

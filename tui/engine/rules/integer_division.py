@@ -1,64 +1,131 @@
 """Division or remainder by a value that is only known when the kernel runs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from tui.engine.base.words import listed, shortened
 from tui.engine.dataflow.expressions import Sum
 from tui.engine.dataflow.program import Program
+from tui.engine.model import Location
 from tui.engine.model.operation import Trait
 from tui.engine.rules import source_text
-from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
-_DIVISOR = re.compile(
-    r"(?<![/*])[/%]=?\s*((?!sizeof)[A-Za-z_][\w.:]*(?:\[[^\]]*\])?|\([^()]*[A-Za-z][^()]*\))"
-)
 _STEPS_TO_USE = 24
+_LINES_AHEAD = 12
+
+
+class _Division(NamedTuple):
+    indices: list[int]
+    frames: tuple[Location, ...]
+    divisors: list[str]
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
-    quotients = {
+    quotients = sorted(
         index
         for index in program.idioms.quotients()
-        if (program.loop_at(index) or _varies(program, index)) and _is_users(subject, index)
-    }
-    for line in subject.by_line(sorted(quotients), lambda index: index):
-        names = _divisors(subject, line[0])
-        divisor = listed(f"`{shortened(each, 30)}`" for each in names) or "a run-time value"
-        is_wide = any(map(program.idioms.is_wide_division, line))
+        if program.loop_at(index) or _varies(program, index)
+    )
+    wide = list(_wide_divisions(subject, quotients))
+    taken = {index for division in wide for index in division.indices}
+    narrow = [
+        _Division([index], subject.frames(index), _divisors(subject, subject.location(index)))
+        for index in quotients
+        if index not in taken
+    ]
+    divisions = [division for division in (*wide, *narrow) if _is_users(subject, division)]
+    divisions.sort(key=lambda division: -program.depth_at(division.indices[0]))
+    for line in grouped(divisions, lambda division: division.frames[:1]).values():
+        indices = [index for division in line for index in division.indices]
+        names = dict.fromkeys(name for division in line for name in division.divisors)
+        divisor = listed(f"`{shortened(name, 30)}`" for name in names) or "a run-time value"
+        is_wide = any(map(program.idioms.is_wide_division, indices))
         yield Observation(
-            line,
+            indices,
             f"{'64-bit' if is_wide else 'Integer'} division by {divisor}"
-            + (" in a loop" if program.loop_at(line[0]) else ""),
+            + (" in a loop" if program.loop_at(indices[0]) else ""),
             "The GPU has no integer divide instruction. A divisor that is unknown at compile time "
             "costs about 20 instructions, and in 64 bits a call of about 70 more for large values.",
             ("Use 32-bit indices if they fit. " if is_wide else "")
             + "Make the divisor a template argument, take the indices from a 2-D grid, or multiply "
             "by a reciprocal precomputed on the host, as cuda::fast_mod_div does.",
+            locations=line[0].frames,
         )
 
 
-def _divisors(subject: Subject, index: int) -> list[str]:
-    source, location = subject.source(index), subject.location(index)
-    if not (source and location):
+def _wide_divisions(subject: Subject, quotients: Sequence[int]) -> Iterator[_Division]:
+    """Place each 64-bit division, with the 32-bit one that stands in for it on small values.
+
+    The compiler gives both no line of their own, so they carry that of the code before them.
+    """
+    program = subject.program
+    calls = filter(program.idioms.is_wide_division, quotients)
+    for same in grouped(calls, subject.frames).values():
+        written = _divisions_after(subject, same[0])
+        unmatched = list(written)
+        for call in same:
+            signs = "%" if program.idioms.is_remainder(call) else "/"
+            choices = [found for found in (*unmatched, *written) if found[0] == signs]
+            sides = {side for way in program.block_at(call).predecessors for side in way.successors}
+            indices = [call, *(index for index in quotients if program.block_at(index) in sides)]
+            if not choices:
+                yield _Division(indices, subject.frames(call), [])
+                continue
+            if choices[0] in unmatched:
+                unmatched.remove(choices[0])
+            _, frames, divisor = choices[0]
+            yield _Division(indices, frames, [divisor])
+
+
+def _divisions_after(subject: Subject, call: int) -> list[tuple[str, tuple[Location, ...], str]]:
+    """List the signs, places and divisors from the call's line to the next line that has code."""
+    frames = subject.frames(call)
+    for depth, (file, first) in enumerate(frames):
+        later = (
+            place.line
+            for index in range(call, len(subject.program.instructions))
+            for place in subject.frames(index)
+            if place.file == file and first < place.line <= first + _LINES_AHEAD
+        )
+        places = [Location(file, line) for line in range(first, next(later, first) + 1)]
+        found = [
+            (sign, (place, *frames[depth + 1 :]), divisor)
+            for place in places
+            for sign in "/%"
+            for divisor in _divisors(subject, place, sign)
+        ]
+        if found:
+            return found
+    return []
+
+
+def _divisors(subject: Subject, place: Location | None, signs: str = "/%") -> list[str]:
+    source = subject.kernel.code.source(place.file) if place else None
+    if not (source and place) or source.is_stale:
         return []
-    floats = source_text.declared_as(source, location.line, ("float", "double"))
-    found = dict.fromkeys(_DIVISOR.findall(subject.source_text(index)))
-    return [each for each in found if not floats & source_text.names_in(each.partition("[")[0])]
+    found = source_text.divisors(source_text.line_of(source, place.line), signs)
+    floats = source_text.declared_as(source, place.line, ("float", "double")) if found else set()
+    return [name for name in found if not floats & source_text.names_in(name.partition("[")[0])]
 
 
 def _varies(program: Program, index: int) -> bool:
     return program.threads.varies(Sum(tuple(program.values.inputs[index].values())))
 
 
-def _is_users(subject: Subject, index: int) -> bool:
+def _is_users(subject: Subject, division: _Division) -> bool:
     """Tell the user's division from the one that gives an unrolled loop its trip count."""
+    index = division.indices[0]
     text = subject.source_text(index)
-    if text and not _DIVISOR.search(text):
-        return False
-    if text and not re.match(r"\s*for\b", text):
+    if division.divisors and (
+        division.frames != subject.frames(index) or not re.match(r"\s*for\b", text)
+    ):
         return True
+    is_wide = subject.program.idioms.is_wide_division(index)
+    if text and not is_wide and not source_text.divisors(text):
+        return False
     program, level, seen = subject.program, {index}, {index}
     for _ in range(_STEPS_TO_USE):
         level = {use for each in level for use in program.values.uses(each)} - seen

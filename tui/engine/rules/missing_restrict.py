@@ -32,7 +32,8 @@ def check(subject: Subject) -> Iterator[Observation]:
 def _observation(subject: Subject, loads: list[MemoryAccess]) -> Observation:
     buffers, remedy = subject.buffers, None
     names, parameters = buffers.names(loads, "a pointer argument"), buffers.parameters(loads)
-    declared = [buffers.declared(base) for place in loads for base in buffers.of(place)]
+    bases = {base for place in loads for base in buffers.of(place)}
+    declared = list(map(buffers.declared, bases))
     condition = "If no other argument aliases this memory"
     if all(parameter and parameter.is_restrict for parameter in declared):
         advice = "The compiler made no use of __restrict__ here. Load with __ldg() to force it."
@@ -42,10 +43,10 @@ def _observation(subject: Subject, loads: list[MemoryAccess]) -> Observation:
         advice = f"{condition}, declare {names} const and __restrict__."
         if words := tuple(parameter.name for parameter in parameters if parameter.name):
             remedy = Remedy("restrict", words, _CONDITION)
+    verb = "are" if len(set(map(buffers.label, bases))) > 1 else "is"
     return Observation(
         [place.index for place in loads],
-        f"{capitalised(names)} {'are' if len(parameters) > 1 else 'is'} only read, "
-        "but not through the read-only cache",
+        f"{capitalised(names)} {verb} only read, but not through the read-only cache",
         "The compiler must assume that another pointer aliases this data. So it cannot use "
         "read-only loads (LDG.CONSTANT), move a load ahead of a store, or keep a value in a "
         "register across one.",

@@ -12,6 +12,20 @@ from tui.engine.cpp.statements import assignments_up_to, variables_up_to
 from tui.engine.cpp.statements import subscripts as subscripts
 from tui.engine.model import Source
 
+_DIVISOR = re.compile(
+    r"(?<![/*])([/%])=?\s*(?:\((?:unsigned |long |int|\w+_t|long|float|double)+\)\s*)?"
+    r"((?!sizeof)[\w.][\w.:]*(?:->\w+)*(?:\[[^\]]*\]|\([^()]*\))?|\((?:[^()]|\([^()]*\))*\))"
+)
+
+
+def divisors(text: str, signs: str = "/%", with_numbers: bool = False) -> list[str]:
+    """Find what a line divides by, in order."""
+    return [
+        divisor
+        for sign, divisor in _DIVISOR.findall(text)
+        if sign in signs and (with_numbers or re.search(r"(?<![\w.])[A-Za-z_]", divisor))
+    ]
+
 
 def names_in(text: str) -> set[str]:
     return set(re.findall(r"[A-Za-z_][\w.]*", text))
@@ -21,6 +35,10 @@ def names_in(text: str) -> set[str]:
 def code_of(source: Source) -> list[str]:
     """Give its lines, with comments and strings blanked."""
     return text_of(source).split("\n")
+
+
+def line_of(source: Source, line: int) -> str:
+    return "".join(code_of(source)[line - 1 : line])
 
 
 @lru_cache(maxsize=8)
@@ -33,6 +51,12 @@ def declared_as(source: Source, line: int, types: Iterable[str]) -> set[str]:
     wanted = re.compile(rf"\b(?:{'|'.join(types)})\d?\Z")
     variables = variables_up_to(text_of(source), line)
     return {variable.name for variable in variables if wanted.search(variable.type)}
+
+
+@lru_cache(maxsize=256)
+def variables(source: Source, line: int) -> set[str]:
+    """Name the parameters and local variables of the function around a line."""
+    return {variable.name for variable in variables_up_to(text_of(source), line)}
 
 
 @lru_cache(maxsize=256)

@@ -7,14 +7,16 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from tui.engine.access_model.blocks import BlockShape, block_for
-from tui.engine.access_model.predictions import Key, Prediction, predict
-from tui.engine.cpp.sources import is_library_file, user_frames
+from tui.engine.access_model.predictions import Key, Prediction, predict, samples_for
+from tui.engine.access_model.requests import Requests, requests_at
+from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.arguments import Arguments
 from tui.engine.dataflow.parameters import Declared, declared_parameters
 from tui.engine.dataflow.program import Program
+from tui.engine.interpreter.samples import Samples
 from tui.engine.model import Dim3, Kernel, Location, Remedy, Severity, Source
 from tui.engine.rules.buffers import Buffers
-from tui.engine.rules.source_text import code_of
+from tui.engine.rules.places import Places
 
 Item = TypeVar("Item")
 Group = TypeVar("Group", bound=Hashable)
@@ -56,7 +58,7 @@ class Subject:
     def __init__(self, kernel: Kernel, program: Program) -> None:
         self.kernel = kernel
         self.program = program
-        self._frames: dict[tuple[Location, ...], tuple[Location, ...]] = {}
+        self.places = Places(program, kernel.code)
         self._predictions: dict[Dim3, Mapping[Key, Prediction]] = {}
 
     @cached_property
@@ -65,7 +67,7 @@ class Subject:
 
     @cached_property
     def buffers(self) -> Buffers:
-        return Buffers(self.program, self.parameters)
+        return Buffers(self.program, self.arguments, self.places)
 
     @cached_property
     def block(self) -> BlockShape:
@@ -83,9 +85,19 @@ class Subject:
         if not self.program.isa.decodes_operands:
             return {}
         if block not in self._predictions:
-            grid = self.kernel.launch.grid if self.kernel.launch else None
-            self._predictions[block] = predict(self.program, block, self.arguments, grid)
+            self._predictions[block] = predict(self.program, block, self.arguments, self._grid)
         return self._predictions[block]
+
+    def samples(self, block: Dim3 | None = None) -> Samples:
+        return samples_for(self.program, block or self.block.shape, self.arguments, self._grid)
+
+    def requests(self, indices: Iterable[int]) -> dict[Key, Requests]:
+        """Run the sample warps again, and keep all their addresses at these accesses."""
+        return requests_at(self.program, self.samples(), indices)
+
+    @property
+    def _grid(self) -> Dim3 | None:
+        return self.kernel.launch.grid if self.kernel.launch else None
 
     @cached_property
     def has_lines(self) -> bool:
@@ -98,23 +110,16 @@ class Subject:
         return any(each.endswith((".py", ".jl")) for each in files)
 
     def frames(self, index: int) -> tuple[Location, ...]:
-        locations = self.program.instructions[index].locations
-        if locations not in self._frames:
-            self._frames[locations] = user_frames(locations)
-        return self._frames[locations]
+        return self.places.frames(index)
 
     def location(self, index: int) -> Location | None:
-        return frames[0] if (frames := self.frames(index)) else None
+        return self.places.location(index)
 
     def source(self, index: int) -> Source | None:
-        location = self.location(index)
-        source = self.kernel.code.source(location.file) if location else None
-        return None if source is None or source.is_stale else source
+        return self.places.source(self.location(index))
 
     def source_text(self, index: int) -> str:
-        location, source = self.location(index), self.source(index)
-        code = code_of(source) if source else []
-        return "".join(code[location.line - 1 : location.line]) if location else ""
+        return self.places.text(self.location(index))
 
     def is_in_library(self, index: int) -> bool:
         """Whether the instruction is from a library's header or routine, wherever it is inlined."""

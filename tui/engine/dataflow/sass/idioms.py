@@ -21,6 +21,12 @@ class SassIdioms(Idioms):
     def is_wide_division(self, quotient: int) -> bool:
         return any("64" in target for target in self.program.operation(quotient).targets)
 
+    def is_remainder(self, wide_division: int) -> bool:
+        return any("_rem_" in target for target in self.program.operation(wide_division).targets)
+
+    def float_divisors(self) -> dict[int, Node]:
+        return dict(division.float_divisors(self.program))
+
     def is_inside_division(self, conversion: int) -> bool:
         return maths.is_inside_division(self.program, conversion)
 

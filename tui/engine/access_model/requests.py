@@ -1,0 +1,62 @@
+"""Every request that the sample warps make at some accesses, for what their mean cost hides."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tui.engine.access_model.costs import Rows, Shape
+from tui.engine.access_model.predictions import Key
+from tui.engine.dataflow.program import Program
+from tui.engine.interpreter.needs import Needs
+from tui.engine.interpreter.samples import Samples
+from tui.engine.interpreter.walk import Walk
+from tui.engine.interpreter.words import Bits, Word
+from tui.engine.model.operation import Access
+
+
+class Visit(NamedTuple):
+    """The sample warps at an access, in one iteration of the loops around it."""
+
+    base: Word
+    offset: int
+    active: Bits
+
+    def rows(self, lanes: int) -> Rows:
+        """Give each warp's addresses, with -1 for a lane that has none."""
+        addresses = (self.base.bits[0].astype(np.int64) + self.offset) % (1 << 32)
+        is_active = self.active[0] & (np.arange(32) < lanes)
+        return np.where(is_active, addresses, -1).reshape(-1, 32)
+
+
+@dataclass(eq=False)
+class Requests:
+    shape: Shape
+    why_unknown: str = ""
+    visits: list[Visit] = field(default_factory=list)  # of lanes that come of their own accord
+
+    @staticmethod
+    def of(access: Access) -> "Requests":
+        return Requests(Shape.of(access))
+
+    def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
+        if not is_forced:
+            self.visits.append(Visit(base, offset, active))
+        return hash((base.bits.tobytes(), active.tobytes()))
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The addresses of each request, with repeats."""
+        visits = [visit.rows(self.shape.lanes) for visit in self.visits]
+        rows: Rows = np.concatenate([np.empty((0, 32), np.int64), *visits])
+        return rows[(rows >= 0).any(-1)]
+
+    @property
+    def most_lanes(self) -> int:
+        return int((self.rows >= 0).sum(-1).max(initial=0))
+
+
+def requests_at(program: Program, samples: Samples, indices: Iterable[int]) -> dict[Key, Requests]:
+    return Walk(program, Needs(program, indices), samples, Requests.of).run().tallies

@@ -1,0 +1,88 @@
+"""The names of the arrays that a lambda captures, or that a struct argument holds.
+
+Machine code only has their offsets in the argument. Each is matched to the arrays that are indexed
+on the lines where it is accessed.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from tui.engine.cpp.sources import text_of
+from tui.engine.cpp.statements import Subscript, calls, subscripts
+from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.model import Location
+from tui.engine.rules import source_text
+from tui.engine.rules.places import Places
+
+_LAMBDA_START = re.compile(r"(?<![\w\])])\s*\[[\w\s=&*,]*\]\s*[\w\s]*\(|_LAMBDA\w*\s*\(")
+
+
+def elements(places: Places, access: MemoryAccess) -> list[Subscript]:
+    """List the subscripts and calls on an access's line that read or write as it does."""
+    text, verb = places.text(places.location(access.index)), access.access.verb
+    return [
+        element
+        for element in (*subscripts(text), *calls(text))
+        if (element.is_read if verb == "load" else element.is_written or verb == "atomic")
+    ]
+
+
+def captured_names(
+    places: Places, pointers: Mapping[int, Sequence[MemoryAccess]], is_lambda: bool
+) -> dict[int, str]:
+    """Name one argument's pointers, which are given by offset with their accesses."""
+    choices = {offset: _choices(places, accesses) for offset, accesses in pointers.items()}
+    names: dict[int, str] = {}
+    while settled := {
+        offset: left.pop()
+        for offset in choices.keys() - names.keys()
+        if len(left := choices[offset] - set(names.values())) == 1
+    }:
+        names |= settled
+    undecided = sorted(offset for offset in choices.keys() - names.keys() if choices[offset])
+    left = set[str]().union(*(choices[offset] for offset in undecided)) - set(names.values())
+    if is_lambda and len(left) == len(undecided) > 0 and all(map(str.isidentifier, left)):
+        lines = (places.location(access.index) for at in undecided for access in pointers[at])
+        ordered = _in_capture_order(places, min(filter(None, lines)), left)
+        if all(name in choices[offset] for offset, name in zip(undecided, ordered, strict=True)):
+            names.update(zip(undecided, ordered, strict=True))
+    # Two pointers under one name are parts of it, or one of them was matched by chance.
+    return {at: name for at, name in names.items() if list(names.values()).count(name) == 1}
+
+
+def _choices(places: Places, accesses: Sequence[MemoryAccess]) -> set[str]:
+    """Find the names that every line of a pointer's accesses has."""
+    lines = {(places.location(access.index), access.access.verb): access for access in accesses}
+    found = [names for access in lines.values() if (names := _arrays(places, access))]
+    return set.intersection(*found) if found else set()
+
+
+def _arrays(places: Places, access: MemoryAccess) -> set[str]:
+    """A call is of an array if it is assigned to, or if its name is that of a variable."""
+    location = places.location(access.index)
+    if not (location and (source := places.source(location))):
+        return set()
+    variables = source_text.variables(source, location.line)
+    return {
+        element.name
+        for element in elements(places, access)
+        if not element.is_call or element.is_written or _root(element.name) in variables
+    } - source_text.shared_arrays(source)
+
+
+def _root(path: str) -> str:
+    return re.split(r"\W", path)[0]
+
+
+def _in_capture_order(places: Places, first_use: Location, names: set[str]) -> list[str]:
+    """A closure holds its captures in the order of their first mention."""
+    source = places.source(first_use)
+    text = text_of(source) if source else ""
+    end = sum(len(line) + 1 for line in text.split("\n", first_use.line)[: first_use.line])
+    start = max((match.start() for match in _LAMBDA_START.finditer(text, 0, end)), default=0)
+
+    def mention(name: str) -> int:
+        match = re.compile(rf"(?<![\w.]){name}\b").search(text, start)
+        return match.start() if match else len(text)
+
+    return sorted(names, key=mention)
