@@ -131,7 +131,10 @@ def test_one_trees_build_folder_is_no_regression_but_its_settings_are_a_change(t
     old, new = (write(tmp_path / side / "k.cu", source).parent for side in ("old", "new"))
     database(new / "build", "nvcc --use_fast_math -c ../k.cu", file="../k.cu")
     found = as_json("diff", old, new, "--fail-on=regression")
-    assert ([kernel["status"] for kernel in found["kernels"]], found["notes"]) == (["unchanged"], [])
+    assert ([kernel["status"] for kernel in found["kernels"]], found["notes"]) == (
+        ["unchanged"],
+        [],
+    )
     shutil.rmtree(new / "build")
     write(new / "gpulens.toml", '[build]\nflags = ["--use_fast_math"]')
     found = as_json("diff", old, new)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,23 +11,15 @@ from tui.engine.access_model.predictions import Key
 from tui.engine.dataflow.program import Program
 from tui.engine.interpreter.needs import Needs
 from tui.engine.interpreter.samples import Samples
-from tui.engine.interpreter.walk import Walk
-from tui.engine.interpreter.words import Bits, Word
+from tui.engine.interpreter.walk import Visit, Walk
 from tui.engine.model.operation import Access
 
 
-class Visit(NamedTuple):
-    """The sample warps at an access, in one iteration of the loops around it."""
-
-    base: Word
-    offset: int
-    active: Bits
-
-    def rows(self, lanes: int) -> Rows:
-        """Give each warp's addresses, with -1 for a lane that has none."""
-        addresses = (self.base.bits[0].astype(np.int64) + self.offset) % (1 << 32)
-        is_active = self.active[0] & (np.arange(32) < lanes)
-        return np.where(is_active, addresses, -1).reshape(-1, 32)
+def rows_of(visit: Visit, lanes: int) -> Rows:
+    """Give each warp's addresses, with -1 for a lane that has none."""
+    addresses = (visit.base.bits[0].astype(np.int64) + visit.offset) % (1 << 32)
+    is_active = visit.active[0] & (np.arange(32) < lanes)
+    return np.where(is_active, addresses, -1).reshape(-1, 32)
 
 
 @dataclass(eq=False)
@@ -41,15 +32,15 @@ class Requests:
     def of(access: Access) -> "Requests":
         return Requests(Shape.of(access))
 
-    def add(self, base: Word, offset: int, active: Bits, is_forced: bool) -> int:
-        if not is_forced:
-            self.visits.append(Visit(base, offset, active))
-        return hash((base.bits.tobytes(), active.tobytes()))
+    def add(self, visit: Visit) -> int:
+        if not visit.is_forced:
+            self.visits.append(visit)
+        return hash((visit.base.bits.tobytes(), visit.active.tobytes()))
 
     @cached_property
     def rows(self) -> Rows:
         """The addresses of each request, with repeats."""
-        visits = [visit.rows(self.shape.lanes) for visit in self.visits]
+        visits = [rows_of(visit, self.shape.lanes) for visit in self.visits]
         rows: Rows = np.concatenate([np.empty((0, 32), np.int64), *visits])
         return rows[(rows >= 0).any(-1)]
 

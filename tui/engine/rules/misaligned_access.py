@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.access_model.requests import Visit, requests_at
+from tui.engine.access_model.requests import requests_at, rows_of
 from tui.engine.dataflow.conditions import conditions_at, implied
 from tui.engine.dataflow.expressions import Compare
 from tui.engine.dataflow.polynomials import is_loop_count
@@ -13,6 +13,7 @@ from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin
 from tui.engine.dataflow.variation import THREADS
 from tui.engine.interpreter.samples import Samples
+from tui.engine.interpreter.walk import Visit
 from tui.engine.interpreter.words import BLOCK
 from tui.engine.model import Dim3
 from tui.engine.rules.subject import BLOCK_SHAPE, Observation, Rule, Subject
@@ -114,7 +115,7 @@ def _fault(visits: Sequence[Visit], place: MemoryAccess, sure: int) -> _Fault | 
     """An unknown offset can align every lane at once, but not lanes that differ in alignment."""
     size, pasts = place.access.size, set[int]()
     for visit in visits:
-        rows = visit.rows(place.access.lanes)
+        rows = rows_of(visit, place.access.lanes)
         if not visit.base.unknowns & ~sure:
             pasts.update(np.unique(rows[rows >= 0] % size).tolist())
         elif not visit.base.spread & ~sure:
