@@ -9,6 +9,7 @@ from benchmarks.analysis import use_empty_cache
 
 NAMES = (
     "analysis",
+    "edit_loop",
     "emulator",
     "first_frame",
     "growth",

@@ -52,14 +52,18 @@ class Terminal:
         except OSError:  # the program has ended
             return b""
 
+    @property
+    def elapsed_s(self) -> float:
+        return time.perf_counter() - self.started
+
     def wait_for(self, text: str, limit_s: float = 90) -> float:
         """Seconds since the program was started."""
         seen = b""
         while text.encode() not in seen:
-            if self._child.poll() is not None or time.perf_counter() - self.started > limit_s:
+            if self._child.poll() is not None or self.elapsed_s > limit_s:
                 raise RuntimeError(f"{text!r} never appeared after {seen[-500:]!r}")
             seen = seen[-500:] + self._read(1)
-        return time.perf_counter() - self.started
+        return self.elapsed_s
 
     def wait_until_quiet(self) -> None:
         while self._read(1.5):

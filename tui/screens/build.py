@@ -11,6 +11,7 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from tui.engine.analysis import descriptions
+from tui.engine.analysis.coverage import MOST_OFFERED
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.gpu.table import capability_of, gpus
 from tui.engine.model import Build
@@ -35,9 +36,12 @@ class BuildDialog(Dialog[Options]):
         self._bench = bench
         example = "-I include -D TILE=32 --use_fast_math --instantiate 'k<128>' --block 32,8"
         empty = (e for e in bench.problems.values() if isinstance(e, NoKernelsError))
-        template = next((error.instantiation for error in empty if error.instantiation), None)
-        is_offered = template and not bench.options.instantiate
-        offered = [f"--instantiate '{template}'"] if is_offered else []
+        templates = [name for error in empty for name in error.instantiations]
+        templates += (
+            name for file in bench.files for used in file.offers.values() for name in used
+        )
+        unasked = [] if bench.options.instantiate else templates[:MOST_OFFERED]
+        offered = [shlex.join(["--instantiate", name]) for name in unasked]
         text = " ".join([as_command_line(bench.options), *offered]).strip()
         self.field = Input(text, example, compact=True, select_on_focus=False)
         self.text = TextPane(classes=None)

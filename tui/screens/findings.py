@@ -112,7 +112,7 @@ class FindingsTab(Tab):
         notice = f"No kernel matches '{wanted}'. Escape clears the filter." if wanted else empty
         pane.show(
             len(self.kernels),
-            KernelRows(self.kernels, bench.analyses, bench.occupancy_of).draw,
+            KernelRows(self.kernels, bench.analyses, bench.occupancy_of, bench.is_outdated).draw,
             notice,
         )
         if bench.selected in self.kernels:

@@ -28,11 +28,9 @@ def top_row(
     if kernel is None:
         return Row([], title, tabs)
     arch = kernel.arch or kernel.vendor.upper()
-    mark = [(" outdated", "warning")] if is_outdated else []
-    room = width - sum(len(text) for text, _ in (*title, *tabs, *mark)) - len(arch) - 4
-    return Row(
-        [(f" {shortened(Path(kernel.input).name, max(room, 4))}  {arch}", ""), *mark], title, tabs
-    )
+    state = ("outdated", "warning") if is_outdated else (arch, "")
+    room = width - sum(len(text) for text, _ in (*title, *tabs, state)) - 4
+    return Row([(f" {shortened(Path(kernel.input).name, max(room, 4))}  ", ""), state], title, tabs)
 
 
 def bottom_row(

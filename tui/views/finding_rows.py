@@ -23,7 +23,9 @@ class KernelRows:
         kernels: Sequence[Kernel],
         analyses: Mapping[Kernel, Analysis],
         occupancy_of: Callable[[Kernel], "Estimate | None"],
+        is_outdated: Callable[[Kernel], bool],
     ) -> None:
+        self._is_outdated = is_outdated
         self._kernels, self._analyses, self._occupancy_of = kernels, analyses, occupancy_of
         resources = [(analyses.get(each) or each).resources for each in kernels]
         self._has_spills = any(each.spill_store_bytes for each in resources)
@@ -62,6 +64,8 @@ class KernelRows:
             cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
         origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
         name = (kernel.label, "strong" if analysis and analysis.findings else "")
+        if self._is_outdated(kernel):
+            origin, cells = f"{origin}  outdated", [(text, "dim") for text, _ in cells]
         return Row([name, (origin, "dim")], tail=cells)
 
 

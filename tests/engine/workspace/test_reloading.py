@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import threading
 import time
 
 import pytest
@@ -155,3 +156,31 @@ def test_an_open_header_that_becomes_included_is_listed_once(tmp_path):
     source.write_text('#include "h.cuh"\n__global__ void k() {}')
     after = reopen([source], options, before, reusable=(), replaced=(), selected=None)
     assert sorted(kernel.name for kernel in after.linked.kernels) == ["h", "k"]
+
+
+async def test_a_save_shows_the_selected_kernel_first_and_marks_the_rest(tmp_path, monkeypatch):
+    template = "template <int N> __global__ void __launch_bounds__(N * SCALE) k(int *x) { *x = N; }"
+    uses = "".join(f"template __global__ void k<{size}>(int *);\n" for size in (8, 16, 32, 64))
+    header = write(tmp_path / "k.cuh", f"#define SCALE 1\n{template}")
+    released = threading.Event()
+
+    def held(*given, **named):
+        released.wait(60)
+        return reopen(*given, **named)
+
+    async with running(write(tmp_path / "k.cu", f'#include "k.cuh"\n{uses}')) as user:
+        bench = user.app.bench
+        name, threads = bench.selected.name, bench.selected.resources.max_threads
+        monkeypatch.setattr("tui.engine.workspace.reload.reopen", held)
+        write(header, f"#define SCALE 2\n{template}")
+        try:
+            await user.waits_for("outdated")
+            await until(lambda: bench.selected.resources.max_threads == 2 * threads)
+            current = [kernel.name for kernel in bench.kernels if not bench.is_outdated(kernel)]
+            assert (current, bench.analysis.kernel) == ([name], bench.selected)
+            assert bench.analysis.has_lines
+        finally:
+            released.set()
+        await user.sees("Reloaded")
+        assert sorted(k.resources.max_threads for k in bench.kernels) == [16, 32, 64, 128]
+        assert (bench.selected.name, "outdated" in user.screen) == (name, False)

@@ -1,6 +1,7 @@
 """What was left unchecked, and the one verdict that every gate draws from it."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from tui.engine.model.compile_errors import CompileError
 from tui.engine.project.settings_file import FILE_NAME
 
 PASSED, FAILED, INCOMPLETE = 0, 1, 2
+MOST_OFFERED = 8  # instantiations
 EXCLUDE = f"name the file in `exclude` at the top of {FILE_NAME}"
 
 
@@ -107,6 +109,14 @@ def instantiation_of(definition: Definition) -> str | None:
     return f"{definition.name}<{', '.join(parameters)}>" if parameters else None
 
 
+def offered_instantiations(reports: Iterable[Report]) -> list[str]:
+    """Those that the project uses, or else the first template with its parameters to fill in."""
+    files = [file for report in reports for file in report.files]
+    used = [name for file in files for names in file.offers.values() for name in names]
+    blank = (instantiation_of(definition) for file in files for definition in file.definitions)
+    return used[:MOST_OFFERED] or [*filter(None, blank)][:1]
+
+
 def _why_unbuilt(definition: Definition, reader: Report) -> tuple[str, str]:
     if reader.error:
         return f"{reader.path} does not build.", ""
@@ -115,6 +125,10 @@ def _why_unbuilt(definition: Definition, reader: Report) -> tuple[str, str]:
         example = f"--instantiate '{instantiation}'"
         under = f" It is under `{definition.condition}`." if definition.condition else ""
         reason = f"A template has no code until it is instantiated.{under}"
+        if used := reader.offers.get(definition.name):
+            options = [shlex.join(["--instantiate", name]) for name in used[:MOST_OFFERED]]
+            more = f", and {len(used) - len(options)} more" if used[MOST_OFFERED:] else ""
+            return reason, f"The project uses {' '.join(options)}{more}. {otherwise}"
         return reason, f"Put values in {example}. {otherwise}"
     if definition.condition:
         reason = f"`{definition.condition}` leaves it out of this build."

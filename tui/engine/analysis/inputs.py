@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui.engine.analysis import descriptions
-from tui.engine.analysis.coverage import instantiation_of, unbuilt_kernels
+from tui.engine.analysis.coverage import offered_instantiations, unbuilt_kernels
 from tui.engine.analysis.launch_sources import with_own_launches
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import real_path, stamps_of
@@ -231,8 +231,7 @@ def refusal_of(reports: Sequence[Report]) -> InputError:
         unbuilt = descriptions.unchecked_lines(list(unbuilt_kernels(reports)))
         notes = (note for report in reports for note in report.notes)
         refusal = NoKernelsError("\n".join([*notes, *unbuilt] if unbuilt else notes_of(reports)))
-        defined = (d for report in reports for file in report.files for d in file.definitions)
-        refusal.instantiation = next(filter(None, map(instantiation_of, defined)), None)
+        refusal.instantiations = offered_instantiations(reports)
     refusal.stamps = {file: stamp for report in reports for file, stamp in report.stamps.items()}
     return refusal
 

@@ -19,7 +19,7 @@ class MissingToolError(InputError):
 class NoKernelsError(InputError):
     """A sound file with nothing in it to analyse: no fault among other inputs."""
 
-    instantiation: str | None = None  # of a template that it has, with values to fill in
+    instantiations: Sequence[str] = ()  # of its templates, to offer the user
 
 
 class Cancelled(Exception):

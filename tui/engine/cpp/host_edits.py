@@ -24,7 +24,8 @@ PLACEHOLDER = "gpulens_unknown"
 DEFINITION = f"""template <unsigned> struct {PLACEHOLDER} {{
   void *handle;
   template <class... Any> {PLACEHOLDER}(const Any &...);
-  template <class Any> operator Any() const;
+  template <class Any> operator Any() const &;
+  template <class Any> operator Any() &&;
 }};
 """
 _VALUE = f"{PLACEHOLDER}<0>()"
@@ -50,7 +51,7 @@ class _Edit(NamedTuple):
 
 
 class HostEdits:
-    """The edits for one run's errors. Each method raises DeviceCodeError for one it cannot mend."""
+    """The edits for one run's errors. Methods raise DeviceCodeError for one in device code."""
 
     def __init__(self, unit: TranslationUnit, is_own: Callable[[str], bool]) -> None:
         self._unit = unit
@@ -144,9 +145,11 @@ class HostEdits:
         self._remove(part, statement)
 
     def _remove(self, part: Part, statement: Node | None) -> None:
-        if statement is None or re.search(r"\(\( *global\b", part.syntax.text(statement)):
+        """An error outside any function stays, as it may follow from one that is mended."""
+        if statement and re.search(r"\(\( *global\b", part.syntax.text(statement)):
             raise DeviceCodeError
-        self._replace(part, statement, ";")
+        if statement:
+            self._replace(part, statement, ";")
 
     def _replace(self, part: Part, node: Node, text: str) -> None:
         start = part.start + node.start_byte

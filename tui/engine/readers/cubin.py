@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
@@ -99,12 +100,23 @@ class CubinCode:
             return parse_kernel(name, bodies[name], self._functions[name])
 
         listing = parse_kernel(symbol, bodies.pop(symbol), self.entries[symbol].code)
+        if listing.instructions and not listing.instructions[0].locations:
+            listing = self._with_first_line(listing)
         if not self._functions:
             return listing
         from tui.engine.dataflow.address_spaces import with_known_spaces
 
         linked = with_callees(listing, self._functions.keys() & bodies.keys(), function)
         return with_known_spaces(linked, self.arch) if linked.separate_from else listing
+
+    def _with_first_line(self, listing: Listing) -> Listing:
+        """nvdisasm names no line that the kernel before ended on, as a one-line template's does."""
+        head = self.module.head(listing.symbol)
+        if head is None:
+            return listing
+        unplaced = list(takewhile(lambda found: not found.locations, listing.instructions))
+        placed = (replace(instruction, locations=(head,)) for instruction in unplaced)
+        return replace(listing, instructions=(*placed, *listing.instructions[len(unplaced) :]))
 
     def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
         lines = self.module.kernel(listing.symbol)

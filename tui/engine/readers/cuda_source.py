@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Scratch, read_text
+from tui.engine.base.files import Scratch, read_text, real_path
 from tui.engine.base.jobs import in_parallel
 from tui.engine.base.user_files import Limit
 from tui.engine.cpp.definitions import built_among, definitions_in, kernel_macros
@@ -17,6 +17,7 @@ from tui.engine.model import Location, Report, Unchecked
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, once_each, too_old
 from tui.engine.readers.dropped_code import dropped_code
+from tui.engine.readers.header_uses import used_instantiations
 from tui.engine.readers.host_code import host_code_gaps, host_code_notes
 from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, PTX
 from tui.engine.toolchain.device_link import DeviceLink
@@ -65,6 +66,13 @@ def read(path: Path, options: Options) -> Report:
         reason = f"It is built in several ways for {kernel.arch}, and only the first is shown."
         advice = "Give the flags that tell them apart, as with -D, or open the object files."
         unchecked.append(Unchecked("kernel", kernel.name, reason, advice, str(path)))
+    if path.suffix.lower() in HEADER_SUFFIXES and not shown.error:
+        unbuilt = (d for d, is_built in shown.definitions.items() if not is_built)
+        own = [
+            d for d in unbuilt if d.template_parameters and d.location.file == str(real_path(path))
+        ]
+        suffixes = (".cu", *CPP_SUFFIXES, *HEADER_SUFFIXES)
+        shown = replace(shown, offers=used_instantiations(path, own, suffixes) if own else {})
     return replace(
         shown,
         kernels=told_apart(kernels),

@@ -75,7 +75,7 @@ def _without_errors(program: Path, first: Attempt, recipe: Recipe, scratch: Path
     for _ in range(_MOST_RUNS):
         source = TranslationUnit(text)
         edits = HostEdits(source, is_users_file)
-        for error in _errors_in(attempt.log):
+        for error in (errors := list(_errors_in(attempt.log))):
             try:
                 _mend(error, source, edits)
             except DeviceCodeError:
@@ -83,7 +83,7 @@ def _without_errors(program: Path, first: Attempt, recipe: Recipe, scratch: Path
         altered |= edits.altered_types
         losses |= edits.losses
         if (text := edits.applied()) == source.text:
-            return first
+            return _led_by(errors[0], first)
         progress(f"Compiling {recipe.source.name} without the errors in its host code")
         attempt = nvcc.compile_preprocessed(program, text, recipe, scratch)
         if attempt.succeeded or not _ERROR.search(attempt.log):
@@ -101,7 +101,15 @@ def _without_errors(program: Path, first: Attempt, recipe: Recipe, scratch: Path
 
 
 def _errors_in(log: str) -> Iterator[_Error]:
-    return (_Error(Location(file, int(line)), text) for file, line, text in _ERROR.findall(log))
+    """Leave out those that follow an unknown name on its line, after which the parser is lost."""
+    with_unknown_names = set()
+    for file, line, text in _ERROR.findall(log):
+        place = Location(file, int(line))
+        if _UNKNOWN_NAME.match(text):
+            with_unknown_names.add(place)
+        elif place in with_unknown_names:
+            continue
+        yield _Error(place, text)
 
 
 def _led_by(error: _Error, first: Attempt) -> Attempt:
