@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.driving import running
-from tests.helpers import SAMPLES
+from tests.helpers import SAMPLES, write
 from tui.engine.base.units import Fault
 from tui.engine.gpu.table import Device, capabilities
 from tui.engine.occupancy.fields import FIELDS
@@ -31,10 +31,15 @@ async def test_form_is_filled_from_the_kernel_and_follows_it():
         assert "2 blocks, 16 warps" in user.screen
 
 
-async def test_installed_gpu_gives_the_waves(monkeypatch):
+@pytest.fixture
+def without_spec(tmp_path):
+    return write(tmp_path / "sgemm.cu", SGEMM.read_text())
+
+
+async def test_installed_gpu_gives_the_waves(monkeypatch, without_spec):
     device = Device(capabilities()["9.0"], "Stand-in", 10)
     monkeypatch.setattr(occupancy, "installed_device", lambda: device)
-    async with running(SGEMM) as user:
+    async with running(without_spec) as user:
         await user.press("4", "G", "right")
         case = user.app.tab.form.case
         assert (case.device, case.grid) == (device, 80)
@@ -55,8 +60,8 @@ async def test_results_follow_each_key_and_one_key_resets():
         assert "8 blocks, 64 warps" in user.screen
 
 
-async def test_tab_keys_change_no_value_and_function_keys_leave_a_field():
-    async with running(SGEMM) as user:
+async def test_tab_keys_change_no_value_and_function_keys_leave_a_field(without_spec):
+    async with running(without_spec) as user:
         await user.press("4", "4", "2", "4")
         assert "256" in user.cursor_row("form")
         await user.press("enter", "6", "4", "escape")
@@ -89,14 +94,14 @@ async def test_every_label_and_fault_fits_the_form_at_80_columns():
         assert f"✗ {Fault.NOT_A_NUMBER}" in user.screen
 
 
-async def test_findings_say_when_the_block_is_assumed():
-    async with running(SGEMM) as user:
+async def test_findings_say_when_the_block_is_assumed(without_spec):
+    async with running(without_spec) as user:
         assert "~100% occ" in user.cursor_row("kernels")
         assert "100% occupancy assuming 256 threads" in user.screen
         await user.press("4", "enter", "3", "2", "enter", "1")
         assert " 50% occ" in user.cursor_row("kernels")
         assert "50% occupancy at 32 threads" in user.screen
-    async with running(SGEMM, block=(32, 4, 1)) as user:
+    async with running(without_spec, block=(32, 4, 1)) as user:
         assert "100% occupancy at 128 threads" in user.screen
 
 

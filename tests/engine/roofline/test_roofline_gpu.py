@@ -154,7 +154,7 @@ gpu_check.SPECS = [gpu_check.SAMPLE.with_name("transpose.toml")]
 gpu_check.gpu_times.SIZES = {"transpose": {"width": 64}}
 raise SystemExit(gpu_check.main())
 """
-    write(tmp_path / "triton" / "testing.py", "def do_bench(fn, **_): return fn() or 5000.0")
+    write(tmp_path / "triton" / "testing.py", "def do_bench(fn, **_): return fn() or 5e6")
     paths = f"{tmp_path}:{ROOT}"
     done = python("-c", script, tmp_path / "report.txt", PYTHONPATH=paths, **BRIEF)
     assert done.returncode == 1
@@ -168,7 +168,7 @@ raise SystemExit(gpu_check.main())
         "x the driver's copy",
         "MISSED tensor",
         "MISSED transpose_fixed",
-        "x do_bench (5000 ms)",
+        "x do_bench",
     ):
         assert expected in report
 

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 
 from tui.engine.access_model.predictions import Key
@@ -15,7 +15,7 @@ from tui.engine.analysis.shapes import conditional, merged
 from tui.engine.base.errors import Cancelled, InputError
 from tui.engine.base.jobs import checkpoint, in_parallel
 from tui.engine.cpp.ignore_comments import is_silenced
-from tui.engine.cpp.sources import is_library_file, user_frames
+from tui.engine.cpp.sources import is_library_file, library_of, user_frames
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.spills import marked_spills, spill_bytes
@@ -154,14 +154,18 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
                 finding = _finding(subject, rule.name, observation)
                 # Advice on a library's own lines is nothing that the user can act on.
                 is_librarys = finding.location and is_library_file(finding.location.file)
-                if finding.severity == "warning" or not is_librarys:
+                if not is_librarys:
                     yield finding
+                elif finding.severity == "warning":
+                    yield replace(finding, location=kernel.called_at or finding.location)
 
 
 def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
     program = subject.program
     frames = user_frames(found.locations) or subject.frames(found.indices[0])
     deepest = max(map(program.depth_at, found.indices))
+    chain = found.locations or program.instructions[found.indices[0]].locations
+    inside = takewhile(lambda place: is_library_file(place.file), chain)
     finding = Finding(
         rule,
         found.severity,
@@ -175,6 +179,7 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
         remedy=found.remedy,
         is_of_kernel=found.is_of_kernel,
         array=found.array,
+        library=next(filter(None, (library_of(place.file) for place in inside)), ""),
     )
     return conditional(finding, found.needs) if found.needs else finding
 

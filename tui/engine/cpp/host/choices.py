@@ -43,7 +43,9 @@ class Choices:
             raise InfeasibleError
 
 
-def every_way(work: Callable[[Choices], Result], given: Mapping[Hashable, int]) -> Iterator[Result]:
+def every_way(
+    work: Callable[[Choices], Result], given: Mapping[Hashable, int], may_go_on: Callable[[], bool]
+) -> Iterator[Result]:
     """Do the work once for each way that has the `given` answers."""
     script: list[int] = []
     for _ in range(_MOST_WAYS):
@@ -57,6 +59,6 @@ def every_way(work: Callable[[Choices], Result], given: Mapping[Hashable, int]) 
         made = list(choices.made)  # the result may go on choosing
         while made and made[-1][0] + 1 == made[-1][1]:
             made.pop()
-        if not made:
+        if not (made and may_go_on()):
             return
         script = [*(answer for answer, _ in made[:-1]), made[-1][0] + 1]

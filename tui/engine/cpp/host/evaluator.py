@@ -22,7 +22,8 @@ from tui.engine.cpp.syntax import descendants, enclosing
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_DEEPEST, _MOST_STEPS = 48, 20_000
+_DEEPEST, _MOST_STEPS = 48, 1_500
+_MOST_GUESSED_RETURNS = 3
 _PASS_THROUGH = ("forward", "move")
 
 
@@ -32,13 +33,15 @@ class Evaluator:
         self.has_guessed = False  # at a condition, so that this way may never be taken
         self._depth = self._steps = 0
 
-    def restart(self) -> None:
-        """Allow as many steps again, for the next kernel that is launched this way."""
+    def ask(self, node: Node | None, scope: Scope, path: Path = (), kind: str = "") -> Value:
+        """Work out a value, within a number of steps of its own."""
         self._steps = 0
+        return self.value(node, scope, path, kind)
 
     def value(self, node: Node | None, scope: Scope, path: Path = (), kind: str = "") -> Value:
         """`kind` is the type that a list in braces would make."""
         self._steps += 1
+        self.index.steps += 1
         if node is None or node.has_error or self._depth > _DEEPEST or self._steps > _MOST_STEPS:
             return None
         self._depth += 1
@@ -207,13 +210,16 @@ class Evaluator:
         kind = self.type_name(field(function, "type"), inside)
 
         def work_out(wanted: Path) -> Value:
-            for statement in descendants(inside.at, "return_statement"):
+            returns = self.index.returns(inside.at)
+            for statement in returns:
                 if enclosing(statement, "lambda_expression", "function_definition") != function:
                     continue
                 if enclosing(statement, *nodes.LOOPS):
                     return None
                 scope = inside._replace(at=statement)
-                for holds, _, _ in self._conditions(scope, may_guess=True):
+                for holds, _, _ in self._conditions(
+                    scope, len(returns) <= _MOST_GUESSED_RETURNS, False
+                ):
                     if holds is None:
                         return None
                     if not holds:
@@ -237,21 +243,21 @@ class Evaluator:
 
     def require_reached(self, scope: Scope) -> None:
         """Raise if the choices made lead past this place."""
-        for holds, question, answer in self._conditions(scope, may_guess=False):
+        for holds, question, answer in self._conditions(scope, may_guess=False, with_returns=True):
             if holds is False:
                 raise InfeasibleError
             if holds is None and question:
                 self.choices.require(question, answer)
 
     def _conditions(
-        self, scope: Scope, may_guess: bool
+        self, scope: Scope, may_guess: bool, with_returns: bool
     ) -> Iterator[tuple[bool | None, Hashable, bool]]:
         """Yield if each condition on the way is met, with its question and the answer needed."""
         for parent, child in ancestors(scope.at):
             tests: list[tuple[Node, bool]] = []
             if parent.type == "if_statement" and child != field(parent, "condition"):
                 tests.append((parent, child == field(parent, "consequence")))
-            elif parent.type == "compound_statement" and not may_guess:
+            elif parent.type == "compound_statement" and with_returns:
                 tests += (
                     (earlier, False)
                     for earlier in parent.named_children
@@ -262,6 +268,8 @@ class Evaluator:
                 yield self._is_entered(parent, scope), None, True
             for statement, wanted in tests:
                 test, there = field(statement, "condition"), scope._replace(at=statement)
+                if with_returns:  # each condition on the way to a launch has its own steps
+                    self._steps = _MOST_STEPS * 4 // 5
                 value = self.truth(test, there) if may_guess else self.value(test, there)
                 holds = bool(value) == wanted if isinstance(value, int | float) else None
                 yield holds, _question(test, there), wanted

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tui.engine.cpp.host import nodes
 from tui.engine.cpp.host.nodes import STRUCTS, ancestors, children, field, last_name, parameters
-from tui.engine.cpp.syntax import Syntax
+from tui.engine.cpp.syntax import Syntax, descendants
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -59,6 +59,8 @@ class Index:
         self.functions: dict[str, list[Node]] = defaultdict(list)  # with a body, methods included
         self.prototypes: dict[str, list[Node]] = defaultdict(list)
         self.callers, self.meaning = cache(self._callers), cache(self._meaning)
+        self.returns = cache(lambda body: list(descendants(body, "return_statement")))
+        self.steps = 0  # that evaluators have taken
         self.mentions = cache(lambda name, start, end: list(syntax.uses(name, start, end)))
         self._visible = cache(lambda *place: dict(reversed(list(_declared_in(*place)))))
         pending = [(syntax.root, True)]

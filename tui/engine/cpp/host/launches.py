@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _SIGN = re.compile(rf"<\s*<\s*<|\b(?:{'|'.join(LAUNCH_FUNCTIONS)})\b")
 _LARGEST_BLOCK = 1 << 14  # one that cannot run is still worth a finding
 _USUAL_THREADS = 256
+_MOST_STEPS_PER_SITE = 40_000
 
 
 class _Part(NamedTuple):
@@ -82,15 +83,23 @@ class HostLaunches:
         ):
             checkpoint()
             if site := _site_of(call):
-                for way in every_way(partial(self._follow, site, {}), {}):
+                for way in self._ways_to(site, {}, {}):
                     if isinstance(way.kernel, Named):
                         found.setdefault(way.kernel.name, []).append(way)
         return found
 
+    def _ways_to(
+        self, site: _Site, settled: Mapping[Hashable, Value], given: Mapping[Hashable, int]
+    ) -> Iterator[_Way]:
+        last = self._index.steps + _MOST_STEPS_PER_SITE
+        return every_way(
+            partial(self._follow, site, settled), given, lambda: self._index.steps < last
+        )
+
     def _follow(self, site: _Site, settled: Mapping[Hashable, Value], choices: Choices) -> _Way:
         """Only the kernel and the block tell ways apart, or they would be too many."""
         run, scope = Evaluator(self._index, choices, settled), Scope(site.call)
-        kernel, sides = run.value(site.kernel, scope), _sides(run, site.block, scope)
+        kernel, sides = run.ask(site.kernel, scope), _sides(run, site.block, scope)
         choices.freedom = Freedom.NONE
         for place in (scope, *run.lookup.followed):
             run.require_reached(place)
@@ -133,13 +142,12 @@ class HostLaunches:
         """Go the same way again, with the template parameters that an instance's name gives."""
         key = (id(way), frozenset(match.settled.items()))
         if key not in self._settled_ways:
-            work = partial(self._follow, way.site, match.settled)
-            self._settled_ways[key] = list(every_way(work, dict(way.run.lookup.callers)))
+            callers = dict(way.run.lookup.callers)
+            self._settled_ways[key] = list(self._ways_to(way.site, match.settled, callers))
         return self._settled_ways[key]
 
     def _facts(self, way: _Way, kernel: Kernel) -> LaunchFacts:
         run, site, scope = way.run, way.site, Scope(way.site.call)
-        run.restart()
         # A wrapper that is handed its kernel says less than the line that calls it.
         is_wrapped = (
             last_name(site.kernel) != way.kernel.name if isinstance(way.kernel, Named) else False
@@ -147,7 +155,7 @@ class HostLaunches:
         at = run.lookup.followed[0].at if is_wrapped and run.lookup.followed else site.call
         origin = str(self._markers.location_at(at.start_byte) or "the source")
         x, y, z = _sides(run, site.grid, scope)
-        shared = run.value(site.shared.node, scope, site.shared.path) if site.shared.node else 0
+        shared = run.ask(site.shared.node, scope, site.shared.path) if site.shared.node else 0
         return LaunchFacts(
             Rank.SOURCE,
             origin,
@@ -166,7 +174,7 @@ class HostLaunches:
             leaves = leaves_of(kind, place.size, ()) or leaves_of(kind, place.size, (self._text,))
             for suffix in [leaf.path for leaf in leaves if not leaf.is_pointer] if leaves else [""]:
                 path = tuple(int(w) if w.isdecimal() else w for w in re.findall(r"\w+", suffix))
-                value = way.run.value(part.node, scope, (*part.path, *path), kind)
+                value = way.run.ask(part.node, scope, (*part.path, *path), kind)
                 if isinstance(value, int | float):
                     yield Argument(f"{position}{suffix}", value, origin)
 
@@ -198,7 +206,7 @@ def _site_of(call: Node) -> _Site | None:
 
 
 def _sides(run: Evaluator, part: _Part, scope: Scope) -> Sides:
-    values = (run.value(part.node, scope, (*part.path, axis), "dim3") for axis in "xyz")
+    values = (run.ask(part.node, scope, (*part.path, axis), "dim3") for axis in "xyz")
     x, y, z = (int(v) if isinstance(v, int | float) and v >= 1 else None for v in values)
     return x, y, z
 
