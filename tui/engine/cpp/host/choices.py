@@ -44,7 +44,9 @@ class Choices:
 
 
 def every_way(
-    work: Callable[[Choices], Result], given: Mapping[Hashable, int], may_go_on: Callable[[], bool]
+    work: Callable[[Choices], Result],
+    given: Mapping[Hashable, int],
+    may_go_on: Callable[[], bool] = lambda: True,
 ) -> Iterator[Result]:
     """Do the work once for each way that has the `given` answers."""
     script: list[int] = []
