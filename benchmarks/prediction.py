@@ -155,6 +155,13 @@ def results(comparison: Comparison) -> Iterator[Result]:
         right = sum(access.is_right for access in accesses)
         yield _share(f"{name}, with a figure", given, len(accesses), least_given)
         yield _share(f"those within {TOLERANCE:.0%} of the measured", right, given, least_right)
+    wrong = [
+        a.site
+        for a in comparison.measured
+        if a.site and a.predicted and not (a.is_full or a.is_right)
+    ]
+    stated = sum(site.lanes_depend_on is not None for site in wrong)
+    yield _share("the others, saying that their lanes are assumed", stated, len(wrong), 0.95)
     yield _share("global and shared accesses listed", comparison.listed, comparison.in_code, 1)
 
 

@@ -8,6 +8,7 @@ from statistics import mean
 
 import pytest
 
+from benchmarks.prediction import compare
 from tests.helpers import analysed, write
 from tui.engine.analysis.inputs import open_paths
 from tui.engine.analysis.kernels import analyse_all
@@ -31,6 +32,24 @@ def test_predictions_are_what_the_hardware_counted(data, name):
                 assert (predicted.predicted, predicted.ideal) == (measured.measured, measured.ideal)
                 compared += 1
     assert compared >= 20
+
+
+def test_published_profiles_are_predicted_from_bare_code(data):
+    """They have copies, loops that are left by a call, shifts by arguments and divergence."""
+    names = ("cutlass-report_s8", "indexspaces_jl-profile_3176", "self_join_mistic-prof1")
+    measured, in_code, listed = compare(data / "timing" / name for name in names)
+    full = [access for access in measured if access.is_full]
+    assert listed == in_code and len(full) > 200
+    assert [access.text for access in full if not access.is_right] == []
+    wrong = [access.site for access in measured if access.predicted and not access.is_right]
+    assert wrong and all(site.lanes_depend_on for site in wrong)
+
+
+def test_a_division_by_multiplying_hides_no_stride(data):
+    found = analysed(data / "projects" / "fastdiv.cu", arch="sm_89")
+    for name in ("plain", "magic"):
+        assert [access.predicted for access in found[name].accesses] == [32]
+        assert found[name].count("warning") == 1
 
 
 def sectors(lanes, size):
@@ -140,6 +159,27 @@ KERNEL(by_float) { a[int(threadIdx.x * __int_as_float(n))] = 0; }
 KERNEL(by_shift) { a[I << n] = 0; }
 KERNEL(masked) { a[I & n] = 0; }
 KERNEL(by_grid) { a[threadIdx.x * gridDim.x] = 0; }
+KERNEL(flagged) { a[bool(n & 255) ? 2 * I : I] = 0; }
+KERNEL(after_a_loop) {
+    int i = I;
+    while (i < n) { i += 256; __syncwarp(); }
+    a[i % 4096 / 2] = 0;
+}
+KERNEL(late) {
+    #pragma unroll 1
+    for (int i = 0; i < 100; i++) { __syncthreads(); if (i == 77) a[2 * I] = 0; }
+}
+KERNEL(by_root) { a[8 * int(sqrtf(threadIdx.x % 32 + 0.5f))] = 0; }
+KERNEL(row_by_float) { a[64 * int(blockIdx.x * __int_as_float(n)) + threadIdx.x] = 0; }
+#define LANE (threadIdx.x % 32)
+KERNEL(from_a_segment) { a[8 * __shfl_sync(~0u, LANE, 3, 8)] = 0; }
+KERNEL(from_below) { a[8 * __shfl_up_sync(~0u, LANE, 5)] = 0; }
+KERNEL(from_above) { a[8 * __shfl_down_sync(~0u, LANE, 3, 16)] = 0; }
+KERNEL(exchanged) { a[8 * (LANE + __shfl_xor_sync(~0u, LANE, 3))] = 0; }
+KERNEL(row_from_a_lane) { a[64 * __shfl_sync(~0u, b[I], 0) + threadIdx.x] = 0; }
+KERNEL(compacted) { a[8 * __popc(__ballot_sync(~0u, LANE % 3 == 0) & (1 << LANE) - 1)] = 0; }
+KERNEL(by_maximum) { a[LANE * __reduce_max_sync(~0u, LANE % 4)] = 0; }
+KERNEL(counted) { atomicAdd(a + I / 16, 1); }
 KERNEL(narrow_tile) {
     extern __shared__ float s[];
     s[threadIdx.y * 17 + threadIdx.x] = a[threadIdx.y * n + blockIdx.x * 16 + threadIdx.x];
@@ -153,6 +193,19 @@ KERNEL(tree) {
         __syncthreads();
     }
 }
+template <int LANES> __device__ void copy(const int *b) {
+    extern __shared__ float s[];
+    unsigned to = __cvta_generic_to_shared(s + 4 * threadIdx.x);
+    const int *from = b + threadIdx.x / LANES * 1024 + threadIdx.x % LANES * 4;
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(to), "l"(from));
+}
+KERNEL(copied_lines) { copy<8>(b); }
+KERNEL(copied_halves) { copy<4>(b); }
+struct Divisor { unsigned multiplier, shift, value; };
+#define DIVIDING(name, quotient) __global__ void name(float *a, Divisor d, int pitch) { \\
+    unsigned row = quotient; a[row * pitch + I - row * d.value] = 0; }
+DIVIDING(multiplied, (__umulhi(I, d.multiplier) + I) >> d.shift)
+DIVIDING(multiplied_unless_one, d.value == 1 ? I : __umulhi(I, d.multiplier) >> d.shift)
 __noinline__ __device__ void put(int i) { extern __shared__ float s[]; s[i] = 0; }
 KERNEL(called) { put(4 * threadIdx.x); }
 KERNEL(matrices) {
@@ -179,6 +232,23 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
         "long_rows": (4, "argument 5 is a multiple of 8"),
         "by_grid": (32, "`gridDim.x` >= 8"),
         "by_shift": (32, "argument 4 >= 4"),
+        "flagged": (8, "argument 4 is not 0"),
+        "after_a_loop": (2, ""),
+        "late": (8, ""),
+        "by_root": (6, ""),
+        "row_by_float": (4, ""),
+        "from_a_segment": (4, ""),
+        "from_below": (27, ""),
+        "from_above": (26, ""),
+        "exchanged": (8, ""),
+        "row_from_a_lane": (4, ""),
+        "compacted": (12, ""),
+        "by_maximum": (12, ""),
+        "counted": (1, ""),
+        **dict.fromkeys(("copied_lines", "copied_halves"), (16, "")),
+        **dict.fromkeys(
+            ("multiplied", "multiplied_unless_one"), (4, "`value` of argument 2 is a multiple of 8")
+        ),
         "narrow_tile": (2, ""),
         "shifted": (5, ""),
         "picked_row": (4, ""),
@@ -193,5 +263,15 @@ def test_arguments_are_assumed_aloud_and_data_is_never_guessed(tmp_path, arch):
         **dict.fromkeys(("gather", "segment", "stride_from_memory", "moved_by_data"), (None, "")),
         **dict.fromkeys(("after_a_search", "by_float", "masked"), (None, "")),
     }
+    copies = [found[name].accesses[-2] for name in ("copied_lines", "copied_halves")]
+    assert [(copy.predicted, copy.ideal) for copy in copies] == [(4, 4), (8, 8)]
+    assumed = {name: last.lanes_depend_on for name, last in lasts.items() if last.predicted}
+    assert [assumed[name] for name in ("on_data", "grid_stride", "after_a_loop", "tree")] == [
+        "data",
+        "arguments",
+        None,
+        None,
+    ]
+    assert (found["gather"].unknown_accesses, found["copied_lines"].unknown_accesses) == (1, 0)
     assert lasts["gather"].why_unknown == ON_DATA
     assert lasts["shifted"].assumes == "blocks of 256 (assumed)"

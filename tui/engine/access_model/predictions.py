@@ -15,6 +15,7 @@ from tui.engine.interpreter.samples import SMALL, TRIALS, UNEVEN, Name, Samples
 from tui.engine.interpreter.walk import Walk
 from tui.engine.interpreter.words import BLOCK, DATA, ON_DATA, UNSURE, Lanes
 from tui.engine.model import Dim3
+from tui.engine.model.operation import Operation
 
 _TRIED_AT_ONCE, _MOST_TRIED = 12, 48  # arguments
 _ALIKE = 0.02  # of the cost
@@ -48,30 +49,37 @@ class Prediction:
 
 
 UNREACHED = Prediction("no thread of such a block reaches it")
+NEVER_RUN = Prediction("", 0, 0)
 
 
 def predict(
     program: Program, block: Dim3, arguments: Arguments, grid: Dim3 | None = None
 ) -> dict[Key, Prediction]:
     """Predict the global and shared accesses that the samples reach."""
-    wanted = [
-        index
-        for index, each in enumerate(program.instructions)
-        if any(access.space in ("global", "shared") for access in each.operation.accesses)
-        and not ((guard := each.operation.guard) and guard.register is None and guard.negated)
+    places = [
+        (index, access.space)
+        for index, instruction in enumerate(program.instructions)
+        for access in instruction.operation.accesses
+        if access.space in ("global", "shared")
     ]
-    if not wanted:
-        return {}
+    fillers = {key: NEVER_RUN for key in places if _never_runs(program.operation(key[0]))}
+    if not (wanted := [key[0] for key in places if key not in fillers]):
+        return fillers
     samples = samples_for(program, block, arguments, grid)
     tallies = Walk(program, Needs(program, wanted), samples, Tally.of).run().tallies
     unknown = ~samples.given_bits
     doubts = {key: bits for key, each in tallies.items() if (bits := _doubts(each) & unknown)}
     trials = _trials(program, samples, doubts)
     names = {bit: name for name, bit in samples.bit_of.items()}
-    return {
+    return fillers | {
         key: _judged(each, doubts.get(key, 0), trials.get(key, {}), names, arguments)
         for key, each in tallies.items()
     }
+
+
+def _never_runs(operation: Operation) -> bool:
+    """The compiler puts loads that are predicated off in front of asynchronous copies."""
+    return bool(operation.guard and operation.guard.register is None and operation.guard.negated)
 
 
 def samples_for(program: Program, block: Dim3, arguments: Arguments, grid: Dim3 | None) -> Samples:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from tui.engine.access_model.predictions import UNREACHED, Key, Prediction
+from tui.engine.access_model.predictions import NEVER_RUN, UNREACHED, Key, Prediction
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import Program
 from tui.engine.interpreter.words import Lanes
@@ -41,13 +41,21 @@ def access_sites(
                 measured,
                 ideal or found.ideal,
                 found.cost,
-                block + found.condition + _LANES_TAKEN[found.lanes] if found.cost else None,
+                _assumed(found, block),
                 found.why_unknown or None,
                 access.verb,
                 declared.name if declared else None,
                 declared.position if declared else None,
                 found.lanes.name.lower() if found.lanes else None,
             )
+
+
+def _assumed(prediction: Prediction, block: str) -> str | None:
+    if prediction is NEVER_RUN:
+        return "a predicate that is never true"
+    if prediction.cost is None:
+        return None
+    return block + prediction.condition + _LANES_TAKEN[prediction.lanes]
 
 
 def parameters_behind(subject: Subject) -> dict[Key, Declared]:

@@ -8,7 +8,7 @@ from tui.engine.cpp.heads import WrittenParameter, heads_named, nearest_heads, p
 from tui.engine.cpp.names import base_name, parameter_types
 from tui.engine.cpp.preprocessor import preprocessed
 from tui.engine.cpp.sources import text_of
-from tui.engine.isa.sass.abi import layout
+from tui.engine.isa.sass.abi import arch_of_same_layout, layout
 from tui.engine.model import Kernel, Listing, Parameter
 
 _SIZES = (
@@ -56,7 +56,8 @@ class Declared:
 
 def declared_parameters(kernel: Kernel, listing: Listing) -> list[Declared]:
     """List a kernel's parameters. Empty when their places in the constant bank are not known."""
-    return _declared(kernel, _in_source(kernel, listing))
+    arch = kernel.arch or arch_of_same_layout(listing)
+    return _declared(kernel, _in_source(kernel, listing), arch)
 
 
 def declared_in(kernel: Kernel, text: str) -> list[Declared]:
@@ -64,7 +65,7 @@ def declared_in(kernel: Kernel, text: str) -> list[Declared]:
     code, heads = preprocessed(text).code, [*heads_named(text, base_name(kernel.name))]
     definitions = [head for head in heads if head.is_definition] or heads
     lists = [parameters_in(code, head.parameter_list) for head in definitions]
-    return _declared(kernel, _agreed(lists, len(kernel.parameters or ())))
+    return _declared(kernel, _agreed(lists, len(kernel.parameters or ())), kernel.arch)
 
 
 def _agreed(
@@ -79,9 +80,11 @@ def _agreed(
     return fitting.popitem()[1] if len(fitting) == 1 and None not in lists else []
 
 
-def _declared(kernel: Kernel, written: Sequence[WrittenParameter]) -> list[Declared]:
+def _declared(
+    kernel: Kernel, written: Sequence[WrittenParameter], arch: str | None
+) -> list[Declared]:
     types = parameter_types(kernel.signature)
-    places = kernel.parameters or _laid_out(types, layout(kernel.arch).parameters)
+    places = kernel.parameters or _laid_out(types, layout(arch).parameters)
     return [
         Declared(
             position,

@@ -17,6 +17,7 @@ from tui.engine.dataflow.sass.idioms import SassIdioms
 from tui.engine.dataflow.semantics import Semantics
 from tui.engine.dataflow.values import Condition, Origin, Value, Values
 from tui.engine.dataflow.variation import Variation
+from tui.engine.isa.sass.abi import arch_of_same_layout
 from tui.engine.isa.sets import instruction_set
 from tui.engine.model import Dim3, Listing
 from tui.engine.model.operation import Access, Conversion, Operation, Trait
@@ -47,7 +48,7 @@ class Program:
         self.listing = listing
         self.instructions = listing.instructions
         self.arch = arch
-        self.isa = instruction_set(vendor, arch)
+        self.isa = instruction_set(vendor, arch or arch_of_same_layout(listing))
         self.block = block
         self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
         self.crowds: dict[tuple[Block, Condition | None], Crowd] = {}  # crowd_at's answers

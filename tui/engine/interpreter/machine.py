@@ -20,12 +20,13 @@ from tui.engine.interpreter.words import (
     Fact,
     Partly,
     UnmodelledError,
+    WarpWideError,
     Word,
     agrees_within_warps,
     everywhere,
     picked,
 )
-from tui.engine.model.operation import Kind, Operand, Operation, Trait, is_predicate, is_uniform
+from tui.engine.model.operation import Kind, Operand, Operation, is_predicate, is_uniform
 
 UNSET = "it depends on a register that is never set"
 _UNFOLLOWED = "the path to it is not followed"
@@ -134,19 +135,20 @@ class Machine:
             try:
                 results = self._results(index, operation)
             except UnmodelledError as error:
-                results = [self._unknown(each, str(error)) for each in outputs]
+                results = [self._unknown(value, error) for value in outputs]
             self.facts.update(zip(outputs, results, strict=False))
 
-    def _unknown(self, value: Value, why: str) -> Fact:
+    def _unknown(self, value: Value, error: UnmodelledError) -> Fact:
         """A number that all lanes agree on can be sampled, however it was made."""
         if is_predicate(value.register):
-            return why
-        # Asking costs time, so it is done only where a float or other lanes give an index.
-        operation = self._program.operation(value.index)
-        is_index = operation.conversion and operation.conversion.to_integer
-        is_asked = is_index or Trait.READS_LANES in operation.traits
-        is_shared = is_uniform(value.register) or (is_asked and not self._variation.varies(value))
-        return self._samples.unknown(DATA, value.index) if is_shared else why
+            return str(error)
+        conversion = self._program.operation(value.index).conversion
+        is_shared = (
+            is_uniform(value.register)
+            or isinstance(error, WarpWideError)
+            or (conversion and conversion.to_integer and not self._variation.varies(value))
+        )
+        return self._samples.unknown(DATA, value.index) if is_shared else str(error)
 
     @cached_property
     def _variation(self) -> Variation:

@@ -228,7 +228,20 @@ class Walk(Generic[Tallied]):
             return _ON_A_BRANCH
         apart = np.where(lanes, kept.bits - other.bits, 0)
         is_shift = ((apart == apart.max(-1, keepdims=True)) | ~lanes)[0].all()
-        return _unsure(kept) if is_bound or is_shift else _ON_A_BRANCH
+        if is_bound or is_shift:
+            return _unsure(kept)
+        choice = self._choice(merge, [test for _, test in tests]) if merge else None
+        return picked(choice, kept, other) if choice else _ON_A_BRANCH
+
+    def _choice(self, merge: Value, tests: Sequence[Fact]) -> Word | None:
+        """Where one test of the arguments picks between two ways, find the trials that agree."""
+        ways = self._values.incoming[merge]
+        block = self._program.block_at(merge.index)
+        if len(tests) != 1 or len(ways) != 2 or any(way.loop is not block.loop for way in ways):
+            return None
+        if isinstance(test := tests[0], str) or test.unknowns & (DATA | UNSURE):
+            return None
+        return test._replace(bits=test.bits == test.bits[:1])
 
     def _splits_unseen(self, value: Value, test: Fact) -> bool:
         if isinstance(test, Word):

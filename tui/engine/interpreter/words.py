@@ -66,6 +66,10 @@ class UnmodelledError(Exception):
     """A result is not known, for the reason in the text."""
 
 
+class WarpWideError(UnmodelledError):
+    """A result is not known, but is the same in all lanes."""
+
+
 @lru_cache(maxsize=1 << 12)
 def everywhere(number: float, kind: type = np.uint32) -> Bits:
     return np.full((1, 1, 1, 1), number, kind)

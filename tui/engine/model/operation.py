@@ -66,7 +66,6 @@ class Trait(Enum):
     BULK_WRITE = auto()  # a copy engine writes through its operands
     VARIABLE_LATENCY = auto()  # although its unit is not a slow one
     ELECTS_LANE = auto()
-    READS_LANES = auto()  # a shuffle, a vote or a reduction over the warp
     BUTTERFLY = auto()  # lanes exchange values in pairs
     BARRIER = auto()
     ARRIVES_ONLY = auto()  # at a barrier, without waiting

@@ -5,6 +5,7 @@ the shift is run as the division that it is.
 """
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from tui.engine.interpreter.sass.site import Results, Site
 from tui.engine.model.operation import Kind, Operand, Trait
 
 _STEPS_TO_REMAINDER = 3  # a choice where the divisor is 1, a negation, and the product
+_DEEPEST_SUM = 6
 
 
 class Division(NamedTuple):
@@ -50,10 +52,10 @@ def _dividends(program: Program, shifted: Node) -> Iterator[Value]:
     for value in (shifted, *(meaning.operands if isinstance(meaning, Sum) else ())):
         if not (isinstance(value, Value) and value.origin is Origin.RESULT):
             continue
-        product = program.operation(value.index)
-        is_upper = "WIDE" in product.modifiers and value.register != product.writes[0]
-        if product.opcode.endswith("IMAD") and ("HI" in product.modifiers or is_upper):
-            a, b = (program.semantics.word(value.index, source) for source in product.sources[:2])
+        maker = program.operation(value.index)
+        is_upper = "WIDE" in maker.modifiers and value.register != maker.writes[0]
+        if maker.opcode.endswith("IMAD") and ("HI" in maker.modifiers or is_upper):
+            a, b = (program.semantics.word(value.index, source) for source in maker.sources[:2])
             for factor, other in ((a, b), (b, a)):
                 is_scaled = _argument(program, other) and not _argument(program, factor)
                 if is_scaled and isinstance(factor, Value) and factor.origin is not Origin.SYMBOL:
@@ -61,18 +63,26 @@ def _dividends(program: Program, shifted: Node) -> Iterator[Value]:
 
 
 def _divisors(program: Program, shift: int) -> Iterator[tuple[int, int]]:
-    """Yield the arguments that multiply the quotient in a product which is subtracted."""
-    level = [shift]
+    """Yield the arguments whose product with the quotient is subtracted.
+
+    The compiler turns `q * pitch + n - q * d` into `q * (pitch - d) + n`.
+    """
+    level, copies = [shift], {shift}
     for _ in range(_STEPS_TO_REMAINDER):
         users = [use for index in level for use in program.values.uses(index)]
         for index in users:
             operation = program.operation(index)
-            if operation.opcode.endswith("IMAD") and len(operation.sources) == 3:
-                a, b = (_signed(program, index, source) for source in operation.sources[:2])
-                place = _argument(program, a[0]) or _argument(program, b[0])
-                if place and (a[1] != b[1] or _is_subtracted(program, index)):
+            if not (operation.opcode.endswith("IMAD") and len(operation.sources) == 3):
+                continue
+            factors = (program.semantics.word(index, source) for source in operation.sources[:2])
+            a, b = (list(_terms(program, factor)) for factor in factors)
+            for (quotient, sign), (other, other_sign) in (*product(a, b), *product(b, a)):
+                makers = program.values.definitions(quotient) if isinstance(quotient, Value) else ()
+                place = _argument(program, other) if copies.intersection(makers) else None
+                if place and (sign != other_sign) != _is_subtracted(program, index):
                     yield place
         level = [index for index in users if _passes_on(program, index)]
+        copies.update(level)
 
 
 def _argument(program: Program, node: Node) -> tuple[int, int] | None:
@@ -80,24 +90,27 @@ def _argument(program: Program, node: Node) -> tuple[int, int] | None:
     return program.semantics.constants.get(node) if isinstance(node, Value) else None
 
 
-def _signed(program: Program, index: int, source: Operand) -> tuple[Node, bool]:
-    """Return an operand without its negations, and whether there is an odd number of them."""
-    node, is_negated = program.semantics.word(index, source), False
-    while True:
-        match program.resolve(node):
-            case Product((first, inner)) if first == WORD:
-                node, is_negated = inner, not is_negated
-            case Sum(terms) if sum(term != 0 for term in terms) == 1:
-                node = next(term for term in terms if term != 0)
-            case _:
-                return node, is_negated
+def _terms(
+    program: Program, node: Node, sign: int = 1, depth: int = 0
+) -> Iterator[tuple[Node, int]]:
+    """Yield what is added up to make it, each with its sign."""
+    match program.resolve(node) if depth < _DEEPEST_SUM else node:
+        case Product((factor, inner)) if factor in (1, WORD):
+            yield from _terms(program, inner, sign if factor == 1 else -sign, depth + 1)
+        case Product((inner, 1)):
+            yield from _terms(program, inner, sign, depth + 1)
+        case Sum(terms):
+            for term in terms:
+                yield from _terms(program, term, sign, depth + 1)
+        case _:
+            yield node, sign
 
 
-def _is_subtracted(program: Program, product: int) -> bool:
-    register = program.operation(product).writes[0]
+def _is_subtracted(program: Program, made: int) -> bool:
+    register = program.operation(made).writes[0]
     return any(
         source.negated and source.register == register
-        for index in program.values.uses(product)
+        for index in program.values.uses(made)
         for source in program.operation(index).sources
     )
 

@@ -17,7 +17,7 @@ from tui.engine.model.operation import Kind, Operation, is_predicate
 
 _MOST_STEPS = 40  # from the integers
 _OTHER_WIDTHS = {"F16", "BF16", "F64", "RCP64H", "RSQ64H"}
-_ON_BITS = {"MOV", "IMAD", "IADD", "IADD3", "VIADD", "LOP3", "SEL", "R2UR"}
+_ON_BITS = {"MOV", "IMAD", "IADD", "IADD3", "VIADD", "LOP3", "SEL", "R2UR", "CALL"}
 _ROUNDINGS = {"TRUNC": np.trunc, "FLOOR": np.floor, "CEIL": np.ceil}
 _FUNCTIONS: dict[str, Callable[[Bits], Bits]] = {
     **{"RCP": np.reciprocal, "SQRT": np.sqrt, "LG2": np.log2, "EX2": np.exp2},

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tui.engine.interpreter.sass.site import U32, Results, Site, words_of
-from tui.engine.interpreter.words import ACTIVE, Bits
+from tui.engine.interpreter.words import ACTIVE, Bits, UnmodelledError, WarpWideError
 
 _LANES = np.arange(32, dtype=np.int32).reshape(1, 1, 1, 32)
 _REDUCTIONS: dict[str, np.ufunc] = {
@@ -14,9 +14,17 @@ _REDUCTIONS: dict[str, np.ufunc] = {
 }
 
 
+def _for_all_lanes(read: Callable[[int], Bits]) -> Bits:
+    """Read the first operand of an instruction that gives every lane the same result."""
+    try:
+        return read(0)
+    except UnmodelledError as error:
+        raise WarpWideError(str(error)) from None
+
+
 def _shuffle(site: Site) -> Results:
     """The last operand has the mask of a segment above the last lane that can be read."""
-    values, lane, limits = site.word(0), site.word(1).view(np.int32) & 31, site.word(2)
+    lane, limits = site.word(1).view(np.int32) & 31, site.word(2)
     segment, last = limits.view(np.int32) >> 8 & 31, limits.view(np.int32) & 31
     first = _LANES & segment if segment.any() else segment
     bound = first | last & ~segment
@@ -27,6 +35,7 @@ def _shuffle(site: Site) -> Results:
     is_inside = source >= bound if site.has("UP") else source <= bound
     if not is_inside.all():
         source = np.where(is_inside, source, _LANES)
+    values = _for_all_lanes(site.word) if source.shape[-1] == 1 else site.word(0)
     if values.shape[-1] > 1:
         shape = np.broadcast_shapes(values.shape[:-1], source.shape[:-1])
         values, source = (np.broadcast_to(b, (*shape, b.shape[-1])) for b in (values, source))
@@ -41,7 +50,7 @@ def _ballot(lanes: Bits) -> Bits:
 
 def _vote(site: Site) -> Results:
     active = site.other(ACTIVE)
-    ballot, everyone = _ballot(site.flag(0) & active), _ballot(active)
+    ballot, everyone = _ballot(_for_all_lanes(site.flag) & active), _ballot(active)
     verdicts = {"ANY": ballot != 0, "ALL": ballot == everyone}
     verdict = verdicts.get(site.modifiers[0], (ballot == 0) | (ballot == everyone))
     return [[ballot], [verdict]][-len(site.operation.results) :]
@@ -51,7 +60,7 @@ def _reduce(site: Site) -> Results:
     name = next((modifier for modifier in site.modifiers if modifier in _REDUCTIONS), "AND")
     if site.has("F32"):
         raise ValueError("floats are not reduced")
-    values = site.word(0).view(np.int32) if site.has("S32") else site.word(0)
+    values = _for_all_lanes(site.word).view(np.int32 if site.has("S32") else U32)
     limits = np.iinfo(values.dtype)
     neutral = np.array({"MIN": limits.max, "MAX": limits.min, "AND": -1}.get(name, 0))
     lanes = np.where(site.other(ACTIVE), values, neutral.astype(values.dtype))

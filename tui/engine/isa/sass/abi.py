@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from tui.engine.model.architecture import arch_number
-from tui.engine.model.operation import GENERAL
+from tui.engine.model.code import Listing
+from tui.engine.model.operation import GENERAL, Kind, Trait
 
 LANES = 32
 STACK_POINTER = GENERAL + 1
@@ -31,3 +32,13 @@ def layout(arch: str | None) -> Layout:
     if number >= 90:
         return Layout(0x0, 0xC, 0x210)
     return Layout(0x0, 0xC, 0x160) if number >= 70 else Layout(0x8, 0x14, 0x140)
+
+
+def arch_of_same_layout(listing: Listing) -> str | None:
+    """Tell the layout of code whose architecture is not recorded, by how it finds its stack."""
+    operations = (instruction.operation for instruction in listing.instructions)
+    first = next((operation for operation in operations if STACK_POINTER in operation.writes), None)
+    if first is None or not first.sources or first.sources[-1].kind is not Kind.CONSTANT:
+        return None
+    before_blackwell = "sm_90" if Trait.LOADS_CONSTANT in first.traits else "sm_70"
+    return {0x28: before_blackwell, 0x37C: "sm_100"}.get(first.sources[-1].number)
