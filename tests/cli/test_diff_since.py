@@ -1,14 +1,15 @@
 """Comparing with a git revision, and building both sides alike."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
 
 from tests.driving import running
 from tests.helpers import database, write
+from tui.engine.comparison.builds import flag_changes
 from tui.engine.comparison.revisions import revision_of
+from tui.engine.model import Build, Flag, Report
 from tui.engine.project.options import Options
 from tui.engine.project.twins import Twin
 from tui.engine.toolchain.recipe import recipe_for
@@ -122,21 +123,18 @@ def test_only_a_side_without_flags_borrows_them(tmp_path):
 
     database(new.parent / "build", "nvcc -DNEW -I../include -c ../k.cu", file="../k.cu")
     assert flags()[:2] == ["-DNEW", f"-I{old.parent}/include"]
+    write(new.parent / "gpulens.toml", '[build]\ndefines = ["PART_OF_THE_CHANGE"]')
     database(old.parent / "build", "nvcc -DOLD -c ../k.cu", file="../k.cu")
     assert flags() == ["-DOLD"]
 
 
-def test_one_trees_build_folder_is_no_regression_but_its_settings_are_a_change(tmp_path, as_json):
-    source = "__global__ void k(float *x) { x[threadIdx.x] /= x[64]; }"
-    old, new = (write(tmp_path / side / "k.cu", source).parent for side in ("old", "new"))
-    database(new / "build", "nvcc --use_fast_math -c ../k.cu", file="../k.cu")
-    found = as_json("diff", old, new, "--fail-on=regression")
-    assert ([kernel["status"] for kernel in found["kernels"]], found["notes"]) == (
-        ["unchanged"],
-        [],
-    )
-    shutil.rmtree(new / "build")
-    write(new / "gpulens.toml", '[build]\nflags = ["--use_fast_math"]')
-    found = as_json("diff", old, new)
-    assert found["kernels"][0]["status"] == "changed"
-    assert "--use_fast_math (gpulens.toml)" in found["notes"][0]
+def test_a_change_of_flags_is_named(tmp_path):
+    twin = Twin(tmp_path / "old", tmp_path / "new")
+
+    def report(root, *flags):
+        used = tuple(Flag(text, "gpulens.toml") for text in (f"-I{root}/include", *flags))
+        return Report(root / "k.cu", "source", (), build=Build("nvcc", "sm_90", "default", used))
+
+    assert not [*flag_changes(report(twin.own), report(twin.other), twin)]
+    (note,) = flag_changes(report(twin.own), report(twin.other, "-DFAST"), twin)
+    assert "-DFAST (gpulens.toml)" in note

@@ -61,7 +61,7 @@ class LaunchDialog(Dialog[str]):
 
     def compose(self) -> ComposeResult:
         keys = "enter apply · ctrl+w apply and save · ↑ ↓ field · escape close"
-        with self.frame(f"Launch of {self._kernel.name}", keys):
+        with self.frame(f"Launch of {self._kernel.label}", keys):
             for label, field in zip(_LABELS, self.fields.values(), strict=True):
                 yield Horizontal(Label(label), field)
             yield self.text

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tui.engine.base.units import figure, spelled_time
 from tui.engine.base.words import counted, listed, or_dash, shortened
+from tui.engine.cpp.labels import label_of
 from tui.engine.model import (
     AccessSite,
     Analysis,
@@ -135,7 +136,8 @@ def unchecked_groups(unchecked: Sequence[Unchecked]) -> Iterator[tuple[str, str]
 def _unchecked_name(unchecked: Unchecked, shared_input: str | None) -> str:
     if unchecked.name == unchecked.input:
         return unchecked.name
-    name = shortened(unchecked.name, 80)
+    is_kernel = unchecked.kind in ("kernel", "code", "check", "case")
+    name = shortened(label_of(unchecked.name) if is_kernel else unchecked.name, 80)
     return name if shared_input else f"{name} ({unchecked.location or unchecked.input})"
 
 

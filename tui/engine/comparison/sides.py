@@ -1,14 +1,14 @@
 """One side of a comparison, taken while its files are as they were."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.kernels import analyse, analyse_all, program_of
 from tui.engine.comparison.same_finding import Sites
 from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.vendors import sheet_of
-from tui.engine.model import Analysis, Kernel, Unchecked
+from tui.engine.model import AccessSite, Analysis, Dim3, Kernel, Unchecked
 from tui.engine.model.topology import Topology
 from tui.engine.occupancy.of_kernel import Estimate, estimate
 
@@ -26,6 +26,16 @@ class Side:
     @cached_property
     def sheet(self) -> CounterSheet | None:
         return sheet_of(self.kernel.launches) if self.kernel.launches else None
+
+    @cached_property
+    def accesses_by_block(self) -> dict[Dim3, tuple[AccessSite, ...]]:
+        """Those of each shape that it is launched in. An analysis keeps only the first's."""
+        kernel = self.kernel
+        found = {kernel.launch.block: self.analysis.accesses} if kernel.launch else {}
+        for launch in kernel.other_launches:
+            alone = replace(kernel, launch=launch, other_launches=())
+            found[launch.block] = analyse(alone, program_of(alone, self.analysis.listing)).accesses
+        return found
 
 
 def side_of(analysis: Analysis, entered: Mapping[str, str]) -> Side:

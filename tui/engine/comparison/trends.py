@@ -46,7 +46,11 @@ class _Seen(NamedTuple):
 
     @property
     def accesses(self) -> list[AccessSite]:
-        return [site.access for site in self.side.sites.of[self.finding] if site.access]
+        finding, side = self
+        shapes = [side.accesses_by_block[block] for block in finding.blocks]
+        found = (access for accesses in shapes or [side.analysis.accesses] for access in accesses)
+        space = "shared" if finding.rule == "bank-conflict" else "global"  # a copy has both
+        return [a for a in found if a.offset in finding.offsets and a.space == space]
 
 
 def trend_of(before: Finding, after: Finding, old: Side, new: Side) -> Trend | None:

@@ -12,6 +12,7 @@ from tui.engine.cpp.name_parts import (
     Segment,
     arguments_in,
     closure_of,
+    is_too_deep,
     launched_closure,
     names_a_lambda,
     segments_of,
@@ -57,6 +58,8 @@ def label_of(name: str) -> str:
     name = _IDLE_NAMESPACES.sub("", ANONYMOUS.sub("", name))
     if len(name) <= _READABLE and not names_a_lambda(name):
         return name
+    if is_too_deep(name):
+        return shortened(name, _READABLE)
     name = _without_return_type(name)
     kernel = segments_of(name)[-1]
     if not kernel.arguments:
@@ -140,7 +143,7 @@ def _leading_sizes(segment: Segment) -> list[str]:
 
 
 def _is_size(text: str) -> bool:
-    return text.isdigit() and int(text) > 1
+    return text.isdigit() and text not in ("0", "1")
 
 
 def _wrapped(operator: str) -> str:

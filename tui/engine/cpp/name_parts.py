@@ -4,19 +4,22 @@ Each level is split only when it is asked for, as CUTLASS's names run to ten tho
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 _MARK = re.compile(r"operator(?:\(\)|\[\]|[-<>=]+(?=[ (]))|->|[(<\[{)>\]}]|::|[, ]")
 _WORD_END = re.compile(r"operator\(\)|[^<(]*")
 # As c++filt, Nsight, LLVM and clang write one.
 _LAMBDA = re.compile(
-    r"\{lambda\((?P<gnu>.*)\)#(?P<gnu_number>\d+)\}"
-    r"|\[lambda\((?P<nsight>.*)\)[^()]* \(instance (?P<nsight_number>\d+)\)\]"
-    r"|'lambda(?P<llvm_number>\d*)'\((?P<llvm>.*)\)"
-    r"|\$_(?P<clang_number>\d+)"
+    r"\{lambda\((?P<gnu>.*)\)#(?P<gnu_number>\d{1,9})\}"
+    r"|\[lambda\((?P<nsight>.*)\)[^()]* \(instance (?P<nsight_number>\d{1,9})\)\]"
+    r"|'lambda(?P<llvm_number>\d{0,9})'\((?P<llvm>.*)\)"
+    r"|\$_(?P<clang_number>\d{1,9})"
 )
+_HOST_TAG = re.compile(r"__nv_dl_(?:trailing_return_)?tag<")  # what nvcc's host code has instead
+_DEEPEST = 60  # brackets
 
 
 class Segment(NamedTuple):
@@ -95,7 +98,7 @@ def _closing(text: str) -> int:
 
 
 def names_a_lambda(text: str) -> bool:
-    return any(sign in text for sign in ("{lambda(", "[lambda(", "'lambda", "::$_"))
+    return any(sign in text for sign in ("{lambda(", "[lambda(", "'lambda", "::$_", "__nv_dl_"))
 
 
 def closure_of(type_name: str) -> Closure | None:
@@ -103,6 +106,8 @@ def closure_of(type_name: str) -> Closure | None:
     if not names_a_lambda(type_name):
         return None
     segments = segments_of(type_name.removeprefix("const ").removesuffix(" const"))
+    if _HOST_TAG.match(type_name):
+        return _tagged(segments[0].arguments)
     lambdas = [_LAMBDA.fullmatch(segment.word) for segment in segments]
     if (own := lambdas[-1]) is None:
         return None
@@ -113,6 +118,22 @@ def closure_of(type_name: str) -> Closure | None:
     parameters = split_outside_brackets(own["gnu"] or own["nsight"] or own["llvm"] or "", ",")
     numbers = tuple(_number(match) for match in lambdas if match)
     return Closure(tuple(scope), numbers, tuple(parameters))
+
+
+def _tagged(arguments: Sequence[str]) -> Closure | None:
+    """Read a tag's arguments: the function's type, its address, and last the lambda's number."""
+    if not (arguments[2:] and (number := re.search(r"\d{1,9}", arguments[-1]))):
+        return None
+    function = re.sub(r"^[&( ]+", "", arguments[1]).removeprefix("void ")
+    return Closure(segments_of(function), (int(number[0]),), ())
+
+
+def is_too_deep(name: str) -> bool:
+    """Tell whether its brackets nest too deeply to be followed."""
+    if name.count("<") <= _DEEPEST:
+        return False
+    steps = (1 if bracket == "<" else -1 for bracket in re.findall("[<>]", name))
+    return max(accumulate(steps)) > _DEEPEST
 
 
 def _number(match: re.Match[str]) -> int:
@@ -130,6 +151,8 @@ def arguments_in(name: str) -> Iterator[str]:
 
 def launched_closure(name: str) -> Closure | None:
     """Find the lambda that a kernel runs, through the wrappers and adapters around it."""
+    if not names_a_lambda(name) or is_too_deep(name):
+        return None
     for argument in filter(names_a_lambda, arguments_in(name)):
         if found := launched_closure(argument) or closure_of(argument):
             return found
