@@ -30,8 +30,10 @@ class Measured(NamedTuple):
     offset: int
     text: str
     cost: float  # per request
+    ideal: float | None
     is_full: bool  # every request had all 32 lanes
     is_on_data: bool
+    is_costly_shared: bool  # wide or conflicting, so of several wavefronts
     site: AccessSite | None
 
     @property
@@ -41,6 +43,12 @@ class Measured(NamedTuple):
     @property
     def is_right(self) -> bool:
         return self.predicted is not None and abs(self.predicted / self.cost - 1) <= TOLERANCE
+
+    @property
+    def has_right_excess(self) -> bool:
+        """Compare the cost over the ideal, which a request with no lane does not change."""
+        excess = self.site.predicted_excess if self.site else 0
+        return abs(excess * (self.ideal or 0) / self.cost - 1) <= TOLERANCE
 
 
 class Comparison(NamedTuple):
@@ -83,7 +91,7 @@ def _measured(
     for index, instruction in enumerate(program.instructions):
         counts, operation = (kernel.executed or {}).get(instruction.offset), instruction.operation
         for space, pattern in _SPACES.items():
-            cost = counts.per_request(space)[0] if counts else None
+            cost, ideal = counts.per_request(space) if counts else (None, None)
             if counts and cost and pattern.match(operation.text):
                 registers = [
                     program.values.inputs[index].get(part.register)
@@ -96,8 +104,10 @@ def _measured(
                     instruction.offset,
                     operation.text,
                     cost,
+                    ideal,
                     counts.threads == program.isa.lanes * counts.warps,
                     not on_data.isdisjoint(registers),
+                    space == "shared" and cost > 1,
                     sites.get((instruction.offset, space)),
                 )
 
@@ -144,25 +154,31 @@ def _values_from_memory(program: Program) -> set[Value]:
 
 def results(comparison: Comparison) -> Iterator[Result]:
     full = [access for access in comparison.measured if access.is_full]
-    groups = (
-        ("full-warp accesses that do not depend on data", [a for a in full if not a.is_on_data]),
-        ("all full-warp accesses", full),
-        ("accesses of partly active warps", [a for a in comparison.measured if not a.is_full]),
+    partial = [access for access in comparison.measured if not access.is_full]
+    not_on_data = [access for access in full if not access.is_on_data]
+    costly_shared = [access for access in full if access.is_costly_shared]
+    yield from _shares("full-warp accesses that do not depend on data", not_on_data, 0.85, 0.99)
+    yield from _shares("all full-warp accesses", full, 0, 0.99)
+    yield from _shares("their wide or conflicting shared ones", costly_shared, 0, 0.99)
+    yield from _shares("accesses of partly active warps", partial, 0, 0)
+    given = [access for access in partial if access.predicted]
+    alike = sum(access.has_right_excess for access in given)
+    yield _share("those as close in their cost over the ideal", alike, len(given), 0)
+    wrong = [access.site for access in given if not access.is_right]
+    stated = sum(bool(site and site.lanes_depend_on) for site in wrong)
+    yield _share(
+        "those off in cost that say that their lanes are assumed", stated, len(wrong), 0.95
     )
-    bars = ((0.85, 0.99), (0, 0.99), (0, 0))
-    for (name, accesses), (least_given, least_right) in zip(groups, bars, strict=True):
-        given = sum(access.predicted is not None for access in accesses)
-        right = sum(access.is_right for access in accesses)
-        yield _share(f"{name}, with a figure", given, len(accesses), least_given)
-        yield _share(f"those within {TOLERANCE:.0%} of the measured", right, given, least_right)
-    wrong = [
-        a.site
-        for a in comparison.measured
-        if a.site and a.predicted and not (a.is_full or a.is_right)
-    ]
-    stated = sum(site.lanes_depend_on is not None for site in wrong)
-    yield _share("the others, saying that their lanes are assumed", stated, len(wrong), 0.95)
     yield _share("global and shared accesses listed", comparison.listed, comparison.in_code, 1)
+
+
+def _shares(
+    name: str, accesses: Sequence[Measured], least_given: float, least_right: float
+) -> Iterator[Result]:
+    given = sum(access.predicted is not None for access in accesses)
+    right = sum(access.is_right for access in accesses)
+    yield _share(f"{name}, with a figure", given, len(accesses), least_given)
+    yield _share(f"those within {TOLERANCE:.0%} of the measured", right, given, least_right)
 
 
 def _share(name: str, count: int, total: int, least: float) -> Result:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import UNDEFINED, Value
-from tui.engine.dataflow.variation import Variation
 from tui.engine.interpreter.needs import Needs
 from tui.engine.interpreter.samples import Samples
 from tui.engine.interpreter.words import (
@@ -30,6 +30,7 @@ from tui.engine.model.operation import Kind, Operand, Operation, is_predicate, i
 
 UNSET = "it depends on a register that is never set"
 _UNFOLLOWED = "the path to it is not followed"
+_LONGEST_INDEX = 24  # values that it is computed from
 _ZERO, _TRUE = Word(everywhere(0)), Word(everywhere(True, bool))
 
 
@@ -40,6 +41,7 @@ class Machine:
         self.facts: dict[Value, Fact] = {}
         self._stack: dict[int, Fact] = {}
         self.active = samples.present  # the lanes in the block that is being run
+        self._shared_indices: dict[Value, bool] = {}
         self._shapes = program.isa.abi.launch_names
 
     @contextmanager
@@ -142,23 +144,31 @@ class Machine:
         """A number that all lanes agree on can be sampled, however it was made."""
         if is_predicate(value.register):
             return str(error)
-        conversion = self._program.operation(value.index).conversion
-        is_shared = (
-            is_uniform(value.register)
-            or isinstance(error, WarpWideError)
-            or (conversion and conversion.to_integer and not self._variation.varies(value))
-        )
-        return self._samples.unknown(DATA, value.index) if is_shared else str(error)
+        is_shared = is_uniform(value.register) or isinstance(error, WarpWideError)
+        if not is_shared and value not in self._shared_indices:
+            self._shared_indices[value] = self._is_shared_index(value)
+        if is_shared or self._shared_indices[value]:
+            return self._samples.unknown(DATA, value.index)
+        return str(error)
 
-    @cached_property
-    def _variation(self) -> Variation:
-        has_whole_rows = self._samples.block[0] % self._program.isa.lanes == 0
-        return self._program.lanes if has_whole_rows else self._program.threads
+    def _is_shared_index(self, value: Value) -> bool:
+        """Tell whether it is a float of arguments and the warp's place, made an integer."""
+        program = self._program
+        conversion = program.operation(value.index).conversion
+        if not (conversion and conversion.to_integer):
+            return False
+        # Following the long sums of loaded floats would cost much, and nearly never succeed.
+        nearest = list(islice(program.semantics.history(value), _LONGEST_INDEX + 1))
+        if len(nearest) > _LONGEST_INDEX:
+            return False
+        has_whole_rows = self._samples.block[0] % program.isa.lanes == 0
+        return not (program.lanes if has_whole_rows else program.threads).varies(value)
 
     def _results(self, index: int, operation: Operation) -> Sequence[Fact]:
         outputs = self._values.outputs[index]
-        if index in self._needs.meanings:
-            results = self._needs.meanings[index](partial(self._read, index))
+        meaning = self._needs.meanings.get(index, _UNFOLLOWED)
+        if not isinstance(meaning, str):
+            results = meaning(partial(self._read, index))
         elif operation.is_plain("load", "local") and (slot := operation.stack_slot) is not None:
             results = [self._stack.get(slot + 4 * at, ON_DATA) for at in range(len(outputs))]
         elif operation.accesses:
@@ -167,10 +177,8 @@ class Machine:
                 raise UnmodelledError(ON_DATA)
             word = self._loaded(self.base(index, access.address), index)
             results = [ON_DATA if is_predicate(each.register) else word for each in outputs]
-        elif operation.unit in ("fma", "fp64", "special", "convert", "texture"):
-            raise UnmodelledError("it depends on floats")
         else:
-            raise UnmodelledError(f"{operation.opcode} is not modelled")
+            raise UnmodelledError(meaning)
         if len(outputs) > 1 and isinstance(results[0], Word) and results[0].unknowns == DATA:
             # A pointer from memory is taken to be aligned, as one from the arguments is.
             pointer = self._samples.unknown(UNSURE, index)

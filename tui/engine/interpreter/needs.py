@@ -21,7 +21,7 @@ class Needs:
         self.values: set[Value] = set()
         self.merges: dict[Block, list[Value]] = defaultdict(list)
         self.guarded: dict[int, list[Value]] = defaultdict(list)
-        self.meanings: dict[int, Meaning] = {}
+        self.meanings: dict[int, Meaning | str] = {}
         self._changes: dict[tuple[Value, Loop], bool] = {}
         self._run = set(self.accesses)
         self._stores = self._stack_stores()
@@ -94,7 +94,8 @@ class Needs:
             return [each for at in stores for each in program.values.inputs[at].values()]
         if operation.accesses:
             return self._of_address(index)
-        if meaning := _MEANINGS[program.isa.name](program, index):
-            self.meanings[index] = meaning
-            return program.values.inputs[index].values()
-        return ()
+        if index not in self.meanings:
+            self.meanings[index] = _MEANINGS[program.isa.name](program, index)
+        return (
+            () if isinstance(self.meanings[index], str) else program.values.inputs[index].values()
+        )

@@ -6,21 +6,28 @@ from tui.engine.dataflow.program import Program
 from tui.engine.interpreter.sass import floats, integers, warp
 from tui.engine.interpreter.sass.division import division_at
 from tui.engine.interpreter.sass.site import computed
-from tui.engine.interpreter.words import Meaning
+from tui.engine.interpreter.words import ON_DATA, Meaning
 
 _OPCODES = integers.OPCODES | warp.OPCODES | floats.OPCODES
+_FLOAT_UNITS = ("fma", "fp64", "special", "convert", "tensor")
+_ON_FLOATS = "it depends on floats"
 
 
-def meaning_of(program: Program, index: int) -> Meaning | None:
+def meaning_of(program: Program, index: int) -> Meaning | str:
+    """Text says why the instruction is not run."""
     operation = program.operation(index)
     opcode = operation.opcode
     if opcode not in _OPCODES:
         opcode = opcode.removeprefix("U")
     if opcode == "HFMA2" and not floats.is_half_constant(operation):
-        return None
+        return _ON_FLOATS
     if opcode in floats.OPCODES and not floats.is_on_integers(program, index):
-        return None
+        return _ON_FLOATS
     if opcode == "SHF" and (division := division_at(program, index)):
         return partial(computed, operation, division.quotient)
-    meaning = _OPCODES.get(opcode)
-    return partial(computed, operation, meaning) if meaning else None
+    if opcode in _OPCODES:
+        return partial(computed, operation, _OPCODES[opcode])
+    if operation.unit == "texture":
+        return ON_DATA
+    is_on_floats = operation.unit in _FLOAT_UNITS or opcode.startswith(("FSET", "HSET", "FMNMX"))
+    return _ON_FLOATS if is_on_floats else f"{operation.opcode} is not modelled"
