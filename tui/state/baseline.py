@@ -41,10 +41,9 @@ class Baseline:
         kernels = self._bench.kernels
         if self.state and self._paired != (self.state, kernels):
             chosen = {each: self._chosen[each.key] for each in kernels if each.key in self._chosen}
-            self._paired, self._pairs = (
-                (self.state, kernels),
-                pairs_of(self.state.kernels, kernels, chosen),
-            )
+            compared = [kernel for kernel in kernels if kernel.input not in self.state.left_out]
+            self._paired = self.state, kernels
+            self._pairs = pairs_of(self.state.kernels, compared, chosen)
         return self._pairs
 
     def partner_of(self, kernel: Kernel | None) -> Kernel | None:
@@ -120,7 +119,13 @@ class Baseline:
             earlier = open_at(name, reports, options)
             self._paths, self.inputs = (), ()
             kernels = link(earlier.reports, options).kernels
-            return State(earlier.label, kernels, notes=earlier.notes, unchecked=earlier.unchecked)
+            return State(
+                earlier.label,
+                kernels,
+                notes=earlier.notes,
+                unchecked=earlier.unchecked,
+                left_out=earlier.left_out,
+            )
 
         self._take(read, [], {})
 

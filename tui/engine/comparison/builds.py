@@ -46,6 +46,7 @@ class Earlier(NamedTuple):
     label: str
     notes: Sequence[str]
     unchecked: Sequence[Unchecked]
+    left_out: frozenset[str]  # the files of an open folder that git ignores
 
 
 def open_at(name: str, current: Sequence[Report], options: Options) -> Earlier:
@@ -61,7 +62,9 @@ def open_at(name: str, current: Sequence[Report], options: Options) -> Earlier:
     unread = (gap for gap in unchecked_in(reports) if gap.kind == "input")
     leaks = (gap for then in reports for gap in revision.leaks(then))
     label = f"{', '.join(now.path.name for now in places.values())} at {revision.label}"
-    return Earlier(reports, label, notes, [*revision.unchecked, *unread, *leaks])
+    members = (member.path for now in places.values() for member in now.members)
+    ignored = frozenset(str(path) for path in members if revision.ignores(path))
+    return Earlier(reports, label, notes, [*revision.unchecked, *unread, *leaks], ignored)
 
 
 def _opened(*reports: Report, label: str, twin: Twin) -> Opened:

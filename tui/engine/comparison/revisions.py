@@ -34,6 +34,9 @@ class Revision:
             return False
         return os.path.exists(self.copy / place.relative_to(self.work_tree))
 
+    def ignores(self, path: Path) -> bool:
+        return any(map(_located(path).is_relative_to, self.ignored))
+
     def path_of(self, path: Path) -> Path:
         """Find in the copy what a path of the work tree was."""
         if not self.has(path):

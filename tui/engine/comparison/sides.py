@@ -54,6 +54,7 @@ class State:
     sides: dict[Kernel, Side] = field(default_factory=dict)
     notes: Sequence[str] = ()  # on how its build differs from the other side's
     unchecked: Sequence[Unchecked] = ()
+    left_out: frozenset[str] = frozenset()  # the other side's inputs that are not compared
 
     def take(self, kernels: Iterable[Kernel]) -> Iterator[Side]:
         wanted = list(kernels)
