@@ -36,6 +36,9 @@ __global__ void flat_transpose(const float *in, float *out, int rows, int column
 __global__ void under_a_large_bound(float *x, int batches, int rows, int columns) {
     if (int(I) < batches * rows * columns) x[I * columns + blockIdx.y] = 0;  // fault
 }
+__global__ void strided_window(const float *in, float *out, int every, int margin) {
+    out[I] = in[int(I) * every - margin];  // information
+}
 __global__ void wrong_axis(float *volume) {
     volume[(threadIdx.x * 64 + threadIdx.y) * 64 + threadIdx.z] = 0;  // fault
 }

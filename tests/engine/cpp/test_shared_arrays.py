@@ -2,7 +2,7 @@
 
 import pytest
 
-from tui.engine.cpp.shared_arrays import is_only_indexed
+from tui.engine.cpp.shared_arrays import can_be_reindexed, is_only_indexed
 
 HELPERS = """#define addr(a) (&(a))
 #define rintf(a) (&(a))[1]
@@ -51,7 +51,12 @@ def can_pad(statement, declaration="__shared__ __align__(16) float tile[32][32];
         "p = (Pointer)&tile[y][x];",
         "p = __builtin_addressof(tile[y][x]);",
         "(float4 &)tile[y][x] = v;",
-        "*(float4 *)&tile[y][x] = v;",
+        "((float4 *)&tile[y][x])[1] = v;",
+        "v = *(float3 *)&tile[y][x];",
+        "p = (float4 *)&tile[y][x];",
+        "p = &*(float4 *)&tile[y][x];",
+        "v = *((float4 *)&tile[y][x] + 1);",
+        "v = 2 * (float4 *)&tile[y][x];",
         "v = *(Pointer)&tile[y][x] * 2;",
         "v = (float4 &)tile[y][x] * 2;",
         "static_cast<Ref>(tile[y][x]);",
@@ -82,6 +87,8 @@ def test_an_address_that_may_escape_forbids_padding(statement):
         'if (tile[y][x]) printf("&tile %f", tile[y][x]);  // &tile',
         "auto f = [&](int i) { return tile[y][i]; };",
         "p = &other.tile;",
+        "*(float4 *)&tile[y][x] = *reinterpret_cast<const float4 *>(&tile[x][y]);",
+        "v = reinterpret_cast<float2 *>(&tile[y][x])[0];",
         "#if 0\np = &tile[y][x];\n#endif",
     ],
 )
@@ -91,3 +98,18 @@ def test_uses_by_value_allow_padding(statement):
 
 def test_a_dynamic_array_is_not_padded():
     assert not can_pad("", "extern __shared__ float tile[][32];")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_possible"),
+    [
+        ("void k() { __shared__ float s[64]; s[i + 1] = s[i == 2]; }", True),
+        ("void k() { __shared__ float s[64]; s[i++] = 0; }", False),
+        ("void k() { __shared__ float s[64]; s[next(i)] = 0; }", False),
+        ("void k() { __shared__ int s[64]; s[s[i]] = 0; }", False),
+        ("void k() { __shared__ float s[64]; fill(s); }", False),
+        ("__shared__ float s[64]; void k() { s[i] = 0; }", False),
+    ],
+)
+def test_indices_are_rewritten_only_where_all_are_seen_and_have_no_effect(text, is_possible):
+    assert can_be_reindexed(text, "s", 1) == is_possible

@@ -1,5 +1,6 @@
 """Trying a finding's remedy on a copy, silencing findings, and ptxas's own warnings."""
 
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import ANY
 
@@ -12,6 +13,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.fixing import trial as trials
 from tui.engine.fixing.edits import edit_for
 from tui.engine.fixing.trial import Objection, Reason, try_remedy, with_outputs_compared
+from tui.engine.model import Remedy
 from tui.engine.model.operation import Trait
 from tui.engine.runner.case_run import run_case
 from tui.engine.spec.files import read_spec
@@ -135,11 +137,51 @@ async def test_a_spec_runs_only_once_agreed_to_and_host_code_never(defaults, mon
 
 
 def test_a_fix_that_does_not_help_says_so(tmp_path):
-    twice = TILED.replace("TYPE", "float").replace(
-        "[threadIdx.x][threadIdx.y]", "[1][2 * threadIdx.x]"
-    )
-    trial = tried(write(tmp_path / "k.cu", twice), "bank-conflict", block=(32, 8, 1))
-    assert trial.objections == [Objection(Reason.STILL_FOUND, "bank-conflict")]
+    report = opened(write(tmp_path / "k.cu", TILED.replace("TYPE", "float")))
+    (analysis,) = analyse_all(report.kernels)
+    finding = next(found for found in analysis.findings if found.rule == "bank-conflict")
+    useless = replace(finding, remedy=Remedy("pad", ("tile", "32")))
+    objections = try_remedy(report, analysis, useless).objections
+    assert objections == [Objection(Reason.STILL_FOUND, "bank-conflict")]
+
+
+def test_padding_keeps_a_vector_aligned_and_is_what_the_fix_makes(data):
+    trial = tried(data / "projects/pad.cu", "bank-conflict")
+    assert ("s[8][128 + PAD + 4];" in trial.edit.new, trial.objections) == (True, [])
+
+
+REINDEXED = """template <int SIDE> __device__ void turn(const float *x, float *y) {
+    DECLARATION
+    int t = threadIdx.x;
+    for (int k = t; k < ROWS * SIDE; k += 256) AT_K = x[k % 1000];
+    __syncthreads();
+    y[t] = AT_T;
+}
+__global__ void saxpy(int n, float a, const float *x, float *y) { turn<32>(x, y); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("parts", "written"),
+    [
+        (
+            ("__shared__ float s[1024];", "32", "s[k]", "s[t % 32 * 32 + t / 32]"),
+            "s[k + k / 32] =",
+        ),
+        (  # 48 KiB, which leaves no room to pad
+            ("__shared__ float s[384][32];", "384", "s[k / 32][k % 32]", "s[t % 32][t / 32]"),
+            "s[k / 32][(k % 32) ^ ((k / 32) % 32)] =",
+        ),
+    ],
+)
+def test_a_flat_padding_or_a_swizzle_keeps_the_output(tmp_path, parts, written):
+    source = REINDEXED
+    for mark, part in zip(("DECLARATION", "ROWS", "AT_K", "AT_T"), parts, strict=True):
+        source = source.replace(mark, part)
+    spec = spec_file(tmp_path, source=source, grid="[1]", checks=None)
+    trial = tried(spec, "bank-conflict", [spec])
+    assert (written in trial.edit.new, trial.objections) == (True, [])
+    assert dict(trial.facts)["Output"].startswith("The same, to the bit")
 
 
 def test_literals_in_a_header_are_changed_and_outputs_compared(tmp_path):

@@ -26,7 +26,7 @@ class Spacing(NamedTuple):
             return "consecutive threads access scattered addresses"
         if self.run == 1:
             return f"consecutive threads are {apart}"
-        return f"groups of {self.run} threads access {self.run_bytes} bytes each and are {apart}"
+        return f"each {self.run} threads cover {self.run_bytes} bytes, and such groups are {apart}"
 
 
 def distance(start: int, end: int) -> int:

@@ -14,6 +14,8 @@ from tui.engine.interpreter.samples import Samples
 from tui.engine.interpreter.walk import Visit, Walk
 from tui.engine.model.operation import Access
 
+_LEAST_VISITS = 3
+
 
 def rows_of(visit: Visit, lanes: int) -> Rows:
     """Give each warp's addresses, with -1 for a lane that has none."""
@@ -35,7 +37,10 @@ class Requests:
     def add(self, visit: Visit) -> int:
         if not visit.is_forced:
             self.visits.append(visit)
-        return hash((visit.base.bits.tobytes(), visit.active.tobytes()))
+        # After a few iterations, a loop is left once only the start of its requests moves.
+        bits = visit.base.bits
+        start = bits[..., :1] if len(self.visits) > _LEAST_VISITS else 0
+        return hash(((bits - start).tobytes(), visit.active.tobytes()))
 
     @cached_property
     def rows(self) -> Rows:

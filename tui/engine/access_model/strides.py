@@ -33,7 +33,9 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
     ]
     has_index = any(common >= arguments_in(term) != set(term) for term in inner)
     # An argument that is only added can be a column, or the start of a strided vector.
+    # One that is subtracted is a convolution's padding, beside its stride and its dilation.
     has_offset = any(
-        len(set(term) - common) == 1 == len(arguments_in(term) - common) for term in inner
+        len(set(term) - common) == 1 == len(arguments_in(term) - common) and terms[term] > 0
+        for term in inner
     )
     return not (has_index or (has_offset and not is_named_so))

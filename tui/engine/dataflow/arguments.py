@@ -18,7 +18,7 @@ class Arguments:
         self._kernel, self._listing, self.parameters = kernel, listing, parameters
 
     @cached_property
-    def _texts(self) -> tuple[str, ...]:
+    def texts(self) -> tuple[str, ...]:
         files = self._kernel.unit_files or dict.fromkeys(
             location.file
             for instruction in self._listing.instructions
@@ -29,7 +29,7 @@ class Arguments:
 
     def _leaves(self, parameter: Declared) -> tuple[Leaf, ...]:
         kind, size = parameter.type_text, parameter.place.size
-        return leaves_of(kind, size, ()) or leaves_of(kind, size, self._texts)
+        return leaves_of(kind, size, ()) or leaves_of(kind, size, self.texts)
 
     def _holder(self, offset: int) -> Declared | None:
         holders = (p for p in self.parameters if 0 <= offset - p.place.offset < p.place.size)
@@ -51,7 +51,7 @@ class Arguments:
         if parameter is None or (name and parameter.name):
             return name and f"`{name}`"
         if name is None:
-            return f"a member of {parameter.label}"
+            return "a captured value" if parameter.is_lambda else f"a member of {parameter.label}"
         member = name.partition(".")[2]
         return f"`{member}` of {parameter.label}" if member else parameter.label
 

@@ -50,6 +50,10 @@ class Declared:
         return self.type or (self.written.type if self.written else "")
 
     @property
+    def is_lambda(self) -> bool:
+        return bool(re.search(r"\{lambda\(|'lambda\d*'|__nv_h?dl_wrapper", self.type_text))
+
+    @property
     def is_restrict(self) -> bool:
         return "__restrict" in (self.text or "")
 

@@ -1,7 +1,7 @@
 """The change to the source that a remedy stands for. Lines keep their numbers."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,10 @@ from tui.engine.cpp.heads import Head, nearest_heads, parameters_in
 from tui.engine.cpp.literals import blanked, double_literals, statement_at
 from tui.engine.cpp.names import base_name
 from tui.engine.cpp.preprocessor import Preprocessed, are_exclusive, preprocessed
-from tui.engine.cpp.shared_arrays import declarations_of
+from tui.engine.cpp.shared_arrays import declarations_of, uses_of
 from tui.engine.cpp.sources import is_library_file, source_of_text
+from tui.engine.cpp.syntax import Span
 from tui.engine.model import Analysis, Finding, Location
-from tui.engine.spec.element_types import cuda_type
 
 _POW = re.compile(r"(?:\bstd::|(?<![\w.>:]))pow(?=\s*\()")
 _BOUND = re.compile(r"__launch_bounds__\s*\(((?:[^()]|\([^()]*\))*)\)")
@@ -153,15 +153,30 @@ def _floats(place: _Place) -> Iterator[_Changes]:
 
 
 def _padded(place: _Place) -> Iterator[_Changes]:
-    name, size = place.words
+    name, count = place.words
     for array in declarations_of(place.text, name, place.line):
-        known, extent = cuda_type(array.variable.type), array.variable.extents[-1]
-        count = max(int(size) // (known[0].itemsize * known[1]), 1) if known else 1
+        extent = array.variable.extents[-1]
         if re.fullmatch(r"[\w\s*/+.:-]+", place.text[slice(*extent)]):
             yield [Change(extent.end, extent.end, f" + {count}")]
         else:
             opening = Change(extent.start, extent.start, "(")
             yield [opening, Change(extent.end, extent.end, f") + {count}")]
+
+
+def _reindexed(place: _Place) -> Iterator[_Changes]:
+    """Rewrite the last index of every use, and the last extent, by their formulas."""
+    name, formula, extent_formula = place.words
+
+    def rewritten(spans: Sequence[Span], pattern: str) -> Change:
+        texts = [" ".join(place.text[slice(*span)].split()) for span in (spans[0], spans[-1])]
+        row, index = (text if re.fullmatch(r"[\w.]+", text) else f"({text})" for text in texts)
+        return Change(*spans[-1], pattern.format(row=row, index=index))
+
+    changes = [rewritten(use, formula) for use in uses_of(place.text, name, place.line) or ()]
+    if extent_formula != "{index}":
+        arrays = declarations_of(place.text, name, place.line) if changes else []
+        changes += [rewritten(array.variable.extents, extent_formula) for array in arrays]
+    yield changes
 
 
 def _bounded(place: _Place) -> Iterator[_Changes]:
@@ -186,6 +201,7 @@ _REMEDIES: dict[str, tuple[str, Callable[[_Place], Iterator[_Changes]], bool]] =
     "restrict": ("Declare {all} __restrict__", _restricted, True),
     "float": ("Use float literals", _floats, False),
     "pad": ("Pad the rows of {0}", _padded, False),
+    "reindex": ("Change the layout of {0}", _reindexed, False),
     "bound": ("Set {0}", _bounded, True),
     "unbound": ("Remove the minimum blocks per SM from __launch_bounds__", _unbounded, True),
 }

@@ -182,6 +182,8 @@ def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator
     old, new = tally(before), tally(after)
     if finding.is_of_kernel:
         is_left = any(rule == finding.rule for rule, _ in new)
+    elif finding.rule == "bank-conflict" and _is_cheaper(before, after):
+        is_left = False  # a layout that keeps vectors aligned may only lessen the conflict
     else:
         is_left = new[finding.rule, line] >= old[finding.rule, line]
     if is_left:
@@ -198,6 +200,16 @@ def _objections(before: Analysis, after: Analysis, finding: Finding) -> Iterator
     yield from (
         Objection(Reason.UNCHECKED, item.name) for item in after.unchecked if item.kind == "rule"
     )
+
+
+def _is_cheaper(before: Analysis, after: Analysis) -> bool:
+    """Compare the wavefronts of all shared accesses. One that is no longer predicted is no gain."""
+    old, new = (
+        [site.predicted for site in analysis.accesses if site.space == "shared"]
+        for analysis in (before, after)
+    )
+    is_known = new.count(None) <= old.count(None)
+    return is_known and sum(filter(None, new)) < sum(filter(None, old))
 
 
 def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:

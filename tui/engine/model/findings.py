@@ -24,7 +24,7 @@ class Unchecked:
 class Remedy(NamedTuple):
     """A change that can be made mechanically. `fixing/edits.py` has each kind."""
 
-    kind: Literal["restrict", "float", "pad", "bound", "unbound"]
+    kind: Literal["restrict", "float", "pad", "reindex", "bound", "unbound"]
     words: tuple[str, ...] = ()
     condition: str = ""  # what the user must know to hold, for the kernel to mean the same
 

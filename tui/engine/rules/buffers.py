@@ -1,6 +1,5 @@
 """The buffers that a kernel's arguments point to, and which of them it only reads."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -14,8 +13,6 @@ from tui.engine.dataflow.values import Value
 from tui.engine.model.operation import Flow, Kind, Trait
 from tui.engine.rules.captures import captured_names
 from tui.engine.rules.places import Places
-
-_CLOSURE = re.compile(r"lambda|__nv_h?dl_wrapper")
 
 
 def _is_struct(parameter: Declared) -> bool:
@@ -75,8 +72,8 @@ class Buffers:
                 for pointer in bases:
                     if self.declared(pointer) is declared:
                         pointers[self._offset(pointer)].append(place)
-            is_lambda = bool(_CLOSURE.search(declared.type_text))
-            self._members[declared.position] = captured_names(self._places, pointers, is_lambda)
+            names = captured_names(self._places, pointers, declared.is_lambda)
+            self._members[declared.position] = names
         offset = self._offset(base)
         path = self._arguments.name_at(offset) if declared.name else None
         is_member = path is not None and path != declared.name

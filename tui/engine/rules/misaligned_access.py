@@ -8,7 +8,7 @@ import numpy as np
 from tui.engine.access_model.requests import requests_at, rows_of
 from tui.engine.dataflow.conditions import conditions_at, implied
 from tui.engine.dataflow.expressions import Compare
-from tui.engine.dataflow.polynomials import is_loop_count
+from tui.engine.dataflow.polynomials import Term, is_loop_count
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin
 from tui.engine.dataflow.variation import THREADS
@@ -58,10 +58,18 @@ def _may_be_misaligned(subject: Subject, place: MemoryAccess) -> bool:
     prediction = subject.predictions.get((place.index, place.access.space))
     if size == 1 or not (prediction and (worst := prediction.worst)) or prediction.is_forced:
         return False
-    if (int(np.bitwise_or.reduce(worst.base, None)) | worst.offset) % size:
+    if ((worst.base + np.uint32(worst.offset % size)) % size * worst.active).any():
         return True
     steps = program.polynomials.of(place.address) if program.loop_at(place.index) else {}
-    return any(scale % size and any(map(is_loop_count, term)) for term, scale in steps.items())
+    return any(
+        scale % size and any(map(is_loop_count, term)) and not _has_unknown(subject, term)
+        for term, scale in steps.items()
+    )
+
+
+def _has_unknown(subject: Subject, term: Term) -> bool:
+    constants, known = subject.program.semantics.constants, subject.arguments.words
+    return any(value in constants and constants[value][1] not in known for value in term)
 
 
 def _is_checked_first(program: Program, place: MemoryAccess) -> bool:

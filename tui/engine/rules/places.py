@@ -12,11 +12,19 @@ from tui.engine.rules.source_text import line_of
 
 Frames = tuple[Location, ...]
 _Address = tuple[str, frozenset[tuple[Term, int]]]
-# A subscript, an arrow, a dereference, a call or a macro.
-_MAY_ACCESS = re.compile(
-    r"\[|->|(?:^|[-=(,;+*/?:<>&|{!]|\breturn)\s*\*|\)\s*\*\s*\w+\s*[-+*/]?=|\b[A-Z][A-Z\d_]*\s*[-+*/]?=[^=]"
-    r"|\b(?!(?:if|for|while|switch|constexpr|__syncthreads|__syncwarp)\b)\w+\s*(?:<.*>\s*)?\("
+_LINES_BELOW = 12
+_INDIRECTION = re.compile(r"\[|->|(?:^|[-=(,;+*/?:<>&|{!]|\breturn)\s*\*")
+_CALL_OR_MACRO = re.compile(
+    r"\b(?!(?:if|for|while|switch|constexpr|__syncthreads|__syncwarp)\b)\w+\s*(?:<.*>\s*)?\("
+    r"|\b[A-Z][A-Z\d_]*\s*[-+*/]?=[^=]"
 )
+_LOOP_HEAD = re.compile(r"\s*for\s*\([^;]*;[^;]*;[^;]*$")
+_HEAD = re.compile(r"[\s}]*(?:else|if|for|while)\b")
+
+
+def _may_access(line: str) -> bool:
+    is_indirect = _INDIRECTION.search(line)
+    return bool(is_indirect or (_CALL_OR_MACRO.search(line) and not _LOOP_HEAD.match(line)))
 
 
 class Places:
@@ -53,7 +61,7 @@ class Places:
             while frames[1:] and self._is_accessor(frames[0]):
                 frames = frames[1:]
             text = self.text(frames[0]) if frames else ""
-            self._of_access[locations] = frames, not text or bool(_MAY_ACCESS.search(text))
+            self._of_access[locations] = frames, not text or _may_access(text)
         return self._of_access[locations]
 
     def _is_accessor(self, location: Location) -> bool:
@@ -63,22 +71,33 @@ class Places:
     def _moved_back(self, index: int) -> Frames:
         """An access that is moved out of a loop takes the line of the code that it lands beside.
 
-        Its own line is that of another access to the same element, or that which uses it.
+        Its own line is that of an access to the same element in the loop. From the head of an `if`
+        or a loop, it can also be the line below that uses its result, or accesses the same buffer.
         """
         program, place = self._program, self._by_index.get(index)
         if place is None or place.access.space not in ("global", "shared"):
             return ()
-        own = self._access_frames(program.instructions[index].locations)[0]
-        twins = self._by_address[self._address(place)]
-        is_in_head = re.match(r"[\s}]*(?:else|if|for|while)\b", self.text(own[0]))
-        depth = program.depth_at(index)
-        users = [use for use in program.values.uses(index) if program.depth_at(use) > depth]
-        nearest = sorted(twins, key=lambda other: abs(other - index))
-        for other in (*nearest, *(users if is_in_head else ())):
-            frames = self._access_frames(program.instructions[other].locations)[0]
-            if frames and "[" in self.text(frames[0]) and program.depth_at(other) > depth:
-                return frames
-        return ()
+        own, depth = self._frames_at(index)[0], program.depth_at(index)
+        twins = sorted(self._by_address[self._address(place)], key=lambda other: abs(other - index))
+        choices = [self._frames_at(other) for other in twins if program.depth_at(other) > depth]
+        if _HEAD.match(self.text(own)):
+            alike = (
+                other.index
+                for other in program.accesses
+                if other.access.verb == place.access.verb
+                and program.bases(other) & program.bases(place)
+            )
+            below = map(self._frames_at, (*program.values.uses(index), *alike))
+            choices += sorted(
+                frames
+                for frames in below
+                if frames and frames[0].file == own.file
+                if 0 < frames[0].line - own.line <= _LINES_BELOW
+            )
+        return next((frames for frames in choices if frames and "[" in self.text(frames[0])), ())
+
+    def _frames_at(self, index: int) -> Frames:
+        return self._access_frames(self._program.instructions[index].locations)[0]
 
     def _address(self, place: MemoryAccess) -> _Address:
         return place.access.space, frozenset(self._program.polynomials.of(place.address).items())

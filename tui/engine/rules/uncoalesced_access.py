@@ -59,8 +59,8 @@ def _interleaved(accesses: Sequence[CostlyAccess], share: float) -> Observation:
         f"{first.cause}, {spacing_of(first.prediction)}. With the accesses beside it, "
         f"{'every byte is' if share == 1 else f'{share:.0%} of the bytes are'} used, so the cost "
         f"is in the caches, which serve the same sectors again. Predicted for {first.basis}.",
-        "If L1 or L2 limits the kernel, use a structure of arrays, or copy the block's elements "
-        "through shared memory with consecutive threads on consecutive words.",
+        "If L1 or L2 limits the kernel, put consecutive threads on consecutive elements: use a "
+        "structure of arrays, interleave the threads' elements, or go through shared memory.",
         needs=first.needs,
     )
 
