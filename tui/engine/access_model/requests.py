@@ -49,10 +49,6 @@ class Requests:
         rows: Rows = np.concatenate([np.empty((0, 32), np.int64), *visits])
         return rows[(rows >= 0).any(-1)]
 
-    @property
-    def most_lanes(self) -> int:
-        return int((self.rows >= 0).sum(-1).max(initial=0))
-
 
 def requests_at(program: Program, samples: Samples, indices: Iterable[int]) -> dict[Key, Requests]:
     return Walk(program, Needs(program, indices), samples, Requests.of).run().tallies

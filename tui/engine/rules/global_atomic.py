@@ -100,10 +100,11 @@ def _is_contended(subject: Subject, place: MemoryAccess) -> bool:
         return False
     if prod(subject.block.shape) == 1 or not _sharers(program, place):
         return False
-    requests = subject.requests([place.index]).get((place.index, "global"))
-    if requests is None or not requests.visits:
+    prediction = subject.predictions.get((place.index, "global"))
+    if prediction is None or prediction.worst is None or prediction.is_forced:
         return program.lanes.varies(data)
-    return requests.most_lanes > program.isa.lanes // 4 and _has_threads(program)
+    lanes = sum(lane is not None for lane in prediction.worst.lanes)
+    return lanes > program.isa.lanes // 4 and _has_threads(program)
 
 
 def _has_threads(program: Program) -> bool:
@@ -118,15 +119,17 @@ def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
 
 
 def _sharers(program: Program, place: MemoryAccess) -> _Sharers | None:
-    if program.lanes.varies(place.address):
+    # A bin that is computed from floats is each thread's own, and following them all is slow.
+    units = (program.operation(index).unit for index in program.producers(place.address))
+    if any(unit in ("fma", "fp64") for unit in units) or program.lanes.varies(place.address):
         return None
-    if program.threads.varies(place.address):
+    names = {value.name for value in program.semantics.history(place.address)}
+    if not names.isdisjoint(THREADS) and program.threads.varies(place.address):
         return _Sharers.WARP
     # What shared memory holds is a block's own.
     sources = (program.operation(index) for index in program.producers(place.address))
     is_from_shared = any(source.is_plain("load", "shared") for source in sources)
-    is_by_block = is_from_shared or program.along(BLOCKS).varies(place.address)
-    return _Sharers.BLOCK if is_by_block else _Sharers.GRID
+    return _Sharers.BLOCK if is_from_shared or not names.isdisjoint(BLOCKS) else _Sharers.GRID
 
 
 def _moves(program: Program, places: list[MemoryAccess]) -> bool:

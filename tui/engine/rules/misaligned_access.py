@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tui.engine.access_model.costs import BANK
 from tui.engine.access_model.requests import requests_at, rows_of
 from tui.engine.dataflow.conditions import conditions_at, implied
 from tui.engine.dataflow.expressions import Compare
@@ -26,10 +27,11 @@ class _Fault(NamedTuple):
 
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
+    low_bits: dict[int, int] = {}  # by the identity of the addresses, which unrolled copies share
     suspects = [
         place
         for place in program.accesses
-        if _may_be_misaligned(subject, place) and not _is_checked_first(program, place)
+        if _may_be_misaligned(subject, place, low_bits) and not _is_checked_first(program, place)
     ]
     faults = _faults(subject, suspects, subject.block.shape)
     others = [_faults(subject, list(faults), shape) for shape in subject.block.others]
@@ -52,15 +54,21 @@ def check(subject: Subject) -> Iterator[Observation]:
         )
 
 
-def _may_be_misaligned(subject: Subject, place: MemoryAccess) -> bool:
+def _may_be_misaligned(subject: Subject, place: MemoryAccess, low_bits: dict[int, int]) -> bool:
     """Look at the one iteration that the prediction kept, and at the loop's step."""
     size, program = place.access.size, subject.program
     prediction = subject.predictions.get((place.index, place.access.space))
     if size == 1 or not (prediction and (worst := prediction.worst)) or prediction.is_forced:
         return False
-    if ((worst.base + np.uint32(worst.offset % size)) % size * worst.active).any():
-        return True
-    steps = program.polynomials.of(place.address) if program.loop_at(place.index) else {}
+    if id(worst.base) not in low_bits:
+        low_bits[id(worst.base)] = int(np.bitwise_or.reduce(worst.base, None))
+    if (low_bits[id(worst.base)] | worst.offset) % size:
+        addresses = worst.base + np.uint32(worst.offset % size)
+        if (addresses % size * worst.active).any():
+            return True
+    if size <= BANK or not program.loop_at(place.index):  # a step is seldom less than a word
+        return False
+    steps = program.polynomials.of(place.address)
     return any(
         scale % size and any(map(is_loop_count, term)) and not _has_unknown(subject, term)
         for term, scale in steps.items()
