@@ -1,10 +1,22 @@
 """Projects open as they are laid out: included sources, separate compilation, several targets."""
 
+from pathlib import Path
+
 from tests.helpers import SCALE, database, opened, write
 from tui.engine.analysis import descriptions
 from tui.engine.cpp.template_uses import arguments_given
 from tui.engine.project.options import Options
 from tui.engine.toolchain.recipe import recipes_for
+
+FIRST = "__device__ float first(const float *x) { return last(x[threadIdx.x ^ 1]); }"
+CALLER = """__device__ float first(const float *x);
+__global__ void k(float *x) {
+    __shared__ float tile[64];
+    tile[threadIdx.x] = x[threadIdx.x];
+    __syncthreads();
+    x[threadIdx.x] = first(tile) + first(x);
+}
+"""
 
 
 def warnings_of(kernel):
@@ -32,6 +44,23 @@ def test_functions_compiled_apart_are_analysed_with_their_callers(data, tmp_path
             ("uncoalesced-access", "eos.cu"),
         ]
         assert found["unchecked"] == []
+
+
+def test_a_link_follows_calls_and_variables_through_several_files(tmp_path):
+    write(
+        tmp_path / "far.cu",
+        "__constant__ float gain;\n__device__ float last(float x) { return x * gain; }",
+    )
+    write(tmp_path / "near.cu", f"__device__ float last(float);\n{FIRST}\n{SCALE}")
+    (kernel,) = opened(write(tmp_path / "k.cu", CALLER)).kernels
+    listing = next(kernel.code.listings([kernel.symbol]))
+    files = {Path(place.file).name for line in listing.instructions for place in line.locations}
+    assert (files, kernel.resources.shared_bytes) == ({"k.cu", "near.cu", "far.cu"}, 256)
+    linked = [line for line in listing.instructions if line.offset >= listing.separate_from]
+    assert {access.space for line in linked for access in line.operation.accesses} <= {
+        "generic",
+        "local",
+    }
 
 
 def test_arch_can_be_repeated(data, as_json):

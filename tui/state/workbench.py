@@ -305,6 +305,8 @@ class Workbench:
 
     def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
         after = self.analysis
+        if after is None and self.selected and self.selected.key == before.kernel.key:
+            return "Reloaded."  # the user went to it during the build, and it is being analysed
         if after is None:
             return f"Reloaded. {before.kernel.label} is gone."
         old = {kernel.key: kernel.resources for kernel in old_kernels}

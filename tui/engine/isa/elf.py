@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -18,6 +19,7 @@ MAGIC = b"\x7fELF"
 _CUDA_MACHINE = 190
 _ENTRY_POINT = 0x10  # in st_other
 _RESERVED_SHARED = 1024
+_EXECUTABLE = 2  # in e_type
 _OBJECT = 1  # in st_info
 _SECTION_ROW = struct.Struct("<IIQQQQII16x")
 _SYMBOL_ROW = struct.Struct("<IBB18x")
@@ -196,8 +198,14 @@ class Cubin:
 
     def _shared_bytes(self, symbol: str) -> int:
         section = self._sections.get(f".nv.shared.{symbol}")
-        holds_reserve = ".nv.shared.reserved.0" in self._sections
-        return max(section.size - _RESERVED_SHARED * holds_reserve, 0) if section else 0
+        return max(section.size - self._reserved_shared, 0) if section else 0
+
+    @cached_property
+    def _reserved_shared(self) -> int:
+        """What each kernel's section holds for the system. nvlink adds it with no section."""
+        is_linked = _number(self._data[16:18]) == _EXECUTABLE
+        is_added = is_linked and b".nv.reservedSmem.offset0\0" in self.section(".strtab")
+        return _RESERVED_SHARED if is_added or ".nv.shared.reserved.0" in self._sections else 0
 
 
 def _attributes(data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -14,6 +14,7 @@ from tui.engine.base.files import Glob, Scratch, Stamp, read_text, real_path, st
 from tui.engine.base.jobs import progress
 from tui.engine.cpp.names import base_name, demangle, is_runtime_function, short_name
 from tui.engine.cpp.syntax import enclosing, syntax_of
+from tui.engine.model.compile_errors import CompileError
 from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
 from tui.engine.toolchain.compiler import UnresolvedError, compile_source
 from tui.engine.toolchain.flags import Setting, merge
@@ -21,7 +22,8 @@ from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.nvrtc import link_with_nvjitlink
 from tui.engine.toolchain.recipe import Recipe
 
-_SEPARATELY = Setting("--relocatable-device-code", "true", "needed to link its files")
+_SEPARATELY = Setting("--relocatable-device-code", "true", "it does not build without")
+_NEEDS_LINKING = "requires separate compilation"  # as a launch from a kernel does
 _SYMBOL = re.compile(
     r"^\.(extern|visible|weak|common)\s+"
     r"(?:\.func\s+(?:\([^)]*\)\s*)?|\.(?:global|const)\s+(?:\.\w+(?:\([^)]*\)|\s+\d+)?\s+)+)([\w$]+)",
@@ -52,6 +54,10 @@ class DeviceLink:
             recipe, attempt = compile_source(recipe, unit, scratch)
         except UnresolvedError as error:
             if self._provider_of(error.symbol, recipe) is None:
+                raise
+            recipe, attempt = compile_source(_separately(recipe), unit, scratch)
+        except CompileError as error:
+            if not any(_NEEDS_LINKING in found.message for found in error.diagnostics):
                 raise
             recipe, attempt = compile_source(_separately(recipe), unit, scratch)
         if any(setting.text == _SEPARATELY.text for setting in recipe.used()):
