@@ -64,3 +64,9 @@ __global__ void row_bounds(const int *starts, int *lengths) {
     int i = I;
     lengths[i] = starts[i + 1] - starts[i];
 }
+__global__ void several_vectors(const float *in, float *out) {
+    const float *own = in + 6 * threadIdx.x;
+    float sum = own[0] * own[1];  // fault
+    sum += own[2] * own[3];
+    out[threadIdx.x] = sum + own[4] * own[5];
+}

@@ -51,7 +51,9 @@ class Arguments:
         if parameter is None or (name and parameter.name):
             return name and f"`{name}`"
         if name is None:
-            return "a captured value" if parameter.is_lambda else f"a member of {parameter.label}"
+            return (
+                "a captured variable" if parameter.is_lambda else f"a member of {parameter.label}"
+            )
         member = name.partition(".")[2]
         return f"`{member}` of {parameter.label}" if member else parameter.label
 

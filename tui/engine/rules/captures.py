@@ -7,6 +7,7 @@ on the lines where it is accessed.
 import re
 from collections.abc import Mapping, Sequence
 
+from tui.engine.cpp.literals import statement_at
 from tui.engine.cpp.sources import text_of
 from tui.engine.cpp.statements import Subscript, calls, subscripts
 from tui.engine.dataflow.program import MemoryAccess
@@ -19,10 +20,16 @@ _LAMBDA_START = re.compile(r"(?<![\w\])])\s*\[[\w\s=&*,]*\]\s*[\w\s]*\(|_LAMBDA\
 
 def elements(places: Places, access: MemoryAccess) -> list[Subscript]:
     """List the subscripts and calls on an access's line that read or write as it does."""
-    text, verb = places.text(places.location(access.index)), access.access.verb
+    location, verb = places.location(access.index), access.access.verb
+    if not (location and (source := places.source(location))):
+        return []
+    text = places.text(location)
+    # A call's load can carry any line of its statement.
+    code = source_text.code_of(source)
+    statement = " ".join(code[line - 1] for line in statement_at(code, location.line))
     return [
         element
-        for element in (*subscripts(text), *calls(text))
+        for element in (*subscripts(text), *calls(statement))
         if (element.is_read if verb == "load" else element.is_written or verb == "atomic")
     ]
 
@@ -67,7 +74,7 @@ def _arrays(places: Places, access: MemoryAccess) -> set[str]:
         element.name
         for element in elements(places, access)
         if not element.is_call or element.is_written or _root(element.name) in variables
-    } - source_text.shared_arrays(source)
+    } - source_text.shared_arrays_at(source, location.line)
 
 
 def _root(path: str) -> str:

@@ -123,7 +123,7 @@ def _described(
     subscript, cause = None, f"In {buffer}" if buffer else "Here"
     if source and location:
         defined = source_text.definitions(source, location.line)
-        choices = _subscripts(subject, places, source_text.shared_arrays(source))
+        choices = _subscripts(subject, places, source_text.shared_arrays_at(source, location.line))
         subscript = source_text.likeliest(choices, defined)
         cause = f"In {source_text.explained(subscript, defined)}" if subscript else cause
     name = f"`{shortened(str(subscript), 40)}`" if subscript else buffer

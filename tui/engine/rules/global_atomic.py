@@ -120,8 +120,9 @@ def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
 
 def _sharers(program: Program, place: MemoryAccess) -> _Sharers | None:
     # A bin that is computed from floats is each thread's own, and following them all is slow.
-    units = (program.operation(index).unit for index in program.producers(place.address))
-    if any(unit in ("fma", "fp64") for unit in units) or program.lanes.varies(place.address):
+    producers = map(program.operation, program.producers(place.address))
+    is_bin = any(producer.unit in ("fma", "fp64") and producer.reads for producer in producers)
+    if is_bin or program.lanes.varies(place.address):
         return None
     names = {value.name for value in program.semantics.history(place.address)}
     if not names.isdisjoint(THREADS) and program.threads.varies(place.address):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from math import prod
 
-from tui.engine.base.words import counted
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 _LEAST_IDLE = 1 / 4  # of a block's lanes
@@ -20,7 +19,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         return
     yield Observation(
         [0],
-        f"{idle} of {threads + idle} lanes are idle, with {counted(threads, 'thread')} per block",
+        f"{idle} of each block's {threads + idle} lanes are idle",
         f"An SM schedules and allocates whole warps of {width} threads, and never fills one from "
         f"another block. With {subject.block}, {idle / (threads + idle):.0%} of the issued lanes "
         "and of the registers do no work.",

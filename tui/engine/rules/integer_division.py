@@ -84,21 +84,22 @@ def _divisions_after(subject: Subject, call: int) -> list[tuple[str, tuple[Locat
     """List the signs, places and divisors from the call's line to the next line that has code."""
     frames = subject.frames(call)
     for depth, (file, first) in enumerate(frames):
-        later = (
+        later = [
             place.line
             for index in range(call, len(subject.program.instructions))
             for place in subject.frames(index)
             if place.file == file and first < place.line <= first + _LINES_AHEAD
-        )
-        places = [Location(file, line) for line in range(first, next(later, first) + 1)]
-        found = [
-            (sign, (place, *frames[depth + 1 :]), divisor)
-            for place in places
-            for sign in "/%"
-            for divisor in _divisors(subject, place, sign)
         ]
-        if found:
-            return found
+        # The next line that has code can have been moved ahead of the division.
+        for last in (later[0], max(later)) if later else (first,):
+            found = [
+                (sign, (Location(file, line), *frames[depth + 1 :]), divisor)
+                for line in range(first, last + 1)
+                for sign in "/%"
+                for divisor in _divisors(subject, Location(file, line), sign)
+            ]
+            if found:
+                return found
     return []
 
 

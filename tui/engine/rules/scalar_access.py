@@ -9,13 +9,13 @@ from tui.engine.rules.vector_runs import TYPES, Run, vector_runs
 
 def check(subject: Subject) -> Iterator[Observation]:
     for verb, runs in grouped(vector_runs(subject), lambda run: run.places[0].access.verb).items():
-        for group in subject.by_line(runs, lambda run: run.places[0].index):
+        for group in subject.by_line(runs, lambda run: run.lead.index):
             places = [place for run in group for place in run.places]
             widest = max(group, key=lambda run: run.width)
             count, size = len(widest.places), widest.places[0].access.size
             name = subject.buffers.names(places, "the pointer")
             yield Observation(
-                [place.index for place in places],
+                [group[0].lead.index, *(place.index for place in places)],
                 f"{count} adjacent {size}-byte {verb}s "
                 f"could be one vectorized {widest.width}-byte {verb}",
                 f"Each thread {verb}s {widest.width} consecutive bytes with {count} instructions. "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from tui.engine.base.words import shortened
-from tui.engine.cpp.shared_arrays import shared_variables
+from tui.engine.cpp.shared_arrays import declarations_of, shared_variables
 from tui.engine.cpp.sources import text_of
 from tui.engine.cpp.statements import Subscript as Subscript
 from tui.engine.cpp.statements import assignments_up_to, variables_up_to
@@ -44,6 +44,13 @@ def line_of(source: Source, line: int) -> str:
 @lru_cache(maxsize=8)
 def shared_arrays(source: Source) -> set[str]:
     return {found.name for found in shared_variables(text_of(source)) if found.extents}
+
+
+@lru_cache(maxsize=256)
+def shared_arrays_at(source: Source, line: int) -> set[str]:
+    """Name those that a line mentions and has in scope."""
+    names = shared_arrays(source) & names_in(line_of(source, line))
+    return {name for name in names if declarations_of(text_of(source), name, line)}
 
 
 def declared_as(source: Source, line: int, types: Iterable[str]) -> set[str]:

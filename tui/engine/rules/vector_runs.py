@@ -18,6 +18,7 @@ class Run(NamedTuple):
     places: list[MemoryAccess]
     width: int
     assumed: frozenset[Value]  # run-time values that must be multiples of the run's length
+    lead: MemoryAccess  # the first in the source, of all the runs that differ only in their offset
 
 
 def vector_runs(subject: Subject) -> Iterator[Run]:
@@ -38,7 +39,11 @@ def vector_runs(subject: Subject) -> Iterator[Run]:
             rows[terms].setdefault(constant, place)
         for terms, row in rows.items():
             if len(row) > 1:
-                yield from _runs_in_row(subject, terms, row)
+                runs = list(_runs_in_row(subject, terms, row))
+                leads = sorted(
+                    (run.lead for run in runs), key=lambda lead: subject.location(lead.index) or ()
+                )
+                yield from (run._replace(lead=leads[0]) for run in runs)
 
 
 def _runs_in_row(
@@ -53,7 +58,7 @@ def _runs_in_row(
             if assumed is not None and start % width == 0 and all(each in row for each in offsets):
                 places = [row.pop(each) for each in offsets]
                 places.sort(key=lambda place: subject.location(place.index) or ())
-                yield Run(places, width, assumed)
+                yield Run(places, width, assumed, places[0])
 
 
 def _alignment_needs(
