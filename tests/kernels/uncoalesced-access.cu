@@ -39,6 +39,14 @@ __global__ void under_a_large_bound(float *x, int batches, int rows, int columns
 __global__ void strided_window(const float *in, float *out, int every, int margin) {
     out[I] = in[int(I) * every - margin];  // information
 }
+__global__ void dilated_window(const float *in, float *out, int every, int spread, int taps) {
+    float sum = 0;
+    for (int k = 0; k < taps; ++k) sum += in[int(I) * every + k * spread];  // information
+    out[I] = sum;
+}
+__global__ void two_strides(const float *in, float *out, int spread, int stride) {
+    out[I] = in[I * spread * stride];  // information
+}
 __global__ void wrong_axis(float *volume) {
     volume[(threadIdx.x * 64 + threadIdx.y) * 64 + threadIdx.z] = 0;  // fault
 }

@@ -139,3 +139,17 @@ def test_constants(expression, value):
 def test_a_row_whose_length_a_flag_sets_is_padded_as_it_was_built(data):
     (analysis,) = analysed(data / "projects/pad.cu", flags=("-DPAD=8",)).values()
     assert only(analysis.findings, "bank-conflict").remedy.words == ("s", "4")
+
+
+def test_captures_on_one_statement_are_told_apart_behind_a_macro(tmp_path):
+    source = """#define ON_GPU [=] __device__
+struct View { float *p; __device__ float operator()(int i, int j) const { return p[i * 64 + j]; } };
+template <class F> __global__ void each(F f) { f(threadIdx.x); }
+void host(View u, View w, float *out) {
+    each<<<1, 64>>>(ON_GPU(int i) {
+        out[i] = w(0, i) +
+                 u(i, 0);
+    });
+}"""
+    (analysis,) = analysed(write(tmp_path / "k.cu", source), flags=("--extended-lambda",)).values()
+    assert "`u(i, 0)`" in only(analysis.findings, "uncoalesced-access").message

@@ -36,6 +36,7 @@ class Prediction:
     unless_one: tuple[Name, ...] = ()  # the arguments that would make it cheap by being 1
     given: tuple[Name, ...] = ()  # the known arguments that set its lanes apart
     lanes: Lanes = Lanes.SURE
+    factors: tuple[Name, ...] = ()  # the arguments that make it cheap by being 0, but not 1
 
     @property
     def excess(self) -> float:
@@ -150,7 +151,7 @@ def _judged(
         return Prediction(tally.why_unknown or why)
     if not tally.requests:
         return UNREACHED
-    conditions, unless_one = [], []
+    conditions, unless_one, factors = [], [], []
     for bit in _each_bit(doubts):
         if (trial := trials.get(bit)) is None:
             condition = None if bit == DATA else "is large"
@@ -158,6 +159,8 @@ def _judged(
             condition, when_one = _condition(trial.changes), trial.changes[SMALL.index(1)]
             if bit != DATA and any(trial.changes) and when_one <= -_CHEAPER * trial.waste:
                 unless_one.append(names[bit])
+            elif bit != DATA and trial.changes[SMALL.index(0)] < 0 and not when_one:
+                factors.append(names[bit])
         label = label_of(names[bit], arguments) if bit != DATA and condition != "" else ""
         if condition is None or (condition and bit == DATA):
             return Prediction(ON_DATA if bit == DATA else f"it depends on {label}")
@@ -177,6 +180,7 @@ def _judged(
         tuple(unless_one),
         tuple(given),
         tally.lanes,
+        tuple(factors),
     )
 
 

@@ -9,6 +9,10 @@ from tui.engine.dataflow.values import Value
 _NAMED_A_STRIDE = re.compile(r"(?i)stride|step|(\b|_)inc")
 
 
+def is_named_a_stride(label: str) -> bool:
+    return bool(_NAMED_A_STRIDE.search(label))
+
+
 def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], label: str) -> bool:
     """`n` in `a[row * n + k]` is a pitch: `k` runs along the row, so rows of 1 would overlap.
 
@@ -21,7 +25,7 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
         return {value for value in term if value in constants}
 
     scaled = [term for term in terms if factor in term and any(map(program.lanes.varies, term))]
-    is_named_so = bool(_NAMED_A_STRIDE.search(label))
+    is_named_so = is_named_a_stride(label)
     if not scaled:  # it divides, or the address is not understood
         return is_named_so
     common = set.intersection(*map(arguments_in, scaled))
@@ -33,9 +37,11 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
     ]
     has_index = any(common >= arguments_in(term) != set(term) for term in inner)
     # An argument that is only added can be a column, or the start of a strided vector.
-    # One that is subtracted is a convolution's padding, beside its stride and its dilation.
+    # In a convolution, the padding is subtracted, and the dilation also scales an index.
+    scales = {value for term in inner if arguments_in(term) != set(term) for value in term}
     has_offset = any(
-        len(set(term) - common) == 1 == len(arguments_in(term) - common) and terms[term] > 0
+        len(set(term) - common) == 1 == len(arguments_in(term) - common)
         for term in inner
+        if terms[term] > 0 and scales.isdisjoint(set(term) - common)
     )
     return not (has_index or (has_offset and not is_named_so))

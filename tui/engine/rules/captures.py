@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from tui.engine.cpp.literals import statement_at
+from tui.engine.cpp.preprocessor import past, preprocessed
 from tui.engine.cpp.sources import text_of
 from tui.engine.cpp.statements import Subscript, calls, subscripts
 from tui.engine.dataflow.program import MemoryAccess
@@ -15,7 +16,10 @@ from tui.engine.model import Location
 from tui.engine.rules import source_text
 from tui.engine.rules.places import Places
 
-_LAMBDA_START = re.compile(r"(?<![\w\])])\s*\[[\w\s=&*,]*\]\s*[\w\s]*\(|_LAMBDA\w*\s*\(")
+# Its captures, or a macro that stands for them, up to the brace of its body.
+_LAMBDA_HEAD = re.compile(
+    r"(?:\[[\w\s=&*,]*\][\w\s]*|\b[A-Z][A-Z\d_]*\s*)\([^(){};]*\)[\w\s:<>-]*\{"
+)
 
 
 def elements(places: Places, access: MemoryAccess) -> list[Subscript]:
@@ -51,8 +55,9 @@ def captured_names(
     if is_lambda and len(left) == len(undecided) > 0 and all(map(str.isidentifier, left)):
         lines = (places.location(access.index) for at in undecided for access in pointers[at])
         ordered = _in_capture_order(places, min(filter(None, lines)), left)
-        if all(name in choices[offset] for offset, name in zip(undecided, ordered, strict=True)):
-            names.update(zip(undecided, ordered, strict=True))
+        pairs = dict(zip(undecided, ordered, strict=False))
+        if len(ordered) == len(undecided) and all(pairs[at] in choices[at] for at in pairs):
+            names |= pairs
     # Two pointers under one name are parts of it, or one of them was matched by chance.
     return {at: name for at, name in names.items() if list(names.values()).count(name) == 1}
 
@@ -82,14 +87,19 @@ def _root(path: str) -> str:
 
 
 def _in_capture_order(places: Places, first_use: Location, names: set[str]) -> list[str]:
-    """A closure holds its captures in the order of their first mention."""
+    """A closure holds its captures in order of first mention. Empty if that is not known."""
     source = places.source(first_use)
     text = text_of(source) if source else ""
-    end = sum(len(line) + 1 for line in text.split("\n", first_use.line)[: first_use.line])
-    start = max((match.start() for match in _LAMBDA_START.finditer(text, 0, end)), default=0)
-
-    def mention(name: str) -> int:
-        match = re.compile(rf"(?<![\w.]){name}\b").search(text, start)
-        return match.start() if match else len(text)
-
-    return sorted(names, key=mention)
+    here = preprocessed(text)
+    start, end = here.start_of(first_use.line), here.start_of(first_use.line + 1)
+    heads = (
+        head
+        for head in _LAMBDA_HEAD.finditer(text, 0, end)
+        if past(text, head.end() - 1, "{}") > start
+    )
+    if (head := max(heads, key=lambda head: head.start(), default=None)) is None:
+        return []
+    mentions = re.compile(r"(?<![\w.])\w+").findall(
+        text, head.start(), past(text, head.end() - 1, "{}")
+    )
+    return [name for name in dict.fromkeys(mentions) if name in names]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from tui.engine.access_model.predictions import UNREACHED, Key, Prediction, label_of
-from tui.engine.access_model.strides import may_be_one
+from tui.engine.access_model.strides import is_named_a_stride, may_be_one
 from tui.engine.base.words import listed, shortened
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess
@@ -61,7 +61,7 @@ def _needs(
     subject: Subject, places: list[MemoryAccess], is_costly: Callable[[Prediction], bool]
 ) -> Iterator[Need]:
     """Yield what was assumed of the launch, and would be different in another likely one."""
-    place, block = places[0], subject.block
+    block = subject.block
     keys = [(each.index, each.access.space) for each in places]
 
     def holds_for(shape: Dim3, wanted: Iterable[Key]) -> bool:
@@ -72,10 +72,30 @@ def _needs(
     is_turned = block.turned and not holds_for(block.turned, subject.predictions)
     if is_turned or not all(holds_for(shape, keys) for shape in block.others):
         yield BLOCK_SHAPE
-    for name in subject.predictions[keys[0]].unless_one:
+    prediction = subject.predictions[keys[0]]
+    # Arguments are tried one at a time, which misses that a product of several can be 1.
+    in_product = prediction.factors if len(prediction.factors) > 1 else ()
+    for name in (*prediction.unless_one, *in_product):
         label = label_of(name, subject.arguments)
-        if isinstance(name, tuple) and may_be_one(subject.program, place, name, label):
+        if isinstance(name, tuple) and (
+            is_named_a_stride(label)
+            if name in in_product
+            else may_be_one(subject.program, _clearest(subject, places, name), name, label)
+        ):
             yield Need(subject.arguments.name_at(name[1]) or label, f"the value of {label}")
+
+
+def _clearest(subject: Subject, places: list[MemoryAccess], name: tuple[int, int]) -> MemoryAccess:
+    """Choose a copy whose address shows the argument. A loop's variable can hide it."""
+    program = subject.program
+    factor = program.semantics.constant(*name)
+    showing = (
+        place
+        for place in places
+        if program.depth_at(place.index)
+        and any(factor in term for term in program.polynomials.of(place.address))
+    )
+    return next(showing, places[0])
 
 
 def _basis(subject: Subject, prediction: Prediction) -> str:
