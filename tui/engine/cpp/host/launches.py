@@ -33,6 +33,8 @@ _SIGN = re.compile(rf"<\s*<\s*<|\b(?:{'|'.join(LAUNCH_FUNCTIONS)})\b")
 _LARGEST_BLOCK = 1 << 14  # one that cannot run is still worth a finding
 _USUAL_THREADS = 256
 _MOST_STEPS_PER_SITE = 40_000
+_MOST_STEPS_PER_KERNEL = 100_000
+_MOST_GIVEN_UP = 2  # instances of one template, whose others would fare no better
 
 
 class _Part(NamedTuple):
@@ -66,6 +68,7 @@ class HostLaunches:
     def __init__(self, host_code: str) -> None:
         self._text, self._markers = host_code, LineMarkers(host_code)
         self._settled_ways: dict[Hashable, list[_Way]] = {}
+        self._given_up = Counter[str]()
 
     @cached_property
     def _index(self) -> Index:
@@ -119,7 +122,13 @@ class HostLaunches:
         counts = {len(other.parameters or ()) for other in namesakes}
         exact: dict[int, _Way] = {}
         vague: dict[int, _Way] = {}
-        for way in self._ways.get(own.name, ()):
+        candidates = self._ways.get(own.name, ())
+        last = self._index.steps + _MOST_STEPS_PER_KERNEL
+        for way in candidates:
+            checkpoint()
+            if self._index.steps > last or self._given_up[own.name] >= _MOST_GIVEN_UP:
+                self._given_up[own.name] += 1
+                return []  # the ways so far may lack the one that is taken
             match = Match()
             if _names_it(way, kernel, own, scopes, counts) and match.fits(way.kernel, own):
                 for settled in self._with_settled(way, match) if match.settled else [way]:
