@@ -12,7 +12,7 @@ from tests.helpers import write
 HEADER = "__device__ float scaled(float v) {\n    return v * 0.1;\n}\n"
 SOURCE = """#include "scale.cuh"
 __global__ void k(float *x, int n) {
-    x[threadIdx.x * n] = scaled(n + threadIdx.x);
+    x[threadIdx.x * n + blockIdx.x] = scaled(n + threadIdx.x);
 }
 """
 
