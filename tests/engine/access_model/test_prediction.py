@@ -45,6 +45,19 @@ def test_published_profiles_are_predicted_from_bare_code(data):
     assert wrong and all(site.lanes_depend_on for site in wrong)
 
 
+def test_a_measurement_overrules_the_prediction(data):
+    (kernel,) = link(open_paths([data / "timing/sglang-profile"], Options()), Options()).kernels
+    dearer = {
+        offset: counts._replace(traffic={"global": (32 * counts.warps, 2 * counts.warps)})
+        for offset, counts in kernel.executed.items()
+    }
+    kernels = [replace(kernel, executed=counts) for counts in (None, kernel.executed, dearer)]
+    assert [
+        {found.severity for found in analysis.findings if found.rule == "uncoalesced-access"}
+        for analysis in analyse_all(kernels)
+    ] == [{"info"}, set(), {"warning"}]
+
+
 def test_a_division_by_multiplying_hides_no_stride(data):
     found = analysed(data / "projects" / "fastdiv.cu", arch="sm_89")
     for name in ("plain", "magic"):

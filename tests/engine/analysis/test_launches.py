@@ -30,6 +30,7 @@ __global__ void product(IN a, IN b, OUT c, int n) {
 }
 __global__ void pitched(IN a, OUT y, int n, int k) { y[threadIdx.x] = a[threadIdx.x * n + k]; }
 __global__ void strided(IN x, OUT y, int incx) { y[threadIdx.x] = x[threadIdx.x * incx]; }
+__global__ void bytes(char *x, int at, int nb) { *(float *)(x + at + (int)threadIdx.x * nb) = 0; }
 __global__ void member(View v, OUT y) { y[threadIdx.x] = __ldg(v.data + threadIdx.x * v.stride); }
 """
 HOST = """
@@ -67,6 +68,7 @@ def test_what_a_likely_launch_would_make_false_is_information(analysed):
         "product": {("warning",)},
         "pitched": {("warning",)},
         "strided": {("info", "incx")},
+        "bytes": {("info", "nb")},
         "member": {("info", "v.stride")},
     }
 

@@ -3,12 +3,14 @@
 import os
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
 from tui.engine.cpp.host.launches import HostLaunches
 from tui.engine.cpp.names import parameter_types, short_name
-from tui.engine.model import Kernel, Parameter, Resources
+from tui.engine.model import Kernel, Location, Parameter, Resources
+from tui.engine.model.kernel import LambdaBody
 
 UNKNOWN = (None, None, None)
 SOME_THREADS = (None, 1, 1)
@@ -166,6 +168,44 @@ def test_a_wrapper_that_is_handed_the_kernel_is_followed():
             start(other, {n, 32}, 8); }"""
     (found,) = launches(code)
     assert (found.sides, found.origin, found.arguments[0][:2]) == ((1, 64, 1), "k.cu:5", ("0", 7))
+
+
+def test_a_lambda_gets_only_the_launches_that_are_given_it():
+    code = """template <class F> void wide(int n, F f) { k<<<n, 512>>>(f); }
+        template <class F> void any(int t, F f) { k<<<1, t>>>(f); }
+        template <class F> void outer(F f) { any(96, std::move(f)); }
+        void go(int n) { k<<<n, 128>>>(
+            [=](int i) {});
+            k<<<n, 48>>>([=](int i) {});
+            auto named = [=](int i) {};
+            wide(n, [=](int i) { int named = i; });
+            any(64, [=](int i) {});
+            outer([=](int i) {});
+            k<<<n, 32>>>(named); any(160, named); }"""
+    host = HostLaunches(f'# 1 "/src/k.cu"\n{code}')
+    kernels = {
+        line: replace(kernel("void k<F>(F)"), body=LambdaBody("go", b"", Location("k.cu", line)))
+        for line in range(5, 11)
+    }
+    threads = {
+        line: {facts.sides[0] for facts in host.of(own, [*kernels.values()])}
+        for line, own in kernels.items()
+    }
+    assert threads == {5: {128}, 6: {48}, 7: {32, 160}, 8: {512}, 9: {64}, 10: {96}}
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("k<<<1, n < 256 ? 1 : 256>>>(1);", {256}),
+        ("int t = 128; if (n < t) t = 8; k<<<1, t>>>(1);", {128}),
+        ("k<<<1, n < 256 ? 32 : 256>>>(1);", {32, 256}),
+        ("k<<<1, n ? 8 : 16>>>(1);", {8, 16}),
+        ("k<<<n, 1>>>(1); k<<<n, 256>>>(1);", {1, 256}),
+    ],
+)
+def test_a_fallback_for_tiny_sizes_is_no_shape(body, expected):
+    assert {sides[0] for sides in blocks(f"void go(int n) {{ {body} }}")} == expected
 
 
 def test_overloads_and_namesakes_keep_their_own():

@@ -39,9 +39,11 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
     # An argument that is only added can be a column, or the start of a strided vector.
     # In a convolution, the padding is subtracted, and the dilation also scales an index.
     scales = {value for term in inner if arguments_in(term) != set(term) for value in term}
+    # An offset in bytes is no column of wider elements, and a stride in bytes may be one of them.
+    least = min(place.access.size, 2)
     has_offset = any(
         len(set(term) - common) == 1 == len(arguments_in(term) - common)
         for term in inner
-        if terms[term] > 0 and scales.isdisjoint(set(term) - common)
+        if terms[term] >= least and scales.isdisjoint(set(term) - common)
     )
     return not (has_index or (has_offset and not is_named_so))

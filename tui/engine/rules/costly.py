@@ -1,6 +1,7 @@
 """The accesses that are predicted to cost well over their ideal, as the two rules report them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tui.engine.access_model.predictions import UNREACHED, Key, Prediction, label_of
@@ -42,6 +43,8 @@ def costly(
     program, predictions = subject.program, subject.predictions
     keys = {key for key, found in predictions.items() if key[1] == space and is_costly(found)}
     keys = {key for key in keys if not predictions[key].is_forced}
+    measured = {key: found for key in keys if (found := _as_measured(subject, key))}
+    keys -= {key for key, found in measured.items() if not is_costly(found)}
     places = [
         place
         for place in (program.accesses if keys else ())
@@ -52,9 +55,21 @@ def costly(
         for own in grouped(line, subject.buffers.of if space == "global" else lambda _: 0).values():
             if not _is_left_over(subject, own[0], is_costly):
                 found = predictions[own[0].index, space]
-                needs = tuple(_needs(subject, own, is_costly))
+                confirmed = measured.get((own[0].index, space))
+                needs = () if confirmed else tuple(_needs(subject, own, is_costly))
                 basis = _basis(subject, found)
+                if confirmed:
+                    basis += f"; the profile measured {confirmed.cost:.3g}"
                 yield _described(subject, own, found)._replace(needs=needs, basis=basis)
+
+
+def _as_measured(subject: Subject, key: Key) -> Prediction | None:
+    """Give the prediction a profile's figures, which overrule it."""
+    index, space = key
+    counts = (subject.kernel.executed or {}).get(subject.program.instructions[index].offset)
+    cost, ideal = counts.per_request(space) if counts else (None, None)
+    predicted = subject.predictions[key]
+    return replace(predicted, cost=cost, ideal=ideal or predicted.ideal) if cost else None
 
 
 def _needs(

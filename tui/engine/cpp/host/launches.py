@@ -16,6 +16,7 @@ from tui.engine.cpp.host.evaluator import Evaluator
 from tui.engine.cpp.host.index import Index
 from tui.engine.cpp.host.instances import Match, instance_of
 from tui.engine.cpp.host.nodes import children, field, last_name, text
+from tui.engine.cpp.host.passed_lambdas import PassedLambdas
 from tui.engine.cpp.host.scopes import Scope
 from tui.engine.cpp.host.values import Named, Path, Value
 from tui.engine.cpp.host.writes import LAUNCH_FUNCTIONS
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _SIGN = re.compile(rf"<\s*<\s*<|\b(?:{'|'.join(LAUNCH_FUNCTIONS)})\b")
 _LARGEST_BLOCK = 1 << 14  # one that cannot run is still worth a finding
 _USUAL_THREADS = 256
+_WARP = 32
 _MOST_STEPS_PER_SITE = 40_000
 _MOST_STEPS_PER_KERNEL = 100_000
 _MOST_GIVEN_UP = 2  # instances of one template, whose others would fare no better
@@ -58,6 +60,7 @@ class _Way(NamedTuple):
     sides: Sides
     run: Evaluator
     site: _Site
+    callers: tuple[Node, ...]  # the calls that were followed to find the kernel and the block
 
 
 def has_launches(host_code: str) -> bool:
@@ -91,6 +94,20 @@ class HostLaunches:
                         found.setdefault(way.kernel.name, []).append(way)
         return found
 
+    @cached_property
+    def _lambdas(self) -> PassedLambdas:
+        return PassedLambdas(self._index, self._markers)
+
+    def _candidates(self, kernel: Kernel, name: str) -> list[_Way]:
+        """List the ways to kernels of its name, without those that pass only other lambdas."""
+        ways, written = self._ways.get(name, []), kernel.body and kernel.body.location
+        own = [
+            way
+            for way in ways
+            if written and self._lambdas.reaches(written, way.site.call, way.callers)
+        ]
+        return own or ways
+
     def _ways_to(
         self, site: _Site, settled: Mapping[Hashable, Value], given: Mapping[Hashable, int]
     ) -> Iterator[_Way]:
@@ -107,7 +124,7 @@ class HostLaunches:
         for place in (scope, *run.lookup.followed):
             run.require_reached(place)
         choices.freedom = Freedom.FORCED
-        return _Way(kernel, sides, run, site)
+        return _Way(kernel, sides, run, site, tuple(place.at for place in run.lookup.followed))
 
     def of(self, kernel: Kernel, namesakes: Sequence[Kernel]) -> list[LaunchFacts]:
         """List a kernel's launches, with the likeliest shape first."""
@@ -122,7 +139,7 @@ class HostLaunches:
         counts = {len(other.parameters or ()) for other in namesakes}
         exact: dict[int, _Way] = {}
         vague: dict[int, _Way] = {}
-        candidates = self._ways.get(own.name, ())
+        candidates = self._candidates(kernel, own.name)
         last = self._index.steps + _MOST_STEPS_PER_KERNEL
         for way in candidates:
             checkpoint()
@@ -135,7 +152,7 @@ class HostLaunches:
                     again = Match()
                     if _has_name(settled, own.name) and again.fits(settled.kernel, own):
                         (vague if again.is_vague else exact)[id(settled)] = settled
-        ways = list((exact or vague).values())
+        ways = _without_fallbacks(list((exact or vague).values()))
         if not exact and namesakes[1:] and len({way.sides for way in ways}) > 1:
             return []  # which block goes with which instance is not known
         most = kernel.resources.max_threads or 1024
@@ -252,6 +269,17 @@ def _names_it(
     here, written = nodes.namespaces_around(way.site.call), way.kernel.scope
     meant = ((*here[:depth], *written) for depth in range(len(here), -1, -1))
     return next((scope for scope in meant if scope in scopes), None) == own.scope
+
+
+def _without_fallbacks(ways: list[_Way]) -> list[_Way]:
+    """Drop what a condition keeps for tiny sizes, as the 1 in `n < 256 ? 1 : 256`."""
+
+    def is_tiny(way: _Way) -> bool:
+        return None not in way.sides and prod(filter(None, way.sides)) < _WARP
+
+    if all(map(is_tiny, ways)):
+        return ways
+    return [way for way in ways if not (is_tiny(way) and way.run.has_guessed)]
 
 
 def _likeliest_first(launches: Sequence[LaunchFacts]) -> list[LaunchFacts]:
