@@ -31,6 +31,10 @@ __global__ void product(IN a, IN b, OUT c, int n) {
 __global__ void pitched(IN a, OUT y, int n, int k) { y[threadIdx.x] = a[threadIdx.x * n + k]; }
 __global__ void strided(IN x, OUT y, int incx) { y[threadIdx.x] = x[threadIdx.x * incx]; }
 __global__ void bytes(char *x, int at, int nb) { *(float *)(x + at + (int)threadIdx.x * nb) = 0; }
+__global__ void edge(OUT y, int k, int halo) { y[threadIdx.x * halo + k] = 0; }
+__global__ void either(OUT y, float **table, int c_stride) {
+    (table ? *table : y)[threadIdx.x * c_stride] = 0;
+}
 __global__ void member(View v, OUT y) { y[threadIdx.x] = __ldg(v.data + threadIdx.x * v.stride); }
 """
 HOST = """
@@ -69,8 +73,23 @@ def test_what_a_likely_launch_would_make_false_is_information(analysed):
         "pitched": {("warning",)},
         "strided": {("info", "incx")},
         "bytes": {("info", "nb")},
+        "edge": {("info", "halo")},
+        "either": {("info", "c_stride")},
         "member": {("info", "v.stride")},
     }
+
+
+def test_a_captured_halo_is_thin_and_cannot_be_given(as_json, tmp_path):
+    code = """template <class F> __global__ void cells(F body) { body(threadIdx.x); }
+        void go(double *y, int k, int n, int depth) {
+            cells<<<1, 64>>>([=] __device__(int j) { y[k + j * depth] = 0; });
+            cells<<<1, 96>>>([=] __device__(int j) { y[k + j * n] = 0; });
+        }"""
+    path = write(tmp_path / "k.cu", code)
+    thin, wide = as_json("analyze", path, "--flag=--extended-lambda")["kernels"]
+    assert [uncoalesced(thin), uncoalesced(wide)] == [{("info", "`depth`")}, {("warning",)}]
+    assert not any("gpulens.toml" in finding["advice"] for finding in thin["findings"])
+    assert [shape["block"][0] for shape in thin["shapes"] + wide["shapes"]] == [64, 96]
 
 
 def test_the_table_settles_them(analysed):

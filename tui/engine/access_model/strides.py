@@ -7,10 +7,16 @@ from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Value
 
 _NAMED_A_STRIDE = re.compile(r"(?i)stride|step|(\b|_)inc")
+_NAMED_A_THICKNESS = re.compile(r"(?i)(\b|_)n?(halo|ghost|depth|radius)s?\b")
 
 
 def is_named_a_stride(label: str) -> bool:
     return bool(_NAMED_A_STRIDE.search(label))
+
+
+def is_named_a_thickness(label: str) -> bool:
+    """A halo's rows are a cell or two long, so its pitch is as small as a stride."""
+    return bool(_NAMED_A_THICKNESS.search(label))
 
 
 def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], label: str) -> bool:
@@ -25,6 +31,8 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
         return {value for value in term if value in constants}
 
     scaled = [term for term in terms if factor in term and any(map(program.lanes.varies, term))]
+    if is_named_a_thickness(label):
+        return True
     is_named_so = is_named_a_stride(label)
     if not scaled:  # it divides, or the address is not understood
         return is_named_so
@@ -35,12 +43,16 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
         for term in terms
         if term and factor not in term and not (len(term) == 1 and term[0] in bases)
     ]
-    has_index = any(common >= arguments_in(term) != set(term) for term in inner)
+    # What counts in bytes is no column of wider elements: it is an offset, or a hidden pointer.
+    least = min(place.access.size, 2)
+    has_index = any(
+        common >= arguments_in(term) != set(term)
+        for term in inner
+        if abs(terms[term]) >= least or not is_named_so
+    )
     # An argument that is only added can be a column, or the start of a strided vector.
     # In a convolution, the padding is subtracted, and the dilation also scales an index.
     scales = {value for term in inner if arguments_in(term) != set(term) for value in term}
-    # An offset in bytes is no column of wider elements, and a stride in bytes may be one of them.
-    least = min(place.access.size, 2)
     has_offset = any(
         len(set(term) - common) == 1 == len(arguments_in(term) - common)
         for term in inner

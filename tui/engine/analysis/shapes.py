@@ -13,12 +13,16 @@ from tui.engine.rules.subject import Need
 def conditional(finding: Finding, needs: Sequence[Need]) -> Finding:
     """Turn it into information that first says what would settle it."""
     wanted = listed(dict.fromkeys(need.words for need in needs))
+    how = (
+        f"Give {wanted} under [kernels] in {FILE_NAME}, or with K in the app."
+        if all(need.can_be_given for need in needs)
+        else f"Look up {wanted} in the host code, or open a profile that measured this access."
+    )
     return replace(
         finding,
         severity="info",
         message=f"Needs {wanted}. {finding.message}",
-        advice=f"Give {wanted} under [kernels] in {FILE_NAME}, or with K in the app. "
-        f"If the finding stays: {finding.advice}",
+        advice=f"{how} If the finding stays: {finding.advice}",
         needs=tuple(dict.fromkeys(need.name for need in needs)),
     )
 

@@ -60,6 +60,10 @@ class Buffers:
         name = self.member_name(base)
         return f"`{name}`" if name else f"a pointer in {declared.label}"
 
+    def scalar_label(self, value: Value) -> str | None:
+        """Name the argument, or the member of one, that this word is."""
+        return self._arguments.label_at(self._offset(value)) if self.is_argument(value) else None
+
     def member_name(self, base: Value) -> str | None:
         """Name a pointer inside a struct or a lambda, as the code that indexes it does."""
         declared = self.declared(base)

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tui.engine.access_model.predictions import UNREACHED, Key, Prediction, label_of
-from tui.engine.access_model.strides import is_named_a_stride, may_be_one
+from tui.engine.access_model.strides import is_named_a_stride, is_named_a_thickness, may_be_one
 from tui.engine.base.words import listed, shortened
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.interpreter.samples import Name
 from tui.engine.model import Dim3
 from tui.engine.rules import source_text
 from tui.engine.rules.captures import elements
@@ -55,12 +56,13 @@ def costly(
         for own in grouped(line, subject.buffers.of if space == "global" else lambda _: 0).values():
             if not _is_left_over(subject, own[0], is_costly):
                 found = predictions[own[0].index, space]
+                access = _described(subject, own, found)
                 confirmed = measured.get((own[0].index, space))
-                needs = () if confirmed else tuple(_needs(subject, own, is_costly))
+                needs = () if confirmed else tuple(_needs(subject, access, is_costly))
                 basis = _basis(subject, found)
                 if confirmed:
                     basis += f"; the profile measured {confirmed.cost:.3g}"
-                yield _described(subject, own, found)._replace(needs=needs, basis=basis)
+                yield access._replace(needs=needs, basis=basis)
 
 
 def _as_measured(subject: Subject, key: Key) -> Prediction | None:
@@ -73,10 +75,10 @@ def _as_measured(subject: Subject, key: Key) -> Prediction | None:
 
 
 def _needs(
-    subject: Subject, places: list[MemoryAccess], is_costly: Callable[[Prediction], bool]
+    subject: Subject, access: CostlyAccess, is_costly: Callable[[Prediction], bool]
 ) -> Iterator[Need]:
     """Yield what was assumed of the launch, and would be different in another likely one."""
-    block = subject.block
+    block, places = subject.block, access.places
     keys = [(each.index, each.access.space) for each in places]
 
     def holds_for(shape: Dim3, wanted: Iterable[Key]) -> bool:
@@ -91,13 +93,26 @@ def _needs(
     # Arguments are tried one at a time, which misses that a product of several can be 1.
     in_product = prediction.factors if len(prediction.factors) > 1 else ()
     for name in (*prediction.unless_one, *in_product):
-        label = label_of(name, subject.arguments)
+        label = _captured_thickness(subject, access, name) or label_of(name, subject.arguments)
         if isinstance(name, tuple) and (
             is_named_a_stride(label)
             if name in in_product
             else may_be_one(subject.program, _clearest(subject, places, name), name, label)
         ):
-            yield Need(subject.arguments.name_at(name[1]) or label, f"the value of {label}")
+            key = subject.arguments.name_at(name[1])
+            yield Need(key or label, f"the value of {label}", can_be_given=key is not None)
+
+
+def _captured_thickness(subject: Subject, access: CostlyAccess, name: Name) -> str | None:
+    """Find it in the index, since a lambda's captures have no names in its code."""
+    index = access.places[0].index
+    location, source = subject.location(index), subject.source(index)
+    is_unnamed = isinstance(name, tuple) and subject.arguments.name_at(name[1]) is None
+    if not (is_unnamed and access.subscript and location and source):
+        return None
+    defined = source_text.definitions(source, location.line)
+    factors = source_text.only_factors(access.subscript, defined)
+    return next((f"`{factor}`" for factor in factors if is_named_a_thickness(factor)), None)
 
 
 def _clearest(subject: Subject, places: list[MemoryAccess], name: tuple[int, int]) -> MemoryAccess:

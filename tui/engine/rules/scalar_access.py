@@ -26,8 +26,7 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 
 def _advice(subject: Subject, run: Run, name: str) -> str:
-    declared = [subject.buffers.declared(value) for value in run.assumed]
-    labels = sorted({each.label if each else "the stride" for each in declared})
+    labels = sorted({subject.buffers.scalar_label(value) or "the stride" for value in run.assumed})
     multiple = f", and {listed(labels)} a multiple of {len(run.places)}" if labels else ""
     if subject.is_generated:
         return "Tell the compiler what is aligned, with tl.multiple_of and tl.max_contiguous."

@@ -102,6 +102,14 @@ def likeliest(choices: Sequence[Subscript], defined: dict[str, str]) -> Subscrip
     return ranked[0] if len(firsts) == 1 else None
 
 
+def only_factors(subscript: Subscript, defined: dict[str, str]) -> tuple[str, ...]:
+    """Name the two variables of an index's product, if it has just one."""
+    index = " ".join(subscript.indices)
+    text = " ".join([index, *(defined.get(name, "") for name in sorted(names_in(index)))])
+    product = re.search(r"([A-Za-z_][\w.]*)\s*\*\s*([A-Za-z_][\w.]*)", text)
+    return product.groups() if product and text.count("*") == 1 else ()
+
+
 def explained(subscript: Subscript, defined: dict[str, str]) -> str:
     """Spell a subscript with the values of its variables that differ by lane."""
     names = sorted(names_in(" ".join(subscript.indices)) & of_lanes(defined) & defined.keys())

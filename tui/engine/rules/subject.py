@@ -27,6 +27,7 @@ class Need(NamedTuple):
 
     name: str  # `block`, or an argument as `[kernels]` names it
     words: str
+    can_be_given: bool = True  # `[kernels]` has no name for a lambda's captures
 
 
 BLOCK_SHAPE = Need("block", "the block shape")
