@@ -35,6 +35,10 @@ __global__ void edge(OUT y, int k, int halo) { y[threadIdx.x * halo + k] = 0; }
 __global__ void either(OUT y, float **table, int c_stride) {
     (table ? *table : y)[threadIdx.x * c_stride] = 0;
 }
+__global__ void joined(IN a, IN b, OUT y, int n, int sa, int sb) {
+    int i = threadIdx.x;
+    y[i] = *(i < n ? a + i * sa : b + (i - n) * sb);
+}
 __global__ void member(View v, OUT y) { y[threadIdx.x] = __ldg(v.data + threadIdx.x * v.stride); }
 """
 HOST = """
@@ -75,6 +79,7 @@ def test_what_a_likely_launch_would_make_false_is_information(analysed):
         "bytes": {("info", "nb")},
         "edge": {("info", "halo")},
         "either": {("info", "c_stride")},
+        "joined": {("info", "sa")},
         "member": {("info", "v.stride")},
     }
 

@@ -1,13 +1,16 @@
 """Tells a row pitch, which is large, from a stride, which may well be 1."""
 
 import re
+from collections.abc import Iterator
 
-from tui.engine.dataflow.polynomials import Term
+from tui.engine.dataflow.expressions import Choice
+from tui.engine.dataflow.polynomials import Polynomial, Term, add, multiply
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Value
 
 _NAMED_A_STRIDE = re.compile(r"(?i)stride|step|(\b|_)inc")
 _NAMED_A_THICKNESS = re.compile(r"(?i)(\b|_)n?(halo|ghost|depth|radius)s?\b")
+_MOST_CHOICES = 2  # one inside another
 
 
 def is_named_a_stride(label: str) -> bool:
@@ -19,20 +22,31 @@ def is_named_a_thickness(label: str) -> bool:
     return bool(_NAMED_A_THICKNESS.search(label))
 
 
+def _alternatives(program: Program, address: Polynomial, depth: int) -> Iterator[Polynomial]:
+    """Yield the address, then what it is on each side of a condition that chooses a part of it."""
+    yield address
+    for term, scale in address.items() if depth else ():
+        choice = program.semantics.meaning(term[0]) if len(term) == 1 else None
+        for option in choice.operands[: choice.options] if isinstance(choice, Choice) else ():
+            chosen = multiply({(): scale}, add(program.polynomials.of(option), {term: -1}))
+            yield from _alternatives(program, add(address, chosen), depth - 1)
+
+
 def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], label: str) -> bool:
     """`n` in `a[row * n + k]` is a pitch: `k` runs along the row, so rows of 1 would overlap.
 
     In `a[b * b_stride + c * c_stride]` no index is left for a row, so either can be the innermost.
     """
-    constants = program.semantics.constants
-    factor, terms = program.semantics.constant(*name), program.polynomials.of(place.address)
+    if is_named_a_thickness(label):
+        return True
+    constants, factor = program.semantics.constants, program.semantics.constant(*name)
+    addresses = _alternatives(program, program.polynomials.of(place.address), _MOST_CHOICES)
+    terms = next((found for found in addresses if any(factor in term for term in found)), {})
 
     def arguments_in(term: Term) -> set[Value]:
         return {value for value in term if value in constants}
 
     scaled = [term for term in terms if factor in term and any(map(program.lanes.varies, term))]
-    if is_named_a_thickness(label):
-        return True
     is_named_so = is_named_a_stride(label)
     if not scaled:  # it divides, or the address is not understood
         return is_named_so
