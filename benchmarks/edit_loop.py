@@ -7,7 +7,7 @@ from benchmarks.result import Result
 from benchmarks.terminal import GPULENS, Terminal
 
 _KERNELS = 32
-_LIMIT_S = 900
+_LIMIT_S = 300
 _TEMPLATE = """template <int N> __global__ void filter(const float *in, float *out, int n) {
     float sums[32] = {};
     for (int i = 0; i < n; i++) {
@@ -25,7 +25,7 @@ def measure(scratch: Path) -> Iterator[Result]:
     text = f"{_TEMPLATE}void run(float *x) {{\n{launches}}}\n"
     (source := scratch / "filters.cu").write_text(text)
     with Terminal([GPULENS, source], scratch, (120, 36)) as terminal:
-        terminal.wait_for("regs", _LIMIT_S)
+        terminal.wait_for("instructions", _LIMIT_S)
         terminal.wait_until_quiet()
         source.write_text(text.replace("__sinf", "__cosf"))
         saved = terminal.elapsed_s

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING
 
 from tui.engine.analysis import descriptions
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
 _FEWEST_TO_SPLIT = 4  # kernels in a file; fewer build about as soon as one of them alone
+_FEWEST_TO_WAIT = 16  # for that one, which then adds little to the whole
 Outcomes = dict[Path, Report | InputError]
 
 
@@ -59,6 +61,7 @@ class Workbench:
         self._saved: Stamps = {}  # the sources, as they were when that began
         self._before: Analysis | None = None  # of the selected kernel, if it has been built alone
         self._is_asked = False  # of the load under way
+        self._alone_ended = Event()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self.agreed_specs: set[object] = set()  # the identities of those that the user has run
         self._unchecked: Sequence[Unchecked] = ()  # of the files, where analyses have their own
@@ -163,6 +166,7 @@ class Workbench:
         self._on_change()
 
     def close(self) -> None:
+        self._alone_ended.set()
         if self._watcher:
             self._watcher.stop()
 
@@ -191,6 +195,8 @@ class Workbench:
                 reopen,  # off the screen's thread, as it takes a while
             )
 
+            if first:
+                first.wait()
             return reopen(
                 paths, options, reports, reusable=reusable, replaced=replaced, selected=selected
             )
@@ -200,24 +206,32 @@ class Workbench:
         inputs = {str(file.path) for file in files}
         self._outdated = {kernel for kernel in self.kernels if kernel.input in inputs}
         self._saved = stamps_of(source for file in files for source in file.sources)
-        self._build_alone()
+        if self._outdated:  # their analysis would only slow that of the new code
+            self.tasks.cancel("rest")
+        first = self._build_alone()
         self.tasks.start("load", work, partial(self._loaded, is_asked=is_asked))
         self._on_change()
 
-    def _build_alone(self, delay_s: float = 0) -> None:
-        """Build the selected kernel beside the whole file, as that can take minutes."""
+    def _build_alone(self, delay_s: float = 0) -> Event | None:
+        """Build the selected kernel, as its file can take minutes. Gives what to wait for."""
+        self._alone_ended.set()  # the last is cancelled, perhaps before it began
         kernel, options = self.selected, self.options
         report = self.report_of(kernel) if kernel and kernel in self._outdated else None
         if not (kernel and report and len(report.kernels) >= _FEWEST_TO_SPLIT):
             self.tasks.cancel("alone")
-            return
+            return None
+        self._alone_ended = ended = Event()
 
         def work() -> Analysis | None:
             from tui.engine.workspace.preview import built_alone
 
-            return built_alone(kernel, report, options)
+            try:
+                return built_alone(kernel, report, options)
+            finally:
+                ended.set()
 
         self.tasks.start("alone", work, partial(self._show_alone, kernel), delay_s)
+        return ended if len(report.kernels) >= _FEWEST_TO_WAIT else None
 
     def _show_alone(self, old: Kernel, analysis: Analysis | None) -> None:
         if analysis is None or old not in self._outdated or old is not self.selected:
@@ -225,9 +239,9 @@ class Workbench:
         before = self.analyses.pop(old, None)
         self.kernels = [analysis.kernel if kernel is old else kernel for kernel in self.kernels]
         self.selected, self.analyses[analysis.kernel] = analysis.kernel, analysis
-        if before:
-            self._before = before
-            self._on_news(f"Rebuilt this kernel: {_changes(before, analysis)}. The rest follow.")
+        self._before = before
+        news = f": {_changes(before, analysis)}" if before else ""
+        self._on_news(f"Rebuilt this kernel{news}. The rest follow.")
         self._on_change()
 
     def _loaded(self, result: "Reopened", is_asked: bool) -> None:
@@ -260,6 +274,8 @@ class Workbench:
                 self._on_news(self._what_changed(before, old_kernels))
             if result.linked.refusals:
                 self._on_news(result.linked.refusals[0])
+        elif len(self.kernels) <= ANALYSED_UNASKED:  # the old ones stay
+            self.analyse_rest()
         # A file that is no input at all is refused once. One that may be fixed is watched.
         refused = [
             self.problems.pop(path)
