@@ -39,6 +39,14 @@ __global__ void joined(IN a, IN b, OUT y, int n, int sa, int sb) {
     int i = threadIdx.x;
     y[i] = *(i < n ? a + i * sa : b + (i - n) * sb);
 }
+__global__ void in_bytes(IN x, OUT y, int nb) {
+    const int apart = nb / sizeof(float);
+    y[threadIdx.x] = x[(int)threadIdx.x * apart];
+}
+__global__ void points(IN x, OUT y) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] = x[3 * i & 0xfffff] * x[3 * i + 1 & 0xfffff] + x[3 * i + 2 & 0xfffff];
+}
 __global__ void member(View v, OUT y) { y[threadIdx.x] = __ldg(v.data + threadIdx.x * v.stride); }
 """
 HOST = """
@@ -80,6 +88,8 @@ def test_what_a_likely_launch_would_make_false_is_information(analysed):
         "edge": {("info", "halo")},
         "either": {("info", "c_stride")},
         "joined": {("info", "sa")},
+        "in_bytes": {("info", "nb")},
+        "points": {("info",)},
         "member": {("info", "v.stride")},
     }
 

@@ -208,6 +208,14 @@ def test_a_fallback_for_tiny_sizes_is_no_shape(body, expected):
     assert {sides[0] for sides in blocks(f"void go(int n) {{ {body} }}")} == expected
 
 
+def test_a_function_as_a_template_argument_tells_instances_apart():
+    code = """template <int T, Op f> void run() { k<f><<<1, T>>>(1); }
+        void go() { run<32, plain>(); run<64, typed<float>>(); k<&by::address><<<1, 96>>>(1); }"""
+    functions = ("(plain(int))", "void typed<float>(int)", "(by::address(int))")
+    names = [f"void k<&{function}>(int)" for function in functions]
+    assert [blocks(code, name, *names) for name in names] == [{(n, 1, 1)} for n in (32, 64, 96)]
+
+
 def test_overloads_and_namesakes_keep_their_own():
     code = """namespace a { void go() { k<<<1, 32>>>(1); } }
         void go() { b::k<<<1, 64>>>(1); b::k<<<1, 96>>>(1, 2); }"""

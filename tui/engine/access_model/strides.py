@@ -1,16 +1,14 @@
 """Tells a row pitch, which is large, from a stride, which may well be 1."""
 
 import re
-from collections.abc import Iterator
 
-from tui.engine.dataflow.expressions import Choice
-from tui.engine.dataflow.polynomials import Polynomial, Term, add, multiply
+from tui.engine.dataflow.expressions import ShiftRight
+from tui.engine.dataflow.polynomials import Polynomial, Term
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Value
 
 _NAMED_A_STRIDE = re.compile(r"(?i)stride|step|(\b|_)inc")
 _NAMED_A_THICKNESS = re.compile(r"(?i)(\b|_)n?(halo|ghost|depth|radius)s?\b")
-_MOST_CHOICES = 2  # one inside another
 
 
 def is_named_a_stride(label: str) -> bool:
@@ -22,14 +20,15 @@ def is_named_a_thickness(label: str) -> bool:
     return bool(_NAMED_A_THICKNESS.search(label))
 
 
-def _alternatives(program: Program, address: Polynomial, depth: int) -> Iterator[Polynomial]:
-    """Yield the address, then what it is on each side of a condition that chooses a part of it."""
-    yield address
-    for term, scale in address.items() if depth else ():
-        choice = program.semantics.meaning(term[0]) if len(term) == 1 else None
-        for option in choice.operands[: choice.options] if isinstance(choice, Choice) else ():
-            chosen = multiply({(): scale}, add(program.polynomials.of(option), {term: -1}))
-            yield from _alternatives(program, add(address, chosen), depth - 1)
+def _unshifted(program: Program, address: Polynomial, factor: Value) -> Polynomial:
+    """Read `bytes / sizeof(T)` as the argument itself."""
+
+    def plain(value: Value) -> Value:
+        shift = program.semantics.meaning(value)
+        shifted = program.polynomials.of(shift.operands[0]) if isinstance(shift, ShiftRight) else {}
+        return factor if shifted == {(factor,): 1} else value
+
+    return {tuple(map(plain, term)): scale for term, scale in address.items()}
 
 
 def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], label: str) -> bool:
@@ -40,7 +39,10 @@ def may_be_one(program: Program, place: MemoryAccess, name: tuple[int, int], lab
     if is_named_a_thickness(label):
         return True
     constants, factor = program.semantics.constants, program.semantics.constant(*name)
-    addresses = _alternatives(program, program.polynomials.of(place.address), _MOST_CHOICES)
+    addresses = (
+        _unshifted(program, address, factor)
+        for address in program.polynomials.alternatives(place.address)
+    )
     terms = next((found for found in addresses if any(factor in term for term in found)), {})
 
     def arguments_in(term: Term) -> set[Value]:

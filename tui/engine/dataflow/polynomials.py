@@ -1,6 +1,6 @@
 """Addresses as polynomials in thread indices, arguments and loop counts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from tui.engine.dataflow.expressions import Choice, Clamp, Node, Or, Product, Sum, leaves
 from tui.engine.dataflow.flow import FlowGraph, Loop
@@ -14,6 +14,7 @@ Polynomial = Mapping[Term, int]
 
 _MOST_TERMS = 48  # past this a value is left whole, so that hashing code cannot blow up
 _DEEPEST = 40
+_MOST_CHOICES = 2  # one inside another
 _ITERATION = "iteration@"
 
 
@@ -79,6 +80,16 @@ class Polynomials:
                 case _:
                     self._whole[node] = self._expand(self._unexpanded(node), 0)
         return self._whole[node]
+
+    def alternatives(self, node: Node, depth: int = _MOST_CHOICES) -> Iterator[Polynomial]:
+        """Yield it, then what it is on each side of a condition that chooses one of its terms."""
+        whole = self.of(node)
+        yield whole
+        for term, scale in whole.items() if depth else ():
+            choice = self._semantics.meaning(term[0]) if len(term) == 1 else None
+            for option in choice.operands[: choice.options] if isinstance(choice, Choice) else ():
+                rest = add(whole, {term: scale}, -1)
+                yield from (add(rest, part, scale) for part in self.alternatives(option, depth - 1))
 
     def _unexpanded(self, node: Node) -> Polynomial:
         pending = leaves(node)  # no recursion: unrolling makes chains thousands long

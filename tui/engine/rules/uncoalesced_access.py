@@ -6,6 +6,7 @@ from tui.engine.access_model.costs import SECTOR
 from tui.engine.access_model.patterns import Spacing, distance, spacing_of
 from tui.engine.access_model.predictions import Prediction
 from tui.engine.dataflow.polynomials import split_constant
+from tui.engine.dataflow.program import MemoryAccess
 from tui.engine.rules.costly import CostlyAccess, costly
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.rules.vector_runs import TYPES, WIDTHS, vector_runs
@@ -70,20 +71,38 @@ def _share_with_neighbours(subject: Subject, access: CostlyAccess, spacing: Spac
     program, place, worst = subject.program, access.places[0], access.prediction.worst
     if worst is None or spacing.step is None or spacing.step > _CACHE_LINE:
         return 0
-    terms, constant = split_constant(program.polynomials.of(place.address))
     kind = place.access.space, place.access.verb, program.loop_at(place.index)
     own = {
         offset + byte
         for other in program.accesses
         if (other.access.space, other.access.verb, program.loop_at(other.index)) == kind
-        for other_terms, other_constant in [split_constant(program.polynomials.of(other.address))]
-        if other_terms == terms and abs(offset := distance(constant, other_constant)) < spacing.step
+        if (offset := _offset(subject, place, other)) is not None and abs(offset) < spacing.step
         for byte in range(other.access.size)
     }
     lanes = [lane for lane in worst.lanes if lane is not None]
     used = {lane + offset for lane in lanes for offset in own}
     sectors = {lane // SECTOR for lane in lanes}
     return sum(byte // SECTOR in sectors for byte in used) / (SECTOR * len(sectors))
+
+
+def _offset(subject: Subject, place: MemoryAccess, other: MemoryAccess) -> int | None:
+    """Find how far past one access the other is, if that is the same for every lane."""
+    polynomials = subject.program.polynomials
+    terms, constant = split_constant(polynomials.of(place.address))
+    for other_terms, other_constant in map(split_constant, polynomials.alternatives(other.address)):
+        if terms == other_terms:
+            return distance(constant, other_constant)
+    # A widened or masked index hides it in the code, but not in the sample addresses.
+    ours, theirs = (subject.predictions.get((one.index, "global")) for one in (place, other))
+    is_same_buffer = subject.buffers.of(place) & subject.buffers.of(other)
+    if not (is_same_buffer and ours and theirs and ours.worst and theirs.worst):
+        return None
+    offsets = {
+        distance(lane, other_lane)
+        for lane, other_lane in zip(ours.worst.lanes, theirs.worst.lanes, strict=True)
+        if lane is not None and other_lane is not None
+    }
+    return offsets.pop() if len(offsets) == 1 else None
 
 
 def _advice(access: CostlyAccess, spacing: Spacing) -> str:

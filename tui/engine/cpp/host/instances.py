@@ -9,6 +9,7 @@ from tui.engine.cpp.layouts import scalar_named
 from tui.engine.cpp.names import parameter_types
 
 _CAST = re.compile(r"\([^()]*\)(?=-?\d)")
+_FUNCTION = re.compile(r"&[^<]*?(\w+)(?:<.*>)?\(.*\)")
 
 
 def instance_of(demangled: str) -> Value:
@@ -16,6 +17,8 @@ def instance_of(demangled: str) -> Value:
     text = _CAST.sub("", demangled.replace("(anonymous namespace)::", "")).strip()
     if text in ("true", "false") or re.fullmatch(r"-?\d\w*", text):
         return {"true": 1, "false": 0}.get(text, number_in(text))
+    if function := _FUNCTION.fullmatch(text):
+        return Named(function[1], is_function=True)
     if (match := re.fullmatch(r"((?:\w+::)*)([\w ]+)(?:<(.*)>)?", text)) is None:
         return None
     arguments = parameter_types(f"f({match[3]})") if match[3] else []
@@ -37,6 +40,8 @@ class Match:
             return True
         if written.name == actual.name:
             return all(map(self.fits, written.arguments, actual.arguments))
+        if actual.is_function:
+            return False
         # Other names that differ can be a library's aliases of one type.
         ours, theirs = scalar_named(written.name), scalar_named(actual.name)
         return ours == theirs or not (ours and theirs)

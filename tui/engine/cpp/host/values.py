@@ -15,6 +15,7 @@ class Named(NamedTuple):
     name: str
     scope: tuple[str, ...] = ()  # as written
     arguments: tuple["Value", ...] = ()  # of a template
+    is_function: bool = False  # as only a demangled name can tell
 
 
 class Free(NamedTuple):
