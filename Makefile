@@ -3,10 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SARIF_SCHEMA := .venv/sarif-schema.json
 
-.PHONY: demo test lint benchmark screenshots gpu-check install bytecode
+.PHONY: demo check test lint benchmark screenshots gpu-check install bytecode
 
 demo: bytecode
 	$(BIN)/gpulens --demo
+
+# These need no compiler, or only the kernels of the time model.
+QUICK := $(addprefix tests/engine/,base comparison cpp gpu isa occupancy spec timing)
+
+check: lint bytecode
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal $(QUICK)
 
 test: bytecode $(SARIF_SCHEMA)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal

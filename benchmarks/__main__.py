@@ -20,6 +20,7 @@ NAMES = (
     "profiles",
     "roofline",
     "roofline_tab",
+    "timing",
     "workloads",
 )
 

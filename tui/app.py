@@ -64,6 +64,7 @@ class GpuLens(App[None]):
         Binding("b", "build", "build options: flags used and ignored, templates"),
         Binding("a", "architecture", "choose the architecture"),
         Binding("K", "launch", "this kernel's launch: block, grid, shared memory, arguments"),
+        Binding("E", "time", "this kernel's modelled time: units, loops, assumptions, other GPUs"),
         Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
         Binding("I", "full_name", "show the kernel's full name and symbol"),
         Binding("e", "edit", "open $EDITOR at this line"),
@@ -287,6 +288,16 @@ class GpuLens(App[None]):
             self.say("Select a CUDA kernel first.")
         else:
             self.push_screen(LaunchDialog(self.bench, kernel), lambda news: self.say(news or ""))
+
+    def action_time(self) -> None:
+        from tui.screens.time_dialog import show_time
+
+        if (analysis := self.bench.analysis) is None:
+            self.say("Select a kernel first, and let it be analysed.")
+        elif analysis.estimate is None:
+            self.say(analysis.why_no_estimate or "")
+        else:
+            show_time(self, self.bench, analysis, analysis.estimate)
 
     def action_problems(self) -> None:
         from tui.screens.problems import ProblemDialog

@@ -81,7 +81,7 @@ def test_text_shows_flags_used_and_ignored(run):
     )
     assert "used --use_fast_math (command line)" in output
     assert "ignored -G (command line): a debug build" in output
-    assert re.search(r"stencil.cu:15: info: .*`in`.* \[texture-candidate\]", output)
+    assert re.search(r"stencil.cu:14: info: .*`in`.* \[texture-candidate\]", output)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def gate(run):
         ("gates/template --instantiate column<64>", 1, [], ""),
         ("gates/template --instantiate colum<1>", 2, ["kernel", "kernel"], ""),
         ("gates/template --kernel twice", 0, [], ""),
-        ("gates/cpp_as_cuda", 1, [], ""),
+        ("gates/cpp_as_cuda --fail-on=info", 1, [], ""),  # its loads use every byte together
         ("gates/dropped_code", 2, ["function"], "--expt-relaxed-constexpr"),
         ("gates/dropped_code --flag=--expt-relaxed-constexpr", 1, [], ""),
         ("gates/two_targets/k.cu", 1, [], ""),
@@ -51,7 +51,7 @@ def gate(run):
     ],
 )
 def test_the_shared_cases(defaults, as_json, words, status, kinds, way_out):
-    found = as_json("analyze", *shlex.split(words), "--fail-on=warning", status=status)
+    found = as_json("analyze", "--fail-on=warning", *shlex.split(words), status=status)
     assert [each["kind"] for each in found["unchecked"]] == kinds
     assert way_out in "".join(each["advice"] for each in found["unchecked"])
 

@@ -94,7 +94,7 @@ def test_the_mixer_sweeps_two_teams_beside_the_model(run):
         (["--datasheet", "T4", "--point", "1G,1e9,1"], "1.5 ms"),
         (["--datasheet", "T4", "--point", "1G,1e9,1s,fp32,L2"], "L2"),
         (["--processor", "40,6,8,0.5", "--bandwidth", "10"], "0.5"),
-        (["--datasheet", "A30"], "A30"),
+        (["--datasheet", "P100"], "P100"),
         (["--caches", "L1=0"], "L1=0"),
         (["missing.gables"], "missing.gables"),
     ],

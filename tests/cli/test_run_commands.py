@@ -10,7 +10,6 @@ from PIL import Image
 from tests.helpers import SAMPLES, SAXPY_SOURCE, spec_file, write
 from tui.engine.runner import sweep
 from tui.engine.runner.phrases import EMULATED
-from tui.views.run_rows import UNTIMED
 
 COPIES = """
 template <int EACH>
@@ -146,7 +145,7 @@ def test_tuning_drops_checks_and_ranks(tmp_path, as_json, run):
     ):
         assert (trials[label]["status"], words in trials[label]["message"]) == (status, True)
     _, output, errors = run("tune", spec)
-    assert "9 of 9" in errors and " ".join(UNTIMED.split()[:3]) in output
+    assert "9 of 9" in errors and "modelled" in output
 
 
 def test_with_no_checks_a_trial_is_held_to_the_sources_own_default_at_its_scale(tmp_path, as_json):

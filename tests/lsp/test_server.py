@@ -64,6 +64,7 @@ async def test_an_editor_gets_findings_costs_errors_and_fixes(client, tmp_path):
         types.HoverParams(of_source, types.Position(2, 6))
     )
     assert "32 sectors" in hover.contents.value and "STG.E" in hover.contents.value
+    assert hover.contents.value.startswith("uncoalesced-access: About ")
     (lens,) = await client.text_document_code_lens_async(types.CodeLensParams(of_source))
     assert lens.range.start.line == 1
     assert lens.command.title.startswith("k on sm_80: ") and "100% occupancy" in lens.command.title

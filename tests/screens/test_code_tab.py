@@ -103,7 +103,7 @@ async def test_branches_definitions_uses_and_the_way_back():
         await search(user, "bra")
         branch = user.cursor_row("machine")
         await user.press("escape", "enter")
-        assert re.search(r"╭ \.L_x_\d+: loop 1: 4 FMA, 1 FP64, \d+ integer, 5 global", user.screen)
+        assert re.search(r"╭ \.L_x_\d+: loop 1: ~[\d,]+ cycles \(atomics ", user.screen)
         await user.press("escape")
         assert user.cursor_row("machine") == branch
 

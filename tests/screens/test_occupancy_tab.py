@@ -108,6 +108,7 @@ async def test_findings_say_when_the_block_is_assumed(without_spec):
 async def test_small_screen_shows_one_view_at_a_time():
     titles = [
         "Block size ●",
+        "Time by block size",
         "Registers per thread ●",
         "Shared memory ●",
         "All the advice",
@@ -126,7 +127,7 @@ async def test_small_screen_shows_one_view_at_a_time():
 
 async def test_chart_cursor_reads_off_values_and_enter_takes_them():
     async with running(SGEMM, size=(200, 50)) as user:
-        await user.press("4", "v", "v", "right", "right")
+        await user.press("4", "v", "v", "v", "right", "right")
         assert "◆ 48: 63%, 5 blocks" in user.screen
         pane = user.app.query_one("#by-registers")
         rows = [pane.row(number).text for number in range(pane.count)]

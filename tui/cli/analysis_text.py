@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from tui.cli.output import say
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause, Grouped
 from tui.engine.analysis.launch_text import launch_lines
 from tui.engine.base.words import capitalised, counted, listed
@@ -56,6 +56,9 @@ def _print_kernel(grouped: Grouped) -> None:
     analysis, kernel = grouped.analysis, grouped.analysis.kernel
     facts = [*filter(None, [kernel.arch]), *descriptions.resource_facts(kernel, analysis)]
     say(f"\n{kernel.label}: {', '.join(facts)}")
+    if estimate := analysis.estimate:
+        ends = time_text.wanted(estimate, as_options=True), time_text.at_roof(analysis)
+        say(" ".join([f"  time: {time_text.headline(estimate)}.", *filter(None, ends)]))
     for line in launch_lines(kernel, analysis):
         say(f"  launch: {line}")
     if accesses := descriptions.unknown_accesses(analysis):
@@ -68,14 +71,19 @@ def _print_kernel(grouped: Grouped) -> None:
 
 def _print_cause(cause: Cause, kernel: Kernel) -> None:
     finding = cause.lead
-    tags = [finding.rule, *filter(None, [descriptions.share_of(finding, kernel)])]
+    sampled, modelled = descriptions.share_of(finding, kernel), time_text.share_text(cause.findings)
+    tags = [
+        finding.rule,
+        *([f"{modelled} of the time"] if modelled else []),
+        *([f"{sampled} of samples"] if sampled else []),
+    ]
     if finding.origin != "gpulens":
         tags.insert(0, descriptions.ORIGINS[finding.origin])
     say(f"  {_place(finding)}: {finding.severity}: {finding.message} [{', '.join(tags)}]")
     lines = [f"Inlined at {place}" for place in finding.inlined_at]
     if cause.extent:
         lines.append(capitalised(cause.extent))
-    if not cause.is_folded:
+    if not (cause.is_folded or cause.is_minor):
         lines += (f"Why: {finding.cause}", f"Try: {finding.advice}")
     for text in lines if finding.origin == "gpulens" else ():
         say(_indented(text))

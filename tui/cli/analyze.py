@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from tui.cli.analysis_text import print_text
+from tui.cli.estimate_json import estimate_json
 from tui.cli.finding_json import finding_json
 from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
@@ -16,12 +17,17 @@ from tui.engine.analysis import descriptions
 from tui.engine.analysis.causes import across_instances, one_by_one
 from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
 from tui.engine.analysis.inputs import notes_of, open_all, refusal_of
-from tui.engine.analysis.launch_text import arguments_json, shapes_json
+from tui.engine.analysis.launch_text import arguments_json, require_arguments, shapes_json
 from tui.engine.analysis.profile_links import link
 from tui.engine.analysis.summaries import summarise
 from tui.engine.base.jobs import progress
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
-from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
+from tui.engine.project.build_options import (
+    add_build_options,
+    add_time_options,
+    add_workload_options,
+    options_from,
+)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -42,6 +48,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
+    add_time_options(parser)
     add_workload_options(parser)
 
 
@@ -59,6 +66,7 @@ def run(arguments: Namespace) -> int:
     unbuilt = list(unbuilt_kernels(reports)) if arguments.kernel else []
     kernels = chosen_kernels(linked.kernels, arguments.kernel, unbuilt) if has_kernels else []
     analyses = with_progress(lambda: _analysed(kernels, reports))
+    require_arguments(options.sizes, analyses)
     unchecked = unchecked_in(reports, analyses, arguments.kernel)
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         with_code = [each for each in group if each.instruction_count]
@@ -151,4 +159,5 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "arguments": arguments_json(analysis),
         "launches": len(kernel.launches) if kernel.launches else None,
         "total_ns": kernel.time_ns,
+        "estimate": analysis.estimate and estimate_json(analysis.estimate),
     }

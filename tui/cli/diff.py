@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tui.cli import markdown, sarif
+from tui.cli.estimate_json import estimate_json
 from tui.cli.finding_json import finding_json
 from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
@@ -20,18 +21,31 @@ from tui.cli.output import (
 )
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import open_all, read_topology, refusal_of
+from tui.engine.analysis.launch_text import require_arguments
 from tui.engine.analysis.profile_links import link
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import real_path
 from tui.engine.base.words import counted, shortened
 from tui.engine.comparison.builds import Opened, open_both, open_since
-from tui.engine.comparison.changes import TOLERANCE, Comparison, compared, unchecked_between
+from tui.engine.comparison.changes import (
+    FAULTS,
+    REGRESSION,
+    TOLERANCE,
+    Comparison,
+    compared,
+    unchecked_between,
+)
 from tui.engine.comparison.pairs import pairs_of
 from tui.engine.comparison.sides import State
 from tui.engine.comparison.trends import Amounts, Trend
 from tui.engine.cpp.names import matches
 from tui.engine.model import Kernel, Report
-from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
+from tui.engine.project.build_options import (
+    add_build_options,
+    add_time_options,
+    add_workload_options,
+    options_from,
+)
 from tui.engine.project.options import Options
 from tui.engine.roofline.settings import parse_share
 from tui.views import comparison_rows
@@ -59,10 +73,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     add(
         "--fail-on",
+        action="append",
         type=str.lower,
-        choices=("regression",),
-        help="exit with 1 on a new spill or warning, a worse finding, lost occupancy or lost time, "
-        "and else with 2 if anything is unchecked",
+        choices=FAULTS,
+        help="exit with 1 on this, and else with 2 if anything is unchecked; it can be repeated. "
+        "A regression is lost time or, where time cannot tell, a new spill or warning",
     )
     add(
         "--tolerance",
@@ -75,6 +90,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--baseline-topology", type=Path, metavar="FILE", help="and for the baseline's")
     add_format_option(parser, REPORT_FORMATS)
     add_build_options(parser)
+    add_time_options(parser)
     add_workload_options(parser)
 
 
@@ -109,7 +125,9 @@ def run(arguments: Namespace) -> int:
         for p in pairs
         if not arguments.kernel or any(e and matches(e, arguments.kernel) for e in p)
     ]
-    comparisons = with_progress(lambda: list(compared(pairs, old, new, tolerance)))
+    faults = arguments.fail_on or [REGRESSION]
+    comparisons = with_progress(lambda: list(compared(pairs, old, new, tolerance, faults)))
+    require_arguments(options.sizes, [*old.analyses.values(), *new.analyses.values()])
     unchecked = unchecked_between(reports[0], reports[-1], comparisons, arguments.kernel)
     unchecked += opened.unchecked
     if arguments.format == "json":
@@ -214,10 +232,24 @@ def _json(comparison: Comparison) -> dict[str, object]:
         "findings_worse": [_trend_json(t) for t in comparison.trends if t.verdict == "worse"],
         "findings_better": [_trend_json(t) for t in comparison.trends if t.verdict == "better"],
         "regressions": comparison.regressions,
+        "time": _time_json(comparison),
         "unchecked": comparison.checks_not_made,
         "code": {kind: steps[kind] for kind in ("same", "removed", "added", "rewired")}
         if steps
         else None,
+    }
+
+
+def _time_json(comparison: Comparison) -> dict[str, object]:
+    time = comparison.time
+    old, new = (side and side.analysis.estimate for side in (comparison.old, comparison.new))
+    return {
+        "decides": time.decides,
+        "verdict": time.verdict if time.decides else None,
+        "measured": time.is_measured,
+        "why_not": None if time.decides else time.verdict,
+        "old": old and estimate_json(old),
+        "new": new and estimate_json(new),
     }
 
 

@@ -14,6 +14,8 @@ def finding_json(finding: Finding) -> dict[str, object]:
         "offsets": finding.offsets,
         "loop_depth": finding.loop_depth,
         "samples": finding.samples,
+        "cost_ns": finding.cost_ns,
+        "speedup": finding.speedup,
         "message": finding.message,
         "cause": finding.cause,
         "advice": finding.advice,

@@ -10,7 +10,12 @@ from pathlib import Path
 from tui.cli.main import COMMANDS
 from tui.demo import Demo
 from tui.engine.base.errors import InputError
-from tui.engine.project.build_options import add_build_options, add_workload_options, options_from
+from tui.engine.project.build_options import (
+    add_build_options,
+    add_time_options,
+    add_workload_options,
+    options_from,
+)
 from tui.engine.project.options import Options
 from tui.engine.workspace.settings import Settings, read_settings
 
@@ -42,6 +47,7 @@ def configure(parser: ArgumentParser) -> None:
     looks.add_argument("--ascii", action=BooleanOptionalAction, help="draw with ASCII alone")
     looks.add_argument("--mouse", action=BooleanOptionalAction, help="take clicks and the wheel")
     add_build_options(parser)
+    add_time_options(parser)
     add_workload_options(parser)
 
 

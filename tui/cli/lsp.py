@@ -4,12 +4,13 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from tui.engine.base.errors import MissingToolError
-from tui.engine.project.build_options import add_build_options, options_from
+from tui.engine.project.build_options import add_build_options, add_time_options, options_from
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--stdio", action="store_true", help=SUPPRESS)  # VS Code always adds it
     add_build_options(parser)
+    add_time_options(parser)
 
 
 def run(arguments: Namespace) -> int:

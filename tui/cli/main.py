@@ -19,6 +19,7 @@ from tui.engine.base.words import capitalised
 # Each is a module here with `configure(parser)` and `run(arguments)`, imported only when used.
 COMMANDS = {
     "analyze": "print the kernels and findings of source, binaries or results",
+    "estimate": "model each launch's time, what limits it, and where it goes, with no GPU",
     "counters": "print what a profile measured: verdicts, stalls, the memory graph, every metric",
     "profile": "run a program under ncu or nsys, and open the result",
     "diff": "compare two builds or profiles, and fail on a regression",

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause, Grouped
 from tui.engine.base.words import counted
-from tui.engine.comparison.changes import Comparison
+from tui.engine.comparison.changes import REGRESSION, Comparison
 from tui.engine.counters import phrases
 from tui.engine.model import Finding, Unchecked
 from tui.views.comparison_rows import code_rows
@@ -35,6 +35,8 @@ _FINDING_HEADING = ("Severity", "Rule", "Where", "Finding", "Try")
 def _cause_cells(cause: Cause) -> list[str]:
     severity, rule, place, message, advice = _finding_cells(cause.lead)
     message = f"{message} ({cause.extent})" if cause.extent else message
+    if share := time_text.share_text(cause.findings):
+        message = f"{share} of the time: {message}"
     return [severity, rule, place, message, "" if cause.is_folded else advice]
 
 
@@ -48,6 +50,8 @@ def of_analyses(kernels: Sequence[Grouped]) -> Iterator[str]:
             *descriptions.resource_facts(kernel, grouped.analysis),
         ]
         yield from ("", f"### {_text(kernel.label)}", "", _text(", ".join(facts)))
+        if estimate := grouped.analysis.estimate:
+            yield from ("", _text(f"Time: {time_text.headline(estimate)}."))
         if accesses := descriptions.unknown_accesses(grouped.analysis):
             yield from ("", _text(accesses.replace("`", "")))
         yield from _table(_FINDING_HEADING, map(_cause_cells, grouped.causes))
@@ -70,12 +74,17 @@ def of_comparisons(
         yield from ("", _text(text))
     changed = [each for each in comparisons if each.status != "unchanged"]
     yield from _table(
-        ("Kernel", "Status", "Regressions"),
-        ((e.pair.name, e.status, "; ".join(e.regressions)) for e in changed),
+        ("Kernel", "Status", "Time", "Regressions"),
+        (
+            (e.pair.name, e.status, e.time_change.partition(" ")[2], "; ".join(e.regressions))
+            for e in changed
+        ),
     )
     yield from ("", f"Unchanged: {len(comparisons) - len(changed)} of {len(comparisons)}.")
     for each in changed:
         yield from ("", f"### {_text(each.pair.name)}")
+        if each.status == "changed" and REGRESSION in each.faults:
+            yield from ("", _text(str(each.time).replace("`", "")))
         yield from _table(
             ("", *_FINDING_HEADING),
             (

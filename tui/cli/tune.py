@@ -8,15 +8,17 @@ import msgspec
 from tui.cli import spec_options
 from tui.cli.gate import end_gate, unchecked_json
 from tui.cli.output import note, print_json, say, text_width
+from tui.engine.project.build_options import add_time_options
 from tui.engine.runner.sweep import best_of, tune, unchecked_trials
 from tui.engine.spec.cases import Tune
-from tui.views.run_rows import UNTIMED, trial_rows
+from tui.views.run_rows import trial_rows, untimed
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, metavar="SPEC", help="one that has a [tune] table")
     parser.add_argument("--fresh", action="store_true", help="start again, and do not resume")
     spec_options.add_spec_options(parser)
+    add_time_options(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -41,6 +43,8 @@ def run(arguments: Namespace) -> int:
             if arguments.format == "text":
                 rows = (row.whole.rstrip() for row in trial_rows(trials, text_width()))
                 say("\n".join([f"{case.name} on {session.device}", *rows]))
+            elif session.gpu is None:
+                note(untimed(trials))
             documents.append(
                 {
                     "name": case.name,
@@ -52,7 +56,5 @@ def run(arguments: Namespace) -> int:
                 }
             )
     if arguments.format == "json":
-        if session.gpu is None:
-            note(UNTIMED)
         print_json({"cases": documents, "unchecked": unchecked_json(unchecked)})
     return end_gate(has_failed, unchecked)

@@ -2,23 +2,25 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lsprotocol import types
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import open_all
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Stamps, real_path
+from tui.engine.base.units import percent
 from tui.engine.base.words import counted
 from tui.engine.fixing.edits import edit_for
 from tui.engine.model import Analysis, Finding, Location, Unchecked
 from tui.engine.model.compile_errors import CompileError
+from tui.engine.model.estimate import Estimate
 from tui.engine.occupancy.of_kernel import estimate
 from tui.engine.project.options import Options
 
@@ -60,6 +62,9 @@ class Compiled:
     analyses: tuple[Analysis, ...] = ()
     unchecked: Sequence[Unchecked] = ()
     error: InputError | None = None
+    earlier: Mapping[tuple[str, str, str | None], Estimate] = field(
+        default_factory=dict
+    )  # by kernel, before the save
 
     @staticmethod
     def of(path: Path, options: Options) -> "Compiled":
@@ -73,6 +78,11 @@ class Compiled:
             return replace(compiled, error=error)
         unchecked = [each for each in unchecked_in([report], analyses) if each.kind != "target"]
         return replace(compiled, analyses=analyses, unchecked=unchecked)
+
+    def after(self, last: "Compiled | None") -> "Compiled":
+        """Remember the times of the last build that worked."""
+        own = {a.kernel.key: a.estimate for a in last.analyses if a.estimate} if last else {}
+        return replace(self, earlier=own or (last.earlier if last else {}))
 
     def includes(self, path: Path) -> bool:
         return path != self.path and real_path(path) in map(real_path, self.sources)
@@ -134,8 +144,33 @@ class Compiled:
             code = [f"{each.offset:04x}  {each.operation.text}" for each in own[:_MOST_SHOWN]]
             if len(own) > _MOST_SHOWN:
                 code.append(f"and {len(own) - _MOST_SHOWN:,} more")
-            parts = [f"`{_summary(analysis)}`", f"{counted(len(own), 'instruction')}: {mix}"]
+            parts = [
+                *self._time_notes(analysis, offsets, path, line),
+                f"`{_summary(analysis)}`",
+                f"{counted(len(own), 'instruction')}: {mix}",
+            ]
             yield "\n\n".join([*parts, *dict.fromkeys(costs), "\n".join(["````", *code, "````"])])
+
+    def _time_notes(
+        self, analysis: Analysis, offsets: set[int], path: Path, line: int
+    ) -> Iterator[str]:
+        if (now := analysis.estimate) is None:
+            return
+        if change := time_text.time_change(self.earlier.get(analysis.kernel.key), now):
+            yield f"Since the last save: {change}."
+        for finding in analysis.findings:
+            is_here = finding.location and (_path(finding.location), finding.location.line) == (
+                path,
+                line,
+            )
+            if is_here and not finding.is_minor and (gain := time_text.gain(finding)):
+                yield f"{finding.rule}: {gain}"
+        share = sum(
+            share
+            for offset, share in zip(now.offsets, now.shares, strict=True)
+            if offset in offsets
+        )
+        yield f"This line takes about {percent(share)} of the time: {time_text.headline(now)}."
 
     def actions(
         self, path: Path, first: int, last: int
@@ -162,6 +197,9 @@ def _as_shown(text: str) -> str:
 
 def _summary(analysis: Analysis) -> str:
     kernel = analysis.kernel
-    facts = descriptions.resource_facts(kernel, analysis)
+    facts = [
+        *filter(None, [time_text.brief_time(analysis.estimate)]),
+        *descriptions.resource_facts(kernel, analysis),
+    ]
     facts += [str(found)] if (found := estimate(kernel, analysis, {})) else []
     return f"{kernel.label} on {kernel.arch}: {', '.join(facts)}"

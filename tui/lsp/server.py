@@ -91,7 +91,7 @@ class Server(LanguageServer):
         except Cancelled:
             return
         if not job.is_cancelled:
-            self._compiled[path] = compiled
+            self._compiled[path] = compiled.after(self._compiled.get(path))
             del self._jobs[path]
             self._publish(path)
             self._watch()

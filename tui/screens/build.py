@@ -15,7 +15,12 @@ from tui.engine.analysis.coverage import MOST_OFFERED
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.gpu.table import capability_of, gpus
 from tui.engine.model import Build
-from tui.engine.project.build_options import add_build_options, as_command_line, options_from
+from tui.engine.project.build_options import (
+    add_build_options,
+    add_time_options,
+    as_command_line,
+    options_from,
+)
 from tui.engine.project.options import Options
 from tui.screens.dialogs import Choice, Dialog, Picker
 from tui.state.workbench import Workbench
@@ -71,6 +76,7 @@ class BuildDialog(Dialog[Options]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         parser = _Parser(add_help=False, allow_abbrev=False)
         add_build_options(parser)
+        add_time_options(parser)
         try:
             arguments, others = parser.parse_known_args(shlex.split(event.value))
             arguments.flags.append(shlex.join(others))  # here nvcc's flags need no --flag

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tui.engine.analysis.code_map import CodeMap
+from tui.engine.base.units import percent
 from tui.screens.code_notes import instruction_row
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.linked_panes import LinkedPanes
@@ -67,15 +68,20 @@ class Jumps:
         code, index = self._panes.code, self._panes.index
         if not (code and code.instructions):
             return
-        figures = code.samples if code.total_samples else [each or 0 for each in code.live]
+        is_timed = bool(code.total_samples or (code.is_modelled and self._panes.shown.counts))
+        figures = code.shares if is_timed else [float(each or 0) for each in code.live]
         ranked = sorted(range(len(figures)), key=lambda each: -figures[each])
-        ranked = ranked[: _HOTTEST if code.total_samples else 1]
+        ranked = ranked[: _HOTTEST if is_timed else 1]
         is_on_one = self._tab.pane is self._panes.machine and index in ranked[:-1]
         place = ranked.index(index or 0) + 1 if is_on_one else 0
-        self._jump(ranked[place])
-        noun = "samples" if code.total_samples else "live registers"
+        self._jump(at := ranked[place])
+        noun, amount = "live registers", f"{code.live[at] or 0}"
+        if code.total_samples:
+            noun, amount = "samples", f"{code.samples[at]:,}"
+        elif is_timed:
+            noun, amount = "modelled time", percent(code.shares[at])
         rank = f"Number {place + 1} in {noun}" if place else f"The most {noun} at one instruction"
-        self._tab.lens.say(f"{rank}: {figures[ranked[place]]:,}")
+        self._tab.lens.say(f"{rank}: {amount}")
 
     def _traced(self) -> tuple[CodeMap, int] | None:
         code, index = self._panes.code, self._panes.index

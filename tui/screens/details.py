@@ -3,23 +3,29 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause
 from tui.engine.analysis.launch_text import launch_lines
 from tui.engine.base.words import counted, listed, or_dash
 from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel, Location, Source
+from tui.engine.model.estimate import COUNTS
 from tui.state.workbench import Workbench
-from tui.views.spans import SEVERITY_MARKS, Block, Paragraph, Row, paragraph, plain
+from tui.views.spans import SEVERITY_MARKS, Block, Paragraph, Row, paragraph, plain, with_code
 from tui.views.syntax import colours_of, instruction_spans
+from tui.views.time_rows import INDENT, unit_rows
 
-_MOST_INSTRUCTIONS, _MOST_COMPANIONS = 12, 4
+_MOST_INSTRUCTIONS, _MOST_COMPANIONS, _MOST_UNITS = 12, 4, 3
 
 
 def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
     yield paragraph(finding.message, f"{SEVERITY_MARKS[finding.severity]} ", "strong")
     yield from (
         paragraph(text, label)
-        for text, label in ((finding.cause, "Why  "), (finding.advice, "Try  "))
+        for text, label in (
+            (finding.cause, "Why  "),
+            (finding.advice, "Try  "),
+            (time_text.gain(finding), "Gain "),
+        )
         if text
     )
     if finding.remedy:
@@ -83,10 +89,33 @@ def code_excerpt(finding: Finding, analysis: Analysis, around: int) -> Iterator[
         yield plain(f"       and {len(finding.offsets) - _MOST_INSTRUCTIONS:,} more", "dim")
 
 
+def _time_blocks(analysis: Analysis) -> Iterator[Block]:
+    if (estimate := analysis.estimate) is None:
+        if (
+            analysis.instruction_count
+            and analysis.why_no_estimate
+            and analysis.kernel.vendor == "nvidia"
+        ):
+            yield paragraph(f"- ({analysis.why_no_estimate})", "Time   ")
+        return
+    yield paragraph(time_text.headline(estimate), "Time   ")
+    yield from unit_rows(estimate, _MOST_UNITS)
+    if roof := time_text.at_roof(analysis):
+        yield paragraph(roof, INDENT, "good")
+    if wanted := time_text.wanted(estimate, as_options=False):
+        key = [] if COUNTS in estimate.missing else [(" K", "info"), (" enters the launch.", "")]
+        yield Paragraph([*with_code(wanted), *key], INDENT)
+    yield Paragraph(
+        [("E", "info"), (" shows its assumptions, loops and other GPUs.", "dim")], INDENT
+    )
+
+
 def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     analysis, report = bench.analyses.get(kernel), bench.report_of(kernel)
     resources = analysis.resources if analysis else kernel.resources
     yield Paragraph([(kernel.signature, "strong")])
+    if analysis:
+        yield from _time_blocks(analysis)
     if resources.registers is None:
         yield paragraph("- (not recorded in this file)", "Uses   ")
     elif kernel.is_of_workload:

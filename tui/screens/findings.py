@@ -6,10 +6,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause, causes_in, shared_with
 from tui.engine.base.words import shortened
 from tui.engine.model import Analysis, Finding, Kernel, Location, Report
+from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.workspace.selection import (
     FINDING_ORDERS,
     KERNEL_ORDERS,
@@ -20,7 +21,7 @@ from tui.engine.workspace.selection import (
 from tui.screens import details
 from tui.screens.tab import Tab
 from tui.state.workbench import ANALYSED_UNASKED, Workbench
-from tui.views.finding_rows import KernelRows, finding_row
+from tui.views.finding_rows import KernelRows, finding_row, folded_row
 from tui.views.spans import Block, Row
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
@@ -37,11 +38,22 @@ class FindingsTab(Tab):
         Binding("m", "metrics", "explain the metrics beside a finding, or hide them"),
         Binding("t", "fix", "try this finding's fix on a copy"),
         Binding("x", "grouping", "list each finding, or one row for each cause"),
+        Binding("f", "fold", "show or fold the findings that cost under 2% of the time"),
         Binding("A", "analyse_all", "analyse every kernel of a large library"),
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
     PANE_KEYS = (Binding("enter", "", "go to the findings, and from one to its code"),)
-    HINTS = ("enter in", "/ filter", "s sort", "t try", "e edit", "o open", "b build", "a arch")
+    HINTS = (
+        "enter in",
+        "/ filter",
+        "s sort",
+        "t try",
+        "E time",
+        "e edit",
+        "o open",
+        "b build",
+        "a arch",
+    )
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -51,7 +63,8 @@ class FindingsTab(Tab):
         self.excerpt = TextPane(id="excerpt")
         self.kernels: Sequence[Kernel] = ()
         self.causes: Sequence[Cause] = ()
-        self._is_grouped = True
+        self._folded: Sequence[Cause] = ()
+        self._is_grouped = self._is_folding = True
         self._filters = {self.kernel_list: "", self.finding_list: ""}
         self._orders = {self.kernel_list: "", self.finding_list: ""}
         self._openings = 0
@@ -70,7 +83,8 @@ class FindingsTab(Tab):
 
     @property
     def finding(self) -> Finding | None:
-        return self.causes[self.finding_list.cursor].lead if self.causes else None
+        row = self.finding_list.cursor
+        return self.causes[row].lead if row < len(self.causes) else None
 
     def on_resize(self) -> None:
         self.set_class(self.size.width >= _ROOM_FOR_BOTH_LISTS, "roomy")
@@ -128,11 +142,14 @@ class FindingsTab(Tab):
         before, wanted = self.finding, self._filters[pane]
         kept = [f for f in (analysis.findings if analysis else ()) if finding_matches(f, wanted)]
         kept.sort(key=FINDING_ORDERS[self._orders[pane]])
-        self.causes = (
+        every = (
             causes_in(kept, analysis)
             if analysis and self._is_grouped
             else [Cause([f]) for f in kept]
         )
+        folds = self._is_folding and not wanted
+        self.causes = [cause for cause in every if not (folds and cause.is_minor)]
+        self._folded = folded = [cause for cause in every if folds and cause.is_minor]
         if analysis is None:
             notice = "Analysing…" if kernel else ""
         elif analysis.findings:
@@ -146,14 +163,19 @@ class FindingsTab(Tab):
         elif descriptions.unknown_reasons(analysis):
             count = descriptions.unknown_count(analysis)
             notice = f"Nothing found, but with {count}. Enter shows its code."
+        elif roof := time_text.at_roof(analysis):
+            notice = f"Nothing found. {roof}"
         else:
             notice = "Nothing found in this kernel. Enter shows its code."
         causes, by_rule = self.causes, self._orders[pane] == "analysis"
+        has_shares = any(f.speedup or f.samples is not None for f in self.findings)
 
         def draw(row: int) -> Row:
-            return finding_row(causes[row], kernel, by_rule or pane.size.width > 100)
+            if row == len(causes):
+                return folded_row(folded)
+            return finding_row(causes[row], kernel, by_rule or pane.size.width > 100, has_shares)
 
-        pane.show(len(causes), draw, notice)
+        pane.show(len(causes) + bool(folded), draw, notice)
         previous, self._analysis = self._analysis, analysis
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
@@ -163,6 +185,13 @@ class FindingsTab(Tab):
             facts.insert(1, str(estimate))
         if analysis and descriptions.unknown_reasons(analysis):
             facts.insert(0, descriptions.unknown_count(analysis))
+        if (
+            analysis
+            and analysis.estimate
+            and analysis.estimate.time_ns
+            and not analysis.kernel.time_ns
+        ):
+            facts.insert(0, f"{time_text.brief_time(analysis.estimate)} on {analysis.estimate.gpu}")
         self._set_title(pane, f"Findings{name}", *facts)
 
     def _show_detail(self) -> None:
@@ -201,6 +230,12 @@ class FindingsTab(Tab):
         )
         self.sync()
 
+    def action_fold(self) -> None:
+        self._is_folding = not self._is_folding
+        state = "folded" if self._is_folding else "shown"
+        self.lens.say(f"Findings under {MINOR_SHARE:.0%} of the time are {state}.")
+        self.sync()
+
     def action_metrics(self) -> None:
         self._metrics = {"shown": "explained", "explained": "hidden"}.get(self._metrics, "shown")
         self.lens.say(f"Metrics are {self._metrics}.")
@@ -219,8 +254,10 @@ class FindingsTab(Tab):
             self._show_detail()
 
     async def chosen(self, pane: LineList) -> None:
-        if pane is self.kernel_list and self.findings:
+        if pane is self.kernel_list and (self.findings or self._folded):
             self.focus_pane(self.finding_list)
+        elif pane is self.finding_list and self._folded and self.finding is None:
+            self.action_fold()
         else:
             await self.lens.show_code(self.finding)
 

@@ -6,7 +6,7 @@ from functools import partial
 from textual.binding import Binding
 
 from tui.engine.base.errors import InputError
-from tui.engine.fixing.trial import Trial, try_remedy, with_outputs_compared
+from tui.engine.fixing.trial import TIME, Trial, try_remedy, with_outputs_compared
 from tui.engine.model import Finding
 from tui.engine.spec.nearby import specs_for
 from tui.screens.dialogs import Reader
@@ -68,13 +68,14 @@ class FixDialog(Reader):
 
 def _blocks(trial: Trial) -> Iterator[Block]:
     yield paragraph(trial.verdict, role="warning" if trial.objections else "good")
+    yield from (paragraph(text, role="strong") for label, text in trial.facts if label == TIME)
     yield Row()
     for number, old, new in trial.edit.lines:
         yield Row([(f"{trial.edit.path.name}:{number}", "dim")])
         yield Paragraph([(old.strip(), "error")], "- ")
         yield Paragraph([(new.strip(), "good")], "+ ")
     yield Row()
-    yield from (paragraph(text, label.ljust(7)) for label, text in trial.facts)
+    yield from (paragraph(text, label.ljust(7)) for label, text in trial.facts if label != TIME)
     if trial.runnable:
         offer = f"runs {trial.runnable[0].path.name}, and so this project's code, to compare."
         yield Paragraph([("Not compared. ", ""), ("r", "info"), (f" {offer}", "")], "Output ")

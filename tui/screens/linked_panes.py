@@ -172,6 +172,8 @@ class LinkedPanes:
         yield "live registers"
         if rows and rows.code.total_samples:
             yield "samples"
+        elif rows and rows.code.is_modelled and self.shown.counts:
+            yield "modelled time"
 
 
 def _no_row(index: int) -> Row:

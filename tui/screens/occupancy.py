@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import starmap
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -11,7 +12,7 @@ from textual.containers import Container
 from tui.engine.base.units import percent
 from tui.engine.base.words import shortened
 from tui.engine.gpu.table import Device, capabilities, capability_of, gpus
-from tui.engine.model import Kernel
+from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy import phrases
 from tui.engine.occupancy.field_steps import spelled_size
 from tui.engine.occupancy.fields import FIELDS, Case, installed_device
@@ -24,6 +25,10 @@ from tui.views.spans import Block, Paragraph, Row, bar, paragraph, plain
 from tui.widgets.line_list import LineList
 from tui.widgets.occupancy_chart import OccupancyChart
 from tui.widgets.text_pane import TextPane
+from tui.widgets.time_chart import TimeChart
+
+if TYPE_CHECKING:
+    from tui.engine.analysis.times import Times
 
 _ROOM_FOR_ALL = (150, 38)  # columns and rows; with less, the lower panes take turns
 _TOPIC_OF_FIELD = {"grid": Topic.GRID, "cuda": Topic.CUDA}
@@ -58,16 +63,26 @@ class OccupancyTab(Tab):
         self.form = Form(bench)
         self.result, self.advice = TextPane(id="result"), TextPane(id="advice")
         self.charts = [OccupancyChart(axis) for axis in ("threads", "registers", "shared")]
+        self.time_chart = TimeChart()
+        self._all_charts = [self.charts[0], self.time_chart, *self.charts[1:]]
         self.limits = TextPane(id="limits", classes="pane view")
         self.others = TextPane(id="others", classes="pane view")
         self.all_advice = TextPane(id="all-advice", classes="pane view")  # when little of it shows
-        self.views: list[LineList] = [*self.charts, self.all_advice, self.limits, self.others]
+        self.views: list[LineList] = [
+            *self._all_charts,
+            self.all_advice,
+            self.limits,
+            self.others,
+        ]
         self._view: LineList = self.charts[0]
         self._trial: tuple[object, str] = (None, "")  # what was compiled, and the outcome
+        self._times: tuple[Analysis, Times] | None = None
+        self._time_curve: dict[int, float] = {}
+        self._timed: object = None  # what that curve was asked for
 
     def compose(self) -> ComposeResult:
         yield Container(self.form, self.result, self.advice, id="inputs", classes="panes")
-        yield Container(*self.charts, id="charts", classes="panes")
+        yield Container(*self._all_charts, id="charts", classes="panes")
         yield Container(self.all_advice, self.limits, self.others, id="tables", classes="panes")
 
     def on_mount(self) -> None:
@@ -120,11 +135,40 @@ class OccupancyTab(Tab):
         self.advice.write(starmap(_paragraph, advice))
         for chart in (chart for chart in self.charts if not chart.has_class("waiting")):
             chart.update(case.occupancy if case else None, self._turn(chart))
+        if not self.time_chart.has_class("waiting"):
+            self._show_time(case)
         self.limits.set_title(f"Allocation and physical limits{self._turn(self.limits)}")
         self.limits.write(self._limits(case) if case else ())
         self.others.set_title(f"The same block on other GPUs{self._turn(self.others)}")
         rows = enumerate(phrases.across_gpus(case) if case else ())
         self.others.write(plain(text, "" if number else "dim") for number, text in rows)
+
+    def _show_time(self, case: Case | None) -> None:
+        analysis = self.bench.analysis
+        estimate = analysis.estimate if analysis else None
+        if not (analysis and estimate and case):
+            self._timed, self._time_curve = None, {}
+        elif self._timed != (asked := (analysis, case.device, case.occupancy)):
+            self._timed = asked
+            work = partial(self._time_by_block_size, analysis, case)
+            self.bench.tasks.start("times", work, partial(self._take_curve, asked), delay_s=0.1)
+        now, is_sized = (
+            case.occupancy.usage.threads if case else 0,
+            bool(estimate and estimate.time_ns),
+        )
+        self.time_chart.update(self._time_curve, now, is_sized, self._turn(self.time_chart))
+
+    def _time_by_block_size(self, analysis: Analysis, case: Case) -> dict[int, float]:
+        from tui.engine.analysis.times import by_block_size, times_of
+
+        if self._times is None or self._times[0] is not analysis:
+            self._times = analysis, times_of(analysis.kernel, analysis.listing)
+        return by_block_size(self._times[1], case.device, case.occupancy)
+
+    def _take_curve(self, asked: object, curve: dict[int, float]) -> None:
+        if asked == self._timed:
+            self._time_curve = curve
+            self._show_time(self.form.case)
 
     def _turn(self, view: LineList) -> str:
         position = f" · v: {self.views.index(view) + 1} of {len(self.views)}"
@@ -186,6 +230,9 @@ class OccupancyTab(Tab):
     async def chosen(self, pane: LineList) -> None:
         if pane is self.form:
             self._type_value()
+        elif pane is self.time_chart and self.time_chart.chosen:
+            self.form.enter("threads", str(self.time_chart.chosen))
+            self.sync()
         elif isinstance(pane, OccupancyChart) and pane.chosen:
             usage = pane.chosen.usage
             self.form.enter("threads", str(usage.threads))

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Stamps, files_in, has_changed, stamps_of
@@ -140,7 +140,7 @@ class Workbench:
 
     def select(self, kernel: Kernel | None) -> None:
         self.selected = kernel
-        if kernel and kernel not in self.analyses:
+        if kernel and (kernel not in self.analyses or self.analyses[kernel].awaits_estimate):
             self.tasks.start("selected", partial(_analyse, [kernel]), self._add, delay_s=0.1)
         self._build_alone(delay_s=0.3)
         self._on_change()
@@ -173,7 +173,8 @@ class Workbench:
     def _add(self, analyses: Iterable[Analysis]) -> None:
         current = set(self.kernels)
         for analysis in (each for each in analyses if each.kernel in current):
-            self.analyses.setdefault(analysis.kernel, analysis)
+            if (known := self.analyses.get(analysis.kernel)) is None or known.awaits_estimate:
+                self.analyses[analysis.kernel] = analysis
         if (breakages := plugins.breakages()) != self._breakages:
             self._breakages = breakages
             self._on_news(" ".join(breakages))
@@ -181,6 +182,8 @@ class Workbench:
 
     def _add_and_go_on(self, analyses: Iterable[Analysis]) -> None:
         self._add(analyses)
+        if self.analysis and self.analysis.awaits_estimate:
+            self.select(self.selected)
         self.analyse_rest()
 
     def _load(self, paths: Sequence[Path], is_asked: bool) -> None:
@@ -371,7 +374,10 @@ class Workbench:
 
 
 def _changes(before: Analysis, after: Analysis) -> str:
-    return ", ".join(descriptions.changes(before, after)) or "same resources and findings"
+    changes = ", ".join(descriptions.changes(before, after)) or "same resources and findings"
+    return ", ".join(
+        filter(None, [time_text.time_change(before.estimate, after.estimate), changes])
+    )
 
 
 def place_of(kernel: Kernel) -> tuple[Path, str]:

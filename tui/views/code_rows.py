@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rich.cells import cell_len
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.code_map import CodeMap, PtxMap
 from tui.engine.base.units import brief
 from tui.engine.dataflow.flow import Loop
@@ -58,15 +58,18 @@ class Ties:
         return f"{f':{line}' if line else '':<{self._digits + 2}}" if is_shown else "", ""
 
 
-def _measures(code: CodeMap, live: int | None, samples: int, most: int) -> list[Span]:
+def _measures(
+    code: CodeMap, shown: Shown, live: int | None, share: float, most: float
+) -> list[Span]:
     limit = code.analysis.resources.registers_allowed
     role = "warning" if live is not None and live >= limit - 4 else "dim"
     spans = [(f" {'' if live is None else live:>3}", role)]
+    role = "error" if share >= 0.1 else "warning" if share >= 0.025 else "dim"
     if code.total_samples:
-        share = samples / code.total_samples
-        percent = "" if not samples else f"{share:.0%}" if share >= 0.005 else "<1%"
-        role = "error" if share >= 0.1 else "warning" if share >= 0.025 else "dim"
-        spans.append((f" {percent:>4} {bar(samples / max(most, 1), 4)}", role))
+        percent = "" if not share else f"{share:.0%}" if share >= 0.005 else "<1%"
+        spans.append((f" {percent:>4} {bar(share / (most or 1), 4)}", role))
+    elif code.is_modelled and shown.counts:
+        spans.append((f" {f'~{min(share, 0.99):.0%}' if share >= 0.005 else '':>4}", role))
     return spans
 
 
@@ -101,7 +104,7 @@ class SourceRows:
         self._colours = colours_of(source, file)
         self._digits = len(str(len(source.lines)))
         here = [facts for place, facts in code.line_facts.items() if place.file == file]
-        self._most_samples = max((facts.samples for facts in here), default=0)
+        self._most = max((facts.share for facts in here), default=0)
         self._depth = min(max((facts.loop_depth for facts in here), default=0), _DEEPEST_DRAWN)
 
     @cached_property
@@ -122,7 +125,7 @@ class SourceRows:
         tail = [
             *_predicted(facts.predicted_excess, least=1.1),
             *self._machine.counts(facts.executed),
-            *_measures(self._code, facts.live, facts.samples, self._most_samples),
+            *_measures(self._code, self._machine.shown, facts.live, facts.share, self._most),
         ]
         return Row(spans, gutter, tail, self._machine.ties.tint(row + 1))
 
@@ -179,7 +182,7 @@ class MachineRows:
             self.texts.append(f"{instruction.offset:04x} {instruction.operation.text.lower()}")
         self._digits = max(len(f"{code.instructions[-1].offset:x}"), 4) if code.instructions else 4
         self._depth = min(max((loop.depth for loop in graph.loops), default=0), _DEEPEST_DRAWN)
-        self._most_samples = max(code.samples, default=0)
+        self._most = max(code.shares, default=0)
 
     def draw(self, row: int) -> Row:
         code, index = self.code, self.index_of_row[row]
@@ -203,7 +206,7 @@ class MachineRows:
             *_predicted(code.predicted_excess([index])),
             *self.counts(code.executed([index])),
             *self.schedules.spans(instruction.schedule if self.shown.schedule else None),
-            *_measures(code, code.live[index], code.samples[index], self._most_samples),
+            *_measures(code, self.shown, code.live[index], code.shares[index], self._most),
         ]
         return Row(body, gutter, tail, self.ties.tint(line))
 
@@ -218,4 +221,5 @@ class MachineRows:
 def describe_loop(code: CodeMap, loop: Loop) -> str:
     work = {unit: n for unit, n in code.loop_mixes[loop].items() if unit not in _OVERHEAD}
     mix = descriptions.instruction_mix(work or code.loop_mixes[loop])
-    return f"{code.loop_name(loop)}: {mix} of {len(loop.indices):,}"
+    cycles = f"{time_text.loop_cost(cost)}; " if (cost := code.cost_of(loop)) else ""
+    return f"{code.loop_name(loop)}: {cycles}{mix} of {len(loop.indices):,}"

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from tui.engine.analysis import descriptions
-from tui.engine.comparison.changes import Change, Comparison
+from tui.engine.base.words import capitalised
+from tui.engine.comparison.changes import MODELLED, REGRESSION, Change, Comparison
 from tui.engine.comparison.code_diff import Step, hunks
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import phrases
@@ -61,7 +62,18 @@ def baseline_rows(baseline: State) -> Iterator[Row]:
     yield from _unchecked_rows(baseline.unchecked)
 
 
+def _time_rows(comparison: Comparison) -> Iterator[Row]:
+    time = comparison.time
+    if change := comparison.time_change:
+        role = {"faster": "good", "slower": "error"}.get(time.verdict, "strong")
+        yield plain(capitalised(change), role)
+    if REGRESSION in comparison.faults:
+        yield Row(with_code(str(time), "dim"))
+
+
 def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterator[Row]:
+    if comparison.status == "changed":
+        yield from _time_rows(comparison)
     yield from (
         Row([(each, "error")], [("Regression: ", "strong")]) for each in comparison.regressions
     )
@@ -80,7 +92,8 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
         if trend:
             yield Row([(trend.change, _ROLES[trend.verdict])], [(" " * 8, "")])
     for group, changes in groupby(
-        comparison.figures if with_unchanged else comparison.changes, lambda e: e.group
+        (f for f in comparison.figures if f.key != MODELLED and (with_unchanged or f.old != f.new)),
+        lambda e: e.group,
     ):
         yield plain(f"{group[:29]:<29}{'baseline':>11} {'current':>11}", "info")
         yield from map(change_row, changes)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause
 from tui.engine.base.units import spelled_time
-from tui.engine.base.words import or_dash, shortened
+from tui.engine.base.words import counted, or_dash, shortened
 from tui.engine.model import Analysis, Kernel
+from tui.engine.model.findings import MINOR_SHARE
 from tui.views.spans import Row, Span, finding_mark, with_code
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class KernelRows:
         self._has_imported = any(each.imported_findings for each in kernels)
         self._has_samples = any(each.samples for each in kernels)
         self._has_times = any(each.time_ns for each in kernels)
+        self._has_estimates = any(
+            analysis.estimate.time_ns for analysis in analyses.values() if analysis.estimate
+        )
         self._has_origins = len({(each.input, each.arch) for each in kernels}) > 1
 
     def draw(self, row: int) -> Row:
@@ -56,10 +60,10 @@ class KernelRows:
             cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
         if self._has_shared:
             cells.append((_size(resources.shared_bytes, "smem"), ""))
-        if self._has_times:
-            cells.append(
-                (f" {spelled_time(kernel.time_ns / 1e9) if kernel.time_ns else '-':>8}", "")
-            )
+        if self._has_times or (self._has_estimates and not self._has_samples):
+            modelled = time_text.brief_time(analysis.estimate if analysis else None) or "-"
+            time = spelled_time(kernel.time_ns / 1e9) if kernel.time_ns else modelled
+            cells.append((f" {time:>8}", ""))
         elif self._has_samples:
             cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
         origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
@@ -69,9 +73,11 @@ class KernelRows:
         return Row([name, (origin, "dim")], tail=cells)
 
 
-def finding_row(cause: Cause, kernel: Kernel | None, shows_rule: bool) -> Row:
+def finding_row(cause: Cause, kernel: Kernel | None, shows_rule: bool, has_shares: bool) -> Row:
     finding = cause.lead
-    share = descriptions.share_of(finding, kernel) if kernel else ""
+    share = time_text.share_text(cause.findings) or (
+        descriptions.share_of(finding, kernel) if kernel else ""
+    )
     body = with_code(finding.message)
     if finding.origin != "gpulens":
         body = [(f"{descriptions.ORIGINS[finding.origin]}: {finding.message}", "dim")]
@@ -85,7 +91,7 @@ def finding_row(cause: Cause, kernel: Kernel | None, shows_rule: bool) -> Row:
         place = f"line {finding.location.line}"  # the top bar names the file
     gutter = [
         finding_mark([finding]),
-        (f"{share:>4} " if share else " ", ""),
+        (f"{share:>5} " if has_shares else " ", ""),
         (f"{shortened(finding.rule, 18):<18} " if shows_rule else "", "dim"),
     ]
     tail = [
@@ -94,6 +100,12 @@ def finding_row(cause: Cause, kernel: Kernel | None, shows_rule: bool) -> Row:
         (f" {place}" if len(place) <= 22 else f" …{place[-21:]}", "dim"),
     ]
     return Row(body, gutter, tail)
+
+
+def folded_row(causes: Sequence[Cause]) -> Row:
+    count = counted(sum(len(cause.findings) for cause in causes), "more finding")
+    text = f"{count}, under {MINOR_SHARE:.0%} of the time. "
+    return Row([(text, "dim"), ("f", "info"), (" unfolds.", "dim")], [("  ", "")])
 
 
 def _count(count: int, mark: str) -> str:

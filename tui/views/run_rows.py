@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from tui.engine.analysis.time_text import rounded_time
 from tui.engine.base.units import percent, spelled_time
 from tui.engine.base.words import counted, or_dash, shortened
 from tui.engine.runner import phrases
@@ -14,7 +15,6 @@ from tui.engine.runner.trials import Trial
 from tui.views.spans import Row, bar, plain, with_code, wrapped
 
 ROLES = {"pass": "good", "fail": "error", "error": "error", "skip": "warning"}
-UNTIMED = "Nothing was timed, as there is no GPU: they rank by spills, occupancy and registers."
 _MOST_PRINTED = 200  # lines
 _HEIGHTS = "▁▂▃▄▅▆▇█"
 
@@ -96,12 +96,20 @@ def timeline_rows(journal: Journal, width: int) -> Iterator[Row]:
     yield from wrapped(plain(total + note, "dim"), width)
 
 
+def untimed(trials: Sequence[Trial]) -> str:
+    gpu = next((trial.modelled_on for trial in trials if trial.modelled_on), None)
+    order = f"their modelled time on {gpu}" if gpu else "spills, occupancy and registers"
+    return f"Nothing was timed, as there is no GPU: they rank by {order}."
+
+
 def trial_rows(trials: Sequence[Trial], width: int) -> Iterator[Row]:
-    """The bar is speed against the best, or with no times the occupancy."""
+    """The bar is speed against the best, measured or else modelled. With neither, the occupancy."""
     good = [each for each in trials if each.status == "pass"]
-    best = min((each.time_ms for each in good if each.time_ms), default=None)
-    if good and not best:
-        yield from wrapped(plain(UNTIMED, "warning"), width)
+    is_timed = any(each.time_ms for each in good)
+    times = {each.label: each.time_ms if is_timed else each.estimate_ms for each in trials}
+    best = min(filter(None, (times[each.label] for each in good)), default=None)
+    if not is_timed and (good or any(times.values())):
+        yield from wrapped(plain(untimed(trials), "warning"), width)
     name_width = min(max((len(each.label) for each in trials), default=0), max(width - 46, 12))
     room = min(max(width - name_width - 36, 4), 40)
     chart = "speed" if best else "occupancy"
@@ -114,9 +122,10 @@ def trial_rows(trials: Sequence[Trial], width: int) -> Iterator[Row]:
                 Row([(f"{each.status}: {each.message}", role)], [(f"    {label} ", "")]), width
             )
             continue
-        time = spelled_time(each.time_ms / 1000) if each.time_ms else "-"
+        modelled = f"~{rounded_time(each.estimate_ms * 1e6)}" if each.estimate_ms else "-"
+        time = spelled_time(each.time_ms / 1000) if each.time_ms else modelled
         occupancy = "-" if each.occupancy is None else percent(each.occupancy)
-        share = best / each.time_ms if best and each.time_ms else each.occupancy or 0
+        share = best / own if best and (own := times[each.label]) else each.occupancy or 0
         registers, spills = or_dash(each.registers), or_dash(each.spill_bytes)
         cells = f"{time:>8} {registers:>4} {spills:>5} {occupancy:>4}  "
         end = (

@@ -225,9 +225,8 @@ def test_diff_of_two_kernels_of_one_workload(data, as_json):
 
 def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json):
     new = planted(data, tmp_path, {"Scratch_Per_Workitem": 16, "Arch_VGPR": 96})
-    [kernel] = as_json(
-        "diff", data / "amd" / "mi200_vcopy", new, "--fail-on", "regression", status=1
-    )["kernels"]
+    gates = "--fail-on=regression", "--fail-on=occupancy"
+    [kernel] = as_json("diff", data / "amd" / "mi200_vcopy", new, *gates, status=1)["kernels"]
     assert [each.split()[0] for each in kernel["regressions"]] == ["scratch", "occupancy"]
     assert kernel["unchecked"] == []
 

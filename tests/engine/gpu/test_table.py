@@ -25,7 +25,7 @@ def test_devices_as_people_name_them(text, name):
     assert find_device(text).name == name
 
 
-@pytest.mark.parametrize("text", ["9.5", "13", "RTX 3080 Ti", "6000", "jetson", "MI300", "rtx"])
+@pytest.mark.parametrize("text", ["9.5", "13", "RTX 3070 Ti", "6000", "jetson", "MI300", "rtx"])
 def test_unknown_device_is_never_guessed(text):
     with pytest.raises(InputError):
         find_device(text)
@@ -69,7 +69,7 @@ def test_a_name_serves_occupancy_and_roofline_alike(name, gpu, sheet):
 
 @pytest.mark.parametrize(
     "name",
-    ["Tesla V100-PCIE-16GB", "V100-SXM3-32GB", "H200 NVL", "H100 96GB HBM3", "H100 NVL", "9.0"],
+    ["Tesla V100-PCIE-16GB", "V100-SXM3-32GB", "H200 NVL", "H100 96GB HBM3", "9.0"],
 )
 def test_no_board_is_given_the_peaks_of_another(name):
     with pytest.raises(NoDatasheetError):

@@ -96,7 +96,7 @@ def test_a_folder_merges_each_reports_exports_and_keeps_reports_apart(data, as_j
     slow = by_name["gemm_non_coalesced<float>"]
     assert (32, 4) in {(each["measured"], each["ideal"]) for each in slow["accesses"]}
     assert {each["origin"] for each in slow["findings"]} == {"gpulens", "ncu"}
-    ranked = [each["samples"] for each in slow["findings"] if each["origin"] == "gpulens"]
+    ranked = [round(f["cost_ns"], -5) for f in slow["findings"] if f["origin"] == "gpulens"]
     assert ranked == sorted(ranked, reverse=True)
 
 

@@ -48,6 +48,7 @@ def test_rule_reports_its_faults_and_nothing_else(rule, arch):
     others = [f for each in analyses.values() for f in each.findings if f.rule != rule]
     assert [f for f in others if f.severity == "warning" and f.rule != ALSO_TRUE.get(rule)] == []
     assert [gap for each in analyses.values() for gap in each.unchecked] == []
+    assert [each.why_no_estimate for each in analyses.values() if each.why_no_estimate] == []
 
 
 def kernels_with_findings(rule, analyses):
@@ -57,7 +58,7 @@ def kernels_with_findings(rule, analyses):
 def without_lines(analysis):
     bare = tuple(replace(item, locations=()) for item in analysis.listing.instructions)
     listing = replace(analysis.listing, instructions=bare)
-    return analyse(analysis.kernel, program_of(analysis.kernel, listing))
+    return analyse(analysis.kernel, program_of(analysis.kernel, listing), is_bulk=True)
 
 
 @pytest.mark.parametrize("rule", RULES)

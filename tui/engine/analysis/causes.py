@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tui.engine.base.words import counted
 from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.model.findings import MINOR_SHARE
 
 _MOST_LINES_APART = 2  # a blank line or a comment may lie between
 
@@ -19,6 +20,12 @@ class Cause:
     @property
     def lead(self) -> Finding:
         return self.findings[0]
+
+    @property
+    def is_minor(self) -> bool:
+        """Whether all its findings together are known to cost too little to look at."""
+        total = sum(finding.share or 0 for finding in self.findings)
+        return all(finding.is_minor for finding in self.findings) and total < MINOR_SHARE
 
     @property
     def lines(self) -> range:

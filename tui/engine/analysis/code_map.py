@@ -11,6 +11,7 @@ from tui.engine.analysis.kernels import program_of
 from tui.engine.cpp.sources import is_library_file, user_frames
 from tui.engine.dataflow.flow import Loop
 from tui.engine.model import AccessSite, Analysis, Executed, Finding, Location, PtxLine, Source
+from tui.engine.model.estimate import LoopCost
 from tui.engine.model.operation import Trait, is_predicate, registers_in
 from tui.engine.rules.subject import Subject
 
@@ -20,7 +21,7 @@ _SLOW = (*_FAR, "shared", "special", "convert", "fp64", "tensor")
 
 class LineFacts(NamedTuple):
     live: int | None  # the most at any of its instructions
-    samples: int
+    share: float  # of the samples, or else of the modelled time
     loop_depth: int
     executed: Executed | None
     predicted_excess: float
@@ -43,6 +44,11 @@ class CodeMap:
         sampled = {offset: sum(each.values()) for offset, each in (kernel.samples or {}).items()}
         self.samples = [sampled.get(each.offset, 0) for each in self.instructions]
         self.total_samples = sum(sampled.values())
+        estimate = analysis.estimate
+        self.is_modelled = bool(estimate and estimate.shares and not self.total_samples)
+        sampled_shares = [count / max(self.total_samples, 1) for count in self.samples]
+        self.shares = list(estimate.shares) if estimate and self.is_modelled else sampled_shares
+        self._loop_costs = {cost.offset: cost for cost in estimate.loops} if estimate else {}
         # A line owns the code inlined into it, so that a call shows what it costs.
         self.indices_at: dict[Location, list[int]] = defaultdict(list)
         for index, instruction in enumerate(self.instructions):
@@ -68,7 +74,7 @@ class CodeMap:
             max(
                 (live for index in indices if (live := self.live[index]) is not None), default=None
             ),
-            sum(self.samples[index] for index in indices),
+            sum(self.shares[index] for index in indices),
             max(map(self.program.depth_at, indices)),
             self.executed(indices),
             self.predicted_excess(indices),
@@ -148,6 +154,9 @@ class CodeMap:
         for index in indices if self.kernel.samples else ():
             total.update((self.kernel.samples or {}).get(self.instructions[index].offset, {}))
         return total
+
+    def cost_of(self, loop: Loop) -> LoopCost | None:
+        return self._loop_costs.get(self.instructions[loop.header.start].offset)
 
     def loop_name(self, loop: Loop) -> str:
         return f"loop {self.program.graph.loops.index(loop) + 1}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby, pairwise, takewhile
+from math import log
 from pathlib import Path
 
 from tui.engine.access_model.predictions import Key
@@ -12,6 +13,7 @@ from tui.engine.analysis.access_sites import access_sites, parameters_behind, un
 from tui.engine.analysis.api import found_by_plugins
 from tui.engine.analysis.left_out import left_out_of
 from tui.engine.analysis.shapes import conditional, merged
+from tui.engine.analysis.times import CANNOT_LAUNCH, Times
 from tui.engine.base.errors import Cancelled, InputError
 from tui.engine.base.jobs import checkpoint, in_parallel
 from tui.engine.cpp.ignore_comments import is_silenced
@@ -20,9 +22,13 @@ from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.spills import marked_spills, spill_bytes
 from tui.engine.model import Analysis, Finding, Kernel, Listing, Samples, Unchecked
+from tui.engine.model.estimate import Estimate
+from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.rules import all_rules
-from tui.engine.rules.subject import Observation, Subject
+from tui.engine.rules.subject import Observation, Rule, Subject
 
+FEW_KERNELS = 32
+_UNPRICED = 0.75  # in steps of 2%: below every gain that shows, and above none
 _BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
 
 
@@ -55,15 +61,19 @@ def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
     return Program(listing, kernel.arch, block, kernel.vendor)
 
 
-def analyse_all(kernels: Sequence[Kernel]) -> Iterator[Analysis]:
-    """Analyse in the order given. The next batch is disassembled while this one is analysed."""
+def analyse_all(kernels: Sequence[Kernel], is_bulk: bool | None = None) -> Iterator[Analysis]:
+    """Analyse in the order given. The next batch is disassembled while this one is analysed.
+
+    In bulk, a kernel whose grid is unknown is not modelled, as that would give it no time.
+    """
+    is_bulk = len(kernels) > FEW_KERNELS if is_bulk is None else is_bulk
 
     def read(batch: list[Kernel]) -> Iterable[tuple[Kernel, Listing]]:
         return zip(batch, batch[0].code.listings([each.symbol for each in batch]), strict=True)
 
     for batch in in_parallel(read, _batches(kernels)):
         for kernel, listing in batch:
-            yield analyse(kernel, program_of(kernel, listing))
+            yield analyse(kernel, program_of(kernel, listing), is_bulk)
 
 
 def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
@@ -75,7 +85,7 @@ def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
         yield from (group[start:end] for start, end in pairwise(cuts))
 
 
-def analyse(kernel: Kernel, program: Program) -> Analysis:
+def analyse(kernel: Kernel, program: Program, is_bulk: bool = False) -> Analysis:
     subject, faults, predictions = Subject(kernel, program), _Faults(), None
     parameters: Mapping[Key, Declared] = {}
     with faults.kept_from("the prediction"):
@@ -94,6 +104,10 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     if resources.spill_store_bytes is None and kernel.marks_spills:
         stored, loaded = spill_bytes(program, marked_spills(program))
         resources = replace(resources, spill_store_bytes=stored, spill_load_bytes=loaded)
+    estimate: Estimate | None = None
+    why_no_estimate = None  # it was not tried
+    if not is_bulk or kernel.executed or (kernel.launch and kernel.launch.grid):
+        findings, estimate, why_no_estimate = _timed(subject, findings)
     ranked = tuple(sorted(findings, key=rank))
     analysis = Analysis(
         kernel,
@@ -105,6 +119,8 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
         program.listing,
         arguments=subject.arguments.known if kernel.arguments else (),
         unlisted_accesses=unlisted_accesses(program),
+        estimate=estimate,
+        why_no_estimate=why_no_estimate,
     )
     every = (*ranked, *found_by_plugins(analysis))
     unchecked = [*faults.unchecked(kernel), *left_out_of(subject)]
@@ -115,9 +131,29 @@ def analyse(kernel: Kernel, program: Program) -> Analysis:
     )
 
 
-def rank(finding: Finding) -> tuple[bool, int, int, bool, tuple[str, int], str, str]:
+def _timed(
+    subject: Subject, findings: list[Finding]
+) -> tuple[list[Finding], Estimate | None, str | None]:
+    """A fault in the time model leaves the findings whole, and fails no gate that needs no time."""
+    times, faults = Times(subject), _Faults()
+    with faults.kept_from("the time model"):
+        if times.problem or not times.estimate:
+            return findings, None, times.problem or CANNOT_LAUNCH
+        return list(times.priced(findings)), times.estimate, None
+    gap = next(faults.unchecked(subject.kernel))
+    return findings, None, f"{gap.reason} {gap.advice}"
+
+
+def rank(finding: Finding) -> tuple[object, ...]:
+    """Faults of correctness come first, and then what gains most."""
+    gain = round(log(finding.speedup) / MINOR_SHARE) if finding.speedup else _UNPRICED
+    if finding.cost_ns is None and finding.samples is not None:
+        gain = _UNPRICED  # samples overrule a gain that is only of an assumed launch
     return (
         finding.origin != "gpulens",
+        not finding.is_of_correctness,
+        finding.is_minor,
+        -gain,
         -(finding.samples or 0),
         -finding.loop_depth,
         finding.severity != "warning",
@@ -151,7 +187,7 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
             continue
         with faults.kept_from(rule.name):
             for observation in rule.check(subject):
-                finding = _finding(subject, rule.name, observation)
+                finding = _finding(subject, rule, observation)
                 # Advice on a library's own lines is nothing that the user can act on.
                 is_librarys = finding.location and is_library_file(finding.location.file)
                 if not is_librarys:
@@ -160,14 +196,14 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
                     yield replace(finding, location=kernel.called_at or finding.location)
 
 
-def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
+def _finding(subject: Subject, rule: Rule, found: Observation) -> Finding:
     program = subject.program
     frames = user_frames(found.locations) or subject.frames(found.indices[0])
     deepest = max(map(program.depth_at, found.indices))
     chain = found.locations or program.instructions[found.indices[0]].locations
     inside = takewhile(lambda place: is_library_file(place.file), chain)
     finding = Finding(
-        rule,
+        rule.name,
         found.severity,
         found.message,
         found.cause,
@@ -179,6 +215,7 @@ def _finding(subject: Subject, rule: str, found: Observation) -> Finding:
         remedy=found.remedy,
         is_of_kernel=found.is_of_kernel,
         array=found.array,
+        is_of_correctness=rule.is_of_correctness,
         library=next(filter(None, (library_of(place.file) for place in inside)), ""),
     )
     return conditional(finding, found.needs) if found.needs else finding

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from tui.engine.base.files import Glob, real_path, stamps_of
 from tui.engine.cpp.host.library_calls import caller_of
 from tui.engine.cpp.names import base_name
+from tui.engine.dataflow.parameters import declared_in
 from tui.engine.model import Kernel, Report
 from tui.engine.model.launch import Rank
-from tui.engine.project.launch_order import with_facts
+from tui.engine.project.launch_order import entered_arguments, with_facts
 from tui.engine.project.options import Options
 from tui.engine.project.settings_file import FILE_NAME
 
@@ -59,9 +60,25 @@ def _launched_in(host_code: str, kernels: Sequence[Kernel]) -> Sequence[Kernel]:
     for kernel in kernels:
         families[base_name(kernel.name), kernel.arch].append(kernel)
     return [
-        with_facts(kernel, launches.of(kernel, families[base_name(kernel.name), kernel.arch]))
+        with_facts(
+            kernel,
+            launches.of(
+                kernel, families[base_name(kernel.name), kernel.arch], _entered(kernel, host_code)
+            ),
+        )
         for kernel in kernels
     ]
+
+
+def _entered(kernel: Kernel, host_code: str) -> dict[int, int | float]:
+    if not (values := entered_arguments(kernel)):
+        return {}
+    return {
+        parameter.position: values[name]
+        for parameter in declared_in(kernel, host_code)
+        for name in (str(parameter.position), parameter.name)
+        if name and name in values
+    }
 
 
 def _with_nearby_specs(report: Report, options: Options) -> Report:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from tui.engine.base.errors import InputError
 from tui.engine.model import Analysis, Kernel, Launch
-from tui.engine.model.launch import Argument, spelled_shape
+from tui.engine.model.launch import Argument, LaunchFacts, spelled_shape
 
 _MOST_ARGUMENTS = 8
 
@@ -69,3 +70,18 @@ def arguments_json(analysis: Analysis) -> list[dict[str, Any]]:
         for name, value, origin, slot in analysis.arguments
         if slot and abs(value) < float("inf")
     ]
+
+
+def require_arguments(sizes: LaunchFacts | None, analyses: Sequence[Analysis]) -> None:
+    """Refuse a value from the command line that none of the kernels takes."""
+    unused = [
+        {a.name for a in analysis.arguments if a.slot is None}
+        for analysis in analyses
+        if analysis.instruction_count
+    ]
+    for name, *_ in sizes.arguments if sizes and unused else ():
+        if all(name in names for names in unused):
+            raise InputError(
+                f"--arg {name}: no kernel has a scalar parameter of that name. Without its source, "
+                "a parameter goes by its position from 0."
+            )

@@ -15,6 +15,7 @@ from tui.engine.model import Code, Kernel, Listing, Report
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.launch_order import own_facts, with_facts
 from tui.engine.project.options import Options
+from tui.engine.readers.launch_entries import with_asked
 
 
 class Linked(NamedTuple):
@@ -72,7 +73,9 @@ def _merged(profiles: Sequence[Report], options: Options) -> list[Kernel]:
     from tui.engine.readers.profile_kernels import by_report, kernels_of
 
     groups = by_report([export for each in profiles for export in each.exports])
-    return [kernel for group in groups for kernel in kernels_of(group, options)[0]]
+    return [
+        with_asked(kernel, options) for group in groups for kernel in kernels_of(group, options)[0]
+    ]
 
 
 def runs_on(code: str | None, gpu: str | None) -> bool:
@@ -146,5 +149,6 @@ def _with_measurements(built: Kernel, profiled: Kernel) -> Kernel:
         launches=profiled.launches,
         samples=profiled.samples,
         executed=profiled.executed,
+        profiled_code=profiled.profiled_code,
         imported_findings=(*built.imported_findings, *profiled.imported_findings),
     )

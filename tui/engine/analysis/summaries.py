@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.kernels import FEW_KERNELS, analyse_all
+from tui.engine.analysis.times import machine_for
 from tui.engine.base import cache, plugins
 from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Report, Resources, Unchecked
+from tui.engine.model.estimate import Estimate
 from tui.engine.model.launch import Argument
 from tui.engine.readers.cubin import CubinCode
 
@@ -32,6 +34,8 @@ class _Saved(NamedTuple):
     unchecked: tuple[Unchecked, ...]
     arguments: tuple[Argument, ...]
     unlisted_accesses: dict[str, int] | None
+    estimate: Estimate | None
+    why_no_estimate: str | None
 
 
 def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[Analysis]:
@@ -43,11 +47,13 @@ def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[
         for kernel in file.kernels
     }
     groups = [list(group) for _, group in groupby(kernels, lambda kernel: id(kernel.code))]
-    keys = [_key(group, sources.get(id(group[0].code), ())) for group in groups]
+    is_bulk = len(kernels) > FEW_KERNELS
+    keys = [_key(group, sources.get(id(group[0].code), ()), is_bulk) for group in groups]
     restored = [_restored(g, key) if key else None for g, key in zip(groups, keys, strict=True)]
     # In one call, so that a file is disassembled while the one before it is analysed.
     fresh = analyse_all(
-        [k for group, found in zip(groups, restored, strict=True) if not found for k in group]
+        [k for group, found in zip(groups, restored, strict=True) if not found for k in group],
+        is_bulk,
     )
     for group, key, found in zip(groups, keys, restored, strict=True):
         if found:
@@ -55,13 +61,18 @@ def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[
             continue
         done = []
         for _ in group:
-            done.append(replace(next(fresh), listing=None))
+            done.append(_summary(next(fresh)))
             yield done[-1]
         if key:
             _save(done, key)
 
 
-def _key(kernels: Sequence[Kernel], sources: Sequence[Path]) -> str | None:
+def _summary(analysis: Analysis) -> Analysis:
+    estimate = analysis.estimate and replace(analysis.estimate, offsets=(), counts=(), shares=())
+    return replace(analysis, listing=None, estimate=estimate)
+
+
+def _key(kernels: Sequence[Kernel], sources: Sequence[Path], is_bulk: bool) -> str | None:
     """All that their analysis rests on. None if a profile, plugin or other file adds to it."""
     code = kernels[0].code
     if not (sources and isinstance(code, CubinCode)):
@@ -75,7 +86,16 @@ def _key(kernels: Sequence[Kernel], sources: Sequence[Path]) -> str | None:
         return None
     names = [field.name for field in fields(Kernel) if field.name not in ("code", "ignored_rules")]
     facts = [(sorted(k.ignored_rules), *(getattr(k, name) for name in names)) for k in kernels]
-    return repr((_engine_digest(), hashlib.sha256(code.image).digest(), facts, texts))
+    return repr(
+        (
+            _engine_digest(),
+            hashlib.sha256(code.image).digest(),
+            facts,
+            texts,
+            machine_for(kernels[0]),
+            is_bulk,
+        )
+    )
 
 
 @functools.cache

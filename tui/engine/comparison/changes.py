@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.coverage import qualified_name, unbuilt_kernels, unchecked_in
 from tui.engine.analysis.kernels import program_of
 from tui.engine.base.jobs import checkpoint
@@ -16,6 +16,7 @@ from tui.engine.comparison.code_diff import Step, diff_code
 from tui.engine.comparison.pairs import Pair
 from tui.engine.comparison.same_finding import Matched, match_findings
 from tui.engine.comparison.sides import Side, State
+from tui.engine.comparison.times import Doubt, TimeVerdict, measured_verdict, modelled_verdict
 from tui.engine.comparison.trends import Trend, trend_of
 from tui.engine.counters import phrases
 from tui.engine.counters.amd.occupancy import occupancy_of
@@ -33,8 +34,18 @@ SPILLS, SCRATCH, OCCUPANCY, TIME = "spills", "scratch", "theoretical_occupancy",
 _LOCAL_STORES = "local_stores"
 RESOURCES, _MIX = "Resources", "Instruction mix"
 _WARNINGS = "warnings"
-# The other kinds of regression, with the figures that can show each.
+MODELLED = "modelled_time"
+# The other checks, with the figures that can show each.
 _CHECKS = {"time": (TIME,), "spills": (SPILLS, SCRATCH, _LOCAL_STORES), "occupancy": (OCCUPANCY,)}
+# What --fail-on takes, with the checks that each needs. A regression goes by time where it can.
+REGRESSION = "regression"
+FAULTS = {
+    REGRESSION: "",
+    "time": "time",
+    "spill": "spills",
+    "warning": _WARNINGS,
+    "occupancy": "occupancy",
+}
 _BETTER = (
     (
         re.compile(r".*_(hit|use)|occupancy|theoretical|issuing|eligible_warps|ipc|active_threads"),
@@ -96,6 +107,7 @@ class Comparison:
     old: Side | None
     new: Side | None
     tolerance: float = TOLERANCE
+    faults: Collection[str] = (REGRESSION,)
 
     @cached_property
     def programs(self) -> tuple[Program, Program] | None:
@@ -121,7 +133,7 @@ class Comparison:
         # Counters and samples give different shares of stalls, so both sides use the same.
         by_counters = all(each.sheet and each.sheet.stalls for each in (self.old, self.new))
         old = {(f.group, f.name): f.value for f in _figures(self.old, by_counters)}
-        found = []
+        found = list(self._modelled_time())
         for group, name, unit, value, better, key in _figures(self.new, by_counters):
             if value is not None and (before := old.get((group, name))) is not None:
                 slack = (
@@ -134,6 +146,36 @@ class Comparison:
                 value = before if abs(value - before) <= slack else value
                 found.append(Change(group, name, unit, before, value, better, key))
         return found
+
+    def _modelled_time(self) -> Iterator[Change]:
+        old, new = (side.analysis.estimate if side else None for side in (self.old, self.new))
+        is_measured = all(side and side.kernel.time_ns for side in (self.old, self.new))
+        if old and new and old.time_ns and new.time_ns and old.gpu == new.gpu and not is_measured:
+            after = old.time_ns if abs(new.time_ns / old.time_ns - 1) < _NOISE else new.time_ns
+            yield Change(
+                f"Modelled on {new.gpu}", "Modelled time", "ns", old.time_ns, after, LESS, MODELLED
+            )
+
+    @cached_property
+    def time(self) -> TimeVerdict:
+        if not (self.old and self.new):
+            return TimeVerdict(Doubt.NO_ESTIMATE)
+        if measured := next((figure for figure in self._shared if figure.key == TIME), None):
+            return measured_verdict(measured.old, measured.new, self.tolerance)
+        return modelled_verdict(self.old.analysis, self.new.analysis)
+
+    @property
+    def time_change(self) -> str:
+        for change in self.changes:
+            if change.key == TIME:
+                return (
+                    f"{change} ({time_text.ratio(change.old / change.new)})"
+                    if change.new and change.old
+                    else str(change)
+                )
+            if change.key == MODELLED and self.old and self.new:
+                return time_text.time_change(self.old.analysis.estimate, self.new.analysis.estimate)
+        return ""
 
     @property
     def changes(self) -> list[Change]:
@@ -182,7 +224,7 @@ class Comparison:
     @property
     def regressions(self) -> list[str]:
         return [
-            *map(str, self.worse_figures),
+            *(self.time_change if f.key == MODELLED else str(f) for f in self.worse_figures),
             *(f"new {_placed(finding)}" for finding in self.new_warnings),
             *(f"worse {_placed(trend.new)}: {trend.change}" for trend in self.worse_findings),
         ]
@@ -191,11 +233,24 @@ class Comparison:
     def worse_findings(self) -> list[Trend]:
         """Those that fail a gate. Spills are judged among the figures."""
         judged = (trend for trend in self.trends if trend.new.rule != "register-spill")
-        return [trend for trend in judged if trend.is_regression]
+        return [trend for trend in judged if trend.is_regression and self._counts(trend.new)]
+
+    def _fails_on(self, fault: str) -> bool:
+        """A regression is a loss of time. Spills and warnings stand in where time cannot tell."""
+        if self._is_launchable_at_last:
+            return False
+        stands_in = fault in ("spill", "warning") and self.time.verdict != "faster"
+        return fault in self.faults or (
+            REGRESSION in self.faults and (fault == "time" or stands_in)
+        )
+
+    def _counts(self, finding: Finding) -> bool:
+        is_wrong = finding.is_of_correctness and REGRESSION in self.faults
+        return self._fails_on("warning") or (is_wrong and not self._is_launchable_at_last)
 
     @property
     def _is_launchable_at_last(self) -> bool:
-        """Whether only the new side can launch, which outweighs any spill."""
+        """Whether only the new side can launch, which outweighs all else."""
         added, _, fixed = self.findings
         was_refused, is_refused = (
             any(f.rule == "cannot-launch" for f in e) for e in (fixed, added)
@@ -205,21 +260,26 @@ class Comparison:
     @property
     def worse_figures(self) -> list[Change]:
         def is_regression(change: Change) -> bool:
-            if change.key == TIME:
-                return change.new > change.old * (1 + self.tolerance)
+            if change.key in (TIME, MODELLED):
+                return self.time.verdict == "slower" and self._fails_on("time")
             if change.key == _LOCAL_STORES:  # which show a spill where ptxas's count is not known
-                return not change.old and not self._has(SPILLS)
-            return change.key in (SPILLS, SCRATCH, OCCUPANCY) and change.verdict == "worse"
+                return not change.old and not self._has(SPILLS) and self._fails_on("spill")
+            fault = {SPILLS: "spill", SCRATCH: "spill", OCCUPANCY: "occupancy"}.get(change.key)
+            return bool(fault and change.verdict == "worse" and self._fails_on(fault))
 
-        return [] if self._is_launchable_at_last else list(filter(is_regression, self.changes))
+        return list(filter(is_regression, self.changes))
 
     @property
     def new_warnings(self) -> list[Finding]:
         return [
             finding
             for finding in self.findings.added
-            if (finding.severity, finding.origin) == ("warning", "gpulens")
-            and not (finding.rule == "register-spill" and self._is_launchable_at_last)
+            if finding.origin == "gpulens"
+            and (
+                finding.severity == "warning"
+                or (finding.is_of_correctness and not finding.needs and REGRESSION in self.faults)
+            )
+            and self._counts(finding)
         ]
 
     def _has(self, key: str) -> bool:
@@ -235,12 +295,24 @@ class Comparison:
             made.add(_WARNINGS)
         return made, _supplied(self.old) | _supplied(self.new)
 
+    def _is_made(self, check: str) -> bool:
+        """The same code in the same launch takes the same time, whatever that is."""
+        if check != "time":
+            return check in self._checks[0]
+        launches = {
+            side.kernel.launch and (side.kernel.launch.block, side.kernel.launch.grid)
+            for side in (self.old, self.new)
+            if side
+        }
+        is_same = bool(self.steps) and self.status == "unchanged" and len(launches) == 1
+        return self.time.is_checked or is_same
+
     @property
     def checks_not_made(self) -> list[str]:
         if not (self.old and self.new):
             return []
         made, supplied = self._checks
-        every = (*_CHECKS, _WARNINGS)
+        every = (c for c in (*_CHECKS, _WARNINGS) if c != "occupancy" or c in self.faults)
         return [each for each in every if each not in made and (each != "time" or each in supplied)]
 
     @property
@@ -249,15 +321,32 @@ class Comparison:
         sides = [side for side in (self.old, self.new) if side] if self.new else []
         found = [gap for side in sides for gap in side.analysis.unchecked if gap.kind != "code"]
         made, supplied = self._checks
-        if checks := [each for each in self.checks_not_made if each in supplied or not made]:
+        made = made - {"occupancy"}
+        checks = [
+            each
+            for each in self.checks_not_made
+            if each != "occupancy" and (each in supplied or not made)
+        ]
+        checks = checks if REGRESSION in self.faults else []
+        asked = (
+            FAULTS[fault] for fault in self.faults if fault != REGRESSION and self.old and self.new
+        )
+        checks += (check for check in asked if check not in checks and not self._is_made(check))
+        if checks:
             reason = f"Its {listed(checks)} cannot be told from both sides."
             advice = "Compare two builds, or the same pages of two profiles."
+            if checks == ["time"] and self.time.verdict is not Doubt.NO_ESTIMATE:
+                reason, advice = (
+                    f"Its time cannot be told, as {self.time.verdict}.",
+                    self.time.detail,
+                )
             found.append(Unchecked("check", self.pair.name, reason, advice, sides[-1].kernel.input))
         return found
 
     @property
     def summary(self) -> str:
-        headlines = [str(e) for e in self.changes if e.key == TIME or e.group == RESOURCES]
+        resources = (str(change) for change in self.changes if change.group == RESOURCES)
+        headlines = [*filter(None, [self.time_change]), *resources]
         states = Counter(state for state, _, _ in self.findings_by_state if state != "kept")
         counts = [f"{count} {state}" for state, count in states.items()]
         changed = sum(each.kind != "same" for each in self.steps)
@@ -344,7 +433,11 @@ def _figures(side: Side, by_counters: bool) -> Iterator[_Figure]:
 
 
 def compared(
-    pairs: Sequence[Pair], old: State, new: State, tolerance: float = TOLERANCE
+    pairs: Sequence[Pair],
+    old: State,
+    new: State,
+    tolerance: float = TOLERANCE,
+    faults: Collection[str] = (REGRESSION,),
 ) -> Iterator[Comparison]:
     """Compare each pair, with the slow work done, so that reading one is quick."""
     olds, news = (
@@ -358,6 +451,7 @@ def compared(
             olds[pair.old] if pair.old else None,
             news[pair.new] if pair.new else None,
             tolerance,
+            faults,
         )
         comparison.steps, comparison.figures, comparison.trends, comparison.unchecked  # noqa: B018
         yield comparison

@@ -1,7 +1,7 @@
 """The scalars among a kernel's parameters: their names, and the values that a launch gives them."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 
 from tui.engine.cpp.layouts import Leaf, leaves_of
@@ -91,10 +91,14 @@ class Arguments:
                 start = self.parameters[slot.position].place.offset + slot.offset
                 content |= enumerate(_bytes_of(argument.value, slot.size), start)
         return {
-            start: int.from_bytes(bytes(content[at] for at in range(start, start + 4)), "little")
-            for start in content
-            if start % 4 == 0 and all(at in content for at in range(start, start + 4))
+            start: int.from_bytes(bytes(content.get(start + at, 0) for at in range(4)), "little")
+            for start in {place - place % 4 for place in content}
+            if not self._is_partly_unknown(start, content)
         }
+
+    def _is_partly_unknown(self, start: int, content: Container[int]) -> bool:
+        places = (place for place in range(start, start + 4) if place not in content)
+        return any(self.name_at(place) is not None for place in places)
 
 
 def _whole(parameter: Declared) -> Iterator[Leaf]:

@@ -5,18 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tui.engine.cpp.heads import WrittenParameter, heads_named, nearest_heads, parameters_in
-from tui.engine.cpp.names import base_name, parameter_types
+from tui.engine.cpp.layouts import size_of
+from tui.engine.cpp.names import base_name, parameter_types, short_name
 from tui.engine.cpp.preprocessor import preprocessed
 from tui.engine.cpp.sources import text_of
 from tui.engine.isa.sass.abi import arch_of_same_layout, layout
 from tui.engine.model import Kernel, Listing, Parameter
-
-_SIZES = (
-    (r"\*|^(unsigned )?long( long)?$|^double$", 8),
-    (r"^(unsigned )?int$|^float$", 4),
-    (r"^(unsigned )?short$", 2),
-    (r"^(unsigned |signed )?char$|^bool$", 1),
-)
 
 
 @dataclass(frozen=True)
@@ -87,17 +81,29 @@ def _agreed(
 def _declared(
     kernel: Kernel, written: Sequence[WrittenParameter], arch: str | None
 ) -> list[Declared]:
-    types = parameter_types(kernel.signature)
+    types = _types_of(kernel.signature)
     places = kernel.parameters or _laid_out(types, layout(arch).parameters)
     return [
         Declared(
             position,
             place,
-            types[position] if len(types) == len(places) else None,
+            types[position] if len(types) == len(places) or not kernel.parameters else None,
             written[position] if len(written) == len(places) else None,
         )
         for position, place in enumerate(places)
     ]
+
+
+def _types_of(signature: str) -> list[str]:
+    """Nsight Compute writes T1 for a template's first argument, and so on."""
+    name, types = short_name(signature), parameter_types(signature)
+    if not (name.endswith(">") and re.search(r"\bT\d+\b", " ".join(types))):
+        return types
+    given = parameter_types(
+        f"f({name[name.replace('<unnamed>', '_unnamed_').index('<') + 1 : -1]})"
+    )
+    known = {f"T{number}": text for number, text in enumerate(given, 1)}
+    return [re.sub(r"\bT\d+\b", lambda word: known.get(word[0], word[0]), kind) for kind in types]
 
 
 def _in_source(kernel: Kernel, listing: Listing) -> list[WrittenParameter]:
@@ -113,13 +119,12 @@ def _in_source(kernel: Kernel, listing: Listing) -> list[WrittenParameter]:
 
 
 def _laid_out(types: Sequence[str], offset: int) -> list[Parameter]:
-    """Place them for a listing with no tables. One type of unknown size leaves all unknown."""
+    """Place them for a listing with no tables, up to the first whose size is unknown."""
     places = []
     for name in types:
-        size = next((size for pattern, size in _SIZES if re.search(pattern, name)), None)
-        if size is None or ("<" in name and not name.endswith("*")):
-            return []
-        offset += -offset % size
+        if (size := size_of(name)) is None:
+            break
+        offset += -offset % min(size & -size, 16)
         places.append(Parameter(offset, size))
         offset += size
     return places

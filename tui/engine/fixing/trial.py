@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.analysis import descriptions
+from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.times import machine_for, times_of
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, normalised
 from tui.engine.base.units import spelled_time
+from tui.engine.base.words import capitalised
 from tui.engine.cpp.names import name_key
 from tui.engine.fixing.edits import Edit, edits_for
 from tui.engine.model import Analysis, Finding, Report
 from tui.engine.model.compile_errors import CompileError
+from tui.engine.model.estimate import Estimate
 from tui.engine.occupancy.of_kernel import estimate
 from tui.engine.project.options import FlagLayer, Options
 from tui.engine.readers.formats import read_built
@@ -32,6 +35,9 @@ from tui.engine.spec.files import varied
 from tui.engine.toolchain.flags import FOLDERS, PRE_INCLUDE, Setting
 from tui.engine.toolchain.nvcc_flags import parse_flags
 from tui.engine.toolchain.recipe import COMMAND_LINE
+
+TIME = "Time"  # the label of the fact that leads
+_CLEARLY_SLOWER = 1.2  # the model orders versions that are so far apart
 
 
 class _Copy:
@@ -86,6 +92,7 @@ class Reason(Enum):
     CASE_FAILS = "{} no longer passes"
     OUTPUT_CHANGES = "it changes the output"
     SLOWER = "it is slower"
+    MODELLED_SLOWER = "it is slower, as modelled"
     NO_FASTER = "it is no faster, within the spread of the times"
 
 
@@ -145,10 +152,24 @@ def try_remedy(
         launch=kernel.launch,
         other_launches=kernel.other_launches,
         partial_launch=kernel.partial_launch,
+        gpu=kernel.gpu,
         ignored_rules=kernel.ignored_rules,
     )
     (after,) = analyse_all([changed])
-    objections, facts = list(_objections(analysis, after, finding)), list(_facts(analysis, after))
+    old, new = _modelled(analysis, after)
+    objections = list(_objections(analysis, after, finding))
+    if (
+        old
+        and new
+        and new.modelled_ns > old.modelled_ns * _CLEARLY_SLOWER
+        and not finding.is_of_correctness
+    ):
+        objections.append(Objection(Reason.MODELLED_SLOWER))
+    facts = list(_facts(analysis, after))
+    if new and (change := time_text.time_change(old, new, is_same_launch=True)):
+        facts.insert(
+            0, (TIME, f"{capitalised(change.removeprefix('time '))}, as modelled on {new.gpu}.")
+        )
     own = (
         (spec, case) for spec in specs for case in spec.cases if _runs(spec, case, report, analysis)
     )
@@ -158,12 +179,25 @@ def try_remedy(
     return Trial(edit, objections, facts)
 
 
+def _modelled(before: Analysis, after: Analysis) -> tuple[Estimate | None, Estimate | None]:
+    """Model both from their code, on the first one's GPU: the changed one has no profile."""
+    if not before.kernel.launches:
+        return before.estimate, after.estimate
+    machine = machine_for(before.kernel)[0]
+    bare = replace(before.kernel, launches=None, executed=None, profiled_code=None)
+    sides = times_of(bare, before.listing), times_of(after.kernel, after.listing)
+    old, new = (times.estimate_on(machine) if machine else None for times in sides)
+    return old, new
+
+
 def with_outputs_compared(trial: Trial) -> Trial:
     """Runs the spec on both versions, so the user must have agreed to that."""
     if trial.runnable is None:
         return trial
     old, new = _both(*trial.runnable)
-    objections = [*trial.objections, *_run_objections(old, new)]
+    is_timed = old.timing and new.timing
+    kept = (o for o in trial.objections if not (is_timed and o.reason is Reason.MODELLED_SLOWER))
+    objections = [*kept, *_run_objections(old, new)]
     return Trial(trial.edit, objections, [*trial.facts, *_run_facts(old, new)])
 
 
@@ -259,9 +293,12 @@ def _run_facts(old: Result, new: Result) -> Iterator[tuple[str, str]]:
     yield "Output", f"{', '.join(parts) or 'The same, to the bit'} ({where}). {new.message}"
     if old.timing and new.timing and old.timing.median_s:
         before, after = old.timing.median_s, new.timing.median_s
-        yield "Time", f"{spelled_time(before)} -> {spelled_time(after)} ({after / before - 1:+.1%})"
+        yield (
+            "Timed",
+            f"{spelled_time(before)} -> {spelled_time(after)} ({after / before - 1:+.1%})",
+        )
     else:
-        yield "Time", "Not measured: timing needs a GPU."
+        yield "Timed", "Not measured: timing needs a GPU."
 
 
 def _run_objections(old: Result, new: Result) -> Iterator[Objection]:

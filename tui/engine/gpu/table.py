@@ -80,6 +80,41 @@ class Board:
     clock_mhz: int | None
     dram_gbytes: float | None  # per second
     tflops: Mapping[str, float]  # by precision, as in fp32 or tensor-bf16
+    l2_bytes: int | None = None
+    l2_slices: int | None = None
+
+
+class Pipes(NamedTuple):
+    """One SM's rates and latencies. gpus.toml explains each."""
+
+    name: str
+    fp32: int
+    fp64: int
+    half2: int
+    alu: int
+    lsu: int
+    tensor: int
+    mma: float
+    mma_wait: int
+    slice: int
+    l1_kib: int
+    shared: int
+    l1: int
+    l2: int
+    dram_ns: int
+    wavefront: int
+    launch_ns: int
+    held: bool
+
+
+@cache
+def pipes_of(capability: Capability) -> Pipes | None:
+    table, wanted = _table(), version_of(capability.name)
+    rows = (Pipes(**dict(zip(table["pipe_columns"], row, strict=True))) for row in table["pipes"])
+    earlier = [row for row in rows if version_of(row.name) <= wanted]
+    if not earlier:
+        return None
+    return earlier[-1]._replace(held=earlier[-1].held and earlier[-1].name == capability.name)
 
 
 def version_of(text: str) -> Version:
@@ -122,6 +157,8 @@ def _board(row: Mapping[str, Any]) -> Board:
         row.get("clock_mhz"),
         row.get("dram"),
         {**plain, **tensor},
+        round(row["l2"] * KIB * KIB) if "l2" in row else None,
+        row.get("l2_slices"),
     )
 
 

@@ -1,7 +1,7 @@
 """The part of a kernel that its addresses and branches rest on, which is all that is run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from tui.engine.dataflow.flow import Block, Loop
 from tui.engine.dataflow.program import Program
@@ -14,8 +14,18 @@ _MEANINGS = {"sass": sass.meaning_of}  # by instruction set
 
 
 class Needs:
-    def __init__(self, program: Program, accesses: Iterable[int]) -> None:
-        """`accesses` are the instructions whose addresses are wanted."""
+    def __init__(
+        self,
+        program: Program,
+        accesses: Iterable[int],
+        more: Iterable[Value] = (),
+        floats: Container[int] = (),
+    ) -> None:
+        """`accesses` are the instructions whose addresses are wanted, and `more` other values.
+
+        `floats` are run although they read floats that are not made from integers.
+        """
+        self._floats = floats
         self._program = program
         self.accesses = set(accesses)
         self.values: set[Value] = set()
@@ -28,6 +38,7 @@ class Needs:
         graph, values = program.graph, program.values
         pending = [each for index in self.accesses for each in self._of_address(index)]
         pending += [each for block in graph.order for each, _ in values.branch_conditions(block)]
+        pending += more
         entered = {program.block_at(index).routine for index in self.accesses}
         for index in reversed(program.liveness.calls):  # callers come before what they call
             if (callee := graph.callee(index)) and callee.routine in entered:
@@ -95,7 +106,9 @@ class Needs:
         if operation.accesses:
             return self._of_address(index)
         if index not in self.meanings:
-            self.meanings[index] = _MEANINGS[program.isa.name](program, index)
+            self.meanings[index] = _MEANINGS[program.isa.name](
+                program, index, index in self._floats
+            )
         return (
             () if isinstance(self.meanings[index], str) else program.values.inputs[index].values()
         )

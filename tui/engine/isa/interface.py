@@ -5,6 +5,7 @@ from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from tui.engine.model.operation import Operation
+from tui.engine.model.pipes import Load, Pipe
 
 
 class Abi(NamedTuple):
@@ -36,6 +37,10 @@ class InstructionSet(ABC):
 
     @abstractmethod
     def register_name(self, register: int) -> str: ...
+
+    def load(self, operation: Operation) -> Load:
+        """Say which pipe it runs on, for how long, and what it waits for."""
+        return Load(Pipe.NONE)
 
     def named_registers(self, operation: Operation) -> list[int]:
         """List the registers that it reads in the order of its text, with repeats."""

@@ -1,6 +1,6 @@
 """The pages that a profiler exports of one report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from tui.engine.model.launches import Profile
 from tui.engine.model.measured import Executed, Samples
 
 SAMPLES, WARPS, THREADS = "samples", "warps", "threads"  # among the figures of a source page
+_MOST_KEPT_APART = 32  # launches of one kernel
 
 
 @dataclass(eq=False)
@@ -24,6 +25,18 @@ class ProfiledCode:
     figures: dict[str, Column]
     lines: dict[int, tuple[Location, ...]] = field(default_factory=dict)  # by offset
     launches: int = 1
+    apart: list[dict[str, Column]] = field(default_factory=list)  # the first launches' own figures
+
+    def keep_apart(self, later: "ProfiledCode") -> None:
+        """Note another launch's figures, before they are added to these."""
+        self.apart = self.apart or [dict(self.figures)]
+        if len(self.apart) < _MOST_KEPT_APART:
+            self.apart.append(later.figures)
+
+    def of_launch(self, number: int) -> "ProfiledCode | None":
+        if self.launches == 1:
+            return self
+        return replace(self, figures=self.apart[number]) if number < len(self.apart) else None
 
     @property
     def samples(self) -> Samples | None:
@@ -45,15 +58,16 @@ class ProfiledCode:
         if WARPS not in self.figures:
             return None
         absent = [None] * len(self.offsets)
+        kinds = ("global", "shared", "local", "tags")
         of = {
             name: [int(each) for each in self.figures[name]] if name in self.figures else absent
-            for name in (WARPS, THREADS, "global", "global ideal", "shared", "shared ideal")
+            for name in (WARPS, THREADS, *kinds, *(f"{kind} ideal" for kind in kinds))
         }
         found = {}
         for index, offset in enumerate(self.offsets):
             traffic = {
                 space: (of[space][index] or 0, of[f"{space} ideal"][index])
-                for space in ("global", "shared")
+                for space in kinds
                 if of[space][index]
             }
             found[offset] = Executed(of[WARPS][index] or 0, of[THREADS][index], traffic)

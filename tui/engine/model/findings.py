@@ -7,6 +7,7 @@ from tui.engine.model.code import Location
 from tui.engine.model.resources import Dim3
 
 Severity = Literal["warning", "info"]
+MINOR_SHARE = 0.02  # of a kernel's time
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,12 @@ class Finding:
     needs: tuple[str, ...] = ()  # of the launch, to tell if it is true: `block`, or an argument
     blocks: tuple[Dim3, ...] = ()  # those that it holds for, if the kernel has several
     library: str = ""  # whose code it is in, where that is more than one operation
+    is_of_correctness: bool = False  # the kernel may hang, fault or not launch
+    speedup: float | None = None  # of the kernel without it, as modelled
+    cost_ns: float | None = None  # what that saves, where the launch is known
+    is_minor: bool = False  # it is known to cost too little to look at
+
+    @property
+    def share(self) -> float | None:
+        """Of the kernel's time."""
+        return None if self.speedup is None else 1 - 1 / self.speedup

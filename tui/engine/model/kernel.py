@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tui.engine.model.code import Code, Listing, Location
+from tui.engine.model.estimate import Estimate, GpuChoice
 from tui.engine.model.findings import Finding, Unchecked
 from tui.engine.model.launch import Argument, Launch, LaunchFacts
 from tui.engine.model.measured import Executed, Metric, Samples
 from tui.engine.model.resources import Parameter, Resources
 
 if TYPE_CHECKING:
+    from tui.engine.model.exports import ProfiledCode
     from tui.engine.model.launches import Launches
 
 
@@ -51,6 +53,8 @@ class Kernel:
     recorded_live: Mapping[int, int] | None = None  # live registers by offset, from the file
     launches: "Launches | None" = None
     executed: Mapping[int, Executed] | None = None  # by offset
+    profiled_code: "ProfiledCode | None" = None  # which has them by launch
+    gpu: GpuChoice = GpuChoice()  # noqa: RUF009
     assembler_warnings: tuple[str, ...] = ()
     ignored_rules: frozenset[str] = frozenset()
     unchecked: tuple[Unchecked, ...] = ()
@@ -125,6 +129,13 @@ class Analysis:
     unchecked: tuple[Unchecked, ...] = ()
     arguments: tuple[Argument, ...] = ()  # by the source's names. One with no slot fits nothing
     unlisted_accesses: Mapping[str, int] | None = None  # by kind. None if no access was looked for
+    estimate: Estimate | None = None  # of its longest or its first launch
+    why_no_estimate: str | None = None
+
+    @property
+    def awaits_estimate(self) -> bool:
+        """Whether it was analysed in bulk, and the time model was not tried."""
+        return self.estimate is None and self.why_no_estimate is None
 
     @property
     def unknown_accesses(self) -> int | None:

@@ -1,6 +1,6 @@
 """A profile's launches and counters, whichever tool recorded them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -117,6 +117,9 @@ class Launches:
         number = int(np.argmax(np.nan_to_num(self.durations)))
         profile, row = [(profile, row) for profile, rows in self.parts for row in rows][number]
         return Launches(((profile, [row]),))
+
+    def each(self) -> Iterator["Launches"]:
+        return (Launches(((profile, [row]),)) for profile, rows in self.parts for row in rows)
 
     @property
     def profile(self) -> Profile:

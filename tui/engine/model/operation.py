@@ -122,6 +122,7 @@ class Access:
     is_read_only: bool = False  # through the path for data that nothing writes
     has_cache_hint: bool = False
     is_last_use: bool = False
+    bypasses_l1: bool = False
 
     def is_plain(self, verb: str, *spaces: str) -> bool:
         return self.verb == verb and self.space in spaces and self.form == "plain"

@@ -45,6 +45,8 @@ def own_values(
         with suppress(InputError):  # a GPU that is not in the table still has its capability
             if find_device(name).capability.name[:-2] == capability.name[:-2]:
                 values["cc"] = Filled(find_device(name).name, "profiled")
+    if kernel.gpu.name and (chosen := find_device(kernel.gpu.name)).capability is capability:
+        values["cc"] = Filled(chosen.name, "--gpu")
     values["regs"] = Filled("", "not in file")
     values["static_smem"] = Filled("0", "assumed", True)
     is_profile_alone = kernel.launches and kernel.parameters is None and launch

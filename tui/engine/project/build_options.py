@@ -1,11 +1,17 @@
 """The options that say how source is compiled, as the command line and the app's `b` take them."""
 
+import re
 import shlex
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
+from tui.engine.gpu.machine import machine_named, parse_clock
+from tui.engine.model.estimate import GpuChoice
+from tui.engine.model.launch import LaunchFacts, Rank
+from tui.engine.project.launch_table import facts_in
 from tui.engine.project.options import (
     Options,
     define_flag,
@@ -32,6 +38,22 @@ def add_build_options(parser: ArgumentParser) -> None:
     group.add_argument("--block", metavar="X[,Y[,Z]]", help="the block shape, where none is known")
 
 
+def add_time_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the time model").add_argument
+    add("--gpu", metavar="NAME", help="as in 'RTX 4090'; default: the profiled or installed one")
+    add("--clock", metavar="MHZ", help="its SMs' clock; default: the profile's, or else boost")
+    add("--grid", metavar="X[,Y[,Z]]", help="the grid, in blocks")
+    add("--smem", metavar="BYTES", help="dynamic shared memory per block")
+    add(
+        "--arg",
+        dest="scalars",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a scalar argument, by name or by position from 0",
+    )
+
+
 def add_workload_options(parser: ArgumentParser) -> None:
     add = partial(
         parser.add_argument_group("AMD workloads").add_argument, action="append", default=[]
@@ -56,7 +78,7 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         *passed_on,
     )
     archs = parse_archs(arguments.archs)
-    return Options(
+    options = Options(
         archs[0] if archs else None,
         flags,
         tuple(arguments.instantiate),
@@ -66,10 +88,43 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         catalogues=tuple(getattr(arguments, "catalogue", ())),
         more_archs=archs[1:],
     )
+    if not hasattr(arguments, "clock"):
+        return options
+    return replace(with_gpu(options, arguments.gpu, arguments.clock), sizes=_sizes(arguments))
+
+
+def with_gpu(options: Options, name: str | None, clock: str | None = None) -> Options:
+    machine = None if name is None else machine_named(name)
+    choice = GpuChoice(
+        machine.name if machine else None, None if clock is None else parse_clock(clock)
+    )
+    return replace(options, gpu=choice, gpu_arch=machine.capability.arch if machine else None)
+
+
+def _sizes(arguments: Namespace) -> LaunchFacts | None:
+    grid = arguments.grid
+    if grid is not None and re.fullmatch(r"\d+(,[1-9]\d*)+", grid):  # here a comma parts dimensions
+        grid = grid.replace(",", "x")
+    given = {"grid": grid, "shared_bytes": arguments.smem, "args": " ".join(arguments.scalars)}
+    for key, option in (("grid", "--grid"), ("shared_bytes", "--smem")):
+        if given[key] is not None and not given[key].strip():
+            raise InputError(f"{option} is empty.")
+    if malformed := [text for text in arguments.scalars if "=" not in text]:
+        raise InputError(f"'{malformed[0]}' is not an argument. Write it as --arg n=4096.")
+    table = {key: text for key, text in given.items() if text}
+    facts = facts_in(table, Rank.COMMAND_LINE, "the command line")
+    return replace(facts, arguments=facts.arguments[::-1]) if table else None  # the last one holds
 
 
 def as_command_line(options: Options) -> str:
     words = [*(word for arch in options.archs for word in ("--arch", arch)), *options.flags]
     words += [word for name in options.instantiate for word in ("--instantiate", name)]
     words += ["--block", ",".join(map(str, options.block))] if options.block else []
+    words += ["--gpu", options.gpu.name] if options.gpu.name else []
+    words += ["--clock", f"{options.gpu.clock_mhz:g}"] if options.gpu.clock_mhz else []
+    if sizes := options.sizes:
+        words += ["--grid", ",".join(map(str, sizes.grid))] if sizes.grid else []
+        size = sizes.dynamic_shared_bytes
+        words += [] if size is None else ["--smem", str(size)]
+        words += (f"--arg={name}={value}" for name, value, *_ in sizes.arguments[::-1])
     return shlex.join(words)

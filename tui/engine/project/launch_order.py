@@ -9,7 +9,7 @@ from tui.engine.model import Kernel, Launch
 from tui.engine.model.launch import LaunchFacts, Rank
 
 Item = TypeVar("Item")
-_BY_THE_USER = (Rank.FORM, Rank.KERNELS_TABLE)
+_BY_THE_USER = (Rank.FORM, Rank.COMMAND_LINE, Rank.KERNELS_TABLE)
 
 
 def facts_of(launch: Launch, rank: Rank) -> LaunchFacts:
@@ -23,6 +23,14 @@ def own_facts(kernel: Kernel) -> tuple[LaunchFacts, ...]:
     rank = Rank.PROFILE if kernel.launches else Rank.REQUIRED
     launches = filter(None, (kernel.launch, *kernel.other_launches))
     return kernel.launch_facts or tuple(facts_of(launch, rank) for launch in launches)
+
+
+def entered_arguments(kernel: Kernel) -> dict[str, int | float]:
+    """Give the values that the user has entered, by the names that they used."""
+    own = (facts for facts in kernel.launch_facts if facts.rank in _BY_THE_USER)
+    return {
+        name: value for name, value, *_ in reversed([a for facts in own for a in facts.arguments])
+    }
 
 
 def with_facts(kernel: Kernel, more: Iterable[LaunchFacts]) -> Kernel:

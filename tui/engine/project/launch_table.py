@@ -37,7 +37,7 @@ def facts_in(table: Mapping[str, Any], rank: Rank, origin: str) -> LaunchFacts:
     try:
         size = parse_size(shared) if shared else None
     except BadValueError as error:
-        raise InputError(f"shared_bytes {error}") from error
+        raise InputError(f"The size of shared memory (shared_bytes) {error}") from error
     given = table.get("args", {})
     pairs = _typed(given) if isinstance(given, str) else _flattened(given, "")
     return LaunchFacts(

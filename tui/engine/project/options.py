@@ -9,7 +9,8 @@ from typing import NamedTuple
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import BadValueError, parse_shape
 from tui.engine.model import Dim3
-from tui.engine.model.launch import LaunchEntry
+from tui.engine.model.estimate import GpuChoice
+from tui.engine.model.launch import LaunchEntry, LaunchFacts
 from tui.engine.project.twins import Twin
 
 MOST_THREADS = 1024  # per block
@@ -48,6 +49,18 @@ class Options:
     launches: tuple[LaunchEntry, ...] = ()  # entered in the app
     twin: Twin | None = None  # in a comparison, whose other side lends the settings that this lacks
     skipped: frozenset[Path] = frozenset()  # the entries of a folder that are no inputs
+    gpu: GpuChoice = GpuChoice()  # noqa: RUF009
+    gpu_arch: str | None = None  # that one's, which outranks a profile's
+    sizes: LaunchFacts | None = (
+        None  # the grid, the shared memory and the arguments, for every kernel
+    )
+
+    @property
+    def wanted_target(self) -> tuple[str, str] | None:
+        """The architecture to build for if the project names none, and why."""
+        if self.gpu_arch:
+            return self.gpu_arch, "--gpu"
+        return (self.profiled_arch, "the profile's GPU") if self.profiled_arch else None
 
     @property
     def archs(self) -> tuple[str, ...]:

@@ -112,7 +112,7 @@ def _chosen(offered: list[str], options: Options) -> list[str]:
         return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
     if options.every_arch or not offered:
         return offered
-    likeliest = arch_number(likeliest_arch(offered, options.profiled_arch, installed_gpu))
+    likeliest = arch_number(likeliest_arch(offered, options.wanted_target, installed_gpu))
     return [arch for arch in offered if arch_number(arch) == likeliest]
 
 

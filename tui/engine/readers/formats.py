@@ -19,7 +19,7 @@ from tui.engine.project.launch_order import with_facts
 from tui.engine.project.options import Options
 from tui.engine.project.settings_file import FILE_NAME, places_for, project_for
 from tui.engine.readers import profile_csv
-from tui.engine.readers.launch_entries import with_entries
+from tui.engine.readers.launch_entries import with_asked, with_entries
 
 
 class Reader(Protocol):
@@ -101,7 +101,7 @@ def _converted(path: Path, content: bytes, options: Options) -> Report:
 def _with_settings(report: Report, options: Options) -> Report:
     """Add what the command line and the project's settings say of each kernel."""
     project = project_for(report.path, options.twin)
-    for_all = [LaunchFacts(Rank.COMMAND_LINE, "--block", options.block)] if options.block else []
+    for_all: list[LaunchFacts] = []
     if project and project.options.block:
         for_all.append(LaunchFacts(Rank.BUILD_TABLE, FILE_NAME, project.options.block))
     notes = [
@@ -110,11 +110,7 @@ def _with_settings(report: Report, options: Options) -> Report:
         if os.path.isfile(file) and not is_trusted(file, report.path)
     ]
     report = replace(report, notes=(*report.notes, *notes))
-    if not (project or for_all or options.launches):
-        return report
-    kernels = [
-        with_entries(with_facts(kernel, for_all), options.launches) for kernel in report.kernels
-    ]
+    kernels = [with_asked(with_facts(kernel, for_all), options) for kernel in report.kernels]
     if project:
         kernels = [
             replace(with_entries(kernel, project.launches), ignored_rules=project.ignored_rules)

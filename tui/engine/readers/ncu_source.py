@@ -26,13 +26,17 @@ _NAMES = {
     "global": (
         "l2 theoretical sectors global",
         "memory_l2_theoretical_sectors_global",
+        "l2 sectors global",
         "memory_l2_sectors_global",
     ),
     "global ideal": (
         "l2 theoretical sectors global ideal",
         "memory_l2_theoretical_sectors_global_ideal",
+        "l2 sectors global ideal",
         "memory_l2_sectors_global_ideal",
     ),
+    "tags": ("l1 tag requests global", "memory_l1_tag_requests_global", "l1 sectors global"),
+    "local": ("l2 theoretical sectors local", "memory_l2_theoretical_sectors_local"),
     "shared": ("l1 wavefronts shared", "memory_l1_wavefronts_shared", "memory_l1_sectors_shared"),
     "shared ideal": (
         "l1 wavefronts shared ideal",
@@ -141,6 +145,7 @@ def _add(page: SourcePage, namesakes: list[ProfiledCode], launch: _Launch, rows:
     new = launch.code()
     for old in namesakes:
         if old.offsets == new.offsets and (old.texts == new.texts or old.start != new.start):
+            old.keep_apart(new)
             old.launches += 1
             for name, counts in new.figures.items():
                 old.figures[name] = old.figures.get(name, 0) + counts

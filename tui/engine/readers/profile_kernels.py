@@ -142,7 +142,9 @@ def kernels_of(
         kernel = Kernel(str(path), symbol, short_name(signature), signature, options.arch, source)
         if code:
             by_symbol[symbol] = code
-            kernel = replace(kernel, samples=code.samples, executed=code.executed)
+            kernel = replace(
+                kernel, samples=code.samples, executed=code.executed, profiled_code=code
+            )
             kernel = replace(kernel, unchecked=tuple(_holes(kernel, code)))
         kernels.append(_with_launches(kernel, launches) if launches else kernel)
     kernels.sort(key=lambda each: (-(each.time_ns or 0), -(each.sample_count or 0)))
@@ -201,7 +203,7 @@ def _whole(launch: Launches, name: str) -> int | None:
     return round(value) if value is not None and 0 <= value < 2**63 else None
 
 
-def _launch(one: Launches) -> Launch | None:
+def launch_of(one: Launches) -> Launch | None:
     def shape(given: Dim3 | None, name: str) -> Dim3 | None:
         x, y, z = (_whole(one, f"launch__{name}_dim_{axis}") for axis in "xyz")
         return given or ((x, y, z) if x and y and z else None)
@@ -224,7 +226,7 @@ def _shapes(launches: Launches) -> list[Launch]:
             rows[block].append((profile, own))
     longest = [Launches(tuple(parts)).longest for parts in rows.values()]
     longest.sort(key=lambda one: -(one.total_ns or 0))
-    return [*filter(None, map(_launch, longest[:_MOST_SHAPES]))]
+    return [*filter(None, map(launch_of, longest[:_MOST_SHAPES]))]
 
 
 def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:

@@ -12,7 +12,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamps_of
 from tui.engine.model import Kernel, Report, Unchecked
 from tui.engine.model.launch import LaunchFacts, Rank
-from tui.engine.project.launch_order import with_facts
+from tui.engine.project.launch_order import entered_arguments, with_facts
 from tui.engine.project.options import Options
 
 if TYPE_CHECKING:
@@ -77,13 +77,14 @@ def with_launches_of(
     spec: "Spec", cases: Iterable["Case"], report: Report, rank: Rank
 ) -> tuple[Kernel, ...]:
     from tui.engine.readers.spec_kernel import kernel_in
-    from tui.engine.spec.launch_facts import facts_of_plan
+    from tui.engine.spec.launch_facts import facts_of_plan, with_values
     from tui.engine.spec.plan import Plan
 
     one_target = replace(report, kernels=tuple({k.symbol: k for k in report.kernels}.values()))
     facts: dict[str, list[LaunchFacts]] = defaultdict(list)
     for case in (case for case in cases if case.block):
         with suppress(InputError):  # running it will say what is wrong
-            symbol = kernel_in(one_target, case, Options()).symbol
-            facts[symbol].append(facts_of_plan(Plan(spec, case), rank))
+            own = kernel_in(one_target, case, Options())
+            plan = Plan(spec, with_values(case, entered_arguments(own)))
+            facts[own.symbol].append(facts_of_plan(plan, rank))
     return tuple(with_facts(kernel, facts[kernel.symbol]) for kernel in report.kernels)

@@ -8,6 +8,7 @@ from tui.engine.base.words import counted, listed
 from tui.engine.cpp.literals import double_literals, statement_at
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Remedy, Source
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Conversion, Flow, Kind, Operation, Trait
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
@@ -204,4 +205,4 @@ def _moves_a_number(operation: Operation) -> bool:
     return Trait.MOVE in operation.traits and not operation.reads and not reads_constant
 
 
-RULE = Rule("accidental-fp64", check, is_about_cpp=True)
+RULE = Rule("accidental-fp64", check, is_about_cpp=True, cure=Cure.SINGLE_PRECISION)

@@ -9,6 +9,7 @@ from tui.engine.base.words import counted
 from tui.engine.cpp.shared_arrays import can_be_reindexed, is_only_indexed
 from tui.engine.cpp.sources import is_library_file, text_of
 from tui.engine.model import Remedy
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.costly import CostlyAccess, costly
 from tui.engine.rules.layout_search import Found, LayoutSearch
 from tui.engine.rules.subject import Observation, Rule, Subject
@@ -132,4 +133,4 @@ def _remedy(subject: Subject, conflict: CostlyAccess, found: Found) -> Remedy | 
     return Remedy("reindex", (name, _formula(found), extent))
 
 
-RULE = Rule("bank-conflict", check)
+RULE = Rule("bank-conflict", check, cure=Cure.IDEAL_ACCESSES)

@@ -10,6 +10,7 @@ from tui.engine.dataflow.flow import Loop
 from tui.engine.dataflow.polynomials import Polynomial, add
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin, Value
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
@@ -127,4 +128,4 @@ def _goes_to_one(program: Program, loop: Loop) -> bool:
     return not any(program.isa.lanes // 2 <= number <= _MOST_THREADS for number in numbers)
 
 
-RULE = Rule("barrier-reduction", check, is_about_cpp=True)
+RULE = Rule("barrier-reduction", check, is_about_cpp=True, cure=Cure.SHUFFLES)

@@ -7,6 +7,7 @@ from tui.engine.cpp.names import base_name, demangle, is_runtime_function, short
 from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.flow import Block, reachable
 from tui.engine.dataflow.program import Program
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.repetition import unrolled
 from tui.engine.rules.subject import Observation, Rule, Subject
 
@@ -62,4 +63,4 @@ def _is_avoidable(subject: Subject, call: int) -> bool:
     return len(body) <= _LARGEST_CALLEE and not is_recursive and not is_librarys
 
 
-RULE = Rule("call-in-loop", check, is_about_cpp=True)
+RULE = Rule("call-in-loop", check, is_about_cpp=True, cure=Cure.INLINED)

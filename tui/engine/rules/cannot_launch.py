@@ -50,4 +50,4 @@ def check(subject: Subject) -> Iterator[Observation]:
     )
 
 
-RULE = Rule("cannot-launch", check)
+RULE = Rule("cannot-launch", check, is_of_correctness=True)

@@ -142,4 +142,4 @@ def _waits_for_warp(program: Program, index: int) -> bool:
     )
 
 
-RULE = Rule("deadlock", check)
+RULE = Rule("deadlock", check, is_of_correctness=True)

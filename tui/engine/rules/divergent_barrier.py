@@ -58,4 +58,4 @@ def _only_ends(program: Program, block: Block) -> bool:
     )
 
 
-RULE = Rule("divergent-barrier", check)
+RULE = Rule("divergent-barrier", check, is_of_correctness=True)

@@ -12,6 +12,7 @@ from tui.engine.dataflow.polynomials import add
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import Value
 from tui.engine.model import Location
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Flow, Trait, use_same_opcodes
 from tui.engine.rules.subject import Observation, Rule, Subject
 
@@ -145,4 +146,4 @@ def _is_bounds_guard(program: Program, test: Compare) -> bool:
     )
 
 
-RULE = Rule("divergent-branch", check)
+RULE = Rule("divergent-branch", check, cure=Cure.ONE_PATH)

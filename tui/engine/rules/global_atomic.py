@@ -7,6 +7,7 @@ from math import prod
 from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at, repeats_until
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.variation import BLOCKS, THREADS
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules.repetition import unrolled
 from tui.engine.rules.subject import Observation, Rule, Subject
@@ -177,4 +178,4 @@ def _merges_block_results(program: Program, place: MemoryAccess) -> bool:
     )
 
 
-RULE = Rule("global-atomic", check)
+RULE = Rule("global-atomic", check, cure=Cure.ONE_ATOMIC_PER_BLOCK)

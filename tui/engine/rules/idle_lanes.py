@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import prod
 
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 _LEAST_IDLE = 1 / 4  # of a block's lanes
@@ -30,4 +31,4 @@ def check(subject: Subject) -> Iterator[Observation]:
     )
 
 
-RULE = Rule("idle-lanes", check)
+RULE = Rule("idle-lanes", check, cure=Cure.FULL_WARPS)

@@ -8,6 +8,7 @@ from tui.engine.base.words import listed, shortened
 from tui.engine.dataflow.expressions import Sum
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Location
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
@@ -137,4 +138,4 @@ def _is_users(subject: Subject, division: _Division) -> bool:
     return False
 
 
-RULE = Rule("integer-division", check)
+RULE = Rule("integer-division", check, cure=Cure.MULTIPLICATIONS)

@@ -6,6 +6,7 @@ from tui.engine.base.words import shortened
 from tui.engine.dataflow.expressions import Node
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import Origin
+from tui.engine.model.estimate import Cure
 from tui.engine.rules import source_text
 from tui.engine.rules.repetition import unrolled
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
@@ -54,4 +55,4 @@ def _is_invariant(program: Program, index: int, divisor: Node) -> bool:
     )
 
 
-RULE = Rule("invariant-division", check, is_about_cpp=True)
+RULE = Rule("invariant-division", check, is_about_cpp=True, cure=Cure.MULTIPLICATIONS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tui.engine.model.estimate import Cure
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject
 
@@ -48,4 +49,4 @@ def _is_of_trigonometry(subject: Subject, index: int) -> bool:
     )
 
 
-RULE = Rule("local-array", check)
+RULE = Rule("local-array", check, cure=Cure.REGISTERS)

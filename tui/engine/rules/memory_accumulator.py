@@ -7,6 +7,7 @@ from tui.engine.dataflow.expressions import Node
 from tui.engine.dataflow.flow import Loop
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.values import Origin
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules import source_text
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
@@ -99,4 +100,4 @@ def _unrolled(subject: Subject, stores: list[MemoryAccess]) -> Iterator[MemoryAc
             yield from same
 
 
-RULE = Rule("memory-accumulator", check)
+RULE = Rule("memory-accumulator", check, cure=Cure.REMOVED)

@@ -142,4 +142,4 @@ def _fault(visits: Sequence[Visit], place: MemoryAccess, sure: int) -> _Fault | 
     return _Fault(min(pasts - {0}), len(pasts) == 1) if pasts - {0} else None
 
 
-RULE = Rule("misaligned-access", check)
+RULE = Rule("misaligned-access", check, is_of_correctness=True)

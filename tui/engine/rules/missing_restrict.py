@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tui.engine.base.words import capitalised
 from tui.engine.dataflow.program import MemoryAccess
 from tui.engine.model import Remedy
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
@@ -55,4 +56,4 @@ def _observation(subject: Subject, loads: list[MemoryAccess]) -> Observation:
     )
 
 
-RULE = Rule("missing-restrict", check, is_about_cpp=True)
+RULE = Rule("missing-restrict", check, is_about_cpp=True, cure=Cure.FREE_LOADS)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tui.engine.access_model.patterns import spacing_of
 from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 _NARROW, _WIDEST = 2, 16  # bytes per thread
@@ -56,4 +57,4 @@ def _is_streamed(subject: Subject, place: MemoryAccess) -> bool:
     return spacing_of(prediction).run == subject.program.isa.lanes
 
 
-RULE = Rule("narrow-access", check)
+RULE = Rule("narrow-access", check, cure=Cure.MORE_PER_THREAD)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tui.engine.base.units import percent
 from tui.engine.base.words import counted, listed
 from tui.engine.model import Remedy
+from tui.engine.model.estimate import Cure
 from tui.engine.occupancy.of_kernel import estimate
 from tui.engine.occupancy.phrases import launch_bounds
 from tui.engine.occupancy.what_if import next_step
@@ -62,4 +63,4 @@ def check(subject: Subject) -> Iterator[Observation]:
     )
 
 
-RULE = Rule("occupancy-cliff", check, is_about_cpp=True)
+RULE = Rule("occupancy-cliff", check, is_about_cpp=True, cure=Cure.ONE_MORE_BLOCK)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tui.engine.base.words import counted
 from tui.engine.dataflow.spills import inferred_spills, marked_spills
 from tui.engine.model import MOST_REGISTERS, Remedy, Resources
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 
@@ -65,4 +66,4 @@ def _advice(resources: Resources, is_generated: bool) -> str:
     return f"{cap} allows {limit} registers. Relax it, at some cost in occupancy, or keep {fewer}"
 
 
-RULE = Rule("register-spill", check)
+RULE = Rule("register-spill", check, cure=Cure.REMOVED)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tui.engine.base.words import listed
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.rules.vector_runs import TYPES, Run, vector_runs
 
@@ -36,4 +37,4 @@ def _advice(subject: Subject, run: Run, name: str) -> str:
     )
 
 
-RULE = Rule("scalar-access", check)
+RULE = Rule("scalar-access", check, cure=Cure.VECTOR_ACCESSES)

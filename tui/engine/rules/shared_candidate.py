@@ -6,6 +6,7 @@ from functools import cache
 from tui.engine.dataflow import variation
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess, Program
+from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
@@ -104,4 +105,4 @@ def _is_staged(program: Program, place: MemoryAccess) -> bool:
     )
 
 
-RULE = Rule("shared-candidate", check, is_about_cpp=True)
+RULE = Rule("shared-candidate", check, is_about_cpp=True, cure=Cure.SHARED_LOADS)

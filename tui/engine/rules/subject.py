@@ -15,6 +15,7 @@ from tui.engine.dataflow.parameters import Declared, declared_parameters
 from tui.engine.dataflow.program import Program
 from tui.engine.interpreter.samples import Samples
 from tui.engine.model import Dim3, Kernel, Location, Remedy, Severity, Source
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.buffers import Buffers
 from tui.engine.rules.places import Places
 
@@ -53,6 +54,8 @@ class Rule:
     name: str
     check: Callable[["Subject"], Iterable[Observation]]
     is_about_cpp: bool = False  # whether the advice is of no use for a kernel made from Python
+    cure: Cure | None = None  # what the time model prices it by
+    is_of_correctness: bool = False
 
 
 class Subject:

@@ -7,6 +7,7 @@ from tui.engine.base.words import counted
 from tui.engine.dataflow import variation
 from tui.engine.dataflow.expressions import Sum
 from tui.engine.dataflow.program import Program
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 _MATHS_CALL = re.compile(
@@ -53,4 +54,4 @@ def _differs_by_thread(program: Program, index: int) -> bool:
     return program.along(_EVERYTHING).varies(inputs)
 
 
-RULE = Rule("type-conversion", check)
+RULE = Rule("type-conversion", check, cure=Cure.REMOVED)

@@ -7,6 +7,7 @@ from tui.engine.access_model.patterns import Spacing, distance, spacing_of
 from tui.engine.access_model.predictions import Prediction
 from tui.engine.dataflow.polynomials import split_constant
 from tui.engine.dataflow.program import MemoryAccess
+from tui.engine.model.estimate import Cure
 from tui.engine.rules.costly import CostlyAccess, costly
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.rules.vector_runs import TYPES, WIDTHS, vector_runs
@@ -135,4 +136,4 @@ def _advice(access: CostlyAccess, spacing: Spacing) -> str:
     return advice
 
 
-RULE = Rule("uncoalesced-access", check)
+RULE = Rule("uncoalesced-access", check, cure=Cure.IDEAL_ACCESSES)

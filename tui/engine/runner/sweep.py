@@ -4,18 +4,22 @@ from bisect import insort
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 import msgspec
 
 from tui import __version__
+from tui.engine.analysis.times import estimate_of
 from tui.engine.base.errors import InputError, MissingToolError
 from tui.engine.base.files import Stamps
 from tui.engine.base.jobs import checkpoint, in_parallel, progress
 from tui.engine.devices.cuda import installed_gpu
-from tui.engine.model import Unchecked
+from tui.engine.model import Kernel, Unchecked
 from tui.engine.model.compile_errors import CompileError
+from tui.engine.model.estimate import Estimate
+from tui.engine.model.launch import Rank
+from tui.engine.project.options import Options
 from tui.engine.runner.buffer_comparison import Tolerance
 from tui.engine.runner.builds import why_it_cannot_launch
 from tui.engine.runner.case_run import run_case
@@ -26,6 +30,7 @@ from tui.engine.spec.build_options import as_asked, options_for
 from tui.engine.spec.cases import Case, Spec
 from tui.engine.spec.expressions import evaluate
 from tui.engine.spec.files import varied
+from tui.engine.spec.launch_facts import facts_of_plan, with_values
 from tui.engine.spec.plan import Plan, defines_of
 from tui.engine.toolchain.recipe import recipe_for
 
@@ -137,21 +142,58 @@ def _progress_of(session: Session, spec: Spec, case: Case) -> Progress:
     """Named for what the results rest on. Each trial adds the files that its compiler read."""
     options = options_for(spec, case, session.options, session.gpu)
     recipe = recipe_for(spec.beside(case.source), options, installed_gpu)
-    return Progress.of((__version__, session.gpu, session.waives_time, recipe, repr(case)))
+    return Progress.of(
+        (
+            __version__,
+            session.gpu,
+            session.waives_time,
+            recipe,
+            repr(case),
+            options.gpu,
+            options.sizes,
+        )
+    )
 
 
-def _unfit(session: Session, spec: Spec, case: Case) -> tuple[str, Stamps] | None:
-    """Why it is dropped. Any trouble that is not its own is left for its run to meet."""
+class _Built(NamedTuple):
+    case: Case
+    why_dropped: str = ""
+    stamps: Stamps = {}
+    estimate: Estimate | None = None
+
+    @property
+    def promise(self) -> float:
+        return (self.estimate and self.estimate.time_ns) or inf
+
+
+def _built(session: Session, spec: Spec, case: Case) -> _Built:
+    """Any trouble that is not its own is left for its run to meet."""
     try:
         built = session.compiled(spec, case)
-        why = why_it_cannot_launch(built, Plan(spec, case))
+        if why := why_it_cannot_launch(built, Plan(spec, case)):
+            return _Built(case, f"It cannot be launched: {why}.", built.report.stamps)
+        return _Built(case, estimate=_estimate(session, spec, case, built.kernel))
     except MissingToolError:
         raise
     except CompileError as error:
-        return str(error).partition("\n")[0], error.stamps
+        return _Built(case, str(error).partition("\n")[0], error.stamps)
     except InputError:
-        return None
-    return (f"It cannot be launched: {why}.", built.report.stamps) if why else None
+        return _Built(case)
+
+
+def _estimate(session: Session, spec: Spec, case: Case, kernel: Kernel) -> Estimate | None:
+    """Sizes from the command line change only this, so a case can stay small enough to emulate."""
+    sizes = session.options.sizes
+    values = {name: value for name, value, *_ in reversed(sizes.arguments)} if sizes else {}
+    facts = facts_of_plan(Plan(spec, with_values(case, values)), Rank.SPEC)
+    return estimate_of(kernel, facts, *filter(None, [sizes]))
+
+
+def _require_scalars(case: Case, options: Options) -> None:
+    names = {leaf.name for leaf in case.leaves if not leaf.is_buffer}
+    for name, *_ in options.sizes.arguments if options.sizes else ():
+        if name not in names and not name[0].isdigit():
+            raise InputError(f"--arg {name}: {case.name} has no scalar of that name.")
 
 
 def tune(
@@ -162,6 +204,7 @@ def tune(
     on_trial: Callable[[Sequence[Trial]], object] = lambda trials: None,
 ) -> Sweep:
     case = as_asked(case, session.options)
+    _require_scalars(case, session.options)
     (wanted, dropped), kept = _sifted(spec, case), _progress_of(session, spec, case)
     if is_fresh:
         kept.forget()
@@ -170,17 +213,18 @@ def tune(
     resumed, done = len(ranked) if earlier else 0, {each.label for each in earlier}
     base = _with_checks(session, spec, case) if len(done) < len(wanted) else case
     pending = [_with_settings(base, *each) for each in wanted.items() if each[0] not in done]
-    reasons = []
-    for unfit in in_parallel(lambda each: _unfit(session, spec, each), pending):
-        reasons.append(unfit)
-        progress(f"Compiled {len(reasons):,} of {len(pending):,}")
-    for number, (each, unfit) in enumerate(zip(pending, reasons, strict=True), len(done) + 1):
+    built = []
+    for one in in_parallel(lambda each: _built(session, spec, each), pending):
+        built.append(one)
+        progress(f"Compiled {len(built):,} of {len(pending):,}")
+    built.sort(key=lambda one: one.promise)  # so that a sweep that is cut short has tried the best
+    for number, (each, why_dropped, stamps, estimate) in enumerate(built, len(done) + 1):
         session.stage, settings = f"{number:,} of {len(wanted):,}: ", wanted[each.name]
-        if unfit:
-            trial, stamps = Trial(each.name, settings, "dropped", unfit[0]), unfit[1]
+        if why_dropped:
+            trial = Trial(each.name, settings, "dropped", why_dropped)
         else:
             result = run_case(session, spec, each)
-            trial, stamps = _trial(result, settings), result.stamps
+            trial, stamps = _trial(result, settings, estimate), result.stamps
         if trial.status != "unchecked":  # as on a GPU that others have filled
             kept.add(trial, stamps)
         insort(ranked, trial, key=lambda each: each.rank)
@@ -189,7 +233,7 @@ def tune(
     return Sweep(ranked, resumed, kept.stamps)
 
 
-def _trial(result: Result, settings: Settings) -> Trial:
+def _trial(result: Result, settings: Settings, estimate: Estimate | None) -> Trial:
     resources = result.kernel.resources if result.kernel else None
     status: Status = "fail" if result.outcome == "fail" else "unchecked"
     if result.outcome == "pass":
@@ -204,6 +248,11 @@ def _trial(result: Result, settings: Settings) -> Trial:
         resources.registers if resources else None,
         resources.spill_store_bytes if resources else None,
         result.occupancy.share if result.occupancy else None,
+        *(
+            (estimate.time_ns / 1e6, str(estimate.limiter), estimate.gpu)
+            if estimate and estimate.time_ns
+            else ()
+        ),
     )
 
 

@@ -33,16 +33,17 @@ class Trial(msgspec.Struct, frozen=True):
     registers: int | None = None
     spill_bytes: int | None = None
     occupancy: float | None = None
+    estimate_ms: float | None = None
+    limiter: str | None = None
+    modelled_on: str | None = None
 
     @property
-    def rank(self) -> tuple[int, float, int, float, int]:
-        """The sort key.
-
-        With no times: fewest spills, then most occupancy, then fewest registers.
-        """
+    def rank(self) -> tuple[int, float, float, int, float, int]:
+        """The sort key. With no time of either kind, spills, occupancy and registers decide."""
         state = get_args(Status).index(self.status)
-        time = inf if self.time_ms is None else self.time_ms
-        return state, time, self.spill_bytes or 0, -(self.occupancy or 0), self.registers or 0
+        times = (inf if time is None else time for time in (self.time_ms, self.estimate_ms))
+        resources = self.spill_bytes or 0, -(self.occupancy or 0), self.registers or 0
+        return state, next(times), next(times), *resources
 
 
 class _Header(msgspec.Struct):

@@ -1,6 +1,7 @@
 """How a case is built: its flags under the command line's, and its kernel's name."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as replace_keys
@@ -65,4 +66,5 @@ def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) 
         arch = f"sm_{max(arch_number(gpu.arch), OLDEST_ARCH)}"
     layers, templates = (_layer_of(spec, case), *given.layers), (name,) if "<" in name else ()
     more_archs = () if gpu else given.more_archs
-    return Options(arch, given.flags, templates, layers=layers, more_archs=more_archs)
+    own = Options(arch, given.flags, templates, layers=layers, more_archs=more_archs)
+    return replace(own, gpu=given.gpu, gpu_arch=given.gpu_arch, sizes=given.sizes)

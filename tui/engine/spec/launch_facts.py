@@ -1,11 +1,15 @@
 """What a case says of its launch, worked out without making any buffer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import count
+
+from msgspec.structs import replace
 
 from tui.engine.base.errors import InputError
 from tui.engine.model.launch import Argument, LaunchFacts, Rank, Slot
 from tui.engine.spec.arguments import offsets_in
+from tui.engine.spec.cases import Arg, Case
 from tui.engine.spec.element_types import is_float
 from tui.engine.spec.fills import scalar_of
 from tui.engine.spec.plan import Plan
@@ -31,3 +35,25 @@ def _scalars(plan: Plan) -> Iterator[Argument]:
                         plan.spec.path.name,
                         Slot(position, offset + at * values.itemsize, values.itemsize),
                     )
+
+
+def with_values(case: Case, values: Mapping[str, int | float]) -> Case:
+    """Put other values in for some scalars, by name or position. Its expressions follow them."""
+    if not (values and case.args):
+        return case
+    positions = count()
+
+    def changed(arg: Arg, *names: str) -> Arg:
+        value = next((values[name] for name in names if name in values), None)
+        if arg.members:
+            parts = [
+                changed(part, *(f"{name}.{part.name}" for name in names)) for part in arg.members
+            ]
+            return replace(arg, members=parts)
+        return arg if value is None or arg.is_buffer else replace(arg, value=value)
+
+    args = [
+        arg if arg.bind == "symbol" else changed(arg, arg.name, str(next(positions)))
+        for arg in case.args
+    ]
+    return replace(case, args=args)

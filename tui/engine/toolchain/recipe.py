@@ -106,13 +106,13 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
         unchecked += (_unsupported(each, path) for each in targets if each not in usable)
         unchecked += _lost_flags(settings, path)
         for arch, origin, virtual in usable or [
-            default_target(options.profiled_arch, installed_gpu)
+            default_target(options.wanted_target, installed_gpu)
         ]:
             recipe = Recipe(source, arch, origin, settings, instantiate, virtual, stamps)
             recipes.setdefault((arch, virtual, *(each.text for each in recipe.used())), recipe)
     every = list(recipes.values())
     built = [recipe.arch for recipe in every]
-    arch = options.arch or likeliest_arch(built, options.profiled_arch, installed_gpu)
+    arch = options.arch or likeliest_arch(built, options.wanted_target, installed_gpu)
     likeliest = next(recipe for recipe in every if recipe.arch == arch)
     return Recipes(likeliest, every, list(dict.fromkeys(unchecked)))
 
@@ -150,7 +150,7 @@ def _doubtful(
     if certain == targets:
         return []
     archs = [target.arch for target in targets]
-    likeliest = likeliest_arch(archs, options.profiled_arch, installed_gpu)
+    likeliest = likeliest_arch(archs, options.wanted_target, installed_gpu)
     return [target for target in targets if target not in certain and target.arch != likeliest]
 
 

@@ -59,9 +59,9 @@ def _targets(setting: Setting, installed_gpu: FindGpu) -> Iterator[Target]:
                 yield Target(f"sm_{number}", setting.origin)
 
 
-def default_target(profiled: str | None, installed_gpu: FindGpu) -> Target:
-    if profiled and arch_number(profiled) >= OLDEST_ARCH:
-        return Target(profiled, "the profile's GPU")
+def default_target(wanted: tuple[str, str] | None, installed_gpu: FindGpu) -> Target:
+    if wanted and arch_number(wanted[0]) >= OLDEST_ARCH:
+        return Target(*wanted)
     gpu = installed_gpu()
     if gpu is None:
         return Target(DEFAULT_ARCH, "the default, with no GPU here")
@@ -71,14 +71,16 @@ def default_target(profiled: str | None, installed_gpu: FindGpu) -> Target:
     return Target(gpu.arch, f"the installed {gpu.name}")
 
 
-def likeliest_arch(choices: list[str], profiled: str | None, installed_gpu: FindGpu) -> str:
-    """The newest that the profiled, installed or default GPU is not too old for."""
+def likeliest_arch(
+    choices: list[str], wanted: tuple[str, str] | None, installed_gpu: FindGpu
+) -> str:
+    """The newest that the wanted, installed or default GPU is not too old for."""
     if len(set(choices)) == 1:
         return choices[0]
-    gpu = None if profiled else installed_gpu()
-    wanted = arch_number(profiled or (gpu.arch if gpu else DEFAULT_ARCH))
+    gpu = None if wanted else installed_gpu()
+    newest = arch_number(wanted[0] if wanted else gpu.arch if gpu else DEFAULT_ARCH)
     ranked = sorted(choices, key=lambda arch: (arch_number(arch), arch))
-    return next((arch for arch in reversed(ranked) if arch_number(arch) <= wanted), ranked[0])
+    return next((arch for arch in reversed(ranked) if arch_number(arch) <= newest), ranked[0])
 
 
 def not_shown(target: str, path: Path) -> Unchecked:

@@ -1,18 +1,21 @@
-"""The selected kernel's place on the roofline, from its profile or a timed run."""
+"""The selected kernel's place on the roofline, from its profile, a timed run or the time model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tui.engine.analysis import time_text
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import figure
 from tui.engine.base.words import shortened
 from tui.engine.counters.filters import Timed
 from tui.engine.counters.vendors import on_roofline
 from tui.engine.model import Kernel
+from tui.engine.model.estimate import Estimate
 from tui.engine.model.roofline import Roofline
 from tui.engine.roofline import phrases
 from tui.engine.roofline.placement import Placed, roof_of
+from tui.engine.timing.on_roofline import placed_by, roofs_for
 from tui.views.spans import Paragraph
 
 if TYPE_CHECKING:
@@ -24,23 +27,46 @@ class Profiled:
         self.points: list[Placed] = []
         self._kernel: Kernel | None = None
         self._run: Result | None = None
+        self._estimate: Estimate | None = None
         self._device: str | None = None
         self._why_not = self._verdict = ""
 
     def follow(
-        self, kernel: Kernel | None, run: "Result | None", results: Sequence[Roofline]
+        self,
+        kernel: Kernel | None,
+        run: "Result | None",
+        estimate: Estimate | None,
+        results: Sequence[Roofline],
     ) -> Roofline | None:
         """Follow the selection. For a kernel of another GPU, return the best roofs there are."""
-        if kernel is self._kernel and run is self._run:
+        if kernel is self._kernel and run is self._run and estimate is self._estimate:
             return None
-        self._kernel, self._run, self.points = kernel, run, []
+        self._kernel, self._run, self._estimate, self.points = kernel, run, estimate, []
         self._why_not = self._verdict = ""
         roofs = self._follow_profile(kernel, results)
         if run and run.placed:
             self.points, self._why_not = [*self.points, replace(run.placed, name="as declared")], ""
             if len(self.points) == 1 and self._device != run.device_name:
                 self._device, roofs = run.device_name, run.roofs
-        return roofs
+        return self._follow_model(estimate, results) if estimate and not self.points else roofs
+
+    def _follow_model(self, estimate: Estimate, results: Sequence[Roofline]) -> Roofline | None:
+        """Roofs that the user has measured or opened stay in view."""
+        self.points, self._verdict = placed_by(estimate), ""
+        if not self.points:
+            wanted = time_text.wanted(estimate, as_options=False).replace("`", "").rstrip(".")
+            self._why_not = (
+                self._why_not
+                or wanted[:1].lower() + wanted[1:]
+                or "it does no floating-point arithmetic"
+            )
+            return None
+        self._why_not, roofs = "", roofs_for(estimate)
+        is_new, self._device = (
+            self._device != (name := roofs.device if roofs else estimate.gpu),
+            name,
+        )
+        return roofs if is_new and all(result.source == "datasheet" for result in results) else None
 
     def _follow_profile(
         self, kernel: Kernel | None, results: Sequence[Roofline]
@@ -74,7 +100,7 @@ class Profiled:
             yield Paragraph(
                 [
                     (
-                        f"{name} ran on {self._device}, but these roofs are for another device.",
+                        f"{name} is timed on {self._device}, and these roofs are not its own.",
                         "warning",
                     )
                 ]

@@ -186,7 +186,8 @@ class RooflineTab(Tab):
         self._take_opened()
         kernel = self.bench.selected
         run = self.bench.runs.get(place_of(kernel)) if kernel else None
-        if roofs := self._profiled.follow(kernel, run, self.results.all):
+        estimate = self.bench.analysis.estimate if self.bench.analysis else None
+        if roofs := self._profiled.follow(kernel, run, estimate, self.results.all):
             self.results.remove_all([roofs])
             self.results.put_first([roofs])
             self._turn_for(roofs)

@@ -126,8 +126,16 @@ class HostLaunches:
         choices.freedom = Freedom.FORCED
         return _Way(kernel, sides, run, site, tuple(place.at for place in run.lookup.followed))
 
-    def of(self, kernel: Kernel, namesakes: Sequence[Kernel]) -> list[LaunchFacts]:
-        """List a kernel's launches, with the likeliest shape first."""
+    def of(
+        self,
+        kernel: Kernel,
+        namesakes: Sequence[Kernel],
+        entered: Mapping[int, Value] | None = None,
+    ) -> list[LaunchFacts]:
+        """List a kernel's launches, with the likeliest shape first.
+
+        `entered` are the user's values for some arguments, by position. The grid follows them.
+        """
         own = instance_of(_name_of(kernel))
         if not isinstance(own, Named) or own.name not in self._text:
             return []
@@ -162,7 +170,7 @@ class HostLaunches:
             if prod(filter(None, way.sides))
             <= (_LARGEST_BLOCK if exact and not way.run.has_guessed else most)
         )
-        return _likeliest_first([self._facts(way, kernel) for way in possible])
+        return _likeliest_first([self._facts(way, kernel, entered or {}) for way in possible])
 
     def _with_settled(self, way: _Way, match: Match) -> list[_Way]:
         """Go the same way again, with the template parameters that an instance's name gives."""
@@ -172,7 +180,7 @@ class HostLaunches:
             self._settled_ways[key] = list(self._ways_to(way.site, match.settled, callers))
         return self._settled_ways[key]
 
-    def _facts(self, way: _Way, kernel: Kernel) -> LaunchFacts:
+    def _facts(self, way: _Way, kernel: Kernel, entered: Mapping[int, Value]) -> LaunchFacts:
         run, site, scope = way.run, way.site, Scope(way.site.call)
         # A wrapper that is handed its kernel says less than the line that calls it.
         is_wrapped = (
@@ -180,7 +188,8 @@ class HostLaunches:
         )
         at = run.lookup.followed[0].at if is_wrapped and run.lookup.followed else site.call
         origin = str(self._markers.location_at(at.start_byte) or "the source")
-        x, y, z = _sides(run, site.grid, scope)
+        is_followed = _enter(way, len(kernel.parameters or ()), entered)
+        x, y, z = _sides(run, site.grid, scope) if is_followed else (None, None, None)
         shared = run.ask(site.shared.node, scope, site.shared.path) if site.shared.node else 0
         return LaunchFacts(
             Rank.SOURCE,
@@ -203,6 +212,20 @@ class HostLaunches:
                 value = way.run.ask(part.node, scope, (*part.path, *path), kind)
                 if isinstance(value, int | float):
                     yield Argument(f"{position}{suffix}", value, origin)
+
+
+def _enter(way: _Way, count: int, entered: Mapping[int, Value]) -> bool:
+    """Give values to the variables that are passed. Tell if no other argument gets a new one."""
+    lookup, is_followed = way.run.lookup, True
+    lookup.entered = {}
+    for position, (part, scope) in enumerate(_given(way, count) if entered else ()):
+        if position not in entered:
+            continue
+        if part.node and part.node.type == "identifier" and not part.path:
+            lookup.entered[lookup.variable(text(part.node), scope)] = entered[position]
+        elif isinstance(entered[position], int):
+            is_followed &= way.run.ask(part.node, scope, part.path) in (None, entered[position])
+    return is_followed
 
 
 def _name_of(kernel: Kernel) -> str:

@@ -25,9 +25,20 @@ class Lookup:
         self._run, self._settled = run, settled
         self.followed: list[Scope] = []  # the calls that were chosen
         self.callers: dict[Hashable, int] = {}  # and the answers that chose them
+        self.entered: dict[Hashable, Value] = {}  # the user's values, by `variable`
+
+    def variable(self, name: str, scope: Scope) -> Hashable:
+        meaning = self._run.index.meaning(name, scope.at)
+        return meaning.found.declarator.id if isinstance(meaning, Local) else name
 
     def value_of(self, name: str, scope: Scope, path: Path, written: tuple[str, ...] = ()) -> Value:
         """`written` are the namespaces that stand before it."""
+        if (
+            self.entered
+            and not path
+            and (value := self.entered.get(self.variable(name, scope))) is not None
+        ):
+            return value
         match None if written else self._run.index.meaning(name, scope.at):
             case Local(found, way_out):
                 return self._local(name, found, way_out, scope, path)

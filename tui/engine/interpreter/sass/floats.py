@@ -93,7 +93,7 @@ def is_on_integers(program: Program, index: int) -> bool:
         if value.origin is Origin.RESULT:
             operation = program.operation(value.index)
             opcode = operation.opcode.removeprefix("U")
-            if not _OTHER_WIDTHS.isdisjoint(operation.modifiers):
+            if not is_single(operation):
                 return False
             if opcode in ("I2F", "I2FP") or (opcode == "F2I" and value.index != index):
                 continue
@@ -109,6 +109,10 @@ def is_on_integers(program: Program, index: int) -> bool:
         if len(met) > _MOST_STEPS:
             return False
     return True
+
+
+def is_single(operation: Operation) -> bool:
+    return _OTHER_WIDTHS.isdisjoint(operation.modifiers)
 
 
 def is_half_constant(operation: Operation) -> bool:

@@ -13,7 +13,7 @@ _FLOAT_UNITS = ("fma", "fp64", "special", "convert", "tensor")
 _ON_FLOATS = "it depends on floats"
 
 
-def meaning_of(program: Program, index: int) -> Meaning | str:
+def meaning_of(program: Program, index: int, with_floats: bool = False) -> Meaning | str:
     """Text says why the instruction is not run."""
     operation = program.operation(index)
     opcode = operation.opcode
@@ -21,7 +21,8 @@ def meaning_of(program: Program, index: int) -> Meaning | str:
         opcode = opcode.removeprefix("U")
     if opcode == "HFMA2" and not floats.is_half_constant(operation):
         return _ON_FLOATS
-    if opcode in floats.OPCODES and not floats.is_on_integers(program, index):
+    is_wanted = with_floats and floats.is_single(operation)
+    if opcode in floats.OPCODES and not (is_wanted or floats.is_on_integers(program, index)):
         return _ON_FLOATS
     if opcode == "SHF" and (division := division_at(program, index)):
         return partial(computed, operation, division.quotient)

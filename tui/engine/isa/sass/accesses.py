@@ -67,6 +67,7 @@ def accesses_of(
             is_read_only=not _READ_ONLY.isdisjoint(modifiers),
             has_cache_hint=not _CACHE_HINTS.isdisjoint(modifiers),
             is_last_use="LU" in modifiers,
+            bypasses_l1="BYPASS" in modifiers,
         )
         for (space, verb), address in zip(_ACCESSES[opcode], addresses, strict=False)
     )

@@ -6,8 +6,10 @@ from collections.abc import Container
 from tui.engine.isa.interface import Abi, InstructionSet
 from tui.engine.isa.sass import opcodes, operands
 from tui.engine.isa.sass.abi import LANES, STACK_POINTER, layout
+from tui.engine.isa.sass.pipes import load_of
 from tui.engine.model.architecture import arch_number
 from tui.engine.model.operation import Operation
+from tui.engine.model.pipes import Load
 
 _VOLTA = 70
 _REGISTER = re.compile(r"\b(U?[RP]|B)\d+\b")
@@ -42,6 +44,9 @@ class Sass(InstructionSet):
 
     def register_name(self, register: int) -> str:
         return operands.register_name(register)
+
+    def load(self, operation: Operation) -> Load:
+        return load_of(operation)
 
     def named_registers(self, operation: Operation) -> list[int]:
         read = {self.register_name(register): register for register in operation.reads}
