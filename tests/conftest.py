@@ -18,6 +18,7 @@ settings.load_profile("quick")
 
 
 os.environ["LC_ALL"] = "C.UTF-8"  # or text would be ASCII in some locales
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or NumPy's idle threads spin in every child
 
 
 @pytest.fixture(autouse=True)

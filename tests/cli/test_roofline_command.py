@@ -136,9 +136,12 @@ def test_each_rank_of_mpirun_writes_its_own_result(run, standin, tmp_path):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("mpirun is missing")
     launch = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]
     words = ["--quick", "--memory", "1M", "--block-threads", "32", "--out", tmp_path / "nodes"]
-    subprocess.run(
-        [*launch, *GPULENS, *words], env={**os.environ, **standin}, check=True, capture_output=True
-    )
+    brief = """from tui.engine.roofline import cpu_plan, gpu_plan
+cpu_plan._QUICK_S = gpu_plan._QUICK_S = 0
+import runpy; runpy.run_module("tui", run_name="__main__")"""
+    command = [*launch, sys.executable, "-c", brief, "roofline", *words]
+    environment = {**os.environ, **standin, "STANDIN_SLOWER": "1000"}
+    subprocess.run(command, env=environment, check=True, capture_output=True)
     document = json.loads(run("roofline", tmp_path / "nodes", "--format", "json")[1])
     assert {(each["rank"], each["device"]) for each in document["ceilings"]} == {
         (0, "cpu"), (0, "cuda:0"), (1, "cpu"), (1, "cuda:1"),

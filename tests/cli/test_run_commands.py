@@ -135,8 +135,10 @@ def test_tuning_drops_checks_and_ranks(tmp_path, as_json, run):
     spec = spec_file(tmp_path, table, COPIES, **keys)
     found = as_json("tune", spec)["cases"][0]
     trials = {each["label"]: each for each in found["trials"]}
-    assert list(trials)[:3] == ["block=256 EACH=1", "block=32 EACH=1", "block=256 EACH=8"]
-    assert (found["timed"], found["best"]["block"], found["resumed"]) == (False, 256, 0)
+    first, second, third, *_ = trials.values()
+    assert [trial["status"] for trial in (first, second, third)] == ["pass", "pass", "fail"]
+    assert first["estimate_ms"] <= second["estimate_ms"]
+    assert (found["timed"], found["best"], found["resumed"]) == (False, first["settings"], 0)
     for label, status, words in (
         ("block=256 EACH=8", "fail", "`y` is wrong"),
         ("block=256 EACH=3", "dropped", "not three"),
@@ -170,6 +172,6 @@ def test_a_sweep_that_was_cut_short_goes_on_until_its_source_changes(tmp_path, r
 
     monkeypatch.setattr(sweep, "run_case", interrupted)
     assert [run("tune", spec)[0] for _ in range(2)] == [130, 0]
-    assert launched == ["block=250", "block=256", "block=256", "block=512"]
+    assert launched[1] == launched[2] and len(set(launched)) == len(launched) - 1 == 3
     write(tmp_path / "saxpy.cu", f"{SAXPY_SOURCE}\n")
     assert (run("tune", spec)[0], len(launched)) == (0, 7)

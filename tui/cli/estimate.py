@@ -97,7 +97,10 @@ def _unmodelled(analysis: Analysis) -> Unchecked:
 def _json(estimated: Sequence[_Estimated]) -> list[dict[str, object]]:
     """A profile's launches are listed in the order in which they ran."""
     pairs = [(each, launch) for each in estimated for launch in each.launches]
-    pairs.sort(key=lambda pair: (pair[1].launch_id is None, pair[1].launch_id or 0))
+    inputs = list(dict.fromkeys(each.analysis.kernel.input for each in estimated))
+    pairs.sort(
+        key=lambda pair: (inputs.index(pair[0].analysis.kernel.input), pair[1].launch_id or 0)
+    )
     return [
         {
             "input": each.analysis.kernel.input,

@@ -5,8 +5,9 @@ from itertools import groupby
 
 from tui.engine.analysis import descriptions
 from tui.engine.base.words import capitalised
-from tui.engine.comparison.changes import MODELLED, REGRESSION, Change, Comparison
+from tui.engine.comparison.changes import REGRESSION, Comparison
 from tui.engine.comparison.code_diff import Step, hunks
+from tui.engine.comparison.figures import MODELLED, Change
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import phrases
 from tui.engine.counters.memory_graph import change_between, memory_graph

@@ -33,7 +33,8 @@ def figures(document):
 def test_every_export_opens_but_the_one_of_warnings(data, run):
     for path in sorted((data / "ncu").glob("*.csv")):
         is_empty = path.name == "rtx3090_gemm_naive.source_cuda_sass.csv"
-        for command in ("counters", "analyze"):
+        is_large = path.name == "gh200_kokkos.source_sass.csv"  # other tests analyse it
+        for command in ("counters",) if is_large else ("counters", "analyze"):
             status, output, errors = run(command, path)
             assert (status, bool(output)) == ((2, False) if is_empty else (0, True)), (path, errors)
             assert ("No lineinfo" in errors and "-lineinfo" in errors) == is_empty

@@ -23,6 +23,7 @@ def test_every_gpu_from_turing_on_can_be_modelled_and_its_lanes_give_its_peak():
     for machine, board in zip(machines(), recent, strict=True):
         peak = 2 * machine.pipes.fp32 * machine.multiprocessors * machine.clock_mhz / 1e6
         assert peak == approx(board.tflops["fp32"], rel=0.03), board.name
+        assert machine_named(machine.name) == machine
 
 
 def test_streaming_comes_near_the_peak_of_dram_whatever_the_clock():

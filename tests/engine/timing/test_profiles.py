@@ -87,6 +87,8 @@ def test_what_a_profile_lacks_is_derived(rewritten, as_json):
     assert by_launch(as_json("estimate", *pages), "missing") == [["2"], ["2"]]
     sizes = [f"--arg={position}=1024" for position in (0, 1, 2, 5, 7, 10)]
     given = as_json("estimate", *pages, *sizes)
+    by_place = as_json("estimate", *pages, "--arg", "c[0x0][0x170]=1024")
+    assert by_launch(by_place, "time_ns") == approx(by_launch(whole, "time_ns"), rel=0.3)
     assert by_launch(given, "counts_from") == ["code", "code"]
     assert by_launch(given, "time_ns") == approx(by_launch(whole, "time_ns"), rel=0.05)
 

@@ -1,5 +1,6 @@
 """Modelled times in words. A `~` or an "about" marks every one of them."""
 
+import shlex
 from collections.abc import Iterable
 
 from tui.engine.base.units import figure, percent, spelled_time
@@ -75,7 +76,10 @@ def wanted(estimate: Estimate, as_options: bool) -> str:
     if not as_options:
         names = [*(f"`{name}`" for name in sizes), *(f"the {name}" for name in shapes)]
         return f"A time needs {listed(names)}." if names else ""
-    options = [*(f"--arg {name}=N" for name in sizes), *(f"--{name} X[,Y]" for name in shapes)]
+    options = [
+        *(f"--arg {shlex.quote(f'{name}=N')}" for name in sizes),
+        *(f"--{name} X[,Y]" for name in shapes),
+    ]
     return f"For a time, give {' '.join(options)}." if options else ""
 
 

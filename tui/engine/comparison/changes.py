@@ -1,42 +1,40 @@
 """What differs between two sides, whether it is better, and whether it should fail a build."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
-from tui.engine.analysis import descriptions, time_text
+from tui.engine.analysis import time_text
 from tui.engine.analysis.coverage import qualified_name, unbuilt_kernels, unchecked_in
 from tui.engine.analysis.kernels import program_of
 from tui.engine.base.jobs import checkpoint
 from tui.engine.base.words import listed
 from tui.engine.comparison.code_diff import Step, diff_code
+from tui.engine.comparison.figures import (
+    LOCAL_STORES,
+    MODELLED,
+    OCCUPANCY,
+    RESOURCES,
+    SCRATCH,
+    SPILLS,
+    TIME,
+    Change,
+    figures_of,
+    shared_figures,
+)
 from tui.engine.comparison.pairs import Pair
 from tui.engine.comparison.same_finding import Matched, match_findings
 from tui.engine.comparison.sides import Side, State
 from tui.engine.comparison.times import Doubt, TimeVerdict, measured_verdict, modelled_verdict
 from tui.engine.comparison.trends import Trend, trend_of
-from tui.engine.counters import phrases
-from tui.engine.counters.amd.occupancy import occupancy_of
-from tui.engine.counters.amd.sheet import AmdSheet
-from tui.engine.counters.catalogue import nvidia
-from tui.engine.counters.nvidia_sheet import sampled_stalls
-from tui.engine.counters.verdict import NOT_STALLS
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Finding, Report, Unchecked
 
 TOLERANCE = 0.05
-LESS, MORE = -1, 1
-# The keys of the figures that a gate judges.
-SPILLS, SCRATCH, OCCUPANCY, TIME = "spills", "scratch", "theoretical_occupancy", "duration"
-_LOCAL_STORES = "local_stores"
-RESOURCES, _MIX = "Resources", "Instruction mix"
 _WARNINGS = "warnings"
-MODELLED = "modelled_time"
 # The other checks, with the figures that can show each.
-_CHECKS = {"time": (TIME,), "spills": (SPILLS, SCRATCH, _LOCAL_STORES), "occupancy": (OCCUPANCY,)}
+_CHECKS = {"time": (TIME,), "spills": (SPILLS, SCRATCH, LOCAL_STORES), "occupancy": (OCCUPANCY,)}
 # What --fail-on takes, with the checks that each needs. A regression goes by time where it can.
 REGRESSION = "regression"
 FAULTS = {
@@ -46,59 +44,6 @@ FAULTS = {
     "warning": _WARNINGS,
     "occupancy": "occupancy",
 }
-_BETTER = (
-    (
-        re.compile(r".*_(hit|use)|occupancy|theoretical|issuing|eligible_warps|ipc|active_threads"),
-        MORE,
-    ),
-    (
-        re.compile(
-            r".*_(bytes|sectors|passes|loads|stores|conflicts|instructions|l2)|duration|cycles|instructions|divergent|warp_latency"
-        ),
-        LESS,
-    ),
-)
-_NOISE, _NOISE_POINTS = 0.005, 0.5  # measurements closer than this are taken as equal
-_EXACT = (RESOURCES, _MIX)
-_NOT_METRICS = ("registers", "static_shared")  # they are among the resources
-
-
-class _Figure(NamedTuple):
-    group: str
-    name: str
-    unit: str
-    value: float | None
-    better: int
-    key: str = ""
-
-
-class Change(NamedTuple):
-    group: str
-    name: str
-    unit: str
-    old: float
-    new: float
-    better: int = 0  # LESS, MORE, or neither
-    key: str = ""  # for logic, which does not read the name
-
-    @property
-    def verdict(self) -> str | None:
-        if not self.better or self.new == self.old:
-            return None
-        return "better" if (self.new - self.old) * self.better > 0 else "worse"
-
-    @property
-    def difference(self) -> str:
-        change = self.new - self.old
-        if self.unit == "%":
-            return f"{change:+.3g} points"
-        if self.group in _EXACT or not self.old:
-            return f"{'+' if change > 0 else '-'}{phrases.spelled(abs(change), self.unit)}"
-        return f"{self.new / self.old:.3g}x" if change > self.old else f"{change / self.old:+.1%}"
-
-    def __str__(self) -> str:
-        old, new = (phrases.spelled(each, self.unit) for each in (self.old, self.new))
-        return f"{self.name.lower()} {old} -> {new}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,33 +73,7 @@ class Comparison:
 
     @cached_property
     def _shared(self) -> list[Change]:
-        if not (self.old and self.new):
-            return []
-        # Counters and samples give different shares of stalls, so both sides use the same.
-        by_counters = all(each.sheet and each.sheet.stalls for each in (self.old, self.new))
-        old = {(f.group, f.name): f.value for f in _figures(self.old, by_counters)}
-        found = list(self._modelled_time())
-        for group, name, unit, value, better, key in _figures(self.new, by_counters):
-            if value is not None and (before := old.get((group, name))) is not None:
-                slack = (
-                    0
-                    if group in _EXACT
-                    else _NOISE_POINTS
-                    if unit == "%"
-                    else max(0.0051, _NOISE * abs(before))
-                )
-                value = before if abs(value - before) <= slack else value
-                found.append(Change(group, name, unit, before, value, better, key))
-        return found
-
-    def _modelled_time(self) -> Iterator[Change]:
-        old, new = (side.analysis.estimate if side else None for side in (self.old, self.new))
-        is_measured = all(side and side.kernel.time_ns for side in (self.old, self.new))
-        if old and new and old.time_ns and new.time_ns and old.gpu == new.gpu and not is_measured:
-            after = old.time_ns if abs(new.time_ns / old.time_ns - 1) < _NOISE else new.time_ns
-            yield Change(
-                f"Modelled on {new.gpu}", "Modelled time", "ns", old.time_ns, after, LESS, MODELLED
-            )
+        return list(shared_figures(self.old, self.new)) if self.old and self.new else []
 
     @cached_property
     def time(self) -> TimeVerdict:
@@ -262,7 +181,7 @@ class Comparison:
         def is_regression(change: Change) -> bool:
             if change.key in (TIME, MODELLED):
                 return self.time.verdict == "slower" and self._fails_on("time")
-            if change.key == _LOCAL_STORES:  # which show a spill where ptxas's count is not known
+            if change.key == LOCAL_STORES:  # which show a spill where ptxas's count is not known
                 return not change.old and not self._has(SPILLS) and self._fails_on("spill")
             fault = {SPILLS: "spill", SCRATCH: "spill", OCCUPANCY: "occupancy"}.get(change.key)
             return bool(fault and change.verdict == "worse" and self._fails_on(fault))
@@ -365,71 +284,11 @@ def _origins(side: Side) -> set[str]:
 
 
 def _supplied(side: Side) -> set[str]:
-    known = {figure.key for figure in _figures(side, False) if figure.value is not None}
+    known = {figure.key for figure in figures_of(side, False) if figure.value is not None}
     checks = {check for check, names in _CHECKS.items() if known.intersection(names)}
     if side.kernel.launches:  # it ran, even if its time is in doubt
         checks.add("time")
     return checks | {_WARNINGS} if "gpulens" in _origins(side) else checks
-
-
-def _workload_figures(sheet: AmdSheet) -> Iterator[_Figure]:
-    """Figures per dispatch, so that runs of different lengths compare.
-
-    What is in doubt is left out.
-    """
-    launch = AmdSheet(sheet.launches.longest)
-    fit = occupancy_of(launch)
-    yield _Figure(RESOURCES, "Registers", "", launch.value("Arch_VGPR"), LESS)
-    yield _Figure(RESOURCES, "Scratch", "B", launch.value("Scratch_Per_Workitem"), LESS, SCRATCH)
-    yield _Figure(RESOURCES, "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0)
-    yield _Figure(RESOURCES, "Occupancy", "%", 100 * fit.share if fit else None, MORE, OCCUPANCY)
-    yield _Figure("Launch", "Duration", "ns", sheet.trusted_value("T"), LESS, TIME)
-    seen = {"T"}  # tables repeat each other, and the memory chart all of them
-    for section in (each for each in sheet.catalogue.sections.values() if each.id != "3.1"):
-        for name, metric in section.metrics.items():
-            is_by_channel = len(sheet.by_channel(metric.formula)) > 1
-            if metric.formula not in seen and not is_by_channel:
-                seen.add(metric.formula)
-                value = sheet.trusted_value(metric.formula) if metric.is_counted else None
-                better = {"more": MORE, "less": LESS}.get(metric.better, 0)
-                unit = metric.unit.removesuffix("/N")
-                yield _Figure(f"{section.id} {section.title}", name, unit, value, better)
-
-
-def _figures(side: Side, by_counters: bool) -> Iterator[_Figure]:
-    analysis, kernel, resources = side.analysis, side.kernel, side.analysis.resources
-    if isinstance(side.sheet, AmdSheet):
-        yield from _workload_figures(side.sheet)
-        return
-    share = 100 * side.occupancy.occupancy.share if side.occupancy else None
-    yield _Figure(RESOURCES, "Registers", "", resources.registers, LESS)
-    yield _Figure(RESOURCES, "Spilled", "B", resources.spill_store_bytes, LESS, SPILLS)
-    yield _Figure(RESOURCES, "Stack", "B", resources.stack_bytes, LESS)
-    yield _Figure(RESOURCES, "Shared memory", "B", resources.shared_bytes, 0)
-    yield _Figure(RESOURCES, "Occupancy", "%", share, MORE, OCCUPANCY)
-    yield _Figure(RESOURCES, "Instructions", "", analysis.instruction_count or None, 0)
-    if analysis.listing and analysis.listing.instructions:
-        mix = Counter(each.operation.unit for each in analysis.listing.instructions)
-        yield from (
-            _Figure(_MIX, name, "", mix[unit], 0) for unit, name in descriptions.UNITS.items()
-        )
-    stalls = sampled_stalls(kernel.samples)
-    if sheet := side.sheet:
-        stalls = sheet.stalls if by_counters else stalls
-        for section in nvidia().sections:
-            for metric in (each for each in section.metrics if each.key not in _NOT_METRICS):
-                better = next((way for keys, way in _BETTER if keys.fullmatch(metric.key)), 0)
-                yield _Figure(
-                    section.title,
-                    metric.name,
-                    metric.unit,
-                    sheet.value(metric.key),
-                    better,
-                    metric.key,
-                )
-    for reason in nvidia().stalls if stalls else ():
-        way = 0 if reason in NOT_STALLS else LESS
-        yield _Figure("Stalls", reason.replace("_", " "), "%", stalls.get(reason, 0), way)
 
 
 def compared(

@@ -8,7 +8,7 @@ from tui.engine.cpp.layouts import Leaf, leaves_of
 from tui.engine.cpp.sources import is_library_file, text_of
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.model import Kernel, Listing
-from tui.engine.model.launch import Argument, Slot
+from tui.engine.model.launch import BANK_WORD, Argument, Slot
 
 _FLOATS = {2: "<e", 4: "<f", 8: "<d"}
 
@@ -34,6 +34,10 @@ class Arguments:
     def _holder(self, offset: int) -> Declared | None:
         holders = (p for p in self.parameters if 0 <= offset - p.place.offset < p.place.size)
         return next(holders, None)
+
+    def offset_of(self, slot: Slot) -> int:
+        start = 0 if slot.position is None else self.parameters[slot.position].place.offset
+        return start + slot.offset
 
     def name_at(self, offset: int) -> str | None:
         """Name the scalar at an offset of the parameter bank, as `[kernels]` would."""
@@ -67,6 +71,8 @@ class Arguments:
         return tuple(found.values())
 
     def _placed(self, argument: Argument) -> Argument:
+        if word := BANK_WORD.fullmatch(argument.name):
+            return argument._replace(slot=Slot(None, int(word[1], 16), 4))
         own, dot, members = argument.name.partition(".")
         for parameter in self.parameters:
             if slot := argument.slot:
@@ -88,7 +94,7 @@ class Arguments:
         content: dict[int, int] = {}
         for argument in self.known:
             if slot := argument.slot:
-                start = self.parameters[slot.position].place.offset + slot.offset
+                start = self.offset_of(slot)
                 content |= enumerate(_bytes_of(argument.value, slot.size), start)
         return {
             start: int.from_bytes(bytes(content.get(start + at, 0) for at in range(4)), "little")

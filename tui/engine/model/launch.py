@@ -1,5 +1,6 @@
 """How a kernel is launched: what each source says of that, and what follows from all of them."""
 
+import re
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from math import prod
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 from tui.engine.model.resources import Dim3
 
+BANK_WORD = re.compile(r"c\[0x0\]\[(0x[0-9a-fA-F]{0,3}[048cC])\]")
+"""An argument as SASS names it, for a struct whose members are not known."""
 Sides = tuple[int | None, int | None, int | None]
 """A block of which some dimensions may be unknown."""
 
@@ -17,7 +20,7 @@ def spelled_shape(sides: Sides) -> str:
 
 
 class Slot(NamedTuple):
-    position: int  # of a parameter
+    position: int | None  # of a parameter. None is the whole parameter bank
     offset: int  # inside it
     size: int
 

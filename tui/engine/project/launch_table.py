@@ -8,7 +8,7 @@ from typing import Any
 from tui.engine.base.errors import InputError, check_keys
 from tui.engine.base.units import BadValueError, parse_count, parse_shape, parse_size
 from tui.engine.model import Dim3
-from tui.engine.model.launch import Argument, LaunchEntry, LaunchFacts, Rank
+from tui.engine.model.launch import BANK_WORD, Argument, LaunchEntry, LaunchFacts, Rank
 from tui.engine.project.options import parse_block
 
 KEYS = ("block", "grid", "shared_bytes", "args")
@@ -101,7 +101,7 @@ def _flattened(table: object, prefix: str) -> Iterator[tuple[str, object]]:
 
 
 def _number(name: str, value: object) -> int | float:
-    if not _NAME.fullmatch(name):
+    if not (_NAME.fullmatch(name) or BANK_WORD.fullmatch(name)):
         raise InputError(f"'{name}' is not a parameter's name or position, or a member of one.")
     if isinstance(value, str):
         value = _parsed(value.strip().lower())

@@ -134,7 +134,7 @@ def _basis(subject: Subject, prediction: Prediction) -> str:
     values = [
         f"`{name}` = {value:,} ({origin})"
         for name, value, origin, slot in arguments.known
-        if slot and arguments.parameters[slot.position].place.offset + slot.offset in offsets
+        if slot and arguments.offset_of(slot) in offsets
     ]
     return listed([str(subject.block), *values])
 

@@ -4,7 +4,6 @@ import re
 from difflib import get_close_matches
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from tui.engine.base.errors import InputError
@@ -12,16 +11,22 @@ from tui.engine.devices.launch import Array
 
 DType = np.dtype[Any]
 _WHOLE = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
-TYPES: dict[str, DType] = {
-    **{name: np.dtype(name) for name in ("float16", "float32", "float64", *_WHOLE, "bool")},
-    "bfloat16": np.dtype(ml_dtypes.bfloat16),
-}
+TYPES = ("float16", "float32", "float64", *_WHOLE, "bool", "bfloat16")
 _IN_CUDA = {
     **{"float": "float32", "double": "float64", "half": "float16", "nv_bfloat16": "bfloat16"},
     **{"char": "int8", "signed char": "int8", "short": "int16", "int": "int32", "long": "int64"},
     **{"long long": "int64", "longlong": "int64", "unsigned": "uint32", "size_t": "uint64"},
 }
 _VECTOR = re.compile(r"(u?(?:char|short|int|long|longlong)|float|double|half|nv_bfloat16)([1-4])")
+
+
+def dtype_of(name: str) -> DType:
+    if name == "bfloat16":
+        import ml_dtypes  # which takes over a second
+
+        kind: DType = np.dtype(ml_dtypes.bfloat16)
+        return kind
+    return np.dtype(name)
 
 
 def cuda_type(text: str) -> tuple[DType, int] | None:
@@ -31,13 +36,13 @@ def cuda_type(text: str) -> tuple[DType, int] | None:
     )
     name, count = " ".join(words.split()).removeprefix("__"), 1
     if name == "dim3":
-        return TYPES["uint32"], 3
+        return dtype_of("uint32"), 3
     if vector := _VECTOR.fullmatch(name):
         name, count = vector[1], int(vector[2])
     signed = re.sub(r"^(unsigned |u)", "", name)
     name = _IN_CUDA.get(name) or ("u" + _IN_CUDA[signed] if signed in _IN_CUDA else name)
-    found = TYPES.get(name.removesuffix("_t"))
-    return None if found is None else (found, count)
+    name = name.removesuffix("_t")
+    return (dtype_of(name), count) if name in TYPES else None
 
 
 def type_named(text: str) -> tuple[DType, int]:

@@ -15,7 +15,7 @@ import numpy as np
 from tui.engine.base.errors import InputError
 from tui.engine.base.words import shortened
 from tui.engine.spec import functions
-from tui.engine.spec.element_types import widened
+from tui.engine.spec.element_types import dtype_of, widened
 from tui.engine.spec.functions import applied
 
 _MOST_CHARACTERS = 4000
@@ -55,9 +55,11 @@ def _parsed(text: str) -> ast.expr:
 
 def _named(name: str, names: Mapping[str, Any]) -> Any:
     if name not in names:
-        if name not in (known := _CONSTANTS | functions.CASTS):
+        if name in functions.CASTS:
+            return dtype_of(functions.CASTS[name])
+        if name not in _CONSTANTS:
             raise InputError(_unknown("name", name, names))
-        return known[name]
+        return _CONSTANTS[name]
     if not isinstance(found := names[name], np.ndarray):
         return found
     # NumPy would wrap a size_t below 0, and make floats of it with a signed number.

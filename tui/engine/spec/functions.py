@@ -13,14 +13,14 @@ import numpy as np
 
 from tui.engine.base.errors import InputError
 from tui.engine.devices.launch import Array
-from tui.engine.spec.element_types import TYPES, widened
+from tui.engine.spec.element_types import TYPES, dtype_of, widened
 
 MOST_ELEMENTS = 1 << 30
 MOST_STEPS = 1 << 42  # the multiply-adds of two matrices of side 16,384
 _MOST_BITS = 128  # of a whole number on the way to a result, as in 2**64 - 1
 Function = Callable[..., Any]
 
-CASTS = {**TYPES, "int": TYPES["int64"], "float": TYPES["float64"]}
+CASTS = {**{name: name for name in TYPES}, "int": "int64", "float": "float64"}
 # Python's own, so that two plain numbers never wrap unseen.
 _EXACT: dict[type[ast.AST], Function] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Pow: pow},
@@ -136,6 +136,10 @@ def _einsum(pattern: Any, *operands: Any) -> Any:
     return np.einsum(str(pattern), *operands, optimize=True)
 
 
+def _cast(name: str, value: Any) -> Any:
+    return _as_type(dtype_of(name), value)
+
+
 def _as_type(kind: np.dtype[Any], values: Any) -> Array:
     return widened(np.asarray(values).astype(kind))
 
@@ -147,7 +151,7 @@ def _erf(values: Any) -> Array:
 
 FUNCTIONS: dict[str, Function] = {
     **{name: getattr(np, name) for name in f"{_ELEMENTWISE} {_OTHERS} min max".split()},
-    **{name: partial(_as_type, kind) for name, kind in CASTS.items()},
+    **{name: partial(_cast, kind) for name, kind in CASTS.items()},
     **{"matmul": _matmul, "einsum": _einsum, "erf": _erf, "norm": np.linalg.norm},
     **{"pow": lambda a, b: applied(ast.Pow(), a, b), "rsqrt": lambda a: 1 / np.sqrt(a)},
     **{"astype": lambda values, kind: _as_type(kind, values), "flatten": np.ravel, "len": len},
@@ -209,7 +213,7 @@ def called(name: str, values: Sequence[Any], named: Mapping[str | None, Any], is
 
 
 def numbers(value: Any) -> Any:
-    if (kind := np.asarray(value).dtype).kind not in "fiub" and kind not in TYPES.values():
+    if (kind := np.asarray(value).dtype).kind not in "fiub" and kind.name not in TYPES:
         is_large = isinstance(value, int)
         raise InputError(
             "that does not fit in 64 bits."
