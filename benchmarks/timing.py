@@ -23,6 +23,7 @@ from tui.engine.model.launches import Launches
 from tui.engine.project.options import Options
 from tui.engine.readers.profile_kernels import launch_of
 
+_FEWEST_PAIRS = 20  # to tell 95% from less
 _APART, _RUN, _LEAST_SAMPLES = 1.2, 16, 1000
 # The sizes of the matrix products whose arguments their projects' sources give: m, n, k and the
 # three leading dimensions.
@@ -127,7 +128,11 @@ def _errors(
         if one.ladder and one.ladder == other.ladder
         if not 1 / _APART < one.measured_ns / other.measured_ns < _APART
     ]
-    yield _share(f"{name}, versions {_APART}x apart in the right order", orders, ordered)
+    yield _share(
+        f"{name}, versions {_APART}x apart in the right order",
+        orders,
+        ordered if len(orders) >= _FEWEST_PAIRS else 0,
+    )
     inside = [(e.low_ns or 0) <= launch.measured_ns <= (e.high_ns or 0) for launch, e in pairs]
     yield _share(f"{name}, measured times inside the range", inside, 0.8)
 

@@ -8,6 +8,9 @@ import pytest
 from pytest import approx
 
 from benchmarks.timing import compare
+from tui.engine.analysis.inputs import open_paths
+from tui.engine.analysis.profile_links import link
+from tui.engine.project.options import Options
 
 _FROM_TIME = re.compile(
     r"duration|pct_of_peak|per_cycle|stall|cycles_active|cycles_elapsed\.(max|sum|avg)$|Sampl|bytes.*per_second"
@@ -91,6 +94,12 @@ def test_what_a_profile_lacks_is_derived(rewritten, as_json):
     assert by_launch(by_place, "time_ns") == approx(by_launch(whole, "time_ns"), rel=0.3)
     assert by_launch(given, "counts_from") == ["code", "code"]
     assert by_launch(given, "time_ns") == approx(by_launch(whole, "time_ns"), rel=0.05)
+
+
+def test_tag_requests_are_no_kind_of_traffic(rewritten):
+    (kernel, _) = link(open_paths(rewritten(), Options()), Options()).kernels
+    assert {space for row in kernel.executed.values() for space in row.traffic} == {"global"}
+    assert any(row.tags for row in kernel.executed.values())
 
 
 def test_a_gpu_that_the_table_lacks_is_modelled_from_its_attributes(rewritten, as_json):

@@ -177,7 +177,7 @@ def executions(executed: Executed, is_one_instruction: bool) -> str:
 
 
 def _cost_unit(space: str, count: float) -> str:
-    noun = "sector" if space == "global" else "wavefront"
+    noun = "wavefront" if space == "shared" else "sector"
     return noun if count == 1 else f"{noun}s"
 
 

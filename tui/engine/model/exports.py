@@ -58,10 +58,10 @@ class ProfiledCode:
         if WARPS not in self.figures:
             return None
         absent = [None] * len(self.offsets)
-        kinds = ("global", "shared", "local", "tags")
+        kinds = ("global", "shared", "local")
         of = {
             name: [int(each) for each in self.figures[name]] if name in self.figures else absent
-            for name in (WARPS, THREADS, *kinds, *(f"{kind} ideal" for kind in kinds))
+            for name in (WARPS, THREADS, "tags", *kinds, *(f"{kind} ideal" for kind in kinds))
         }
         found = {}
         for index, offset in enumerate(self.offsets):
@@ -70,7 +70,8 @@ class ProfiledCode:
                 for space in kinds
                 if of[space][index]
             }
-            found[offset] = Executed(of[WARPS][index] or 0, of[THREADS][index], traffic)
+            warps, tags = of[WARPS][index] or 0, of["tags"][index] or 0
+            found[offset] = Executed(warps, of[THREADS][index], traffic, tags)
         return found
 
 

@@ -14,6 +14,7 @@ class Executed(NamedTuple):
     warps: int
     threads: int | None  # whose predicate held
     traffic: Mapping[str, tuple[int, int | None]]  # sectors or wavefronts by space, and the ideal
+    tags: int = 0  # the lines that L1 looked up
 
     def per_request(self, space: str) -> tuple[float | None, float | None]:
         """Return the measured and the ideal sectors or wavefronts per request."""

@@ -82,6 +82,11 @@ class Counter:
         with np.errstate(all="ignore"):
             self._body("")
 
+    @property
+    def _is_spent(self) -> bool:
+        """With a size missing there will be no time, so less effort is worth while."""
+        return self._steps_left < (0 if self.unsized_loops else -_MOST_STEPS)
+
     def _set_weight(self, weight: Bits) -> None:
         """Set how many iterations each warp's present one is counted for."""
         self._weight, self._whole_weight = weight, weight * self._stands_for
@@ -119,7 +124,7 @@ class Counter:
                 break
             now = self._registers.snapshot(carried)
             is_hurried = passes >= _EXACT_ITERATIONS or self._steps_left < 0
-            if self._steps_left < -_MOST_STEPS and passes:
+            if self._is_spent and passes:
                 self.is_cut_short = True
                 break
             if run.recent[1:] and self._skip(run, now, active, is_hurried):
@@ -224,7 +229,7 @@ class Counter:
 
     def _call(self, index: int, running: Bits) -> None:
         callee = self._program.graph.callee(index)
-        if callee and (callee in self._calls or self._steps_left < -_MOST_STEPS):
+        if callee and (callee in self._calls or self._is_spent):
             self.is_cut_short = True
         elif callee:
             self._pending[callee] = running

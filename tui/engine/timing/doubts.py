@@ -16,7 +16,7 @@ from tui.engine.timing.work import Work
 # Four measured times in five lie within these factors. benchmarks/timing.py checks that.
 _FROM_PROFILE, _FROM_CODE = (0.85, 1.3), (0.8, 1.45)
 _NOT_HELD = 1.2  # widens the range, for want of any evidence
-_UNEVEN = 1.6  # raises its top, for the SMs that idle while the longest blocks end
+_UNEVEN = 1.25  # and so does a guess at the longest block
 _LONGER_LOOPS = 16  # times as long as assumed, at the top of the range
 _MOST_PLAY = 500  # past which a time says nothing
 _MOST_PLACES = 3
@@ -64,10 +64,14 @@ def assumptions(launch: LaunchWork, machine: Machine, is_as_profiled: bool) -> I
     waiting = [loop.header.start for loop in code.polling_loops if ran[loop.header.start]]
     if waiting:
         yield f"Waiting for other warps or devices takes no time{_places(launch, waiting)}."
-    if launch.is_uneven:
-        yield "All blocks take equally long, although idle lanes show that the work is uneven."
+    if _is_uneven(launch):
+        yield "Blocks differ in their work as much as the lanes of a warp do."
     if not launch.is_counted:
         yield from _of_samples(launch)
+
+
+def _is_uneven(launch: LaunchWork) -> bool:
+    return launch.is_counted and launch.counts.longest_block > 1
 
 
 def _of_samples(launch: LaunchWork) -> Iterator[str]:
@@ -105,7 +109,7 @@ def _some_of(words: list[str]) -> str:
 
 def error_factors(launch: LaunchWork, machine: Machine) -> tuple[float, float]:
     low, high = _FROM_PROFILE if launch.is_counted else _FROM_CODE
-    high *= _UNEVEN if launch.is_uneven else 1
+    low, high = (low / _UNEVEN, high * _UNEVEN) if _is_uneven(launch) else (low, high)
     return (low, high) if machine.pipes.held else (low / _NOT_HELD, high * _NOT_HELD)
 
 

@@ -21,13 +21,13 @@ from tui.engine.timing.profiled import (
     by_hit_rates,
     counted_work,
     executed_in_all,
+    longest_block,
     measured_traffic,
     without_polling,
 )
 from tui.engine.timing.work import Counts, Work
 
 _LARGE_GRIDS = ((65536,), (256, 256), (64, 32, 32))  # by how many axes the code reads
-_MOSTLY_FULL = 0.6
 _LIMITS = ("blocks", "registers", "shared_mem", "warps")
 
 
@@ -86,19 +86,6 @@ class LaunchWork:
         others = counter.in_other_tests if np.count_nonzero(reached) < len(reached) / 2 else 0
         return self.derived.samples.arguments_among(counter.in_loop_tests | others)
 
-    @cached_property
-    def is_uneven(self) -> bool:
-        """Whether its loops leave many lanes idle, as threads differ in their work."""
-        work, graph = self.counts, self.code.program.graph
-        heads = [
-            loop.header.start for loop in graph.loops if not self.code.program.has_barrier(loop)
-        ]
-        filled = work.lanes[0] / max(work.reached[0], 1)
-        return (
-            self.is_counted
-            and work.lanes[heads].sum() < _MOSTLY_FULL * filled * work.reached[heads].sum()
-        )
-
     def is_length_known(self, loop: Loop) -> bool:
         if self.is_counted:
             return True
@@ -126,6 +113,7 @@ class LaunchWork:
                 self.total / work.executed.sum() if self.total else work.warps / self._counted_warps
             )
         work = without_polling(code, work)
+        work = replace(work, longest_block=longest_block(code, work))
         if (code.memory.atomics * code.memory.through_l1 * work.lanes).any():
             sample = self.derived.work
             work = replace(work, queued=work.lanes * sample.queued / np.maximum(sample.lanes, 1))

@@ -18,6 +18,7 @@ _TRAFFIC = (
     ("dram__bytes_write.sum", "dram__bytes_op_write.sum", "dram__sectors_write.sum"),
 )
 _GATHERED_FROM_DRAM = 0.25  # at most, as scattered loads mostly come back to the same table
+_MOSTLY_FULL, _FEWEST = 0.6, 0.25  # shares of the lanes
 _NOT_RUN = Executed(0, None, {})
 
 
@@ -69,7 +70,10 @@ def counted_work(code: TimedCode, counts: Mapping[int, Executed], blocks: int, w
     wavefronts = wavefronts if wavefronts.any() else least_wavefronts
     is_global = memory.through_l1 * (1 - memory.shared)
     requests = np.where(is_global, np.minimum(requests, sectors), requests)
-    lines = _either(column("tags"), np.maximum(sectors / 4, requests * memory.through_l1))
+    lines = _either(
+        np.array([row.tags for row in rows], float),
+        np.maximum(sectors / 4, requests * memory.through_l1),
+    )
     return Work(
         blocks,
         warps,
@@ -97,3 +101,28 @@ def without_polling(code: TimedCode, work: Work) -> Work:
     for loop in code.polling_loops:
         kept[loop.indices] = 1 / max(code.iterations(loop, work.reached), 1)
     return work.scaled(kept)
+
+
+def longest_block(code: TimedCode, work: Work) -> float:
+    """Estimate its work over the mean, which counts summed over the grid do not show.
+
+    In a loop that data ends, lanes idle until the slowest is done. Where most do, blocks are taken
+    to differ as much as the lanes of one warp.
+    """
+    program = code.program
+    uneven = [
+        loop
+        for loop in program.graph.loops
+        if work.reached[loop.header.start] and not program.has_barrier(loop)
+        if any(
+            program.lanes.varies(test) and program.comes_from_memory(test)
+            for block, _ in loop.exits
+            for test, _ in program.values.branch_conditions(block)
+        )
+    ]
+    heads = [loop.header.start for loop in uneven]
+    full = work.lanes[0] / work.reached[0] * work.reached[heads].sum()
+    if not heads or not 0 < (active := float(work.lanes[heads].sum() / full)) < _MOSTLY_FULL:
+        return 1
+    inside = code.mask(index for loop in uneven for index in loop.indices)
+    return 1 + float(work.executed @ inside / work.executed.sum()) * (1 / max(active, _FEWEST) - 1)

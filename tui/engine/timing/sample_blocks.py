@@ -51,6 +51,7 @@ class LaunchSamples(Samples):
         fixed |= {f"NCTAID.{letter}": size for letter, size in zip("XYZ", grid, strict=True)}
         super().__init__(block, fixed, {})
         self.grid, self._user_banks = grid, set(program.isa.abi.user_banks) - {bank}
+        self._first = program.isa.abi.first_parameter
         widest = max(size * side for size, side in zip(grid, block, strict=True))
         self._large = min(
             max(LEAST_USUAL // 2, widest * _ELEMENTS_PER_THREAD) // 128 * 128, 1 << 30
@@ -71,7 +72,10 @@ class LaunchSamples(Samples):
         return sum(bit for name, bit in self.bit_of.items() if self._is_address(name))
 
     def _is_address(self, name: Name) -> bool:
-        return name in self._pointers or isinstance(name, str) or name[0] != 0
+        """What the driver puts before the parameters is nothing that a user can give."""
+        return (
+            name in self._pointers or isinstance(name, str) or name[0] != 0 or name[1] < self._first
+        )
 
     def arguments_among(self, unknowns: int) -> list[Name]:
         """Name the scalars that a value rests on, and that were not given."""

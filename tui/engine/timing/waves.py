@@ -43,15 +43,20 @@ def _blend(values: Iterable[Counts | float], power: float) -> Counts:
     return np.asarray(sum(np.power(value, power) for value in values) ** (1 / power))
 
 
+def _working(clocks: Mapping[Unit, Counts]) -> Counts:
+    """Give the clocks of a block among many, from those that it keeps each unit busy."""
+    near = _blend([np.max([clocks[unit] for unit in group], 0) for group in _GROUPS], _AMONG_UNITS)
+    return _blend([near, np.max([clocks[unit] for unit in _SHARED_BY_SMS], 0)], _WITH_MEMORY)
+
+
 def _one_block(code: TimedCode, busy: Mapping[Unit, Counts], waits: Counts) -> float:
     """Give the clocks of a block that is alone. What it does in turn cannot overlap."""
-    by_phase = {unit: np.bincount(code.phases, clocks) for unit, clocks in busy.items()}
-    near = np.max([clocks for unit, clocks in by_phase.items() if unit not in _SHARED_BY_SMS], 0)
-    far = np.max([by_phase[unit] for unit in _SHARED_BY_SMS], 0)
-    working = _blend([near, far], _WITH_MEMORY)
-    return float(
-        _blend([np.bincount(code.phases, waits).astype(float), working], _WITH_WAITS).sum()
-    )
+
+    def by_phase(clocks: Counts) -> Counts:
+        return np.bincount(code.phases, clocks).astype(float)
+
+    working = _working({unit: by_phase(clocks) for unit, clocks in busy.items()})
+    return float(_blend([by_phase(waits), working], _WITH_WAITS).sum())
 
 
 def timed(code: TimedCode, work: Work, machine: Machine, warp: OneWarp | None = None) -> Timing:
@@ -59,8 +64,7 @@ def timed(code: TimedCode, work: Work, machine: Machine, warp: OneWarp | None = 
     busy, warp = demands(code, work, machine), warp or OneWarp(code, work, machine)
     waits = warp.waits * work.executed / work.warps
     totals = {unit: float(clocks.sum()) for unit, clocks in busy.items()}
-    near = _blend([max(totals[unit] for unit in group) for group in _GROUPS], _AMONG_UNITS)
-    demand = float(_blend([near, max(totals[unit] for unit in _SHARED_BY_SMS)], _WITH_MEMORY))
+    demand = float(_working({unit: np.asarray(total) for unit, total in totals.items()}))
     alone = _one_block(code, busy, waits) + _BLOCK_CLOCKS
     cold = _COLD_CLOCKS * int(np.count_nonzero(work.executed))
 
