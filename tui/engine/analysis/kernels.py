@@ -79,9 +79,9 @@ def analyse_all(kernels: Sequence[Kernel], is_bulk: bool | None = None) -> Itera
 def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
     for _, neighbours in groupby(kernels, lambda kernel: id(kernel.code)):
         group = list(neighbours)
-        # A short first batch gets the analysis going sooner.
-        first = _BATCH // 3 if len(group) > _BATCH else len(group)
-        cuts = [0, *range(first, len(group), _BATCH), len(group)]
+        # Short batches at first get the analysis going sooner.
+        inner = [_BATCH // 6, *range(2 * _BATCH // 3, len(group), _BATCH)]
+        cuts = [0, *(inner if len(group) > _BATCH else ()), len(group)]
         yield from (group[start:end] for start, end in pairwise(cuts))
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from tui.engine.base.words import listed
 from tui.engine.dataflow.arguments import Arguments
@@ -24,13 +24,15 @@ class Buffers:
         self._program, self._arguments, self._places = program, arguments, places
         self._parameters = arguments.parameters
         self._members: dict[int, dict[int, str]] = {}  # their names, by position and offset
+        self._by_index: dict[tuple[int, str], frozenset[Value]] = {}
+        self.declared = cache(self._declared)
 
     def is_argument(self, value: Value) -> bool:
         bank, offset = self._program.semantics.constants.get(value, (-1, 0))
         abi = self._program.isa.abi
         return bank == abi.parameter_bank and offset >= abi.first_parameter
 
-    def declared(self, value: Value) -> Declared | None:
+    def _declared(self, value: Value) -> Declared | None:
         """The parameter that holds this word."""
         if not self.is_argument(value):
             return None
@@ -46,8 +48,11 @@ class Buffers:
 
     def of(self, place: MemoryAccess) -> frozenset[Value]:
         """Find the buffer. Only its type tells a size_t offset from a second pointer."""
-        bases = self._program.bases(place)
-        return bases if len(bases) < 2 else frozenset(e for e in bases if not self._is_number(e))
+        if (key := (place.index, place.access.space)) not in self._by_index:
+            bases = self._program.bases(place)
+            pointers = (base for base in bases if not self._is_number(base))
+            self._by_index[key] = bases if len(bases) < 2 else frozenset(pointers)
+        return self._by_index[key]
 
     def _is_number(self, value: Value) -> bool:
         declared = self.declared(value)
