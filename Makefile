@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SARIF_SCHEMA := .venv/sarif-schema.json
 
-.PHONY: demo check test lint benchmark screenshots gpu-check install bytecode
+.PHONY: demo check test test-all lint benchmark screenshots gpu-check install bytecode
 
 demo: bytecode
 	$(BIN)/gpulens --demo
@@ -15,6 +15,9 @@ check: lint bytecode
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal $(QUICK)
 
 test: bytecode $(SARIF_SCHEMA)
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal -m 'not exhaustive'
+
+test-all: bytecode $(SARIF_SCHEMA)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(INSTALLED)
