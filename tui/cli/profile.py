@@ -16,7 +16,8 @@ from tui.engine.base.user_files import head_of
 from tui.engine.project.options import Options
 from tui.engine.readers import binary
 from tui.engine.roofline.settings import parse_count
-from tui.engine.toolchain.profilers import SETS, Request, profile, reports_of, usual_stem
+from tui.engine.toolchain.ncu_sets import SETS, USUAL_SET
+from tui.engine.toolchain.profilers import Request, profile, reports_of, usual_stem
 from tui.engine.workspace.settings import read_settings
 
 TAKES_A_COMMAND = True
@@ -29,8 +30,9 @@ def configure(parser: ArgumentParser) -> None:
         "--set",
         type=str.lower,
         choices=SETS,
-        default="quick",
-        help="quick: verdict, stalls and hot lines; full: also the memory graph and roofline",
+        default=USUAL_SET,
+        help="standard, the default: all that gpulens shows; quick: verdict, stalls and hot lines; "
+        "full: ncu's own full set too",
     )
     add(
         "--kernel",

@@ -19,23 +19,9 @@ from tui.engine.base.outputs import make_private_folder, store, store_draft, sto
 from tui.engine.base.tables import Rows, header_naming
 from tui.engine.cpp.names import demangle, matches_name, short_name
 from tui.engine.toolchain import tools
+from tui.engine.toolchain.ncu_sets import SETS, USUAL_SET
 from tui.engine.toolchain.profiler_process import Ending, follow
 
-# Sections, and not metrics: ncu refuses a whole run for one metric that the GPU lacks.
-SETS = {
-    "quick": [
-        f"--section={section}"
-        for section in (
-            "SpeedOfLight",
-            "LaunchStats",
-            "Occupancy",
-            "WarpStateStats",
-            "SourceCounters",
-            "MemoryWorkloadAnalysis",
-        )
-    ],
-    "full": ["--set=full"],
-}
 _DENIED = "ERR_NVGPUCTRPERM"
 HOW_TO_ALLOW = """any one of these allows it:
   run as root, or with CAP_SYS_ADMIN (CAP_PERFMON is enough from driver 565)
@@ -63,7 +49,7 @@ Show = Callable[[str], None]
 class Request:
     command: Sequence[str]
     stem: Path  # of the files to write
-    metrics: str = "quick"
+    metrics: str = USUAL_SET
     kernel: str | None = None  # a glob
     skip: int = 0
     count: int | None = None
