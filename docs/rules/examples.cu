@@ -93,6 +93,17 @@ __global__ void pick_fixed(const float *__restrict__ x, float *y, int n) {
     y[threadIdx.x] = threadIdx.x < n ? near : far;
 }
 
+// divergent-constant: slow
+__constant__ float levels[256];
+__global__ void decode_slow(const int *__restrict__ codes, float *y) {
+    y[threadIdx.x] = levels[codes[threadIdx.x]];
+}
+// divergent-constant: fixed
+__global__ void decode_fixed(const int *__restrict__ codes, const float *__restrict__ table,
+                             float *y) {
+    y[threadIdx.x] = table[codes[threadIdx.x]];
+}
+
 // memory-accumulator: slow
 __global__ void sums_slow(const float *in, float *out, int n) {
     for (int k = 0; k < n; ++k)

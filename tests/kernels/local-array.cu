@@ -18,6 +18,11 @@ __global__ void rolled(const float *in, float *out) {
     for (int k = 0; k < 24; ++k) kept[k] = in[k * 256 + I];  // fault
     out[I] = kept[3] * kept[20];
 }
+__global__ void own_array(float4 v, const int *at, float *out) {
+    float parts[160] = {v.x, v.y, v.z, v.w};
+    parts[at[0]] = 1;  // fault
+    out[I] = parts[at[I]];  // fault
+}
 
 __global__ void in_registers(const float *in, float *out) {
     float kept[8];

@@ -14,7 +14,7 @@ from tui.engine.model.estimate import Estimate
 from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.model.launch import LaunchFacts
 from tui.engine.model.launches import Launches
-from tui.engine.model.pipes import Order, Pipe
+from tui.engine.model.pipes import Load, Order, Pipe
 from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.project.launch_order import with_facts
@@ -77,7 +77,9 @@ class Times:
 
     @cached_property
     def _code(self) -> TimedCode:
-        return TimedCode(self._subject.program)
+        lookups = self._subject.divergent_lookups.items()
+        loads = {index: Load(Pipe.CONSTANT, lookup.addresses) for index, lookup in lookups}
+        return TimedCode(self._subject.program).with_loads(loads)
 
     @cached_property
     def _main(self) -> LaunchWork:

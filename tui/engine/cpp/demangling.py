@@ -5,6 +5,7 @@ import re
 ANONYMOUS = re.compile(r"\(anonymous namespace\)::|<unnamed>::|_INTERNAL_?[0-9a-f]{8}_\w+::")
 _STATIC_PREFIX = re.compile(r"__nv_static_\d+__\w+?_(?=_Z)")
 _PADDED_LENGTH = re.compile(r"\A_ZN0(?=\d)")  # as Numba writes it
+_NUMBA_TAGS = re.compile(r"\[abi:v\d+\](?:\[abi:\w+\])?")  # a counter, and its options, encoded
 _ADJACENT_CLOSERS = re.compile(r"(?<! )(?<!operator)>(?=>)")
 _UNNAMED = re.compile(r"'unnamed(\d*)'")
 _FUNCTION_ADDRESS = re.compile(r"(?:(?<=<)|(?<=, ))&(\w+)((?:::\w+)*)(\((?:[^()]|\([^()]*\))*\))")
@@ -21,7 +22,11 @@ def demangled(symbol: str) -> str | None:
         text = itanium_demangle(mangled) if mangled.startswith("_Z") else None
     except ValueError:
         return None
-    return _respelled(ANONYMOUS.sub("", text)) if text else None
+    return _respelled(_NUMBA_TAGS.sub("", ANONYMOUS.sub("", text))) if text else None
+
+
+def is_of_numba(symbol: str) -> bool:
+    return bool(re.match(r"_ZN\w+?B\dv\d+B\d+", symbol))
 
 
 def _respelled(text: str) -> str:

@@ -76,6 +76,11 @@ class Program:
         return found
 
     @cached_property
+    def lookups(self) -> list[int]:
+        loads = self.having(Trait.LOADS_CONSTANT)
+        return [index for index in loads if self.operation(index).table_lookup]
+
+    @cached_property
     def conversions(self) -> dict[int, Conversion]:
         return {
             index: conversion
@@ -144,6 +149,16 @@ class Program:
             for access in each.operation.accesses
             if self.graph.block_of[index] in self.graph.dominator
         ]
+
+    def accesses_in(self, loop: Loop) -> list[MemoryAccess]:
+        return [place for index in loop.indices for place in self.accesses_at.get(index, ())]
+
+    @cached_property
+    def accesses_at(self) -> Mapping[int, list[MemoryAccess]]:
+        found = defaultdict(list)
+        for place in self.accesses:
+            found[place.index].append(place)
+        return dict(found)
 
     def _place(self, index: int, operation: Operation, access: Access) -> MemoryAccess:
         inputs, parts = self.values.inputs[index], access.address.parts

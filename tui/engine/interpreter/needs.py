@@ -78,7 +78,7 @@ class Needs:
         inputs, operation = self._program.values.inputs[index], self._program.operation(index)
         if guard := self._program.values.guard(index):
             yield guard[0]
-        for access in operation.accesses:
+        for access in operation.addressed:
             yield from (inputs.get(part.register, UNDEFINED) for part in access.address.parts)
 
     def _sources(self, value: Value) -> Iterable[Value]:

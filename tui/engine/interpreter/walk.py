@@ -315,8 +315,8 @@ class Walk(Generic[Tallied]):
             # An instruction counts as executed even where its predicate turns all lanes away.
             lanes = max(lanes, _resting_on(self._machine.fact(guard[0])))
         source = None
-        for access in reversed(self._program.operation(index).accesses):
-            if access.space not in ("global", "shared"):
+        for access in reversed(self._program.operation(index).addressed):
+            if access.space not in ("global", "shared", "constant"):
                 continue
             if (key := (index, access.space)) not in self.tallies:
                 self.tallies[key] = self._new_tally(access)

@@ -25,6 +25,7 @@ class Unit(StrEnum):
     TENSOR = "tensor"
     LSU = "LSU"
     TEXTURE = "texture"
+    CONSTANT = "constant cache"
     L1 = "L1"
     LINK = "SM-L2 link"
     L2 = "L2"
@@ -39,6 +40,7 @@ class Cure(Enum):
     """What a kernel would do without a fault, at the instructions of the finding."""
 
     IDEAL_ACCESSES = auto()
+    ONE_ADDRESS = auto()  # per lookup in constant memory
     REMOVED = auto()  # with the routines that they call
     REGISTERS = auto()  # in place of local memory
     SINGLE_PRECISION = auto()

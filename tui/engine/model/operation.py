@@ -110,7 +110,7 @@ class Operand:
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    space: str  # global, shared, local, generic
+    space: str  # global, shared, local, generic; constant, in a table lookup
     verb: str  # load, store, atomic
     size: int  # bytes per thread
     address: Operand
@@ -151,6 +151,18 @@ class Operation:
     @property
     def mnemonic(self) -> str:
         return ".".join((self.opcode, *self.modifiers))
+
+    @property
+    def table_lookup(self) -> Access | None:
+        """A load of constant memory through a register, which may differ between the lanes."""
+        if Trait.LOADS_CONSTANT not in self.traits or not self.sources[-1].parts:
+            return None
+        return Access("constant", "load", 4 * len(self.writes), self.sources[-1], lanes=32)
+
+    @property
+    def addressed(self) -> tuple[Access, ...]:
+        """Its accesses, or its lookup in constant memory."""
+        return self.accesses or ((lookup,) if (lookup := self.table_lookup) else ())
 
     @property
     def stack_slot(self) -> int | None:

@@ -24,6 +24,8 @@ _ALIAS = re.compile(
 
 
 def check(subject: Subject) -> Iterator[Observation]:
+    if subject.is_generated and not subject.is_numba:
+        return  # Triton's literals take the type of what they meet
     program = subject.program
     widenings = [
         index
@@ -39,20 +41,29 @@ def check(subject: Subject) -> Iterator[Observation]:
         statement = _statement(subject, indices[0])
         if culprits := _culprits(*statement) if statement else _constants(program, indices):
             count = counted(max(_fp64_count(program, indices), 1), "FP64 instruction")
-            calls_pow = re.search(r"\bpow\s*\(", subject.source_text(indices[0]))
+            cause, advice = _explained(subject, indices[0], culprits)
             yield Observation(
                 indices,
                 f"Double-precision arithmetic on floats, because of {listed(culprits[:3])}",
-                "A literal without an f suffix is a double, so the floats beside it are promoted "
+                f"{cause}, so the floats beside it are promoted "
                 f"and the result is converted back: {count} here. "
                 "FP64 throughput is 1/32 or 1/64 of FP32 on most GPUs, and half at best.",
-                f"Add the f suffix, as in 0.5f{', and call powf' if calls_pow else ''}. "
-                "The last bits of the result can change.",
+                f"{advice}. The last bits of the result can change.",
                 "warning",
                 remedy=Remedy("float", condition="float precision is enough here")
                 if statement
                 else None,
             )
+
+
+def _explained(subject: Subject, index: int, culprits: Sequence[str]) -> tuple[str, str]:
+    if subject.is_numba:
+        numbers = [text.strip("`") for text in culprits if text.startswith("`")][:3] or ["0.5"]
+        wrapped = listed([f"float32({number})" for number in numbers])
+        return "Numba types a Python literal as float64", f"Write {wrapped}"
+    calls_pow = re.search(r"\bpow\s*\(", subject.source_text(index))
+    advice = f"Add the f suffix, as in 0.5f{', and call powf' if calls_pow else ''}"
+    return "A literal without an f suffix is a double", advice
 
 
 def _fp64_count(program: Program, indices: Sequence[int]) -> int:
@@ -119,7 +130,10 @@ def _accident(subject: Subject, widening: int) -> set[int]:
     has_floats = any(_is_with_float(program.conversions[index]) for index in conversions)
     if not (ends and has_floats) or _meets_a_double(program, chain):
         return set()
-    if subject.source(widening):
+    if subject.is_numba:
+        if any("float64" in subject.source_text(index) for index in chain | {widening}):
+            return set()
+    elif subject.source(widening):
         # Converting with no literal in sight is to or from a variable, whatever its type's name.
         statements = filter(None, (_statement(subject, each) for each in conversions))
         return chain if all(_culprits(*each) for each in statements) else set()
@@ -157,7 +171,7 @@ def _meets_a_double(program: Program, chain: set[int]) -> bool:
 
 def _statement(subject: Subject, index: int) -> tuple[Source, range] | None:
     source, location = subject.source(index), subject.location(index)
-    if not (source and location):
+    if not (source and location) or subject.is_numba:
         return None
     return source, statement_at(source_text.code_of(source), location.line)
 
@@ -205,4 +219,4 @@ def _moves_a_number(operation: Operation) -> bool:
     return Trait.MOVE in operation.traits and not operation.reads and not reads_constant
 
 
-RULE = Rule("accidental-fp64", check, is_about_cpp=True, cure=Cure.SINGLE_PRECISION)
+RULE = Rule("accidental-fp64", check, cure=Cure.SINGLE_PRECISION)

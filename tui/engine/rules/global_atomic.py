@@ -1,16 +1,17 @@
-"""Global atomics that each thread repeats, or that all threads aim at one address."""
+"""Global atomics that each thread repeats, that share one address, or that are emulated."""
 
 from collections.abc import Iterator
 from enum import Enum
 from math import prod
 
-from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at, repeats_until
+from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.variation import BLOCKS, THREADS
 from tui.engine.model.estimate import Cure
 from tui.engine.model.operation import Trait
 from tui.engine.rules.repetition import unrolled
 from tui.engine.rules.subject import Observation, Rule, Subject
+from tui.engine.rules.swap_loops import is_retried, updates_16_bits
 
 _WHO = {Crowd.ONE_PER_BLOCK: "One thread per block", Crowd.ONE_PER_WARP: "Every warp"}
 _PER_BLOCK = "across the warp and the block, and issue one atomic per block."
@@ -27,10 +28,19 @@ class _Sharers(Enum):
 
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
+    emulated = [
+        place
+        for place in program.accesses
+        if place.is_swap and program.bases(place) and updates_16_bits(program, place)
+    ]
+    for places in subject.by_line(emulated, lambda place: place.index):
+        yield _emulated(subject, places)
+    left_out = set(emulated)
     atomics = [
         place
         for place in program.accesses
         if place.access.verb == "atomic"
+        and place not in left_out
         and (place.access.space == "global" or _is_surely_global(subject, place))
         and not _is_once_per_block(program, place)
         and not _merges_block_results(program, place)
@@ -44,6 +54,19 @@ def check(subject: Subject) -> Iterator[Observation]:
             yield _contended(subject, places)
         elif not (is_by_warp and _moves(program, places)):  # else nothing is left to accumulate
             yield _repeated(subject, places)
+
+
+def _emulated(subject: Subject, places: list[MemoryAccess]) -> Observation:
+    return Observation(
+        [place.index for place in places],
+        f"16-bit atomic on {subject.buffers.names(places, 'global memory')} is compiled to a "
+        "compare-and-swap loop",
+        f"Each thread swaps the whole 32-bit word ({places[0].operation.mnemonic}), and tries "
+        "again whenever another has changed either half, so contention multiplies the work.",
+        "Sum in a float buffer and convert once at the end, which is also more accurate. Or add "
+        "aligned pairs: __half2 has a native atomic, and __nv_bfloat162 has one from sm_90.",
+        loop_depth=max(subject.program.depth_at(place.index) - 1 for place in places),
+    )
 
 
 def _crowd(program: Program, places: list[MemoryAccess]) -> Crowd:
@@ -156,15 +179,13 @@ def _depth(program: Program, place: MemoryAccess) -> int:
     if loop is None or not place.is_swap:
         return program.depth_at(place.index)
     address = program.polynomials.of(place.address)
-    is_retried = any(
-        other.is_swap
-        and program.loop_at(other.index) is loop
+    retries = any(
+        program.loop_at(other.index) is loop
         and program.polynomials.of(other.address) == address
-        and not program.polynomials.changes_in(other.address, loop)
-        and repeats_until(program, other.index, loop)
-        for other in program.accesses
+        and is_retried(program, other)
+        for other in program.accesses_in(loop)
     )
-    return program.depth_at(place.index) - is_retried
+    return program.depth_at(place.index) - retries
 
 
 def _merges_block_results(program: Program, place: MemoryAccess) -> bool:

@@ -15,7 +15,7 @@ def check(subject: Subject) -> Iterator[Observation]:
     moves = [
         place
         for place in program.accesses
-        if place.access.space == "global" and not program.is_library(place.index)
+        if place.access.space in ("global", "generic") and not program.is_library(place.index)
     ]
     if all(place.access.size > _NARROW for place in moves):
         return

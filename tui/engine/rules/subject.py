@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from tui.engine.access_model.blocks import BlockShape, block_for
+from tui.engine.access_model.constant_lookups import Lookup, divergent_lookups
 from tui.engine.access_model.predictions import Key, Prediction, predict, samples_for
 from tui.engine.access_model.requests import Requests, requests_at
+from tui.engine.cpp.demangling import is_of_numba
 from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.arguments import Arguments
 from tui.engine.dataflow.parameters import Declared, declared_parameters
@@ -99,6 +101,10 @@ class Subject:
         """Run the sample warps again, and keep all their addresses at these accesses."""
         return requests_at(self.program, self.samples(), indices)
 
+    @cached_property
+    def divergent_lookups(self) -> Mapping[int, Lookup]:
+        return divergent_lookups(self.program, self.samples)
+
     @property
     def _grid(self) -> Dim3 | None:
         return self.kernel.launch.grid if self.kernel.launch else None
@@ -111,7 +117,11 @@ class Subject:
     def is_generated(self) -> bool:
         """Whether it is from Python or Julia, where advice on C++ is of no use."""
         files = (each.file for each in self.program.listing.first_locations)
-        return any(each.endswith((".py", ".jl")) for each in files)
+        return self.is_numba or any(each.endswith((".py", ".jl")) for each in files)
+
+    @property
+    def is_numba(self) -> bool:
+        return is_of_numba(self.kernel.symbol)
 
     def frames(self, index: int) -> tuple[Location, ...]:
         return self.places.frames(index)

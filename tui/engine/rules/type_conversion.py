@@ -41,11 +41,18 @@ def check(subject: Subject) -> Iterator[Observation]:
             f"This line has {counted(len(indices), 'conversion')} on the XU pipe, which delivers "
             "16 results per clock per SM, against 64 or 128 for FP32 arithmetic. "
             "Consumer GPUs convert 64-bit types at 2 per clock.",
-            "If double precision is not intended, write literals as 0.5f and call the float "
-            "functions (sqrtf, fabsf)."
+            f"If double precision is not intended, {_in_floats(subject)}."
             if widens
             else "Keep the value in one type, or convert once outside the loop.",
         )
+
+
+def _in_floats(subject: Subject) -> str:
+    if subject.is_numba:
+        return "write literals as float32(0.5)"
+    if subject.is_generated:
+        return "keep the operands and the literals in 32-bit floats"
+    return "write literals as 0.5f and call the float functions (sqrtf, fabsf)"
 
 
 def _differs_by_thread(program: Program, index: int) -> bool:

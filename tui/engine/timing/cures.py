@@ -78,6 +78,10 @@ def _removed(code: TimedCode, work: Work, indices: Iterable[int]) -> Run:
     return Run(code, work.scaled(np.maximum(kept, 0)).scaled(1 - code.mask(gone), False))
 
 
+def _one_address(code: TimedCode, work: Work, indices: Indices) -> Run:
+    return Run(code.with_loads(dict.fromkeys(indices, Load(Pipe.CONSTANT))), work)
+
+
 def _in_registers(code: TimedCode, work: Work, indices: Indices) -> Run:
     """The finding has the accesses with an index that varies. The array's others go with them."""
     return _removed(code, work, np.flatnonzero(code.memory.local).tolist())
@@ -282,6 +286,7 @@ def _one_more_block(code: TimedCode, work: Work, indices: Indices) -> Run:
 
 _CURES: dict[Cure, Callable[[TimedCode, Work, Indices], Run]] = {
     Cure.IDEAL_ACCESSES: ideal,
+    Cure.ONE_ADDRESS: _one_address,
     Cure.REMOVED: _removed,
     Cure.REGISTERS: _in_registers,
     Cure.SINGLE_PRECISION: _single_precision,

@@ -74,6 +74,8 @@ def demands(code: TimedCode, work: Work, machine: Machine) -> dict[Unit, Counts]
         Unit.TENSOR: busy * code.on(Pipe.TENSOR),
         Unit.LSU: work.executed * code.on(Pipe.MEMORY) * pipes.lsu,
         Unit.TEXTURE: texels * _TEXTURE_CLOCKS,
+        # The least that it can take: a clock for each further address.
+        Unit.CONSTANT: work.requests * code.on(Pipe.CONSTANT) * (code.passes - 1),
         Unit.L1: (np.maximum(wavefronts(code, work), returned) + shuffles) * pipes.wavefront,
         Unit.LINK: max(
             reads * traffic.l2_read / _FROM_L2, writes * traffic.l2_written / _TO_L2, key=np.sum

@@ -17,6 +17,7 @@ _SHARED_BY_SMS = (Unit.L2, Unit.DRAM, Unit.ATOMICS, Unit.BLOCKS)
 _GROUPS = (
     (Unit.ISSUE, Unit.FP32, Unit.HALF),
     (Unit.LSU, Unit.L1, Unit.TEXTURE),
+    (Unit.CONSTANT,),
     *(
         (unit,)
         for unit in (Unit.ALU, Unit.MULTIPLY, Unit.SPECIAL, Unit.FP64, Unit.TENSOR, Unit.LINK)
