@@ -41,6 +41,23 @@ def test_it_runs_the_program_under_ncu_and_prints_the_counters(run, profilers, t
     assert call[-len(PROGRAM) :] == list(PROGRAM)
 
 
+def test_by_default_it_collects_the_tables_and_the_roofline_and_quick_does_not(
+    run, profilers, tmp_path
+):
+    for name, options in {"usual": (), "quick": ("--set", "quick")}.items():
+        run("profile", *options, "--out", tmp_path / name, "--", "true")
+    usual, quick = (set(call) for call in profilers() if "--import-source=yes" in call)
+    sections = ("MemoryWorkloadAnalysis_Tables", "SchedulerStats", "SpeedOfLight_RooflineChart")
+    assert {f"--section={name}" for name in sections} <= usual - quick
+
+
+def test_a_compressed_report_goes_to_ncu_as_a_plain_one_does(data, as_json, profilers, tmp_path):
+    zstd = (data / "field" / "gemm.ncu-repz").read_bytes()[:4]
+    (tmp_path / "gemm.ncu-repz").write_bytes(zstd + os.environ["STANDIN_EXPORTS"].encode())
+    kernels = as_json("counters", tmp_path)["kernels"]
+    assert [kernel["total_ns"] for kernel in kernels] == [9846176, 1201696]
+
+
 def test_a_report_is_exported_once_and_again_when_it_changes(data, as_json, profilers, tmp_path):
     report = tmp_path / "a.ncu-rep"
     report.write_bytes(b"NVR\0" + os.environ["STANDIN_EXPORTS"].encode())

@@ -6,8 +6,8 @@ library, where it is slow, so `struct` reads those in bulk.
 
 import io
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
@@ -18,11 +18,12 @@ from tui.engine.model import Dim3, Parameter, Resources
 MAGIC = b"\x7fELF"
 _CUDA_MACHINE = 190
 _ENTRY_POINT = 0x10  # in st_other
-_RESERVED_SHARED = 1024
+RESERVED_SHARED = 1024
 _EXECUTABLE = 2  # in e_type
 _OBJECT = 1  # in st_info
 _SECTION_ROW = struct.Struct("<IIQQQQII16x")
 _SYMBOL_ROW = struct.Struct("<IBB18x")
+Record = tuple[int, bytes]  # an attribute, and its payload
 
 
 class _Attribute(IntEnum):
@@ -166,10 +167,7 @@ class Cubin:
 
     def _read_entries(self) -> Iterator[Entry]:
         names = self.section(".strtab")
-        by_symbol = {
-            (attribute, _number(payload[:4])): _number(payload[4:8])
-            for attribute, payload in _attributes(self.section(".nv.info"))
-        }
+        by_symbol = values_by_symbol(_attributes(self.section(".nv.info")))
         symbols = _SYMBOL_ROW.iter_unpack(self.section(".symtab"))
         for index, (name_at, _, other) in enumerate(symbols):
             symbol = _text_at(names, name_at) if other & _ENTRY_POINT else ""
@@ -178,23 +176,13 @@ class Cubin:
 
     def _entry(self, symbol: str, index: int, by_symbol: dict[tuple[int, int], int]) -> Entry:
         code = self._sections[f".text.{symbol}"]
-        records = list(_attributes(self.section(f".nv.info.{symbol}")))
-        facts = dict(records)
-        required = _shape(facts.get(_Attribute.REQUIRED_THREADS))
-        bound = _shape(facts.get(_Attribute.MAX_THREADS)) or required
-        stack = by_symbol.get((_Attribute.STACK_SIZE, index))
-        resources = Resources(
-            registers=by_symbol.get((_Attribute.REGISTERS, index), code.info >> 24 or None),
+        from_section = Resources(
+            registers=code.info >> 24 or None,
             shared_bytes=self._shared_bytes(symbol),
-            stack_bytes=None if stack == 0xFFFF_FFFF else stack,  # recursion has no bound
-            barriers=_number(facts.get(_Attribute.BARRIERS, b"")) or code.flags >> 20 & 0x1F,
-            register_limit=_number(facts.get(_Attribute.REGISTER_LIMIT, b"")) or None,
-            max_threads=bound[0] * bound[1] * bound[2] if bound else None,
+            barriers=code.flags >> 20 & 0x1F,
         )
-        base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
-        parameters = tuple(sorted(_parameters(records, base)))
-        version = _number(facts.get(_Attribute.CUDA_VERSION, b""))
-        return Entry(symbol, index, resources, parameters, required, version, self._bytes(code))
+        records = list(_attributes(self.section(f".nv.info.{symbol}")))
+        return entry_of(symbol, index, by_symbol, records, from_section, self._bytes(code))
 
     def _shared_bytes(self, symbol: str) -> int:
         section = self._sections.get(f".nv.shared.{symbol}")
@@ -205,10 +193,44 @@ class Cubin:
         """What each kernel's section holds for the system. nvlink adds it with no section."""
         is_linked = _number(self._data[16:18]) == _EXECUTABLE
         is_added = is_linked and b".nv.reservedSmem.offset0\0" in self.section(".strtab")
-        return _RESERVED_SHARED if is_added or ".nv.shared.reserved.0" in self._sections else 0
+        return RESERVED_SHARED if is_added or ".nv.shared.reserved.0" in self._sections else 0
 
 
-def _attributes(data: bytes) -> Iterator[tuple[int, bytes]]:
+def values_by_symbol(records: Iterable[Record]) -> dict[tuple[int, int], int]:
+    """Key the values of .nv.info by their attribute and their symbol's index."""
+    return {
+        (attribute, _number(payload[:4])): _number(payload[4:8]) for attribute, payload in records
+    }
+
+
+def entry_of(
+    symbol: str,
+    index: int,
+    by_symbol: dict[tuple[int, int], int],
+    records: list[Record],
+    from_section: Resources,
+    code: bytes,
+) -> Entry:
+    """Describe a kernel by its attributes, which overrule what its sections' headers say."""
+    facts = dict(records)
+    required = _shape(facts.get(_Attribute.REQUIRED_THREADS))
+    bound = _shape(facts.get(_Attribute.MAX_THREADS)) or required
+    stack = by_symbol.get((_Attribute.STACK_SIZE, index))
+    resources = replace(
+        from_section,
+        registers=by_symbol.get((_Attribute.REGISTERS, index), from_section.registers),
+        stack_bytes=None if stack == 0xFFFF_FFFF else stack,  # recursion has no bound
+        barriers=_number(facts.get(_Attribute.BARRIERS, b"")) or from_section.barriers,
+        register_limit=_number(facts.get(_Attribute.REGISTER_LIMIT, b"")) or None,
+        max_threads=bound[0] * bound[1] * bound[2] if bound else None,
+    )
+    base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
+    parameters = tuple(sorted(_parameters(records, base)))
+    version = _number(facts.get(_Attribute.CUDA_VERSION, b""))
+    return Entry(symbol, index, resources, parameters, required, version, code)
+
+
+def _attributes(data: bytes) -> Iterator[Record]:
     position = 0
     while position + 4 <= len(data):
         form, attribute, size = struct.unpack_from("<BBH", data, position)
@@ -217,7 +239,7 @@ def _attributes(data: bytes) -> Iterator[tuple[int, bytes]]:
         position = end
 
 
-def _parameters(records: list[tuple[int, bytes]], base: int) -> Iterator[Parameter]:
+def _parameters(records: list[Record], base: int) -> Iterator[Parameter]:
     for attribute, payload in records:
         if attribute in (_Attribute.PARAMETER, _Attribute.LARGE_PARAMETER):
             offset, packed = struct.unpack_from("<HI", payload, 6)

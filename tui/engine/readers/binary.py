@@ -11,17 +11,16 @@ from tui.engine.base.files import Scratch, read_text, stamps_of
 from tui.engine.base.jobs import checkpoint, progress
 from tui.engine.cpp.names import told_apart
 from tui.engine.cpp.sources import SourceFiles
-from tui.engine.devices.cuda import installed_gpu
 from tui.engine.isa.elf import MAGIC
 from tui.engine.isa.ptx import PtxModule
 from tui.engine.model import Kernel, PtxLine, Report, Unchecked
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, debug_build, once_each, too_old
-from tui.engine.readers.each_target import read_each_target
+from tui.engine.readers.each_target import chosen_targets, read_each_target
 from tui.engine.readers.ptx_source import assembled
 from tui.engine.toolchain.binutils import extract, list_architectures
-from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable, likeliest_arch, not_shown
+from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable, not_shown
 
 _FATBIN, _ARCHIVE = b"\x50\xed\x55\xba", b"!<arch>\n"
 
@@ -56,7 +55,7 @@ def _read_target(path: Path, options: Options) -> Report:
         raise NoKernelsError(f"{path} holds no CUDA device code.")
     offered = [arch for arch in container.machine_code if is_readable(arch)]
     notes = []
-    if chosen := _chosen(offered, options):
+    if chosen := chosen_targets(offered, options):
         found = [kernel for arch in chosen for kernel in container.kernels(arch)]
         if options.arch and arch_number(chosen[0]) != arch_number(options.arch):
             notes.append(f"{path}: {options.arch} runs its code for {chosen[0]}, which is shown.")
@@ -100,20 +99,6 @@ def _other_copies(path: Path, differing: list[Kernel], found: list[Kernel]) -> I
             reason = f"Several object files have other code for it on {kernel.arch}."
             advice = "Only the first is shown. Open the object files themselves."
             yield Unchecked("kernel", kernel.name, reason, advice, str(path))
-
-
-def _chosen(offered: list[str], options: Options) -> list[str]:
-    if options.arch:
-        wanted = arch_number(options.arch)
-        family = [arch for arch in offered if arch_number(arch) == wanted]
-        # A GPU also runs the code of an earlier minor version, unless that is an `a` target.
-        runs = [a for a in offered if wanted // 10 * 10 <= arch_number(a) < wanted and a[-1] != "a"]
-        family = family or runs[-1:]
-        return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
-    if options.every_arch or not offered:
-        return offered
-    likeliest = arch_number(likeliest_arch(offered, options.wanted_target, installed_gpu))
-    return [arch for arch in offered if arch_number(arch) == likeliest]
 
 
 class _Container:

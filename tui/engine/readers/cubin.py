@@ -1,6 +1,5 @@
 """A cubin, on its own or as what every other kind of code becomes."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, stamp_of, stamps_of
-from tui.engine.base.user_files import Limit, json_in
+from tui.engine.base.user_files import Limit, head_of, json_in
 from tui.engine.cpp.names import demangle, is_runtime_function, short_name, told_apart
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.elf import Cubin, Entry, is_cubin
@@ -20,6 +19,7 @@ from tui.engine.isa.sass.separate_functions import with_callees
 from tui.engine.model import Kernel, Launch, Listing, PtxLine, Report, Source, Unchecked
 from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
+from tui.engine.readers import cupy_cache
 from tui.engine.readers.lambda_bodies import lambda_body
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.binutils import disassemble
@@ -27,7 +27,6 @@ from tui.engine.toolchain.targets import OLDEST_ARCH, is_readable
 
 LIMIT = Limit(1 << 30, "a cubin")
 _METADATA = Limit(1 << 20, "Triton's metadata")
-_CUPY_HASH = re.compile(rb"[0-9a-f]{32}(?:[0-9a-f]{8})?(?=\x7fELF)")
 _FIRST_TO_MARK_SPILLS = 130
 # Bytes. nvdisasm takes longer to start than to list so few, and one cached listing serves them all.
 _LISTED_WHOLE = 256 << 10
@@ -198,8 +197,7 @@ def _fingerprint(kernel: Kernel) -> object:
 
 
 def recognise(head: bytes, path: Path) -> bool:
-    prefix = _CUPY_HASH.match(head)
-    return is_cubin(head[prefix.end() if prefix else 0 :])
+    return is_cubin(head) or cupy_cache.recognise(head)
 
 
 def belongs_in_folder(head: bytes, path: Path) -> bool:
@@ -209,11 +207,10 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     LIMIT.check(path)
     stamps, place, scratch = stamps_of([path, path.with_suffix(".json")]), path, None
-    with path.open("rb") as file:
-        if prefix := _CUPY_HASH.match(file.read(64)):
-            scratch = Scratch()
-            place = scratch.path / "kernel.cubin"
-            place.write_bytes(path.read_bytes()[prefix.end() :])
+    if cupy_cache.recognise(head_of(path)):
+        scratch = Scratch()
+        place = scratch.path / "kernel.cubin"
+        place.write_bytes(cupy_cache.cubin_in(path))
     code = CubinCode(place, str(path), SourceFiles(path), scratch)
     if not is_readable(code.arch):
         raise too_old(path, code.arch)

@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
+from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Report, Unchecked
+from tui.engine.model.architecture import arch_number
 from tui.engine.project.options import Options
-from tui.engine.toolchain.targets import not_shown
+from tui.engine.toolchain.targets import likeliest_arch, not_shown
 
 
 def read_each_target(
@@ -40,3 +42,18 @@ def read_each_target(
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
         unchecked=tuple(dict.fromkeys(unchecked)),
     )
+
+
+def chosen_targets(offered: list[str], options: Options) -> list[str]:
+    """Choose among a file's targets, which come oldest first."""
+    if options.arch:
+        wanted = arch_number(options.arch)
+        family = [arch for arch in offered if arch_number(arch) == wanted]
+        # A GPU also runs the code of an earlier minor version, unless that is an `a` target.
+        runs = [a for a in offered if wanted // 10 * 10 <= arch_number(a) < wanted and a[-1] != "a"]
+        family = family or runs[-1:]
+        return [options.arch] if options.arch in family and options.arch[-1] in "af" else family
+    if options.every_arch or not offered:
+        return offered
+    likeliest = arch_number(likeliest_arch(offered, options.wanted_target, installed_gpu))
+    return [arch for arch in offered if arch_number(arch) == likeliest]

@@ -32,7 +32,7 @@ from tui.engine.toolchain.unit import macro_text
 KIND = "folder"
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n\0]+)')
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
-_BUILT = (".ptx", ".cubin", ".fatbin", ".o", ".so", ".a", ".ncu-rep")
+_BUILT = (".ptx", ".cubin", ".fatbin", ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
 
 
 @dataclass
@@ -105,7 +105,7 @@ def _is_built_into(module: Path, path: Path) -> bool:
 
 def _is_input(path: Path) -> bool:
     """Caches keep each kernel in several forms. The one that runs is the one to show."""
-    if path.suffix == ".ptx" and os.path.exists(path.with_suffix(".cubin")):  # Triton
+    if path.suffix in (".ptx", ".sass") and os.path.exists(path.with_suffix(".cubin")):  # Triton
         return False
     if path.name.endswith(".cubin.cu"):  # CuPy
         return False

@@ -36,6 +36,7 @@ READERS = (
     "profile_csv",
     "cubin",
     "binary",
+    "sass_listing",
     "run_spec",
     "roofline",
     "mt4g",

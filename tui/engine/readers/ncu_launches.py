@@ -13,7 +13,7 @@ from tui.engine.readers.numbers import whole
 
 ORIGIN = "Nsight Compute"
 DEVICE_NAME = "device__attribute_display_name"
-_SHAPE = re.compile(r"\((\d{1,10})\D+(\d{1,10})\D+(\d{1,10})\)")
+_SHAPE = re.compile(r"\(?(\d{1,10})\D+(\d{1,10})\D+(\d{1,10})\)?")
 _CAPABILITY = re.compile(r"(\d{1,2})(?:[.,](\d)0*)?")
 _COLUMNS = (
     *("kernel name", "function name", "process id"),
@@ -37,7 +37,7 @@ class LaunchColumns:
                 if given.lower() == "id"
                 else f"is not a launch, as its ID is '{shortened(given, 20)}'"
             )
-        return Dispatch(number, *_described(self._names, *self._pick(row))[1:])
+        return Dispatch(number, *described(self._names, *self._pick(row))[1:])
 
 
 def no_launches(rows: Rows) -> InputError:
@@ -45,8 +45,8 @@ def no_launches(rows: Rows) -> InputError:
 
 
 @lru_cache(1024)
-def _described(names: tuple[str, ...], *texts: str) -> Dispatch:
-    """A kernel's launches mostly differ in nothing but their ids."""
+def described(names: tuple[str, ...], *texts: str) -> Dispatch:
+    """Describe a launch by its columns. A kernel's mostly differ in nothing but their ids."""
     cells = dict(zip(names, map(str.strip, texts), strict=True))
     capability = _CAPABILITY.fullmatch(cells.get("cc", ""))
     return Dispatch(

@@ -53,6 +53,7 @@ _REASONS = {
 }  # fmt: skip
 _LAST_BRANCH = re.compile(r"BRA\s+(?:`\(\S+\))?\s*(?P<target>0x[0-9a-f]+)?", re.IGNORECASE)
 _NO_WAY_ON = re.compile(r"EXIT|RET|BPT|BRA\s+[`0]")
+_TITLES = ("kernel name", "function name", "file path")
 _NO_SOURCE = "<Unable to open source file>"
 
 
@@ -81,57 +82,87 @@ class _Launch:
         )
 
 
-def _figure_columns(columns: dict[str, int]) -> dict[str, int]:
-    found = {
-        figure: columns[name]
-        for figure, names in _NAMES.items()
-        for name in reversed(names)
-        if name in columns
-    }
-    stalls = ((match[1], at) for name, at in columns.items() if (match := _STALL.fullmatch(name)))
-    return found | {f"stall {_REASONS.get(reason, reason)}": at for reason, at in stalls}
+class _Layout:
+    """Where a header has its columns, which can be in any order."""
+
+    def __init__(self, header: list[str]) -> None:
+        columns = columns_of(header)
+        self.header, self.address_at = header, columns["address"]
+        self.line_at = columns.get("line no", columns.get("#"))
+        # By source line there are two, and only what is in them tells which has the SASS.
+        self._sources = [at for at, name in enumerate(header) if name.strip().lower() == "source"]
+        found = {
+            figure: columns[name]
+            for figure, names in _NAMES.items()
+            for name in reversed(names)
+            if name in columns
+        }
+        stalls = filter(None, map(_STALL.fullmatch, columns))
+        found |= {
+            f"stall {_REASONS.get(stall[1], stall[1])}": columns[stall[0]] for stall in stalls
+        }
+        self.figures = sorted(found)
+        self.cells_of = picker([found[figure] for figure in self.figures])
+
+    def text_in(self, row: list[str]) -> str:
+        if len(self._sources) == 1:
+            return row[self._sources[0]]
+        texts = (row[at] for at in self._sources if at < len(row))
+        return next((text for text in texts if text.strip() not in ("", "-")), "")
+
+    def line_of(self, row: list[str]) -> int | None:
+        has_line = self.line_at is not None and self.line_at < len(row)
+        cell = row[self.line_at or 0].strip() if has_line else ""
+        return int(cell) if cell.isdecimal() and len(cell) < 10 else None
+
+
+def _title(row: list[str]) -> tuple[str, str]:
+    """Read a row such as `Kernel Name,gemm`, whose cells move with a spreadsheet's columns."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    if cells[1:] and cells[1].lower() in _TITLES:
+        cells.reverse()
+    is_title = 0 < len(cells) <= 2 and cells[0].lower() in _TITLES
+    return (cells[0].lower(), "".join(cells[1:])) if is_title else ("", "")
 
 
 def read(rows: Rows) -> SourcePage:
     page, seen = SourcePage([], {}, False), dict[str, list[ProfiledCode]]()
     launch, file, place = _Launch("unnamed kernel"), "", None
-    address_at = text_at = -1
-    header, figures, cells_of = rows.header, dict[str, int](), picker([])
-    if any(row[2:] and any(e[:2] == "0x" for e in row[:3]) for row in rows.above):
+    layout, address_at = None, -1
+    if any(row[2:] and any(cell[:2] == "0x" for cell in row) for row in rows.above):
         raise rows.damaged("is the first header, and instructions come before it")
     for row in chain(filter(None, rows.above), [rows.header], rows):
-        if len(row) > address_at >= 0 and row[address_at][:2] in ("0x", "0X"):
-            if len(row) != len(header):
-                rows.fit(row, header)
+        if layout and len(row) > address_at and row[address_at][:2] in ("0x", "0X"):
+            if len(row) != len(layout.header):
+                rows.fit(row, layout.header)
             try:
                 address = int(row[address_at], 16)
             except ValueError:
                 raise rows.damaged("has no address") from None
-            launch.texts[address] = row[text_at]
-            launch.cells[address] = cells_of(row)
+            launch.texts[address] = layout.text_in(row)
+            launch.cells[address] = layout.cells_of(row)
             if place:
                 launch.lines[address] = (*launch.lines.get(address, ()), place)
             continue
-        head, value = row[0].strip().lower(), row[1] if row[1:] else ""
-        if head == "file path":
-            file, page.has_lines = value.strip(), True
-        elif head in ("kernel name", "function name"):
-            if head == "kernel name" or value.strip() != launch.name or file in launch.files:
+        title, value = _title(row)
+        if title == "file path":
+            file, page.has_lines = value, True
+        elif title:
+            if title == "kernel name" or value != launch.name or file in launch.files:
                 _add(page, seen.setdefault(launch.name, []), launch, rows)
-                launch = _Launch(value.strip())
-                launch.figures = list(figures)
+                launch = _Launch(value)
+                launch.figures = layout.figures if layout else []
             launch.files.add(file)
-        elif {"address", "source"} <= (columns := columns_of(row)).keys():
-            figures = _figure_columns(columns)
-            if columns.get("line no") or (launch.texts and list(figures) != launch.figures):
-                raise rows.damaged("has other columns than ncu wrote, or has them in another order")
-            address_at, text_at, header = columns["address"], columns["source"], row
-            launch.figures, cells_of = list(figures), picker(list(figures.values()))
-        elif head.isdecimal() and len(head) < 10 and file:
-            place = Location(file, int(head))
-            if value != _NO_SOURCE:
-                page.sources.setdefault(file, {})[place.line] = value
-        elif len(row) == len(header) and address_at >= 0 and row[address_at].strip(" .-"):
+        elif {"address", "source"} <= columns_of(row).keys():
+            layout = _Layout(row)
+            if launch.texts and layout.figures != launch.figures:
+                raise rows.damaged("has other columns than the header before it, of one kernel")
+            launch.figures, address_at = layout.figures, layout.address_at
+        elif layout and file and (line := layout.line_of(row)) is not None:
+            place = Location(file, line)
+            if (text := layout.text_in(row)) != _NO_SOURCE:
+                page.sources.setdefault(file, {})[line] = text
+        elif layout and len(row) == len(layout.header) and row[address_at].strip(" .-"):
             raise rows.damaged("has no address")
     _add(page, seen.setdefault(launch.name, []), launch, rows)
     if not page.kernels:

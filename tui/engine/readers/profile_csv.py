@@ -1,4 +1,4 @@
-"""CSV from Nsight Compute or Nsight Systems, and ncu's reports through their CSV export."""
+"""Text from Nsight Compute or Nsight Systems, and ncu's reports through their CSV export."""
 
 import re
 from dataclasses import replace
@@ -9,7 +9,7 @@ from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.jobs import progress
 from tui.engine.base.tables import LOG, Rows, header_separator, rows_of
-from tui.engine.base.user_files import unpacked_head
+from tui.engine.base.user_files import head_of, unpacked_head
 from tui.engine.base.words import shortened
 from tui.engine.model import Report
 from tui.engine.project.options import Options
@@ -18,20 +18,30 @@ if TYPE_CHECKING:  # the pages' readers are imported late, as they bring in NumP
     from tui.engine.model.exports import Export
 
 NO_HEADER = "has no header of ncu's raw, details or source page, nor of nsys's cuda_gpu_trace"
-_REPORT = b"NVR\0"
+_REPORT, _ZSTD = b"NVR\0", b"\x28\xb5\x2f\xfd"
+_REPORT_SUFFIXES = (".ncu-rep", ".ncu-repz")
+# Of ncu's plain text: the end of a launch's title, which no CSV has outside its quotes.
+_PRINTED_LAUNCH = re.compile(
+    rb"\S, (?:Context \d+, Stream \d+|Device \d+, CC \d+\.\d+, Invocations \d+)"
+    rb"(?:, Device \d+)?(?:, CC \d+\.\d+)?[ \t]*[\r\n]"
+)
 _OTHERS = (".cu", ".cuh", ".ptx", ".py", ".md", ".json", ".toml")
 _METRIC = re.compile(r"(?=.*__)[a-z][\w.]+")
 
 
 def is_named_as_one(path: Path) -> bool:
-    return path.name.lower().endswith((".csv", ".csv.gz", ".ncu-rep"))
+    return path.name.lower().endswith((".csv", ".csv.gz", *_REPORT_SUFFIXES))
 
 
 def belongs_in_folder(head: bytes, path: Path) -> bool:
-    return is_named_as_one(path)
+    return is_named_as_one(path) or _is_printed(head)
 
 
-def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw"] | None:
+def _is_printed(head: bytes) -> bool:
+    return bool(_PRINTED_LAUNCH.search(unpacked_head(head)))
+
+
+def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw", "by rows"] | None:
     """Tell which page has these columns."""
     if len(names) < 2:
         return None
@@ -39,23 +49,30 @@ def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw"] |
         return "trace"
     if "metric name" in names:
         return "details"
-    if "source" in names and ("address" in names or names[0] in ("line no", "#")):
+    if "source" in names and not {"address", "line no", "#"}.isdisjoint(names):
         return "source"
+    if names[0] == "id" and names[1].isdecimal() and all(map(_is_id_or_empty, names[2:])):
+        return "by rows"
     if names[:1] in (["kernel name"], ["function name"]):  # or it is a source page's title
         return "raw" if any("." in each and _METRIC.fullmatch(each) for each in names) else None
     is_launches = "id" in names or "kernel name" in names
     return "raw" if is_launches and any(map(_METRIC.fullmatch, names)) else None
 
 
+def _is_id_or_empty(cell: str) -> bool:
+    return not cell or cell.isdecimal()
+
+
 def recognise(head: bytes, path: Path) -> bool:
-    if head.startswith(_REPORT) or path.suffix.lower() == ".ncu-rep":
+    if head.startswith(_REPORT) or path.suffix.lower() in _REPORT_SUFFIXES:
         return True
     head = unpacked_head(head)
     is_other = b"\0" in head or head.startswith(b"{") or path.suffix.lower() in _OTHERS
     if is_other and not is_named_as_one(path):
         return False
     lines = head.decode("utf-8-sig", "replace").splitlines()
-    return any(LOG.match(line) or header_separator(line, _page_of) for line in lines)
+    has_header = any(LOG.match(line) or header_separator(line, _page_of) for line in lines)
+    return has_header or _is_printed(head)
 
 
 def read(path: Path, options: Options) -> Report:
@@ -64,8 +81,8 @@ def read(path: Path, options: Options) -> Report:
     progress(f"Reading {path.name}")
     stamps = stamps_of([path])
     with path.open("rb") as file:
-        is_report = file.read(4) == _REPORT
-    if path.suffix.lower() == ".ncu-rep" and not is_report:
+        is_report = file.read(4) in (_REPORT, _ZSTD)
+    if path.suffix.lower() in _REPORT_SUFFIXES and not is_report:
         raise InputError(f"{path} is damaged: it does not start as Nsight Compute's reports do.")
     exports = _exports_of_report(path) if is_report else [_export(path)]
     kernels, notes = kernels_of(exports, options)
@@ -90,16 +107,33 @@ def _exports_of_report(path: Path) -> list["Export"]:
 
 def _export(path: Path) -> "Export":
     from tui.engine.model.exports import Export
-    from tui.engine.readers import ncu_details, ncu_raw, ncu_source, nsys_trace
+    from tui.engine.readers import (
+        ncu_by_rows,
+        ncu_details,
+        ncu_raw,
+        ncu_source,
+        ncu_text,
+        nsys_trace,
+    )
 
+    if _is_printed(head_of(path)) and (profile := ncu_text.read(path)):
+        return Export(path, profile)
     with rows_of(path, _page_of) as rows:
         page = _page_of([name.strip().lower() for name in rows.header])
         if page is None:
+            # The program's own output can fill the start of the file.
+            if rows.line_number > len(rows.log) and (profile := ncu_text.read(path)):
+                return Export(path, profile)
             raise _why_no_table(rows)
         if page == "source":
             return Export(path, page=ncu_source.read(rows))
-        reader = {"trace": nsys_trace.read, "details": ncu_details.read, "raw": ncu_raw.read}
-        return Export(path, reader[page](rows))
+        readers = {
+            "trace": nsys_trace.read,
+            "details": ncu_details.read,
+            "raw": ncu_raw.read,
+            "by rows": ncu_by_rows.read,
+        }
+        return Export(path, readers[page](rows))
 
 
 def _why_no_table(rows: Rows) -> InputError:

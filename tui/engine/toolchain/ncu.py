@@ -52,6 +52,9 @@ def _page(ncu: Path, report: Path, page: str) -> str:
         lines = (outcome.output + outcome.errors).splitlines()
         said = next((each for each in lines if each.startswith("==ERROR==")), outcome.errors[:300])
         why = said.strip() or f"it ended with status {outcome.status}"
+        if report.suffix.lower() == ".ncu-repz":
+            unpacking = shlex.join(["zstd", "-d", report.name, "-o", f"{report.stem}.ncu-rep"])
+            why += f"\nAn older ncu needs it unpacked: {unpacking}"
         raise InputError(f"ncu could not read {report}: {why}")
     return "" if outcome.status else outcome.output
 

@@ -9,7 +9,8 @@ from tui.engine.isa.sass.encoding import schedule_at
 from tui.engine.model import Instruction, Listing, Location
 from tui.engine.model.operation import Flow
 
-_SECTION = re.compile(r"^[ \t]*\.section\s+\.text\.([^\s,]+),", re.MULTILINE)
+_SECTION = re.compile(r"^[ \t]*\.section\s+\.text\.(.+?),\"", re.MULTILINE)
+_OTHER_SECTION = re.compile(r"\.section\s")
 _ARCH = re.compile(r"\.target\s+sm_(\w+)|EF_CUDA_SM(\d+)")
 _REGISTERS = re.compile(r"SHI_REGISTERS=(\d+)")
 _INSTRUCTION = re.compile(r"/\*([0-9a-f]+)\*/\s+\{?\s*([^;}]*)")
@@ -24,7 +25,8 @@ def split_kernels(text: str) -> dict[str, str]:
 
 def split_sections(text: str) -> dict[str, str]:
     pieces = _SECTION.split(text)
-    return dict(zip(pieces[1::2], pieces[2::2], strict=True))
+    bodies = (_OTHER_SECTION.split(piece, 1)[0] for piece in pieces[2::2])  # data can follow
+    return dict(zip(pieces[1::2], bodies, strict=True))
 
 
 def listed_arch(text: str) -> str | None:
