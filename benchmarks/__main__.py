@@ -15,6 +15,7 @@ NAMES = (
     "growth",
     "keys",
     "link",
+    "long_kernels",
     "occupancy",
     "prediction",
     "profiles",

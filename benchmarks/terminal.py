@@ -37,9 +37,9 @@ class Terminal:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.send("\x11")  # Ctrl+Q ends any Textual app
-        while self._child.poll() is None:
-            self._read(0.05)
+        if self._child.poll() is None:
+            self.send("\x11")  # Ctrl+Q ends any Textual app
+            self.seconds_to_end()
         os.close(self._ours)
 
     def _read(self, wait_s: float) -> bytes:
@@ -79,6 +79,15 @@ class Terminal:
     def cpu_s(self) -> float:
         fields = Path(f"/proc/{self._child.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def terminate(self) -> None:
+        self._child.terminate()
+
+    def seconds_to_end(self) -> float:
+        start = time.perf_counter()
+        while self._child.poll() is None:
+            self._read(0.01)
+        return time.perf_counter() - start
 
     def send(self, keys: str) -> None:
         os.write(self._ours, keys.encode())

@@ -15,7 +15,7 @@ from textual.filter import LineFilter
 from textual.widgets import Input
 
 from tui.demo import Demo
-from tui.engine.base.errors import InputError
+from tui.engine.base.errors import InputError, describe_os_error
 from tui.engine.base.words import counted, printable
 from tui.engine.model import Finding
 from tui.engine.project.options import Options
@@ -131,8 +131,13 @@ class GpuLens(App[None]):
         self.bench.look_for_changes()
         if self.message:
             self.say("")
-        if not await keyboard.run_binding(self, event):
-            await super().on_event(event)
+        try:
+            if not await keyboard.run_binding(self, event):
+                await super().on_event(event)
+        except InputError as error:  # any key can find that a file has gone
+            self._show_failure(error)
+        except OSError as error:
+            self._show_failure(InputError(describe_os_error(error)))
         return await keyboard.wait_for_fields(self)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:

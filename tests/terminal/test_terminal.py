@@ -91,8 +91,9 @@ def colours_in(data):
     }
 
 
-def test_keys_as_a_slow_link_and_an_old_terminal_send_them(source):
-    with session(source) as user:
+@pytest.mark.parametrize("without_kitty", ["", "1"])
+def test_keys_as_a_slow_link_and_an_old_terminal_send_them(source, without_kitty):
+    with session(source, TEXTUAL_DISABLE_KITTY_KEY=without_kitty) as user:
         user.sees("read-only")
         user.sees("Keys", after=b"\xe9\xff?")  # Latin-1
         user.sees("SASS", after=b"\x1b2")  # Escape with a key close behind
@@ -146,6 +147,20 @@ def test_ending_leaves_no_child_and_no_scratch_file(source, tmp_path, ending):
             assert [each for each in LEFT_SOUND if each not in user.seen[-600:]] == []
     assert not is_running(int(noted.read_text()))
     assert not any(scratch.iterdir())
+
+
+def test_quitting_does_not_wait_for_work_that_cannot_be_stopped(source, tmp_path):
+    endless = f"""
+import time, tui.engine.analysis.kernels as kernels
+def analyse(*arguments):
+    open({str(tmp_path / "began")!r}, "w")
+    time.sleep(600)
+kernels.analyse = analyse
+"""
+    write(tmp_path / "sitecustomize.py", endless)
+    with session(source, PYTHONPATH=f"{ROOT}:{tmp_path}") as user:
+        user.until((tmp_path / "began").exists)
+        assert user.end(b"q") == 0
 
 
 def test_the_editor_gets_the_terminal_and_gives_it_back(source, tmp_path):

@@ -1,15 +1,20 @@
 """`gpulens [PATH ...]`: the app."""
 
+import gc
+import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NoReturn
 
 from tui.cli.main import COMMANDS
 from tui.demo import Demo
 from tui.engine.base.errors import InputError
+from tui.engine.base.files import Scratch
 from tui.engine.project.build_options import (
     add_build_options,
     add_time_options,
@@ -18,6 +23,8 @@ from tui.engine.project.build_options import (
 )
 from tui.engine.project.options import Options
 from tui.engine.workspace.settings import Settings, read_settings
+
+_UNWINDING_S = 0.3  # for cancelled work to put its files in order
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -82,9 +89,15 @@ def open_app(
     settings: Settings,
     baseline: Sequence[Path] = (),
     demo: Demo | None = None,
-) -> int:
+) -> NoReturn:
     from tui.app import GpuLens
 
     app = GpuLens([*paths, *(demo.paths if demo else ())], options, baseline, settings, demo)
+    gc.freeze()  # what the imports made, so that later collections are short
     app.run(mouse=settings.mouse)
-    return app.return_code or 0
+    # Work that is deep in a parser cannot be stopped, and freeing its objects takes seconds.
+    app.bench.tasks.wait(_UNWINDING_S)
+    Scratch.remove_all()
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(app.return_code or 0)

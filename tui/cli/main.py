@@ -4,8 +4,9 @@ import gc
 import os
 import signal
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Sequence
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -13,6 +14,7 @@ from tui import __version__
 from tui.cli.output import note
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError, describe_os_error
+from tui.engine.base.files import working_folder
 from tui.engine.base.text_table import text_table
 from tui.engine.base.words import capitalised
 
@@ -41,6 +43,9 @@ _ENDINGS = (signal.SIGHUP, signal.SIGTERM)
 def main(argv: Sequence[str] | None = None) -> int:
     if "_ARGCOMPLETE" in os.environ:
         import_module("tui.cli.completion").answer_the_shell()
+    for stream in ("stdin", "stdout", "stderr"):
+        if getattr(sys, stream) is None:  # it was closed, as by `>&-`
+            setattr(sys, stream, open(os.devnull, "r+"))  # noqa: PTH123, SIM115
     words = list(sys.argv[1:] if argv is None else argv)
     name = words.pop(0) if words and words[0] in COMMANDS else None
     command, parser = _module_of(name), parser_of(name)
@@ -48,8 +53,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = (parser.parse_args if takes_a_command else parser.parse_intermixed_args)(words)
     # Analysis makes millions of small objects, and the collector's default pace doubles its time.
     gc.set_threshold(100_000, 20, 100)
-    for ending in _ENDINGS:
-        signal.signal(ending, _unwind)
+    with _unwinding_on_signals():
+        return _run(name, command, arguments)
+
+
+def _run(name: str | None, command: ModuleType, arguments: Namespace) -> int:
     try:
         status: int = command.run(arguments)
         if not sys.stdout.closed:  # as the language server leaves it
@@ -65,7 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_output()
         return 128 + signal.SIGPIPE
     except OSError as error:  # such as a full disk, which any step can meet
-        note(f"gpulens: {describe_os_error(error)}")
+        is_lost = error.filename is None and not os.path.isdir(working_folder())
+        note(f"gpulens: {'The working folder is gone.' if is_lost else describe_os_error(error)}")
         try:
             sys.stdout.flush()
         except OSError:
@@ -79,10 +88,26 @@ def _drop_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A program that calls `main` gets its handlers back, unless a signal is ending it."""
+    before = {ending: signal.signal(ending, _unwind) for ending in _ENDINGS}
+    try:
+        yield
+    finally:
+        for ending, handler in before.items():
+            if signal.getsignal(ending) is not _ignore:
+                signal.signal(ending, handler)
+
+
+def _ignore(number: int, frame: object) -> None:
+    """Unlike SIG_IGN, this is not passed on to children."""
+
+
 def _unwind(number: int, frame: object) -> None:
     """Unwinding stops compilers and removes scratch files. A second signal must not cut it."""
     for ending in _ENDINGS:
-        signal.signal(ending, lambda number, frame: None)
+        signal.signal(ending, _ignore)
     sys.exit(128 + number)
 
 

@@ -48,6 +48,8 @@ def run(arguments: Namespace) -> int:
             _measure(measurement, measured)
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
+    except SystemExit as ending:  # by SIGTERM or SIGHUP, as at a job's time limit
+        status = int(ending.code or 0)
     except InputError as error:
         failure = error
     results = [*measured, *results, *request.datasheets]

@@ -9,8 +9,9 @@ from typing import Any
 from rich.text import Text
 from textual.app import App
 from textual.binding import Binding
-from textual_fspicker import FileOpen, Icons, SelectDirectory
+from textual.screen import Screen
 
+from tui.engine.base.files import real_path, working_folder
 from tui.engine.workspace.recent import recent_paths
 from tui.screens.dialogs import Choice, Picker
 from tui.state.workbench import Workbench
@@ -30,7 +31,7 @@ class OpenDialog(Picker[Path | Browse]):
     PLACEHOLDER = "type a path, or part of a recent one"
 
     def __init__(self, title: str, already_open: Sequence[Path]) -> None:
-        taken = [path.resolve() for path in already_open]
+        taken = [real_path(path) for path in already_open]
         tags = dict.fromkeys(_companions(taken[-1]) if taken else (), "beside it")
         tags |= {path: "recent" for path in recent_paths() if path not in tags}
         recent = [_choice(path, tag) for path, tag in tags.items() if path not in taken]
@@ -81,16 +82,25 @@ def _choice(path: Path, tag: str) -> Choice[Path | Browse]:
     )
 
 
+def _browser(kind: Browse) -> Screen[Path | None]:
+    from textual_fspicker import FileOpen, Icons, SelectDirectory  # it needs a working folder
+
+    # Terminals disagree on the width of its emoji.
+    Icons.set_picker(lambda path: Text("/" if os.path.isdir(path) else " "))
+    # Its completion takes what is typed for a pattern, and raises on `a*`.
+    return FileOpen(suggest_completions=False) if kind is Browse.FILE else SelectDirectory()
+
+
 def ask_for_path(
     app: App[Any], title: str, then: Callable[[Path], None], already_open: Sequence[Path] = ()
 ) -> None:
     def chosen(choice: Path | Browse | None) -> None:
         if isinstance(choice, Path):
             then(choice)
+        elif choice and not os.path.isdir(working_folder()):
+            app.push_screen(OpenDialog("The working folder is gone: type a path", ()), chosen)
         elif choice:
-            # Terminals disagree on the width of its emoji.
-            Icons.set_picker(lambda path: Text("/" if os.path.isdir(path) else " "))
-            app.push_screen(FileOpen() if choice is Browse.FILE else SelectDirectory(), chosen)
+            app.push_screen(_browser(choice), chosen)
 
     app.push_screen(OpenDialog(title, already_open), chosen)
 

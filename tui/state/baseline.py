@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tui.engine.analysis.inputs import open_paths, read_topology
 from tui.engine.analysis.profile_links import link
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import files_in
+from tui.engine.base.files import files_in, real_path
 from tui.engine.base.jobs import progress
 from tui.engine.base.words import counted
 from tui.engine.comparison.builds import flag_changes, open_at
@@ -78,14 +78,14 @@ class Baseline:
         old, options = self.state if in_addition else None, self._bench.options
         wanted = [*(self._paths if old else ()), *paths]
         opened = [report for report in self._bench.reports.values() if report.kernels]
-        current = {report.path.resolve() for report in opened}
+        current = {real_path(report.path) for report in opened}
         profiled = self._profiled_arch
 
         if len(current) == len(wanted) == 1:
             options = replace(options, twin=Twin.between(wanted[0], *current))
 
         def read() -> State:
-            if not in_addition and current == {path.resolve() for path in paths}:
+            if not in_addition and current == {real_path(path) for path in paths}:
                 raise InputError(
                     f"{paths[0]} is what is open already. Press P to pin it as it is now."
                 )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 from threading import Event
@@ -13,6 +14,7 @@ from tui.engine.base.errors import Cancelled, InputError, describe_os_error
 
 Result = TypeVar("Result")
 _LONGEST_REDRAW_S = 0.5
+_MOST_THREADS = 16  # cancelled work holds one until its next checkpoint
 
 
 class Tasks:
@@ -22,6 +24,8 @@ class Tasks:
         self._app = app
         self._on_progress, self._on_error = on_progress, on_error
         self._progress: dict[str, str] = {}
+        self._threads = ThreadPoolExecutor(_MOST_THREADS)  # asyncio's own would be waited for
+        self._running: set[Future[Any]] = set()
 
     @property
     def progress(self) -> str:
@@ -66,6 +70,9 @@ class Tasks:
     def cancel(self, name: str) -> None:
         self._app.workers.cancel_group(self._app, name)
 
+    def wait(self, most_s: float) -> None:
+        wait(list(self._running), most_s)
+
     async def _run(
         self,
         name: str,
@@ -84,7 +91,10 @@ class Tasks:
         job = Job(lambda text: loop.call_soon_threadsafe(show, text))
         try:
             await asyncio.sleep(delay_s)
-            result = await asyncio.to_thread(job.run, work)
+            future = self._threads.submit(copy_context().run, job.run, work)
+            self._running.add(future)
+            future.add_done_callback(self._running.discard)
+            result = await asyncio.wrap_future(future)
         except Cancelled:
             return
         except Exception as error:

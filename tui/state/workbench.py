@@ -1,6 +1,7 @@
 """What is open and which kernel is selected: the state that every tab shows."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 from tui.engine.analysis import descriptions, time_text
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Stamps, files_in, has_changed, stamps_of
+from tui.engine.base.files import Stamps, files_in, has_changed, real_path, stamps_of
 from tui.engine.base.words import counted
 from tui.engine.model import Analysis, Finding, Kernel, Report, Unchecked
 from tui.engine.project.options import Options
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
 _FEWEST_TO_SPLIT = 4  # kernels in a file; fewer build about as soon as one of them alone
 _FEWEST_TO_WAIT = 16  # for that one, which then adds little to the whole
+_SETTLING_S = 1  # for the screen to let go of the last build
 Outcomes = dict[Path, Report | InputError]
 
 
@@ -140,7 +142,7 @@ class Workbench:
 
     def select(self, kernel: Kernel | None) -> None:
         self.selected = kernel
-        if kernel and (kernel not in self.analyses or self.analyses[kernel].awaits_estimate):
+        if kernel and (kernel not in self.analyses or _is_summary(self.analyses[kernel])):
             self.tasks.start("selected", partial(_analyse, [kernel]), self._add, delay_s=0.1)
         self._build_alone(delay_s=0.3)
         self._on_change()
@@ -153,7 +155,10 @@ class Workbench:
             if waiting:
                 self.tasks.cancel("selected")
             label = f"Analysing, {len(self.analyses):,} of {len(self.kernels):,} done"
-            self.tasks.start("rest", partial(_analyse, step, label), self._add_and_go_on)
+            keeps_code = bool(waiting) or len(self.kernels) <= ANALYSED_UNASKED
+            self.tasks.start(
+                "rest", partial(_analyse, step, label, keeps_code), self._add_and_go_on
+            )
 
     def add_findings(self, kernel: Kernel, origin: str, findings: Sequence[Finding]) -> None:
         """Add findings to the open kernel of that file and name, in place of the last from that
@@ -173,7 +178,7 @@ class Workbench:
     def _add(self, analyses: Iterable[Analysis]) -> None:
         current = set(self.kernels)
         for analysis in (each for each in analyses if each.kernel in current):
-            if (known := self.analyses.get(analysis.kernel)) is None or known.awaits_estimate:
+            if (known := self.analyses.get(analysis.kernel)) is None or _is_summary(known):
                 self.analyses[analysis.kernel] = analysis
         if (breakages := plugins.breakages()) != self._breakages:
             self._breakages = breakages
@@ -182,7 +187,7 @@ class Workbench:
 
     def _add_and_go_on(self, analyses: Iterable[Analysis]) -> None:
         self._add(analyses)
-        if self.analysis and self.analysis.awaits_estimate:
+        if self.analysis and _is_summary(self.analysis):
             self.select(self.selected)
         self.analyse_rest()
 
@@ -211,6 +216,7 @@ class Workbench:
         self._saved = stamps_of(source for file in files for source in file.sources)
         if self._outdated:  # their analysis would only slow that of the new code
             self.tasks.cancel("rest")
+            self.tasks.cancel("selected")
         first = self._build_alone()
         self.tasks.start("load", work, partial(self._loaded, is_asked=is_asked))
         self._on_change()
@@ -279,6 +285,8 @@ class Workbench:
                 self._on_news(result.linked.refusals[0])
         elif len(self.kernels) <= ANALYSED_UNASKED:  # the old ones stay
             self.analyse_rest()
+        else:
+            self.select(self.selected)
         # A file that is no input at all is refused once. One that may be fixed is watched.
         refused = [
             self.problems.pop(path)
@@ -289,6 +297,8 @@ class Workbench:
         if is_asked and len(opened) < len(outcomes):
             self._on_problem(refused)
         self._watch(list(opened) if fresh else [])
+        if old_kernels:  # their cubins are removed only once the cycles that hold them are freed
+            asyncio.get_running_loop().call_later(_SETTLING_S, gc.collect)
 
     def _list_kernels(self, result: "Reopened", fresh: Sequence[Report]) -> None:
         self.kernels, self.link_notes = result.linked.kernels, result.linked.notes
@@ -382,7 +392,7 @@ def _changes(before: Analysis, after: Analysis) -> str:
 
 def place_of(kernel: Kernel) -> tuple[Path, str]:
     """What an open kernel shares with the one that a spec compiled."""
-    return Path(kernel.input).resolve(), kernel.name
+    return real_path(kernel.input), kernel.name
 
 
 def _invitation(fresh: Sequence[Report]) -> str | None:
@@ -396,9 +406,18 @@ def _invitation(fresh: Sequence[Report]) -> str | None:
     return "topology" if any(each.topology for each in fresh) else "roofline" if fresh else None
 
 
-def _analyse(kernels: Sequence[Kernel], label: str = "") -> list[Analysis]:
+def _is_summary(analysis: Analysis) -> bool:
+    """Tell whether it was made in bulk, and lacks what the selected kernel needs."""
+    return analysis.awaits_estimate or analysis.listing is None
+
+
+def _analyse(kernels: Sequence[Kernel], label: str = "", keeps_code: bool = True) -> list[Analysis]:
     from tui.engine.analysis.kernels import analyse_all
     from tui.engine.base.jobs import progress
 
     progress(label or f"Analysing {kernels[0].name}")
-    return list(analyse_all(kernels))
+    if keeps_code:
+        return list(analyse_all(kernels))
+    summaries = [replace(analysis, listing=None) for analysis in analyse_all(kernels)]
+    gc.collect(1)  # the graphs of their code are cycles, which would otherwise pile up
+    return summaries

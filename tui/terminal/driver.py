@@ -9,16 +9,19 @@ import re
 import select
 import signal
 from codecs import getincrementaldecoder
+from collections.abc import Iterator
 from contextlib import suppress
 from threading import Event
 from typing import Any
 
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
+from textual.events import Key
+from textual.message import Message
 
 _TICK_S = 0.06
 _TICKS_AFTER_INPUT = 8  # for the parser to give up on a sequence that never ends
-_ESCAPE_KEY = "\x1b[27u"  # a spelling that no other key begins with
+_ESCAPE_KEY = "\x1b[27u"  # kitty's spelling, which no other key begins with
 # Alt with b, f or Backspace edits by words in a field.
 _LONE_ESCAPE = re.compile(r"\x1b(?=[^\[Obf\x7f])")
 
@@ -49,6 +52,15 @@ class _Screen:
 
     def fileno(self) -> int:
         return 1
+
+
+def _messages(parser: XTermParser, text: str) -> Iterator[Message]:
+    for number, part in enumerate(text.split(_ESCAPE_KEY)):
+        if number:
+            yield Key("escape", "\x1b")
+        if part:
+            yield from parser.feed(part)
+    yield from parser.tick()
 
 
 class Terminal(LinuxDriver):
@@ -85,7 +97,7 @@ class Terminal(LinuxDriver):
             else:
                 os.kill(os.getpid(), signal.SIGHUP)
                 return
-            for message in (*(parser.feed(text) if text else ()), *parser.tick()):
+            for message in _messages(parser, text):
                 self.process_message(message)
 
     def _read(self) -> bytes:

@@ -187,6 +187,7 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
             continue
         with faults.kept_from(rule.name):
             for observation in rule.check(subject):
+                checkpoint()
                 finding = _finding(subject, rule, observation)
                 # Advice on a library's own lines is nothing that the user can act on.
                 is_librarys = finding.location and is_library_file(finding.location.file)

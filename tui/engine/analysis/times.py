@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.jobs import checkpoint
 from tui.engine.dataflow.program import Program
 from tui.engine.gpu.machine import Machine, machine_named, machines, profiled_machine, usual_machine
 from tui.engine.gpu.table import Device
@@ -20,13 +21,14 @@ from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.project.launch_order import with_facts
 from tui.engine.readers.profile_kernels import launch_of
 from tui.engine.rules import all_rules
-from tui.engine.rules.subject import Subject
+from tui.engine.rules.subject import Subject, grouped
 from tui.engine.timing.cards import installed_machine, with_measurements
 from tui.engine.timing.code import TimedCode
 from tui.engine.timing.estimates import Modelled
 from tui.engine.timing.launch_work import Given, LaunchWork
 
 CANNOT_LAUNCH = "It cannot be launched so on this GPU."
+_MOST_PRICED_ALONE = 40  # findings of one kernel
 
 
 def machine_for(kernel: Kernel, row: Launches | None = None) -> tuple[Machine | None, bool]:
@@ -141,19 +143,38 @@ class Times:
 
     def priced(self, findings: Sequence[Finding]) -> Iterator[Finding]:
         """Gains are scaled to the measured time, where there is one."""
-        cures = {rule.name: rule.cure for rule in all_rules()}
-        modelled, estimate, program = self.modelled, self.estimate, self._subject.program
-        for finding in findings:
-            cure = cures.get(finding.rule) if finding.origin == "gpulens" else None
-            is_of_launch = estimate and (not finding.blocks or estimate.block in finding.blocks)
-            if not (cure and modelled and estimate and is_of_launch):
+        estimate, speedups = self.estimate, self._speedups(findings)
+        for number, finding in enumerate(findings):
+            if not (estimate and (speedup := speedups.get(number))):
                 yield finding
                 continue
-            speedup = modelled.speedup(cure, program.indices_of(finding.offsets))
             cost = estimate.best_ns and estimate.best_ns * (1 - 1 / speedup)
             # A test's tiny launch says nothing of what the code costs in a real one.
             is_minor = cost is not None and 1 - 1 / speedup < MINOR_SHARE and not estimate.is_tiny
             yield replace(finding, speedup=speedup, cost_ns=cost, is_minor=is_minor)
+
+    def _speedups(self, findings: Sequence[Finding]) -> dict[int, float]:
+        """Time the launch again for each of those that run most, and once a rule for the rest."""
+        modelled, estimate, program = self.modelled, self.estimate, self._subject.program
+        if not (modelled and estimate):
+            return {}
+        of_rule = {rule.name: rule.cure for rule in all_rules()}
+        cures = {
+            number: cure
+            for number, finding in enumerate(findings)
+            if finding.origin == "gpulens" and (cure := of_rule.get(finding.rule))
+            if not finding.blocks or estimate.block in finding.blocks
+        }
+        indices = {number: program.indices_of(findings[number].offsets) for number in cures}
+        ordered = sorted(cures, key=lambda number: -modelled.executed(indices[number]))
+        groups = [[number] for number in ordered[:_MOST_PRICED_ALONE]]
+        groups += grouped(ordered[_MOST_PRICED_ALONE:], lambda n: findings[n].rule).values()
+        found: dict[int, float] = {}
+        for group in groups:
+            checkpoint()
+            speedups = modelled.speedups(cures[group[0]], [indices[number] for number in group])
+            found |= zip(group, speedups, strict=True)
+        return found
 
     def _work(self, launch: Launch | None, row: Launches | None) -> LaunchWork:
         subject, kernel = self._subject, self._kernel

@@ -7,7 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 _SCRATCH = "gpulens-"
 
@@ -35,9 +35,17 @@ OUTDATED: Stamp = (0, 0)  # equal to no file's
 class Scratch:
     """A temporary folder that is removed when nothing refers to it any more."""
 
+    _alive: ClassVar["weakref.WeakSet[Scratch]"] = weakref.WeakSet()
+
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix=_SCRATCH))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self._remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self._alive.add(self)
+
+    @classmethod
+    def remove_all(cls) -> None:
+        for scratch in list(cls._alive):
+            scratch._remove()
 
     @staticmethod
     def holds(path: Path) -> bool:
@@ -78,7 +86,15 @@ def normalised(path: Path) -> Path:
 
 def real_path(path: Path | str) -> Path:
     """Resolve links without raising on a loop of them, as `Path.resolve` does."""
-    return Path(os.path.realpath(path))
+    return Path(os.path.realpath(working_folder() / path))
+
+
+def working_folder() -> Path:
+    """Once it has been removed, this is where it was, so that absolute paths still open."""
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        return Path("/", os.environ.get("PWD", "removed"))
 
 
 def read_text(path: Path) -> str:

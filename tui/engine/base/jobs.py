@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
 from tui.engine.base.errors import Cancelled, InputError
+from tui.engine.base.files import Scratch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -72,6 +73,8 @@ def child_process(
 ) -> Iterator["subprocess.Popen[bytes]"]:
     """Killed on the way out, or when the job is cancelled. A variable that is None is unset."""
     variables = {**os.environ, "LC_ALL": "C", **(environment or {})}  # messages are parsed
+    if folder and Scratch.holds(folder.resolve()):
+        variables["TMPDIR"] = str(folder)  # a compiler that is killed leaves its own files
     job = _current.get(None) or Job()
     try:
         child = subprocess.Popen(

@@ -8,17 +8,19 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Literal
 
 import platformdirs
 
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import real_path
+from tui.engine.base.files import Scratch, real_path
 
 Store = Literal["cache", "config", "data", "state"]
 _STORES: tuple[Store, ...] = ("cache", "config", "data", "state")
 _PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
+_homeless = cache(Scratch)  # a container's user may have no home, and then keeps things for one run
 _SOURCE_SUFFIXES = (
     *(".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl"),
     *(".toml", ".ptx", ".cubin", ".npy", ".py", ".pth", ".cmake", ".mk", ".sh"),
@@ -87,8 +89,11 @@ def edit_input(path: Path, before: bytes, after: bytes) -> None:
 
 def store_folder(store: Store) -> Path:
     """One of gpulens's own. It may not exist yet."""
-    folder: Path = getattr(platformdirs, f"user_{store}_path")("gpulens")
-    return folder
+    with suppress(RuntimeError):
+        folder: Path = getattr(platformdirs, f"user_{store}_path")("gpulens")
+        if folder.is_absolute():
+            return folder
+    return _homeless().path / store
 
 
 def make_private_folder(folder: Path) -> None:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from tui.engine.cpp.preprocessor import are_exclusive, preprocessed
+from tui.engine.cpp.preprocessor import Branch, are_exclusive, preprocessed
 from tui.engine.cpp.syntax import Syntax, Variable, descendants, enclosing, syntax_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+Item = TypeVar("Item")
+_Placed = tuple["Node", Item]
 _PATH = re.compile(r"(?:[A-Za-z_]\w*(?:\.|->))*[A-Za-z_]\w*\Z")
 _DECLARATIONS = ("declaration", "parameter_declaration", "optional_parameter_declaration")
 _INDEXING_OPERATOR = re.compile(r"\boperator\s*(?:\(\s*\)|\[\s*\])")
@@ -126,8 +129,16 @@ def _assigning_sign(syntax: Syntax, element: Node) -> str:
     return sign.type if element.end_byte <= sign.start_byte and (is_addressed or is_itself) else ""
 
 
-def _up_to(text: str, line: int, *kinds: str) -> Iterator[Node]:
-    """Find the nodes that the function around a line has up to there, in its branches of `#if`."""
+class _Entry(NamedTuple, Generic[Item]):
+    start: int
+    branches: Sequence[Branch]
+    item: Item
+
+
+def _up_to(
+    text: str, line: int, read: Callable[[Syntax, Node], Iterable[_Placed[Item]]]
+) -> list[Item]:
+    """Find what the function around a line has up to there, in its branches of `#if`."""
     source, root = preprocessed(text), syntax_of(text).root
     start, end = source.start_of(line), source.start_of(line + 1)
     last = start + max(len(source.code[start:end].rstrip()) - 1, 0)
@@ -137,27 +148,44 @@ def _up_to(text: str, line: int, *kinds: str) -> Iterator[Node]:
         if function is None or function.type != "function_definition":
             function = node
         node = node.parent
-    here = source.branches_at(start)
-    for found in descendants(function, *kinds) if function else ():
-        if found.start_byte >= end:
-            return
-        if not are_exclusive(source.branches_at(found.start_byte), here):
-            yield found
+    entries: list[_Entry[Item]] = _entries(text, function, read) if function else []
+    earlier = entries[: bisect_left(entries, end, key=lambda entry: entry.start)]
+    if not (here := source.branches_at(start)):
+        return [entry.item for entry in earlier]
+    return [entry.item for entry in earlier if not are_exclusive(entry.branches, here)]
+
+
+@lru_cache(maxsize=16)
+def _entries(
+    text: str, function: Node, read: Callable[[Syntax, Node], Iterable[_Placed[Any]]]
+) -> list[_Entry[Any]]:
+    source = preprocessed(text)
+    return [
+        _Entry(node.start_byte, source.branches_at(node.start_byte), item)
+        for node, item in read(syntax_of(text), function)
+    ]
 
 
 def variables_up_to(text: str, line: int) -> list[Variable]:
     """List the parameters and local variables of the function around a line."""
-    syntax = syntax_of(text)
-    return [v for node in _up_to(text, line, *_DECLARATIONS) for v in syntax.variables(node)]
+    return _up_to(text, line, _variables)
 
 
-def assignments_up_to(text: str, line: int) -> Iterator[Assignment]:
+def _variables(syntax: Syntax, function: Node) -> Iterator[_Placed[Variable]]:
+    for node in descendants(function, *_DECLARATIONS):
+        yield from ((node, variable) for variable in syntax.variables(node))
+
+
+def assignments_up_to(text: str, line: int) -> list[Assignment]:
     """Find what the function around a line has set its plain variables to."""
-    syntax = syntax_of(text)
-    for node in _up_to(text, line, "assignment_expression", "init_declarator"):
+    return _up_to(text, line, _assignments)
+
+
+def _assignments(syntax: Syntax, function: Node) -> Iterator[_Placed[Assignment]]:
+    for node in descendants(function, "assignment_expression", "init_declarator"):
         if node.has_error or node.child_count != 3:
             continue
         target, sign, value = node.children
         name = re.fullmatch(r"(?:[*&\s]|const\b|__restrict\w*)*(\w+)", syntax.text(target))
         if name and sign.type in ("=", "+=") and value.type != "initializer_list":
-            yield Assignment(name[1], syntax.text(value), sign.type == "+=")
+            yield node, Assignment(name[1], syntax.text(value), sign.type == "+=")

@@ -1,18 +1,21 @@
 """What is known to hold wherever an instruction runs, and so how many threads run it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from enum import Enum, auto
+from functools import cache
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
+from tui.engine.dataflow.ancestry import Ingredient
 from tui.engine.dataflow.expressions import And, Compare, Logic, Node, Or
 from tui.engine.dataflow.flow import Block, Loop
 from tui.engine.dataflow.values import Condition, Origin, Value
-from tui.engine.model.operation import Flow, Trait
+from tui.engine.model.operation import Flow
 
 if TYPE_CHECKING:
     from tui.engine.dataflow.program import Program
 
+Fact = TypeVar("Fact")
 _DEEPEST = 12
 
 
@@ -25,15 +28,46 @@ class Crowd(Enum):
 
 
 def conditions_at(program: "Program", index: int) -> Iterator[Condition]:
-    graph = program.graph
     if guard := program.values.guard(index):
         yield guard
-    block: Block | None = graph.block_of[index]
+    block: Block | None = program.block_at(index)
     while block is not None:
-        ways_in = [each for each in block.predecessors if not graph.dominates(block, each)]
-        if len(ways_in) == 1:
-            yield from conditions_on_edge(program, ways_in[0], block)
-        block = graph.dominator.get(block)
+        yield from _conditions_into(program, block)
+        block = program.graph.dominator.get(block)
+
+
+def _conditions_into(program: "Program", block: Block) -> list[Condition]:
+    ways_in = [way for way in block.predecessors if not program.graph.dominates(block, way)]
+    return conditions_on_edge(program, ways_in[0], block) if len(ways_in) == 1 else []
+
+
+class Inherited(Generic[Fact]):
+    """Gathers facts about all of `conditions_at`, looking at each condition once.
+
+    Those that lead into `below`, or to it, are left out.
+    """
+
+    def __init__(
+        self,
+        program: "Program",
+        facts_of: Callable[[Condition], Set[Fact]],
+        below: Block | None = None,
+    ) -> None:
+        self._program, self._facts_of = program, cache(facts_of)
+        self._known: dict[Block | None, frozenset[Fact]] = dict.fromkeys((None, below), frozenset())
+
+    def at(self, index: int) -> frozenset[Fact]:
+        program, unknown = self._program, []
+        block: Block | None = program.block_at(index)
+        while block is not None and block not in self._known:
+            unknown.append(block)
+            block = program.graph.dominator.get(block)
+        facts = self._known[block]
+        for block in reversed(unknown):
+            own = map(self._facts_of, _conditions_into(program, block))
+            facts = self._known[block] = facts.union(*own)
+        guard = program.values.guard(index)
+        return facts.union(self._facts_of(guard)) if guard else facts
 
 
 def conditions_on_edge(program: "Program", source: Block, target: Block) -> list[Condition]:
@@ -99,18 +133,12 @@ def repeats_until(program: "Program", index: int, loop: Loop) -> bool:
     )
 
 
+def crowds_of(program: "Program", condition: Condition) -> set[Crowd]:
+    return {_crowd(program, test, outcome) for test, outcome in implied(program, *condition)}
+
+
 def crowd_at(program: "Program", index: int) -> Crowd:
-    if (key := (program.block_at(index), program.values.guard(index))) not in program.crowds:
-        program.crowds[key] = _crowd_at(program, index)
-    return program.crowds[key]
-
-
-def _crowd_at(program: "Program", index: int) -> Crowd:
-    found = {
-        _crowd(program, test, outcome)
-        for value, truth in conditions_at(program, index)
-        for test, outcome in implied(program, value, truth)
-    }
+    found = program.crowds.at(index)
     if Crowd.ONE_PER_WARP in found:
         is_one_warp = program.block is not None and prod(program.block) <= program.isa.lanes
         if is_one_warp or found & {Crowd.PERHAPS_ONE, Crowd.FIRST_FEW}:
@@ -121,11 +149,11 @@ def _crowd_at(program: "Program", index: int) -> Crowd:
 def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
     if not program.threads.varies(test):
         return Crowd.MANY
-    sources = [program.operation(index) for index in program.producers(test)]
-    if any(Trait.ELECTS_LANE in source.traits for source in sources):
+    ingredients = program.ingredients(test)
+    if Ingredient.ELECTION in ingredients:
         return Crowd.ONE_PER_WARP if outcome else Crowd.MANY
     if not isinstance(test, Compare):
-        is_on_data = any(source.accesses or Trait.COMPARES in source.traits for source in sources)
+        is_on_data = ingredients & (Ingredient.MEMORY | Ingredient.COMPARISON)
         return Crowd.MANY if is_on_data else Crowd.PERHAPS_ONE
     if test.relation == ("NE" if outcome else "EQ"):
         return Crowd.MANY

@@ -96,9 +96,24 @@ class FlowGraph:
                     self.block_of[index].predecessors.append(block)
 
     def dominates(self, upper: Block, lower: Block | None) -> bool:
-        while lower is not None and lower is not upper:
-            lower = self.dominator.get(lower)
-        return lower is upper
+        if lower not in self._subtrees or upper not in self._subtrees:
+            return lower is upper
+        return self._subtrees[lower].start in self._subtrees[upper]
+
+    @cached_property
+    def _subtrees(self) -> dict[Block | None, range]:
+        """Number the dominator tree so that each block's range holds all that it dominates."""
+        sizes = dict.fromkeys(self.order, 1)
+        for block in reversed(self.order):
+            if above := self.dominator[block]:
+                sizes[above] += sizes[block]
+        ranges: dict[Block | None, range] = {}
+        free: dict[Block | None, int] = {None: 0}
+        for block in self.order:
+            start = free[self.dominator[block]]
+            ranges[block] = range(start, start + sizes[block])
+            free[self.dominator[block]], free[block] = start + sizes[block], start + 1
+        return ranges
 
     @cached_property
     def meeting_point(self) -> dict[Block, Block | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from tui.engine.dataflow.ancestry import Marks
 from tui.engine.dataflow.expressions import Choice, Clamp, Node, Or, Product, Sum, leaves
 from tui.engine.dataflow.flow import FlowGraph, Loop
 from tui.engine.dataflow.semantics import Semantics
@@ -67,6 +68,8 @@ class Polynomials:
         self._plain: dict[Value, Polynomial] = {}
         self._whole: dict[Node, Polynomial] = {}
         self._inductions: dict[Value, Polynomial] = {}
+        self._loop_bits = {loop.header.start: 1 << bit for bit, loop in enumerate(graph.loops)}
+        self._carried = Marks(semantics, self._carried_by, through_loads=True)
 
     def count_of(self, loop: Loop) -> Value:
         return self._semantics.symbol(f"{_ITERATION}{loop.header.start}")
@@ -178,9 +181,8 @@ class Polynomials:
 
     def changes_in(self, node: Node, loop: Loop) -> bool:
         """Whether the node can differ from one iteration of the loop to the next."""
-        return any(
-            value.origin is Origin.MERGE
-            and value.index == loop.header.start
-            and len(value.inputs) > 1
-            for value in self._semantics.history(node)
-        )
+        return bool(self._carried.of(node) & self._loop_bits[loop.header.start])
+
+    def _carried_by(self, value: Value) -> int:
+        is_carried = value.origin is Origin.MERGE and len(value.inputs) > 1
+        return self._loop_bits.get(value.index, 0) if is_carried else 0

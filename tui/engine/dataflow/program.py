@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from tui.engine.dataflow import variation
-from tui.engine.dataflow.conditions import Crowd
+from tui.engine.dataflow.ancestry import Ingredient, Marks, ingredients_of
+from tui.engine.dataflow.conditions import Crowd, Inherited, crowds_of
 from tui.engine.dataflow.expressions import Node
 from tui.engine.dataflow.flow import Block, FlowGraph, Loop
 from tui.engine.dataflow.idioms import Idioms
@@ -15,7 +16,7 @@ from tui.engine.dataflow.pointers import Pointers
 from tui.engine.dataflow.polynomials import Polynomials
 from tui.engine.dataflow.sass.idioms import SassIdioms
 from tui.engine.dataflow.semantics import Semantics
-from tui.engine.dataflow.values import Condition, Origin, Value, Values
+from tui.engine.dataflow.values import Origin, Value, Values
 from tui.engine.dataflow.variation import Variation
 from tui.engine.isa.sass.abi import arch_of_same_layout
 from tui.engine.isa.sets import instruction_set
@@ -51,7 +52,7 @@ class Program:
         self.isa = instruction_set(vendor, arch or arch_of_same_layout(listing))
         self.block = block
         self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
-        self.crowds: dict[tuple[Block, Condition | None], Crowd] = {}  # crowd_at's answers
+        self._loops_by_trait: dict[Trait, set[Loop]] = {}
         self._bases: dict[tuple[Value | None, ...], frozenset[Value]] = {}
 
     def for_block(self, block: Dim3) -> "Program":
@@ -133,6 +134,15 @@ class Program:
         return self._variations[key]
 
     @cached_property
+    def crowds(self) -> Inherited[Crowd]:
+        return Inherited(self, partial(crowds_of, self))
+
+    @cached_property
+    def on_data(self) -> Inherited[bool]:
+        """Whether each test that leads to an instruction is of loaded data."""
+        return Inherited(self, lambda condition: {self.comes_from_memory(condition[0])})
+
+    @cached_property
     def pointers(self) -> Pointers:
         return Pointers(self.semantics)
 
@@ -182,11 +192,31 @@ class Program:
         history = self.semantics.history(node, through_loads=False)
         return (value.index for value in history if value.origin is Origin.RESULT)
 
+    def ingredients(self, node: Node) -> Ingredient:
+        return Ingredient(self._ingredients.of(node))
+
+    @cached_property
+    def _ingredients(self) -> Marks:
+        def mark(value: Value) -> int:
+            is_result = value.origin is Origin.RESULT
+            return ingredients_of(self.operation(value.index)) if is_result else 0
+
+        return Marks(self.semantics, mark)
+
     def comes_from_memory(self, node: Node) -> bool:
-        return any(self.operation(index).accesses for index in self.producers(node))
+        return bool(self.ingredients(node) & Ingredient.MEMORY)
+
+    def loops_having(self, trait: Trait) -> set[Loop]:
+        if trait not in self._loops_by_trait:
+            found = self._loops_by_trait[trait] = set()
+            for loop in map(self.loop_at, self.having(trait)):
+                while loop and loop not in found:
+                    found.add(loop)
+                    loop = loop.parent
+        return self._loops_by_trait[trait]
 
     def has_barrier(self, loop: Loop) -> bool:
-        return any(Trait.BARRIER in self.operation(index).traits for index in loop.indices)
+        return loop in self.loops_having(Trait.BARRIER)
 
     def feeders(self, index: int) -> list[int]:
         """The instructions that can have written this one's operands."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 from heapq import heappop, heappush
 from typing import Generic, TypeVar
 
+from tui.engine.base.jobs import checkpoint
 from tui.engine.dataflow.expressions import Node, leaves
 from tui.engine.dataflow.semantics import Semantics
 from tui.engine.dataflow.values import Value
@@ -41,6 +42,7 @@ class Solver(ABC, Generic[Fact]):
         return self.evaluate(node)
 
     def _solve(self, target: Value) -> None:
+        checkpoint()
         users: dict[Value, list[Value]] = defaultdict(list)
         seen, pending = {target}, [target]
         while pending:

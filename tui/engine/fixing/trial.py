@@ -14,7 +14,7 @@ from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.times import machine_for, times_of
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Scratch, normalised
+from tui.engine.base.files import Scratch, normalised, working_folder
 from tui.engine.base.units import spelled_time
 from tui.engine.base.words import capitalised
 from tui.engine.cpp.names import name_key
@@ -54,7 +54,7 @@ class _Copy:
             others += (f"-gencode=arch={build.virtual_arch},code={build.arch}",)
         templates = (kernel.name,) if "<" in kernel.name else ()
         arch = None if build.virtual_arch else kernel.arch
-        layer = FlagLayer(others, "the build", Path.cwd())
+        layer = FlagLayer(others, "the build", working_folder())
         self.original = Options(arch, typed, templates, layers=(layer,))
         for path in report.sources:
             self.of(path).parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +63,7 @@ class _Copy:
             )
         # The copy's folders come before a spec's own, which hold the unedited headers.
         folders = (
-            each.text for each in parse_flags(others, "", Path.cwd()) if each.name in FOLDERS
+            each.text for each in parse_flags(others, "", working_folder()) if each.name in FOLDERS
         )
         flags, layer = self._moved([*typed, *folders]), layer._replace(words=self._moved(others))
         self.options = replace(self.original, flags=flags, layers=(layer,))
@@ -78,7 +78,7 @@ class _Copy:
             copy = self.of(Path(setting.value or "")) if is_path else None
             return replace(setting, value=str(copy)) if copy and copy.exists() else setting
 
-        return tuple(moved(setting).text for setting in parse_flags(flags, "", Path.cwd()))
+        return tuple(moved(setting).text for setting in parse_flags(flags, "", working_folder()))
 
 
 class Reason(Enum):

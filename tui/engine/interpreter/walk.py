@@ -35,6 +35,7 @@ _MOST_ITERATIONS = 12  # of a loop whose requests keep changing
 _STEPS_EACH, _STEPS_MORE = 12, 2000  # past these, loops get one iteration
 _BY_LANE = 1 << 16  # what forcing counts as where the test differs by lane
 _DEEPEST_CALL = 4
+_SPACES = ("global", "shared", "constant")
 _ON_WARP_STATE = {Trait.IF_DIVERGED, Trait.IF_CONVERGED}
 _ON_A_BRANCH = "it depends on which way a branch goes"
 
@@ -119,7 +120,6 @@ class Walk(Generic[Tallied]):
 
     def _loop(self, loop: Loop) -> None:
         """Iterate until no lane is left, or the requests repeat those of the last iteration."""
-        checkpoint()
         seen: list[list[int]] = []
         while self._edges[loop.header] and len(seen) < _MOST_ITERATIONS:
             before = len(self._made)
@@ -139,8 +139,8 @@ class Walk(Generic[Tallied]):
 
     def _reach_rest(self, loop: Loop, left: Sequence[_Edge]) -> None:
         """Find the accesses that only a later iteration makes, by one in which no count is sure."""
-        met = {index for index, _ in self.tallies}
-        unmet = self._wanted.intersection(loop.indices) - met
+        wanted = self._wanted.intersection(loop.indices)
+        unmet = {i for i in wanted if not any((i, space) in self.tallies for space in _SPACES)}
         if not unmet or self._steps_left < 0:
             return
         merges = self._needs.merges[loop.header]
@@ -168,6 +168,7 @@ class Walk(Generic[Tallied]):
         ]
 
     def _block(self, block: Block) -> None:
+        checkpoint()
         machine, edges = self._machine, self._edges.pop(block)
         edges.sort(key=lambda each: each.forced)
         for at, merge in enumerate(self._needs.merges[block]):
@@ -316,7 +317,7 @@ class Walk(Generic[Tallied]):
             lanes = max(lanes, _resting_on(self._machine.fact(guard[0])))
         source = None
         for access in reversed(self._program.operation(index).addressed):
-            if access.space not in ("global", "shared", "constant"):
+            if access.space not in _SPACES:
                 continue
             if (key := (index, access.space)) not in self.tallies:
                 self.tallies[key] = self._new_tally(access)

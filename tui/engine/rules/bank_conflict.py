@@ -15,6 +15,7 @@ from tui.engine.rules.layout_search import Found, LayoutSearch
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.rules.vector_runs import WIDTHS
 
+_MOST_SEARCHES = 32  # lines, as each search goes over every access to the array
 _REORDER = "make consecutive threads access consecutive elements"
 _IN_ITS_ROW = "no index runs past the end of its row"
 
@@ -22,17 +23,17 @@ _IN_ITS_ROW = "no index runs past the end of its row"
 def check(subject: Subject) -> Iterator[Observation]:
     conflicts = list(costly(subject, "shared", lambda prediction: prediction.excess >= 1.5))
     search = LayoutSearch(subject, conflicts) if conflicts else None
-    for conflict in conflicts:
-        prediction = conflict.prediction
+    for number, conflict in enumerate(conflicts):
+        prediction, is_searched = conflict.prediction, number < _MOST_SEARCHES
         is_open = not (prediction.conditions or _is_librarys(subject, conflict))
-        found = search.best_for(conflict) if search and is_open else None
+        found = search.best_for(conflict) if search and is_open and is_searched else None
         remedy = _remedy(subject, conflict, found) if found else None
         yield Observation(
             [place.index for place in conflict.places],
             f"Bank conflict in a {conflict.summary('wavefronts')}",
             f"{conflict.cause}, {spacing_of(prediction)}. Addresses 128 bytes apart are in the "
             f"same bank, which serves one word per wavefront. Predicted for {conflict.basis}.",
-            _advice(found, remedy) if found else _without_layout(subject, conflict),
+            _advice(found, remedy) if found else _without_layout(subject, conflict, is_searched),
             # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
             "info" if prediction.conditions else "warning",
             remedy=remedy,
@@ -49,7 +50,7 @@ def _is_librarys(subject: Subject, conflict: CostlyAccess) -> bool:
     return is_called or bool(location and is_library_file(location.file))
 
 
-def _without_layout(subject: Subject, conflict: CostlyAccess) -> str:
+def _without_layout(subject: Subject, conflict: CostlyAccess, is_searched: bool) -> str:
     if _is_librarys(subject, conflict):
         return (
             "The library lays this memory out. If it costs time, try its other algorithms, "
@@ -57,6 +58,8 @@ def _without_layout(subject: Subject, conflict: CostlyAccess) -> str:
         )
     if conflict.prediction.conditions:
         return f"Give the kernel's arguments to have paddings tried, or {_REORDER}."
+    if not is_searched:
+        return f"Mend the kernel's other conflicts to have layouts tried here, or {_REORDER}."
     advice = f"No layout was found that helps here and harms no other access, so {_REORDER}."
     spacing, size = spacing_of(conflict.prediction), conflict.places[0].access.size
     if spacing.run == 1 and spacing.step in WIDTHS and spacing.step > size:

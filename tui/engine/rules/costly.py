@@ -148,10 +148,9 @@ def _is_left_over(
     kind = space, deepest.access.verb, deepest.access.form
     inside = [
         subject.predictions.get((each.index, space), UNREACHED)
-        for each in (program.accesses if place else ())
+        for each in (subject.accesses_by_frames[place] if place else ())
         if (each.access.space, each.access.verb, each.access.form) == kind
         and program.depth_at(each.index) > depth
-        and subject.frames(each.index) == place
         and subject.buffers.of(each) == subject.buffers.of(deepest)
     ]
     return any(each.cost for each in inside) and not any(map(is_costly, inside))

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tui.engine.dataflow.ancestry import Ingredient
 from tui.engine.dataflow.conditions import tests_of
 from tui.engine.dataflow.expressions import Compare, Node
 from tui.engine.dataflow.flow import Block, reachable
@@ -13,7 +14,7 @@ from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import Value
 from tui.engine.model import Location
 from tui.engine.model.estimate import Cure
-from tui.engine.model.operation import Flow, Trait, use_same_opcodes
+from tui.engine.model.operation import Flow, use_same_opcodes
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 # Copying or clearing one element, as the edge of a guard does, stays under the threshold.
@@ -75,7 +76,8 @@ def _decisions(program: Program) -> dict[Value, tuple[int | None, Sides]]:
         conditions = program.values.branch_conditions(block)
         if len(conditions) != 1 or not program.lanes.varies(conditions[0][0]):
             continue
-        (value, truth), (taken, passed) = conditions[0], _arms(program, block)
+        value, truth = conditions[0]
+        taken, passed = _arms(program, block, has_work=len(sides[value][truth]) > 1)
         if taken or passed:
             branches.setdefault(value, block.end - 1)
             sides[value][truth].update(index for each in taken for index in each.indices)
@@ -83,15 +85,16 @@ def _decisions(program: Program) -> dict[Value, tuple[int | None, Sides]]:
     return {value: (branches.get(value), each) for value, each in sides.items()}
 
 
-def _arms(program: Program, block: Block) -> tuple[set[Block], set[Block]]:
+def _arms(program: Program, block: Block, has_work: bool) -> tuple[set[Block], set[Block]]:
     """The blocks that run only when the branch is taken, and those only when it is not."""
     graph, loop = program.graph, block.loop
     if loop and any(each not in loop.blocks for each in block.successors):
         return set(), set()  # lanes that leave a loop only wait
     stop = (graph.meeting_point.get(block), block, loop.header if loop else None)
-    arms = [reachable([each], lambda b: b.successors, stop) for each in block.successors]
     if program.operation(block.end - 1).flow is not Flow.BRANCH and not loop:
-        return set(), reachable(block.successors, lambda b: b.successors)  # a guarded EXIT
+        # All that follows a guarded EXIT is one side, and only guarded work can be the other.
+        return set(), reachable(block.successors, lambda b: b.successors) if has_work else set()
+    arms = [reachable([each], lambda b: b.successors, stop) for each in block.successors]
     return (arms[0] - arms[1], arms[1] - arms[0]) if len(arms) == 2 else (set(), set())
 
 
@@ -128,7 +131,7 @@ def _is_harmless(subject: Subject, test: Node) -> bool:
     if not program.lanes.varies(test):
         return True
     # A butterfly reduction leaves every lane with the same result.
-    if any(Trait.BUTTERFLY in program.operation(index).traits for index in program.producers(test)):
+    if Ingredient.BUTTERFLY in program.ingredients(test):
         return True
     if not subject.has_lines and isinstance(test, Value) and test.index >= 0:
         # Without lines, a maths routine's cases are known by their test of a magnitude.

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from enum import Enum
 from math import prod
 
-from tui.engine.dataflow.conditions import Crowd, conditions_at, crowd_at
+from tui.engine.dataflow.ancestry import Ingredient
+from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.variation import BLOCKS, THREADS
 from tui.engine.model.estimate import Cure
@@ -119,8 +120,7 @@ def _is_contended(subject: Subject, place: MemoryAccess) -> bool:
         return False
     # The same value from every lane marks or counts events, which may well be rare.
     data = program.semantics.word(place.index, place.operation.sources[-1])
-    tests = (test for test, _ in conditions_at(program, place.index))
-    if not program.lanes.varies(data) and any(map(program.comes_from_memory, tests)):
+    if not program.lanes.varies(data) and any(program.on_data.at(place.index)):
         return False
     if prod(subject.block.shape) == 1 or not _sharers(program, place):
         return False
@@ -144,16 +144,14 @@ def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
 
 def _sharers(program: Program, place: MemoryAccess) -> _Sharers | None:
     # A bin that is computed from floats is each thread's own, and following them all is slow.
-    producers = map(program.operation, program.producers(place.address))
-    is_bin = any(producer.unit in ("fma", "fp64") and producer.reads for producer in producers)
-    if is_bin or program.lanes.varies(place.address):
+    ingredients = program.ingredients(place.address)
+    if Ingredient.FLOATS in ingredients or program.lanes.varies(place.address):
         return None
     names = {value.name for value in program.semantics.history(place.address)}
     if not names.isdisjoint(THREADS) and program.threads.varies(place.address):
         return _Sharers.WARP
     # What shared memory holds is a block's own.
-    sources = (program.operation(index) for index in program.producers(place.address))
-    is_from_shared = any(source.is_plain("load", "shared") for source in sources)
+    is_from_shared = Ingredient.SHARED_MEMORY in ingredients
     return _Sharers.BLOCK if is_from_shared or not names.isdisjoint(BLOCKS) else _Sharers.GRID
 
 
@@ -191,9 +189,8 @@ def _depth(program: Program, place: MemoryAccess) -> int:
 def _merges_block_results(program: Program, place: MemoryAccess) -> bool:
     """Threads that share out a table in shared memory add each entry once per block."""
     data = program.semantics.word(place.index, place.operation.sources[-1])
-    feeding = (program.operation(index) for index in program.producers(data))
     return (
-        {access.space for operation in feeding for access in operation.accesses} == {"shared"}
+        program.ingredients(data) & Ingredient.MEMORY == Ingredient.SHARED_MEMORY
         and program.threads.varies(place.address)
         and not program.comes_from_memory(place.address)
     )

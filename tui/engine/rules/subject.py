@@ -14,7 +14,7 @@ from tui.engine.cpp.demangling import is_of_numba
 from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.arguments import Arguments
 from tui.engine.dataflow.parameters import Declared, declared_parameters
-from tui.engine.dataflow.program import Program
+from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.interpreter.samples import Samples
 from tui.engine.model import Dim3, Kernel, Location, Remedy, Severity, Source
 from tui.engine.model.estimate import Cure
@@ -122,6 +122,10 @@ class Subject:
     @property
     def is_numba(self) -> bool:
         return is_of_numba(self.kernel.symbol)
+
+    @cached_property
+    def accesses_by_frames(self) -> Mapping[tuple[Location, ...], list[MemoryAccess]]:
+        return grouped(self.program.accesses, lambda place: self.frames(place.index))
 
     def frames(self, index: int) -> tuple[Location, ...]:
         return self.places.frames(index)

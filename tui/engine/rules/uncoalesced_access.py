@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from tui.engine.access_model.costs import SECTOR
-from tui.engine.access_model.patterns import Spacing, distance, spacing_of
+from tui.engine.access_model.patterns import Spacing, spacing_of
 from tui.engine.access_model.predictions import Prediction
-from tui.engine.dataflow.polynomials import split_constant
-from tui.engine.dataflow.program import MemoryAccess
 from tui.engine.model.estimate import Cure
 from tui.engine.rules.costly import CostlyAccess, costly
+from tui.engine.rules.neighbours import Neighbours
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.rules.vector_runs import TYPES, WIDTHS, vector_runs
 
@@ -23,10 +22,10 @@ def _is_costly(prediction: Prediction) -> bool:
 
 
 def check(subject: Subject) -> Iterator[Observation]:
-    dense = []
+    dense, neighbours = [], Neighbours(subject)
     for access in costly(subject, "global", _is_costly):
         spacing = spacing_of(access.prediction)
-        share = _share_with_neighbours(subject, access, spacing)
+        share = _share_with_neighbours(neighbours, access, spacing)
         if share > 1 / _LEAST_EXCESS:
             dense.append((access, share))
         else:
@@ -67,43 +66,16 @@ def _interleaved(accesses: Sequence[CostlyAccess], share: float) -> Observation:
     )
 
 
-def _share_with_neighbours(subject: Subject, access: CostlyAccess, spacing: Spacing) -> float:
+def _share_with_neighbours(neighbours: Neighbours, access: CostlyAccess, spacing: Spacing) -> float:
     """Find how much of its sectors the warp uses, with each thread's accesses to nearby bytes."""
-    program, place, worst = subject.program, access.places[0], access.prediction.worst
+    worst = access.prediction.worst
     if worst is None or spacing.step is None or spacing.step > _CACHE_LINE:
         return 0
-    kind = place.access.space, place.access.verb, program.loop_at(place.index)
-    own = {
-        offset + byte
-        for other in program.accesses
-        if (other.access.space, other.access.verb, program.loop_at(other.index)) == kind
-        if (offset := _offset(subject, place, other)) is not None and abs(offset) < spacing.step
-        for byte in range(other.access.size)
-    }
+    own = neighbours.bytes_near(access.places[0], spacing.step)
     lanes = [lane for lane in worst.lanes if lane is not None]
     used = {lane + offset for lane in lanes for offset in own}
     sectors = {lane // SECTOR for lane in lanes}
     return sum(byte // SECTOR in sectors for byte in used) / (SECTOR * len(sectors))
-
-
-def _offset(subject: Subject, place: MemoryAccess, other: MemoryAccess) -> int | None:
-    """Find how far past one access the other is, if that is the same for every lane."""
-    polynomials = subject.program.polynomials
-    terms, constant = split_constant(polynomials.of(place.address))
-    for other_terms, other_constant in map(split_constant, polynomials.alternatives(other.address)):
-        if terms == other_terms:
-            return distance(constant, other_constant)
-    # A widened or masked index hides it in the code, but not in the sample addresses.
-    ours, theirs = (subject.predictions.get((one.index, "global")) for one in (place, other))
-    is_same_buffer = subject.buffers.of(place) & subject.buffers.of(other)
-    if not (is_same_buffer and ours and theirs and ours.worst and theirs.worst):
-        return None
-    offsets = {
-        distance(lane, other_lane)
-        for lane, other_lane in zip(ours.worst.lanes, theirs.worst.lanes, strict=True)
-        if lane is not None and other_lane is not None
-    }
-    return offsets.pop() if len(offsets) == 1 else None
 
 
 def _advice(access: CostlyAccess, spacing: Spacing) -> str:

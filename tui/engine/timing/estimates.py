@@ -44,6 +44,16 @@ class Modelled:
         after = timed(*cured(Run(self._code, self._work), cure, indices), self._machine)
         return max(self.time_ns / after.time_ns, 1)
 
+    def speedups(self, cure: Cure, findings: Sequence[Sequence[int]]) -> list[float]:
+        """Price findings with one run, and share its gain out by how often their code runs."""
+        gain = 1 - 1 / self.speedup(cure, sorted({index for own in findings for index in own}))
+        counts = [self.executed(indices) for indices in findings]
+        whole = sum(counts) or 1
+        return [1 / (1 - gain * count / whole) for count in counts]
+
+    def executed(self, indices: Sequence[int]) -> float:
+        return float(self._work.executed[list(indices)].sum())
+
     @cached_property
     def _warp(self) -> OneWarp:
         return OneWarp(self._code, self._work, self._machine)
@@ -114,14 +124,15 @@ class Modelled:
         for loop in code.program.graph.loops:
             if not (per_block := work.reached[loop.header.start] / work.blocks):
                 continue
-            inside = code.mask(loop.indices)
-            share = float(timing.samples @ inside)
+            inside = np.array(loop.indices)
+            share = float(timing.samples[inside].sum())
             cycles = share * timing.running_clocks / busiest / per_block
             bounds = {
-                unit: float(clocks @ inside / per_block) for unit, clocks in timing.busy.items()
+                unit: float(clocks[inside].sum() / per_block)
+                for unit, clocks in timing.busy.items()
             }
             bounds[Unit.LATENCY] = float(
-                timing.waits @ inside / per_block / min(work.resident, busiest)
+                timing.waits[inside].sum() / per_block / min(work.resident, busiest)
             )
             is_known = self._launch.is_length_known(loop)
             yield LoopCost(

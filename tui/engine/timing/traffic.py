@@ -45,6 +45,10 @@ class Group:
     start: Footprint  # of one block, on one visit
     spread: float  # from its lowest address in any sample block to its highest
 
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        return tuple(loop for loop, _ in self.motion.loops)
+
 
 def groups_of(streams: Iterable[Stream], samples: LaunchSamples) -> list[Group]:
     buffers = samples.buffer_bits()
@@ -104,7 +108,11 @@ class Reuse:
     def __init__(
         self, groups: Sequence[Group], trips: Mapping[Loop, float], grid: Sequence[int]
     ) -> None:
-        self._groups, self._trips, self._grid = groups, trips, grid
+        self._trips, self._grid = trips, grid
+        self._inside: dict[tuple[Loop, ...], list[Group]] = defaultdict(list)
+        for group in groups:
+            for depth in range(len(group.loops) + 1):
+                self._inside[group.loops[:depth]].append(group)
         self.touched = cache(self._touched)
         self._expanded = cache(self._expand)
 
@@ -135,9 +143,8 @@ class Reuse:
     ) -> tuple[float, float]:
         """Give the bytes read and written inside some loops, with those from `depth` run whole."""
         by_buffer: dict[tuple[bool, int], list[Footprint]] = defaultdict(list)
-        for group in self._groups:
-            loops = tuple(loop for loop, _ in group.motion.loops)
-            if loops == inside if is_direct else loops[: len(inside)] == inside:
+        for group in self._inside[inside]:
+            if not is_direct or group.loops == inside:
                 by_buffer[group.motion.is_load, group.motion.buffer].append(
                     self._expanded(group, depth, blocks)
                 )
@@ -154,10 +161,7 @@ class Reuse:
         if kept == 1:
             return whole
         inner = dict.fromkeys(
-            loops[: depth + 1]
-            for group in self._groups
-            if (loops := tuple(loop for loop, _ in group.motion.loops))[:depth] == inside
-            and loops[depth:]
+            group.loops[: depth + 1] for group in self._inside[inside] if group.loops[depth:]
         )
         once = sum(
             (self.missed(loops, blocks, room) for loops in inner),

@@ -4,6 +4,7 @@ lists them. Reloading, the language server and resumed sweeps all go by this one
 import os
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -20,6 +21,7 @@ _INCLUDE = re.compile(
     r'(?:^[ \t]*#[ \t]*include(?:_next)?|\b__has_include[ \t]*\()[ \t]*([<"])([^>"\n\0]+)',
     re.MULTILINE,
 )
+_MISREAD = re.compile(rb"\A\xef\xbb\xbf|\r(?!\n)")
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 
 
@@ -99,6 +101,20 @@ class Unit:
         for file in files if _COMPUTED_INCLUDE.search(self.texts[path]) else ():
             for folder in (each for each in self._folders if file.is_relative_to(each)):
                 self._find(str(file.relative_to(folder)), path.parent)
+
+    def in_plain_text(self) -> dict[str, str]:
+        """Give the files with a byte order mark or CR line ends, which NVRTC misreads, without.
+
+        Each goes by its path, and by every name that an `#include` has for it alone.
+        """
+        odd = {path for path in self.texts if _MISREAD.search(path.read_bytes())}
+        meant: dict[str, set[Path | None]] = defaultdict(set)
+        for path, text in self.texts.items() if odd else ():
+            for mark, name in _INCLUDE.findall(text):
+                meant[name].add(self._find(name, path.parent if mark == '"' else None))
+        names = {name: paths.pop() for name, paths in meant.items() if len(paths) == 1}
+        forwards = {name: f'#include "{path}"\n' for name, path in names.items() if path in odd}
+        return forwards | {str(path): self.texts[path] for path in odd}
 
     def templates_among(self, expressions: Iterable[str]) -> tuple[str, ...]:
         """Keep those that this unit names: one list serves every file of a project."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tui.engine.base.files import Stamps, stamps_of
+from tui.engine.base.files import Stamps, stamps_of, working_folder
 from tui.engine.model import Build, Unchecked
 from tui.engine.model.architecture import FindGpu, arch_number
 from tui.engine.project.options import FlagLayer, Options
@@ -74,7 +74,7 @@ def recipe_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipe:
 
 def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes:
     source, stamps = path.absolute(), stamps_of(places_for(path))
-    typed = [FlagLayer(options.flags, COMMAND_LINE, Path.cwd()), *options.layers]
+    typed = [FlagLayer(options.flags, COMMAND_LINE, working_folder()), *options.layers]
     archs, instantiate = {COMMAND_LINE: options.archs}, options.instantiate
     if project := project_for(source, options.twin):
         typed.append(FlagLayer(project.options.flags, FILE_NAME, project.path.parent))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from tui.engine.base.files import Scratch
+from tui.engine.base.files import Scratch, real_path
 from tui.engine.base.outputs import changing, store, store_folder
 
 VERSION = 1
@@ -31,7 +31,7 @@ def recent_paths() -> list[Path]:
 
 
 def remember(paths: Iterable[Path]) -> None:
-    lasting = [str(path) for path in map(Path.resolve, paths) if not Scratch.holds(path)]
+    lasting = [str(path) for path in map(real_path, paths) if not Scratch.holds(path)]
     with suppress(OSError), changing(_file()):  # a read-only home costs only this convenience
         if (earlier := _stored()) is not None:
             newest_first = list(dict.fromkeys([*lasting, *earlier]))[:_KEPT]

@@ -14,7 +14,7 @@ from pathlib import Path
 from watchdog import events
 from watchdog.observers import Observer
 
-from tui.engine.base.files import Glob, Stamps, has_changed, real_path
+from tui.engine.base.files import Glob, Stamps, has_changed, real_path, working_folder
 from tui.engine.toolchain.tools import is_system_header
 
 _MOST_FOLDERS = 128  # each takes a thread
@@ -116,7 +116,7 @@ def _places(paths: Iterable[Path | Glob]) -> Iterator[tuple[Path, str]]:
                     if os.path.isdir(e)
                 )
         elif not is_system_header(path):
-            for name in dict.fromkeys([path.absolute(), real_path(path)]):
+            for name in dict.fromkeys([working_folder() / path, real_path(path)]):
                 yield from _steps_to(name, folders)
 
 

@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any, NamedTuple, TypeVar
 
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Stamps, has_changed
+from tui.engine.base.files import Stamps, has_changed, real_path
 from tui.engine.base.jobs import checkpoint
 from tui.engine.base.words import counted
 from tui.engine.model import Finding
@@ -37,7 +37,7 @@ class Listed(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return self.spec.path.resolve(), self.case.name
+        return real_path(self.spec.path), self.case.name
 
 
 class RunState:

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.files import real_path
 from tui.engine.base.outputs import Outputs
 from tui.engine.base.units import spelled_time
 from tui.engine.cpp.names import name_key
@@ -112,8 +113,8 @@ class RunTab(Tab):
         return self.state.result_of(self.chosen_case)
 
     def _is_of(self, listed: Listed, name: str, source: str) -> bool:
-        own = listed.spec.beside(listed.case.source).resolve(), name_key(kernel_name(listed.case))
-        return own == (Path(source).resolve(), name_key(name))
+        own = real_path(listed.spec.beside(listed.case.source)), name_key(kernel_name(listed.case))
+        return own == (real_path(source), name_key(name))
 
     def sync(self) -> None:
         self.state.read_specs()
