@@ -140,6 +140,37 @@ def test_the_long_layout_agrees_where_the_metrics_are_defined_alike(form, data, 
     assert same > 4000
 
 
+def test_mi350_agrees_too_though_only_some_channels_were_counted(data, run):
+    folder = data / "field" / "mi350_vcopy"
+    reference = expected(folder)["runs"]["per_wave"]
+    for table in reference["tables"]:
+        table["table_id"] = TABLES_OF_33.get(table["table_id"], table["table_id"])
+    options = "--aggregate", "mean", "--normalize", "per_wave", "--format", "json"
+    status, output, errors = run("counters", folder, *options)
+    assert (status, errors) == (0, "")
+    same, different = disagreements("mi350", reference, document := json.loads(output))
+    ours = figures(document)
+    # The reference has no figure for some that the counters give, such as those of table 16.2.
+    wrong = [cell for cell in different if cell[:2] in ours and cell[3] is not None]
+    wrong = [cell for cell in wrong if cell[2:] != ("Peak", 0, None)]  # its clock is given as 0
+    assert [cell for cell in wrong if cell[1] not in RATES_IN_33] == []
+    assert same > 2500
+    assert ours["6.1", "Dispatched Wavefronts"]["value"] == 16384
+
+
+def test_mi350_counts_its_narrow_matrix_work_under_its_own_peaks(tmp_path, as_json):
+    counts = {f"SQ_INSTS_VALU_MFMA_MOPS_{kind}": 0 for kind in ("F16", "BF16", "F32", "F64")}
+    counts |= {"SQ_INSTS_VALU_MFMA_MOPS_F8": 3, "SQ_INSTS_VALU_MFMA_MOPS_F6F4": 4}
+    for operation, bits in product(("ADD", "MUL", "FMA", "TRANS"), (16, 32, 64)):
+        counts[f"SQ_INSTS_VALU_{operation}_F{bits}"] = 0
+    system = {"gpu_arch": "gfx950", "cu_per_gpu": 256, "max_sclk": 2400}
+    folder = written(tmp_path, [{"T": 5000, **counts}], system)
+    ours = figures(as_json("counters", folder, "--normalize", "per_kernel"))
+    assert ours["11.3", "FLOPs (Total)"]["value"] == 7 * 512
+    peaks = [ours["2.1", f"MFMA FLOPs ({kind})"]["peak"] for kind in ("F64", "F16", "F8", "F6F4")]
+    assert peaks == pytest.approx([78.6e3, 2516.6e3, 5033.2e3, 10066e3], rel=1e-3)  # MI355X's
+
+
 def test_the_hit_rate_over_all_channels_takes_all(data, as_json):
     folder = data / "amd" / "mi300x_vcopy"
     own = figures(as_json("counters", folder, "--dispatch", "1"))["18.1", "L2 Cache Hit Rate"]

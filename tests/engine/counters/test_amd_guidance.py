@@ -1,7 +1,6 @@
 """Findings and comparisons of AMD kernels. Faults are planted in copies of real workloads."""
 
 import re
-import shutil
 
 import llvmlite.binding as llvm
 import pytest
@@ -133,8 +132,31 @@ def test_sound_kernels_get_no_warning(name, data, as_json):
     assert found and not any(f["severity"] == "warning" for k in found for f in k["findings"])
 
 
+def with_no_witness(rows):
+    """Take away the counter that tells whether the time or the cycles are wrong."""
+    for row in rows:
+        row["SQ_BUSY_CYCLES"] = 0
+
+
+@pytest.mark.parametrize(
+    ("folder", "bound", "words"),
+    [
+        ("amd/mi300x_vcopy", "latency", "HBM 2"),
+        ("amd/mi300a_vcopy", "latency", "HBM 4"),
+        ("amd/long_mi300x_vcopy", "latency", "datasheet"),
+        ("field/mi350_vcopy", "latency", "datasheet"),
+    ],
+)
+def test_a_wrong_cycle_count_or_no_memory_clock_costs_no_verdict(
+    folder, bound, words, data, as_json
+):
+    [kernel] = as_json("analyze", data / folder, "--fail-on", "warning")["kernels"]
+    [verdict] = (finding for finding in kernel["findings"] if finding["rule"] in VERDICTS)
+    assert (verdict["rule"], words in verdict["message"]) == (f"{bound}-bound", True)
+
+
 def test_counters_that_cannot_be_true_pass_no_gate_until_waived(data, tmp_path, run):
-    workload = shutil.copytree(data / "amd" / "mi300x_vcopy", tmp_path / "run")
+    workload = copied(data, "mi300x_vcopy", tmp_path, with_no_witness)
     assert run("analyze", data / "amd" / "mi200_vcopy", "--fail-on", "warning")[0] == 0
     assert run("analyze", workload, "--fail-on", "warning")[0] == 2
     (tmp_path / "gpulens.toml").write_text('[findings]\nignore = ["implausible-counters"]')
@@ -154,12 +176,13 @@ def test_mixbench_turns_from_bandwidth_to_compute_as_its_work_grows(data, as_jso
     ("name", "words"),
     [("mi200_multikernel_badcounters", "SQ_WAVES"), ("mi300x_vcopy", "22.2 GHz")],
 )
-def test_impossible_counters_are_flagged_and_not_judged(name, words, data, as_json):
-    for kernel in as_json("analyze", data / "amd" / name)["kernels"]:
+def test_impossible_counters_are_flagged_and_not_judged(name, words, data, tmp_path, as_json):
+    folder = copied(data, name, tmp_path, with_no_witness)
+    for kernel in as_json("analyze", folder)["kernels"]:
         found = {each["rule"]: each["message"] for each in kernel["findings"]}
         assert words in found.pop("implausible-counters")
         assert set(found) <= {"small-grid"}  # which the launch's shape tells
-    document = as_json("counters", data / "amd" / name)
+    document = as_json("counters", folder)
     assert {each["bound"] for each in document["kernels"]} == {None}
     rates = [row for row in document["tables"][0]["rows"] if row["id"] == "L2 Cache BW"]
     assert words in rates[0]["doubt"]
@@ -231,8 +254,8 @@ def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json)
     assert kernel["unchecked"] == []
 
 
-def test_diff_does_not_judge_times_that_cannot_be_true(data, as_json, run):
-    old, new = (data / "amd" / f"{each}_vcopy" for each in ("mi300a", "mi300x"))
+def test_diff_does_not_judge_times_that_cannot_be_true(data, tmp_path, as_json, run):
+    old, new = (copied(data, name, tmp_path / name, with_no_witness) for name in ("mi300a_vcopy", "mi300x_vcopy"))
     [kernel] = as_json("diff", old, new, "--fail-on", "regression", status=2)["kernels"]
     assert (kernel["unchecked"], kernel["findings_fixed"]) == (["time", "warnings"], [])
     assert "107,129 cycles" in run("diff", old, new)[1]

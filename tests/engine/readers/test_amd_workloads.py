@@ -185,10 +185,10 @@ def test_a_bad_column_blanks_only_what_depends_on_it(
 
 
 def test_an_unknown_architecture_shows_dispatches_and_raw_counters(data, run, as_json):
-    folder, option = data / "amd" / PARTIAL, "--sysinfo=gpu_arch=gfx950"
+    folder, option = data / "amd" / PARTIAL, "--sysinfo=gpu_arch=gfx1151"
     status, output, errors = run("counters", folder, option)
     assert status == 0
-    assert "gfx950" in errors
+    assert "gfx1151" in errors
     assert "SQ_WAVES" in output
     document = as_json("counters", folder, option)
     assert (document["dispatches"], [each["id"] for each in document["tables"]]) == (3, ["raw"])

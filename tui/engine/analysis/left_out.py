@@ -33,7 +33,8 @@ def _why_unjudged(kernel: Kernel, has_code: bool) -> tuple[str, str] | None:
 
         if not kernel.launches.workload.catalogue.is_known:
             return "gpulens has no rules for this GPU.", "Tab 3 and `counters` show its counters."
-        doubt = next(iter(sheet_of(kernel.launches).doubts), None)
+        doubts = sheet_of(kernel.launches).doubts
+        doubt = next((doubt for doubt in doubts if not doubt.spares_rules), None)
         if doubt is None or "implausible-counters" in kernel.ignored_rules:
             return None
         waiver = "To judge it by the rest, put implausible-counters in `ignore` under [findings]."

@@ -73,6 +73,7 @@ class Doubt(NamedTuple):
     message: str
     advice: str
     inputs: Collection[str]  # the counters and system values that cannot be believed
+    spares_rules: bool = False  # the verdict and the rules can do without those
 
 
 def finite(value: float) -> float | None:

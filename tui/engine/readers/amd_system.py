@@ -30,6 +30,8 @@ FACTS = {
     "pipes_per_gpu": "Scheduler pipes.",
     "num_xcd": "Compute dies, over which the cycle counters are summed.",
 }
+# In MHz, by the start of the model's name. Recent versions often leave max_mclk empty.
+_MEMORY_CLOCKS = {"MI100": 1200, "MI2": 1600, "MI30": 1300, "MI325": 1500, "MI35": 2000}
 _TEXTS = ("gpu_model", "gpu_arch")
 _RENAMED = {
     "gpu_soc": "gpu_arch",
@@ -88,6 +90,11 @@ def read_system(path: Path, overrides: Mapping[str, str]) -> dict[str, Fact]:
     clock, channels = facts["max_mclk"].number, facts["num_hbm_channels"].number
     if clock and channels and not facts["hbm_bw"].number:
         facts["hbm_bw"] = Fact(f"{0.032 * clock * channels:.10g}", "from its clock and channels")
+    model = facts["gpu_model"].text.upper()
+    nominal = next((mhz for name, mhz in _MEMORY_CLOCKS.items() if model.startswith(name)), None)
+    if nominal and channels and not facts["hbm_bw"].number:
+        origin = "from the datasheet, for the verdict and the roofline"
+        facts["nominal_hbm_bw"] = Fact(f"{0.032 * nominal * channels:.10g}", origin)
     return facts
 
 

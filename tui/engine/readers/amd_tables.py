@@ -19,7 +19,7 @@ from tui.engine.base.tables import MOST_VALUES, Rows, header_naming, picker, row
 from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, counter_name
 from tui.engine.readers.numbers import decimal, decimal_mark, joined, numbers, whole
 
-_MOST_CHANNELS = 1024
+MOST_CHANNELS = 1024
 _CELLS_AT_ONCE = 1 << 18
 _HEADER = header_naming("kernel_name", "kernelname")
 _ID, _NAME, _GPU, _START, _END = (
@@ -73,7 +73,7 @@ class _Gatherer:
         for place, name in enumerate(names):
             one = re.fullmatch(r"(\w+)\[(\d{1,4})\]", name)
             key, channel = (f"{one[1]}[c]", int(one[2])) if one else (name, 0)
-            if channel < _MOST_CHANNELS:
+            if channel < MOST_CHANNELS:
                 self._places[key].setdefault(channel, place)
         self.counters: dict[str, Counts] = {
             name: np.empty((0, max(places) + 1), np.float32)
@@ -109,6 +109,8 @@ def _duration(start: str, end: str) -> float:
     if first is None or last is None:
         return nan
     lost = min(int(each.as_tuple().exponent) for each in (first, last))
+    if lost < 0 and last < 2**53:  # means of several passes, which were rounded to be printed
+        return max(float(last) - float(first), 0) or nan
     return float(last - first) if last - first > (20 * 10**lost if lost > 0 else 0) else nan
 
 

@@ -22,7 +22,7 @@ from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
 from tui.engine.project.options import Options
 from tui.engine.readers.amd_folder import KIND, LEVEL, RESULTS, ROOFS, SYSTEM, WHOLE
 from tui.engine.readers.amd_system import read_roofs, read_system
-from tui.engine.readers.amd_tables import Pass, read_passes
+from tui.engine.readers.amd_tables import MOST_CHANNELS, Pass, read_passes
 from tui.engine.readers.ncu_sass import ProfileCode
 
 _DESCRIPTOR = re.compile(r"(\.kd|\s*\[clone \.kd\]|\s*\(\.kd\))$")
@@ -141,10 +141,12 @@ def _join(counters: dict[str, Counts], main: Pass, other: Pass) -> Iterator[str]
 
 
 def _same_channels(counters: dict[str, Counts], stated: float | None) -> dict[str, Counts]:
-    """Some profilers write more channels than the GPU has."""
+    """Some profilers write more channels than the GPU has, and some only a part of them."""
     widths = {name: each.shape[1] for name, each in counters.items() if name.endswith("[c]")}
     width = max(widths.values(), default=0)
-    width = min(width, max(int(stated or width), 2))
+    is_partial = len(set(widths.values())) > 1
+    stated_width = min(max(int(stated or width), 2), MOST_CHANNELS)
+    width = stated_width if is_partial else min(width, stated_width)
     return counters | {
         name: np.pad(counters[name], ((0, 0), (0, width - own)), constant_values=nan)
         if own < width
@@ -168,12 +170,17 @@ def _what_is_missing(workload: Workload, table: str) -> Iterator[str]:
     if not own:
         yield f"{table} has dispatches and no counters."
     # A column that is empty throughout, such as one of remarks, is no sign of a cut.
-    if gaps := [name for name, e in own.items() if (gap := np.isnan(e)).any() and not gap.all()]:
+    if gaps := [name for name, counts in own.items() if _has_gaps(counts)]:
         more = f" and {counted(len(gaps) - 1, 'other counter')}" if gaps[1:] else ""
         yield (
             f"Some dispatches of {table} lack {gaps[0]}{more}, so it may be cut short. "
             "They are left out of the metrics that need it."
         )
+
+
+def _has_gaps(counts: Counts) -> bool:
+    is_missing = np.isnan(counts)
+    return bool((is_missing.any(axis=0) & ~is_missing.all(axis=0)).any())
 
 
 def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:

@@ -33,6 +33,7 @@ class _WrittenMetric(msgspec.Struct, forbid_unknown_fields=True):
     name: ByArchitecture = ""
     key: str = ""
     on: str = ""
+    only: str = ""  # elsewhere it is left out, where `on` leaves it blank
     better: Literal["", "more", "less"] = ""
 
 
@@ -108,6 +109,8 @@ def _add(
         old = sections.get(number, Section(number, "Your metrics", {}, table.is_rounded))
         sections[number] = old._replace(title=table.title or old.title)
         for key, row in table.metrics.items():
+            if not holds(row.only):
+                continue
             whole = keyed.get(chosen(row.formula), row)
             sections[number].metrics[key] = MetricDefinition(
                 key,

@@ -8,7 +8,7 @@ import numpy as np
 from tui.engine.base.units import figure, percent, rate, spelled_bytes
 from tui.engine.base.words import counted
 from tui.engine.counters import phrases
-from tui.engine.counters.amd.limits import CYCLES, SHORT_NS
+from tui.engine.counters.amd.limits import SHORT_NS, cycles_of
 from tui.engine.counters.amd.occupancy import Limiter, occupancy_of
 from tui.engine.counters.amd.sheet import AmdSheet
 from tui.engine.counters.figures import Bound
@@ -136,7 +136,8 @@ def _banks(subject: _Subject) -> Iterator[Finding]:
     # At the worst, 31 of 32 cycles are conflicts, and two counters' noise is more than the rest.
     share = subject.counters.trusted_value("min(SQ_LDS_BANK_CONFLICT / SQ_LDS_IDX_ACTIVE, 31 / 32)")
     extra = share and share / (1 - share)
-    lost = subject.counters.trusted_value(f"100 * SQ_LDS_BANK_CONFLICT / ({CYCLES} * cu_per_gpu)")
+    cycles = cycles_of(subject.counters)
+    lost = subject.counters.trusted_value(f"100 * SQ_LDS_BANK_CONFLICT / ({cycles} * cu_per_gpu)")
     if extra and extra >= 0.25 and (lost is None or lost >= 1):
         cost = f" They take {percent(lost / 100)} of the kernel's cycles." if lost else ""
         yield _finding(
@@ -177,8 +178,9 @@ def _channels(subject: _Subject) -> Iterator[Finding]:
     if not subject.counters.trusted_value("TCC_REQ[c]"):
         return
     requests = subject.counters.by_channel("TCC_REQ[c]")
-    busiest, mean = int(np.argmax(requests)), requests.mean()
-    load = subject.counters.trusted_value(f"100 * TCC_REQ[{busiest}] / {CYCLES}")
+    busiest, mean = int(np.nanargmax(requests)), np.nanmean(requests)
+    cycles = cycles_of(subject.counters)
+    load = subject.counters.trusted_value(f"100 * TCC_REQ[{busiest}] / {cycles}")
     # A channel serves one request per cycle. One that is mostly idle holds nothing up.
     if load and load >= 10 and requests[busiest] >= 2 * mean:
         yield _finding(
@@ -200,11 +202,11 @@ def _matrix_cores(subject: _Subject) -> Iterator[Finding]:
     for precision, peak in (
         ("16", "mfma_f16_peak"),
         ("32", "mfma_wide_peak"),
-        ("64", "mfma_wide_peak"),
+        ("64", "mfma_f64_peak"),
     ):
         share = value(f"SQ_INSTS_VALU_FMA_F{precision} / SQ_INSTS_VALU")
         reached, offered = value(f"valu_f{precision} / T"), value(peak)
-        if share and reached and offered and share >= 0.5:
+        if share and reached and offered and share >= 0.5 and offered > (value("valu_peak") or 0):
             yield _finding(
                 "idle-matrix-cores",
                 False,

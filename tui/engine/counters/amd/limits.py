@@ -11,8 +11,8 @@ from tui.engine.counters.figures import BUSY_PERCENT, Bound, Verdict
 from tui.engine.model.amd_metrics import Catalogue
 
 # A short launch's cycle count is mostly overhead, and a throttled one's time overstates its cycles.
-CYCLES = "first(min(CYC, T * ghz), T * ghz, CYC)"
-_CU_CYCLES = f"({CYCLES} * cu_per_gpu)"
+_CYCLES = "first(min(CYC, T * ghz), T * ghz, CYC)"
+_CU_CYCLES = "({cycles} * cu_per_gpu)"
 SHORT_NS = 10_000  # starting and draining a launch takes some microseconds
 _SUPPLY = (
     "Give a missing sysinfo value with --sysinfo KEY=VALUE, or with Enter in System Info. "
@@ -23,7 +23,7 @@ _SUPPLY = (
 class _Unit(NamedTuple):
     name: str
     bound: Bound
-    percent: str  # a formula
+    percent: str  # a formula, but for its {cycles}
     advice: str
     busy_percent: float = BUSY_PERCENT
 
@@ -32,7 +32,7 @@ _UNITS = (
     _Unit(
         "HBM",
         Bound.BANDWIDTH,
-        "100 * hbm_bytes / (T * hbm_bw)",
+        "100 * hbm_bytes / (T * hbm_peak)",
         "Move fewer bytes: use narrower types, fuse kernels that pass data through memory, "
         "or tile so that data is reused from LDS or L2.",
         50,  # AMD's own benchmark reaches only 85% of the nominal peak
@@ -78,22 +78,30 @@ _UNITS = (
 _MAIN_UNITS = _UNITS[:2]  # a kernel is latency-bound only if both are known to be idle
 
 
+def cycles_of(sheet: CounterSheet) -> str:
+    """Give a formula for the launch's cycles, which leaves out a count that is in doubt."""
+    return "(T * ghz)" if sheet.doubt_on("CYC") else _CYCLES
+
+
 def verdict_of(
     sheet: CounterSheet, catalogue: Catalogue, why_unknown: Callable[[str], str]
 ) -> Verdict:
     if not catalogue.is_known:
         return Verdict(None, f"there are no formulas for {catalogue.arch or 'this GPU'}")
-    loads = {unit: sheet.trusted_value(unit.percent) for unit in _UNITS}
+    formulas = {unit: unit.percent.format(cycles=cycles_of(sheet)) for unit in _UNITS}
+    loads = {unit: sheet.trusted_value(formula) for unit, formula in formulas.items()}
     known = {unit: load for unit, load in loads.items() if load is not None}
     ranked = sorted(known, key=lambda unit: -known[unit] / unit.busy_percent)
     shown = [unit for unit in ranked if unit in (*_MAIN_UNITS, ranked[0]) or known[unit] >= 30]
     facts = f"{listed(f'{unit.name} {percent(known[unit] / 100)}' for unit in shown)} of peak"
+    if _MAIN_UNITS[0] in known and sheet.value("hbm_bw") is None:
+        facts += " (HBM's is the datasheet's)"
     if ranked and known[ranked[0]] >= ranked[0].busy_percent:
         return Verdict(ranked[0].bound, facts, ranked[0].advice)
     for unit in (unit for unit in _MAIN_UNITS if unit not in known):
-        if sheet.doubt_on(unit.percent):
+        if sheet.doubt_on(formulas[unit]):
             return Verdict(None, "its counters are implausible")
-        why = why_unknown(unit.percent)
+        why = why_unknown(formulas[unit])
         return Verdict(None, f"{unit.name} utilization is unknown, as {why}", _SUPPLY)
     cause, advice = _why_idle(sheet)
     return Verdict(Bound.LATENCY, "; ".join(filter(None, [facts, cause])), advice)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from tui.engine.counters.amd.sheet import AmdSheet
 
-LDS_BYTES = 65536
 _SGPRS = 800  # of a SIMD
 _BARRIERS = 16  # of a CU: one for each workgroup of several waves
 _SIMDS = 4
@@ -36,14 +35,20 @@ def register_file(arch: str) -> tuple[int, int, bool]:
     return (256, 4, False) if arch in ("gfx906", "gfx908") else (512, 8, True)
 
 
+def lds_of(arch: str) -> tuple[int, int]:
+    """Return a CU's bytes of LDS, and their allocation step."""
+    return (160 << 10, 1280) if arch == "gfx950" else (64 << 10, 512)
+
+
 def occupancy(arch: str, most: int, threads: int, vgprs: int, sgprs: int, lds: int) -> Occupancy:
     """A workgroup goes on a CU whole, or not at all."""
     size, step, _ = register_file(arch)
+    lds_size, lds_step = lds_of(arch)
     waves = ceil(threads / 64)
     groups = {
         Limiter.SHAPE: min(most // waves, _BARRIERS if waves > 1 else most),
         Limiter.VGPRS: size // (ceil(max(vgprs, 1) / step) * step) * _SIMDS // waves,
-        Limiter.LDS: LDS_BYTES // lds if lds else most,
+        Limiter.LDS: lds_size // lds if lds else most,
         Limiter.SGPRS: _SGPRS // sgprs * _SIMDS // waves if sgprs else most,
     }
     limit = min(groups, key=groups.__getitem__)
@@ -52,7 +57,7 @@ def occupancy(arch: str, most: int, threads: int, vgprs: int, sgprs: int, lds: i
     used, enough = {
         Limiter.SHAPE: (threads, 0),
         Limiter.VGPRS: (vgprs, size // wanted // step * step),
-        Limiter.LDS: (lds, LDS_BYTES // (count + 1) // 512 * 512),
+        Limiter.LDS: (lds, lds_size // (count + 1) // lds_step * lds_step),
         Limiter.SGPRS: (sgprs, _SGPRS // wanted // 16 * 16),
     }[limit]
     return Occupancy(count * waves, most, limit if count * waves < most else None, used, enough)

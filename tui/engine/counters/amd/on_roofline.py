@@ -16,7 +16,7 @@ HBM = "HBM"
 USUAL_POINTS = 10
 # For each level: its bytes, its column of roofline.csv, and its nominal peak.
 LEVELS = {
-    HBM: ("hbm_bytes", "hbmbw", "hbm_bw"),
+    HBM: ("hbm_bytes", "hbmbw", "hbm_peak"),
     "L2": ("l1_l2_bytes", "l2bw", "l2_peak"),
     "L1": ("l1_bytes", "l1bw", "l1_peak"),
     "LDS": ("lds_bytes", "ldsbw", "lds_peak"),
@@ -25,7 +25,7 @@ LEVELS = {
 PRECISIONS = {
     "fp64": (
         ("valu_f64", "fp64flops", "valu_peak"),
-        ("mfma_f64", "mfmaf64flops", "mfma_wide_peak"),
+        ("mfma_f64", "mfmaf64flops", "mfma_f64_peak"),
     ),
     "fp32": (
         ("valu_f32", "fp32flops", "valu_peak"),
@@ -34,6 +34,7 @@ PRECISIONS = {
     "fp16": (("valu_f16", "fp16flops", "valu_peak"), ("mfma_f16", "mfmaf16flops", "mfma_f16_peak")),
     "bf16": (None, ("mfma_bf16", "mfmabf16flops", "mfma_bf16_peak")),
     "fp8": (None, ("mfma_f8", "mfmaf8flops", "mfma_i8_peak")),
+    "f6f4": (None, ("mfma_f6f4", "mfmaf6f4flops", "mfma_f6f4_peak")),
     "int8": (None, ("mfma_i8", "mfmai8ops", "mfma_i8_peak")),
     "int": (("valu_int", "i32ops", "valu_peak"), None),
 }

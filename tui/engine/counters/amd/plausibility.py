@@ -59,7 +59,20 @@ def _clock(sheet: CounterSheet) -> Iterator[Doubt]:
     cycles, time = sheet.value("CYC + 0 * T"), sheet.value("T + 0 * CYC")
     if not (cycles and time and (ghz := sheet.value("ghz"))):
         return
-    if not ghz * time / 5 <= cycles <= _OVER_PEAK * ghz * time + _OVERHEAD_CYCLES:
+    most = _OVER_PEAK * ghz * time
+    # The shader engines count only while they hold waves, so they can vouch for the time.
+    busy = sheet.value("SQ_BUSY_CYCLES / se_per_gpu + 0 * T")
+    if cycles > most + _OVERHEAD_CYCLES and busy and ghz * time / 5 <= busy <= most:
+        yield Doubt(
+            f"{cycles:,.0f} cycles in {phrases.duration(time)} would be {figure(cycles / time)} "
+            f"GHz on a GPU of {figure(ghz)}. Waves ran for {busy:,.0f} of them, which fits the "
+            "time, so the cycle count is wrong.",
+            "The verdict and the findings go by the time. For the figures per cycle, profile a "
+            "larger problem, and check num_xcd in System Info.",
+            ("GRBM_GUI_ACTIVE",),
+            spares_rules=True,
+        )
+    elif not ghz * time / 5 <= cycles <= most + _OVERHEAD_CYCLES:
         yield Doubt(
             f"{cycles:,.0f} cycles in {phrases.duration(time)} would be "
             f"{figure(cycles / time)} GHz "
