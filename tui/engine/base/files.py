@@ -90,11 +90,11 @@ def real_path(path: Path | str) -> Path:
 
 
 def working_folder() -> Path:
-    """Once it has been removed, this is where it was, so that absolute paths still open."""
+    """Once it has been removed, this is no folder at all, and absolute paths still open."""
     try:
         return Path.cwd()
     except FileNotFoundError:
-        return Path("/", os.environ.get("PWD", "removed"))
+        return Path("/(removed folder)")
 
 
 def read_text(path: Path) -> str:
