@@ -1,5 +1,6 @@
 """The app: tabs, the keys that work everywhere, and the lines above and below."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -45,6 +46,7 @@ TABS = {
     6: "Run",
     7: "Compare",
 }
+_SETTLING_S = 0.5
 _SMALLEST = (72, 20)  # below it, some panes have no room
 
 
@@ -101,7 +103,7 @@ class GpuLens(App[None]):
         self.tab: Tab = self.findings_tab
         self.tabs: dict[int, Tab] = {1: self.tab}
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
-        self.message = ""
+        self.message, self._replacements = "", 0
         self.last_error: InputError | None = None
 
     def compose(self) -> ComposeResult:
@@ -153,10 +155,22 @@ class GpuLens(App[None]):
         if invitation := self.bench.invitation:
             self.bench.invitation = None
             self.call_later(self._show_opened, invitation)
+        if self._replacements != self.bench.replacements:
+            is_first, self._replacements = not self._replacements, self.bench.replacements
+            if not is_first:
+                self.set_timer(_SETTLING_S, self._free_old_builds)
         self.tab.sync()
         self._show_bars()
         if getattr(self.screen, "follows_inputs", False):
             self.action_problems()
+
+    def _free_old_builds(self) -> None:
+        """A library's cubins can take 100 MB of scratch files, until nothing refers to them."""
+        if any(file.kind == "binary" for file in self.bench.files):
+            self.findings_tab.sync()
+            for tab in self.tabs.values():
+                tab.sync()
+        self.set_timer(_SETTLING_S, gc.collect)
 
     async def _show_opened(self, kind: str) -> None:
         from tui.screens.counters import CountersTab

@@ -16,6 +16,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch
 from tui.engine.base.jobs import run_tool
 from tui.engine.roofline import stored
+from tui.engine.toolchain.tools import require
 
 OCCUPANCY = ("occupancy", "--cc", "9.0", "--threads", "128", "--regs", "32")
 
@@ -91,3 +92,16 @@ def test_a_folder_name_that_is_not_utf8_is_blamed(tmp_path):
     source = write(tmp_path / os.fsdecode(b"caf\xe9") / "k.cu", SCALE)
     with pytest.raises(InputError, match="UTF-8"):
         opened(source)
+
+
+async def test_a_rebuilt_binary_leaves_no_old_cubins(tmp_path, monkeypatch):
+    monkeypatch.setattr("tui.app._SETTLING_S", 0.01)
+    binary = tmp_path / "scale.fatbin"
+    run_tool([require("nvcc"), "-fatbin", write(tmp_path / "scale.cu", SCALE), "-o", binary])
+    async with running(binary) as user:
+        old = user.app.bench.kernels[0].code._path
+        await user.press("2", "4", "1", "r")
+        for _ in range(600):  # only so that a failure ends
+            if old.exists():
+                await user.pilot.pause(0.05)
+        assert not old.exists() and user.app.bench.kernels[0].code._path.exists()

@@ -39,9 +39,14 @@ class Tasks:
         delay_s: float = 0,
     ) -> None:
         """The delay keeps a held key from starting work for every row that it passes."""
-        run = partial(self._run, name, work, then, delay_s)
+        # Timers and later workers keep a finished worker, which must not keep what it worked on.
+        once = [partial(self._run, name, work, then, delay_s)]
+
+        async def run() -> None:
+            await once.pop()()
+
         # With no description, Textual would print out all that the work refers to.
-        self._app.run_worker(run, group=name, description=name, exclusive=True)  # type: ignore[arg-type]
+        self._app.run_worker(run, group=name, description=name, exclusive=True)
 
     def on_screen(self, show: Callable[[Result], object]) -> Callable[[Result], None]:
         """Wrap a callback for workers.

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 ANALYSED_UNASKED = 500  # kernels; a larger library is analysed as the user looks at it
 _FEWEST_TO_SPLIT = 4  # kernels in a file; fewer build about as soon as one of them alone
 _FEWEST_TO_WAIT = 16  # for that one, which then adds little to the whole
-_SETTLING_S = 1  # for the screen to let go of the last build
 Outcomes = dict[Path, Report | InputError]
 
 
@@ -53,7 +52,7 @@ class Workbench:
         self.selected: Kernel | None = None
         self._launches: dict[tuple[str, str] | None, dict[str, str]] = {}
         self._asked_with: dict[Path, Options] = {}  # what each report was made with
-        self.openings = self.roofline_openings = 0
+        self.openings = self.roofline_openings = self.replacements = 0
         self.topologies: Sequence[Topology] = ()
         self.runs: dict[tuple[Path, str], Result] = {}  # each kernel's last run
         self.link_notes: Sequence[str] = ()
@@ -270,6 +269,7 @@ class Workbench:
                 self.problems.pop(path, None)
             self._replacing = []
             self.openings += 1
+        self.replacements += is_new or any(path in self.reports for path in opened)
         self.reports.update(opened)
         self._asked_with.update(dict.fromkeys(opened, self.options))
         self.problems = {path: e for path, e in self.problems.items() if path not in outcomes}
@@ -297,8 +297,6 @@ class Workbench:
         if is_asked and len(opened) < len(outcomes):
             self._on_problem(refused)
         self._watch(list(opened) if fresh else [])
-        if old_kernels:  # their cubins are removed only once the cycles that hold them are freed
-            asyncio.get_running_loop().call_later(_SETTLING_S, gc.collect)
 
     def _list_kernels(self, result: "Reopened", fresh: Sequence[Report]) -> None:
         self.kernels, self.link_notes = result.linked.kernels, result.linked.notes

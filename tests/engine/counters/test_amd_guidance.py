@@ -255,7 +255,10 @@ def test_new_scratch_and_lost_occupancy_are_regressions(data, tmp_path, as_json)
 
 
 def test_diff_does_not_judge_times_that_cannot_be_true(data, tmp_path, as_json, run):
-    old, new = (copied(data, name, tmp_path / name, with_no_witness) for name in ("mi300a_vcopy", "mi300x_vcopy"))
+    old, new = (
+        copied(data, name, tmp_path / name, with_no_witness)
+        for name in ("mi300a_vcopy", "mi300x_vcopy")
+    )
     [kernel] = as_json("diff", old, new, "--fail-on", "regression", status=2)["kernels"]
     assert (kernel["unchecked"], kernel["findings_fixed"]) == (["time", "warnings"], [])
     assert "107,129 cycles" in run("diff", old, new)[1]
