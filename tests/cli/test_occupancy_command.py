@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from tests.helpers import write
+from tests.helpers import opened, write
 from tui.cli import occupancy
 from tui.engine.gpu.table import Device, capabilities
+from tui.engine.occupancy.of_kernel import estimate
 
 CASE = ("occupancy", "--cc", "9.0", "--threads", "256", "--regs", "64", "--smem", "48K")
 CLEAN = "cc,threads,regs,smem,note\n9.0,256,64,49152,a\n8.6,128,32,0,b\n"
@@ -124,3 +125,41 @@ def test_batch_as_text_is_a_row_for_each_case(run, tmp_path):
 def test_options_fill_what_a_batch_leaves_out(run, tmp_path):
     path = write(tmp_path / "cases.csv", "threads,regs\n256,64\n256,32\n")
     assert batch(run, path, "--cc", "8.6", "--smem", "0") == [4, 6]
+
+
+def test_json_holds_every_note_of_the_text(run, as_json):
+    words = "occupancy", "--cc=6.1", "--threads=100", "--regs=32", "--carveout=50", "--cuda=13.0"
+    large = "occupancy", "--cc=8.6", "--threads=128", "--regs=32", "--smem=48K", "--static-smem=16"
+    for case, count in ((words, 3), (large, 1)):
+        notes, text = as_json(*case)["notes"], run(*case)[1]
+        assert (len(notes), all(note in text for note in notes)) == (count, True)
+
+
+def test_virtual_resources_limit_blocks_from_blackwell_on(as_json):
+    def limits(cc, count):
+        words = "--cc", cc, "--threads=128", "--regs=32", "--virtual", count
+        result = as_json("occupancy", *words)
+        return result["blocks_per_sm"], result["limits"].get("virtual")
+
+    assert [limits("10.0", count) for count in (0, 48, 128, 129)] == [
+        (16, None),
+        (2, 2),
+        (1, 1),
+        (0, 0),
+    ]
+    assert limits("9.0", 128) == (16, None)
+
+
+def test_a_kernel_that_uses_tensor_memory_has_the_sm_to_itself(tmp_path):
+    body = """{ __shared__ unsigned at; unsigned slot = __cvta_generic_to_shared(&at);
+    asm volatile("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%0], 32;" :: "r"(slot));
+    *out = at; }"""
+    plain = "__global__ void plain(int *out) { *out = 1; }"
+    source = write(tmp_path / "k.cu", f"__global__ void tiles(int *out) {body}\n{plain}")
+    found = {
+        k.name: estimate(k, None, {}).occupancy for k in opened(source, arch="sm_100a").kernels
+    }
+    assert {name: (fit.blocks, "virtual" in fit.binding) for name, fit in found.items()} == {
+        "tiles": (1, True),
+        "plain": (8, False),
+    }

@@ -156,7 +156,9 @@ def test_tensor_loops_hold_the_counted_instructions(arch):
         )
         found = Counter(e.mnemonic for e in operations(program, loop) if e.opcode.endswith("MMA"))
         [(opcode, written)] = found.items()
-        assert loop.depth == (1 if instruction == "mma" else 2)
+        assert (
+            loop.depth == {"mma": 1, "wgmma": 2, "tcgen05": 3}[instruction]
+        )  # its sums are read seldom
         assert (
             (instruction == "wgmma")
             == ("GMMA" in opcode)

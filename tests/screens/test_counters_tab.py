@@ -178,3 +178,10 @@ async def test_a_page_that_holds_only_warnings_is_no_problem_beside_the_others(g
         await user.sees("at DRAM")
         assert "Bandwidth-bound" in user.screen
         assert "compute-bound" not in prose(user)
+
+
+async def test_a_profile_with_no_code_says_so_in_the_code_tab(data):
+    async with running(data / "ncu" / "h100_details.csv") as user:
+        await user.press("2", "n", "G", "enter", "tab", "down", "]")
+        assert "Error" not in user.screen
+        assert "no machine code" in user.screen

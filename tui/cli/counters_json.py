@@ -72,6 +72,7 @@ def _kernel(measured: Measured) -> dict[str, object]:
         "samples": measured.kernel.sample_count,
         "bound": verdict.bound if verdict else None,
         "evidence": verdict.evidence if verdict else None,
+        "advice": (verdict.advice or None) if verdict else None,
         "stalls": measured.stalls,
         "memory": [*map(_node, (*graph.spaces, graph.shared, *graph.levels))] if graph else [],
         "rules": [each._asdict() for each in (launches.rules if launches else ())],

@@ -30,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
         ("--static-smem", "BYTES", "static shared memory, on top of --smem"),
         ("--carveout", "PERCENT", "the preferred share of shared memory; default: all of it"),
         ("--barriers", "N", "barriers per block; default: 1"),
+        ("--virtual", "N", "virtual resources per block, from 10.0: 128 with tensor memory"),
         ("--cuda", "VERSION", "say if this CUDA version cannot target the capability"),
         ("--grid", "BLOCKS", "for waves and the tail effect, on a GPU given by name"),
     ):
@@ -53,7 +54,7 @@ def run(arguments: Namespace) -> int:
         raise _option_error(name, texts.get(name), reason) from error
     if arguments.format == "json":
         print_json({**_case_json(case), **_plans_json(case)})
-        for text in _notes(case):
+        for text in _problems(case):
             note(text)
     else:
         _print_case(case)
@@ -72,7 +73,7 @@ def _run_batch(path: Path, defaults: dict[str, str], form: str) -> None:
         except BadValueError as error:
             raise _option_error(name, text, error.reason) from error
     cases = read_cases(path, defaults)
-    for text in dict.fromkeys(text for case in cases for text in _notes(case)):
+    for text in dict.fromkeys(text for case in cases for text in _problems(case)):
         note(text)
     if form == "json":
         print_json({"cases": [_case_json(case) for case in cases]})
@@ -80,7 +81,7 @@ def _run_batch(path: Path, defaults: dict[str, str], form: str) -> None:
         _print_table(cases)
 
 
-def _notes(case: Case) -> list[str]:
+def _problems(case: Case) -> list[str]:
     return [case.cuda_problem] if case.cuda_problem else []
 
 
@@ -105,7 +106,7 @@ def _case_json(case: Case) -> dict[str, object]:
         },
         "waves": waves.count if waves else None,
         "idle_share": waves.idle_share if waves else None,
-        "notes": _notes(case),
+        "notes": [*_problems(case), *phrases.notes(now)],
     }
 
 

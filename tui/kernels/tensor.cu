@@ -195,9 +195,11 @@ WGMMA(wgmma_int8_64x256x32, int, "+r", INT8_ONES, "m64n256k32.s32.s8.s8", "")
 #endif
 
 #if __CUDA_ARCH__ >= 1000 && __CUDA_ARCH__ < 1200
-// Half of tensor memory, so that a second block multiplies while this one reads its sums.
-constexpr unsigned COLUMNS = 256;
-constexpr int TCGEN_DEPTH = 256;  // its accumulators are full width
+constexpr unsigned COLUMNS = 256;  // of tensor memory
+constexpr int TCGEN_DEPTH = 256;
+// The driver fits one block that uses tensor memory on an SM, so the tensor cores are idle while it
+// reads its sums. They are full width, and can count this many trials between two readings.
+constexpr int TRIALS_UNREAD = 64;
 
 __device__ inline void sync_tensor_memory() {
     asm volatile("tcgen05.fence::before_thread_sync;" ::: "memory");
@@ -222,16 +224,19 @@ __device__ inline void block_peak(int trials, Count *tallies, unsigned ones, Mul
     sync_tensor_memory();
     unsigned sums = allocated, own_lanes = sums + (threadIdx.x / 32 * 32 << 16);
 #pragma unroll 1
-    for (int trial = 0; trial < trials; ++trial) {
+    for (int first = 0; first < trials; first += TRIALS_UNREAD) {
         if (threadIdx.x == 0) {
+#pragma unroll 1
+            for (int trial = 0; trial < min(TRIALS_UNREAD, trials - first); ++trial) {
 #pragma unroll 4
-            for (int i = 0; i < TCGEN_DEPTH; ++i) multiply(sums, operands, i);
+                for (int i = 0; i < TCGEN_DEPTH; ++i) multiply(sums, operands, trial | i);
+            }
             asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%0];" ::"r"(arrival) : "memory");
         }
         __syncwarp();
         for (unsigned is_over = 0; !is_over;)
             asm volatile("{ .reg .pred over; mbarrier.try_wait.parity.shared::cta.b64 over, [%1], %2; selp.b32 %0, 1, 0, over; }"
-                         : "=r"(is_over) : "r"(arrival), "r"(trial % 2) : "memory");
+                         : "=r"(is_over) : "r"(arrival), "r"(first / TRIALS_UNREAD % 2) : "memory");
         sync_tensor_memory();
         int sum = 0;
 #pragma unroll 4

@@ -64,7 +64,10 @@ class Form(FieldList):
             self.case, self.errors = parse_case(texts, self.installed), {}
         except FieldErrors as error:
             self.case, self.errors = None, error.errors
-        self.show(len(FIELDS), self._row)
+        # The last field is of Blackwell alone.
+        has_virtual = self.text("virtual") != "0" or self.field == "virtual"
+        has_virtual |= bool(self.case and self.case.device.capability.virtual_resources)
+        self.show(len(FIELDS) if has_virtual else len(FIELDS) - 1, self._row)
 
     def stepped(self, steps: int) -> str:
         try:

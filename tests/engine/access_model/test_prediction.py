@@ -51,6 +51,7 @@ def test_a_measurement_overrules_the_prediction(data):
         offset: counts._replace(traffic={"global": (32 * counts.warps, 2 * counts.warps)})
         for offset, counts in kernel.executed.items()
     }
+    kernel = replace(kernel, launches=None)  # whose totals would refute all three
     kernels = [replace(kernel, executed=counts) for counts in (None, kernel.executed, dearer)]
     assert [
         {found.severity for found in analysis.findings if found.rule == "uncoalesced-access"}

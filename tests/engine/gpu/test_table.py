@@ -3,7 +3,7 @@
 import pytest
 
 from tui.engine.base.errors import InputError
-from tui.engine.gpu.table import boards, find_board, find_device, gpus
+from tui.engine.gpu.table import boards, find_board, find_device, gpus, namesake
 from tui.engine.roofline.datasheets import NoDatasheetError, find_datasheet
 
 
@@ -85,3 +85,32 @@ def test_a_datasheet_has_only_the_known_peaks():
         "tensor-int8": 130000,
         "DRAM": 320,
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "sms", "dram"),
+    [
+        ("NVIDIA GB200", 152, 8000),
+        ("NVIDIA RTX PRO 6000 Blackwell Server Edition", 188, 1597),
+        ("NVIDIA RTX PRO 6000 Blackwell Workstation Edition", 188, 1790),
+        ("RTX PRO 6000", 188, 1790),
+        ("NVIDIA GeForce RTX 3080", 68, 760),
+        ("RTX 3080 10GB", 68, 760),
+        ("rtx3080 12 GB", 70, 912),
+    ],
+)
+def test_editions_and_memory_sizes_have_their_own_rows(name, sms, dram):
+    assert (find_device(name).multiprocessors, find_board(name).dram_gbytes) == (sms, dram)
+
+
+def test_a_count_of_sms_tells_namesakes_apart():
+    device = find_device("NVIDIA GeForce RTX 3080")
+    assert [namesake(device, sms).name for sms in (68, 70, None)] == [
+        "RTX 3080",
+        "RTX 3080 12GB",
+        "RTX 3080",
+    ]
+
+
+def test_the_rtx_5090_has_its_fp4_peak():
+    assert find_board("RTX 5090").tflops["tensor-fp4"] == 1676

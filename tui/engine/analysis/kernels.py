@@ -180,6 +180,12 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
         from tui.engine.counters.amd.guidance import findings_of
 
         yield from findings_of(kernel.launches)
+    elif kernel.launches and not subject.program.instructions:  # else the rules say more
+        from tui.engine.counters.vendors import sheet_of
+
+        verdict = sheet_of(kernel.launches, samples=kernel.samples).verdict
+        if verdict.bound and verdict.finding.rule not in kernel.ignored_rules:
+            yield verdict.finding
     is_readable = subject.program.isa.decodes_operands and subject.program.instructions
     for rule in all_rules() if is_readable else ():
         checkpoint()
@@ -188,6 +194,8 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
         with faults.kept_from(rule.name):
             for observation in rule.check(subject):
                 checkpoint()
+                if _is_refuted(subject, rule, observation):
+                    continue
                 finding = _finding(subject, rule, observation)
                 # Advice on a library's own lines is nothing that the user can act on.
                 is_librarys = finding.location and is_library_file(finding.location.file)
@@ -195,6 +203,12 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
                     yield finding
                 elif finding.severity == "warning":
                     yield replace(finding, location=kernel.called_at or finding.location)
+
+
+def _is_refuted(subject: Subject, rule: Rule, found: Observation) -> bool:
+    """Code that never ran cost nothing. A fault in it is still one for other data."""
+    is_of_its_code = not found.is_of_kernel or found.severity == "warning"
+    return is_of_its_code and not rule.is_of_correctness and subject.never_ran(found.indices)
 
 
 def _finding(subject: Subject, rule: Rule, found: Observation) -> Finding:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import tomli
 
+from tui.engine.model.exports import FROM_SOURCE
 from tui.engine.model.metric_definition import MetricDefinition
 
 
@@ -39,6 +40,10 @@ class Catalogue:
         """The formulas by key, since any metric can be used in another's."""
         return {key: metric.formula for key, metric in self.metrics.items()}
 
+    @property
+    def advice(self) -> dict[str, str]:
+        return self._glossary["advice"]
+
     @cached_property
     def _meanings(self) -> dict[str, str]:
         metrics = reversed(self.metrics.values())
@@ -49,6 +54,8 @@ class Catalogue:
         """Spell out a counter's name, which gives a unit, a quantity and a roll-up."""
         if counter in self._meanings:
             return self._meanings[counter]
+        if counter.startswith(FROM_SOURCE):
+            return "Added up by gpulens from the source page's instructions and their counts."
         unit, _, rest = counter.removeprefix("derived__").partition("__")
         subject, *suffixes = (rest or unit).split(".")
         words = "_" + subject + "_"

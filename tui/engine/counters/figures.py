@@ -6,6 +6,8 @@ from enum import StrEnum
 from math import isfinite
 from typing import NamedTuple
 
+from tui.engine.model import Finding
+
 AGGREGATES = ("total", "mean")
 NORMALIZATIONS = ("per_kernel", "per_wave", "per_cycle", "per_second")
 DIVISOR = "N"  # in formulas, what counts are divided by: waves, cycles, seconds or 1
@@ -59,6 +61,12 @@ class Bound(StrEnum):
     LATENCY = "latency"
 
 
+_CAUSES = {
+    Bound.LATENCY: "No unit is near its peak, so the time is spent waiting.",
+    None: "No unit that was measured is near its peak, but this one may be.",
+}
+
+
 class Verdict(NamedTuple):
     bound: Bound | None
     evidence: str
@@ -67,6 +75,14 @@ class Verdict(NamedTuple):
     def __str__(self) -> str:
         start = f"{self.bound.capitalize()}-bound" if self.bound else "No verdict"
         return f"{start}: {self.evidence}."
+
+    @property
+    def finding(self) -> Finding:
+        rule = f"{self.bound}-bound" if self.bound else "no-verdict"
+        cause = _CAUSES.get(
+            self.bound, "The first of these is nearest its peak, so the others wait."
+        )
+        return Finding(rule, "info", str(self).rstrip("."), cause, self.advice, (), None)
 
 
 class Doubt(NamedTuple):

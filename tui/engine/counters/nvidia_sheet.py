@@ -12,8 +12,10 @@ from tui.engine.base.formulas import Column
 from tui.engine.counters.catalogue import nvidia
 from tui.engine.counters.counter_sheet import CounterSheet, Divisor, known_mean
 from tui.engine.counters.figures import DIVISOR, Figure, Method, Table, Verdict
+from tui.engine.counters.tensor_work import TensorWork
 from tui.engine.counters.verdict import verdict_of
 from tui.engine.model import Samples
+from tui.engine.model.exports import FROM_SOURCE
 from tui.engine.model.launches import Launches
 from tui.engine.model.metric_definition import MetricDefinition
 from tui.engine.model.workload import Counts
@@ -40,7 +42,8 @@ class NvidiaSheet(CounterSheet):
         self, launches: Launches, method: Method | None = None, samples: Samples | None = None
     ) -> None:
         self.catalogue, self._samples = nvidia(), samples
-        super().__init__(launches, method, self.catalogue.terms)
+        self.tensor_work = TensorWork(launches.units)
+        super().__init__(launches, method, {**self.catalogue.terms, **self.tensor_work.terms})
 
     @property
     def metrics(self) -> Mapping[str, MetricDefinition]:
@@ -116,7 +119,7 @@ class NvidiaSheet(CounterSheet):
         for name in (name for name in formulas.names_in(formula) if self.value(name) is None):
             if name in self._terms:
                 yield from self._missing(self._terms[name])
-            elif not name.startswith("gpuscout"):
+            elif not name.startswith(("gpuscout", FROM_SOURCE)):
                 yield name
 
 

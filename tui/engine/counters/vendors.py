@@ -38,7 +38,9 @@ def on_roofline(timed: Timed) -> OnRoofline:
     sheet = NvidiaSheet(timed.launches)
     points = nvidia.placed_by(sheet)
     why = "" if points else nvidia.why_unplaced(sheet)
-    return OnRoofline(points, why, sheet.verdict, nvidia.roofs_of(sheet), False)
+    return OnRoofline(
+        points, why, sheet.verdict, nvidia.roofs_of(sheet), bool(sheet.value("tensor_flops"))
+    )
 
 
 def _workload_on_roofline(timed: Timed) -> OnRoofline:

@@ -53,7 +53,7 @@ def parameter_types(signature: str) -> list[str]:
 
 def base_name(name: str) -> str:
     """`step` for `physics::step<float, true>`."""
-    return re.split(r"[<(]", name, maxsplit=1)[0].rpartition("::")[2]
+    return re.split(r"[<(]", ANONYMOUS.sub("", name), maxsplit=1)[0].rpartition("::")[2]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -152,8 +152,12 @@ def matches(kernel: Kernel, patterns: Sequence[str]) -> bool:
 
 
 def matches_name(name: str, patterns: Sequence[str]) -> bool:
-    """Whole, or without its template arguments or its namespaces."""
-    return _any_matches((name, name.partition("<")[0], base_name(name)), patterns)
+    """Whole, or without its template arguments or its namespaces. Anonymous ones never count."""
+    named = ANONYMOUS.sub("", name)
+    scope, bracket, arguments = named.partition("<")
+    base = base_name(named)
+    spellings = (name, named, scope, base, f"{base}{bracket}{arguments}")
+    return _any_matches(spellings, [*patterns, *(ANONYMOUS.sub("", glob) for glob in patterns)])
 
 
 def _any_matches(names: Iterable[str], patterns: Sequence[str]) -> bool:

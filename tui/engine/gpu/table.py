@@ -49,6 +49,11 @@ class Capability:
     def allocates_registers_by_block(self) -> bool:
         return self.name.startswith("1.")
 
+    @property
+    def virtual_resources(self) -> int:
+        """What an SM has of them. Blocks that use tensor memory take them. 0 is no limit."""
+        return 128 if version_of(self.name) >= (10, 0) else 0
+
     def why_not_targeted(self, cuda: Version) -> str | None:
         if self.first_cuda and cuda < version_of(self.first_cuda):
             needed = f"{self.first_cuda} or later"
@@ -192,6 +197,12 @@ def find_device(text: str) -> Device:
     return Device(capabilities()[name])
 
 
+def namesake(device: Device, multiprocessors: float | None) -> Device:
+    """Tell apart GPUs that the driver names alike, as it does both RTX 3080s."""
+    alike = (gpu for gpu in gpus() if _words(gpu.name) == _words(device.name))
+    return next((gpu for gpu in alike if gpu.multiprocessors == multiprocessors), device)
+
+
 def find_board(text: str) -> Board | None:
     """Look up a GPU's variant. None is a capability, or a variant that the table lacks."""
     device = find_device(text)
@@ -213,7 +224,7 @@ def _agrees(board: Board, text: str) -> bool:
 def _words(name: str) -> frozenset[str]:
     spaced = re.sub(r"([rg]tx)(?=\d)", r"\1 ", re.sub(r"\b(\d+) gb\b", r"\1gb", name.lower()))
     words = re.findall(r"[a-z]+\d*[a-z]*|\d+[a-z]*", spaced)
-    noise = r"nvidia|geforce|tesla|[rg]tx|\d+gb?|gb|hbm\w*|generation|blackwell"
+    noise = r"nvidia|geforce|tesla|[rg]tx|\d+gb?|gb|hbm\w*|generation|blackwell|edition"
     kept = (word for word in words if not re.fullmatch(noise, word))
     return frozenset(re.sub(r"^sxm\d$", "sxm", word) for word in kept)
 
@@ -223,11 +234,13 @@ def _gpu_named(text: str) -> Device:
     words = _words(text)
     for wanted in (words, words - {"sxm", "pcie", "nvl"}):
         fitting = [gpu for gpu in gpus() if wanted and wanted <= _words(gpu.name)]
-        exact = [
-            board.device
+        named = [
+            board
             for board in boards()
             if wanted in map(_words, (board.device.name, board.name, *board.aliases))
         ]
+        # Boards that differ in their memory can differ in their SMs too.
+        exact = [board.device for board in sorted(named, key=lambda row: not _agrees(row, text))]
         if exact or len({gpu.capability for gpu in fitting}) == 1:
             return (exact or fitting)[0]
     names = {gpu.name.lower(): gpu.name for gpu in gpus()}

@@ -36,6 +36,7 @@ class _Attribute(IntEnum):
     REGISTERS = 0x2F
     CUDA_VERSION = 0x37
     LARGE_PARAMETER = 0x45
+    VIRTUAL_RESOURCES = 0x4A
     BARRIERS = 0x4C
 
 
@@ -223,6 +224,7 @@ def entry_of(
         barriers=_number(facts.get(_Attribute.BARRIERS, b"")) or from_section.barriers,
         register_limit=_number(facts.get(_Attribute.REGISTER_LIMIT, b"")) or None,
         max_threads=bound[0] * bound[1] * bound[2] if bound else None,
+        virtual_resources=_number(facts.get(_Attribute.VIRTUAL_RESOURCES, b"")),
     )
     base = _number(facts.get(_Attribute.PARAMETER_BANK, b"")[4:6])
     parameters = tuple(sorted(_parameters(records, base)))

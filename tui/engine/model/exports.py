@@ -11,6 +11,7 @@ from tui.engine.model.launches import Profile
 from tui.engine.model.measured import Executed, Samples
 
 SAMPLES, WARPS, THREADS = "samples", "warps", "threads"  # among the figures of a source page
+FROM_SOURCE = "source."  # starts the names of the counters that are added up from one
 _MOST_KEPT_APART = 32  # launches of one kernel
 
 
@@ -26,6 +27,7 @@ class ProfiledCode:
     lines: dict[int, tuple[Location, ...]] = field(default_factory=dict)  # by offset
     launches: int = 1
     apart: list[dict[str, Column]] = field(default_factory=list)  # the first launches' own figures
+    flops: list[dict[str, float]] = field(default_factory=list)  # of each launch, by precision
 
     def keep_apart(self, later: "ProfiledCode") -> None:
         """Note another launch's figures, before they are added to these."""

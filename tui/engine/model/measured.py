@@ -16,6 +16,10 @@ class Executed(NamedTuple):
     traffic: Mapping[str, tuple[int, int | None]]  # sectors or wavefronts by space, and the ideal
     tags: int = 0  # the lines that L1 looked up
 
+    @property
+    def is_unused(self) -> bool:
+        return not self.warps or (self.threads == 0 and not self.traffic)
+
     def per_request(self, space: str) -> tuple[float | None, float | None]:
         """Return the measured and the ideal sectors or wavefronts per request."""
         measured, ideal = self.traffic.get(space, (None, None)) if self.warps else (None, None)

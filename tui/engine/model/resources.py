@@ -18,6 +18,7 @@ class Resources:
     register_limit: int | None = None
     max_threads: int | None = None  # from __launch_bounds__
     has_dynamic_shared: bool | None = None  # which only PTX tells
+    virtual_resources: int = 0  # that a block takes at its launch, as for tensor memory
 
     @property
     def registers_allowed(self) -> int:

@@ -21,6 +21,7 @@ class Usage:
     dynamic_shared: int = 0
     carveout: int | None = None  # the percentage of the most shared memory that is preferred
     barriers: int = 1
+    virtual_resources: int = 0
 
     @property
     def shared(self) -> int:
@@ -69,6 +70,8 @@ def calculate(capability: Capability, usage: Usage) -> Occupancy:
         "blocks": (capability.blocks, None),
         "barriers": _by_barriers(capability, usage),
     }
+    if usage.virtual_resources and capability.virtual_resources:
+        limits["virtual"] = _by_virtual_resources(capability, usage)
     return Occupancy(
         capability,
         usage,
@@ -141,3 +144,9 @@ def _by_barriers(capability: Capability, usage: Usage) -> Limit:
         return 0, f"{usage.barriers:,} barriers exceed the limit of {MOST_BARRIERS} per block"
     is_limited = capability.barriers and usage.barriers
     return capability.barriers // usage.barriers if is_limited else None, None
+
+
+def _by_virtual_resources(capability: Capability, usage: Usage) -> Limit:
+    if (asked := usage.virtual_resources) > (most := capability.virtual_resources):
+        return 0, f"{asked:,} virtual resources exceed the limit of {most} per SM"
+    return most // asked, None

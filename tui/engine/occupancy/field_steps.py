@@ -28,6 +28,7 @@ def stepped(name: str, text: str, steps: int, device: Device, blocks: int) -> st
         "threads": (WARP, WARP, capability.threads_per_block),
         "regs": (1, 0, capability.registers_per_thread),
         "barriers": (1, 0, MOST_BARRIERS),
+        "virtual": (32, 0, capability.virtual_resources),
         "grid": (max((device.multiprocessors or 0) * blocks, 1), 1, MOST_BLOCKS),  # whole waves
     }.get(name, (KIB, 0, capability.shared_per_block))
     whole = (value or 0) // unit if steps > 0 else -(-(value or 0) // unit)

@@ -54,6 +54,7 @@ FIELDS = {
     "carveout": Field("Carveout", _carveout, "default"),
     "barriers": Field("Barriers per block", parse_count, "1"),
     "grid": Field("Blocks per grid", partial(_total, most=MOST_BLOCKS), ""),
+    "virtual": Field("Virtual resources", parse_count, "0"),
 }
 
 
@@ -101,7 +102,7 @@ def parse_case(texts: Mapping[str, str], installed: Device | None = None) -> Cas
             errors[name] = error
     if errors:
         raise FieldErrors(errors)
-    used = ("threads", "regs", "static_smem", "smem", "carveout", "barriers")
+    used = ("threads", "regs", "static_smem", "smem", "carveout", "barriers", "virtual")
     occupancy = calculate(values["cc"].capability, Usage(*(values[name] for name in used)))
     return Case(values["cc"], occupancy, values["cuda"], values["grid"])
 

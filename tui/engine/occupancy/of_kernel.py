@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import percent
-from tui.engine.gpu.table import Device, capability_of, find_device
+from tui.engine.gpu.table import Device, capability_of, find_device, namesake
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.occupancy.fields import FieldErrors, parse_case
@@ -35,6 +35,7 @@ def own_values(
         "carveout": Filled("default"),
         "barriers": Filled("1"),
         "grid": Filled("", "for waves"),
+        "virtual": Filled("0"),
     }
     if kernel is None or kernel.vendor != "nvidia":
         return values
@@ -43,8 +44,10 @@ def own_values(
         values["cc"] = Filled(capability.name, "the kernel's")
     if capability and kernel.launches and (name := kernel.launches.device):
         with suppress(InputError):  # a GPU that is not in the table still has its capability
-            if find_device(name).capability.name[:-2] == capability.name[:-2]:
-                values["cc"] = Filled(find_device(name).name, "profiled")
+            count = kernel.launches.first("device__attribute_multiprocessor_count")
+            profiled = namesake(find_device(name), count)
+            if profiled.capability.name[:-2] == capability.name[:-2]:
+                values["cc"] = Filled(profiled.name, "profiled")
     if kernel.gpu.name and (chosen := find_device(kernel.gpu.name)).capability is capability:
         values["cc"] = Filled(chosen.name, "--gpu")
     values["regs"] = Filled("", "not in file")
@@ -54,6 +57,7 @@ def own_values(
         ("regs", resources.registers),
         ("static_smem", resources.shared_bytes),
         ("barriers", resources.barriers),
+        ("virtual", resources.virtual_resources or None),
     ):
         if figure is not None:
             values[name] = Filled(str(figure), "profile" if is_profile_alone else "compiler")

@@ -13,7 +13,7 @@ from tui.engine.occupancy.fields import Case
 from tui.engine.occupancy.what_if import Lever
 
 Pairs = Iterator[tuple[str, str]]
-_LIMIT_NAMES = {"shared": "shared memory", "blocks": "block slots"}
+_LIMIT_NAMES = {"shared": "shared memory", "blocks": "block slots", "virtual": "virtual resources"}
 
 
 class Topic(StrEnum):
@@ -56,12 +56,21 @@ def advice(case: Case) -> Iterator[tuple[Topic, str]]:
         yield Topic.BEST_BLOCK, f"{sizes} threads per block give {percent(best[0].share)}."
     if case.grid and now.blocks:
         yield Topic.GRID, _waves(case)
+    yield from ((Topic.NOTE, text) for text in notes(now))
+
+
+def notes(now: Occupancy) -> Iterator[str]:
     if now.blocks and now.usage.shared > MOST_STATIC_SHARED:
-        yield Topic.NOTE, "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
+        yield "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
     if now.usage.carveout is not None and not now.capability.carveouts:
-        yield Topic.NOTE, f"{now.capability.name} has no carveout, so it is ignored."
+        yield f"{now.capability.name} has no carveout, so it is ignored."
     if idle := -now.usage.threads % WARP:
-        yield Topic.NOTE, f"The last warp of each block has {counted(idle, 'idle lane')}."
+        yield f"The last warp of each block has {counted(idle, 'idle lane')}."
+    if now.blocks and "virtual" in now.binding:
+        yield (
+            "A block that uses tensor memory holds the SM's virtual resources. "
+            "Another can start once it has run tcgen05.relinquish_alloc_permit."
+        )
 
 
 def next_step(now: Occupancy) -> str | None:
@@ -136,6 +145,8 @@ def physical_limits(capability: Capability) -> Pairs:
         "Shared allocation unit (B)": capability.shared_unit,
         "Barriers per SM": capability.barriers or "no limit",
     }
+    if capability.virtual_resources:
+        figures["Virtual resources per SM"] = capability.virtual_resources
     for label, figure in figures.items():
         yield label, f"{figure:,}" if isinstance(figure, int) else str(figure)
 

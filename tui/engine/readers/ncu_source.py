@@ -10,6 +10,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.tables import Rows, columns_of, picker
 from tui.engine.model import Location
 from tui.engine.model.exports import SAMPLES, THREADS, WARPS, ProfiledCode, SourcePage
+from tui.engine.readers.ncu_flops import Weights, flops_of, weights_of
 from tui.engine.readers.numbers import wholes
 
 # Each figure's names over ncu's versions, the likeliest first.
@@ -126,7 +127,7 @@ def _title(row: list[str]) -> tuple[str, str]:
 
 
 def read(rows: Rows) -> SourcePage:
-    page, seen = SourcePage([], {}, False), dict[str, list[ProfiledCode]]()
+    page, seen = SourcePage([], {}, False), dict[str, dict[ProfiledCode, Weights]]()
     launch, file, place = _Launch("unnamed kernel"), "", None
     layout, address_at = None, -1
     if any(row[2:] and any(cell[:2] == "0x" for cell in row) for row in rows.above):
@@ -149,7 +150,7 @@ def read(rows: Rows) -> SourcePage:
             file, page.has_lines = value, True
         elif title:
             if title == "kernel name" or value != launch.name or file in launch.files:
-                _add(page, seen.setdefault(launch.name, []), launch, rows)
+                _add(page, seen.setdefault(launch.name, {}), launch, rows)
                 launch = _Launch(value)
                 launch.figures = layout.figures if layout else []
             launch.files.add(file)
@@ -164,27 +165,32 @@ def read(rows: Rows) -> SourcePage:
                 page.sources.setdefault(file, {})[line] = text
         elif layout and len(row) == len(layout.header) and row[address_at].strip(" .-"):
             raise rows.damaged("has no address")
-    _add(page, seen.setdefault(launch.name, []), launch, rows)
+    _add(page, seen.setdefault(launch.name, {}), launch, rows)
     if not page.kernels:
         raise InputError(f"{rows.path} holds no machine code. Export it with --print-source sass.")
     return page
 
 
-def _add(page: SourcePage, namesakes: list[ProfiledCode], launch: _Launch, rows: Rows) -> None:
+def _add(
+    page: SourcePage, weights: dict[ProfiledCode, Weights], launch: _Launch, rows: Rows
+) -> None:
+    """Add a launch to the page. `weights` has the kernels of its name so far."""
     if not launch.texts:
         return
     new = launch.code()
-    for old in namesakes:
+    for old in weights:
         if old.offsets == new.offsets and (old.texts == new.texts or old.start != new.start):
             old.keep_apart(new)
             old.launches += 1
+            old.flops.append(flops_of(new, weights[old]))
             for name, counts in new.figures.items():
                 old.figures[name] = old.figures.get(name, 0) + counts
             return
     if not page.has_lines and not _is_whole(new):  # a page by source line may leave the end out
         raise rows.damaged(f"ends {new.name} in the middle of its code, so the export is cut short")
+    weights[new] = weights_of(new.texts)
+    new.flops.append(flops_of(new, weights[new]))
     page.kernels.append(new)
-    namesakes.append(new)
 
 
 def _is_whole(code: ProfiledCode) -> bool:

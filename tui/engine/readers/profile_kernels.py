@@ -19,6 +19,7 @@ from tui.engine.model.exports import Export, ProfiledCode, SourcePage
 from tui.engine.model.launches import DURATION, Launches, Profile, merged
 from tui.engine.project.options import Options
 from tui.engine.readers import nsys_trace
+from tui.engine.readers.ncu_flops import Paired, with_flops
 from tui.engine.readers.ncu_sass import ProfileCode, is_disassembled
 
 ORIGIN = "profile"  # of a launch
@@ -135,7 +136,7 @@ def kernels_of(
     by_symbol: dict[str, ProfiledCode] = {}
     source = ProfileCode(by_symbol, _sources(path, pages))
     kernels, symbols = [], Counter[str]()
-    for name, launches, code in _paired(profile, codes):
+    for name, launches, code in with_flops(profile, list(_paired(profile, codes))):
         signature = demangle(max(name, code.name if code else "", key=len))
         symbols[name] += 1
         symbol = name if symbols[name] == 1 else f"{name} #{symbols[name]}"
@@ -175,9 +176,7 @@ def _missing_instructions(code: ProfiledCode) -> int:
     return max(code.offsets) // 16 + 1 - len(code.offsets)
 
 
-def _paired(
-    profile: Profile | None, codes: Sequence[ProfiledCode]
-) -> Iterator[tuple[str, Launches | None, ProfiledCode | None]]:
+def _paired(profile: Profile | None, codes: Sequence[ProfiledCode]) -> Iterator[Paired]:
     rows: dict[tuple[str, str | None], list[int]] = {}
     for row, dispatch in enumerate(profile.dispatches if profile else ()):
         rows.setdefault((dispatch.name, dispatch.arch), []).append(row)

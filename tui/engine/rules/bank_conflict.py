@@ -35,7 +35,7 @@ def check(subject: Subject) -> Iterator[Observation]:
             f"same bank, which serves one word per wavefront. Predicted for {conflict.basis}.",
             _advice(found, remedy) if found else _without_layout(subject, conflict, is_searched),
             # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
-            "info" if prediction.conditions else "warning",
+            "info" if prediction.conditions and not conflict.measured else "warning",
             remedy=remedy,
             needs=conflict.needs,
             array=conflict.subscript.name if conflict.subscript else None,

@@ -15,6 +15,11 @@ from tui.engine.rules import source_text
 from tui.engine.rules.captures import elements
 from tui.engine.rules.subject import BLOCK_SHAPE, Need, Subject, grouped
 
+_EXCESSES = {
+    "global": "derived__memory_l2_theoretical_sectors_global_excessive",
+    "shared": "derived__memory_l1_wavefronts_shared_excessive",
+}
+
 
 class CostlyAccess(NamedTuple):
     places: list[MemoryAccess]  # the worst first
@@ -24,6 +29,7 @@ class CostlyAccess(NamedTuple):
     cause: str  # how it begins
     needs: tuple[Need, ...] = ()
     basis: str = ""  # the block and the arguments that it is predicted for
+    measured: Prediction | None = None  # with a profile's figures
 
     @property
     def verb(self) -> str:
@@ -32,10 +38,9 @@ class CostlyAccess(NamedTuple):
     def summary(self, unit: str) -> str:
         """Summarise, as in "load of `x[i]`: 32 sectors per request (ideal: 4)"."""
         what = f"{self.verb} of {self.name}" if self.name else self.verb
-        cost, ideal = self.prediction.cost, self.prediction.ideal
-        return (
-            f"{what}: {cost:.3g} {unit} per request (ideal: {ideal:.3g}){self.prediction.condition}"
-        )
+        known = self.measured or self.prediction
+        figures = f"{known.cost:.3g} {unit} per request (ideal: {known.ideal:.3g})"
+        return f"{what}: {figures}{known.condition}"
 
 
 def costly(
@@ -44,6 +49,9 @@ def costly(
     program, predictions = subject.program, subject.predictions
     keys = {key for key, found in predictions.items() if key[1] == space and is_costly(found)}
     keys = {key for key in keys if not predictions[key].is_forced}
+    if keys and _is_measured_ideal(subject, space):
+        return
+    keys = {key for key in keys if not subject.never_ran([key[0]])}
     measured = {key: found for key in keys if (found := _as_measured(subject, key))}
     keys -= {key for key, found in measured.items() if not is_costly(found)}
     places = [
@@ -56,12 +64,12 @@ def costly(
         for own in grouped(line, subject.buffers.of if space == "global" else lambda _: 0).values():
             if not _is_left_over(subject, own[0], is_costly):
                 found = predictions[own[0].index, space]
-                access = _described(subject, own, found)
                 confirmed = measured.get((own[0].index, space))
+                access = _described(subject, own, found)._replace(measured=confirmed)
                 needs = () if confirmed else tuple(_needs(subject, access, is_costly))
                 basis = _basis(subject, found)
                 if confirmed:
-                    basis += f"; the profile measured {confirmed.cost:.3g}"
+                    basis += f" as {found.cost:.3g}; the profile measured {confirmed.cost:.3g}"
                 yield access._replace(needs=needs, basis=basis)
 
 
@@ -71,7 +79,15 @@ def _as_measured(subject: Subject, key: Key) -> Prediction | None:
     counts = (subject.kernel.executed or {}).get(subject.program.instructions[index].offset)
     cost, ideal = counts.per_request(space) if counts else (None, None)
     predicted = subject.predictions[key]
-    return replace(predicted, cost=cost, ideal=ideal or predicted.ideal) if cost else None
+    if not cost:
+        return None
+    return replace(predicted, cost=cost, ideal=ideal or predicted.ideal, conditions=())
+
+
+def _is_measured_ideal(subject: Subject, space: str) -> bool:
+    """Tell whether the launches' totals, which a raw page has, leave no room for any excess."""
+    launches = subject.kernel.launches
+    return bool(launches and (launches.column(_EXCESSES[space]) == 0).all())
 
 
 def _needs(

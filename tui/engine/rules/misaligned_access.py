@@ -31,7 +31,10 @@ def check(subject: Subject) -> Iterator[Observation]:
     suspects = [
         place
         for place in program.accesses
-        if _may_be_misaligned(subject, place, low_bits) and not _is_checked_first(program, place)
+        if _may_be_misaligned(subject, place, low_bits)
+        and not _is_checked_first(program, place)
+        # A profiled launch that ran it would have faulted, and left no profile.
+        and not _has_run(subject, place)
     ]
     faults = _faults(subject, suspects, subject.block.shape)
     others = [_faults(subject, list(faults), shape) for shape in subject.block.others]
@@ -52,6 +55,11 @@ def check(subject: Subject) -> Iterator[Observation]:
             "warning",
             needs=() if all(places[0] in other for other in others) else (BLOCK_SHAPE,),
         )
+
+
+def _has_run(subject: Subject, place: MemoryAccess) -> bool:
+    counts = (subject.kernel.executed or {}).get(subject.program.instructions[place.index].offset)
+    return bool(counts and (counts.threads or counts.traffic))
 
 
 def _may_be_misaligned(subject: Subject, place: MemoryAccess, low_bits: dict[int, int]) -> bool:

@@ -127,6 +127,12 @@ class Subject:
     def accesses_by_frames(self) -> Mapping[tuple[Location, ...], list[MemoryAccess]]:
         return grouped(self.program.accesses, lambda place: self.frames(place.index))
 
+    def never_ran(self, indices: Iterable[int]) -> bool:
+        """Tell whether a profile counted these instructions, and no thread ran any of them."""
+        executed, instructions = self.kernel.executed or {}, self.program.instructions
+        counts = (executed.get(instructions[index].offset) for index in indices)
+        return bool(executed) and all(count and count.is_unused for count in counts)
+
     def frames(self, index: int) -> tuple[Location, ...]:
         return self.places.frames(index)
 

@@ -83,7 +83,13 @@ class Compiled:
             return None
         static, barriers = resources.shared_bytes or 0, resources.barriers or 1
         usage = Usage(
-            prod(plan.block), resources.registers, static, plan.shared_bytes, None, barriers
+            prod(plan.block),
+            resources.registers,
+            static,
+            plan.shared_bytes,
+            None,
+            barriers,
+            resources.virtual_resources,
         )
         return calculate(capability, usage)
 

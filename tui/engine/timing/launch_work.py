@@ -150,6 +150,7 @@ class LaunchWork:
             resources.registers or min(written.bit_length() + 2, capability.registers_per_thread),
             resources.shared_bytes or 0,
             given.dynamic_shared_bytes or 0,
+            virtual_resources=resources.virtual_resources,
         )
         return calculate(capability, usage)
 

@@ -17,10 +17,6 @@ from tui.engine.model.launches import Launches
 
 _RUNTIME_PREFIX = "__amd_rocclr_"  # of the runtime's own kernels
 _COALESCED_LOOKUPS = 16  # the most for a wave of neighbours: four lanes per lookup
-_CAUSES = {
-    Bound.LATENCY: "No unit is near its peak, so the time is spent waiting.",
-    None: "No unit that was measured is near its peak, but this one may be.",
-}
 
 
 class _Subject(NamedTuple):
@@ -40,13 +36,10 @@ def findings_of(launches: Launches) -> Iterator[Finding]:
         yield _finding(
             "implausible-counters", False, doubt.message.rstrip("."), cause, doubt.advice
         )
-    bound, _, advice = sheet.verdict
-    if advice:
-        cause = _CAUSES.get(bound, "The first of these is nearest its peak, so the others wait.")
-        rule_name = f"{bound}-bound" if bound else "no-verdict"
-        yield _finding(rule_name, False, str(sheet.verdict).rstrip("."), cause, advice)
+    if sheet.verdict.advice:
+        yield sheet.verdict.finding
     if sheet.catalogue.is_known and not launches.dispatches[0].name.startswith(_RUNTIME_PREFIX):
-        subject = _Subject(sheet, AmdSheet(launches.longest), bound)
+        subject = _Subject(sheet, AmdSheet(launches.longest), sheet.verdict.bound)
         for rule in (_grid, _occupancy, _scratch, _banks, _coalescing, _channels, _matrix_cores):
             yield from rule(subject)
 

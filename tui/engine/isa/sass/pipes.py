@@ -34,7 +34,8 @@ _ORDERS = {
 }
 # The time of one multiply-add, over that of one in FP16, by the opcode's first letter.
 _TIMES = {"H": 1.0, "I": 0.5, "Q": 0.5, "O": 0.25, "B": 1 / 16, "D": 1.0}
-_PRECISIONS = {"I": "int8", "Q": "fp8", "O": "fp4", "D": "fp64"}
+_PRECISIONS = {"I": "int8", "Q": "fp8", "O": "fp4", "D": "fp64", "B": "int1"}
+_NAMED_TYPES = {"TF32": "tf32", "BF16": "bf16", "S4": "int4", "U4": "int4"}
 _WARPS_PER_GROUP = 4
 _USUAL_TILE = 128 * 256 * 16  # of an MMA whose shape is in a descriptor, in FP16's terms
 
@@ -76,7 +77,8 @@ def _matrix(operation: Operation, order: Order) -> Load:
         time /= 2
     if "SP" in modifiers:
         time /= 2
-    precision = "tf32" if "TF32" in modifiers else _PRECISIONS.get(opcode[0], "fp16")
+    named = (_NAMED_TYPES[modifier] for modifier in modifiers if modifier in _NAMED_TYPES)
+    precision = next(named, _PRECISIONS.get(opcode[0], "fp16"))
     warps = _WARPS_PER_GROUP if order is Order.STARTS_MATRIX else 1
     return Load(
         Pipe.TENSOR,
