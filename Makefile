@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 SARIF_SCHEMA := .venv/sarif-schema.json
 
-.PHONY: demo check test test-all lint benchmark screenshots gpu-check install bytecode
+.PHONY: demo check test test-all test-lowest lint benchmark screenshots gpu-check gpu-bundle install bytecode
 
 demo: bytecode
 	$(BIN)/gpulens --demo
@@ -19,6 +19,18 @@ test: bytecode $(SARIF_SCHEMA)
 
 test-all: bytecode $(SARIF_SCHEMA)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+# Every dependency at the lowest version that pyproject.toml permits. TESTS=tests runs them all.
+LOWEST := .venv-lowest
+TESTS ?= $(QUICK) tests/test_dependencies.py
+
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
+		--extra nvcc --extra lsp --extra cu12 pyproject.toml >$(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[nvcc,lsp,cu12,dev]'
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -165,6 +165,18 @@ def test_slurms_variables_give_the_rank(monkeypatch):
     assert own_rank().count_on_node == 2
 
 
+def test_a_shell_from_srun_is_no_rank(monkeypatch):
+    step = {"PROCID": 0, "LOCALID": 0, "STEP_NUM_TASKS": 4, "STEP_TASKS_PER_NODE": 4}
+    for name, value in {**step, "PTY_PORT": 40405, "TASK_PID": os.getppid()}.items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    monkeypatch.setattr(os, "ctermid", lambda: "/nonexistent")  # a step started from that shell
+    assert own_rank() == Rank(0, 4, 0, 4)
+    monkeypatch.setattr(os, "ctermid", lambda: os.devnull)
+    assert own_rank() is None
+    monkeypatch.setenv("SLURM_TASK_PID", str(os.getpid()))  # srun -n 4 --pty gpulens
+    assert own_rank() == Rank(0, 4, 0, 4)
+
+
 def test_a_folder_of_nodes_shows_the_spread_and_the_slow(run, tmp_path):
     output = run("roofline", made_up_nodes(tmp_path))[1]
     assert "DRAM read 4 2,100 3,000 3,010 GB/s 30.3%" in " ".join(output.split())

@@ -1,8 +1,12 @@
 """`gpulens lsp`, through a real client."""
 
 import asyncio
+import json
+import re
 import sys
+from subprocess import PIPE, Popen
 
+import pytest
 import pytest_lsp
 from lsprotocol import types
 from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
@@ -15,6 +19,7 @@ __global__ void k(float *x, int n) {
     x[threadIdx.x * n + blockIdx.x] = scaled(n + threadIdx.x);
 }
 """
+WIDE = "__global__ void k(float *x) {\n    x[threadIdx.x * 64] = 1;  // größe 🙂\n}\n"
 
 
 @pytest_lsp.fixture(
@@ -98,3 +103,57 @@ async def test_changes_that_the_editor_does_not_tell_of_are_followed(client, tmp
     await published(client, header, [("accidental-fp64", 4)])
     write(source, f"\n\n{SOURCE}")  # as a checkout would
     await published(client, source, [("uncoalesced-access", 5)])
+
+
+async def test_unsaved_edits_move_hovers_and_lenses(client, tmp_path):
+    source = write(tmp_path / "k.cu", WIDE)
+    document = types.TextDocumentIdentifier(source.as_uri())
+    item = types.TextDocumentItem(source.as_uri(), "cuda", 1, WIDE)
+    client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+    await published(client, source, [("uncoalesced-access", 2)])
+
+    async def hovered_after(text):
+        change = types.TextDocumentContentChangeWholeDocument(text)
+        changed = types.VersionedTextDocumentIdentifier(2, source.as_uri())
+        client.text_document_did_change(types.DidChangeTextDocumentParams(changed, [change]))
+        asked = [types.HoverParams(document, types.Position(line, 4)) for line in range(5)]
+        hovers = [await client.text_document_hover_async(params) for params in asked]
+        return [at for at, hover in enumerate(hovers) if hover and "STG" in hover.contents.value]
+
+    assert await hovered_after(f"// one\n// two\n{WIDE}") == [3]
+    (lens,) = await client.text_document_code_lens_async(types.CodeLensParams(document))
+    assert lens.range.start.line == 2
+    assert await hovered_after(WIDE.replace("* 64", "* 2")) == []
+
+
+@pytest.mark.parametrize(("encoding", "codec"), [("utf-8", "utf-8"), ("utf-16", "utf-16-le")])
+def test_a_whole_session_with_a_new_buffer(tmp_path, encoding, codec):
+    source, command = tmp_path / "k.cu", [sys.executable, "-m", "tui", "lsp", "--arch", "sm_80"]
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as server:
+
+        def send(method, params=None, **more):
+            body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more})
+            server.stdin.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
+            server.stdin.flush()
+
+        def receive():
+            headers = b"".join(iter(server.stdout.readline, b"\r\n"))
+            return json.loads(server.stdout.read(int(re.search(rb"Length: (\d+)", headers)[1])))
+
+        general = {"general": {"positionEncodings": [encoding]}}
+        send("initialize", {"capabilities": general, "processId": None}, id=1)
+        assert receive()["result"]["capabilities"]["positionEncoding"] == encoding
+        for uri in ("untitled:new.cu", source.as_uri()):
+            item = {"uri": uri, "languageId": "cuda", "version": 1, "text": WIDE}
+            send("textDocument/didOpen", {"textDocument": item})
+        assert receive()["params"] == {"uri": source.as_uri(), "diagnostics": []}
+        write(source, WIDE)
+        send("textDocument/didSave", {"textDocument": {"uri": source.as_uri()}})
+        end = receive()["params"]["diagnostics"][0]["range"]["end"]
+        units = len(WIDE.splitlines()[1].encode(codec)) // len(" ".encode(codec))
+        assert end == {"line": 1, "character": units}
+        send("shutdown", id=2)
+        while receive().get("id") != 2:
+            pass
+        send("exit")
+        assert (server.stderr.read(), server.wait()) == (b"", 0)

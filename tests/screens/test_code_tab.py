@@ -197,8 +197,10 @@ async def test_editor_is_opened_at_the_line(monkeypatch):
     ],
 )
 def test_editor_command(monkeypatch, setting, command):
-    monkeypatch.setenv("EDITOR", setting)
-    assert editor.editor_command(Path("/a b.cu"), 7) == command
+    for visual, plain in ((" ", setting), (setting, "ed")):
+        monkeypatch.setenv("VISUAL", visual)
+        monkeypatch.setenv("EDITOR", plain)
+        assert editor.editor_command(Path("/a b.cu"), 7) == command
 
 
 def test_block_comments_are_coloured_across_lines():

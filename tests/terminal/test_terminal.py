@@ -166,7 +166,7 @@ kernels.analyse = analyse
 def test_the_editor_gets_the_terminal_and_gives_it_back(source, tmp_path):
     editor = write(tmp_path / "edit", '#!/bin/sh\necho "at $1"; read word; echo "got $word"\n')
     editor.chmod(0o755)
-    with session(source, EDITOR=str(editor)) as user:
+    with session(source, VISUAL=str(editor)) as user:
         user.sees("read-only")
         user.sees("at +", after=b"e")
         user.sees("got q", after=b"q\r")

@@ -1,5 +1,7 @@
 """`gpulens lsp`: findings, costs and fixes in an editor."""
 
+import os
+import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from importlib.util import find_spec
 
@@ -21,7 +23,8 @@ def run(arguments: Namespace) -> int:
 
     server = Server(options)
     try:
-        server.start_io()
+        # pygls closes the stream that it is given.
+        server.start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     finally:
         server.stop_compiling()
-    return 0
+    return 0 if server.was_shut_down else 1  # as the protocol asks

@@ -60,8 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(name: str | None, command: ModuleType, arguments: Namespace) -> int:
     try:
         status: int = command.run(arguments)
-        if not sys.stdout.closed:  # as the language server leaves it
-            sys.stdout.flush()
+        sys.stdout.flush()
         for text in plugins.breakages() if name not in (None, "plugins") else ():
             note(text)
     except InputError as error:

@@ -1,20 +1,29 @@
 """Findings and regressions as SARIF 2.1.0, which code hosts show on the lines of a change."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from tui import __version__
+from tui.cli.line_hashes import line_hashes
 from tui.engine.analysis import descriptions
 from tui.engine.base.files import real_path
 from tui.engine.comparison.changes import Comparison
 from tui.engine.model import Analysis, Finding, Kernel, Location, Unchecked
+from tui.engine.model.code import Source
+from tui.engine.rules import all_rules
 
 _BASELINE_STATES = {"added": "new", "kept": "unchanged"}
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+_OTHER_ORIGINS = {"ncu": "Nsight Compute", "gpuscout": "GPUscout"}
+_REGRESSION = "A kernel that has become slower, or takes more of an SM, than its baseline."
 Result = dict[str, Any]
 
 
@@ -37,6 +46,55 @@ def _location(kernel: Kernel, place: Location | None) -> dict[str, Any]:
     }
 
 
+@lru_cache(maxsize=64)
+def _hashes(source: Source) -> list[str]:
+    with suppress(OSError):  # the file itself, as its last line end and a BOM count too
+        if source.path:
+            return line_hashes(source.path.read_bytes().decode(errors="replace"))
+    return line_hashes("\n".join(source.lines))
+
+
+def _placed(kernel: Kernel, place: Location | None, rule: str) -> Result:
+    """Give a result's rule, its place, and fingerprints that hold when its line moves."""
+    source = kernel.code.source(place.file) if place else None
+    hashes = _hashes(source)[place.line - 1 : place.line] if source and place else []
+    of_kernel = _digest(rule, kernel.signature, kernel.arch)
+    of_line = hashes[0] if hashes else _digest(of_kernel, place and place.line)
+    return {
+        "ruleId": rule,
+        "locations": [_location(kernel, place)],
+        "partialFingerprints": {"primaryLocationLineHash": of_line, "gpulensKernel/v1": of_kernel},
+    }
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+@cache
+def summaries() -> dict[str, str]:
+    """Say in a sentence what each rule finds: the first line of its module's docstring."""
+    modules = {rule.name: import_module(rule.check.__module__) for rule in all_rules()}
+    return {name: (module.__doc__ or name).partition("\n")[0] for name, module in modules.items()}
+
+
+def _descriptor(rule: str) -> dict[str, Any]:
+    """GitHub refuses a rule without two descriptions and a help text."""
+    origin, _, name = rule.rpartition("/")
+    reporter = _OTHER_ORIGINS.get(origin, "a plugin" if origin else "gpulens")
+    known = {**summaries(), "regression": _REGRESSION} if not origin else {}
+    summary = known.get(name, f"{name}, as reported by {reporter}.")
+    steps = "Each result gives the cause and what to try. `gpulens FILE` shows it beside the SASS."
+    if not origin and name in summaries():
+        steps += f" To silence one, write `// gpulens: ignore {name}` on its line."
+    return {
+        "id": rule,
+        "shortDescription": _message(summary),
+        "fullDescription": _message(summary, f"Found in a GPU kernel by {reporter}."),
+        "help": _message(summary, steps),
+    }
+
+
 def _message(*sentences: str) -> dict[str, str]:
     """Brackets would make a link, and braces a placeholder."""
     escapes = {ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"}
@@ -44,15 +102,13 @@ def _message(*sentences: str) -> dict[str, str]:
 
 
 def _of_finding(kernel: Kernel, finding: Finding, change: str = "") -> Result:
+    rule = finding.rule if finding.origin == "gpulens" else f"{finding.origin}/{finding.rule}"
     return {
-        "ruleId": finding.rule
-        if finding.origin == "gpulens"
-        else f"{finding.origin}/{finding.rule}",
+        **_placed(kernel, finding.location, rule),
         "level": "warning" if finding.severity == "warning" else "note",
         "message": _message(
             f"{kernel.label}: {finding.message.rstrip('.')}.", change, finding.cause, finding.advice
         ),
-        "locations": [_location(kernel, finding.location)],
         "properties": {"arch": kernel.arch, "offsets": finding.offsets, "samples": finding.samples},
     }
 
@@ -68,7 +124,7 @@ def _notification(unchecked: Unchecked) -> dict[str, Any]:
 
 
 def _print(results: Sequence[Result], unchecked: Sequence[Unchecked], is_complete: bool) -> None:
-    rules = [{"id": each} for each in sorted({result["ruleId"] for result in results})]
+    rules = [*map(_descriptor, sorted({result["ruleId"] for result in results}))]
     driver = {"name": "gpulens", "version": __version__, "rules": rules}
     # A host takes a finding that a successful run lacks to be fixed.
     invocation = {
@@ -103,11 +159,9 @@ def _of_comparison(comparison: Comparison) -> Iterator[Result]:
             yield {**result, "baselineState": _BASELINE_STATES.get(state, "updated")}
     head = listing.first_locations[-1] if listing and listing.first_locations else None
     for change in comparison.worse_figures:
-        message, locations = _message(f"{kernel.label}: {change}."), [_location(kernel, head)]
         yield {
-            "ruleId": "regression",
+            **_placed(kernel, head, "regression"),
             "level": "error",
-            "message": message,
-            "locations": locations,
+            "message": _message(f"{kernel.label}: {change}."),
             "baselineState": "new",
         }

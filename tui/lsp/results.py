@@ -13,9 +13,10 @@ from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import open_all
 from tui.engine.analysis.kernels import analyse_all
-from tui.engine.base.errors import InputError
-from tui.engine.base.files import Stamps, real_path
+from tui.engine.base.errors import InputError, NoKernelsError
+from tui.engine.base.files import Stamps, real_path, stamps_of
 from tui.engine.base.units import percent
+from tui.engine.base.user_files import text_in
 from tui.engine.base.words import counted
 from tui.engine.fixing.edits import edit_for
 from tui.engine.model import Analysis, Finding, Location, Unchecked
@@ -23,6 +24,7 @@ from tui.engine.model.compile_errors import CompileError
 from tui.engine.model.estimate import Estimate
 from tui.engine.occupancy.of_kernel import estimate
 from tui.engine.project.options import Options
+from tui.engine.readers.cuda_source import LIMIT
 
 _MOST_SHOWN = 24  # instructions of a line
 _SEVERITIES = {
@@ -37,17 +39,19 @@ def _lines(first: int, last: int) -> types.Range:
 
 
 def _diagnostic(
-    line: int, severity: str, message: str, text: str = "", rule: str | None = None
+    line: int, severity: str, message: str, rule: str | None = None
 ) -> types.Diagnostic:
-    span = _lines(line, line if text else max(line, 1) + 1)
-    if text:
-        span.start.character = len(text) - len(text.lstrip())
-        span.end.character = len(text.encode("utf-16-le", "replace")) // 2
+    """The server gives it columns, from the editor's own text."""
+    span = _lines(line, line)
     return types.Diagnostic(span, message, _SEVERITIES[severity], rule, source="gpulens")
 
 
+def _normalised(file: Path | str) -> Path:
+    return Path(os.path.normpath(file))
+
+
 def _path(place: Location) -> Path:
-    return Path(os.path.normpath(place.file))
+    return _normalised(place.file)
 
 
 def _head(analysis: Analysis) -> Location | None:
@@ -65,9 +69,24 @@ class Compiled:
     earlier: Mapping[tuple[str, str, str | None], Estimate] = field(
         default_factory=dict
     )  # by kernel, before the save
+    texts: Mapping[Path, str] = field(default_factory=dict)  # of the files that results are in
 
     @staticmethod
     def of(path: Path, options: Options) -> "Compiled":
+        stamps = stamps_of([path])
+        if not os.path.lexists(path):  # a new buffer, which is compiled once it is saved
+            return Compiled(path, stamps, ())
+        compiled = Compiled._built(path, options)
+        texts = {}
+        for file in {path, *map(_normalised, compiled.sources), *compiled.diagnostics()}:
+            with suppress(InputError):
+                texts[file] = text_in(file, LIMIT)
+        if not texts.get(path, "unreadable").strip():
+            return Compiled(path, stamps, ())
+        return replace(compiled, texts=texts)
+
+    @staticmethod
+    def _built(path: Path, options: Options) -> "Compiled":
         report = open_all([path], options)[path]
         compiled = Compiled(path, report.stamps, report.sources, error=report.error)
         if report.error:
@@ -111,12 +130,11 @@ class Compiled:
             (text,) = descriptions.unchecked_lines([gap])
             found[path].append(_diagnostic(place.line, severity, text, rule="unchecked"))
         if error and (self.path not in found or "\n" in str(error)):
-            found[self.path].append(_diagnostic(1, "error", str(error)))
-        for analysis, finding, place in self._findings():
-            source = analysis.kernel.code.source(place.file)
+            severity = "info" if isinstance(error, NoKernelsError) else "error"
+            found[self.path].append(_diagnostic(1, severity, str(error)))
+        for _, finding, place in self._findings():
             message = "\n".join(filter(None, (finding.message, finding.cause, finding.advice)))
-            text = source.line(place.line) if source else ""
-            new = _diagnostic(place.line, finding.severity, message, text, finding.rule)
+            new = _diagnostic(place.line, finding.severity, message, finding.rule)
             if new not in found[_path(place)]:
                 found[_path(place)].append(new)
         return found

@@ -16,12 +16,17 @@ _TAKE_FILE_COLON_LINE = {
 }
 
 
+def _variable() -> str:
+    """$VISUAL comes first, as for git: $EDITOR may name a line editor."""
+    return "VISUAL" if os.environ.get("VISUAL", "").strip() else "EDITOR"
+
+
 def editor_command(path: Path, line: int) -> list[str]:
-    setting = os.environ.get("EDITOR", "").strip() or os.environ.get("VISUAL", "").strip() or "vi"
+    variable = _variable()
     try:
-        words = shlex.split(setting)
+        words = shlex.split(os.environ.get(variable, "")) or ["vi"]
     except ValueError as error:
-        raise InputError(f"$EDITOR cannot be read: {error}.") from error
+        raise InputError(f"${variable} cannot be read: {error}.") from error
     file, line = str(path.absolute()), max(line, 1)
     if (options := _TAKE_FILE_COLON_LINE.get(Path(words[0]).name)) is not None:
         return [*words, *options, f"{file}:{line}"]
@@ -35,7 +40,7 @@ def edit(app: App[Any], path: Path, line: int) -> None:
             try:  # caught in here, or the terminal would not be taken back
                 subprocess.run(command, check=False)
             except OSError as error:
-                failure = f"Cannot run {command[0]}: {error.strerror}. Set $EDITOR."
+                failure = f"Cannot run {command[0]}: {error.strerror}. Set ${_variable()}."
     except SuspendNotSupported:
         failure = "This terminal cannot be handed to an editor."
     if failure:

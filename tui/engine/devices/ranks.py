@@ -28,9 +28,25 @@ def own_rank() -> Rank | None:
     for names in _LAUNCHERS:
         *numbers, on_node = (os.environ.get(name, "") for name in names)
         if all(each.isdecimal() for each in numbers):
+            if names[0] == "SLURM_PROCID" and _is_under_a_shell_of_srun():
+                return None
             number, count, local = map(int, numbers)
             return Rank(number, count, local, max(_here(on_node), local + 1)) if count > 1 else None
     return None
+
+
+def _is_under_a_shell_of_srun() -> bool:
+    """`srun -n N --pty bash` makes the shell task 0 of N, and the other tasks end at once.
+
+    A step that is started from that shell inherits SLURM_PTY_PORT, but its tasks have no terminal.
+    """
+    if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_TASK_PID") == str(os.getpid()):
+        return False
+    try:
+        os.close(os.open(os.ctermid(), os.O_RDONLY))
+    except OSError:
+        return False
+    return True
 
 
 def _here(text: str) -> int:

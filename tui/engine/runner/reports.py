@@ -1,6 +1,8 @@
 """Results as JUnit XML, as one page of HTML, and as JSON."""
 
+import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
@@ -10,6 +12,7 @@ from tui.engine.analysis.descriptions import unchecked_lines
 from tui.engine.base.words import printable
 from tui.engine.runner import phrases
 from tui.engine.runner.result import Result
+from tui.engine.spec.cases import Spec
 
 _TAGS = {"fail": "failure", "error": "error", "skip": "skipped"}
 JUNIT_START = "<?xml version='1.0' encoding='utf-8'?>\n<testsuites name=\"gpulens\""
@@ -38,14 +41,30 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
     return {"tests": str(len(results)), **counts, "time": f"{sum(e.wall_s for e in results):.3f}"}
 
 
+def _titles(results: Sequence[Result]) -> dict[Spec, str]:
+    """Name each spec. CI merges the cases of suites with one name, so those add their paths."""
+    specs = list(dict.fromkeys(result.spec for result in results))
+    counts, titles = Counter(spec.name for spec in specs), {spec: spec.name for spec in specs}
+    for name in (name for name, count in counts.items() if count > 1):
+        paths = {spec: spec.path.absolute() for spec in specs if spec.name == name}
+        above = os.path.commonpath([path.parent for path in paths.values()])
+        titles |= {spec: f"{name} ({os.path.relpath(path, above)})" for spec, path in paths.items()}
+    return titles
+
+
 def junit(results: Sequence[Result]) -> bytes:
     """JUnit's XML. Times are the host's, for all of a case, as in any other suite."""
     root = Element("testsuites", {"name": "gpulens", **_counts(results)})
+    titles = _titles(results)
     for spec, group in groupby(results, lambda each: each.spec):
-        own = list(group)
-        suite = SubElement(root, "testsuite", {"name": _text(spec.name), **_counts(own)})
+        own, title = list(group), _text(titles[spec])
+        suite = SubElement(root, "testsuite", {"name": title, **_counts(own)})
         for each in own:
-            names = {"name": _text(each.case.name), "classname": _text(spec.name)}
+            names = {
+                "name": _text(each.case.name),
+                "classname": title,
+                "file": _text(str(spec.path)),
+            }
             case = SubElement(suite, "testcase", {**names, "time": f"{each.wall_s:.3f}"})
             if tag := _tag(each):
                 element = SubElement(case, tag, message=_text(each.message))
@@ -66,9 +85,10 @@ def html(results: Sequence[Result]) -> str:
         return escape(printable(text))
 
     parts = [HTML_START + _STYLE, f"<h1>{phrases.tally(results)}</h1>"]
+    titles = _titles(results)
     for spec, group in groupby(results, lambda each: each.spec):
         own = list(group)
-        parts.append(f"<h2>{safe(spec.name)}</h2><p>{safe(phrases.device(own[0]))}</p><table>")
+        parts.append(f"<h2>{safe(titles[spec])}</h2><p>{safe(phrases.device(own[0]))}</p><table>")
         for each in own:
             lines = [
                 each.case.description,

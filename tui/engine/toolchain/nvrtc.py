@@ -11,11 +11,15 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.jobs import run_tool
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.flags import FOLDERS, MACROS, PRE_INCLUDE, PTXAS
+from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import header_folders
 from tui.engine.toolchain.unit import unit_text
 
 _NVCC_ONLY = ("--expt-relaxed-constexpr", "--extended-lambda")  # NVRTC has no host code to mix with
+# A hit in the driver's cache prints no ptxas report, and the headers go to standard error. Code
+# that is only run needs neither, and NVRTC before 12.9 refuses the first.
+_FOR_READING = ("--no-cache", "-Xcudafe=--trace_includes")
 REMEDY = "pip install cuda-python nvidia-cuda-nvrtc nvidia-nvjitlink"
 
 
@@ -26,8 +30,7 @@ def compile_with_nvrtc(recipe: Recipe, scratch: Path, library: str | None = None
         f"--gpu-architecture={recipe.arch}",
         "-lineinfo",
         "--ptxas-options=-v",
-        "--no-cache",  # a hit in the driver's cache prints no ptxas report
-        *([] if library else ["-Xcudafe=--trace_includes"]),  # which lists them on standard error
+        *(() if library else _FOR_READING),
         *(f"-I{folder}" for folder in folders),
         *(
             each.name if each.value is None else f"{each.name}={each.value}"
@@ -35,7 +38,12 @@ def compile_with_nvrtc(recipe: Recipe, scratch: Path, library: str | None = None
             if each.name not in (*FOLDERS, *MACROS, PRE_INCLUDE, *_NVCC_ONLY)
         ),
     ]
-    request = {"text": unit_text(recipe), "options": options, "instantiate": recipe.instantiate}
+    request = {
+        "text": unit_text(recipe),
+        "headers": Unit(recipe).in_plain_text(),
+        "options": options,
+        "instantiate": recipe.instantiate,
+    }
     return _attempt("NVRTC", _ask("compile_source", {**request, "library": library}, scratch))
 
 

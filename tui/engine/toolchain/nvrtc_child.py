@@ -20,7 +20,7 @@ def compile_source(request: dict[str, Any]) -> dict[str, Any]:
         getattr(nvrtc, f"nvrtcGet{kind}")(program, buffer)
         return buffer
 
-    headers = request.get("headers", {})  # in place of the files of those names
+    headers = request["headers"]  # in place of the files of those names
     names, texts = ([text.encode() for text in side] for side in (headers, headers.values()))
     _, program = nvrtc.nvrtcCreateProgram(
         request["text"].encode(), b"unit.cu", len(names), texts, names
