@@ -1,7 +1,9 @@
 """The peaks in the table of GPUs as rooflines, for GPUs that are not at hand."""
 
 from tui.engine.base.errors import InputError
-from tui.engine.gpu.table import Board, boards, find_board, version_of
+from tui.engine.gpu.amd import amd_boards
+from tui.engine.gpu.table import Board, boards, version_of
+from tui.engine.gpu.vendors import any_board
 from tui.engine.model.roofline import DRAM, Ceiling, Roofline
 
 _NOTE = "These are the vendor's figures, not measurements. Real kernels reach less."
@@ -23,17 +25,17 @@ def _roofline(board: Board) -> Roofline | None:
 
 
 def datasheets() -> list[Roofline]:
-    """List the rooflines of all GPUs with known peaks, the newest architecture first."""
+    """List the rooflines of all GPUs with known peaks, by vendor, the newest architecture first."""
     ordered = sorted(
         boards(), key=lambda board: version_of(board.device.capability.name), reverse=True
     )
-    return [sheet for board in ordered if (sheet := _roofline(board))]
+    return [sheet for board in (*ordered, *reversed(amd_boards())) if (sheet := _roofline(board))]
 
 
 def find_datasheet(text: str) -> Roofline:
     known = f"Datasheets: {', '.join(sheet.device for sheet in datasheets())}."
     try:
-        board = find_board(text)
+        board = any_board(text)
     except InputError as error:
         raise InputError(f"'{text}' is not a known GPU. {known}") from error
     if board is None or (sheet := _roofline(board)) is None:
