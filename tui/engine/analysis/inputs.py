@@ -228,7 +228,9 @@ def refusal_of(reports: Sequence[Report]) -> InputError:
         more = f"\n{len(errors) - 1} more files failed." if errors[1:] else ""
         refusal = InputError(f"{errors[0]}{more}")
     else:
-        unbuilt = descriptions.unchecked_lines(list(unbuilt_kernels(reports)))
+        files = (file for report in reports for file in report.files)
+        unloaded = (gap for file in files for gap in file.unchecked if gap.kind == "input")
+        unbuilt = descriptions.unchecked_lines([*unbuilt_kernels(reports), *unloaded])
         notes = (note for report in reports for note in report.notes)
         refusal = NoKernelsError("\n".join([*notes, *unbuilt] if unbuilt else notes_of(reports)))
         refusal.instantiations = offered_instantiations(reports)
@@ -241,7 +243,8 @@ def notes_of(reports: Iterable[Report]) -> list[str]:
     notes: list[str] = []
     for report in reports:
         notes += report.notes
-        if not (report.kernels or report.notes or report.errors or report.definitions):
+        is_listed = report.definitions or any(file.unchecked for file in report.files)
+        if not (report.kernels or report.notes or report.errors or is_listed):
             notes.append(_why_no_kernels(report))
     return list(dict.fromkeys(notes))
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def with_own_launches(report: Report, options: Options) -> Report:
-    if not (report.kernels and report.build):
+    if not (report.kernels and report.build) or report.kernels[0].triton:
         return report
     kernels = (
         replace(kernel, called_at=place)

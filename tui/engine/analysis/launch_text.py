@@ -1,6 +1,7 @@
 """A kernel's launches in words and as data, with where each part came from."""
 
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import groupby
 from typing import Any
 
@@ -74,14 +75,24 @@ def arguments_json(analysis: Analysis) -> list[dict[str, Any]]:
 
 def require_arguments(sizes: LaunchFacts | None, analyses: Sequence[Analysis]) -> None:
     """Refuse a value from the command line that none of the kernels takes."""
-    unused = [
-        {a.name for a in analysis.arguments if a.slot is None}
-        for analysis in analyses
-        if analysis.instruction_count
-    ]
-    for name, *_ in sizes.arguments if sizes and unused else ():
-        if all(name in names for names in unused):
-            raise InputError(
-                f"--arg {name}: no kernel has a scalar parameter of that name. Without its source, "
-                "a parameter goes by its position from 0."
-            )
+    with_code = [analysis for analysis in analyses if analysis.instruction_count]
+    numbers = {argument.name for argument in sizes.arguments} if sizes else set()
+
+    def takes(analysis: Analysis, name: str) -> bool:
+        if variant := analysis.kernel.triton:
+            return name in variant.names or (name.isdecimal() and int(name) < len(variant.names))
+        return name in numbers and all(a.slot or a.name != name for a in analysis.arguments)
+
+    for name, _ in sizes.texts if sizes and with_code else ():
+        if any(takes(analysis, name) for analysis in with_code):
+            continue
+        if variants := [found.kernel.triton for found in with_code if found.kernel.triton]:
+            close = get_close_matches(name, [n for variant in variants for n in variant.names], n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise InputError(f"--arg {name}: no kernel that is compiled here takes that.{hint}")
+        if name not in numbers:
+            raise InputError(f"--arg {name} must be a number, as these are no Triton kernels.")
+        raise InputError(
+            f"--arg {name}: no kernel has a scalar parameter of that name. Without its source, "
+            "a parameter goes by its position from 0."
+        )

@@ -119,7 +119,8 @@ def _save(analyses: Sequence[Analysis], key: str) -> None:
     is_large = sum(analysis.instruction_count for analysis in analyses) >= _LEAST_INSTRUCTIONS
     # A rule that raised may have done so for want of memory.
     has_fault = any(gap.kind == "rule" for analysis in analyses for gap in analysis.unchecked)
-    if is_large and not has_fault:
+    # Each of Triton's variants is apart from the rest, and they add up.
+    if (is_large or analyses[0].kernel.triton) and not has_fault:
         saved = [_Saved(*(getattr(a, name) for name in _Saved._fields)) for a in analyses]
         with suppress(UnicodeError):  # a file's name is no UTF-8
             cache.save(_ENTRY, key, {_MEMBER: msgspec.msgpack.encode(saved)})

@@ -10,6 +10,7 @@ class InputError(Exception):
     """Bad input or a missing tool. The message is complete, so no traceback is shown."""
 
     stamps: Stamps = {}  # files whose change may put it right
+    wanted_options: Sequence[str] = ()  # that may put it right, to offer the user
 
 
 class MissingToolError(InputError):

@@ -9,12 +9,13 @@ from pathlib import Path
 from tui.engine.base.files import read_text, stamp_of
 from tui.engine.cpp.literals import blanked
 from tui.engine.model import Location, Source
+from tui.engine.python.syntax import as_cpp_sees_it
 
 _LARGEST_SOURCE = 64 << 20
 _LIBRARY = re.compile(
     r"/(nvidia/[^/]+|cuda(-[\d.]+)?|targets/[^/]+|rocm[^/]*|clang/\d+|usr|cupy/_core|torch)/include/"
     r"|/include/(cccl|cutlass|cute|cub|thrust|cuda|crt|hip|c\+\+|cooperative_groups)/"
-    r"|/(triton/language|torch/_inductor/runtime)/"
+    r"|/(triton/(experimental/gluon/)?language|torch/_inductor/runtime)/"
     r"|(^|/)(__nv_\w+\.h|sm_\d+_\w+\.(h|hpp)|cuda_(fp\d+|bf16)\.(h|hpp)|device_\w*functions\.hpp)$"
 )
 _LIBRARY_NAMES = {
@@ -53,7 +54,8 @@ def source_of_text(text: str, path: Path | None = None, is_stale: bool = False) 
 @lru_cache(maxsize=8)
 def text_of(source: Source) -> str:
     """Give its text with comments and strings blanked, as one object that later caches know."""
-    return blanked("\n".join(source.lines))
+    is_python = source.path is not None and source.path.suffix == ".py"
+    return (as_cpp_sees_it if is_python else blanked)("\n".join(source.lines))
 
 
 class SourceFiles:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from tui.engine.cpp.heads import WrittenParameter, heads_named, nearest_heads, parameters_in
 from tui.engine.cpp.layouts import size_of
@@ -11,6 +12,7 @@ from tui.engine.cpp.preprocessor import preprocessed
 from tui.engine.cpp.sources import text_of
 from tui.engine.isa.sass.abi import arch_of_same_layout, layout
 from tui.engine.model import Kernel, Listing, Parameter
+from tui.engine.model.triton import TritonParameter
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,19 @@ class Declared:
 
 def declared_parameters(kernel: Kernel, listing: Listing) -> list[Declared]:
     """List a kernel's parameters. Empty when their places in the constant bank are not known."""
+    if kernel.triton:
+        return _of_triton(kernel.triton.parameters, kernel.parameters or ())
     arch = kernel.arch or arch_of_same_layout(listing)
     return _declared(kernel, _in_source(kernel, listing), arch)
+
+
+def _of_triton(own: Sequence[TritonParameter], places: Sequence[Parameter]) -> list[Declared]:
+    """Triton adds pointers to scratch memory after the kernel's own."""
+    every = chain(own, repeat(TritonParameter(None, "char *")))
+    return [
+        Declared(position, place, kind, WrittenParameter(name, 0, f"{kind} {name}", kind))
+        for position, (place, (name, kind)) in enumerate(zip(places, every, strict=False))
+    ]
 
 
 def declared_in(kernel: Kernel, text: str) -> list[Declared]:

@@ -11,6 +11,7 @@ from tui.engine.model.findings import Finding, Unchecked
 from tui.engine.model.launch import Argument, Launch, LaunchFacts
 from tui.engine.model.measured import Executed, Metric, Samples
 from tui.engine.model.resources import Parameter, Resources
+from tui.engine.model.triton import Variant
 
 if TYPE_CHECKING:
     from tui.engine.model.exports import ProfiledCode
@@ -61,6 +62,7 @@ class Kernel:
     link_notes: tuple[str, ...] = ()  # on matching a profile to code of this name
     short_name: str | None = None  # where `name` is too long to read, or names a lambda
     body: LambdaBody | None = None
+    triton: Variant | None = None
 
     @property
     def label(self) -> str:

@@ -59,6 +59,8 @@ class LaunchFacts:
     dynamic_shared_bytes: int | None = None
     arguments: tuple[Argument, ...] = ()
     configured_shared_bytes: int | None = None
+    texts: tuple[tuple[str, str], ...] = ()  # the arguments as written, as Triton takes other kinds
+    grid_text: str = ""  # a Triton kernel's, in terms of its arguments
 
     @property
     def block(self) -> Dim3 | None:

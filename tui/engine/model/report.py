@@ -61,6 +61,7 @@ class Report:
     definitions: Mapping[Definition, bool] = field(default_factory=dict)  # in them, and if built
     instantiations: Mapping[str, bool] = field(default_factory=dict)  # asked for, and if made
     offers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the project's, by name
+    wanted_options: tuple[str, ...] = ()  # guesses at the arguments that a Triton kernel lacks
     unchecked: tuple[Unchecked, ...] = ()  # that no other input can make up for
     members: tuple["Report", ...] = ()  # of a folder
     error: "InputError | None" = None  # why it could not be read

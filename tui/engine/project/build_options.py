@@ -20,6 +20,9 @@ from tui.engine.project.options import (
     parse_override,
     standard_name,
 )
+from tui.engine.project.triton_options import TritonOptions, parse_sweep
+
+_SWEPT = ("num_warps", "num_stages")
 
 
 def add_build_options(parser: ArgumentParser) -> None:
@@ -36,6 +39,7 @@ def add_build_options(parser: ArgumentParser) -> None:
         )
     group.add_argument("--std", "-std", metavar="c++17", help="the C++ standard")
     group.add_argument("--block", metavar="X[,Y[,Z]]", help="the block shape, where none is known")
+    group.add_argument("--python", metavar="PATH", help="that has Triton; default: the active one")
 
 
 def add_time_options(parser: ArgumentParser) -> None:
@@ -50,7 +54,17 @@ def add_time_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="a scalar argument, by name or by position from 0",
+        help="a scalar argument, by name or by position from 0; for Triton also x_ptr=*fp16",
+    )
+    add = parser.add_argument_group("Triton").add_argument
+    add("--num-warps", metavar="N[,N...]", help="default: the autotune list's, or the launch's")
+    add("--num-stages", metavar="N[,N...]", help="likewise")
+    add(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="NAME=A,B,...",
+        help="compile for each of these values, and each combination of them",
     )
 
 
@@ -66,7 +80,10 @@ def add_workload_options(parser: ArgumentParser) -> None:
     add("--catalogue", type=Path, metavar="FILE", help="metrics of your own, in TOML")
 
 
-def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
+def options_from(
+    arguments: Namespace, every_arch: bool = False, has_python: bool = False
+) -> Options:
+    """Read them. The Python files among its paths are named, so may be loaded."""
     try:
         passed_on = [word for text in arguments.flags for word in shlex.split(text)]
     except ValueError as error:
@@ -87,10 +104,22 @@ def options_from(arguments: Namespace, every_arch: bool = False) -> Options:
         overrides=tuple(map(parse_override, getattr(arguments, "sysinfo", ()))),
         catalogues=tuple(getattr(arguments, "catalogue", ())),
         more_archs=archs[1:],
+        triton=_triton_options(arguments),
     )
     if not hasattr(arguments, "clock"):
         return options
-    return replace(with_gpu(options, arguments.gpu, arguments.clock), sizes=_sizes(arguments))
+    sizes = _sizes(arguments, has_python or bool(options.triton.allowed))
+    return replace(with_gpu(options, arguments.gpu, arguments.clock), sizes=sizes)
+
+
+def _triton_options(arguments: Namespace) -> TritonOptions:
+    given = vars(arguments)
+    named = [*given.get("paths", ()), *given.get("baseline", ())]
+    options = [f"{name}={given[name]}" for name in _SWEPT if given.get(name) is not None]
+    sweeps = tuple(map(parse_sweep, [*given.get("sweep", ()), *options]))
+    kernels = tuple(given["kernel"]) if isinstance(given.get("kernel"), list) else ()
+    own = TritonOptions(arguments.python, kernels=kernels, sweeps=sweeps)
+    return own.allowing(*(path for path in named if path.suffix.lower() == ".py"))
 
 
 def with_gpu(options: Options, name: str | None, clock: str | None = None) -> Options:
@@ -101,7 +130,7 @@ def with_gpu(options: Options, name: str | None, clock: str | None = None) -> Op
     return replace(options, gpu=choice, gpu_arch=machine.capability.arch if machine else None)
 
 
-def _sizes(arguments: Namespace) -> LaunchFacts | None:
+def _sizes(arguments: Namespace, is_of_triton: bool) -> LaunchFacts | None:
     grid = arguments.grid
     if grid is not None and re.fullmatch(r"\d+(,[1-9]\d*)+", grid):  # here a comma parts dimensions
         grid = grid.replace(",", "x")
@@ -112,7 +141,7 @@ def _sizes(arguments: Namespace) -> LaunchFacts | None:
     if malformed := [text for text in arguments.scalars if "=" not in text]:
         raise InputError(f"'{malformed[0]}' is not an argument. Write it as --arg n=4096.")
     table = {key: text for key, text in given.items() if text}
-    facts = facts_in(table, Rank.COMMAND_LINE, "the command line")
+    facts = facts_in(table, Rank.COMMAND_LINE, "the command line", is_of_triton)
     return replace(facts, arguments=facts.arguments[::-1]) if table else None  # the last one holds
 
 
@@ -126,5 +155,8 @@ def as_command_line(options: Options) -> str:
         words += ["--grid", ",".join(map(str, sizes.grid))] if sizes.grid else []
         size = sizes.dynamic_shared_bytes
         words += [] if size is None else ["--smem", str(size)]
-        words += (f"--arg={name}={value}" for name, value, *_ in sizes.arguments[::-1])
+        words += ["--grid", sizes.grid_text] if sizes.grid_text else []
+        words += (f"--arg={name}={text}" for name, text in sizes.texts)
+    words += ["--python", options.triton.python] if options.triton.python else []
+    words += (f"--sweep={name}={','.join(texts)}" for name, texts in options.triton.sweeps)
     return shlex.join(words)

@@ -10,6 +10,7 @@ from tui.engine.base.units import BadValueError, parse_count, parse_shape, parse
 from tui.engine.model import Dim3
 from tui.engine.model.launch import BANK_WORD, Argument, LaunchEntry, LaunchFacts, Rank
 from tui.engine.project.options import parse_block
+from tui.engine.project.triton_options import TYPED_TEXT
 
 KEYS = ("block", "grid", "shared_bytes", "args")
 _MOST_GRID = (2**31 - 1, 65535, 65535)
@@ -31,7 +32,10 @@ def entries_in(tables: object, origin: str) -> Iterator[LaunchEntry]:
                 raise InputError(f'in [kernels."{glob}"], {error}') from error
 
 
-def facts_in(table: Mapping[str, Any], rank: Rank, origin: str) -> LaunchFacts:
+def facts_in(
+    table: Mapping[str, Any], rank: Rank, origin: str, is_of_triton: bool = False
+) -> LaunchFacts:
+    """Read a table. Only a Triton kernel's, which a pointer's type tells, has more than numbers."""
     check_keys(table, KEYS)
     block, grid, shared = (_text(table.get(key, "")) for key in KEYS[:3])
     try:
@@ -39,7 +43,15 @@ def facts_in(table: Mapping[str, Any], rank: Rank, origin: str) -> LaunchFacts:
     except BadValueError as error:
         raise InputError(f"The size of shared memory (shared_bytes) {error}") from error
     given = table.get("args", {})
-    pairs = _typed(given) if isinstance(given, str) else _flattened(given, "")
+    pairs = [*(_typed(given) if isinstance(given, str) else _flattened(given, ""))]
+    texts = tuple((name, str(value)) for name, value in pairs)
+    is_of_triton = is_of_triton or any(TYPED_TEXT.fullmatch(text) for _, text in texts)
+    grid_text = ""
+    if is_of_triton:
+        pairs = [(name, value) for name, value in pairs if number_from(str(value)) is not None]
+    if re.search(r"(?<![\w.])[A-Za-z_]", grid) and (is_of_triton or "cdiv" in grid):
+        sides = table["grid"] if isinstance(table["grid"], list) else [grid]
+        grid, grid_text = "", ", ".join(map(str, sides))
     return LaunchFacts(
         rank,
         origin,
@@ -47,16 +59,19 @@ def facts_in(table: Mapping[str, Any], rank: Rank, origin: str) -> LaunchFacts:
         _grid(grid) if grid else None,
         size,
         tuple(Argument(name, _number(name, value), origin) for name, value in pairs),
+        texts=texts,
+        grid_text=grid_text,
     )
 
 
 def table_of(facts: LaunchFacts) -> dict[str, Any]:
     """Spell them as `facts_in` reads them."""
+    numbers = {argument.name: argument.value for argument in facts.arguments}
     values = (
         _sizes(facts.block),
-        _sizes(facts.grid),
+        facts.grid_text or _sizes(facts.grid),
         facts.dynamic_shared_bytes,
-        {argument.name: argument.value for argument in facts.arguments} or None,
+        {**dict(facts.texts), **numbers} or None,
     )
     return {key: value for key, value in zip(KEYS, values, strict=True) if value is not None}
 
@@ -104,7 +119,7 @@ def _number(name: str, value: object) -> int | float:
     if not (_NAME.fullmatch(name) or BANK_WORD.fullmatch(name)):
         raise InputError(f"'{name}' is not a parameter's name or position, or a member of one.")
     if isinstance(value, str):
-        value = _parsed(value.strip().lower())
+        value = number_from(value)
     if not isinstance(value, int | float) or not abs(value) < math.inf:
         raise InputError(f"the argument '{name}' must be a finite number.")
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
@@ -112,7 +127,8 @@ def _number(name: str, value: object) -> int | float:
     return value if isinstance(value, float) else int(value)
 
 
-def _parsed(text: str) -> int | float | None:
+def number_from(text: str) -> int | float | None:
+    text = text.strip().lower()
     if text in ("true", "false"):
         return int(text == "true")
     if re.fullmatch(r"-?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?f?", text):

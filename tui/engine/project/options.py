@@ -11,6 +11,7 @@ from tui.engine.base.units import BadValueError, parse_shape
 from tui.engine.model import Dim3
 from tui.engine.model.estimate import GpuChoice
 from tui.engine.model.launch import LaunchEntry, LaunchFacts
+from tui.engine.project.triton_options import TritonOptions
 from tui.engine.project.twins import Twin
 
 MOST_THREADS = 1024  # per block
@@ -54,6 +55,7 @@ class Options:
     sizes: LaunchFacts | None = (
         None  # the grid, the shared memory and the arguments, for every kernel
     )
+    triton: TritonOptions = TritonOptions()  # noqa: RUF009
 
     @property
     def wanted_target(self) -> tuple[str, str] | None:
@@ -86,6 +88,8 @@ def parse_override(text: str) -> Override:
 def parse_arch(text: str) -> str:
     """Read sm_90, 90, 9.0, compute_90 or sm90a."""
     match = re.fullmatch(r"(?:sm|compute)?_?(\d{1,2})\.?(\d)([af]?)", text.strip().lower())
+    if re.fullmatch(r"gfx[0-9a-f]+", text.strip().lower()):
+        raise InputError(f"{text} is an AMD target, and gpulens builds only for NVIDIA's.")
     if match is None:
         raise InputError(f"'{text}' is not an architecture. Write it as sm_90, sm_90a or 9.0.")
     if match[3] and int(match[1]) < {"a": 9, "f": 10}[match[3]]:

@@ -24,6 +24,7 @@ from tui.engine.project.settings_file import FILE_NAME, places_for
 from tui.engine.readers import amd_folder, cuda_source, roofline
 from tui.engine.readers.cubin import debug_build
 from tui.engine.readers.formats import reader_for
+from tui.engine.readers.triton.cached import as_one_cache
 from tui.engine.toolchain.compile_commands import compiled_as_cuda
 from tui.engine.toolchain.recipe import recipe_for
 from tui.engine.toolchain.tools import is_system_header
@@ -182,7 +183,7 @@ def folder_report(contents: Contents, read: Mapping[Path, Report], options: Opti
     members = [read[path] for path in (*contents.inputs, *contents.sources) if path in read]
     for member in members:
         stamps.update(member.stamps)
-    members = [each for each in members if not each.is_empty or each.error or each.sources]
+    members = as_one_cache([m for m in members if not m.is_empty or m.error or m.sources or m.unchecked])
     members += (Report(path, KIND, (), error=error) for path, error in contents.refusals.items())
     members = _without_debug_copies(members)
     if not members:

@@ -34,7 +34,10 @@ class Reader(Protocol):
 READERS = (
     "amd_folder",
     "profile_csv",
+    "triton.cache_entry",
     "cubin",
+    "triton.capture",
+    "triton.python_file",
     "binary",
     "sass_listing",
     "run_spec",
@@ -121,11 +124,6 @@ def _with_settings(report: Report, options: Options) -> Report:
 
 
 def _why_foreign(head: bytes, path: Path) -> str:
-    if path.suffix == ".py":
-        return (
-            f"{path} is Python. Run it once, then open the cache that it leaves: "
-            "~/.triton/cache, /tmp/torchinductor_$USER or ~/.cupy/kernel_cache."
-        )
     if path.suffix == ".nsys-rep":
         export = "nsys stats --report cuda_gpu_trace --format csv --output ."
         return f"{path} opens as CSV. Make that with: {export} {path.name}"

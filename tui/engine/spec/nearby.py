@@ -15,6 +15,12 @@ from tui.engine.spec.files import is_meant_as_spec, read_spec
 _MOST_LOOKED_AT = 500  # files in a folder
 
 
+def specs_beside(source: Path) -> list[Spec]:
+    """List those in its folder that launch it. One that is damaged is left for a run to report."""
+    found, _ = _specs([], {source.resolve()})
+    return [spec for spec in found if isinstance(spec, Spec)]
+
+
 def specs_for(
     files: Iterable[Report], others: Iterable[Path]
 ) -> tuple[list[Spec | InputError], Stamps]:
@@ -22,6 +28,10 @@ def specs_for(
     reports = list(files)
     named = [*(each.spec for each in reports if each.spec), *others]
     sources = {each.path.resolve() for each in reports if each.kernels and not each.spec}
+    return _specs(named, sources)
+
+
+def _specs(named: list[Path], sources: set[Path]) -> tuple[list[Spec | InputError], Stamps]:
     beside = (
         path
         for folder in sorted({each.parent for each in sources})

@@ -1,0 +1,1 @@
+"""Triton's GPU IR: its operations, their lines, and how each tensor is dealt out to threads."""

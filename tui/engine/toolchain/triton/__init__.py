@@ -1,0 +1,1 @@
+"""Running the user's Python, to compile, capture and interpret Triton's kernels."""
