@@ -168,10 +168,10 @@ class _Reading:
 
 
 def _check_ignored_rules(report: Report) -> None:
-    from tui.engine.rules import all_rules  # which take a tenth of a second to import
+    from tui.engine.rules import rule_names  # which take a tenth of a second to import
 
     if project := find_project(report.path):
-        project.check_ignored_rules([rule.name for rule in all_rules()])
+        project.check_ignored_rules(rule_names())
 
 
 def _unread(path: Path, error: InputError | OSError) -> Report:

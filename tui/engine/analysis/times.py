@@ -20,7 +20,7 @@ from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.project.launch_order import with_facts
 from tui.engine.readers.profile_kernels import launch_of
-from tui.engine.rules import all_rules
+from tui.engine.rules.languages import rules_for
 from tui.engine.rules.subject import Subject, grouped
 from tui.engine.timing.cards import installed_machine, with_measurements
 from tui.engine.timing.code import TimedCode
@@ -158,7 +158,7 @@ class Times:
         modelled, estimate, program = self.modelled, self.estimate, self._subject.program
         if not (modelled and estimate):
             return {}
-        of_rule = {rule.name: rule.cure for rule in all_rules()}
+        of_rule = {rule.name: rule.cure for rule in rules_for(self._subject)}
         cures = {
             number: cure
             for number, finding in enumerate(findings)

@@ -8,6 +8,7 @@ from tui.engine.isa.ttgir.module import Operation, Role, Value
 Steps = tuple[int | None, ...]
 """For each axis, how much greater the next element is. None is unknown or irregular."""
 _SAME_VALUES = ("extsi", "extui", "trunci", "index_cast", "convert_layout", "broadcast", "bitcast")
+_ALIGNMENT = 16  # the divisor that Triton specializes arguments on
 _WHOLE_NUMBER = re.compile(r"\s*(?:dense<)?(-?\d{1,20})>? :")
 
 
@@ -52,15 +53,31 @@ class Tiles:
         self._arguments = arguments
         self._steps: dict[Value, Steps] = {}
         self._numbers: dict[Value, int] = {}  # of those whose elements are all one known number
+        self._aligned: set[Value] = set()
         for operation in (op for op in operations if len(op.results) == 1):
             if (number := self._number_from(operation)) is not None:
                 self._numbers[operation.results[0]] = number
+            if self._gives_aligned(operation):
+                self._aligned.add(operation.results[0])
             if operation.tensors and not operation.results[0].first:
                 self._steps[operation.results[0]] = self._steps_from(operation)
 
     def number(self, value: Value) -> int | None:
         name = value.parameter.name if value.parameter else None
         return self._arguments.get(name) if name else self._numbers.get(value)
+
+    def is_aligned(self, value: Value) -> bool:
+        """Tell whether Triton knows all its elements to be multiples of 16."""
+        return value.divisibility >= _ALIGNMENT or value in self._aligned
+
+    def _gives_aligned(self, operation: Operation) -> bool:
+        inputs = [*map(self.is_aligned, operation.operands)]
+        if promised := re.search(r"tt\.divisibility = (?:dense<\[?)?(\d{1,9})", operation.text):
+            return int(promised[1]) >= _ALIGNMENT // 2  # which fills 16 bytes with 16-bit elements
+        if operation.role is Role.CONSTANT:
+            return self._numbers.get(operation.results[0], 1) % _ALIGNMENT == 0
+        is_kept = operation.name in (*_SAME_VALUES, "splat", "expand_dims", "addi", "subi")
+        return any(inputs) if operation.name == "muli" else is_kept and all(inputs)
 
     def steps(self, value: Value, rank: int) -> Steps:
         """A loop is taken to move all of a tensor's elements alike."""

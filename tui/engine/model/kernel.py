@@ -63,6 +63,7 @@ class Kernel:
     short_name: str | None = None  # where `name` is too long to read, or names a lambda
     body: LambdaBody | None = None
     triton: Variant | None = None
+    is_of_cupy: bool = False  # which wrote it around an operation, unlike a RawKernel
 
     @property
     def label(self) -> str:

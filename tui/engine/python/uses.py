@@ -98,12 +98,10 @@ def _passes_on(parent: ast.AST, child: ast.AST) -> bool:
 
 
 def autotune_key(function: Function) -> tuple[int, list[str]] | None:
-    """Give the decorator's line and its key, unless it lists a single configuration."""
+    """Give the decorator's line and its key."""
     for wrapper in function.wrappers:
         if isinstance(wrapper, ast.Call) and "autotune" in last_name(wrapper):
-            configs, key = keyword_of(wrapper, "configs", 0), keyword_of(wrapper, "key", 1)
-            is_single = isinstance(configs, ast.List | ast.Tuple) and len(configs.elts) < 2
-            if isinstance(key, ast.List | ast.Tuple) and not is_single:
+            if isinstance(key := keyword_of(wrapper, "key", 1), ast.List | ast.Tuple):
                 names = (getattr(element, "value", None) for element in key.elts)
                 return wrapper.lineno, [name for name in names if isinstance(name, str)]
     return None

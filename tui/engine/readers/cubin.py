@@ -215,6 +215,8 @@ def read(path: Path, options: Options) -> Report:
     if not is_readable(code.arch):
         raise too_old(path, code.arch)
     kernels = code.kernels()
+    if scratch:
+        kernels = [replace(k, is_of_cupy=cupy_cache.is_generated(path, k.name)) for k in kernels]
     if launch := _triton_launch(path.with_suffix(".json")):
         kernels = [replace(kernel, launch=launch) for kernel in kernels]
     notes = []

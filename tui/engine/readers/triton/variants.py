@@ -14,7 +14,8 @@ from tui.engine.base.files import Scratch
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.ttgir.module import parameters_in
 from tui.engine.model import Dim3, Kernel, Launch
-from tui.engine.model.launch import Argument
+from tui.engine.model.launch import Argument, LaunchFacts, Rank
+from tui.engine.project.launch_order import with_facts
 from tui.engine.model.triton import OPTIONS, Setting, Variant
 from tui.engine.project.triton_options import Value, spelled
 from tui.engine.readers.triton.code import TritonCode
@@ -93,7 +94,7 @@ class Unpacker:
         code = TritonCode(path, self._label, self._sources, (ptx, ttgir), self._scratch)
         metadata = msgspec.json.decode(bundle.form(number, "json"), type=Metadata)
         kernel = kernel_of(code, metadata, ttgir, constexprs_of(entry))
-        assert kernel.triton and kernel.launch
+        assert kernel.triton
         others = (*entry.constexprs, *OPTIONS, *OTHER_OPTIONS)
         passed = {name: value for name, value in entry.values.items() if name not in others}
         variant = replace(
@@ -109,8 +110,8 @@ class Unpacker:
             if name and (scalar := number_in(passed.get(name))) is not None
         )
         blocks = grid and (grid[0] * variant.num_ctas, grid[1], grid[2])
-        launch = replace(kernel.launch, grid=blocks, grid_origin=grid_origin, arguments=arguments)
-        return replace(kernel, triton=variant, launch=launch)
+        facts = LaunchFacts(Rank.SOURCE, grid_origin, grid=blocks, arguments=arguments)
+        return with_facts(replace(kernel, triton=variant), [facts])
 
 
 def number_in(value: Value) -> int | float | None:

@@ -1,12 +1,13 @@
 """Saying which arguments a kernel lacks, with a guess at each for the user to put right."""
 
+import ast
 import re
 import shlex
 from collections.abc import Sequence
 
 from tui.engine.base.words import listed
 from tui.engine.python.kernels import Function
-from tui.engine.python.syntax import calls_in
+from tui.engine.python.syntax import calls_in, names_in
 from tui.engine.python.uses import pointers_of
 
 _GUESSES = (
@@ -18,11 +19,17 @@ _GUESSES = (
 def guesses(names: Sequence[str], function: Function, helpers: Sequence[Function]) -> list[str]:
     """Write `NAME=VALUE` for each. They are only ever offered."""
     pointers = pointers_of(function, helpers)
-    multiplies = any(calls_in(function.node, "dot"))
+    called = [helper for helper in helpers if helper.name in names_in(function.node)]
+    nodes = [own.node for own in (function, *called)]
+    multiplies = any(any(calls_in(node, "dot")) for node in nodes)
+    tests = (node.test for own in nodes for node in ast.walk(own) if isinstance(node, ast.If | ast.IfExp))
+    flags = {name for test in tests if not any(isinstance(n, ast.Compare) for n in ast.walk(test)) for name in names_in(test)}
 
     def guess(name: str) -> str:
-        if name in pointers or (name.lower().endswith("ptr") and name not in function.constexprs):
+        if name in pointers or (re.search(r"(?i)ptr$|desc", name) and name not in function.constexprs):
             return "*fp16" if multiplies else "*fp32"
+        if name in flags:
+            return "False"
         usual = ("64" if multiplies else "1024") if name in function.constexprs else "4096"
         return next((text for pattern, text in _GUESSES if re.search(pattern, name)), usual)
 

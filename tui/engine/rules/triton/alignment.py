@@ -8,7 +8,7 @@ from tui.engine.dataflow.tiles import is_arithmetic, sources_of
 from tui.engine.isa.ttgir.module import Operation, Role, Value
 from tui.engine.rules.triton.ir import Ir
 
-WIDEST = 16  # bytes per thread, and the divisor that Triton specializes arguments on
+WIDEST = 16  # bytes per thread
 
 
 class Obstacle(NamedTuple):
@@ -23,25 +23,46 @@ def possible_bytes(ir: Ir, access: Operation) -> int:
     return min(min(run, tensor.count // ir.module.threads) * tensor.element_bytes, WIDEST)
 
 
-def obstacle_to(ir: Ir, access: Operation) -> Obstacle | None:
-    """An unaligned address leaves a thread single elements. An unaligned mask leaves its run."""
-    if access.tensors[0].run > 1:
-        return _of_mask(ir, mask) if (mask := _mask_of(access)) else None
-    return _of_address(ir, access.operands[0])
+class _Doubts(NamedTuple):
+    """What an address or a mask is made of, and may be no multiple of 16."""
+
+    pointers: list[str]
+    numbers: list[str]
+    is_loaded: bool
+
+
+def obstacle_to(ir: Ir, access: Operation) -> Obstacle:
+    """With no argument to blame, a thread that holds a run of elements points to the mask."""
+    of_address, mask = _doubts(ir, access, access.operands[:1]), _mask_of(access)
+    of_mask = _doubts(ir, access, mask)
+    if not any(of_address) and (any(of_mask) or (mask and access.tensors[0].run > 1)):
+        return _of_mask(of_mask)
+    return _of_address(of_address)
+
+
+def is_doubtful(ir: Ir, access: Operation) -> bool:
+    return any(_doubts(ir, access, [access.operands[0], *_mask_of(access)]))
 
 
 def _mask_of(access: Operation) -> list[Value]:
-    return access.operands[1 if access.role is Role.LOAD else 2 :][:1]
+    after = access.operands[1 if access.role is Role.LOAD else 2 :]
+    return after[:1] if access.role is not Role.ASYNC_COPY or " mask " in access.text else []
 
 
-def has_loose_mask(ir: Ir, access: Operation) -> bool:
-    return any(_unaligned(ir, _mask_of(access)))
+def _doubts(ir: Ir, access: Operation, values: Iterable[Value]) -> _Doubts:
+    steps = ir.steps_of(access)
+    axis = [steps.index(1)] if 1 in steps else None
 
+    def matters(operation: Operation) -> bool:
+        # A mask that is the same along the contiguous axis parts no run.
+        is_mask = operation.element == "i1" or operation.name == "cmpi"
+        shape = operation.tensors[-1].shape if operation.tensors else ()
+        is_across = axis and (not shape or (len(shape) == len(steps) and shape[axis[0]] == 1))
+        is_aligned = any(map(ir.tiles.is_aligned, operation.results))
+        return is_arithmetic(operation) and not is_aligned and not (is_mask and is_across)
 
-def _unaligned(ir: Ir, values: Iterable[Value]) -> tuple[list[str], list[str], bool]:
-    """Name the pointers and the numbers that may be unaligned. Also tell if one was loaded."""
-    sources = list(sources_of(values, is_arithmetic))
-    loose = [v.parameter for v in sources if v.parameter and v.divisibility < WIDEST]
+    sources = [value for value in sources_of(values, matters) if not ir.tiles.is_aligned(value)]
+    loose = [value.parameter for value in sources if value.parameter]
     pointers = [f"`{name}`" for name, kind in loose if name and "*" in kind]
     numbers = [
         f"`{name}`" + (f" = {ir.arguments[name]:,}" if name in ir.arguments else "")
@@ -49,15 +70,15 @@ def _unaligned(ir: Ir, values: Iterable[Value]) -> tuple[list[str], list[str], b
         if name and "*" not in kind
     ]
     is_loaded = any(value.maker and value.maker.role is Role.LOAD for value in sources)
-    return sorted(pointers), sorted(numbers), is_loaded
+    return _Doubts(sorted(pointers), sorted(numbers), is_loaded)
 
 
 def _not_multiples(names: list[str]) -> str:
     return f"{listed(names[:3])}, which Triton does not know to be a multiple of 16"
 
 
-def _of_mask(ir: Ir, mask: list[Value]) -> Obstacle:
-    _, numbers, is_loaded = _unaligned(ir, mask)
+def _of_mask(doubts: _Doubts) -> Obstacle:
+    _, numbers, is_loaded = doubts
     bound = "a loaded value" if is_loaded else "a number that is no multiple of 16"
     return Obstacle(
         f"The mask depends on {_not_multiples(numbers) if numbers else bound}, so it can change "
@@ -67,8 +88,8 @@ def _of_mask(ir: Ir, mask: list[Value]) -> Obstacle:
     )
 
 
-def _of_address(ir: Ir, address: Value) -> Obstacle:
-    pointers, numbers, is_loaded = _unaligned(ir, [address])
+def _of_address(doubts: _Doubts) -> Obstacle:
+    pointers, numbers, is_loaded = doubts
     if pointers:
         return Obstacle(
             f"{listed(pointers)} is not aligned to 16 bytes, as a slice of a tensor may not be.",

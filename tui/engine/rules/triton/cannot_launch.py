@@ -67,7 +67,8 @@ def _buffers(ir: Ir) -> str:
 
 
 def _less_shared(ir: Ir, shared: int, most: int) -> str:
-    stages = ir.variant.num_stages or 1
+    own = [count for loop in ir.module.having(Role.FOR) for count in loop.numbers("tt.num_stages")]
+    stages = max(own, default=ir.variant.num_stages or 1)
     per_stage = sum(size // shape[0] for size, *shape in _staged(ir) if len(shape) > 2)
     fewer = stages + (most - shared) // per_stage if per_stage else 0
     if fewer >= 2:

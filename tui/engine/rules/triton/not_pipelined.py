@@ -69,7 +69,8 @@ def _why(ir: Ir, load: Operation) -> tuple[str, str]:
         return f"num_stages is {stages}.", f"Set num_stages to 2 or more in {where}."
     if load.role is Role.LOAD and load.tensors[0].element_bytes < _NARROWEST_COPY:
         why = f"An asynchronous copy moves at least {_NARROWEST_COPY} bytes per thread."
-        if narrow_places(ir, load) and (obstacle := obstacle_to(ir, load)):
+        if narrow_places(ir, load):
+            obstacle = obstacle_to(ir, load)
             return f"{why} {obstacle.cause}", obstacle.advice
         if possible_bytes(ir, load) < _NARROWEST_COPY:
             advice = "Give one axis of the tile a stride of 1, with several elements per thread."
