@@ -193,7 +193,7 @@ def test_settings_stop_at_the_checkout_and_must_be_the_users_own(defaults, gate)
 
 def test_a_rule_that_raises_is_unchecked_and_a_fault_still_fails(tmp_path, monkeypatch, gate):
     broken = replace(all_rules()[0], name="broken", check=lambda subject: 1 / 0)
-    monkeypatch.setattr(kernels, "all_rules", lambda: (broken, *all_rules()))
+    monkeypatch.setattr(kernels, "rules_for", lambda _: (broken, *all_rules()))
     assert gate(write(tmp_path / "good.cu", ROW)) == (2, [("rule", "broken")])
     assert gate(write(tmp_path / "bad.cu", COLUMN)) == (1, [("rule", "broken")])
     with pytest.warns(gpulens.UncheckedWarning):

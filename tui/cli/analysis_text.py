@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from tui.cli.output import say
+from tui.cli.triton_output import print_tables
 from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause, Grouped
 from tui.engine.analysis.launch_text import launch_lines
@@ -37,6 +38,7 @@ def print_text(
         for grouped in of_file:
             _print_kernel(grouped)
         say()
+    print_tables(analyses)
     totals = [
         counted(len(analyses), "kernel"),
         counted(sum(each.count("warning") for each in analyses), "warning"),

@@ -13,6 +13,7 @@ from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.main import BAD_INPUT
 from tui.cli.output import REPORT_FORMATS, add_format_option, note, print_json, say, with_progress
+from tui.cli.triton_output import tables_json, variant_json
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.causes import across_instances, one_by_one
 from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
@@ -94,6 +95,7 @@ def _print(
         print_json(
             {
                 "kernels": [*map(_kernel_json, analyses)],
+                "configurations": tables_json(analyses),
                 "inputs": [*map(_input_json, files)],
                 "failed": [str(error) for report in reports for error in report.errors],
                 "unchecked": unchecked_json(unchecked),
@@ -144,7 +146,7 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "symbol": kernel.symbol,
         "arch": kernel.arch,
         "registers": resources.registers,
-        "shared_bytes": resources.shared_bytes,
+        "shared_bytes": kernel.compiled_shared_bytes,
         "spill_bytes": resources.spill_store_bytes,
         "spill_load_bytes": resources.spill_load_bytes,
         "stack_bytes": resources.stack_bytes,
@@ -159,5 +161,6 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "arguments": arguments_json(analysis),
         "launches": len(kernel.launches) if kernel.launches else None,
         "total_ns": kernel.time_ns,
+        "triton": variant_json(kernel),
         "estimate": analysis.estimate and estimate_json(analysis.estimate),
     }

@@ -59,7 +59,9 @@ def run(arguments: Namespace) -> int:
         outputs.write(out, captures.packed(captured.bundle))
     else:
         script = next((Path(word).stem for word in command if word.endswith(".py")), "capture")
-        store(out := Path(f"{usual_stem(script)}{captures.SUFFIX}"), captures.packed(captured.bundle))
+        store(
+            out := Path(f"{usual_stem(script)}{captures.SUFFIX}"), captures.packed(captured.bundle)
+        )
     captures.remember(captured.bundle.manifest)
     functions = counted(len({(entry.file, entry.function) for entry in entries}), "kernel")
     note(f"Saved {counted(len(entries), 'variant')} of {functions} as {out}")

@@ -24,6 +24,7 @@ COMMANDS = {
     "estimate": "model each launch's time, what limits it, and where it goes, with no GPU",
     "counters": "print what a profile measured: verdicts, stalls, the memory graph, every metric",
     "profile": "run a program under ncu or nsys, and open the result",
+    "capture": "record the Triton launches of a script, with or without a GPU, and open them",
     "diff": "compare two builds or profiles, and fail on a regression",
     "topology": "print a GPU's memories from an MT4G file",
     "occupancy": "calculate blocks per SM, and what would fit more",

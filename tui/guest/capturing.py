@@ -36,7 +36,9 @@ class _Recorder:
                 # Compiled first, so that one that cannot be launched is recorded too.
                 kernel = run(function, *values, grid=grid, warmup=True, **named)
                 self._record(kernel, function, arguments, None if warmup else grid)
-                return kernel if warmup else run(function, *values, grid=grid, warmup=False, **named)
+                return (
+                    kernel if warmup else run(function, *values, grid=grid, warmup=False, **named)
+                )
 
         def recorded_grid(kernel: Any, grid: Any) -> Any:
             if kernel.hash in self._known:
@@ -69,7 +71,9 @@ class _Recorder:
             arguments = {**defaults, **arguments}
         sides = [int(side) for side in (grid(dict(arguments)) if callable(grid) else grid or ())]
         known = self._known.get(kernel.hash)
-        if known and (not sides or (known["grid"] and math.prod(sides) <= math.prod(known["grid"]))):
+        if known and (
+            not sides or (known["grid"] and math.prod(sides) <= math.prod(known["grid"]))
+        ):
             return
         description = {**(known or {"sources": _sources_of(kernel)}), "grid": sides}
         if function:

@@ -78,9 +78,15 @@ def _jobs_of(number: int, kernel: dict[str, Any], module: ModuleType) -> list[_J
         whole, bare = kernel["texts"]
         file = Path(str(module.__file__))
         try:
-            layers = layers_of(getattr(module := loading.module_of(file, "", whole), kernel["name"]))
+            layers = layers_of(
+                getattr(module := loading.module_of(file, "", whole), kernel["name"])
+            )
         except Exception:
-            module, launches, is_assumed = loading.module_of(file, "", bare), kernel["assumed"], True
+            module, launches, is_assumed = (
+                loading.module_of(file, "", bare),
+                kernel["assumed"],
+                True,
+            )
     layers = layers or layers_of(getattr(module, kernel["name"]))
     facts = {"kernel": number, "is_assumed": is_assumed}
     jobs = [

@@ -42,11 +42,15 @@ def install(torch: Any, guard: Guard) -> None:
         return wrapped
 
     device = torch.Tensor.device
-    torch.Tensor.device = property(lambda own: device.__get__(own) if is_called_by_torch() else cuda)
+    torch.Tensor.device = property(
+        lambda own: device.__get__(own) if is_called_by_torch() else cuda
+    )
     torch.Tensor.is_cuda = property(lambda own: not is_called_by_torch())
     autocast = torch.autocast.__init__
 
-    def autocast_on_cpu(own: Any, device_type: str, dtype: Any = None, *rest: Any, **named: Any) -> None:
+    def autocast_on_cpu(
+        own: Any, device_type: str, dtype: Any = None, *rest: Any, **named: Any
+    ) -> None:
         usual = torch.float16 if device_type == "cuda" else None
         autocast(own, on_cpu(device_type), dtype or usual, *rest, **named)
 

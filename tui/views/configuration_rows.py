@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from tui.engine.analysis.configurations import Configuration, Table
+from tui.engine.analysis.time_text import rounded_time
 from tui.engine.base.text_table import text_table
-from tui.engine.base.units import percent, rounded_time
+from tui.engine.base.units import percent
 from tui.engine.base.words import counted, or_dash
 from tui.views.spans import SEVERITY_MARKS, Row, plain
 
@@ -32,7 +33,9 @@ def table_rows(table: Table) -> list[Row]:
     ]
     heading = [*_headings(names), *_FIGURES]
     first, *lines = text_table(cells, heading, left=[len(heading) - 1])
-    roles = ("error" if c.why_unfit else "dim" if c.why_pruned else "" for c in table.configurations)
+    roles = (
+        "error" if c.why_unfit else "dim" if c.why_pruned else "" for c in table.configurations
+    )
     return [plain(first, "strong"), *map(plain, lines, roles)]
 
 

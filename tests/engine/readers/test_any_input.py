@@ -88,7 +88,7 @@ def test_a_mangled_result_opens_or_says_why(run, data, tmp_path, name):
 
 
 def test_a_rule_that_raises_fails_these_tests(run, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(kernels, "all_rules", lambda: [Rule("raises", lambda subject: 1 / 0)])
+    monkeypatch.setattr(kernels, "rules_for", lambda _: [Rule("raises", lambda subject: 1 / 0)])
     name = "gpuscout/published/nvidia_output.json"
     with pytest.raises(AssertionError, match="raises"):
         test_a_mangled_result_opens_or_says_why(run, data, tmp_path, name)

@@ -1,15 +1,18 @@
 """The configurations of a Triton kernel side by side, and the list that is left after pruning."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.triton import OPTIONS, Setting
 from tui.engine.occupancy.of_kernel import estimate
+from tui.engine.occupancy.triton_limits import excess_of
+
+_NOISE = 0.05  # of a measured time
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Configuration:
     analysis: Analysis
     settings: tuple[Setting, ...]
@@ -95,7 +98,7 @@ def _configuration(analysis: Analysis) -> Configuration:
     return Configuration(
         analysis,
         tuple(s for s in kernel.triton.settings if s.name in (*kernel.triton.tuned, *OPTIONS)),
-        excess and str(excess),
+        str(excess) if excess else None,
         shared or 0,
         found.occupancy.share if found and not excess else None,
     )

@@ -20,11 +20,11 @@ from tui.engine.cpp.ignore_comments import is_silenced
 from tui.engine.cpp.sources import is_library_file, library_of, user_frames
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import Program
-from tui.engine.dataflow.spills import marked_spills, spill_bytes
+from tui.engine.dataflow.spills import inferred_spills, marked_spills, spill_bytes
 from tui.engine.model import Analysis, Finding, Kernel, Listing, Samples, Unchecked
 from tui.engine.model.estimate import Estimate
 from tui.engine.model.findings import MINOR_SHARE
-from tui.engine.rules import all_rules
+from tui.engine.rules.languages import rules_for
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 FEW_KERNELS = 32
@@ -101,8 +101,10 @@ def analyse(kernel: Kernel, program: Program, is_bulk: bool = False) -> Analysis
             for each in findings
         ]
     resources = kernel.resources
-    if resources.spill_store_bytes is None and kernel.marks_spills:
-        stored, loaded = spill_bytes(program, marked_spills(program))
+    if resources.spill_store_bytes is None and (kernel.marks_spills or kernel.triton):
+        # Triton's assembler for older GPUs marks none, and its kernels have no local arrays.
+        spills = marked_spills(program) if kernel.marks_spills else inferred_spills(program)
+        stored, loaded = spill_bytes(program, spills)
         resources = replace(resources, spill_store_bytes=stored, spill_load_bytes=loaded)
     estimate: Estimate | None = None
     why_no_estimate = None  # it was not tried
@@ -187,9 +189,9 @@ def _own_findings(subject: Subject, faults: _Faults) -> Iterator[Finding]:
         if verdict.bound and verdict.finding.rule not in kernel.ignored_rules:
             yield verdict.finding
     is_readable = subject.program.isa.decodes_operands and subject.program.instructions
-    for rule in all_rules() if is_readable else ():
+    for rule in rules_for(subject) if is_readable else ():
         checkpoint()
-        if rule.name in kernel.ignored_rules or (rule.is_about_cpp and subject.is_generated):
+        if rule.name in kernel.ignored_rules:
             continue
         with faults.kept_from(rule.name):
             for observation in rule.check(subject):

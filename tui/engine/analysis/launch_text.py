@@ -16,6 +16,7 @@ def launch_lines(kernel: Kernel, analysis: Analysis | None) -> Iterator[str]:
     arguments = list(_argument_parts(analysis.arguments if analysis else ()))
     if kernel.launch:
         yield _joined([*_parts(kernel.launch), *arguments])
+        yield from _variant_lines(kernel)
         if others := kernel.other_launches:
             shapes = [(spelled_shape(launch.block), launch.origin) for launch in others]
             yield f"also blocks of {_joined(shapes)}"
@@ -23,6 +24,14 @@ def launch_lines(kernel: Kernel, analysis: Analysis | None) -> Iterator[str]:
         parts = [(f"blocks of {spelled_shape(partial.sides)}", partial.origin)]
         if known := [*(parts if any(partial.sides) else ()), *arguments]:
             yield _joined(known)
+
+
+def _variant_lines(kernel: Kernel) -> Iterator[str]:
+    if variant := kernel.triton:
+        pointers = [argument for argument in variant.arguments if argument.text.startswith("*")]
+        yield ", ".join(map(str, [*variant.settings, *pointers]))
+        if variant.operators:
+            yield f"it fuses {', '.join(variant.operators)}"
 
 
 def _parts(launch: Launch) -> Iterator[tuple[str, str]]:

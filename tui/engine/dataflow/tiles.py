@@ -109,7 +109,9 @@ class Tiles:
             inner = self.steps(operation.operands[0], rank - 1)
             return (*inner[: axis[0]], 0, *inner[axis[0] :])
         inputs = [self.steps(operand, rank) for operand in operation.operands]
-        if operation.role is Role.TRANSPOSE and sorted(order := operation.numbers("order")) == [*range(rank)]:
+        if operation.role is Role.TRANSPOSE and sorted(order := operation.numbers("order")) == [
+            *range(rank)
+        ]:
             return tuple(inputs[0][axis] for axis in order) if inputs else ()
         factors = [*map(self.number, operation.operands)]
         found = (_combined(operation, steps, factors) for steps in zip(*inputs, strict=True))

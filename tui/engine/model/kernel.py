@@ -85,6 +85,12 @@ class Kernel:
         return known.arguments if known else ()
 
     @property
+    def compiled_shared_bytes(self) -> int | None:
+        """The shared memory that compiling settles, which for Triton is all dynamic."""
+        launch = self.launch if self.triton else None
+        return launch.dynamic_shared_bytes if launch else self.resources.shared_bytes
+
+    @property
     def is_of_workload(self) -> bool:
         """Whether it is known only by an AMD profiler's counters."""
         return bool(self.launches and self.launches.workload)

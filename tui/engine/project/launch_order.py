@@ -38,7 +38,10 @@ def with_facts(kernel: Kernel, more: Iterable[LaunchFacts]) -> Kernel:
     if not (added := tuple(more)):
         return kernel
     if kernel.triton:  # its reader has taken these, and its block and memory are compiled in
-        added = tuple(LaunchFacts(f.rank, f.origin, grid=f.grid) if f.rank in _BY_THE_USER else f for f in added)
+        added = tuple(
+            LaunchFacts(f.rank, f.origin, grid=f.grid) if f.rank in _BY_THE_USER else f
+            for f in added
+        )
     every = tuple(sorted(dict.fromkeys((*own_facts(kernel), *added)), key=lambda facts: facts.rank))
     sources = [list(group) for _, group in groupby(every, lambda facts: facts.rank)]
     deciding = next((source for source in sources if any(facts.block for facts in source)), [])

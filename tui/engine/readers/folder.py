@@ -183,7 +183,9 @@ def folder_report(contents: Contents, read: Mapping[Path, Report], options: Opti
     members = [read[path] for path in (*contents.inputs, *contents.sources) if path in read]
     for member in members:
         stamps.update(member.stamps)
-    members = as_one_cache([m for m in members if not m.is_empty or m.error or m.sources or m.unchecked])
+    members = as_one_cache(
+        [m for m in members if not m.is_empty or m.error or m.sources or m.unchecked]
+    )
     members += (Report(path, KIND, (), error=error) for path, error in contents.refusals.items())
     members = _without_debug_copies(members)
     if not members:

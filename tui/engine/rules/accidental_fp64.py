@@ -24,8 +24,6 @@ _ALIAS = re.compile(
 
 
 def check(subject: Subject) -> Iterator[Observation]:
-    if subject.is_generated and not subject.is_numba:
-        return  # Triton's literals take the type of what they meet
     program = subject.program
     widenings = [
         index

@@ -128,4 +128,4 @@ def _goes_to_one(program: Program, loop: Loop) -> bool:
     return not any(program.isa.lanes // 2 <= number <= _MOST_THREADS for number in numbers)
 
 
-RULE = Rule("barrier-reduction", check, is_about_cpp=True, cure=Cure.SHUFFLES)
+RULE = Rule("barrier-reduction", check, cure=Cure.SHUFFLES)

@@ -63,4 +63,4 @@ def _is_avoidable(subject: Subject, call: int) -> bool:
     return len(body) <= _LARGEST_CALLEE and not is_recursive and not is_librarys
 
 
-RULE = Rule("call-in-loop", check, is_about_cpp=True, cure=Cure.INLINED)
+RULE = Rule("call-in-loop", check, cure=Cure.INLINED)

@@ -29,8 +29,6 @@ def check(subject: Subject) -> Iterator[Observation]:
         cause, advice = capitalised("; ".join(occupancy.broken)), "Use smaller blocks."
         if occupancy.limits["shared"] == 0:
             advice = "Use smaller tiles, or fewer pipeline stages."
-        elif occupancy.limits["registers"] == 0 and subject.is_generated:
-            advice = "Use fewer warps (num_warps), or smaller blocks."
         elif occupancy.limits["registers"] == 0:
             text = f"__launch_bounds__({threads})"
             cause = f"At {occupancy.usage.registers} registers per thread, {occupancy.broken[0]}"

@@ -39,4 +39,4 @@ def _table(subject: Subject, index: int) -> str:
     return f"`{names.pop()}` in constant memory" if len(names) == 1 else "Constant memory"
 
 
-RULE = Rule("divergent-constant", check, is_about_cpp=True, cure=Cure.ONE_ADDRESS)
+RULE = Rule("divergent-constant", check, cure=Cure.ONE_ADDRESS)

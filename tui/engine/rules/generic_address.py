@@ -43,4 +43,4 @@ def _is_atomic_of_header(subject: Subject, place: MemoryAccess) -> bool:
     return is_of_argument or updates_16_bits(subject.program, place)
 
 
-RULE = Rule("generic-address", check, is_about_cpp=True)
+RULE = Rule("generic-address", check)

@@ -55,4 +55,4 @@ def _is_invariant(program: Program, index: int, divisor: Node) -> bool:
     )
 
 
-RULE = Rule("invariant-division", check, is_about_cpp=True, cure=Cure.MULTIPLICATIONS)
+RULE = Rule("invariant-division", check, cure=Cure.MULTIPLICATIONS)

@@ -56,4 +56,4 @@ def _observation(subject: Subject, loads: list[MemoryAccess]) -> Observation:
     )
 
 
-RULE = Rule("missing-restrict", check, is_about_cpp=True, cure=Cure.FREE_LOADS)
+RULE = Rule("missing-restrict", check, cure=Cure.FREE_LOADS)

@@ -41,9 +41,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         f"{size * lanes} bytes per request (possible: {_WIDEST * lanes})",
         f"Each thread moves one {size}-byte element per instruction. The accesses are coalesced, "
         "but with so few bytes in flight per warp, a kernel seldom reaches DRAM's bandwidth.",
-        "Give each thread more consecutive elements, and tell the compiler what is aligned."
-        if subject.is_generated
-        else f"Give each thread {_WIDEST // size} consecutive elements, and move them as one "
+        f"Give each thread {_WIDEST // size} consecutive elements, and move them as one "
         f"{_WIDEST}-byte vector (uint4, or a struct with alignas({_WIDEST})). Each row must then "
         f"start at a multiple of {_WIDEST} bytes, and any remainder needs its own code.",
     )

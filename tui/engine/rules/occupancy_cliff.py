@@ -63,4 +63,4 @@ def check(subject: Subject) -> Iterator[Observation]:
     )
 
 
-RULE = Rule("occupancy-cliff", check, is_about_cpp=True, cure=Cure.ONE_MORE_BLOCK)
+RULE = Rule("occupancy-cliff", check, cure=Cure.ONE_MORE_BLOCK)

@@ -39,7 +39,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         f"{counted(len(stores), 'store')} and {counted(len(spills) - len(stores), 'reload')} go "
         f"through local memory, {in_loops or 'none'} of them inside loops."
         + ("" if subject.kernel.marks_spills else guess),
-        _advice(resources, subject.is_generated),
+        _advice(resources),
         "warning",
         remedy=Remedy("unbound")
         if resources.max_threads and resources.registers_allowed < MOST_REGISTERS
@@ -55,9 +55,7 @@ def _spills(subject: Subject) -> list[int]:
     return [] if has_none else inferred_spills(subject.program)
 
 
-def _advice(resources: Resources, is_generated: bool) -> str:
-    if is_generated:
-        return "Use smaller blocks, more warps (num_warps) or fewer stages (num_stages)."
+def _advice(resources: Resources) -> str:
     fewer = "fewer values live at once: smaller tiles per thread, or less unrolling."
     limit = resources.registers_allowed
     if limit >= MOST_REGISTERS:

@@ -29,8 +29,6 @@ def check(subject: Subject) -> Iterator[Observation]:
 def _advice(subject: Subject, run: Run, name: str) -> str:
     labels = sorted({subject.buffers.scalar_label(value) or "the stride" for value in run.assumed})
     multiple = f", and {listed(labels)} a multiple of {len(run.places)}" if labels else ""
-    if subject.is_generated:
-        return "Tell the compiler what is aligned, with tl.multiple_of and tl.max_contiguous."
     return (
         f"Use a vector type ({TYPES[run.width]}). "
         f"That needs {name} aligned to {run.width} bytes, as cudaMalloc returns it{multiple}."

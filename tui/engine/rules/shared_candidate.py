@@ -105,4 +105,4 @@ def _is_staged(program: Program, place: MemoryAccess) -> bool:
     )
 
 
-RULE = Rule("shared-candidate", check, is_about_cpp=True, cure=Cure.SHARED_LOADS)
+RULE = Rule("shared-candidate", check, cure=Cure.SHARED_LOADS)

@@ -55,7 +55,6 @@ class Observation:
 class Rule:
     name: str
     check: Callable[["Subject"], Iterable[Observation]]
-    is_about_cpp: bool = False  # whether the advice is of no use for a kernel made from Python
     cure: Cure | None = None  # what the time model prices it by
     is_of_correctness: bool = False
 
@@ -117,7 +116,8 @@ class Subject:
     def is_generated(self) -> bool:
         """Whether it is from Python or Julia, where advice on C++ is of no use."""
         files = (each.file for each in self.program.listing.first_locations)
-        return self.is_numba or any(each.endswith((".py", ".jl")) for each in files)
+        is_known = self.is_numba or self.kernel.triton is not None
+        return is_known or any(each.endswith((".py", ".jl")) for each in files)
 
     @property
     def is_numba(self) -> bool:

@@ -117,4 +117,4 @@ def _is_neighbourhood(subject: Subject, size: int, addresses: list[Polynomial]) 
     return is_along and is_across
 
 
-RULE = Rule("texture-candidate", check, is_about_cpp=True)
+RULE = Rule("texture-candidate", check)

@@ -239,7 +239,9 @@ def _parameter(name: str, text: str) -> Value:
     divisibility = re.search(r"tt\.divisibility = (\d{1,9})", text)
     spelled = _C_TYPES.get(kind[2], "char" if kind[1] else kind[2]) + (" *" if kind[1] else "")
     parameter = TritonParameter(written and written[1], spelled)
-    return Value(name, parameter=parameter, divisibility=int(divisibility[1]) if divisibility else 1)
+    return Value(
+        name, parameter=parameter, divisibility=int(divisibility[1]) if divisibility else 1
+    )
 
 
 def parameters_in(text: str) -> tuple[TritonParameter, ...]:

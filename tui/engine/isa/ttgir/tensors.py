@@ -48,7 +48,9 @@ def layout_of(text: str, aliases: Mapping[str, Layout]) -> Layout:
         return aliases.get(match[1] if match else "") or Layout(Kind.OTHER, text, {})
     name, (own, _, parent) = match[2], text.partition("parent = ")
     kind = Kind.TENSOR_MEMORY if "tensor_memory" in name else _KINDS.get(name, Kind.OTHER)
-    fields = {key: (*map(int, re.findall(r"\d{1,9}", value)),) for key, value in _FIELD.findall(own)}
+    fields = {
+        key: (*map(int, re.findall(r"\d{1,9}", value)),) for key, value in _FIELD.findall(own)
+    }
     above = layout_of(parent, aliases) if parent and text.count("parent") < 8 else None
     return Layout(Kind.SHARED if "shared" in name else kind, text, fields, above)
 

@@ -26,5 +26,7 @@ def read(path: Path, options: Options) -> Report:
     from tui.engine.readers.triton.cached import cached_report
 
     if path.suffix == _AMD:
-        raise InputError(f"{path} is for an AMD GPU. gpulens reads Triton's code for NVIDIA's only.")
+        raise InputError(
+            f"{path} is for an AMD GPU. gpulens reads Triton's code for NVIDIA's only."
+        )
     return cached_report(path, options)

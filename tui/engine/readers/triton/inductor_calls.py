@@ -81,7 +81,9 @@ def stated_configurations(kernel: Generated) -> list[Values]:
     configs = kernel.settings.get("configs")
     listed = [c for c in configs if isinstance(c, dict)] if isinstance(configs, tuple) else []
     known = (*kernel.function.parameters, *OPTIONS)
-    stated = ({n: v for n, v in table.items() if n in known} for table in listed or [kernel.settings])
+    stated = (
+        {n: v for n, v in table.items() if n in known} for table in listed or [kernel.settings]
+    )
     return [config for config in stated if config]
 
 
@@ -90,7 +92,9 @@ def assumed_configuration(kernel: Generated) -> Values:
     hints = kernel.settings.get("size_hints")
     sides = hints.values() if isinstance(hints, dict) else hints if isinstance(hints, tuple) else ()
     by_axis = dict(zip(hints, sides, strict=True)) if isinstance(hints, dict) else {}
-    by_axis = by_axis or dict(zip("xr" if "red" in kernel.heuristic else "xyz", sides, strict=False))
+    by_axis = by_axis or dict(
+        zip("xr" if "red" in kernel.heuristic else "xyz", sides, strict=False)
+    )
     blocks = [name for name in kernel.function.parameters if name.endswith("BLOCK")]
     found: dict[str, int] = {}
     persistent = [size for axis, size in by_axis.items() if str(axis).startswith("r")]

@@ -123,7 +123,9 @@ def _wanted(path: Path, text: str, options: Options, specs: Sequence[Any]) -> It
     if generated := generated_in(text):
         for kernel in (k for k in generated if not globs or _is_chosen(k.function.name, globs)):
             if (device := inductor_calls.device_of(kernel)) != "cuda":
-                raise InputError(f"{path} is for {device}, and gpulens builds only for NVIDIA GPUs.")
+                raise InputError(
+                    f"{path} is for {device}, and gpulens builds only for NVIDIA GPUs."
+                )
             own = inductor_calls.call_of(kernel, text)
             calls = [call.over(own) for call in asked_of(kernel.function, path, options)]
             yield Wanted(kernel.function, calls, kernel)
@@ -286,7 +288,9 @@ class _Build:
 
 def _lacks_blocks(kernel: Generated, call: Call) -> bool:
     is_stated = bool(inductor_calls.stated_configurations(kernel))
-    return not (is_stated or inductor_calls.assumed_configuration(kernel).keys() <= call.given.keys())
+    return not (
+        is_stated or inductor_calls.assumed_configuration(kernel).keys() <= call.given.keys()
+    )
 
 
 def _request(one: Wanted, only_kernel: str | None) -> dict[str, Any]:

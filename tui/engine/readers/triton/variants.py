@@ -15,8 +15,8 @@ from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.ttgir.module import parameters_in
 from tui.engine.model import Dim3, Kernel, Launch
 from tui.engine.model.launch import Argument, LaunchFacts, Rank
-from tui.engine.project.launch_order import with_facts
 from tui.engine.model.triton import OPTIONS, Setting, Variant
+from tui.engine.project.launch_order import with_facts
 from tui.engine.project.triton_options import Value, spelled
 from tui.engine.readers.triton.code import TritonCode
 from tui.engine.toolchain.triton.bundle import Bundle, Entry
@@ -90,7 +90,9 @@ class Unpacker:
         """`origins` say where each argument is from."""
         bundle, entry = self._bundle, self._bundle.manifest.entries[number]
         (path := self._scratch.path / f"{number}.cubin").write_bytes(bundle.form(number, "cubin"))
-        ptx, ttgir = (bundle.form(number, form).decode(errors="replace") for form in ("ptx", "ttgir"))
+        ptx, ttgir = (
+            bundle.form(number, form).decode(errors="replace") for form in ("ptx", "ttgir")
+        )
         code = TritonCode(path, self._label, self._sources, (ptx, ttgir), self._scratch)
         metadata = msgspec.json.decode(bundle.form(number, "json"), type=Metadata)
         kernel = kernel_of(code, metadata, ttgir, constexprs_of(entry))

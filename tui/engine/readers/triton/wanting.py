@@ -22,11 +22,20 @@ def guesses(names: Sequence[str], function: Function, helpers: Sequence[Function
     called = [helper for helper in helpers if helper.name in names_in(function.node)]
     nodes = [own.node for own in (function, *called)]
     multiplies = any(any(calls_in(node, "dot")) for node in nodes)
-    tests = (node.test for own in nodes for node in ast.walk(own) if isinstance(node, ast.If | ast.IfExp))
-    flags = {name for test in tests if not any(isinstance(n, ast.Compare) for n in ast.walk(test)) for name in names_in(test)}
+    tests = (
+        node.test for own in nodes for node in ast.walk(own) if isinstance(node, ast.If | ast.IfExp)
+    )
+    flags = {
+        name
+        for test in tests
+        if not any(isinstance(n, ast.Compare) for n in ast.walk(test))
+        for name in names_in(test)
+    }
 
     def guess(name: str) -> str:
-        if name in pointers or (re.search(r"(?i)ptr$|desc", name) and name not in function.constexprs):
+        if name in pointers or (
+            re.search(r"(?i)ptr$|desc", name) and name not in function.constexprs
+        ):
             return "*fp16" if multiplies else "*fp32"
         if name in flags:
             return "False"

@@ -45,9 +45,13 @@ def _why(ir: Ir, widening: Operation) -> tuple[str, str] | None:
         return None
     uses = (op for op in users_of(widening, lambda op: op.name in _MOVES) if op.name not in _MOVES)
     others = (value for op in uses for value in op.operands)
-    sources = [*sources_of(others, lambda op: _stays_double(op) and op.role is not Role.WIDEN_FLOAT)]
+    sources = [
+        *sources_of(others, lambda op: _stays_double(op) and op.role is not Role.WIDEN_FLOAT)
+    ]
     makers = [value.maker for value in sources if value.maker]
-    if any(ir.mentions(op, lambda text: "float64" in text) for op in makers if op.element == _DOUBLE):
+    if any(
+        ir.mentions(op, lambda text: "float64" in text) for op in makers if op.element == _DOUBLE
+    ):
         return None
     for name, kind in filter(None, (value.parameter for value in sources)):
         if kind == "double":

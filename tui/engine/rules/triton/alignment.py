@@ -19,7 +19,9 @@ class Obstacle(NamedTuple):
 def possible_bytes(ir: Ir, access: Operation) -> int:
     """Give the bytes that one instruction could move, were all aligned. 0 if none are adjacent."""
     tensor, steps = access.tensors[0], ir.steps_of(access)
-    run = max((side for side, step in zip(tensor.shape, steps, strict=True) if step == 1), default=0)
+    run = max(
+        (side for side, step in zip(tensor.shape, steps, strict=True) if step == 1), default=0
+    )
     return min(min(run, tensor.count // ir.module.threads) * tensor.element_bytes, WIDEST)
 
 

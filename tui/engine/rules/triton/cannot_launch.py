@@ -1,49 +1,32 @@
 """A configuration that compiles, and that Triton then refuses to launch."""
 
 from collections.abc import Iterator
-from math import prod
 
 from tui.engine.base.words import listed
-from tui.engine.gpu.table import capability_of
 from tui.engine.isa.ttgir.module import Role
 from tui.engine.isa.ttgir.tensors import Kind
-from tui.engine.model.architecture import arch_number
+from tui.engine.occupancy.triton_limits import excess_of
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.rules.triton.ir import Ir, ir_of
 
-_TENSOR_MEMORY_COLUMNS = {107: 576}
-_USUAL_COLUMNS = 512
 _MOST_NAMED = 3  # buffers
 _LEAST_NAMED = 1024  # bytes
 
 
 def check(subject: Subject) -> Iterator[Observation]:
     kernel, ir = subject.kernel, ir_of(subject)
-    capability, launch, variant = capability_of(kernel.arch), kernel.launch, ir.variant
-    if not (capability and launch) or kernel.launches:
+    if kernel.launches or (excess := excess_of(kernel)) is None:  # what was profiled has run
         return
-    shared, threads = launch.dynamic_shared_bytes or 0, prod(launch.block)
-    columns = _TENSOR_MEMORY_COLUMNS.get(arch_number(kernel.arch), _USUAL_COLUMNS)
-    registers = (kernel.resources.registers or 0) * threads
-    if shared > (most := capability.shared_per_block):
-        need, cause = f"{shared:,} bytes of shared memory (limit: {most:,})", _buffers(ir)
-        advice = _less_shared(ir, shared, most)
-    elif variant.tensor_memory_columns > columns:
-        need = f"{variant.tensor_memory_columns:,} columns of tensor memory (limit: {columns})"
-        cause = "Each accumulator of a `tl.dot` takes a column for each of its own. "
-        advice = "Make the blocks of the dot's result smaller."
-    elif threads > (most := capability.threads_per_block):
-        need, cause = f"{threads:,} threads per block (limit: {most:,})", ""
-        advice = f"Set num_warps to {most // subject.program.isa.lanes} or less."
-    elif registers > (most := capability.registers_per_block):
-        need, cause = f"{registers:,} registers per block (limit: {most:,})", ""
-        advice = "Lower num_warps, or cap the registers with maxnreg."
-    else:
-        return
-    tuned = ", which the autotuner takes for an endless time" if variant.tuned else ""
+    cause, advice = {
+        "shared": (_buffers(ir), _less_shared(ir, excess.needed, excess.most)),
+        "tensor": ("It holds the results of `tl.dot`. ", "Make the blocks of those smaller."),
+        "threads": ("", f"Set num_warps to {excess.most // subject.program.isa.lanes} or less."),
+        "registers": ("", "Lower num_warps, or cap the registers with maxnreg."),
+    }[excess.resource]
+    tuned = ", so an autotuner compiles it in vain" if ir.variant.tuned else ""
     yield Observation(
         [0],
-        f"Cannot be launched on {kernel.arch}: it needs {need}",
+        f"Cannot be launched on {kernel.arch}: {excess}",
         f"{cause}It compiles, and launching it raises OutOfResources{tuned}.",
         advice,
         "warning",
@@ -61,7 +44,8 @@ def _staged(ir: Ir) -> list[tuple[int, ...]]:
 
 def _buffers(ir: Ir) -> str:
     parts = [
-        f"{' x '.join(map(str, shape))} ({size:,} bytes)" for size, *shape in _staged(ir)[:_MOST_NAMED]
+        f"{' x '.join(map(str, shape))} ({size:,} bytes)"
+        for size, *shape in _staged(ir)[:_MOST_NAMED]
     ]
     return f"Its largest buffers, with their stages first, are {listed(parts)}. " if parts else ""
 

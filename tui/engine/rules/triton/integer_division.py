@@ -54,7 +54,8 @@ def _divisors(ir: Ir, division: Operation) -> list[str]:
     found = (
         node.right if isinstance(node, ast.BinOp) else node.value
         for node in (ast.walk(statement) if statement else ())
-        if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.FloorDiv | ast.Mod)
+        if isinstance(node, ast.BinOp | ast.AugAssign)
+        and isinstance(node.op, ast.FloorDiv | ast.Mod)
     )
     return [*dict.fromkeys(ast.unparse(node) for node in found if names_in(node) - constants)]
 

@@ -18,7 +18,9 @@ def check(subject: Subject) -> Iterator[Observation]:
     ir, program = ir_of(subject), subject.program
     found: dict[Operation, tuple[Operation, list[int]]] = {}
     for conversion in ir.module.having(Role.CONVERT_LAYOUT):
-        stores = ir.places_of(conversion, "shared", "store") if _is_avoidable(ir, conversion) else []
+        stores = (
+            ir.places_of(conversion, "shared", "store") if _is_avoidable(ir, conversion) else []
+        )
         if any(program.loop_at(place.index) for place in stores):
             moves = [*stores, *ir.places_of(conversion, "shared", "load")]
             barriers = set(program.having(Trait.BARRIER)).intersection(ir.indices_of(conversion))

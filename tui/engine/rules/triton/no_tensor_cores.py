@@ -36,7 +36,9 @@ def check(subject: Subject) -> Iterator[Observation]:
 
 
 def _is_scalar(dot: Operation) -> bool:
-    return dot.name == "dot" and len(dot.tensors) > 1 and dot.tensors[-1].layout.kind is Kind.BLOCKED
+    return (
+        dot.name == "dot" and len(dot.tensors) > 1 and dot.tensors[-1].layout.kind is Kind.BLOCKED
+    )
 
 
 RULE = Rule("no-tensor-cores", check)

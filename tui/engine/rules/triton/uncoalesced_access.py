@@ -11,7 +11,9 @@ from tui.engine.rules.triton.ir import Ir, buffers_of, ir_of
 
 _LEAST_EXCESS = 1.9
 _LEAST_WASTED = 3.5  # sectors per request
-_LEAST_SHARE = 1 / 2  # of the largest access in the deepest loop, for the bytes moved to be a warning
+_LEAST_SHARE = (
+    1 / 2
+)  # of the largest access in the deepest loop, for the bytes moved to be a warning
 _OUTSIDE_LOOP = 8  # times that, where it is not in that loop
 
 
@@ -55,7 +57,9 @@ def _used_share(ir: Ir, access: Operation) -> float:
     run = 1
     for gap, length, _ in axes:
         if gap > run:
-            return min(run * _interleaved(ir, access, gap * size) / min(gap, max(SECTOR // size, run)), 1)
+            return min(
+                run * _interleaved(ir, access, gap * size) / min(gap, max(SECTOR // size, run)), 1
+            )
         run = max(run, gap * length)
     return 1
 
@@ -75,7 +79,9 @@ def _is_large(ir: Ir, access: Operation) -> bool:
     depth = max(other.loop_depth for other in ir.accesses)
     hottest = [other.tensors[0].size for other in ir.accesses if other.loop_depth == depth]
     moved = access.tensors[0].size / _used_share(ir, access)
-    return moved >= max(hottest) * _LEAST_SHARE * (1 if access.loop_depth == depth else _OUTSIDE_LOOP)
+    return moved >= max(hottest) * _LEAST_SHARE * (
+        1 if access.loop_depth == depth else _OUTSIDE_LOOP
+    )
 
 
 def _why(ir: Ir, access: Operation) -> tuple[str, str]:

@@ -37,7 +37,9 @@ def compiled(
 ) -> Bundle:
     file = real_path(path)
     request = {"file": str(file), "root": str(root_of(file)), "gpu": gpu, "kernels": kernels}
-    settings = sorted(item for item in os.environ.items() if item[0].startswith(_READ_BY_THE_COMPILER))
+    settings = sorted(
+        item for item in os.environ.items() if item[0].startswith(_READ_BY_THE_COMPILER)
+    )
     key = json.dumps([request, pythons_for(python), search_path(), settings, _guest_stamps()])
     if (members := cache.load(_ENTRY, key)) and _is_current(bundle := bundle_of(members)):
         return bundle
