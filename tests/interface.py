@@ -12,7 +12,7 @@ from pathlib import Path
 import gpulens
 from tests.helpers import ROOT, SAMPLES, STORED_ROOFLINES, spec_file
 from tui.cli.main import COMMANDS, main, parser_of
-from tui.engine.rules import all_rules
+from tui.engine.rules import rule_names
 from tui.engine.spec import cases
 
 STORED = ROOT / "tests" / "stored" / "interface.txt"
@@ -102,7 +102,7 @@ def current(data, folder):
         cases.Tune,
     )
     keys = (f"spec {e.__name__.lower()} {key}" for e in tables for key in e.__struct_fields__)
-    rules = (f"rule {each.name}" for each in all_rules())
+    rules = (f"rule {each}" for each in rule_names())
     lines = {*_options(), *_json_keys(data, folder), *keys, *rules, *_python()}
     return set(filter(_is_documented, lines))
 

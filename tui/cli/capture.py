@@ -68,10 +68,9 @@ def run(arguments: Namespace) -> int:
     note("Their Python files now open with these arguments.")
     is_printed = arguments.print or arguments.format == "json"
     if not is_printed and sys.stdin.isatty() and sys.stdout.isatty():
-        status = open_app([out], Options(), read_settings())
-    else:
-        words = ["--format", arguments.format, "--", str(out)]
-        status = analyze.run(parser_of("analyze").parse_args(words))
+        open_app([out], Options(), read_settings())
+    words = ["--format", arguments.format, "--", str(out)]
+    status = analyze.run(parser_of("analyze").parse_args(words))
     return FAILED if has_failed else status
 
 

@@ -24,8 +24,8 @@ def chosen_kernels(
     places = {each: Path(each).resolve() for each in {kernel.input for kernel in listed}}
     unique: dict[object, Kernel] = {}
     for kernel in listed:
-        names = kernel.symbol, kernel.signature  # Triton's variants share a symbol
-        unique.setdefault((places[kernel.input], *names, kernel.arch, kernel.time_ns), kernel)
+        identity = kernel.symbol, kernel.signature  # Triton's variants share a symbol
+        unique.setdefault((places[kernel.input], *identity, kernel.arch, kernel.time_ns), kernel)
     kernels = list(unique.values())
     for pattern in patterns:
         if not any(matches(kernel, [pattern]) for kernel in kernels):

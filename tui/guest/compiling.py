@@ -42,7 +42,7 @@ def _watch_environment() -> set[str]:
             names.add(name)
         return read(environment, name)
 
-    type(os.environ).__getitem__ = noted  # type: ignore[method-assign,assignment]
+    type(os.environ).__getitem__ = noted  # type: ignore[method-assign]
     return names
 
 

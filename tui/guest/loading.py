@@ -10,7 +10,7 @@ import tokenize
 import traceback
 from collections.abc import Iterable, Sequence
 from importlib.machinery import ModuleSpec
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -93,8 +93,9 @@ def root_cause(error: BaseException) -> BaseException:
     """Give the failure that left a name unset, in place of the error of using that name."""
     words = str(error).replace("'", " ").replace('"', " ").split()
     if isinstance(error, NameError) or "NameError(" in str(error):
-        is_unset = zip(words, words[1:], strict=False)
-        return next((_failures[a] for a, b in is_unset if b == "is" and a in _failures), error)
+        return next(
+            (_failures[a] for a, b in pairwise(words) if b == "is" and a in _failures), error
+        )
     return error
 
 
@@ -148,7 +149,7 @@ def _package_folders(file: Path) -> list[Path]:
     """List the packages that a file is in, innermost first."""
     nodes = ast.walk(ast.parse(read(str(file)), str(file)))
     depth = max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
-    folders = []
+    folders: list[Path] = []
     for folder in file.parents:
         is_package = len(folders) < depth or (folder / "__init__.py").is_file()
         if not (is_package and folder.name and "." not in folder.name):

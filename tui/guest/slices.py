@@ -97,7 +97,8 @@ class Slices:
         kept = {node for found in listed for node in (found.node, *found.blocks)}
         module = ast.Module([_pruned((*listed[0].blocks, listed[0].node)[0], kept)], [])
         ast.fix_missing_locations(module)
-        return compile(module, self._file, "exec", self._flags, dont_inherit=True)
+        code: CodeType = compile(module, self._file, "exec", self._flags, dont_inherit=True)
+        return code
 
 
 def _bodies(node: ast.AST) -> Iterator[list[ast.stmt]]:

@@ -92,7 +92,7 @@ class Guard:
         if isinstance(path, int) or path == ":memory:":
             return False
         place = Path(os.path.realpath(os.fsdecode(path)))
-        return not any(map(place.is_relative_to, (self._folder, *_NOT_FILES)))
+        return not any(place.is_relative_to(own) for own in (str(self._folder), *_NOT_FILES))
 
     def _mapped_for_writing(self) -> Iterator[str]:
         for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():

@@ -1,1 +1,1 @@
-"""Reading Python source without running it: Triton's kernels, their launches, and Inductor's code."""
+"""Reading Python source without running it: Triton's kernels and launches, and Inductor's code."""

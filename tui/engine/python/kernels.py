@@ -77,18 +77,17 @@ def kernels_in(text: str) -> list[Function]:
     """Leave out the helpers: those that return a value, or are used and never launched."""
     functions = functions_in(text)
     used = {name for function in functions for name in names_in(function.node)}
-    launched = {
-        node.func.value.id
-        for node in ast.walk(tree_of(text))
-        if isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Subscript)
-        and isinstance(node.func.value, ast.Name)
-    }
+    launched = {launched_name(n) for n in ast.walk(tree_of(text)) if isinstance(n, ast.Call)}
     return [
         function
         for function in functions
         if function.name in launched or not (function.name in used or function.returns_a_value)
     ]
+
+
+def launched_name(call: ast.Call) -> str | None:
+    """Give `kernel` for `kernel[grid](...)`."""
+    return getattr(call.func.value, "id", None) if isinstance(call.func, ast.Subscript) else None
 
 
 def function_at(text: str, line: int) -> Function | None:

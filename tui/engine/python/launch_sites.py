@@ -9,7 +9,7 @@ from typing import Any
 from tui.engine.model import Dim3
 from tui.engine.model.triton import OPTIONS
 from tui.engine.python.arithmetic import UnknownError, grid_from, value_of
-from tui.engine.python.kernels import Function
+from tui.engine.python.kernels import Function, launched_name
 from tui.engine.python.syntax import tree_of
 
 _Bindings = Mapping[str, Sequence[ast.AST]]  # by name: its values, or whatever else sets it
@@ -87,9 +87,8 @@ def sites_of(function: Function, text: str) -> list[Site]:
         for node in nodes:
             if isinstance(node, _FUNCTIONS):
                 yield from visit(node, scopes)
-            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript):
-                if getattr(node.func.value, "id", None) == function.name:
-                    yield Site(node, function, scopes)
+            elif isinstance(node, ast.Call) and launched_name(node) == function.name:
+                yield Site(node, function, scopes)
 
     return list(visit(tree_of(text), ()))
 
@@ -118,11 +117,11 @@ def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
 
 def _bindings(nodes: Sequence[ast.AST]) -> _Bindings:
     values: dict[ast.AST, ast.AST] = {}
-    for node in (node for node in nodes if isinstance(node, ast.Assign)):
-        for target in node.targets:
-            values[target] = node.value
-            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
-                values.update(zip(target.elts, node.value.elts, strict=False))
+    for assignment in (node for node in nodes if isinstance(node, ast.Assign)):
+        for target in assignment.targets:
+            values[target] = value = assignment.value
+            if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+                values.update(zip(target.elts, value.elts, strict=False))
     found = defaultdict(list)
     for node in nodes:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):

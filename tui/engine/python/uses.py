@@ -99,11 +99,11 @@ def _passes_on(parent: ast.AST, child: ast.AST) -> bool:
 
 def autotune_key(function: Function) -> tuple[int, list[str]] | None:
     """Give the decorator's line and its key."""
-    for wrapper in function.wrappers:
-        if isinstance(wrapper, ast.Call) and "autotune" in last_name(wrapper):
-            if isinstance(key := keyword_of(wrapper, "key", 1), ast.List | ast.Tuple):
-                names = (getattr(element, "value", None) for element in key.elts)
-                return wrapper.lineno, [name for name in names if isinstance(name, str)]
+    for call in (wrapper for wrapper in function.wrappers if isinstance(wrapper, ast.Call)):
+        key = keyword_of(call, "key", 1)
+        if "autotune" in last_name(call) and isinstance(key, ast.List | ast.Tuple):
+            names = (getattr(element, "value", None) for element in key.elts)
+            return call.lineno, [name for name in names if isinstance(name, str)]
     return None
 
 

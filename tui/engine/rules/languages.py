@@ -22,7 +22,7 @@ _TRITON_WITHOUT_IR: Advice = {
     "integer-division": "Make the divisor a `tl.constexpr`, or take the indices from a 2-D grid.",
 }
 _INDUCTOR: Advice = {
-    "cannot-launch": "Inductor passes over such a configuration. If none fits, compile for this GPU.",
+    "cannot-launch": "Inductor passes over it. If no configuration fits, compile on this GPU.",
     "register-spill": 'Let Inductor try other blocks, with `mode="max-autotune"`, or fuse less, by '
     "lowering `torch._inductor.config.max_fusion_size`.",
     "narrow-access": "Pad the tensor's last dimension to a multiple of 16 elements. With dynamic "

@@ -1,4 +1,4 @@
-"""A kernel in Triton's cache, or in Inductor's: a cubin with its TTGIR, PTX and metadata beside it."""
+"""A kernel in Triton's cache or Inductor's: a cubin with its TTGIR, PTX and metadata."""
 
 import os
 from pathlib import Path

@@ -133,7 +133,7 @@ def _grid_of_text(text: str) -> GridOf:
 def completed(
     asked: Sequence[Call], function: Function, path: Path, text: str, of_specs: Sequence[Call]
 ) -> list[Call]:
-    """Fill in what was not asked for: from specs or else a capture, and from the file's launches."""
+    """Fill in what was not asked for: from specs or else a capture, and the file's launches."""
     run_time = set(function.parameters) - function.constexprs
     is_whole = run_time <= asked[0].given.keys()
     others = [] if is_whole else of_specs or [*_captured(function, path)]

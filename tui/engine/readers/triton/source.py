@@ -255,7 +255,7 @@ class _Build:
                 operators=one.generated.operators if one.generated else (),
                 is_generated=one.generated is not None,
             )
-            # Launches that Triton specializes alike are one kernel, unless a sweep tells them apart.
+            # Launches that Triton specializes alike are one kernel, unless they are a sweep's.
             swept = [spelled(entry.values[name]) for name in call.swept]
             if (key := (variant.settings, bundle.form(number, "ttgir"), *swept)) not in seen:
                 seen.add(key)

@@ -50,7 +50,7 @@ def parameters_for(case: Case, function: Function) -> dict[str, Arg]:
 
 def call_of(spec: Spec, case: Case, function: Function) -> Call:
     plan, given = Plan(spec, case), dict[str, Value]()
-    for name, setting in settings_of(case).items():
+    for name in settings_of(case):
         if name in names_of(function):  # the others are for the spec's own expressions
             value = plan.constants[name]
             given[name] = value_from(name, value, True) if isinstance(value, str) else value
@@ -62,7 +62,7 @@ def call_of(spec: Spec, case: Case, function: Function) -> Call:
         numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
         with suppress(InputError):  # it can be written in terms of a buffer
             block = case.block or 32 * numbers.get("num_warps", 4)
-            own = Plan(spec, replace(case, block=block, defines={**numbers, **settings_of(case)}))  # type: ignore[arg-type]
+            own = Plan(spec, replace(case, block=block, defines={**numbers, **settings_of(case)}))
             return own.grid_from(own.constants) if case.is_launched else None
         return None
 

@@ -139,7 +139,8 @@ def named(kernels: Iterable[Kernel]) -> Iterator[Kernel]:
         kin[kernel.triton.function, kernel.arch].append(kernel.triton)
     uses = Counter[object]()
     for kernel in listed:
-        assert (variant := kernel.triton)
+        variant = kernel.triton
+        assert variant
         others = kin[variant.function, kernel.arch]
         twins = [other.arguments for other in others if other.settings == variant.settings]
         more: list[object] = [*_differing(variant.arguments, twins)]

@@ -108,7 +108,7 @@ class Ir:
         source = self.source(self.head)
         text = "\n".join(source.lines) if source else ""
         own = function_at(text, self.head.line) if self.head and text else None
-        return own and (own, functions_in(text))
+        return (own, functions_in(text)) if own else None
 
 
 @lru_cache(maxsize=2)

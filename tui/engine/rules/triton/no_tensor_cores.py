@@ -28,8 +28,8 @@ def check(subject: Subject) -> Iterator[Observation]:
                 "`allow_tf32=False` forbid. So each product is an FFMA of its own."
             )
             advice = (
-                'Use `input_precision="tf32"`, which keeps 10 bits of each input, or "tf32x3", which '
-                "comes close to FP32. Or cast to fp16 or bf16. Each changes the results."
+                'Use `input_precision="tf32"`, which keeps 10 bits of each input, or "tf32x3", '
+                "which comes close to FP32. Or cast to fp16 or bf16. Each changes the results."
             )
         indices = [at for at in ir.indices_of(dot) if program.operation(at).unit in ("fma", "fp64")]
         yield ir.observation(dot, indices, ("`tl.dot` does not use tensor cores", cause, advice))

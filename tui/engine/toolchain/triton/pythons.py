@@ -52,7 +52,7 @@ def run_guest(
         **environment,
     }
     for python in (pythons := pythons_for(chosen)):
-        command = [python, GUEST / "start.py", module, asked]
+        command = [python, str(GUEST / "start.py"), module, str(asked)]
         outcome = run_tool(command, folder=folder, environment=variables, timeout_s=timeout_s)
         if outcome.status != NO_TRITON:
             return outcome
