@@ -3,7 +3,6 @@
 import re
 from difflib import SequenceMatcher
 from functools import lru_cache
-from os.path import commonprefix
 
 
 def lines_of(text: str) -> list[str]:
@@ -11,12 +10,17 @@ def lines_of(text: str) -> list[str]:
     return re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
 
 
+def _count_alike(old: list[str], new: list[str]) -> int:
+    shorter = min(len(old), len(new))
+    return next((at for at in range(shorter) if old[at] != new[at]), shorter)
+
+
 @lru_cache(maxsize=16)
 def shown_lines(compiled: str, shown: str) -> dict[int, int]:
     """Map each line that is unchanged, but for its indentation, to its place. Both count from 0."""
     old, new = ([line.strip() for line in lines_of(text)] for text in (compiled, shown))
-    head = len(commonprefix([old, new]))
-    tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _count_alike(old, new)
+    tail = _count_alike(old[head:][::-1], new[head:][::-1])
     between = SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail])
     runs = [(0, 0, head), (len(old) - tail, len(new) - tail, tail)]
     runs += ((head + was, head + now, size) for was, now, size in between.get_matching_blocks())

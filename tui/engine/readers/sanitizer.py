@@ -10,12 +10,24 @@ from tui.engine.model import Finding, Location
 
 ORIGIN = "sanitizer"
 _PREFIX = "========="
-# The offset comes after the function's name, or in older versions before it.
-_PLACE = re.compile(
-    r"(?:\bat |Device Frame: ?)(?:.*?\+)?0x(?P<offset>[0-9a-f]+)"
-    r"(?: in (?P<file>.+?):(?P<line>\d+)\b)?"
+# The offset comes after the function's name, or in older versions before it. Their frames are
+# `file:line:function [0xb0]`, or from cuda-memcheck `file:line:function (function : 0xb0)`.
+_PLACES = (
+    re.compile(
+        r"(?:\bat |Device Frame: ?)(?:.*?\+)?0x(?P<offset>[0-9a-f]+)"
+        r"(?: in (?P<file>.+?):(?P<line>\d+)\b)?"
+    ),
+    re.compile(
+        r"Device Frame: ?(?:(?P<file>.+?):(?P<line>\d+):)?.*(?:\[| : )0x(?P<offset>[0-9a-f]+)[\])]"
+    ),
 )
 _DETAIL = ("by thread", "Access", "Address", "and is", "Barrier is")
+
+
+def _places_in(lines: Iterable[str]) -> Iterator[re.Match[str]]:
+    for line in lines:
+        if place := _PLACES[0].search(line) or _PLACES[1].search(line):
+            yield place
 
 
 def why_unfinished(report: str) -> str:
@@ -39,7 +51,7 @@ def findings_in(report: str, tool: str, files: Iterable[str] = ()) -> Iterator[F
     paths = {PurePath(each).name: each for each in files}
 
     def locations(lines: Sequence[str]) -> list[Location]:
-        places = (each for each in map(_PLACE.search, lines) if each and each["file"])
+        places = (place for place in _places_in(lines) if place["file"])
         return [Location(paths.get(e["file"], e["file"]), int(e["line"])) for e in places]
 
     found: dict[tuple[str, Location | None], list[tuple[int, str]]] = {}
@@ -49,7 +61,7 @@ def findings_in(report: str, tool: str, files: Iterable[str] = ()) -> Iterator[F
         details = [each for each in lines if each.startswith(_DETAIL)]
         partners = [each for each in lines if each.startswith("and ") and each not in details]
         frames = [each for each in lines if each not in (*details, *partners)]
-        if place := _PLACE.search("\n".join(frames)):
+        if place := next(_places_in(frames), None):
             title = re.sub(r"^(error|warning): | at .*|\.$", "", lines[0], flags=re.IGNORECASE)
             title += "".join(f" and an access at line {e.line}" for e in locations(partners)[:1])
             location = next(iter(user_frames(locations(frames))), None)

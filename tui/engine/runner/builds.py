@@ -9,6 +9,7 @@ from pathlib import Path
 from tui.engine.base import cache
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import percent
+from tui.engine.base.user_files import text_in
 from tui.engine.base.words import listed
 from tui.engine.cpp.literals import without_comments
 from tui.engine.cpp.names import short_name
@@ -20,6 +21,7 @@ from tui.engine.model import Kernel, Report
 from tui.engine.model.architecture import Gpu, arch_number
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
 from tui.engine.project.options import Options
+from tui.engine.readers import ptx_source
 from tui.engine.readers.cubin import CubinCode
 from tui.engine.readers.formats import read_file
 from tui.engine.spec.build_options import kernel_name
@@ -27,7 +29,12 @@ from tui.engine.spec.cases import Case
 from tui.engine.spec.lambda_refusal import lambda_refusal
 from tui.engine.spec.plan import Plan
 from tui.engine.toolchain.recipe import Recipe, recipe_for
-from tui.engine.toolchain.runnable import cubin_of, needs_rebuilding
+from tui.engine.toolchain.runnable import (
+    assembled_with_cuda_12,
+    cubin_of,
+    needs_cuda_12,
+    needs_rebuilding,
+)
 from tui.engine.toolchain.targets import OLDEST_ARCH
 
 # The hardware starts blocks roughly in the order of their indices, so each takes another's.
@@ -70,9 +77,12 @@ class Compiled:
 
     def image_for(self, gpu: Gpu) -> bytes:
         version = installed_driver().cuda_version or ""
+        arch = (self.kernel.arch or "") if arch_number(gpu.arch) >= OLDEST_ARCH else gpu.arch
         if self.report.kind == "source" and needs_rebuilding(self.recipe, gpu.arch, version):
-            arch = self.recipe.arch if arch_number(gpu.arch) >= OLDEST_ARCH else gpu.arch
             return cubin_of(replace(self.recipe, arch=arch), version)
+        if self.report.kind == "PTX" and needs_cuda_12(gpu.arch, version):
+            ptx = text_in(self.path, ptx_source.LIMIT)
+            return assembled_with_cuda_12(ptx, replace(self.recipe, arch=arch))
         if not isinstance(self.kernel.code, CubinCode):
             raise InputError(f"{self.path} cannot be launched. Give source, PTX or a cubin.")
         return self.kernel.code.image

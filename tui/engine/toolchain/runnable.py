@@ -1,19 +1,20 @@
 """Compiling a kernel to run it. Unlike one that is only read, it must suit the driver."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
-from tui import __version__
 from tui.engine.base import cache
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Scratch
+from tui.engine.base.files import Scratch, real_path, stamps_of
+from tui.engine.base.jobs import run_tool
 from tui.engine.model.architecture import arch_number
 from tui.engine.toolchain import tools
-from tui.engine.toolchain.attempt import CUBIN, Attempt
+from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
 from tui.engine.toolchain.compiler import compile_source
-from tui.engine.toolchain.flags import Setting
+from tui.engine.toolchain.flags import PTXAS, Setting
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import compile_with_nvrtc
@@ -47,7 +48,10 @@ def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
     recipe = Recipe(source, arch, "the GPU")
     if recipe.can_be_specific:
         recipe = recipe.with_specific_arch("its tensor cores")
-    made_from = __version__, arch, needs_cuda_12(arch, driver_version), Unit(recipe).texts
+    if not needs_cuda_12(arch, driver_version):
+        return cubin_of(recipe, driver_version)  # the build cache knows its compiler and headers
+    compilers = stamps_of(real_path(path) for path in (*_cu12_extra(), *_older_nvccs()))
+    made_from = recipe.arch, compilers, Unit(recipe).texts
     return cache.kept(
         CUBIN, repr(made_from), lambda path: path.write_bytes(cubin_of(recipe, driver_version))
     ).read_bytes()
@@ -61,9 +65,8 @@ def cubin_of(recipe: Recipe, driver_version: str) -> bytes:
         settings=tuple(each for each in recipe.settings if each.name != _RELOCATABLE),
     )
     if needs_cuda_12(recipe.arch, driver_version):
-        user = recipe.arch if arch_number(recipe.arch) < OLDEST_ARCH else "a driver before 580"
         recipe = replace(recipe, instantiate=unit.templates_among(recipe.instantiate))
-        _compile_with_cuda_12(recipe, user, scratch.path)
+        _compile_with_cuda_12(recipe, scratch.path)
     else:
         compile_source(recipe, unit, scratch.path)
     return (scratch.path / CUBIN).read_bytes()
@@ -75,12 +78,46 @@ def cuda_12_compilers() -> Iterator[str]:
     yield from map(str, _older_nvccs())
 
 
-def _compile_with_cuda_12(recipe: Recipe, needed_by: str, scratch: Path) -> None:
+def assembled_with_cuda_12(ptx: str, recipe: Recipe) -> bytes:
+    """Assemble PTX for an older driver. Its `.version` is lowered to the assembler's own, which
+    then names any instruction that is too new."""
+    folders = [Path(path).parent / "bin" for path in _cu12_extra()[-1:]]
+    folders += (real_path(nvcc).parent for nvcc in _older_nvccs())
+    if not (ptxas := next((f / "ptxas" for f in folders if (f / "ptxas").exists()), None)):
+        raise InputError(f"{_need_of(recipe)}: {CUDA_12_REMEDY}")
+    options = [f"-arch={recipe.arch}", *(setting.value or "" for setting in recipe.used(PTXAS))]
+    options += (f"-maxrregcount={setting.value}" for setting in recipe.used("--maxrregcount"))
+    scratch = Scratch()
+
+    def attempt(text: str) -> Attempt:
+        (scratch.path / PTX).write_bytes(text.rstrip("\0").encode("ascii", "replace"))
+        outcome = run_tool([ptxas, *options, PTX, "-o", CUBIN], folder=scratch.path)
+        return Attempt("ptxas", not outcome.status, outcome.output + outcome.errors)
+
+    last = attempt(ptx)
+    if newest := re.search(
+        r"Unsupported \.version [\d.]+; current version is '([\d.]+)'", last.log
+    ):
+        last = attempt(
+            re.sub(r"(?m)^[ \t]*\.version\s+[\d.]+", f".version {newest[1]}", ptx, count=1)
+        )
+    if not last.succeeded:
+        why = f"{ptxas} cannot build {recipe.source.name}: {last.complaint}"
+        raise InputError(f"{_need_of(recipe)}, and {why}")
+    return (scratch.path / CUBIN).read_bytes()
+
+
+def _need_of(recipe: Recipe) -> str:
+    user = recipe.arch if arch_number(recipe.arch) < OLDEST_ARCH else "a driver before 580"
+    return f"Kernels for {user} need CUDA 12's compiler"
+
+
+def _compile_with_cuda_12(recipe: Recipe, scratch: Path) -> None:
     last = None
     for last in _cuda_12_attempts(recipe, scratch):
         if last.succeeded:
             return
-    need = f"Kernels for {needed_by} need CUDA 12's compiler"
+    need = _need_of(recipe)
     if last is None:
         raise InputError(f"{need}: {CUDA_12_REMEDY}")
     failure = f"{need}, and {last.compiler} cannot build {recipe.source.name}: {last.complaint}"
