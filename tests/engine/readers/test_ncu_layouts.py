@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from tests.engine.readers.test_any_input import try_mangled
 from tests.helpers import opened, write
 from tests.made_up import write_rows
 from tui.engine.base.errors import InputError
@@ -118,3 +119,23 @@ def test_a_source_page_can_have_its_columns_in_any_order(data, tmp_path, page, m
         return [(k.name, k.samples, k.executed, code.texts, code.lines) for k, code in codes]
 
     assert summary(opened(write_rows(tmp_path / "moved.csv", moved))) == summary(opened(path))
+
+
+def test_a_folder_passes_over_other_tables_of_ids(data, tmp_path):
+    write(tmp_path / "settings.csv", "id,7\nname,run\n")
+    write(tmp_path / "run.log", (data / "field" / "gemm_details.txt").read_text())
+    assert [member.path.name for member in opened(tmp_path).members] == ["run.log"]
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("gemm_details.txt", "counters"),
+        ("gemm_by_rows.csv", "counters"),
+        ("column.cuobjdump.sass", "analyze"),
+        ("column.nvdisasm.sass", "analyze"),
+    ],
+)
+def test_a_mangled_file_opens_or_says_why(run, data, tmp_path, name, command):
+    path = write(tmp_path / name, (data / "field" / name).read_text())
+    try_mangled(run, path, [command, path])

@@ -38,7 +38,8 @@ class CodeMap:
         self.live: Sequence[int | None]
         if program.isa.decodes_operands:
             self.live = program.liveness.general_counts
-            program.values.uses(0)
+            if self.instructions:  # a profile can have none
+                program.values.uses(0)
         else:
             self.live = [(kernel.recorded_live or {}).get(e.offset) for e in self.instructions]
         sampled = {offset: sum(each.values()) for offset, each in (kernel.samples or {}).items()}

@@ -49,7 +49,7 @@ def _page_of(names: list[str]) -> Literal["trace", "details", "source", "raw", "
         return "trace"
     if "metric name" in names:
         return "details"
-    if "source" in names and not {"address", "line no", "#"}.isdisjoint(names):
+    if "source" in names and ("address" in names or "line no" in names or names[0] == "#"):
         return "source"
     if names[0] == "id" and names[1].isdecimal() and all(map(_is_id_or_empty, names[2:])):
         return "by rows"
@@ -71,7 +71,12 @@ def recognise(head: bytes, path: Path) -> bool:
     if is_other and not is_named_as_one(path):
         return False
     lines = head.decode("utf-8-sig", "replace").splitlines()
-    has_header = any(LOG.match(line) or header_separator(line, _page_of) for line in lines)
+
+    def is_header(names: list[str]) -> bool:
+        # Many a table has a row such as `id,7`.
+        return (page := _page_of(names)) is not None and (page != "by rows" or b"__" in head)
+
+    has_header = any(LOG.match(line) or header_separator(line, is_header) for line in lines)
     return has_header or _is_printed(head)
 
 
