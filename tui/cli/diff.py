@@ -47,6 +47,7 @@ from tui.engine.project.build_options import (
     options_from,
 )
 from tui.engine.project.options import Options
+from tui.engine.readers import trace_file
 from tui.engine.roofline.settings import parse_share
 from tui.views import comparison_rows
 
@@ -60,7 +61,7 @@ def configure(parser: ArgumentParser) -> None:
         nargs="+",
         metavar="OLD NEW",
         help="the baseline, then the current side: source, a binary, a profile, a GPUscout "
-        "result or a folder",
+        "result, a trace or a folder",
     )
     add("--since", metavar="REV", help="compare one path with itself at this git revision")
     add_kernel_option(parser)
@@ -95,6 +96,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.since is None and _are_traces(arguments.paths):
+        from tui.cli import trace_diff
+
+        return trace_diff.run(arguments)
     tolerance = parse_share(arguments.tolerance)
     options = options_from(arguments, every_arch=True)
     opened = with_progress(lambda: _opened(arguments, options))
@@ -155,6 +160,12 @@ def run(arguments: Namespace) -> int:
         return end_gate(any(each.regressions for each in comparisons), unchecked)
     note_unchecked(unchecked)
     return 0
+
+
+def _are_traces(paths: Sequence[Path]) -> bool:
+    """Two of nsys's CSV have no host side, and are compared as the profiles that they also are."""
+    kinds = [trace_file.format_at(path) for path in paths]
+    return len(kinds) == 2 and all(kinds) and kinds != ["nsys_csv"] * 2
 
 
 def _opened(arguments: Namespace, options: Options) -> Opened:

@@ -23,6 +23,7 @@ COMMANDS = {
     "analyze": "print the kernels and findings of source, binaries or results",
     "estimate": "model each launch's time, what limits it, and where it goes, with no GPU",
     "counters": "print what a profile measured: verdicts, stalls, the memory graph, every metric",
+    "trace": "say where a traced program's time goes: compute, communication, copies or idle",
     "profile": "run a program under ncu or nsys, and open the result",
     "capture": "record the Triton launches of a script, with or without a GPU, and open them",
     "diff": "compare two builds or profiles, and fail on a regression",

@@ -1,7 +1,7 @@
 """Choosing what to open: a recent file, a typed path, or one found by browsing."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -30,9 +30,12 @@ class OpenDialog(Picker[Path | Browse]):
     KEYS = "↑ ↓ move · tab complete · enter open · escape close"
     PLACEHOLDER = "type a path, or part of a recent one"
 
-    def __init__(self, title: str, already_open: Sequence[Path]) -> None:
+    def __init__(
+        self, title: str, already_open: Sequence[Path], offered: Mapping[Path, str] = {}
+    ) -> None:
+        """`offered` come first, each with why it is."""
         taken = [real_path(path) for path in already_open]
-        tags = dict.fromkeys(_companions(taken[-1]) if taken else (), "beside it")
+        tags = {**offered} or dict.fromkeys(_companions(taken[-1]) if taken else (), "beside it")
         tags |= {path: "recent" for path in recent_paths() if path not in tags}
         recent = [_choice(path, tag) for path, tag in tags.items() if path not in taken]
         browse = [Choice[Path | Browse](plain(each.value, "info"), each) for each in Browse]
@@ -92,7 +95,11 @@ def _browser(kind: Browse) -> Screen[Path | None]:
 
 
 def ask_for_path(
-    app: App[Any], title: str, then: Callable[[Path], None], already_open: Sequence[Path] = ()
+    app: App[Any],
+    title: str,
+    then: Callable[[Path], None],
+    already_open: Sequence[Path] = (),
+    offered: Mapping[Path, str] = {},
 ) -> None:
     def chosen(choice: Path | Browse | None) -> None:
         if isinstance(choice, Path):
@@ -102,7 +109,7 @@ def ask_for_path(
         elif choice:
             app.push_screen(_browser(choice), chosen)
 
-    app.push_screen(OpenDialog(title, already_open), chosen)
+    app.push_screen(OpenDialog(title, already_open, offered), chosen)
 
 
 def ask_what_to_open(app: App[Any], bench: Workbench, in_addition: bool) -> None:

@@ -96,7 +96,9 @@ class Workbench:
     @property
     def unchecked(self) -> list[Unchecked]:
         """The gaps, but for the inputs that are among the errors."""
-        own = (each for analysis in self.analyses.values() for each in analysis.unchecked)
+        # Most kernels of a trace are a library's, and that their code is not open is no news.
+        analyses = (found for found in self.analyses.values() if not _is_only_traced(found))
+        own = (gap for analysis in analyses for gap in analysis.unchecked)
         return list(dict.fromkeys([*self._unchecked, *own]))
 
     @property
@@ -396,12 +398,19 @@ def place_of(kernel: Kernel) -> tuple[Path, str]:
 def _invitation(fresh: Sequence[Report]) -> str | None:
     if any(each.spec for each in fresh):
         return "run"
+    if any(file.kind == "trace" for file in fresh):
+        return "trace"
     is_profile = any(export.profile for each in fresh for export in each.exports)
     if is_profile or any(kernel.is_of_workload for each in fresh for kernel in each.kernels[:1]):
         return "counters"
     if any(each.kernels for each in fresh):
         return None
     return "topology" if any(each.topology for each in fresh) else "roofline" if fresh else None
+
+
+def _is_only_traced(analysis: Analysis) -> bool:
+    launches = analysis.kernel.launches
+    return bool(launches and launches.profile.trace) and not analysis.instruction_count
 
 
 def _is_summary(analysis: Analysis) -> bool:

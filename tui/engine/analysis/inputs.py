@@ -19,6 +19,7 @@ from tui.engine.project.options import Options
 from tui.engine.project.settings_file import find_project
 from tui.engine.readers import amd_folder, mt4g, profile_csv
 from tui.engine.readers.formats import profiled_arch, read_file, read_with
+from tui.engine.readers.traces import signatures
 
 if TYPE_CHECKING:
     from tui.engine.readers.folder import Contents
@@ -75,7 +76,7 @@ class _Reading:
 
     def read(self, named: Sequence[Path], folders: Sequence["Contents"]) -> None:
         inputs = [*named, *(path for contents in folders for path in contents.inputs)]
-        self._read_each([path for path in inputs if profile_csv.is_named_as_one(path)])
+        self._read_each([path for path in inputs if _names_its_gpu(path)])
         if arch := profiled_arch(self.reports.values()):  # the others are built for its GPU
             self._options = replace(self._options, profiled_arch=arch)
         if not (folders or named[1:] or self._includers):
@@ -167,6 +168,11 @@ class _Reading:
         return report
 
 
+def _names_its_gpu(path: Path) -> bool:
+    """Tell if it may be a profile or a trace, which is read before the code beside it."""
+    return profile_csv.is_named_as_one(path) or signatures.is_named_as_one(path.name)
+
+
 def _check_ignored_rules(report: Report) -> None:
     from tui.engine.rules import rule_names  # which take a tenth of a second to import
 
@@ -202,9 +208,7 @@ def open_paths(paths: Iterable[Path], options: Options) -> list[Report]:
 def open_sides(sides: Sequence[tuple[Path, Options]]) -> list[Report]:
     """Each alone, but that a profile says which GPU the others are built for."""
     profiles = {
-        path: open_all([path], options)[path]
-        for path, options in sides
-        if profile_csv.is_named_as_one(path)
+        path: open_all([path], options)[path] for path, options in sides if _names_its_gpu(path)
     }
     arch = profiled_arch(profiles.values())
 

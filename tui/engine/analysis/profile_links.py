@@ -37,30 +37,70 @@ def link(reports: Iterable[Report], options: Options) -> Linked:
     families: dict[str, list[Kernel]] = {}
     for kernel in (each for each in built if profiled and each.launches is None):
         families.setdefault(_family(kernel), []).append(kernel)
-    named = {
-        each: best_named(each.signature, families.get(_family(each), ()), lambda e: e.signature)
-        for each in profiled
-    }
+    named = {each: _named(each, families.get(_family(each), ())) for each in profiled}
     listings = _listings(each for each in profiled if named[each])
     with_code = [each for each, listing in listings.items() if listing.instructions]
     listings |= _listings(e for k in with_code for e in named[k] if runs_on(e.arch, k.arch))
     linked: list[Kernel] = []
     notes: dict[Kernel, list[str]] = {}
     taken: set[Kernel] = set()
+    traced: dict[Kernel, Kernel] = {}
     for kernel in profiled:
         match, note = _match(kernel, named[kernel], listings) if named[kernel] else (None, "")
         linked.append(_with_measurements(match, kernel) if match else kernel)
         taken |= {match} if match else set()
+        if match is None and _is_traced(kernel):
+            traced |= {code: kernel for code in named[kernel] if code not in traced}
         if note:
             (doubts if match else refusals).append(note)
             for concerned in (linked[-1], *named[kernel]):
                 notes.setdefault(concerned, []).append(note)
-    kernels = tuple(
-        replace(kernel, link_notes=tuple(notes[kernel])) if kernel in notes else kernel
-        for kernel in (*linked, *built)
-        if kernel not in taken
-    )
+
+    def finished(kernel: Kernel) -> Kernel:
+        # Another build's time is not this one's, but the program launches both alike.
+        own = _launched_as(kernel, traced[kernel]) if kernel in traced else kernel
+        return replace(own, link_notes=tuple(notes[kernel])) if kernel in notes else own
+
+    kernels = tuple(finished(kernel) for kernel in (*linked, *built) if kernel not in taken)
     return Linked(kernels, tuple(refusals), tuple(doubts))
+
+
+def _is_traced(kernel: Kernel) -> bool:
+    return bool(kernel.launches and kernel.launches.profile.trace)
+
+
+def _named(profiled: Kernel, family: Sequence[Kernel]) -> list[Kernel]:
+    """Of one kernel's configurations, as an autotuner leaves, keep those that fit the launch."""
+    own = [kernel for kernel in family if kernel.vendor == profiled.vendor]
+    named = best_named(profiled.signature, own, lambda kernel: kernel.signature)
+    if not (profiled.launch and profiled.launches and _is_traced(profiled)):
+        return named
+    block, shared = profiled.launch.block, profiled.launches.shared_bytes
+    if len({kernel.signature for kernel in named}) == 1:
+        named = [k for k in named if k.launch and k.launch.block == block] or named
+        named = [k for k in named if _shared_bytes(k) == shared] or named
+    return named
+
+
+def _shared_bytes(kernel: Kernel) -> int:
+    dynamic = kernel.launch.dynamic_shared_bytes if kernel.launch else None
+    return (kernel.resources.shared_bytes or 0) + (dynamic or 0)
+
+
+def _launched_as(built: Kernel, profiled: Kernel) -> Kernel:
+    """PyTorch's profiler gives only the sum of shared memory, which the code can split."""
+    facts = own_facts(profiled)
+    if profiled.launches and _is_traced(profiled) and profiled.launch:
+        total, static = profiled.launches.shared_bytes, built.resources.shared_bytes
+        facts = tuple(
+            replace(own, dynamic_shared_bytes=max(int(total) - (static or 0), 0))
+            if total is not None
+            and own.dynamic_shared_bytes is None
+            and own.block == profiled.launch.block
+            else own
+            for own in facts
+        )
+    return with_facts(built, facts)
 
 
 def _family(kernel: Kernel) -> str:
@@ -68,13 +108,18 @@ def _family(kernel: Kernel) -> str:
 
 
 def _merged(profiles: Sequence[Report], options: Options) -> list[Kernel]:
-    if len(profiles) < 2:
+    traces = [file for file in profiles if (one := file.exports[0].profile) and one.trace]
+    if len(profiles) < len(traces) + 2:  # a trace is all that there is of its run
         return [kernel for each in profiles for kernel in each.kernels]
     from tui.engine.readers.profile_kernels import by_report, kernels_of
 
-    groups = by_report([export for each in profiles for export in each.exports])
+    groups = by_report(
+        [export for each in profiles if each not in traces for export in each.exports]
+    )
+    merged = (kernel for group in groups for kernel in kernels_of(group, options)[0])
     return [
-        with_asked(kernel, options) for group in groups for kernel in kernels_of(group, options)[0]
+        *(with_asked(kernel, options) for kernel in merged),
+        *(k for t in traces for k in t.kernels),
     ]
 
 
@@ -145,7 +190,7 @@ def _differences(
 
 def _with_measurements(built: Kernel, profiled: Kernel) -> Kernel:
     return replace(
-        with_facts(built, own_facts(profiled)),
+        _launched_as(built, profiled),
         launches=profiled.launches,
         samples=profiled.samples,
         executed=profiled.executed,

@@ -13,9 +13,11 @@ from tui.engine.model.findings import Severity
 from tui.engine.model.resources import Dim3
 
 if TYPE_CHECKING:
+    from tui.engine.model.trace import Trace
     from tui.engine.model.workload import Workload
 
 DURATION = "gpu__time_duration.sum"  # in nanoseconds
+SHARED_BYTES = "launch__shared_mem_per_block_requested"  # ours: static and dynamic together
 
 
 class Dispatch(NamedTuple):
@@ -48,6 +50,7 @@ class Profile:
     devices: Mapping[int | None, str] = field(default_factory=dict)  # names, by GPU
     caveat: str = ""
     workload: "Workload | None" = None  # AMD's counters, where `values` has only the durations
+    trace: "Trace | None" = None  # that these are the kernel launches of
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -117,6 +120,11 @@ class Launches:
         number = int(np.argmax(np.nan_to_num(self.durations)))
         profile, row = [(profile, row) for profile, rows in self.parts for row in rows][number]
         return Launches(((profile, [row]),))
+
+    @property
+    def shared_bytes(self) -> float | None:
+        """Of the longest launch in a trace."""
+        return self.longest.first(SHARED_BYTES)
 
     def each(self) -> Iterator["Launches"]:
         return (Launches(((profile, [row]),)) for profile, rows in self.parts for row in rows)

@@ -84,4 +84,5 @@ class Report:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.kernels or self.rooflines or self.topology)
+        is_trace = any(export.profile and export.profile.trace for export in self.exports)
+        return not (self.kernels or self.rooflines or self.topology or is_trace)

@@ -118,8 +118,9 @@ def _export(path: Path) -> "Export":
         ncu_raw,
         ncu_source,
         ncu_text,
-        nsys_trace,
     )
+    from tui.engine.readers.traces import nsys_csv
+    from tui.engine.readers.traces.launches import profile_of
 
     if _is_printed(head_of(path)) and (profile := ncu_text.read(path)):
         return Export(path, profile)
@@ -130,10 +131,11 @@ def _export(path: Path) -> "Export":
             if rows.line_number > len(rows.log) and (profile := ncu_text.read(path)):
                 return Export(path, profile)
             raise _why_no_table(rows)
+        if page == "trace":  # below more of the program's output than a trace is looked for in
+            return Export(path, profile_of(nsys_csv.read(path)))
         if page == "source":
             return Export(path, page=ncu_source.read(rows))
         readers = {
-            "trace": nsys_trace.read,
             "details": ncu_details.read,
             "raw": ncu_raw.read,
             "by rows": ncu_by_rows.read,

@@ -18,7 +18,6 @@ from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources, Unchecked
 from tui.engine.model.exports import Export, ProfiledCode, SourcePage
 from tui.engine.model.launches import DURATION, Launches, Profile, merged
 from tui.engine.project.options import Options
-from tui.engine.readers import nsys_trace
 from tui.engine.readers.ncu_flops import Paired, with_flops
 from tui.engine.readers.ncu_sass import ProfileCode, is_disassembled
 
@@ -52,8 +51,6 @@ def _instructions(export: Export) -> float | None:
 
 def _are_of_one_report(one: Export, other: Export) -> bool:
     if one.profile and other.profile:
-        if nsys_trace.ORIGIN in (one.profile.origin, other.profile.origin):
-            return False  # a trace is all that there is of its run
         ids = (
             [(d.id, d.process, d.name[:20]) for d in each.dispatches]
             for each in (one.profile, other.profile)

@@ -1,0 +1,1 @@
+"""Whole-program traces: a module per profiler's format, each of which fills a `Builder`."""

@@ -1,0 +1,146 @@
+"""One GPU's part of a trace, and the split of its time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tui.engine.base.errors import InputError
+from tui.engine.gpu.table import Device, find_device
+from tui.engine.model.trace import NONE, Event, Gpu, Ints, Mask, Trace, Work
+from tui.engine.traces.intervals import Intervals, union
+from tui.engine.traces.links import Links
+
+COMMUNICATION = re.compile("[nr]ccl", re.IGNORECASE)
+
+
+class Split(NamedTuple):
+    """Its names are the JSON's."""
+
+    span_ns: int
+    busy_ns: int
+    idle_ns: int
+    compute_ns: int
+    exposed_communication_ns: int
+    exposed_copy_ns: int
+    launches: int
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some activities of one GPU, by their start. The arrays here have a value for each."""
+
+    links: Links
+    device: int
+    rows: Ints
+    label: str = ""  # tells it from the others that are open
+
+    @property
+    def trace(self) -> Trace:
+        return self.links.trace
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.trace.gpus.get(self.device, Gpu())
+
+    @cached_property
+    def known_device(self) -> Device | None:
+        """Its row in the table of GPUs."""
+        try:
+            return find_device(self.gpu.name) if self.gpu.name else None
+        except InputError:
+            return None
+
+    @property
+    def multiprocessors(self) -> int | None:
+        known = self.known_device
+        return self.gpu.multiprocessors or (known.multiprocessors if known else None)
+
+    @cached_property
+    def start(self) -> Ints:
+        return self.trace.activities.start[self.rows]
+
+    @cached_property
+    def end(self) -> Ints:
+        return self.trace.activities.end[self.rows]
+
+    @cached_property
+    def duration(self) -> Ints:
+        return self.end - self.start
+
+    @cached_property
+    def name(self) -> Ints:
+        return self.trace.activities.name[self.rows]
+
+    @cached_property
+    def call(self) -> Ints:
+        return self.trace.activities.call[self.rows]
+
+    @cached_property
+    def is_kernel(self) -> Mask:
+        """A graph that was recorded as a whole counts as one."""
+        return self.trace.activities.kind[self.rows] <= Work.GRAPH
+
+    @cached_property
+    def is_communication(self) -> Mask:
+        return self.is_kernel & self.named(COMMUNICATION)
+
+    @cached_property
+    def is_compute(self) -> Mask:
+        return self.is_kernel & ~self.is_communication
+
+    def named(self, pattern: re.Pattern[str]) -> Mask:
+        return self.links.named(pattern)[self.name]
+
+    def during(self, chosen: Mask) -> Intervals:
+        return union(self.start[chosen], self.end[chosen])
+
+    @cached_property
+    def busy(self) -> Intervals:
+        return union(self.start, self.end)
+
+    @cached_property
+    def kernels(self) -> Intervals:
+        return self.during(self.is_kernel)
+
+    @cached_property
+    def compute(self) -> Intervals:
+        return self.during(self.is_compute)
+
+    @cached_property
+    def split(self) -> Split:
+        span = int(self.busy.end[-1] - self.busy.start[0])
+        busy, kernels, compute = self.busy.total, self.kernels.total, self.compute.total
+        count = int(self.is_kernel.sum())
+        return Split(span, busy, span - busy, compute, kernels - compute, busy - kernels, count)
+
+    @cached_property
+    def threads(self) -> Ints:
+        """Those that launch its work."""
+        return np.unique(self.trace.host.thread[self.call[self.call != NONE]])
+
+    def event(self, place: int | np.integer) -> Event:
+        return Event(self.trace, True, int(self.rows[place]))
+
+    @cached_property
+    def steps(self) -> dict[int, "Part"]:
+        step = self.links.step[self.rows]
+        return {
+            number: Part(self.links, self.device, self.rows[places], self.label)
+            for number, places in places_by(step)
+            if number != NONE
+        }
+
+    def outside(self, chosen: Mask, others: Intervals) -> int:
+        """Measure the time in which a chosen activity runs and none of the others does."""
+        own = self.during(chosen)
+        return own.total - int(others.within(own.start, own.end).sum())
+
+
+def places_by(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    order = np.argsort(keys, kind="stable")
+    distinct, firsts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, firsts[1:]), strict=False)
