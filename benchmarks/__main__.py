@@ -21,6 +21,7 @@ NAMES = (
     "profiles",
     "roofline",
     "roofline_tab",
+    "tab_opening",
     "timing",
     "workloads",
 )

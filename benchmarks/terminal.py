@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 GPULENS = str(Path(sys.executable).with_name("gpulens"))
+_FRAME_BYTES = 4000
 _QUIET_S = 0.12  # this long without output ends an answer
 
 
@@ -65,8 +66,8 @@ class Terminal:
             seen = seen[-500:] + self._read(1)
         return self.elapsed_s
 
-    def wait_until_quiet(self) -> None:
-        while self._read(1.5):
+    def wait_until_quiet(self, quiet_s: float = 1.5) -> None:
+        while self._read(quiet_s):
             pass
 
     def bytes_within(self, seconds: float) -> int:
@@ -99,3 +100,11 @@ class Terminal:
         while self._read(quiet_s if last > start else 2):
             last = time.perf_counter()
         return (last - start) * 1000
+
+    def first_answer(self, keys: str) -> float:
+        """Milliseconds until a whole frame has come, which is more than a line or two."""
+        start, seen = time.perf_counter(), 0
+        self.send(keys)
+        while seen < _FRAME_BYTES and (data := self._read(2)):
+            seen += len(data)
+        return (time.perf_counter() - start) * 1000

@@ -34,6 +34,7 @@ from tui.widgets.bar import Bar
 from tui.widgets.line_list import LineList
 
 if TYPE_CHECKING:
+    from tui.engine.analysis.hot_spots import HotSpot
     from tui.widgets.prompt import Prompt
 
 # Each is `tui.screens.<name>.<Name>Tab`, imported when first shown.
@@ -48,6 +49,11 @@ TABS = {
 }
 _SETTLING_S = 0.5
 _SMALLEST = (72, 20)  # below it, some panes have no room
+_USED_BY_TABS = ("plotext", "tui.state.baseline", "tui.engine.roofline.datasheets")
+
+
+def _module_of(tab: str) -> str:
+    return f"tui.screens.{tab.lower()}"
 
 
 class GpuLens(App[None]):
@@ -103,11 +109,12 @@ class GpuLens(App[None]):
         self.tab: Tab = self.findings_tab
         self.tabs: dict[int, Tab] = {1: self.tab}
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
+        self.conclusion_bar = Bar("conclusion")
         self.message, self._replacements = "", 0
         self.last_error: InputError | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.top_bar, self.tab, self.bottom_bar)
+        yield from (self.top_bar, self.conclusion_bar, self.tab, self.bottom_bar)
 
     def on_mount(self) -> None:
         sys.setswitchinterval(0.001)  # or each key waits its turn behind the analysis many times
@@ -117,9 +124,23 @@ class GpuLens(App[None]):
         self.tab.focus_pane(self.tab.pane)
         start = partial(self.bench.open, self._paths) if self._paths else self.action_open
         self.call_after_refresh(start)
+        if not self.is_headless:
+            self.set_timer(_SETTLING_S, self._import_tabs)
         if self._baseline_paths:
             self.call_after_refresh(self.bench.baseline.open, self._baseline_paths)
             self.call_after_refresh(self.action_tab, 7)
+
+    def _import_tabs(self) -> None:
+        """Once the first work is done, so that no tab's first opening has to wait for NumPy."""
+        if self.bench.tasks.progress:
+            self.set_timer(_SETTLING_S, self._import_tabs)
+            return
+
+        def load() -> None:
+            for name in (*map(_module_of, TABS.values()), *_USED_BY_TABS):
+                import_module(name)
+
+        self.bench.tasks.start("imports", load, lambda _: None)
 
     def on_unmount(self) -> None:
         self.bench.close()
@@ -140,7 +161,8 @@ class GpuLens(App[None]):
             self._show_failure(error)
         except OSError as error:
             self._show_failure(InputError(describe_os_error(error)))
-        return await keyboard.wait_for_fields(self)
+        await keyboard.wait_for_fields(self)
+        return self.show_conclusion()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, Input):
@@ -181,7 +203,11 @@ class GpuLens(App[None]):
         if kind == "topology" and isinstance(self.tab, CountersTab):
             self.tab.show_topology()
 
+    def show_conclusion(self) -> None:
+        self.conclusion_bar.set(Row([*self.tab.conclusion()], [(" ", "")]))
+
     def _show_bars(self) -> None:
+        self.show_conclusion()
         bench, width = self.bench, self.size.width
         number = next(number for number, tab in self.tabs.items() if tab is self.tab)
         is_outdated = bench.is_outdated(bench.selected)
@@ -231,16 +257,16 @@ class GpuLens(App[None]):
         self.screen.set_focus(field)
         return field
 
-    async def show_code(self, finding: Finding | None) -> None:
+    async def show_code(self, place: "Finding | HotSpot | None") -> None:
         from tui.screens.code import CodeTab
 
         await self.action_tab(2)
-        self.query_one(CodeTab).show_finding(finding)
+        self.query_one(CodeTab).show_place(place)
 
     async def action_tab(self, number: int) -> None:
         if number not in self.tabs:
             name = TABS[number]
-            tab = getattr(import_module(f"tui.screens.{name.lower()}"), f"{name}Tab")(self.bench)
+            tab = getattr(import_module(_module_of(name)), f"{name}Tab")(self.bench)
             self.tabs[number] = tab
             await self.mount(tab, before=self.bottom_bar)
             if self._demo:

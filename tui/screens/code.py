@@ -1,6 +1,6 @@
 """The Code tab: source, PTX and machine code side by side, and ways to move through them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from textual.app import ComposeResult
@@ -9,6 +9,7 @@ from textual.containers import Container
 
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.code_map import CodeMap, PtxMap, find_row
+from tui.engine.analysis.hot_spots import HotSpot, hot_spots
 from tui.engine.model import Analysis, Finding, Location
 from tui.screens.code_jumps import Jumps
 from tui.screens.code_notes import (
@@ -21,9 +22,9 @@ from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.linked_panes import LinkedPanes
 from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
-from tui.views import schedule_rows
+from tui.views import conclusions, schedule_rows
 from tui.views.code_rows import MachineRows, PtxRows, width_for_findings
-from tui.views.spans import Row
+from tui.views.spans import Row, Span
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
@@ -76,7 +77,7 @@ class CodeTab(Tab):
         self.status = TextPane(id="status")
         self.status.can_focus = False
         self._asked_for: Analysis | None = None
-        self._wanted_finding: Finding | None = None
+        self._wanted: Finding | HotSpot | None = None
         self._finding_number = -1
         self._wants_ptx: bool | None = None  # until the user says, the width decides
         self._shows_baseline = False
@@ -106,6 +107,7 @@ class CodeTab(Tab):
             is_rebuilt = code is not None and code.kernel not in self.bench.kernels
 
             def prepare() -> tuple[MachineRows, int]:
+                hot_spots(analysis)  # which is kept, so that the screen need not wait for it
                 rows = MachineRows(CodeMap(analysis), self.panes.shown)
                 return rows, width_for_findings(rows)
 
@@ -140,23 +142,34 @@ class CodeTab(Tab):
         self._finding_number = -1
         if not code.files and self.pane is self.panes.source:
             self.focus_pane(self.panes.machine)
-        self.show_finding(self._wanted_finding)
+        costliest = None if keeps_place else next(iter(hot_spots(code.analysis)), None)
+        self.show_place(self._wanted or costliest)
         self._arrange()
+        self.lens.show_conclusion()
 
-    def show_finding(self, finding: Finding | None) -> None:
-        code = self.panes.code
-        self._wanted_finding = finding
-        if code and code.analysis is self._asked_for and finding:
-            self._wanted_finding = None
-            if finding in code.analysis.findings:
-                self._finding_number = code.analysis.findings.index(finding)
-            indices = code.program.indices_of(finding.offsets)
-            own = [i for i in indices if finding.location in code.instructions[i].locations]
-            if indices:
-                self.panes.go_to_instruction(code.hottest(own or indices), finding.location)
-            elif finding.location:
-                self.panes.go_to_line(finding.location)
+    def show_place(self, place: Finding | HotSpot | None) -> None:
+        code, self._wanted = self.panes.code, place
+        if code and code.analysis is self._asked_for and place:
+            self._wanted = None
+            if isinstance(place, Finding):
+                self._show_finding(code, place)
+            elif indices := code.program.indices_of([place.instruction.offset]):
+                self.panes.go_to_instruction(indices[0])
         self._show_status()
+
+    def _show_finding(self, code: CodeMap, finding: Finding) -> None:
+        if finding in code.analysis.findings:
+            self._finding_number = code.analysis.findings.index(finding)
+        indices = code.program.indices_of(finding.offsets)
+        own = [i for i in indices if finding.location in code.instructions[i].locations]
+        if indices:
+            self.panes.go_to_instruction(code.hottest(own or indices), finding.location)
+        elif finding.location:
+            self.panes.go_to_line(finding.location)
+
+    def conclusion(self) -> Iterable[Span]:
+        code = self.panes.code
+        return conclusions.of_code(code.analysis) if code else ()
 
     def _arrange(self) -> None:
         panes, code = self.panes, self.panes.code
@@ -371,7 +384,7 @@ class CodeTab(Tab):
                 self._say_if_not_found()
         elif findings:
             number = (max(self._finding_number, -(step > 0)) + step) % len(findings)
-            self.show_finding(findings[number])
+            self.show_place(findings[number])
             self._finding_number = number
             self.lens.say(f"Finding {number + 1} of {len(findings)}")
         else:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.code_map import CodeMap
+from tui.engine.base.units import percent
 from tui.engine.base.words import capitalised, counted
 from tui.engine.model import AccessSite, Finding
 from tui.screens.details import explanation
@@ -23,7 +24,7 @@ def status_title(panes: LinkedPanes, code: CodeMap) -> str:
         frames = code.instructions[indices[0]].locations
         if panes.location in frames:
             outer = frames[frames.index(panes.location) + 1 :]
-            facts[0] += "".join(f" in {each}" for each in outer[-2:])
+            facts += descriptions.folded_calls(outer)
     else:
         facts.append(counted(len(indices), "instruction") if indices else "no code in this kernel")
     loop = code.program.loop_at(panes.index) if indices and panes.index is not None else None
@@ -66,6 +67,21 @@ def status_rows(
         yield Row([(f"{operation.mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
     if code.instructions and not code.files:
         yield Row([(f"This code {descriptions.NO_LINES}", "dim")])
+    if code.instructions:
+        yield plain(_cost(panes, code), "dim")
+
+
+def _cost(panes: LinkedPanes, code: CodeMap) -> str:
+    line = code.indices_at.get(panes.location, ()) if panes.location else panes.indices
+    if not line:
+        return "This line has no code of its own. m goes to the most time, and n to a finding."
+    facts = [counted(len(line), "instruction")]
+    if code.total_samples or code.is_modelled:
+        share = percent(sum(code.shares[index] for index in line))
+        facts.append(f"{share} of the {'modelled time' if code.is_modelled else 'samples'}")
+    if live := max(code.live[index] or 0 for index in line):
+        facts.append(f"up to {counted(live, 'live register')}")
+    return f"{'This line' if panes.location else 'Here'}: {', '.join(facts)}."
 
 
 def instruction_blocks(

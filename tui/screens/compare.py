@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -17,7 +18,7 @@ from tui.screens.open_dialog import ask_for_path
 from tui.screens.tab import Tab
 from tui.state.workbench import ANALYSED_UNASKED, Workbench
 from tui.views import comparison_rows
-from tui.views.spans import Row, plain
+from tui.views.spans import Row, Span, plain
 from tui.widgets.line_list import LineList
 
 _CODE, _GRAPHS, _EVERY_FIGURE = "Code", "Memory graphs", "Every figure"
@@ -52,7 +53,7 @@ class CompareTab(Tab):
         self._pairs: Sequence[Pair] = ()
         self._done: dict[Pair, Comparison] = {}
         self._asked: object = None
-        self._view = 0
+        self._view, self._had_pairs = 0, False
         self._rows: list[Row] = []
         self._shown: object = None
 
@@ -61,6 +62,7 @@ class CompareTab(Tab):
 
     def on_resize(self) -> None:
         self.sync()
+        self.call_after_refresh(self.sync)
 
     @property
     def pair(self) -> Pair | None:
@@ -73,6 +75,10 @@ class CompareTab(Tab):
             self._pairs, self._done = pairs, {e: self._done[e] for e in pairs if e in self._done}
             was_on_removed = False
         pane.show(len(pairs), lambda row: self._pair_row(pairs[row]))
+        pane.set_class(not pairs, "off")
+        if self.pane.has_class("off") or (pairs and not self._had_pairs):
+            self.focus_pane(pane if pairs else self.body)
+        self._had_pairs = bool(pairs)
         self.fit(pane, self.size.height // 4)
         if not was_on_removed:
             pane.place(
@@ -83,6 +89,12 @@ class CompareTab(Tab):
         pane.set_title(title + (f" · {counted(failing, 'kernel')} regressed" if failing else ""))
         self._compare_more()
         self._show_body()
+        self.lens.show_conclusion()
+
+    def conclusion(self) -> Iterable[Span]:
+        if self.pair and (done := self._done.get(self.pair)):
+            return comparison_rows.conclusion(done)
+        return [("Comparing…" if self.pair else "There is nothing to compare yet.", "dim")]
 
     def _pair_row(self, pair: Pair) -> Row:
         done = self._done.get(pair)
@@ -129,7 +141,9 @@ class CompareTab(Tab):
             self.body.size.width - 1,
             _VIEWS[self._view],
         )
-        if self._shown == (state := (baseline, pair, done, view, width, self.bench.topologies)):
+        if self._shown == (
+            state := (baseline, pair, done, view, self.body.size, self.bench.topologies)
+        ):
             return
         self._shown, notice = (
             state,
@@ -150,8 +164,16 @@ class CompareTab(Tab):
         elif done:
             rows = [
                 *(comparison_rows.baseline_rows(baseline) if baseline else ()),
-                *comparison_rows.summary_rows(done, with_unchanged=view == _EVERY_FIGURE),
+                *comparison_rows.explanation_rows(done),
+                *comparison_rows.summary_rows(
+                    done, with_unchanged=view == _EVERY_FIGURE or done.status == "unchanged"
+                ),
             ]
+            if done.status == "changed" and len(rows) + 4 < self.body.size.height:
+                code = islice(
+                    comparison_rows.code_rows(done), self.body.size.height - len(rows) - 1
+                )
+                rows += [Row(), *code]
         if pair and not any(each.old and each.new for each in self._pairs):
             rows = [
                 plain("The two have no kernel in common. Press c to pair two by hand.", "warning"),
@@ -226,7 +248,7 @@ class CompareTab(Tab):
 
     def action_back(self) -> None:
         if not self.unzoom():
-            self.focus_pane(self.pair_list)
+            self.focus_pane(self.pair_list if self._pairs else self.body)
 
     def text_to_copy(self) -> str:
         return "\n".join(each.whole for each in self._rows)

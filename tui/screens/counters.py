@@ -9,6 +9,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.analysis import time_text
+from tui.engine.analysis.hot_spots import HotSpot
 from tui.engine.base.errors import InputError
 from tui.engine.base.words import counted
 from tui.engine.counters.figures import Figure
@@ -21,10 +23,11 @@ from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.kernel_ranking import KernelRanking
 from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
+from tui.views import conclusions, overview
 from tui.views import counter_panels as panels
 from tui.views.counter_panels import Measured
 from tui.views.panel_rows import Entry, Panel, PanelKey, explained
-from tui.views.spans import Paragraph, Row
+from tui.views.spans import Paragraph, Row, Span
 from tui.widgets.bar import Bar
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
@@ -63,6 +66,7 @@ class CountersTab(Tab):
         self.body, self.about = LineList(id="body"), TextPane(id="about")
         self.filters, self.ranking = Bar("filters"), KernelRanking(bench)
         self.about.can_focus = False
+        self.about.add_class("off")
         self._panel, self._search, self._series = "", "", 0
         self._subject: Measured | None = None
         self._shown: object = None
@@ -100,12 +104,14 @@ class CountersTab(Tab):
     def sync(self) -> None:
         self._list_kernels()
         self._subject = subject = self.ranking.subject(self.kernel_list.cursor)
-        self.filters.set_class(not any(each.launches for each in self.bench.kernels), "off")
-        self.filters.set(self.ranking.filters_row(subject))
+        has_launches = any(kernel.launches for kernel in self.bench.kernels)
+        self.filters.set_class(not has_launches, "off")
+        self.filters.set(self.ranking.filters_row(subject, self.size.width))
         view = self._panel, self._search, self._series, self.body.size
         if self._shown != (state := (subject, view, self.bench.topologies)):
             self._shown = state
             self._show_panel(subject, max(self.body.size.width - 2, 20))
+            self.call_after_refresh(self.sync)  # the kernels above may have changed its size
         self._show_about()
 
     def _show_panel(self, subject: Measured | None, width: int) -> None:
@@ -124,6 +130,9 @@ class CountersTab(Tab):
             title = f"Metrics with '{self._search}'"
         else:
             made = self._panels[place].entries(width)
+            if keys[place] == PanelKey.OVERVIEW and not subject.kernel.is_of_workload:
+                made = [*made]
+                made += overview.extras(subject, width, self._room - len(made))
             title = f"{self._panels[place].title} · v: {place + 1}/{len(keys)}"
         if subject and subject.launches:
             title += f" · {subject.launches.device or subject.launches.profile.origin}"
@@ -139,6 +148,22 @@ class CountersTab(Tab):
         self.menu.show(len(rows), rows.__getitem__)
         self.menu.place(place)
 
+    @property
+    def _room(self) -> int:
+        """The panel's rows with no explanation under it, so that one does not change the panel."""
+        return self.body.size.height + (self.about.outer_size.height if self.about.display else 0)
+
+    def conclusion(self) -> Iterable[Span]:
+        if (subject := self._subject) is None:
+            return [("No profile is open.", "dim")]
+        several = counted(len(subject.kernels), "kernel"), "strong"
+        name = several if subject.kernels else conclusions.name_of(subject.kernel)
+        if subject.verdict:
+            return [name, (f": {subject.verdict}", "")]
+        if subject.analysis and (estimate := subject.analysis.estimate):
+            return [name, (f" is not profiled. Modelled: {time_text.headline(estimate)}.", "")]
+        return [name, (" has no counters. gpulens profile collects them.", "")]
+
     def _menu_row(self, panel: Panel) -> Row:
         width = max(len(other.group) for other in self._panels)
         return Row([(panel.title, "")], [(panel.group.ljust(width + bool(width)), "dim")])
@@ -147,8 +172,7 @@ class CountersTab(Tab):
         about = self._entries[self.body.cursor].about if self._entries else ""
         blocks = [Paragraph([(about, "")])] if about else []
         blocks += [Paragraph([(each, "warning")]) for each in self.bench.link_notes]
-        # On a short screen its rows go to the panel, until the cursor is in that.
-        is_wanted = self.body.has_cursor and (self.pane is self.body or self.size.height >= 30)
+        is_wanted = self.body.has_cursor and self.pane is self.body
         self.about.set_class(not (is_wanted or self.bench.link_notes), "off")
         hint = "The row under the panel's cursor is explained here. Enter shows its details."
         self.about.write(blocks or [Paragraph([(hint, "dim")])])
@@ -179,6 +203,8 @@ class CountersTab(Tab):
             case Figure() as figure:
                 blocks = (Paragraph([(text, "")], f"{e:<8}") for e, text in explained(figure))
                 self.app.push_screen(Reader(figure.name, blocks))
+            case HotSpot() as spot:
+                await self.lens.show_code(spot)
             case Kernel() as kernel:
                 self.bench.select(kernel)
             case int() as dispatch if self._subject:

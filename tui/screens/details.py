@@ -7,14 +7,13 @@ from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause
 from tui.engine.analysis.launch_text import launch_lines
 from tui.engine.base.words import counted, listed, or_dash
-from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel, Location, Source
+from tui.engine.model import MOST_REGISTERS, Analysis, Finding, Kernel
 from tui.engine.model.estimate import COUNTS
 from tui.state.workbench import Workbench
-from tui.views.spans import SEVERITY_MARKS, Block, Paragraph, Row, paragraph, plain, with_code
-from tui.views.syntax import colours_of, instruction_spans
+from tui.views.spans import SEVERITY_MARKS, Block, Paragraph, paragraph, with_code
 from tui.views.time_rows import INDENT, unit_rows
 
-_MOST_INSTRUCTIONS, _MOST_COMPANIONS, _MOST_UNITS = 12, 4, 3
+_MOST_COMPANIONS, _MOST_UNITS = 4, 3
 
 
 def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
@@ -37,7 +36,7 @@ def explanation(finding: Finding, kernel: Kernel) -> Iterator[Block]:
         facts.append(f"loop depth {finding.loop_depth}")
     if finding.samples is not None:
         facts.append(f"{finding.samples:,} of {counted(kernel.sample_count or 0, 'sample')}")
-    facts += [f"inlined at {each}" for each in finding.inlined_at]
+    facts += descriptions.folded_calls(finding.inlined_at)
     yield Paragraph([(" · ".join(facts), "dim")], "     ")
 
 
@@ -53,40 +52,6 @@ def companions(cause: Cause, instances: Sequence[Kernel]) -> Iterator[Block]:
         yield Paragraph([(more, ""), ("x", "info"), (" gives each a row.", "")], "     ")
     if instances:
         yield paragraph(f"in {counted(len(instances), 'other instance')} of this template", "Also ")
-
-
-def source_excerpt(source: Source, location: Location, around: int) -> Iterator[Row]:
-    colours = colours_of(source, location.file)
-    last = min(location.line + around, len(source.lines))
-    for number in range(max(location.line - around, 1), last + 1):
-        is_it = number == location.line
-        gutter = f"{'▸' if is_it else ' '}{number:>{len(str(last)) + 1}}  "
-        yield Row(colours.spans(number), [(gutter, "strong" if is_it else "dim")])
-
-
-def one_line(finding: Finding, kernel: Kernel) -> Iterator[Row]:
-    """The line itself without its indent, for a pane in which the excerpt is out of view."""
-    if (at := finding.location) and (source := kernel.code.source(at.file)):
-        (indent, role), *rest = colours_of(source, at.file).spans(at.line)
-        yield Row([(indent.lstrip(), role), *rest], [(f"{at.line:<4} ", "dim")])
-
-
-def code_excerpt(finding: Finding, analysis: Analysis, around: int) -> Iterator[Block]:
-    location = finding.location
-    if location and (source := analysis.kernel.code.source(location.file)):
-        yield from source_excerpt(source, location, around)
-        if source.is_stale:
-            yield paragraph("The file was edited after this code was built.", role="warning")
-        yield Row()
-    elif location:
-        yield Paragraph([(f"{location.file} was not found.", "dim")])
-    wanted = set(finding.offsets[:_MOST_INSTRUCTIONS])
-    for each in analysis.listing.instructions if analysis.listing and wanted else ():
-        if each.offset in wanted:
-            spans = instruction_spans(each.operation.text, each.operation.unit)
-            yield Row(spans, [(f" {each.offset:04x}  ", "dim")])
-    if len(finding.offsets) > _MOST_INSTRUCTIONS:
-        yield plain(f"       and {len(finding.offsets) - _MOST_INSTRUCTIONS:,} more", "dim")
 
 
 def _time_blocks(analysis: Analysis) -> Iterator[Block]:

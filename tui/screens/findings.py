@@ -1,6 +1,6 @@
 """The Findings tab: kernels, what was found in the selected one, and why it matters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -21,11 +21,13 @@ from tui.engine.workspace.selection import (
 from tui.screens import details
 from tui.screens.tab import Tab
 from tui.state.workbench import ANALYSED_UNASKED, Workbench
+from tui.views import conclusions, excerpts
 from tui.views.finding_rows import KernelRows, finding_row, folded_row
-from tui.views.spans import Block, Row
+from tui.views.spans import Block, Row, Span
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
+_BRIEF_ROWS = 16  # of code, under a finding on a narrow screen
 _ROOM_FOR_BOTH_LISTS = 190  # columns; with fewer, side by side they would cut every name
 
 
@@ -61,6 +63,10 @@ class FindingsTab(Tab):
         self.finding_list = LineList(id="findings")
         self.detail = TextPane(id="detail")
         self.excerpt = TextPane(id="excerpt")
+        self._lists = Container(self.kernel_list, self.finding_list, id="lists", classes="panes")
+        self._details = Container(self.detail, self.excerpt, id="details", classes="panes")
+        self.detail.when_wrapped = self._size_panes
+        self.excerpt.when_resized = self._show_detail
         self.kernels: Sequence[Kernel] = ()
         self.causes: Sequence[Cause] = ()
         self._folded: Sequence[Cause] = ()
@@ -70,11 +76,11 @@ class FindingsTab(Tab):
         self._openings = 0
         self._metrics = "shown"
         self._listed: object = None
+        self._concluded: tuple[Analysis | None, list[Span]] = None, []
         self._analysis: Analysis | None = None
 
     def compose(self) -> ComposeResult:
-        yield Container(self.kernel_list, self.finding_list, id="lists", classes="panes")
-        yield Container(self.detail, self.excerpt, id="details", classes="panes")
+        yield from (self._lists, self._details)
 
     @property
     def findings(self) -> Sequence[Finding]:
@@ -88,9 +94,6 @@ class FindingsTab(Tab):
 
     def on_resize(self) -> None:
         self.set_class(self.size.width >= _ROOM_FOR_BOTH_LISTS, "roomy")
-        self.excerpt.set_class(not self.screen.has_class("-wide"), "off")
-        if self.pane.has_class("off"):
-            self.focus_pane(self.detail)
         self.sync()
 
     def on_descendant_focus(self) -> None:
@@ -100,6 +103,33 @@ class FindingsTab(Tab):
         self._show_kernels()
         self._show_findings()
         self._show_detail()
+        self._size_panes()
+
+    def conclusion(self) -> Iterable[Span]:
+        kernel, analysis = self.bench.selected, self.bench.analysis
+        if kernel is None:
+            return [("Opening…" if self.bench.loading else "No kernel is open.", "dim")]
+        if analysis is None:
+            return [conclusions.name_of(kernel), (" is being analysed…", "dim")]
+        if self._concluded[0] is not analysis:
+            has_gaps = _has_gaps(self.bench.report_of(kernel))
+            self._concluded = analysis, [*conclusions.of_findings(analysis, has_gaps)]
+        return self._concluded[1]
+
+    def _size_panes(self) -> None:
+        """The kernels' rows must not depend on the one selected, or they would jump about."""
+        height, frame = self.size.height, self.kernel_list.gutter.height
+        is_zoomed, is_roomy = self.has_class("zoomed"), self.has_class("roomy")
+        most_kernels = max(height // (3 if is_roomy else 4) - frame, 3)
+        kernels = min(len(self.kernels) or 1, most_kernels) + frame
+        findings = max(self.finding_list.count, 2 if frame == 1 else 1) + frame
+        details = self.detail.count + frame
+        if is_roomy:
+            rows = max(kernels, min(findings, max(height - details, height // 3)))
+        else:
+            rows = kernels + min(findings, max(height - kernels - details, height // 4))
+        self._lists.styles.height = None if is_zoomed else rows
+        self.kernel_list.styles.height = None if is_zoomed or is_roomy else kernels
 
     def list_kernels(self) -> None:
         """Filtered and sorted: the order in which every tab steps through them."""
@@ -196,21 +226,29 @@ class FindingsTab(Tab):
 
     def _show_detail(self) -> None:
         kernel, analysis, finding = self.bench.selected, self.bench.analysis, self.finding
-        has_room = not self.excerpt.has_class("off")
-        is_about_finding = finding is not None and (has_room or self.pane is not self.kernel_list)
+        has_room = self.screen.has_class("-wide") and bool(analysis and analysis.instruction_count)
+        self.excerpt.set_class(not has_room, "off")
+        if self.pane.has_class("off"):
+            self.focus_pane(self.detail)
+        is_about_finding = finding is not None and (
+            self.screen.has_class("-wide") or self.pane is not self.kernel_list
+        )
         summary = list(details.kernel_summary(kernel, self.bench)) if kernel else []
         self.detail.set_title("Finding" if is_about_finding else "Kernel")
-        self.excerpt.set_title(str(finding.location) if finding and finding.location else "Code")
+        if analysis and has_room:
+            focus = excerpts.focus_of(finding, analysis)
+            self.excerpt.set_title(focus.title)
+            self.excerpt.write(excerpts.filling(focus, analysis, self.excerpt.size.height))
         if not (kernel and analysis and finding and is_about_finding):
             self.detail.write(summary)
-            self.excerpt.write([])
-        elif has_room:
+        elif self.screen.has_class("-wide"):
             self.detail.write([*self._explained(finding, kernel), Row(), *summary])
-            self.excerpt.write(details.code_excerpt(finding, analysis, around=4))
         else:
             heading, *rest = self._explained(finding, kernel)
-            excerpt = details.code_excerpt(finding, analysis, around=3)
-            self.detail.write([heading, *details.one_line(finding, kernel), *rest, Row(), *excerpt])
+            excerpt = excerpts.filling(excerpts.focus_of(finding, analysis), analysis, _BRIEF_ROWS)
+            self.detail.write(
+                [heading, *excerpts.one_line(finding, kernel), *rest, Row(), *excerpt]
+            )
 
     def _explained(self, finding: Finding, kernel: Kernel) -> Iterator[Block]:
         yield from details.explanation(finding, kernel)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tui.engine.analysis import time_text
 from tui.engine.base.words import counted, shortened
 from tui.engine.counters.figures import AGGREGATES, NORMALIZATIONS
 from tui.engine.counters.filters import Filter, Timed, select, why_none
@@ -12,7 +13,7 @@ from tui.engine.workspace.selection import kernel_matches
 from tui.state.workbench import Workbench
 from tui.views import dashboard
 from tui.views.counter_panels import Measured, kernel_row
-from tui.views.spans import Row, Span
+from tui.views.spans import Row
 
 
 class KernelRanking:
@@ -85,6 +86,10 @@ class KernelRanking:
 
     def draw(self, row: int) -> Row:
         drawn = kernel_row(self._of(*self.rows[row]), self._total_ns, self._has_origins)
+        kernel, launches = self.rows[row]
+        analysis = self._bench.analyses.get(kernel)
+        if not launches and analysis and (time := time_text.brief_time(analysis.estimate)):
+            drawn = drawn._replace(tail=[(f" {time}", ""), *drawn.tail])
         mark = "✓ " if self.rows[row][0].key in self._marked else "  "
         return drawn._replace(gutter=[(mark if self._marked else "", "good")])
 
@@ -105,25 +110,32 @@ class KernelRanking:
         why = why_none(named, self.filter) if named else f"No kernel matches '{self.named}'."
         return f"{why} Escape clears the filters."
 
-    def filters_row(self, subject: Measured | None) -> Row:
+    def filters_row(self, subject: Measured | None, width: int) -> Row:
+        """Label each setting with its key. Those at their defaults give way first."""
         method, wanted = subject.method if subject else None, self.filter
         per = (method.normalization if method else self._normalization or "").replace("_", " ")
         is_amd = subject and subject.kernel.is_of_workload
         marked = sum(each.kernel.key in self._marked for each in self._ranked)
-        kernels = "all" if marked == len(self._ranked) > 1 else f"{marked:,}" if marked else "this"
-        settings = (
-            ("n", "", per if is_amd else per.replace("wave", "warp") or "-", self._normalization),
-            ("M", "", self._aggregate, self._aggregate != AGGREGATES[0]),
-            ("x", "kernels " if marked else "kernel ", kernels, marked),
-            ("D", "GPU ", wanted.gpus or "all", wanted.gpus),
-            ("L", "ids ", wanted.dispatches or "all", wanted.dispatches),
-            ("T", "top ", str(wanted.top or "all"), wanted.top),
+        kernels = "all" if marked == len(self._ranked) > 1 else f"{marked:,} marked"
+        is_mean = self._aggregate != AGGREGATES[0]
+        settings = [
+            ("n", "Counts", per if is_amd else per.replace("wave", "warp"), self._normalization),
+            ("x", "Kernels", kernels if marked else "selected", marked),
+            ("L", "Launches", wanted.dispatches or "all", wanted.dispatches),
+            ("D", "GPUs", wanted.gpus or "all", wanted.gpus),
+            ("M", "Ratios", "mean of launches" if is_mean else "of totals", is_mean),
+            ("T", "Listed", f"top {wanted.top}" if wanted.top else "all", wanted.top),
+        ]
+        drawn = {
+            key: [(f" {label}: ", "dim"), (shortened(text or "-", 16), "warning" if is_set else "")]
+            for key, label, text, is_set in settings
+        }
+        for key, _, _, is_set in reversed(settings):
+            if not is_set and sum(len(a[0] + b[0]) + 5 for a, b in drawn.values()) > width:
+                del drawn[key]
+        return Row(
+            [span for key, spans in drawn.items() for span in (*spans, (f" [{key}] ", "info"))]
         )
-        spans: list[Span] = []
-        for key, label, text, is_set in settings:
-            role = "warning" if is_set else ""
-            spans += [(f" {key} ", "info"), (f"{label}{shortened(text, 14)} ", role)]
-        return Row(spans)
 
     def toggle(self, row: int) -> str:
         """Returns why not, if it cannot."""

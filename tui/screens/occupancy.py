@@ -9,8 +9,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 
+from tui.engine.analysis import time_text
 from tui.engine.base.units import percent
-from tui.engine.base.words import shortened
+from tui.engine.base.words import listed, shortened
 from tui.engine.gpu.table import Device, capabilities, capability_of, gpus
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy import phrases
@@ -21,7 +22,7 @@ from tui.screens.dialogs import Choice, Picker
 from tui.screens.occupancy_form import Form
 from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
-from tui.views.spans import Block, Paragraph, Row, bar, paragraph, plain
+from tui.views.spans import Block, Paragraph, Row, Span, bar, paragraph, plain, with_code
 from tui.widgets.line_list import LineList
 from tui.widgets.occupancy_chart import OccupancyChart
 from tui.widgets.text_pane import TextPane
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from tui.engine.analysis.times import Times
 
 _ROOM_FOR_ALL = (150, 38)  # columns and rows; with less, the lower panes take turns
+_WORTHWHILE = 1.05  # a smaller gain is within the model's error
 _TOPIC_OF_FIELD = {"grid": Topic.GRID, "cuda": Topic.CUDA}
 
 
@@ -135,13 +137,43 @@ class OccupancyTab(Tab):
         self.advice.write(starmap(_paragraph, advice))
         for chart in (chart for chart in self.charts if not chart.has_class("waiting")):
             chart.update(case.occupancy if case else None, self._turn(chart))
-        if not self.time_chart.has_class("waiting"):
-            self._show_time(case)
+        is_timed = bool(self.bench.analysis and self.bench.analysis.estimate)
+        if is_timed == self.time_chart.has_class("off"):
+            self.time_chart.set_class(not is_timed, "off")
+            if not is_timed and self._view is self.time_chart:
+                self._view = self.charts[0]
+            if self.pane.has_class("off"):
+                self.focus_pane(self.form)
+            self._arrange()
+        self._show_time(case)
         self.limits.set_title(f"Allocation and physical limits{self._turn(self.limits)}")
         self.limits.write(self._limits(case) if case else ())
         self.others.set_title(f"The same block on other GPUs{self._turn(self.others)}")
         rows = enumerate(phrases.across_gpus(case) if case else ())
         self.others.write(plain(text, "" if number else "dim") for number, text in rows)
+
+    def conclusion(self) -> Iterator[Span]:
+        if (case := self.form.case) is None:
+            yield "Correct the marked field.", "error"
+            return
+        now, kernel = case.occupancy, self.bench.selected
+        if not now.blocks:
+            yield f"It cannot launch: {'; '.join(now.broken)}.", "error"
+            return
+        yield f"{percent(now.share)} occupancy", "strong"
+        yield (
+            ", the most there is. " if now.share == 1 else f", limited by {listed(now.binding)}. ",
+            "",
+        )
+        curve, threads = self._time_curve, now.usage.threads
+        if threads in curve and kernel:
+            best = min(curve, key=curve.__getitem__)
+            if (gain := curve[threads] / curve[best]) >= _WORTHWHILE:
+                yield f"Blocks of {best} are modelled {time_text.ratio(gain)}. ", "good"
+            else:
+                yield "No other block size is modelled faster. ", ""
+        if now.share < 1:
+            yield from with_code(phrases.next_step(now) or "")
 
     def _show_time(self, case: Case | None) -> None:
         analysis = self.bench.analysis
@@ -169,6 +201,7 @@ class OccupancyTab(Tab):
         if asked == self._timed:
             self._time_curve = curve
             self._show_time(self.form.case)
+            self.lens.show_conclusion()
 
     def _turn(self, view: LineList) -> str:
         position = f" · v: {self.views.index(view) + 1} of {len(self.views)}"

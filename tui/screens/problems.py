@@ -15,9 +15,9 @@ from tui.engine.base.files import read_text
 from tui.engine.cpp.sources import source_of_text
 from tui.engine.model import Unchecked
 from tui.engine.model.compile_errors import CompileError, Diagnostic
-from tui.screens.details import source_excerpt
 from tui.screens.dialogs import Reader
 from tui.state.workbench import Workbench
+from tui.views.excerpts import source_excerpt
 from tui.views.spans import Block, Paragraph, Row, paragraph
 
 _MOST_ERRORS = 20

@@ -1,6 +1,8 @@
 """What the app and a tab expect of each other."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
@@ -9,9 +11,11 @@ from textual.containers import Container
 
 from tui.engine.model import Finding, Location
 from tui.state.workbench import Workbench
+from tui.views.spans import Span
 from tui.widgets.line_list import LineList
 
 if TYPE_CHECKING:
+    from tui.engine.analysis.hot_spots import HotSpot
     from tui.widgets.prompt import Prompt
 
 
@@ -28,7 +32,9 @@ class Lens(Protocol):
         on_enter: Callable[[], None] = ...,
     ) -> "Prompt": ...
 
-    async def show_code(self, finding: Finding | None) -> None: ...
+    async def show_code(self, place: "Finding | HotSpot | None") -> None: ...
+
+    def show_conclusion(self) -> None: ...
 
     async def action_tab(self, number: int) -> None: ...
 
@@ -71,6 +77,10 @@ class Tab(Container):
     def sync(self) -> None:
         """Shows the workbench as it now is. Called often, so must be quick when little changed."""
 
+    def conclusion(self) -> Iterable[Span]:
+        """The tab's first line. It is asked for after every key and `sync`, so must be quick."""
+        return ()
+
     def place_to_edit(self) -> Location | None:
         return None
 
@@ -92,6 +102,12 @@ class Tab(Container):
         """A list above the main pane takes only the rows that it needs."""
         rows = min(pane.count or 2, max(most_rows, 3))
         pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
+
+    async def laid_out(self) -> None:
+        drawn = asyncio.Event()
+        self.screen.call_after_refresh(drawn.set)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(drawn.wait(), 0.5)
 
     def unzoom(self) -> bool:
         was_zoomed = self.has_class("zoomed")

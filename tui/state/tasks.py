@@ -46,7 +46,7 @@ class Tasks:
             await once.pop()()
 
         # With no description, Textual would print out all that the work refers to.
-        self._app.run_worker(run, group=name, description=name, exclusive=True)
+        self._app.run_worker(run, group=name, description=name, exclusive=True)  # type: ignore[arg-type]
 
     def on_screen(self, show: Callable[[Result], object]) -> Callable[[Result], None]:
         """Wrap a callback for workers.

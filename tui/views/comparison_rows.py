@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from tui.engine.analysis import descriptions
-from tui.engine.base.words import capitalised
+from tui.engine.analysis import descriptions, time_text
+from tui.engine.base.words import capitalised, listed, shortened
 from tui.engine.comparison.changes import REGRESSION, Comparison
 from tui.engine.comparison.code_diff import Step, hunks
-from tui.engine.comparison.figures import MODELLED, Change
+from tui.engine.comparison.figures import MODELLED, RESOURCES, Change
 from tui.engine.comparison.sides import Side, State
 from tui.engine.counters import phrases
 from tui.engine.counters.memory_graph import change_between, memory_graph
 from tui.engine.cpp.sources import user_frames
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Finding, Unchecked
+from tui.engine.model.estimate import Estimate
 from tui.engine.model.topology import Topology, topology_for
 from tui.views import memory_graph as graphs
 from tui.views.amd_memory_chart import chart_rows
-from tui.views.spans import Row, finding_mark, plain, with_code
+from tui.views.conclusions import time_of
+from tui.views.spans import Row, Span, bar, finding_mark, plain, with_code
 
 _ROLES = {"better": "good", "worse": "error", None: ""}
+_MOST_UNITS, _BAR = 6, 10
 _STATE_ROLES = {"added": "error", "fixed": "good", "kept": "dim", **_ROLES}
 
 
@@ -70,6 +73,56 @@ def _time_rows(comparison: Comparison) -> Iterator[Row]:
         yield plain(capitalised(change), role)
     if REGRESSION in comparison.faults:
         yield Row(with_code(str(time), "dim"))
+
+
+def _estimates(comparison: Comparison) -> tuple[Estimate, Estimate] | None:
+    old, new = (side and side.analysis.estimate for side in (comparison.old, comparison.new))
+    return (old, new) if old and new else None
+
+
+def conclusion(comparison: Comparison) -> Iterator[Span]:
+    """Give the old and the new time, and what explains the difference."""
+    yield shortened(comparison.pair.name, 44), "strong"
+    if comparison.status != "changed":
+        time = time_of(comparison.new.analysis) if comparison.new else ""
+        yield f" is {comparison.status}{f', at {time}' if time else ''}.", ""
+        return
+    role = (
+        "error" if comparison.regressions else "good" if comparison.time.verdict == "faster" else ""
+    )
+    yield f": {comparison.time_change or 'changed'}. ", role
+    reasons = [*comparison.regressions]
+    fixed = (found.rule for state, found, _ in comparison.findings_by_state if state == "fixed")
+    if rules := [*dict.fromkeys(fixed)]:
+        reasons.append(f"fixed {listed(rules[:3])}")
+    if (both := _estimates(comparison)) and both[0].limiter is not both[1].limiter:
+        reasons.append(f"was limited by {both[0].limiter}, now by {both[1].limiter}")
+    reasons += (str(change) for change in comparison.changes if change.group == RESOURCES)
+    yield capitalised("; ".join(reasons)), ""
+
+
+def explanation_rows(comparison: Comparison) -> Iterator[Row]:
+    """Set side by side the time that each unit alone would take."""
+    both = _estimates(comparison)
+    if not (both and both[0].time_ns and both[1].time_ns):
+        return
+    old, new = ({"Whole launch": side.modelled_ns, **side.bounds} for side in both)
+    longest = max(old["Whole launch"], new["Whole launch"])
+    units = sorted({**old, **new}, key=lambda unit: -max(old.get(unit, 0), new.get(unit, 0)))
+    yield plain(f"{'Modelled time, by unit':<29}{'baseline':>11} {'current':>11}", "info")
+    for unit in units[:_MOST_UNITS]:
+        before, after = old.get(unit, 0), new.get(unit, 0)
+        times = (f"~{time_text.rounded_time(ns)}" if ns else "-" for ns in (before, after))
+        yield Row(
+            [
+                (" {:<28}{:>11} {:>11}  ".format(unit, *times), ""),
+                (bar(before / longest, _BAR).replace(" ", "·") + " ", "dim"),
+                (
+                    bar(after / longest, _BAR).replace(" ", "·"),
+                    "error" if after > before else "info",
+                ),
+            ]
+        )
 
 
 def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
+from tui.engine.analysis.hot_spots import HotSpot
 from tui.engine.base.units import percent
 from tui.engine.base.words import shortened
 from tui.engine.counters import phrases
@@ -20,7 +21,8 @@ _ORDERS = ("the longest first", "by id")
 class Entry(NamedTuple):
     row: Row
     about: str = ""  # shown while the cursor is on it
-    target: Figure | Kernel | int | str | None = None  # of Enter: an int is a launch, text a fact
+    # Of Enter: an int is a launch, and text a fact.
+    target: Figure | Kernel | HotSpot | int | str | None = None
 
 
 class PanelKey(StrEnum):

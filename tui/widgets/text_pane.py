@@ -11,6 +11,7 @@ class TextPane(LineList):
     _blocks: tuple[Block, ...] = ()
     _wrapped_to = 0
     when_wrapped: Callable[[], None] | None = None
+    when_resized: Callable[[], None] | None = None
 
     @property
     def text(self) -> str:
@@ -29,6 +30,8 @@ class TextPane(LineList):
     def on_resize(self) -> None:
         if self.size.width != self._wrapped_to:
             self._wrap()
+        if self.when_resized:
+            self.when_resized()
 
     def _wrap(self) -> None:
         self._wrapped_to = self.size.width

@@ -14,6 +14,7 @@ from tui.engine.model import (
     Executed,
     Finding,
     Kernel,
+    Location,
     Resources,
     Unchecked,
 )
@@ -223,3 +224,9 @@ def resource_changes(old: Resources, new: Resources) -> Iterator[str]:
             yield f"new spill of {after:,} B" if after else "spill gone"
     if old.shared_bytes != new.shared_bytes:
         yield f"shared {or_dash(old.shared_bytes)} -> {or_dash(new.shared_bytes)} B"
+
+
+def folded_calls(chain: Sequence[Location]) -> list[str]:
+    """Name the calls that code is inlined through. Of a long chain, only the ends."""
+    calls = [f"inlined at {place}" for place in chain]
+    return calls if len(calls) < 4 else [calls[0], f"{len(calls) - 2} more calls", calls[-1]]

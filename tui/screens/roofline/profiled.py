@@ -1,6 +1,7 @@
 """The selected kernel's place on the roofline, from its profile, a timed run or the time model."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,8 @@ from tui.engine.model.roofline import Roofline
 from tui.engine.roofline import phrases
 from tui.engine.roofline.placement import Placed, roof_of
 from tui.engine.timing.on_roofline import placed_by, roofs_for
-from tui.views.spans import Paragraph
+from tui.views.conclusions import name_of
+from tui.views.spans import Paragraph, Span
 
 if TYPE_CHECKING:
     from tui.engine.runner.result import Result
@@ -29,6 +31,7 @@ class Profiled:
         self._run: Result | None = None
         self._estimate: Estimate | None = None
         self._device: str | None = None
+        self._is_modelled = False
         self._why_not = self._verdict = ""
 
     def follow(
@@ -48,6 +51,7 @@ class Profiled:
             self.points, self._why_not = [*self.points, replace(run.placed, name="as declared")], ""
             if len(self.points) == 1 and self._device != run.device_name:
                 self._device, roofs = run.device_name, run.roofs
+        self._is_modelled = bool(estimate and not self.points)
         return self._follow_model(estimate, results) if estimate and not self.points else roofs
 
     def _follow_model(self, estimate: Estimate, results: Sequence[Roofline]) -> Roofline | None:
@@ -60,8 +64,9 @@ class Profiled:
                 or wanted[:1].lower() + wanted[1:]
                 or "it does no floating-point arithmetic"
             )
-            return None
-        self._why_not, roofs = "", roofs_for(estimate)
+        else:
+            self._why_not = ""
+        roofs = roofs_for(estimate)
         is_new, self._device = (
             self._device != (name := roofs.device if roofs else estimate.gpu),
             name,
@@ -83,6 +88,26 @@ class Profiled:
             roofs for roofs in results if (roofs.device, roofs.kind, roofs.source) == wanted
         )
         return next(measured, None) or found.roofs
+
+    def conclusion(self, placed: Sequence[Placed], result: Roofline) -> Iterator[Span]:
+        """Hold the kernel against the lowest of the roofs that are over its points."""
+        name = name_of(self._kernel) if self._kernel and placed == self.points else None
+        under = []
+        for point in placed:
+            with suppress(InputError):
+                under.append((point, roof_of(result, point.precision, point.level)))
+        if under:
+            point, roof = max(
+                under, key=lambda pair: pair[0].gflops / pair[1].at(pair[0].intensity)
+            )
+            is_modelled = self._is_modelled and name
+            yield from (
+                name or ("The point", "strong"),
+                (", as modelled: " if is_modelled else ": ", ""),
+            )
+            yield phrases.verdict(point, roof, bool(name)), ""
+        elif name and self._why_not:
+            yield from (name, (f" is not placed: {self._why_not}.", ""))
 
     def notes(self, placed: Sequence[Placed], result: Roofline | None) -> Iterator[Paragraph]:
         """Describe `placed`: these points, or one that the user typed in their place."""

@@ -1,6 +1,6 @@
 """The tab itself: its panes, its keys, and the notes on what is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -34,23 +34,23 @@ from tui.screens.roofline.views import Subject, View
 from tui.screens.tab import Tab
 from tui.screens.write_dialog import ask_to_write
 from tui.state.workbench import Workbench, place_of
-from tui.views.spans import Paragraph, paragraph
+from tui.views.spans import Paragraph, Span, paragraph
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_ALL = (150, 38)
 _START = """Nothing is measured yet.
 
-r  measures what the form says
+r  opens the form that measures this CPU or GPU
 d  shows a GPU's datasheet roofs
 o  opens results, ERT runs or .gables files"""
 
 
 class RooflineTab(Tab):
     BINDINGS = [
-        Binding("r", "measure", "measure what the form says"),
-        Binding("escape", "back", "unzoom, or stop measuring and keep what was measured"),
-        Binding("f", "form(1)", "next form: CPU, GPU, mixer, model, point"),
+        Binding("r", "measure", "open the form, or measure what it says"),
+        Binding("escape", "back", "unzoom, stop measuring and keep its roofs, or close the form"),
+        Binding("f", "form(1)", "open the form, or the next: CPU, GPU, mixer, model, point"),
         Binding("F", "form(-1)", "previous form"),
         Binding("p", "point", "place a kernel from its FLOPs, bytes and time"),
         Binding("u", "reset", "return the form's fields to their defaults"),
@@ -79,14 +79,19 @@ class RooflineTab(Tab):
         self._mix: Mix | None = None  # that the model starts from
         self._kind = self.form.kind
         self._profiled = Profiled()
+        self._side = Container(self.form, self.results, id="side", classes="panes off")
+        self._lower = Container(self.below, self.notes, id="lower", classes="panes")
+        self._last_pane, self._wants_form = self.main, False
+        self.notes.when_wrapped = self._size_lower
+        self._concluded: list[Span] = []
         self._no_gpu = ""
         self._unreadable: Sequence[str] = ()
 
     def compose(self) -> ComposeResult:
-        yield Container(self.form, self.results, id="side", classes="panes")
+        yield self._side
         with Container(id="shown", classes="panes"):
             yield Container(self.main, self.beside, id="upper", classes="panes")
-            yield Container(self.below, self.notes, id="lower", classes="panes")
+            yield self._lower
 
     def on_mount(self) -> None:
         def add_kept(kept: Opened) -> None:
@@ -108,11 +113,45 @@ class RooflineTab(Tab):
         columns, rows = _ROOM_FOR_ALL
         is_compact = self.size.width < columns or self.size.height < rows
         self.set_class(is_compact, "compact")
+        self.sync()
+
+    def _arrange(self, subject: Subject) -> None:
+        """A pane with nothing to show gives up its place, and the form waits to be asked for."""
+        is_compact, has_results = self.has_class("compact"), bool(self.results.all)
+        self.form.set_class(not self._wants_form, "off")
+        lists_results = len(self.results.all) > 1 or (self._wants_form and has_results)
+        self.results.set_class(not lists_results, "off")
+        self._side.set_class(not (self._wants_form or lists_results), "off")
+        self._side.set_class(not self._wants_form, "listing")
         for view in (self.beside, self.below):
-            view.set_class(is_compact, "off")
+            view.set_class(is_compact or not view.has_pages(subject), "off")
         if self.pane.has_class("off"):
             self.focus_pane(self.main)
-        self.sync()
+
+    def _size_lower(self) -> None:
+        wanted = max(self.notes.count, 0 if self.below.has_class("off") else self.below.count)
+        rows = min(wanted, max(self.size.height // 4, 3)) + self.notes.gutter.height
+        self._lower.styles.height = rows
+        self._lower.set_class(not wanted, "off")
+
+    def conclusion(self) -> Iterable[Span]:
+        return self._concluded
+
+    def _conclude(self, subject: Subject, shown: Roofline | None) -> Iterator[Span]:
+        current = self.results.current
+        if self.form.kind == MODEL and subject.model:
+            yield phrases.model_verdict(subject.model), ""
+        elif current and current.mix:
+            yield phrases.mix_verdict(current.mix), ""
+        elif shown and (placed := [*self._profiled.conclusion(subject.placed, shown)]):
+            yield from placed
+        elif current and (usual := usual_roof(current)):
+            yield from ((phrases.title(current), "strong"), (f": {phrases.about_roof(usual)}", ""))
+        else:
+            yield (
+                "Measuring…" if self.runner.is_running else "There are no roofs to show yet.",
+                "dim",
+            )
 
     @property
     def view(self) -> View:
@@ -194,12 +233,24 @@ class RooflineTab(Tab):
         if self._kind != self.form.kind:
             self._follow_form()
         subject = self._subject()
+        self._arrange(subject)
         self.form.redraw()
         for view in (self.main, self.beside, self.below):
             view.update(subject)
         about = phrases.title(subject.results[0]) if subject.results else "Notes"
         self.notes.set_title("The Gables model" if self.form.kind == MODEL else about)
         self.notes.write(self._notes(subject))
+        self._size_lower()
+        self._concluded = [*self._conclude(subject, self._variant)]
+        self.lens.show_conclusion()
+
+    @property
+    def _variant(self) -> Roofline | None:
+        if (current := self.results.current) is None:
+            return None
+        variants = list(variants_of(current).values())
+        page = self.main.number if self.main.wanted == views.ROOFLINE else 0
+        return variants[page % len(variants)]
 
     def _follow_form(self) -> None:
         was_model, self._kind = self._kind == MODEL, self.form.kind
@@ -226,9 +277,7 @@ class RooflineTab(Tab):
         elif current and current.mix:
             yield paragraph(phrases.mix_verdict(current.mix))
         if current:
-            variants = list(variants_of(current).values())
-            page = self.main.number if self.main.wanted == views.ROOFLINE else 0
-            yield from self._profiled.notes(subject.placed, variants[page % len(variants)])
+            yield from self._profiled.notes(subject.placed, self._variant)
         elif form.kind != MODEL:
             yield from self._profiled.notes(subject.placed, None)
         if self.pane is form and form.cursor:
@@ -283,17 +332,25 @@ class RooflineTab(Tab):
             prompt = self.lens.prompt("", form.text(field), apply, go_on)
             prompt.edit_in_place(form.value_region, form.stepped)
 
-    def action_form(self, step: int) -> None:
-        self.form.kind = KINDS[(KINDS.index(self.form.kind) + step) % len(KINDS)]
+    def _open_form(self) -> None:
+        self._wants_form = True
+        self.sync()
         self.focus_pane(self.form)
+
+    def action_form(self, step: int) -> None:
+        if self._wants_form:
+            self.form.kind = KINDS[(KINDS.index(self.form.kind) + step) % len(KINDS)]
+        self._open_form()
         self.form.move(0)
 
     async def action_point(self) -> None:
         self.unzoom()
         self.form.kind = POINT
-        self.sync()
-        self.focus_pane(self.form)
+        was_open = self._wants_form
+        self._open_form()
         self.form.move(1)
+        if not was_open:
+            await self.laid_out()  # the field is edited in its place
         await self.chosen(self.form)
 
     def action_reset(self) -> None:
@@ -304,7 +361,7 @@ class RooflineTab(Tab):
         self.form.kind = MODEL
         with suppress(InputError):  # the form marks it
             self.form.take_best_shares()
-        self.sync()
+        self._open_form()
 
     def action_view(self, step: int) -> None:
         self.view.turn(step)
@@ -319,13 +376,19 @@ class RooflineTab(Tab):
             self.sync()
         elif self.runner.is_running:
             self.runner.cancel()
-        else:
+        elif self._wants_form and self.pane is not self.form:
             self.focus_pane(self.form)
+        else:
+            self._wants_form = False
+            self.sync()
 
     def action_measure(self) -> None:
         form = self.form
         if self.runner.is_running:
             self.lens.say("A measurement is running. Escape stops it.")
+        elif not self._wants_form:
+            self._open_form()
+            self.lens.say("r measures what this form says. Escape puts it away.")
         elif form.kind in (MODEL, POINT):
             self.lens.say("This form measures nothing. f goes to the CPU, GPU and mixer forms.")
         elif form.problem:
@@ -346,6 +409,7 @@ class RooflineTab(Tab):
             if isinstance(choice, Gpu):
                 self.form.choose_gpu(choice)
                 self.form.kind = MIXER if self.form.kind == MIXER else GPU
+                self._open_form()
             elif choice:
                 self.results.remove_all([choice])
                 self.results.put_first([choice])

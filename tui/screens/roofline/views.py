@@ -114,6 +114,9 @@ class View(LineList):
         self._at: int | None = None
         self._shown: object = None
 
+    def has_pages(self, subject: Subject) -> bool:
+        return any(VIEWS[self.wanted](subject))
+
     def turn_to(self, name: str) -> None:
         if name != self.wanted:
             self.wanted, self.number, self._at = name, 0, None

@@ -1,6 +1,6 @@
 """The Run tab: the cases of the specs that go with what is open, and what came of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,7 +30,7 @@ from tui.screens.write_dialog import ask_to_write
 from tui.state.workbench import Workbench
 from tui.views.panel_rows import Entry
 from tui.views.run_rows import ROLES
-from tui.views.spans import Row, plain
+from tui.views.spans import Row, Span, plain
 from tui.widgets.line_list import LineList
 
 _WIDEST_NAME = 32
@@ -135,8 +135,7 @@ class RunTab(Tab):
                 row for row, e in enumerate(cases) if self._is_of(e, kernel.name, kernel.input)
             ]
             pane.place(fitting[0] if fitting and pane.cursor not in fitting else pane.cursor)
-        gpus = self._driver.gpus
-        device = state.device or (gpus[0].address if gpus else EMULATOR)
+        device = self._device
         parts = [f"Cases ({len(cases):,})", device + (", not timed" if device == EMULATOR else "")]
         if _PAUSES[self._pause]:
             parts.append(f"pauses {self._pause}")
@@ -144,6 +143,32 @@ class RunTab(Tab):
             parts.append(f"{state.overrides['order']} order")
         pane.set_title(" · ".join(parts))
         self._show_body()
+        self.lens.show_conclusion()
+
+    def conclusion(self) -> Iterator[Span]:
+        if (chosen := self.chosen_case) is None:
+            yield "No spec says how to launch what is open. n drafts one.", ""
+            return
+        yield chosen.case.name, "strong"
+        if self.state.running == chosen.key:
+            yield " is paused." if self.state.paused else " is running…", "info"
+        elif (result := self.result) is None:
+            where = "on the GPU" if self._device != EMULATOR else "in the emulator"
+            yield f" has not run. r runs it {where}, and checks its results.", ""
+        else:
+            stale = " (before the last edit)" if chosen.key in self.state.stale else ""
+            time = f" in {spelled_time(result.timing.median_s)}" if result.timing else ""
+            yield from (
+                (": ", ""),
+                (result.outcome, ROLES[result.outcome]),
+                (f"{time}{stale}. ", ""),
+            )
+            yield result.message.partition("\n")[0], ""
+
+    @property
+    def _device(self) -> str:
+        gpus = self._driver.gpus
+        return self.state.device or (gpus[0].address if gpus else EMULATOR)
 
     def _case_row(self, listed: Listed, width: int) -> Row:
         result = self.state.results.get(listed.key)

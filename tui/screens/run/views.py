@@ -12,9 +12,9 @@ from tui.engine.model import Location
 from tui.engine.runner.buffer_files import summary
 from tui.engine.runner.result import Result
 from tui.engine.spec.cases import Tune
-from tui.screens.details import source_excerpt
 from tui.screens.run.state import Listed, RunState
 from tui.views import buffer_rows, run_rows
+from tui.views.excerpts import source_excerpt
 from tui.views.panel_rows import Entry
 from tui.views.panel_rows import Listed as LazyRows
 from tui.views.run_rows import ROLES, labelled

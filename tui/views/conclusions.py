@@ -1,0 +1,74 @@
+"""The first line of each tab: what its panes come to, with the most important words first."""
+
+from collections.abc import Iterator
+
+from tui.engine.analysis import descriptions, time_text
+from tui.engine.analysis.causes import causes_in
+from tui.engine.analysis.hot_spots import hot_spots
+from tui.engine.base.units import spelled_time
+from tui.engine.base.words import shortened
+from tui.engine.model import Analysis, Finding, Kernel
+from tui.engine.model.findings import MINOR_SHARE
+from tui.views.spans import Span, finding_mark, with_code
+
+_LONGEST_NAME = 32
+
+
+def name_of(kernel: Kernel) -> Span:
+    return shortened(kernel.label, _LONGEST_NAME), "strong"
+
+
+def time_of(analysis: Analysis) -> str:
+    """Give the time of one launch, measured if it was."""
+    launches = analysis.kernel.launches
+    if launches and launches.longest.total_ns:
+        return spelled_time(launches.longest.total_ns / 1e9)
+    return time_text.brief_time(analysis.estimate)
+
+
+def of_findings(analysis: Analysis, has_gaps: bool) -> Iterator[Span]:
+    time = time_of(analysis)
+    yield from (name_of(analysis.kernel), (f" takes {time}. " if time else ": ", ""))
+    own = [finding for finding in analysis.findings if finding.origin == "gpulens"]
+    causes = causes_in(own or analysis.findings, analysis)
+    if lead := next((cause.lead for cause in causes if not cause.is_minor), None):
+        yield from _first_fix(lead)
+    elif has_gaps or analysis.unchecked:
+        yield "Some of it was not checked; ! says what.", "warning"
+    elif not analysis.instruction_count:
+        yield "Its code is not open, so no line can be blamed.", ""
+    elif descriptions.unknown_reasons(analysis):
+        yield f"Nothing found that costs time, but with {descriptions.unknown_count(analysis)}.", ""
+    else:
+        yield time_text.at_roof(analysis) or "Nothing found that costs time.", "good"
+
+
+def _first_fix(finding: Finding) -> Iterator[Span]:
+    line = f" at line {finding.location.line}" if finding.location else ""
+    if finding.speedup and (finding.share or 0) >= MINOR_SHARE:
+        gain = time_text.ratio(finding.speedup).removesuffix(" faster")
+        yield f"About {gain} to gain{line}: ", "good"
+    elif line:
+        yield f"Look first{line}: ", ""
+    yield from (finding_mark([finding]), (" ", ""), *with_code(finding.message))
+
+
+def of_code(analysis: Analysis) -> Iterator[Span]:
+    if not analysis.instruction_count:
+        yield from (
+            name_of(analysis.kernel),
+            (f": {descriptions.why_no_code(analysis.kernel)}", ""),
+        )
+        return
+    if not (spots := hot_spots(analysis)):
+        facts = ", ".join(descriptions.resource_facts(analysis.kernel, analysis))
+        yield from (name_of(analysis.kernel), (f": {facts}.", ""))
+        return
+    top = spots[0]
+    basis = "samples" if top.is_sampled else "modelled time"
+    yield top.place if top.location else f"The instruction at {top.place}", "strong"
+    yield f" has {top.spelled_share} of the {basis} of ", ""
+    yield name_of(analysis.kernel)
+    if others := [f"{spot.place} {spot.spelled_share}" for spot in spots[1:3] if spot.share > 0.02]:
+        yield f". Then {', '.join(others)}", ""
+    yield ".", ""
