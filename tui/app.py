@@ -46,6 +46,7 @@ TABS = {
     5: "Roofline",
     6: "Run",
     7: "Compare",
+    8: "Trace",
 }
 _SETTLING_S = 0.5
 _SMALLEST = (72, 20)  # below it, some panes have no room
@@ -199,7 +200,7 @@ class GpuLens(App[None]):
 
         if self._baseline_paths and self.tab is self.tabs.get(7):
             return
-        await self.action_tab({"roofline": 5, "run": 6}.get(kind, 3))
+        await self.action_tab({"roofline": 5, "run": 6, "trace": 8}.get(kind, 3))
         if kind == "topology" and isinstance(self.tab, CountersTab):
             self.tab.show_topology()
 
