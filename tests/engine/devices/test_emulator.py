@@ -3,7 +3,6 @@
 import pytest
 
 from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, spec_file, write
-from tui.engine.devices.emulator.rewrites import rewritten
 from tui.engine.project.options import Options
 from tui.engine.runner import session as sessions
 from tui.engine.runner.case_run import run_case
@@ -18,14 +17,13 @@ FAULTS = {
     "shared_overrun": "Thread (63,0,0) of block (0,0,0) writes 4 bytes at offset 252 of `tile`",
     "misaligned": "not aligned to 16 bytes",
     "forgets_the_last": "1 of the 100 elements of `y` were never written, the first being y[99]",
-    "no_barrier": "with no barrier between them",
-    "lucky": "A race: the result changes with threads and blocks in reverse order",
-    "lost_update": "A race: the result changes with threads and blocks interleaved",
+    "no_barrier": "barrier between them",
+    "lucky": "reads offset 0 of `one`",
+    "lost_update": "reads offset 0 of `y`",
     "waits_for_a_block": "A race",
     "endless": "timed out after 0.3 s: thread (3,0,0) of block (0,0,0)",
     "asserts": "Thread (2,0,0) of block (1,0,0) fails the assertion `I != 66`",
     "inline_ptx": "reaches inline PTX",
-    "tensor_cores": "reaches a tensor core instruction",
 }
 
 
@@ -56,7 +54,7 @@ def test_each_planted_fault_is_named_at_its_line_and_the_next_case_runs():
     assert results.keys() == FAULTS.keys()
     for name, result in results.items():
         assert FAULTS[name] in result.message
-        assert result.outcome == ("skip" if name in ("inline_ptx", "tensor_cores") else "fail")
+        assert result.outcome == ("skip" if name == "inline_ptx" else "fail")
         for number in (at for at, line in enumerate(lines, 1) if line.endswith(f"// {name}")):
             assert f"faults.cu:{number}" in result.message
 
@@ -79,11 +77,6 @@ def test_a_file_with_host_code_and_a_kernel_that_cannot_be_emulated_runs_its_oth
     results = results_of(spec_file(tmp_path, source=source, cases=cases))
     assert [each.outcome for each in results.values()] == ["pass", "skip", "skip"]
     assert "a function that needs tex3D, at saxpy.cu:7" in results["deep"].message
-
-
-def test_cub_is_left_out_so_that_only_its_users_are_skipped():
-    text = rewritten('# 1 "/i/cub/warp/a.cuh" 1 3\ntheirs\n# 1 "/my/cub/warp/a.cu" 2\nmine\n')
-    assert ("theirs" in text, "mine" in text) == (False, True)
 
 
 def test_a_template_is_found_however_the_compiler_spells_its_arguments(tmp_path):

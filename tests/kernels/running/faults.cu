@@ -1,6 +1,4 @@
 // Planted faults. The line that must be named ends in the kernel's name.
-#include <mma.h>
-
 #define KERNEL(name) __global__ void name(const float *x, float *y, int n)
 #define I (blockIdx.x * blockDim.x + threadIdx.x)
 
@@ -70,14 +68,8 @@ KERNEL(asserts) {
 
 KERNEL(inline_ptx) {
     unsigned lane;
-    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));  // inline_ptx
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(lane));  // inline_ptx
     y[lane] = 0;
-}
-
-KERNEL(tensor_cores) {
-    nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> sum;
-    nvcuda::wmma::fill_fragment(sum, 0.0f);  // tensor_cores
-    nvcuda::wmma::store_matrix_sync(y, sum, 16, nvcuda::wmma::mem_row_major);
 }
 
 KERNEL(sound) {

@@ -18,6 +18,25 @@ Buffers = Mapping[str, Array]
 Binding = Literal["value", "buffer", "texture", "surface", "symbol"]
 Edge = Literal["wrap", "clamp", "mirror", "border"]  # in the driver's order
 ThreadOrder = Literal["forward", "reverse", "interleaved"]
+Watch = Literal["addresses", "all but races", "everything"]
+SightingKind = Literal[
+    "race",
+    "unwritten-read",
+    "unfinished-copy",
+    "divergent-barrier",
+    "block-scoped-atomic",
+    "lockstep",
+    "unfenced-read",
+    "barrier-copies",
+    "late-return",
+    "absent-lane",
+    "unset-variable",
+    "partly-written",
+    "stale-read",
+    "early-read",
+]
+Ending = Literal["done", "fault", "timeout", "unsupported", "slow"]
+STALE = 256  # in place of a filler: a read that no fence orders gets the value from before
 _MOST_PRINTED = 1 << 20
 
 
@@ -35,6 +54,9 @@ class Argument(NamedTuple):
     sampling: Sampling = Sampling()
     symbol: str = ""  # as the compiler names the variable
     members: Sequence[tuple[int, str]] = ()  # a struct's, by offset and name
+    is_output: bool = False  # it holds nothing that the kernel may read
+    within: str = ""  # a pointer into that other buffer
+    offset: int = 0  # of the pointer, in bytes from its buffer's start
 
     @property
     def is_parameter(self) -> bool:
@@ -52,8 +74,9 @@ def parameters_of(arguments: Sequence[Argument], address_of: Callable[[str], Any
     by_name = {each.name: each for each in arguments}
 
     def passed(argument: Argument) -> Array:
-        if argument.binding != "value":
-            return np.array(address_of(argument.name), np.uint64)
+        if argument.binding != "value" or argument.within:
+            start = int(address_of(argument.within or argument.name))
+            return np.array(start + argument.offset, np.uint64)
         values = np.array(argument.values)
         for offset, name in argument.members:
             member = passed(by_name[name]).reshape(-1).view(np.uint8)
@@ -70,15 +93,30 @@ class Shape:
     shared_bytes: int = 0
 
 
+class Probe(NamedTuple):
+    """What the emulator looks for, and what it gives where a GPU's value is not defined."""
+
+    watch: Watch = "everything"
+    varied: int = 0  # how many of the launch's doubts get the filler, in place of zeros
+    filler: int = 0  # a byte
+
+
+class Sighting(NamedTuple):
+    kind: SightingKind
+    text: str  # with {0} and {1} for its places
+    places: tuple[int, ...]
+    lines: range  # those that a late return has passed
+
+
 class Launched(NamedTuple):
     """Places are offsets in the emulator's library."""
 
     fault: str = ""
-    kind: Literal["done", "fault", "timeout", "unsupported"] = "done"
+    kind: Ending = "done"
     printed: str = ""
     places: Sequence[int] = ()
-    hazard: str = ""  # a doubtful read of shared memory, with {0} and {1} for its places
-    hazard_places: Sequence[int] = ()
+    hazards: Sequence[Sighting] = ()
+    doubts: Sequence[Sighting] = ()  # hazards only if the result depends on them
     undefined: str = ""  # the first arithmetic whose result on a CPU is not a GPU's
     undefined_place: int = 0
 

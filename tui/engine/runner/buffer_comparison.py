@@ -55,6 +55,12 @@ def same_bits(one: Array, other: Array) -> NDArray[np.bool_]:
     return np.asarray(one.view(bits) == other.view(bits))
 
 
+def shaped_like(got: Array, values: Array) -> Array:
+    if values.size == got.size and 1 in (values.ndim, got.ndim, got.size):
+        values = values.reshape(got.shape)
+    return np.broadcast_to(values, got.shape)
+
+
 def spelled_index(flat: int, shape: tuple[int, ...]) -> str:
     return f"[{', '.join(map(str, np.unravel_index(flat, shape)))}]" if shape else ""
 
@@ -72,15 +78,14 @@ class Comparison:
     expected: Array  # in the same shape
     tolerance: Tolerance
     relation: str = "equal"
+    rounding: Array | None = None  # what each element may be off by, besides the tolerance
 
     @staticmethod
     def of(
         label: str, got: Array, expected: Array, tolerance: Tolerance, relation: str = "equal"
     ) -> "Comparison":
-        if expected.size == got.size and 1 in (expected.ndim, got.ndim, got.size):
-            expected = expected.reshape(got.shape)
         try:
-            return Comparison(label, got, np.broadcast_to(expected, got.shape), tolerance, relation)
+            return Comparison(label, got, shaped_like(got, expected), tolerance, relation)
         except ValueError as error:
             shapes = f"{list(got.shape)}, and what is expected of it {list(expected.shape)}"
             raise InputError(f"`{label}` has the shape {shapes}.") from error
@@ -117,7 +122,9 @@ class Comparison:
         rtol, atol, ulp = self.tolerance
         with np.errstate(all="ignore"):
             sizes = np.nan_to_num(np.abs(self.expected.astype(np.float64)), posinf=0)
-            is_near = self.errors <= atol + rtol * sizes
+            is_near = self.errors <= atol + rtol * sizes + (
+                0 if self.rounding is None else self.rounding
+            )
         if ulp:
             is_near |= self._steps <= ulp
         return np.asarray(is_near if self.relation == "unequal" else ~is_near)
@@ -137,7 +144,7 @@ class Comparison:
         return np.where(np.isinf(self.errors), np.inf, apart)
 
     @property
-    def _rounding(self) -> float:
+    def _likely_rounding(self) -> float:
         """The rounding to allow.
 
         Where terms cancel, a sum is only as exact as the largest of them.
@@ -168,7 +175,11 @@ class Comparison:
         text += f"{first}: {self.element(worst)}"
         error = self.errors.flat[worst]
         text += f", off by {error:.3g}." if 0 < error < np.inf else "."
-        if self.relation == "equal" and 0 < error <= self._rounding:
+        if (
+            self.relation == "equal"
+            and self.rounding is None
+            and 0 < error <= self._likely_rounding
+        ):
             text += f" That may be rounding, which atol = {2 * error:.0e} would allow."
         if nans := np.count_nonzero(np.isnan(widened(self.got).flat[places])):
             text += f" {nans:,} of them {'is' if nans == 1 else 'are'} NaN."

@@ -11,12 +11,13 @@ from tui.engine.base.units import parse_size, spelled_bytes
 from tui.engine.base.words import counted
 from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.gpu_choice import why_no_gpu
-from tui.engine.devices.launch import Buffers, ThreadOrder
+from tui.engine.devices.launch import Buffers, Sighting, ThreadOrder
 from tui.engine.model import Unchecked
 from tui.engine.model.compile_errors import CompileError
 from tui.engine.runner.buffer_comparison import Comparison, Tolerance, same_bits, spelled_index
 from tui.engine.runner.builds import broken_budgets, why_it_cannot_launch
 from tui.engine.runner.checks import Checker, is_as_rounding
+from tui.engine.runner.doubts import doubt_that_counts
 from tui.engine.runner.journal import LEVELS
 from tui.engine.runner.launches import Failure, Launches
 from tui.engine.runner.result import Result
@@ -28,12 +29,19 @@ from tui.engine.spec.cases import Case, Check, Level, Spec, Stage
 from tui.engine.spec.files import varied
 from tui.engine.spec.fills import unwritten
 from tui.engine.spec.plan import Plan
+from tui.engine.spec.sources import with_kernels_source_first
 
 # The orders of blocks and threads that the emulator tries after the plain one.
 _OTHER_ORDERS: tuple[tuple[str, ThreadOrder, str], ...] = (
     ("reverse", "reverse", "with threads and blocks in reverse order"),
     ("random", "interleaved", "with threads and blocks interleaved"),
 )
+_LINEAR = "with blocks in linear order"
+_WAITS = (
+    "Its blocks wait for those with lower indices, so it was checked in that order alone. GPUs "
+    "start blocks so, but CUDA does not promise it."
+)
+_MOST_SAID = 3  # hazards, or failed checks, in one message
 _REPEATS = 3  # on a GPU, for a case that must be deterministic
 _ROUNDING = " The change is small: if it is the rounding of float atomics, widen the tolerance."
 _AT = {
@@ -56,6 +64,7 @@ def run_case(session: Session, spec: Spec, case: Case) -> Result:
     except Failure as failure:
         result.outcome, result.message, result.location = "fail", str(failure), failure.location
     except NotEmulatedError as error:
+        result.location = error.location
         result.end_unchecked("skip", str(error), "Run it on a GPU, or give the case a `skip`.")
     except (InputError, MemoryError, OSError) as error:
         session.end_worker()
@@ -71,6 +80,17 @@ def run_case(session: Session, spec: Spec, case: Case) -> Result:
     run.say("error" if result.is_bad else "info", f"{result.outcome}: {result.message}")
     result.journal = session.journal.since(mark)
     return result
+
+
+def _first_few(sentences: list[str], noun: str) -> str:
+    rest = len(sentences) - _MOST_SAID
+    more = [f"And {counted(rest, f'more {noun}')}."] if rest > 0 else []
+    return " ".join([*sentences[:_MOST_SAID], *more])
+
+
+def _volatile_conflicts(launches: Launches) -> list[Sighting]:
+    """They are how flags are read, and so are races only where another order changes the result."""
+    return [doubt for doubt in launches.doubts if doubt.kind == "early-read"][:1]
 
 
 class _Run:
@@ -157,6 +177,24 @@ class _Run:
             self._note_what_needs_a_gpu()
 
     def _checked_launch(self, launches: Launches) -> Buffers:
+        """A hazard fails the case, however the launch then ends."""
+        effects = []
+        try:
+            after = self._judged_launch(launches)
+        except (Failure, InputError) as error:
+            if not launches.has_hazards:
+                raise
+            effects = [str(error)] if isinstance(error, Failure) else []
+        finally:
+            self.result.hazards = launches.hazards
+            for warning in (found for found in launches.hazards if found.severity == "warning"):
+                self.say("warning", warning.message)
+        if errors := [found for found in launches.hazards if found.severity == "error"]:
+            said = _first_few([found.message for found in errors], "hazard")
+            raise Failure(" ".join([said, *effects]), errors[0].location)
+        return after
+
+    def _judged_launch(self, launches: Launches) -> Buffers:
         try:
             try:
                 after = launches.run(self._case.order, at=self._at)
@@ -195,6 +233,7 @@ class _Run:
         )
         plain: dict[str, object] = {"template": []} if "kernel" in own else {}
         case = varied(self._case, {**plain, "checks": [], "order": "linear", **own})
+        case = with_kernels_source_first(case, self._plan.spec.path.parent)
         try:
             return self._prepared(case).run()
         except Failure as failure:
@@ -203,18 +242,23 @@ class _Run:
     def _judge(self, launches: Launches, after: Buffers) -> None:
         compared = (each for _, each in self._checker.comparisons(after))
         self.result.comparisons = {each.label: each for each in compared if each.label in after}
-        complaints = [*self._never_written(launches, after), *self._checker.complaints(after)]
-        if race := next(self._races(launches, after, bool(complaints)), ""):
-            complaints = [race, *complaints[:1]]
+        complaints, limit_s = self._checker.complaints(after), launches.limit_for_more_s
+        if not launches.has_hazards:
+            is_wrong = partial(self._is_worse, after, bool(complaints))
+            launches.add_hazards([*filter(None, [doubt_that_counts(launches, after, is_wrong)])])
+        if not launches.has_hazards:
+            complaints = [*self._never_written(launches, after), *complaints]
+            if race := next(self._races(launches, after, bool(complaints), limit_s), ""):
+                complaints = [race, *complaints[:1]]
         if complaints:
-            hazard, place = launches.explained_hazard()
-            more = (
-                f" {counted(len(complaints) - 3, 'more check')} failed."
-                if len(complaints) > 3
-                else ""
+            raise Failure(
+                _first_few(complaints[:1] if launches.has_hazards else complaints, "failed check")
             )
-            parts = [complaints[0], hazard, *complaints[1:3]]
-            raise Failure(" ".join(filter(None, parts)) + more, place)
+
+    def _is_worse(self, after: Buffers, has_failed: bool, other: Buffers) -> bool:
+        if self._checker.pins_values:
+            return not has_failed and bool(self._checker.complaints(other))
+        return bool(self._checker.difference(after, other, False))
 
     def _never_written(self, launches: Launches, after: Buffers) -> Iterator[str]:
         """A value may happen to be the one that an output starts as, but not in two launches."""
@@ -234,44 +278,53 @@ class _Run:
                     f"written, the first being {first}. If that is meant, give it a fill."
                 )
 
-    def _other_runs(self, launches: Launches) -> Iterator[tuple[str, Buffers]]:
-        case, first_s = self._case, launches.seconds
+    def _other_runs(self, launches: Launches, limit_s: float) -> Iterator[tuple[str, Buffers]]:
+        case = self._case
         if case.order != "linear":
-            yield "with blocks in linear order", launches.run()
+            yield _LINEAR, launches.run()
         if self._session.gpu:
             for _ in range(_REPEATS * case.deterministic):
                 yield "when it is launched again", launches.run(case.order)
             return
+        waits_for_blocks = False
         for blocks, threads, how in _OTHER_ORDERS if case.races or case.deterministic else ():
             try:
-                yield (
-                    how,
-                    launches.run(blocks, threads, min(max(2, 30 * first_s), 4 * case.timeout_s)),
-                )
+                try:
+                    other = launches.run("linear" if waits_for_blocks else blocks, threads, limit_s)
+                except Failure as failure:
+                    if waits_for_blocks or not failure.is_timeout:
+                        raise
+                    other, waits_for_blocks = launches.run("linear", threads, limit_s), True
+                    self.say("warning", _WAITS)
             except Failure as failure:
-                if not failure.is_timeout:
-                    raise Failure(f"A race: only {how}. {failure}", failure.location) from failure
-                # GPUs do start blocks in order, and some kernels wait for earlier ones.
-                advice = "If its blocks wait for earlier ones by design, set races = false."
-                self._leave_unchecked(
-                    f"It did not end {how}, so races were not looked for.", advice
-                )
+                raise Failure(f"A race: only {how}. {failure}", failure.location) from failure
+            if launches.has_hazards:
+                return
+            yield how, other
 
-    def _races(self, launches: Launches, after: Buffers, has_failed: bool) -> Iterator[str]:
+    def _races(
+        self, launches: Launches, after: Buffers, has_failed: bool, limit_s: float
+    ) -> Iterator[str]:
         """Launches that all pass their checks agree well enough, however they differ."""
         difference = partial(self._checker.difference, after)
-        for how, other in self._other_runs(launches):
+        for how, other in self._other_runs(launches, limit_s):
             if all(same_bits(after[name], other[name]).all() for name in after):
                 continue
             start = f"A race: the result changes {how}."
             complaints = self._checker.complaints(other)
             hint = _ROUNDING if complaints and is_as_rounding(after, other) else ""
+            if not hint and self._is_worse(after, False, other):
+                launches.add_hazards(_volatile_conflicts(launches))
             if (has_failed or complaints) and (found := difference(other, True)):
                 yield f"{start} {found}.{hint}"
             elif complaints and not has_failed:
                 yield f"It passes, but fails {how}. {complaints[0]}{hint}"
-            elif found := difference(other, False):
-                yield f"{start} {found}. If that is meant, set races = false."
+            elif (found := difference(other, False)) and (self._session.gpu or how == _LINEAR):
+                yield f"{start} {found}."
+            elif found and not (self._checker.pins_values or launches.has_hazards):
+                self.say(
+                    "warning", f"The order of its atomics shows in the result: {how}, {found}."
+                )
             if self._case.deterministic:
                 name = next(e for e in after if not same_bits(after[e], other[e]).all())
                 place = int(np.argmin(same_bits(after[name], other[name])))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +10,29 @@ import numpy as np
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError
 from tui.engine.devices.launch import Array, Buffers
-from tui.engine.runner.buffer_comparison import Comparison, Tolerance, same_bits, spelled_index
+from tui.engine.runner.buffer_comparison import (
+    Comparison,
+    Tolerance,
+    same_bits,
+    shaped_like,
+    spelled_index,
+)
 from tui.engine.spec.array_files import read_array
 from tui.engine.spec.cases import Check
-from tui.engine.spec.element_types import widened
+from tui.engine.spec.element_types import DType, widened
 from tui.engine.spec.expressions import evaluate, names_in
 from tui.engine.spec.fills import unwritten
 from tui.engine.spec.plan import Plan
+from tui.engine.spec.term_sizes import term_sizes
+
+# The share of its terms by which an element may be off, and the power at which they add up.
+# Narrow types are mostly summed in float32, and their worst case would hide a lost term.
+_TERM_ROUNDING = {
+    "float64": (2e-15, 1),
+    "float32": (1e-6, 1),
+    "float16": (1e-3, 2),
+    "bfloat16": (8e-3, 2),
+}
 
 
 @dataclass(eq=False)
@@ -24,6 +40,7 @@ class Checker:
     plan: Plan
     run_other: Callable[[Check], Buffers]  # launches the second kernel that a check names
     _expected: dict[int, Array] = field(default_factory=dict)
+    _roundings: dict[int, Array] = field(default_factory=dict)
 
     def _subject(self, check: Check, after: Buffers) -> tuple[str, Array]:
         label, names = check.buffer, {**self.plan.names, **after}
@@ -78,11 +95,21 @@ class Checker:
         for number, check in enumerate(self.plan.case.checks):
             if check.is_comparison:
                 label, got = self._subject(check, after)
-                tolerance = Tolerance.of(check, self._kind(check, got))
-                yield (
-                    check,
-                    Comparison.of(label, got, self.expected(number), tolerance, check.relation),
-                )
+                kind, expected = self._kind(check, got), self.expected(number)
+                tolerance = Tolerance.of(check, kind)
+                comparison = Comparison.of(label, got, expected, tolerance, check.relation)
+                if _scales_to_terms(check, kind) and comparison.wrong.any():
+                    allowed = shaped_like(got, self._rounding_of_terms(number, kind))
+                    comparison = replace(comparison, rounding=allowed)
+                yield check, comparison
+
+    def _rounding_of_terms(self, number: int, kind: DType) -> Array:
+        if number not in self._roundings:
+            check, (share, power) = self.plan.case.checks[number], _TERM_ROUNDING[kind.name]
+            sizes = term_sizes(str(check.expect), self.plan.names, power)
+            is_whole = check.index is not None and sizes.size > 1
+            self._roundings[number] = share * (_at(sizes, check) if is_whole else sizes)
+        return self._roundings[number]
 
     def _kind(self, check: Check, got: Array) -> np.dtype[np.generic]:
         """An expression is worked out in doubles, but is only as exact as its buffers are."""
@@ -128,6 +155,10 @@ class Checker:
         }
         return [name for name in self.plan.before if name not in named]
 
+    @property
+    def pins_values(self) -> bool:
+        return len(self._unchecked) < len(self.plan.before)
+
     def difference(self, one: Buffers, other: Buffers, of_checked: bool) -> str:
         """The first between two launches that is past a check's tolerance, or else a loose one."""
         pairs = [
@@ -156,6 +187,11 @@ class Checker:
                     )
                     return comparison.element(places[0], "and then") + count
         return ""
+
+
+def _scales_to_terms(check: Check, kind: DType) -> bool:
+    is_plain = (check.rtol, check.atol, check.ulp, check.relation) == (None, None, None, "equal")
+    return is_plain and isinstance(check.expect, str) and kind.name in _TERM_ROUNDING
 
 
 def is_as_rounding(one: Buffers, other: Buffers) -> bool:

@@ -1,10 +1,9 @@
 """One launch of a case, from loading its code to having its buffers back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import methodcaller
-from pathlib import Path
 from typing import Any
 
 from tui.engine.base.errors import InputError
@@ -12,11 +11,20 @@ from tui.engine.base.jobs import progress
 from tui.engine.base.words import capitalised
 from tui.engine.base.worker import SilenceError
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.emulator.libraries import location_of
-from tui.engine.devices.launch import Argument, Buffers, Launched, Shape, ThreadOrder
+from tui.engine.devices.emulator.places import location_of
+from tui.engine.devices.launch import (
+    Argument,
+    Buffers,
+    Launched,
+    Probe,
+    Shape,
+    Sighting,
+    ThreadOrder,
+)
 from tui.engine.model import Location
 from tui.engine.runner import journal
 from tui.engine.runner.builds import Compiled
+from tui.engine.runner.hazards import Hazard, distinct, hazards_of
 from tui.engine.runner.session import Session
 from tui.engine.spec.cases import Order, Stage
 from tui.engine.spec.orders import blocks_in
@@ -36,14 +44,20 @@ class Failure(Exception):
         self.location, self.is_timeout = location, is_timeout
 
 
+class TooSlowError(InputError):
+    """The kernel was still getting on when its time ran out, which says nothing against it."""
+
+
 @dataclass(eq=False)
 class Launches:
     session: Session
     plan: Plan
     built: Compiled
-    printed: str = ""  # these two are of the last one
+    printed: str = ""  # these three are of the last one
     seconds: float = 0
-    hazard: tuple[str, Sequence[int]] = ("", ())
+    doubts: Sequence[Sighting] = ()
+    hazards: list[Hazard] = field(default_factory=list)  # of all so far
+    _sighted: set[object] = field(default_factory=set)
     undefined: str = ""  # why the emulator's result may not be a GPU's
 
     def call(self, method: str, *arguments: object, within_s: float = 120) -> Any:
@@ -55,6 +69,21 @@ class Launches:
         variables = [each.symbol for each in self.plan.arguments if each.symbol]
         with self.session.journal.span("build"):
             return self.session.image(self.built, variables)
+
+    @property
+    def has_hazards(self) -> bool:
+        return any(hazard.severity == "error" for hazard in self.hazards)
+
+    @property
+    def limit_for_more_s(self) -> float:
+        """The time to allow another launch like the last, so that one that hangs costs little."""
+        return min(max(2, 30 * self.seconds), 4 * self.plan.case.timeout_s)
+
+    def add_hazards(self, sightings: Sequence[Sighting]) -> None:
+        new = [found for found in sightings if (found.kind, found.places) not in self._sighted]
+        self._sighted.update((found.kind, found.places) for found in new)
+        if new and isinstance(self.image, str):
+            self.hazards = distinct([*self.hazards, *hazards_of(self.image, new)])
 
     def _shape(self) -> Shape:
         shape, most = self.plan.shape, self.plan.case.imitate.blocks_per_sm
@@ -70,6 +99,7 @@ class Launches:
         timeout_s: float | None = None,
         arguments: Sequence[Argument] | None = None,
         at: Callable[[Stage, Buffers], object] = lambda stage, buffers: None,
+        probe: Probe | None = None,
     ) -> Buffers:
         """`at` is called after loading and uploading, before the launch, and after downloading."""
         span, case, image = self.session.journal.span, self.plan.case, self.image
@@ -83,13 +113,15 @@ class Launches:
         at("upload", {})
         self.shape = self._shape()
         at("launch", {})
-        self._launch(order, threads, timeout_s or case.timeout_s)
+        if not self.session.gpu:
+            self.call("set_probe", probe or Probe("everything" if case.races else "all but races"))
+        self._launch(order, threads, timeout_s or case.timeout_s, is_probe=probe is not None)
         with span("download"):
             after: Buffers = self.call("download")
         at("download", after)
         return after
 
-    def _launch(self, order: object, threads: ThreadOrder, limit_s: float) -> None:
+    def _launch(self, order: object, threads: ThreadOrder, limit_s: float, is_probe: bool) -> None:
         log, is_gpu = self.session.journal, self.session.gpu is not None
         track, long_s = (
             journal.HOST if is_gpu else journal.EMULATOR,
@@ -107,9 +139,9 @@ class Launches:
             self.session.end_worker()
             raise Failure(str(error)) from error
         self.seconds, self.printed = log.now_s - began_s, done.printed
-        if done.hazard and not any(self.hazard[1][1:]):  # one with both places tells more
-            self.hazard = done.hazard, done.hazard_places
-        if done.undefined and not self.undefined:
+        self.doubts = done.doubts
+        self.add_hazards(() if is_probe else done.hazards)
+        if done.undefined and not (self.undefined or is_probe):
             at = f", at {place}," if (place := self._place([done.undefined_place])) else ""
             self.undefined = f"{done.undefined}{at} gave the CPU's result, and not a GPU's."
         if done.kind != "done":
@@ -117,13 +149,20 @@ class Launches:
             raise self._failure(done, limit_s)
 
     def _place(self, offsets: Sequence[int]) -> Location | None:
-        return location_of(Path(self.image), offsets) if isinstance(self.image, str) else None
+        return location_of(self.image, offsets) if isinstance(self.image, str) else None
 
     def _failure(self, done: Launched, limit_s: float) -> Exception:
         place = self._place(done.places)
         at, text = f", at {place}" if place else "", capitalised(done.fault)
         if done.kind == "unsupported":
-            return NotEmulatedError(f"The emulator cannot run this: {done.fault}{at}.")
+            error = NotEmulatedError(f"The emulator cannot run this: {done.fault}{at}.")
+            error.location = place
+            return error
+        if done.kind == "slow":
+            return TooSlowError(
+                f"The emulator is too slow for this launch: it had finished {done.fault} after "
+                f"{limit_s:g} s, and was still going. Make the case smaller, or raise timeout_s."
+            )
         if done.kind == "timeout":
             why = "If the loop is not endless, raise timeout_s"
             why += "." if self.session.gpu else ": the emulator is far slower than a GPU."
@@ -131,11 +170,3 @@ class Launches:
                 f"The launch timed out after {limit_s:g} s: {done.fault}{at}. {why}", place, True
             )
         return Failure(f"{text}{at}." + (f" {_ON_A_GPU}" if self.session.gpu else ""), place)
-
-    def explained_hazard(self) -> tuple[str, Location | None]:
-        """The first doubtful read of shared memory in any launch so far, if there was one."""
-        text, offsets = self.hazard
-        places = [self._place([each]) for each in offsets]
-        return text and f"{text.format(*(f' at {e}' if e else '' for e in places))}.", next(
-            iter(places), None
-        )

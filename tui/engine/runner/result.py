@@ -15,6 +15,7 @@ from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.roofline.placement import Placed
 from tui.engine.runner.buffer_comparison import Comparison
 from tui.engine.runner.buffer_files import summary
+from tui.engine.runner.hazards import Hazard
 from tui.engine.runner.journal import Journal
 from tui.engine.spec.cases import Case, Spec
 
@@ -54,6 +55,7 @@ class Result:
     outcome: Outcome = "pass"
     message: str = ""
     location: Location | None = None
+    hazards: Sequence[Hazard] = ()  # errors first
     notes: list[str] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     stamps: Stamps = field(default_factory=dict)  # of the files that it rests on
@@ -84,6 +86,13 @@ class Result:
     def release(self) -> None:
         """Lets go of its buffers, which can be large."""
         self.before, self.after, self.comparisons = {}, {}, {}
+
+    @property
+    def other_location(self) -> Location | None:
+        """The second line of the hazard that it fails for."""
+        return next(
+            (found.other_location for found in self.hazards if found.severity == "error"), None
+        )
 
     @property
     def time_ms(self) -> float | None:

@@ -80,6 +80,10 @@ class Session:
 
     def compiled(self, spec: Spec, case: Case) -> Compiled:
         path, options = spec.beside(case.source), options_for(spec, case, self.options, self.gpu)
+        companions = tuple(map(spec.beside, case.more_sources))
+        if missing := next((source for source in companions if not source.is_file()), None):
+            raise InputError(f"{missing} is not a file.")
+        options = replace(options, companions=companions)
         if self.target:
             options = replace(options, arch=self.target)
         if self.gpu and case.order != "linear":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tui.engine.base.errors import InputError
-from tui.engine.devices.launch import Argument, Array, Sampling
+from tui.engine.devices.launch import Argument, Array, Binding, Sampling
 from tui.engine.spec.cases import Arg, Spec
 from tui.engine.spec.element_types import alignment_of
 from tui.engine.spec.fills import Names, buffer_of, scalar_of
@@ -39,9 +39,9 @@ def _with_members(arg: Arg, names: Names) -> Iterator[Argument]:
             arg.name, "symbol", np.atleast_1d(values), sampling, arg.symbol or "", members
         )
     else:
-        yield Argument(
-            arg.name, arg.bind if arg.is_buffer else "value", values, sampling, "", members
-        )
+        binding: Binding = arg.bind if arg.is_buffer else "value"
+        is_output = arg.is_buffer and arg.fill is None
+        yield Argument(arg.name, binding, values, sampling, "", members, is_output)
     yield from (argument for each in inside for argument in each)
 
 
@@ -75,7 +75,9 @@ def _placed(arg: Arg, names: Names, offset: int) -> tuple[list[tuple[int, Arg]],
 
 
 def _alignment(arg: Arg) -> int:
-    return max(_POINTER_BYTES if e.is_buffer else alignment_of(e.type) for e in arg.leaves)
+    return max(
+        _POINTER_BYTES if e.is_buffer or e.is_null else alignment_of(e.type) for e in arg.leaves
+    )
 
 
 def _check_image(arg: Arg, values: Array) -> None:

@@ -48,6 +48,10 @@ class Arg(Struct, frozen=True):
         return self.shape is not None or self.fill is not None
 
     @property
+    def is_null(self) -> bool:
+        return isinstance(self.value, str) and self.value.strip().lower() in ("null", "nullptr")
+
+    @property
     def parts(self) -> list["Arg"]:
         """The members, named as expressions name them."""
         return [replace(each, name=f"{self.name}.{each.name}") for each in self.members]
@@ -110,6 +114,7 @@ class Case(Struct, frozen=True):
     name: str = ""
     description: str = ""
     skip: bool | str = False
+    more_sources: list[str] = []  # where `source` is written as a list
     template: dict[str, Setting] | list[Setting] = []
     defines: dict[str, Setting] | list[str] = {}
     includes: list[str] = []
@@ -181,7 +186,12 @@ class Spec:
 
     def files_of(self, case: Case) -> list[Path]:
         """List the files that it may read, but no headers. Words like `zeros` come as paths too."""
-        names: list[object] = [case.source, case.order, *(arg.fill for arg in case.leaves)]
+        names: list[object] = [
+            case.source,
+            case.more_sources,
+            case.order,
+            *(arg.fill for arg in case.leaves),
+        ]
         names += (check.file for check in case.checks)
         names += (check.kernel for check in case.checks if isinstance(check.kernel, dict))
         return [self.beside(name) for name in dict.fromkeys(_texts_in(names))]

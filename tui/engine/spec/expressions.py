@@ -38,7 +38,7 @@ def names_in(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=256)  # a sweep works out the same few for every combination
-def _parsed(text: str) -> ast.expr:
+def parsed(text: str) -> ast.expr:
     if len(text) > _MOST_CHARACTERS:
         raise InputError(f"an expression has at most {_MOST_CHARACTERS:,} characters.")
     if not text.strip():
@@ -70,8 +70,8 @@ def _named(name: str, names: Mapping[str, Any]) -> Any:
     return view
 
 
-def _value(node: ast.expr | None, names: Mapping[str, Any]) -> Any:
-    value = partial(_value, names=names)
+def value_of(node: ast.expr | None, names: Mapping[str, Any]) -> Any:
+    value = partial(value_of, names=names)
     match node:
         case None:
             return None
@@ -98,8 +98,8 @@ def _value(node: ast.expr | None, names: Mapping[str, Any]) -> Any:
         case ast.Compare(left, ops, others) if all(type(op) in functions.OPERATORS for op in ops):
             sides = [*map(value, (left, *others))]
             return reduce(partial(applied, ast.And()), map(applied, ops, sides, sides[1:]))
-        case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
-            return _call(node, name, names)
+        case ast.Call(ast.Name() | ast.Attribute()):
+            return _call(node, names)
     raise InputError(f"an expression cannot hold '{shortened(_text(node), 40)}'.")
 
 
@@ -110,31 +110,38 @@ def _text(node: ast.expr) -> str:
 def _sequence(node: ast.expr, items: list[ast.expr], names: Mapping[str, Any]) -> Any:
     values, elements = [], 0
     for item in items:
-        values.append(_value(item, names))
+        values.append(value_of(item, names))
         functions.require_room(elements := elements + getattr(values[-1], "size", 1))
     return tuple(values) if isinstance(node, ast.Tuple) else values
 
 
-def _call(node: ast.Call, name: str, names: Mapping[str, Any]) -> Any:
+def call_parts(node: ast.Call) -> tuple[str, list[ast.expr]]:
+    """The function's name and its arguments, of which a method's owner is the first."""
+    name, arguments = _text(node.func).rpartition(".")[2], node.args
     if name.removesuffix("f") in functions.FUNCTIONS:  # as in expf
         name = name.removesuffix("f")
     if name not in functions.FUNCTIONS:
         raise InputError(_unknown("function", name, functions.FUNCTIONS))
-    values = [_value(each, names) for each in node.args]
     match node.func:
         case ast.Attribute(ast.Name("np" | "numpy")):
             pass
         case ast.Attribute(owner):
-            is_spread = name in ("reshape", "transpose") and values[1:]
-            values = [_value(owner, names), *([tuple(values)] if is_spread else values)]
-    named = {each.arg: _value(each.value, names) for each in node.keywords}
+            is_spread = name in ("reshape", "transpose") and arguments[1:]
+            arguments = [owner, *([ast.Tuple(arguments, ast.Load())] if is_spread else arguments)]
+    return name, arguments
+
+
+def _call(node: ast.Call, names: Mapping[str, Any]) -> Any:
+    name, arguments = call_parts(node)
+    values = [value_of(argument, names) for argument in arguments]
+    named = {each.arg: value_of(each.value, names) for each in node.keywords}
     return functions.called(name, values, named, is_bare=isinstance(node.func, ast.Name))
 
 
 def evaluate(text: str, names: Mapping[str, Any]) -> Any:
     try:
         with np.errstate(all="ignore"):
-            return np.asarray(functions.numbers(_value(_parsed(text), names)))
+            return np.asarray(functions.numbers(value_of(parsed(text), names)))
     except (RecursionError, MemoryError) as error:
         raise InputError(f"'{shortened(text, 60)}' is too large to evaluate.") from error
     except Exception as error:  # NumPy has an error of nearly every kind for some bad argument

@@ -19,6 +19,7 @@ from tui.engine.base.files import stamp_of
 from tui.engine.base.user_files import Limit, head_of, text_in
 from tui.engine.spec import gpumkat
 from tui.engine.spec.cases import VERSION, Arg, Case, Check, Debug, Imitation, Spec, Suite, Tune
+from tui.engine.spec.sources import with_kernels_source_first
 
 LIMIT = Limit(16 << 20, "a spec. Put large data in .npy files")
 MOST_CASES = 10_000
@@ -159,7 +160,7 @@ def _spec(path: Path, document: dict[str, Any]) -> Spec:
     cases, seen = [], Counter[str]()
     for number, own in enumerate(suite.cases or [{}], 1):
         try:
-            case = case_from(merged(document, own))
+            case = with_kernels_source_first(case_from(merged(document, own)), path.parent)
         except InputError as error:
             raise InputError(
                 f"case {own.get('name', number)}: {error}" if own else error
@@ -178,6 +179,8 @@ def merged(base: Table, own: Table) -> dict[str, Any]:
     for key in _MERGED:
         if isinstance(base.get(key), dict) and isinstance(own.get(key), dict):
             whole[key] = {**base[key], **own[key]}
+    if "source" in own:
+        whole["more_sources"] = own.get("more_sources", [])
     for key, other in (("grid", "threads"), ("threads", "grid")):
         if key in own and other not in own:
             whole.pop(other, None)
@@ -194,6 +197,18 @@ def _merged_args(base: Any, own: Any) -> Any:
     whole = {
         e: {**old.get(e, {}), **new.get(e, {})} for e in (old if new.keys() < old.keys() else new)
     }
+    for name, arg in new.items():
+        # A case can pass null where the file has a buffer, and the reverse.
+        replaced = (
+            ("shape", "fill")
+            if "value" in arg
+            else ("value",)
+            if arg.keys() & {"shape", "fill"}
+            else ()
+        )
+        whole[name] = {
+            key: value for key, value in whole[name].items() if key in arg or key not in replaced
+        }
     for name in (each for each in new if "members" in new[each]):
         whole[name]["members"] = _merged_args(
             old.get(name, {}).get("members"), new[name]["members"]
@@ -225,7 +240,7 @@ def _check_args(args: Sequence[Arg], owner: Arg | None = None) -> None:
             raise InputError(f"'{arg.name}' is not a valid C identifier.{hint}")
         if (arg.value is not None) + arg.is_buffer + bool(arg.members) != 1:
             raise InputError(f"'{arg.name}' needs a value, or else a shape or a fill, or members.")
-        if not (arg.type or arg.members):
+        if not (arg.type or arg.members or arg.is_null):
             raise InputError(f"'{arg.name}' needs a type.")
         if arg.bind in ("texture", "surface") and not arg.is_buffer:
             raise InputError(f"'{arg.name}' is a {arg.bind}, which needs a shape or a fill.")
@@ -242,6 +257,10 @@ def _has_buffers(arg: Arg) -> bool:
 
 def case_from(table: Table) -> Case:
     _check_parts(table)
+    if isinstance(sources := table.get("source"), list):
+        if not (sources and all(isinstance(source, str) for source in sources)):
+            raise InputError("source must be a file's name, or a list of them.")
+        table = {**table, "source": sources[0], "more_sources": sources[1:]}
     case = _converted(table, Case)
     _check_args(case.args or ())
     for check in case.checks:

@@ -38,6 +38,8 @@ def sizes(amounts: Amounts, names: Names, what: str) -> list[int]:
 
 
 def scalar_of(arg: Arg, names: Names) -> Array:
+    if arg.is_null:
+        return np.zeros((), np.uint64)
     kind, count = type_named(arg.type)
     values = _held_by(kind, evaluate(arg.value, names) if isinstance(arg.value, str) else arg.value)
     if not values.size or values.size % count:

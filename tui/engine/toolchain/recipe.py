@@ -35,6 +35,7 @@ class Recipe:
     virtual_arch: str | None = None
     read_from: Stamps = field(default_factory=dict, compare=False, repr=False)
     is_worth_caching: bool = True  # not so for a copy whose path never comes again
+    linked: tuple["Recipe", ...] = ()  # for a launch: the other sources of its device code
 
     def used(self, *names: str) -> list[Setting]:
         return [

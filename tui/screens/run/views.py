@@ -126,6 +126,8 @@ def _result_rows(state: RunState, chosen: Listed, width: int) -> Iterator[Row]:
             yield from labelled("Stale", "Its source or spec has changed since.", width, "warning")
         yield from labelled(result.outcome, result.message, width, ROLES[result.outcome])
         yield from _excerpt(result.location)
+        if result.other_location != result.location:
+            yield from _excerpt(result.other_location)
         if chosen.key in state.changes:
             yield from labelled("Change", state.changes[chosen.key], width, "info")
     for each in state.errors.get(chosen.key, ()):

@@ -6,7 +6,8 @@ Text that could be something else is left alone, and the runtime reports it if t
 import re
 from collections.abc import Iterator
 
-Edit = tuple[int, int, str]
+from tui.engine.devices.emulator.source_text import Edit
+
 _SIGNS = re.compile(
     r"<<<[^;]*?>>>|\.\.\.\s*<<|\boperator\s*[-<>=]+|->|[<>]{1,2}=|<<|>>|[<>()\[\]{};]"
 )

@@ -15,8 +15,9 @@ from tui.engine.base.jobs import Outcome, in_parallel, progress, run_tool
 from tui.engine.base.words import shortened
 from tui.engine.cpp.names import demangle
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.emulator.rewrites import rewritten, with_namespaces, without_bodies
-from tui.engine.model import Location
+from tui.engine.devices.emulator.rewrites import rewritten, with_namespaces
+from tui.engine.devices.emulator.stubs import stubs_for, without_refused
+from tui.engine.devices.emulator.variables import with_gaps
 from tui.engine.model.architecture import arch_number
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.compiler import has_no_room
@@ -25,17 +26,17 @@ from tui.engine.toolchain.tools import header_folders
 from tui.engine.toolchain.unit import include_text, macro_text
 
 HERE = Path(__file__).parent
-_RUNTIME = ("scheduler.cpp", "memory.cpp", "textures.cpp")
-_TRIES = 4  # as one error can hide another
+_TRIES = 6  # as one error can hide another
 _COMMON = (
     *("-fPIC", "-w", "-fvisibility=hidden", "-fno-strict-aliasing"),
     "-U_FORTIFY_SOURCE",  # it forbids the jumps between threads' stacks
+    "-fno-gnu-unique",  # or the library could not be unloaded, to reset its variables
 )
 _KERNEL = (
     *("-gdwarf-4", "-g1"),  # addr2line names the wrong file in DWARF 5
     *("-O1", "-fwrapv", "-fpermissive", "-fno-threadsafe-statics", "-fsigned-char"),
     *("-ffunction-sections", "-fdata-sections"),  # so that the linker drops host code
-    "-fno-gnu-unique",  # or the library could not be unloaded, to reset its variables
+    "-fno-section-anchors",  # which would take variables to lie side by side
 )
 _LINKED = (
     *("-shared", "-Wl,--gc-sections,--no-undefined"),
@@ -43,10 +44,11 @@ _LINKED = (
 )
 # Loading the library would otherwise run the constructors and destructors of the host's globals.
 _WITHOUT_HOST_INITIALISERS = """SECTIONS { /DISCARD/ : {
-    unit.o(.preinit_array .init_array .init_array.* .fini_array .fini_array.*)
-    unit.o(.init .fini .ctors .ctors.* .dtors .dtors.*)
+    unit*.o(.preinit_array .init_array .init_array.* .fini_array .fini_array.*)
+    unit*.o(.init .fini .ctors .ctors.* .dtors .dtors.*)
 } } INSERT BEFORE .init;
 """
+_OF_A_TOOLKIT = ("cuda_runtime.h", "cub/cub.cuh", "cuda/std/version", "thrust/version.h")
 _CHECKED = (
     "-fsanitize=thread,alignment,shift-exponent,float-cast-overflow",
     "--param=tsan-distinguish-volatile=1",
@@ -67,65 +69,112 @@ def build(
             "The emulator needs a C++ compiler. Install your system's g++ package."
         )
     progress(f"Building {recipe.source.name} for the emulator")
-    scratch = Scratch()
-    (unit := scratch.path / "unit.cpp").write_text(
-        f'#define EMULATED_ARCH {arch_number(recipe.arch) * 10}\n#include "device.h"\n'
-        f"{macro_text(recipe)}#define main host_main\n{include_text(recipe)}"
-        f"{_entries(kernels, variables)}",
-        encoding="utf-8",
-    )
-
-    def run(*words: str | Path) -> str:
-        outcome = run_tool([compiler, *_COMMON, *words], folder=scratch.path)
-        if outcome.status:
-            _require_sound_machine(outcome, scratch.path)
-            raise _refusal(recipe, Attempt("g++", False, outcome.errors))
-        return outcome.output
-
-    standard = max([17, *(int(each.text[-2:]) for each in recipe.used("--std"))])
-    flags = [f"-std=gnu++{standard}", *_KERNEL, *(_CHECKED if is_checked else ())]
-    folders = [f"-I{each}" for each in (HERE / "include", *recipe.folders)]
-    folders += [f"-isystem{each}" for each in header_folders()]
-    text = rewritten(run("-E", "-ftrack-macro-expansion=0", *flags, *folders, unit.name))
-    text = text.replace(str(scratch.path), "")
+    builder = _Builder(compiler, recipe, _CHECKED if is_checked else ())
+    text = builder.preprocessed(recipe, _entries(kernels, variables))
     for name in (name for name, code in kernels.items() if name == code):
         text = text.replace(f"enter<{name}>", f"enter<{with_namespaces(name, text)}>")
-    own = run("--version") + "".join(read_text(e) for e in sorted(HERE.glob("*.[ch]*")))
+    texts = [text, *map(builder.preprocessed, recipe.linked)]
+    made_from = (
+        __version__,
+        builder.runtime_text,
+        builder.flags,
+        _LINKED,
+        _WITHOUT_HOST_INITIALISERS,
+    )
+    return cache.kept("emulated.so", f"{made_from}{''.join(texts)}", partial(builder.link, texts))
 
-    def runtime(name: str) -> Path:
-        words = "-std=c++17", "-O2", "-c", HERE / name, "-o"
-        return cache.kept(f"{name}.o", own, lambda path: run(*words, path))
 
-    def compile_what_can_be() -> None:
-        source = text
-        for tries_left in reversed(range(_TRIES)):
-            (scratch.path / "unit.ii").write_text(source, encoding="utf-8")
-            outcome = run_tool([compiler, *_COMMON, *flags, "-c", "unit.ii"], folder=scratch.path)
-            if not outcome.status:
-                return
-            _require_sound_machine(outcome, scratch.path)
-            attempt = Attempt("g++", False, outcome.errors)
-            wants = {e.location: _want(e.message) for e in reversed(attempt.diagnostics)}
-            if source == (source := without_bodies(source, wants)) or not tries_left:
-                raise _refusal(recipe, attempt)
+class _Builder:
+    def __init__(self, compiler: str, recipe: Recipe, checks: Sequence[str]) -> None:
+        self._compiler, self._recipe, self._scratch = compiler, recipe, Scratch()
+        standard = max([17, *(int(setting.text[-2:]) for setting in recipe.used("--std"))])
+        self.flags = [f"-std=gnu++{standard}", *_KERNEL, *checks]
+        # CUB's device-wide algorithms are for host code, and g++ cannot compile them.
+        (self._scratch.path / "cub/device").mkdir(parents=True)
+        for header in (
+            path for folder in header_folders() for path in Path(folder).glob("cub/device/*.cuh")
+        ):
+            self._write(f"cub/device/{header.name}", "#include <cub/cub.cuh>")
+        files = HERE / "runtime.h", *sorted(HERE.glob("runtime/*"))
+        self.runtime_text = self._run("--version") + "".join(map(read_text, files))
 
-    def library(path: Path) -> None:
-        steps: list[Callable[[], object]] = [compile_what_can_be]
-        _, *objects = in_parallel(
-            lambda step: step(), steps + [partial(runtime, e) for e in _RUNTIME]
+    def _try(self, *words: str | Path) -> Outcome:
+        outcome = run_tool([self._compiler, *_COMMON, *words], folder=self._scratch.path)
+        if outcome.status:
+            _require_sound_machine(outcome, self._scratch.path)
+        return outcome
+
+    def _run(self, *words: str | Path) -> str:
+        if (outcome := self._try(*words)).status:
+            raise _refusal(self._recipe, Attempt("g++", False, outcome.errors))
+        return outcome.output
+
+    def _write(self, name: str, text: str) -> str:
+        (self._scratch.path / name).write_text(text, encoding="utf-8")
+        return name
+
+    def preprocessed(self, recipe: Recipe, ending: str = "") -> str:
+        unit = self._write(
+            "unit.cpp",
+            f'#define EMULATED_ARCH {arch_number(recipe.arch) * 10}\n#include "device.h"\n'
+            f"{macro_text(recipe)}#define main host_main\n{include_text(recipe)}{ending}",
         )
-        (scratch.path / "unit.ld").write_text(_WITHOUT_HOST_INITIALISERS)
-        run(*_LINKED, "-Wl,-T,unit.ld", "unit.o", *map(str, objects), "-o", path)
+        folders = [
+            f"-I{HERE / 'include'}",
+            "-isystem.",
+            *(f"-isystem{path}" for path in header_folders()),
+        ]
+        # A toolkit's own headers come last, for what NVIDIA's wheels lack, such as cublas_v2.h.
+        folders += (
+            f"{'-idirafter' if _is_toolkits(path) else '-I'}{path}" for path in recipe.folders
+        )
+        text = self._run("-E", "-ftrack-macro-expansion=0", *self.flags, *folders, unit)
+        return rewritten(text).replace(str(self._scratch.path), "")
 
-    linking = _LINKED, _WITHOUT_HOST_INITIALISERS
-    return cache.kept("emulated.so", f"{__version__}{own}{flags}{linking}{text}", library)
+    def _runtime(self) -> Path:
+        """One unit, so that the checks of an access are inlined in its hook."""
+        sources = sorted(HERE.glob("runtime/*.cpp"))
+        unit = self._write("runtime.cpp", "".join(f'#include "{path}"\n' for path in sources))
+        words = "-std=c++17", "-O2", "-fno-exceptions", "-c", unit, "-o"
+        return cache.kept("runtime.o", self.runtime_text, lambda path: self._run(*words, path))
+
+    def _compiled(self, name: str, text: str) -> Path:
+        for tries_left in reversed(range(_TRIES)):
+            outcome = self._try(*self.flags, "-S", self._write(f"{name}.ii", text))
+            if not outcome.status:
+                break
+            attempt = Attempt("g++", False, outcome.errors)
+            wants = {
+                found.location: _want(found.message) for found in reversed(attempt.diagnostics)
+            }
+            if not tries_left or text == (text := without_refused(text, wants)):
+                raise _refusal(self._recipe, attempt)
+        assembly = with_gaps(read_text(self._scratch.path / f"{name}.s"))
+        self._run("-c", self._write(f"{name}.s", assembly))
+        return Path(f"{name}.o")
+
+    def link(self, texts: Sequence[str], library: Path) -> None:
+        steps: list[Callable[[], Path]] = [
+            *(partial(self._compiled, f"unit{at}", text) for at, text in enumerate(texts)),
+            self._runtime,
+        ]
+        script = self._write("unit.ld", _WITHOUT_HOST_INITIALISERS)
+        objects = in_parallel(lambda step: step(), steps)
+        words: list[str | Path] = [*_LINKED, f"-Wl,-T,{script}", *objects, "-o", library]
+        if (outcome := self._try(*words, "-Wl,--no-demangle")).status:
+            missing = dict.fromkeys(re.findall(r"undefined reference to `(\w+)'", outcome.errors))
+            self._run(*words, self._write("stubs.cpp", stubs_for(missing)))
+
+
+def _is_toolkits(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _OF_A_TOOLKIT)
 
 
 def _entries(kernels: Mapping[str, str], variables: Sequence[str]) -> str:
     entries = [f'{{"{name}", emulator::enter<{code}>}}' for name, code in kernels.items()]
     for symbol, name in zip(variables, map(demangle, variables), strict=True):
         entries.append(f'{{"{symbol}", nullptr, (void *)&{name}, sizeof({name})}}')
-    return f"const emulator::Entry emulator::entries[] = {{{', '.join([*entries, '{}'])}}};\n"
+    return f"const emulator::Entry emulator_entries[] = {{{', '.join([*entries, '{}'])}}};\n"
 
 
 def _want(error: str) -> str:
@@ -153,14 +202,3 @@ def _refusal(recipe: Recipe, attempt: Attempt) -> InputError:
     if unknown := re.search(r"'(\w+)' was not declared|undefined reference to `(.*)'", attempt.log):
         why = f"it has no {unknown[1] or unknown[2]}"
     return NotEmulatedError(f"The emulator cannot build {recipe.source.name}: {why}.")
-
-
-def location_of(library: Path, offsets: Sequence[int]) -> Location | None:
-    """The first that is in the user's own code. addr2line comes with g++'s linker."""
-    wanted, tool = [hex(each) for each in offsets if 0 < each < 1 << 40], shutil.which("addr2line")
-    lines = run_tool([tool, "-i", "-e", library, *wanted]).output if tool and wanted else ""
-    others = (str(HERE), "/usr/include/", "/usr/lib/", *header_folders())
-    for file, line in re.findall(r"^(/.*):([1-9]\d*)", lines, re.MULTILINE):
-        if not file.startswith(others) and not file.endswith("unit.cpp"):
-            return Location(file, int(line))
-    return None

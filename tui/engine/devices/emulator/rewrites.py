@@ -1,26 +1,31 @@
 """What no macro can do to CUDA source, done once it is preprocessed. Lines keep their numbers."""
 
 import itertools
-import json
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterator
 from pathlib import Path
 
 from tui.engine.cpp.syntax import variables_declared_by, without_attributes
-from tui.engine.devices.emulator import defined_behaviour
-from tui.engine.devices.emulator.defined_behaviour import Edit
-from tui.engine.model import Location
-
-_MARKER = re.compile(r'^(# \d+ ".*"[ \d]*)$', re.MULTILINE)
-_LITERAL = re.compile(
-    r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])+'""", re.DOTALL
+from tui.engine.devices.emulator import defined_behaviour, inline_ptx, local_checks
+from tui.engine.devices.emulator.source_text import (
+    MARKER,
+    Edit,
+    edited,
+    masked,
+    outside_brackets,
+    past_brackets,
 )
+
 _FOUND = re.compile(
     r"(?P<shared>\b__shared__\b)|(?P<launch><<<[^;]*?>>>)|(?<![(,])\b(?P<noinline>__noinline__)\b"
     r"|\b(?:asm|__asm|__asm__)\b(?:\s*(?:volatile|__volatile__))?\s*(?P<asm>\()"
 )
-_BEFORE_BODY = re.compile(r"\)(?:\s|\b(?:const|noexcept|override|final)\b|->[^;{}()]*)*\Z")
-_CUB = re.compile(r"/cub/\w+/")  # which g++ cannot compile
+_CUB = re.compile(r"/cub/")
+_UNROLL = re.compile(r"^#pragma GCC unroll .*", re.MULTILINE)  # g++ takes no template's count there
+_SPACES = re.compile(r'"(?:\\.|[^"\\\n])*"|\b__(device|global)__\b')
+# As nvcc inlines all, and so that a fault in a library's function is put on the kernel's line.
+_FOR_SPACES = {"device": "", "global": "__attribute__((flatten))"}
 _OURS = f'"{Path(__file__).parent}/'
 _SCOPES = r"\bnamespace\s+([\w:]*)\s*\{|\bextern\s*\"+\s*\{|[{}]"
 
@@ -49,20 +54,49 @@ class _Scopes:
 
 def rewritten(preprocessed: str) -> str:
     """The system's headers, which a 3 marks, have uses of `asm` that are the host's own."""
-    first, *rest = _MARKER.split(preprocessed)
-    parts, scopes = [first], _Scopes()
-    for marker, text in zip(rest[::2], rest[1::2], strict=True):
+    first, *rest = MARKER.split(preprocessed)
+    markers, texts, scopes = rest[::2], rest[1::2], _Scopes()
+    own = []
+    for at, marker in enumerate(markers):
         is_system = " 3" in marker.rpartition('"')[2]
-        if is_system and _CUB.search(marker):
-            text = "\nnamespace cub {}\n"  # so that only the functions that use it are skipped
-        parts += [marker, text if is_system or _OURS in marker else _edited(text, scopes)]
-    return "".join(parts)
+        if _OURS in marker or (is_system and not _CUB.search(marker)):
+            continue
+        if not is_system:
+            own.append(at)
+            texts[at] = edited(texts[at], defined_behaviour.edits(masked(texts[at])))
+        texts[at] = edited(texts[at], _edits(texts[at], _Scopes() if is_system else scopes))
+    first_lines = [int(markers[at].split()[1]) for at in own]
+    for at, text in zip(own, _checked([texts[at] for at in own], first_lines), strict=True):
+        texts[at] = text
+    whole = first + "".join(itertools.chain(*zip(markers, texts, strict=True)))
+    return _SPACES.sub(lambda match: _FOR_SPACES.get(match[1], match[0]), _UNROLL.sub("", whole))
+
+
+def _checked(pieces: list[str], first_lines: list[int]) -> Iterator[str]:
+    """The pieces are parsed as one, since a marker can come in the middle of a function."""
+    starts = [0, *itertools.accumulate(map(len, pieces))]
+    code = re.sub(r"(?m)^\s*?#.*", lambda match: re.sub(r"\S", " ", match[0]), "".join(pieces))
+    line_starts = [match.end() for match in re.finditer("\n", code)]
+
+    def piece_at(position: int) -> int:
+        return bisect_right(starts, position, hi=len(pieces)) - 1
+
+    def line_at(position: int) -> int:
+        at = piece_at(position)
+        passed = bisect_right(line_starts, position) - bisect_right(line_starts, starts[at] + 1)
+        return first_lines[at] + max(passed, 0)
+
+    edits: list[list[Edit]] = [[] for _ in pieces]
+    for start, end, new in local_checks.edits(code, line_at):
+        at = piece_at(start)
+        edits[at].append((start - starts[at], end - starts[at], new))
+    return map(edited, pieces, edits)
 
 
 def with_namespaces(name: str, preprocessed: str) -> str:
     """An `extern "C"` function's symbol does not tell them."""
     scopes: list[str | None] = []  # None for a body
-    for match in re.finditer(rf"{_SCOPES}|\b{re.escape(name)}\s*\(", _masked(preprocessed)):
+    for match in re.finditer(rf"{_SCOPES}|\b{re.escape(name)}\s*\(", masked(preprocessed)):
         if match[0] == "}":
             del scopes[-1:]
         elif match[0].endswith("{"):
@@ -72,91 +106,20 @@ def with_namespaces(name: str, preprocessed: str) -> str:
     return name
 
 
-def without_bodies(preprocessed: str, wants: Mapping[Location, str]) -> str:
-    """Make each function with one of those lines report what it needs, so the rest can run."""
-    errors = dict(_offsets(preprocessed, wants))
-    code = _masked(_MARKER.sub(lambda each: " " * len(each[0]), preprocessed))
-    parts, done = [], 0
-    for start, end in _bodies(code):
-        own = (want for (first, last), want in errors.items() if first < end and last > start)
-        if want := next(own, None):
-            lines = preprocessed[start:end].split("\n")[1:]
-            markers = "".join("\n" + (line if _MARKER.fullmatch(line) else "") for line in lines)
-            call = f"emulator::unsupported({json.dumps(want)}); __builtin_trap();"
-            parts += [preprocessed[done:start], "{", call, markers, "}"]
-            done = end
-    return "".join(parts) + preprocessed[done:]
-
-
-def _offsets(text: str, wants: Mapping[Location, str]) -> Iterator[tuple[tuple[int, int], str]]:
-    """Find where each of those lines starts and ends."""
-    file, number, offset = "", 0, 0
-    for line in text.split("\n"):
-        if _MARKER.fullmatch(line):
-            file, number = line.split('"')[1], int(line.split()[1]) - 1
-        elif want := wants.get(Location(file, number := number + 1)):
-            yield (offset, offset + len(line)), want
-        offset += len(line) + 1
-
-
-def _bodies(code: str) -> Iterator[tuple[int, int]]:
-    """Find the bodies of the outermost functions, with their braces."""
-    start = depth = 0
-    for brace in re.finditer("[{}]", code):
-        if depth:
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                yield start, brace.end()
-        elif brace[0] == "{" and _BEFORE_BODY.search(
-            code, max(brace.start() - 300, 0), brace.start()
-        ):
-            start, depth = brace.start(), 1
-
-
-def _masked(text: str) -> str:
-    return _LITERAL.sub(lambda each: re.sub(r"\S", '"', each[0]), text)
-
-
-def _edited(text: str, scopes: _Scopes) -> str:
-    code = _masked(text)
-    parts, done = [], 0
-    for start, end, new in sorted([*_edits(code, scopes), *defined_behaviour.edits(code)]):
-        if start >= done:
-            parts += [text[done:start], " ".join(new.split()), "\n" * text.count("\n", start, end)]
-            done = end
-    return "".join(parts) + text[done:]
-
-
-def _edits(code: str, scopes: _Scopes) -> Iterator[Edit]:
-    followed = 0
+def _edits(text: str, scopes: _Scopes) -> Iterator[Edit]:
+    code, followed = masked(text), 0
     for match in _FOUND.finditer(code):
         if match["shared"]:
             scopes.follow(code[followed : (followed := match.start())])
             yield _shared(code, match.start(), scopes)
         elif match["asm"]:
-            end = _past_brackets(code, match.start("asm"))
-            is_empty = re.match(
-                r'\(\s*""\s*[:)]', code[match.start("asm") : end]
-            )  # a compiler's barrier
-            yield match.start(), end, "" if is_empty else 'emulator::unsupported("inline PTX")'
+            end = past_brackets(code, match.start("asm"))
+            inside = text[match.end() : end - 1]
+            is_empty = re.match(r'\s*""\s*(?::|\Z)', inside)  # a barrier for the compiler alone
+            yield match.start(), end, "" if is_empty else inline_ptx.as_cpp(inside)
         else:  # host code is compiled and never run, so a launch can be a plain call
             yield match.start(), match.end(), ""
     scopes.follow(code[followed:])
-
-
-def _past_brackets(code: str, start: int) -> int:
-    depth = 0
-    for position in range(start, len(code)):
-        depth += (code[position] in "([{") - (code[position] in ")]}")
-        if not depth:
-            return position + 1
-    return len(code)
-
-
-def _outside_brackets(code: str, start: int) -> Iterator[int]:
-    while start < len(code):
-        yield start
-        start = _past_brackets(code, start)
 
 
 def _shared(code: str, keyword: int, scopes: _Scopes) -> Edit:
@@ -165,7 +128,7 @@ def _shared(code: str, keyword: int, scopes: _Scopes) -> Edit:
     start = keyword - len(before[0].lstrip() if before else "")
     if code[max(code.rfind("\n", 0, start), 0) : start].strip().endswith("#"):  # a #pragma's words
         start = code.index("\n", start) + 1
-    end = next((at for at in _outside_brackets(code, keyword) if code[at] == ";"), len(code))
+    end = next((at for at in outside_brackets(code, keyword) if code[at] == ";"), len(code))
     words = code[start:end]
     is_dynamic = bool(re.search(r"\bextern\b", words))
     words = re.sub(r"\b(extern|static|__shared__)\b", "", words)

@@ -27,12 +27,16 @@ inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 #define __cosf cosf
 #define __tanf tanf
 #define __tanhf tanhf
-#define __sincosf sincosf
 #define __powf powf
 #define sinpif(x) float(sin(M_PI * (x)))
 #define cospif(x) float(cos(M_PI * (x)))
 #define rsqrtf(x) float(1 / sqrt(double(x)))
 #define rsqrt(x) (1 / sqrt(x))
+// The C library's own stores would go unseen.
+#define sincosf emulated_sincos<float>
+#define __sincosf emulated_sincos<float>
+#define sincos emulated_sincos<double>
+template <class T> BUILT_IN void emulated_sincos(T x, T *sine, T *cosine) { *sine = sin(x), *cosine = cos(x); }
 inline void sincospif(float x, float *sine, float *cosine) { *sine = sinpif(x), *cosine = cospif(x); }
 inline float normcdff(float x) { return 0.5 * erfc(-x * M_SQRT1_2); }
 inline double normcdf(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }

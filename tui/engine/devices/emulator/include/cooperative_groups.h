@@ -21,18 +21,25 @@ struct grid_group {
     static uint64_t thread_rank() { return block_rank() * thread_block::size() + thread_block::thread_rank(); }
     static uint64_t size() { return uint64_t(gridDim.x) * gridDim.y * gridDim.z * thread_block::size(); }
     static uint64_t num_threads() { return size(); }
+    static uint64_t num_blocks() { return uint64_t(gridDim.x) * gridDim.y * gridDim.z; }
+    static dim3 block_index() { return blockIdx; }
+    static dim3 group_dim() { return gridDim; }
+    static dim3 dim_blocks() { return gridDim; }
 };
 inline grid_group this_grid() { return {}; }
 
 template <unsigned SIZE, class Parent = void> struct thread_block_tile {
     static_assert(SIZE <= 32, "the emulator has no tiles wider than a warp");
+    unsigned parent_size;
+    explicit thread_block_tile(unsigned parent_size) : parent_size(parent_size) {}
+    template <class Other> thread_block_tile(const thread_block_tile<SIZE, Other> &other) : parent_size(other.parent_size) {}
     static unsigned first() { return emulator::lane() / SIZE * SIZE; }
     static unsigned mask() { return ~0u >> (32 - SIZE) << first(); }
     static constexpr unsigned size() { return SIZE; }
     static constexpr unsigned num_threads() { return SIZE; }
     static unsigned thread_rank() { return emulator::lane() % SIZE; }
-    static unsigned meta_group_rank() { return thread_block::thread_rank() / SIZE; }
-    static unsigned meta_group_size() { return (thread_block::size() + SIZE - 1) / SIZE; }
+    unsigned meta_group_rank() const { return thread_block::thread_rank() % parent_size / SIZE; }
+    unsigned meta_group_size() const { return (parent_size + SIZE - 1) / SIZE; }
     BUILT_IN static void sync() { __syncwarp(mask()); }
     BUILT_IN static unsigned ballot(int vote) { return __ballot_sync(mask(), vote) >> first(); }
     BUILT_IN static int any(int vote) { return __any_sync(mask(), vote); }
@@ -41,8 +48,12 @@ template <unsigned SIZE, class Parent = void> struct thread_block_tile {
     template <class T> BUILT_IN static T shfl_up(T value, int by) { return __shfl_up_sync(mask(), value, by, SIZE); }
     template <class T> BUILT_IN static T shfl_down(T value, int by) { return __shfl_down_sync(mask(), value, by, SIZE); }
     template <class T> BUILT_IN static T shfl_xor(T value, int by) { return __shfl_xor_sync(mask(), value, by, SIZE); }
+    template <class T> BUILT_IN static unsigned match_any(T value) { return __match_any_sync(mask(), value) >> first(); }
 };
-template <unsigned SIZE> thread_block_tile<SIZE> tiled_partition(const thread_block &) { return {}; }
+template <unsigned SIZE, class Parent> thread_block_tile<SIZE, Parent> tiled_partition(const Parent &parent) {
+    return thread_block_tile<SIZE, Parent>(parent.size());
+}
+inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(1); }
 
 // The lanes of a mask, such as those that run together.
 struct coalesced_group {
@@ -59,7 +70,14 @@ struct coalesced_group {
         for (rank %= size(); rank; --rank) rest &= rest - 1;
         return __shfl_sync(lanes, value, __builtin_ctz(rest));
     }
+    template <class T> BUILT_IN T shfl_up(T value, unsigned by) const { return shfl(value, thread_rank() - (thread_rank() < by ? 0 : by)); }
+    template <class T> BUILT_IN T shfl_down(T value, unsigned by) const { return shfl(value, thread_rank() + (thread_rank() + by < size() ? by : 0)); }
+    BUILT_IN unsigned ballot(int vote) const { return __reduce_or_sync(lanes, unsigned(vote != 0) << thread_rank()); }
 };
+template <class Group, class Label> BUILT_IN coalesced_group labeled_partition(const Group &group, Label label) {
+    return {__match_any_sync(group.mask(), label)};
+}
+template <class Group> BUILT_IN coalesced_group binary_partition(const Group &group, bool side) { return labeled_partition(group, side); }
 BUILT_IN coalesced_group coalesced_threads() { return {__activemask()}; }
 
 // Any of them. With no lanes, it is the block.
@@ -78,5 +96,8 @@ BUILT_IN thread_group tiled_partition(const thread_block &, unsigned size) {
 }
 
 template <class Group> BUILT_IN void sync(const Group &group) { group.sync(); }
+template <class Group, class Function, class... Values> BUILT_IN void invoke_one(const Group &group, Function &&function, Values &&...values) {
+    if (!group.thread_rank()) function(values...);
+}
 
 }  // namespace cooperative_groups

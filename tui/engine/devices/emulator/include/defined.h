@@ -1,4 +1,4 @@
-// Shifts and casts as PTX defines them, where C++ does not. defining.py puts them in.
+// Shifts and casts as PTX defines them, where C++ does not. defined_behaviour.py puts them in.
 #pragma once
 #include <limits>
 #include <type_traits>

@@ -1,6 +1,7 @@
 // CUDA's keywords, warp functions and atomics, for a host compiler.
 #pragma once
 #pragma redefine_extname memcpy emulator_memcpy
+#pragma redefine_extname memmove emulator_memcpy
 #pragma redefine_extname memset emulator_memset
 #pragma redefine_extname malloc emulator_malloc
 #pragma redefine_extname clock emulator_clock
@@ -18,7 +19,10 @@
 
 #define __CUDACC__
 #define __CUDA_ARCH__ EMULATED_ARCH
-#undef __shared__  // rewriting.py deals with it, and with __noinline__
+// rewrites.py deals with these, and with __noinline__.
+#undef __shared__
+#undef __device__
+#undef __global__
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 #undef __grid_constant__
@@ -50,15 +54,21 @@ template <class... Types> void call(void (*kernel)(Types...), void **arguments) 
 }
 template <auto KERNEL> void enter(void **arguments) { call(KERNEL, arguments); }
 
-// A source outside the lane's own segment of `width` lanes gives back its own value. One that takes
-// no part is undefined, and gives the 0 that the reduction in NVIDIA's samples counts on.
+// A source outside the lane's own segment of `width` lanes gives back its own value.
 template <class T> BUILT_IN T shuffle(unsigned mask, T value, int source, bool is_inside) {
-    const Exchange &all = exchange(mask, bits_as<uint64_t>(value));
-    return is_inside ? bits_as<T>(all.values[source]) : value;
+    struct Words {
+        uint64_t at[(sizeof(T) + 7) / 8];
+    } words = bits_as<Words>(value);
+    for (uint64_t &word : words.at) {
+        const Exchange &all = exchange(mask, word, SHUFFLE);
+        if (is_inside) word = all.lanes >> source & 1 ? all.values[source] : from_absent_lane(source, mask);
+    }
+    return __builtin_memcpy((void *)&value, &words, sizeof value), value;
 }
 
+// Of the lanes that have not exited, as votes are.
 template <class T, class Join> BUILT_IN T reduce(unsigned mask, T value, Join join) {
-    const Exchange &all = exchange(mask, bits_as<uint64_t>(value));
+    const Exchange &all = exchange(mask, bits_as<uint64_t>(value), VOTE);
     T result = bits_as<T>(all.values[__builtin_ctz(all.lanes)]);
     for (unsigned rest = all.lanes & (all.lanes - 1); rest; rest &= rest - 1)
         result = join(result, bits_as<T>(all.values[__builtin_ctz(rest)]));
@@ -69,15 +79,19 @@ template <class T> using Same = typename std::common_type<T>::type;  // is not d
 
 }  // namespace emulator
 
-BUILT_IN void __syncthreads() { emulator::barrier(false); }
-BUILT_IN int __syncthreads_count(int vote) { return emulator::barrier(vote); }
-BUILT_IN int __syncthreads_or(int vote) { return emulator::barrier(vote) > 0; }
-BUILT_IN int __syncthreads_and(int vote) { return emulator::barrier(!vote) == 0; }
-BUILT_IN void __syncwarp(unsigned mask = ~0u) { emulator::exchange(mask, 0); }
+// local_checks.py gives each call its site.
+BUILT_IN void __syncthreads(unsigned site = 0) { emulator::barrier(false, site); }
+BUILT_IN int __syncthreads_count(int vote, unsigned site = 0) { return emulator::barrier(vote, site); }
+BUILT_IN int __syncthreads_or(int vote, unsigned site = 0) { return emulator::barrier(vote, site) > 0; }
+BUILT_IN int __syncthreads_and(int vote, unsigned site = 0) { return emulator::barrier(!vote, site) == 0; }
+BUILT_IN void __syncwarp(unsigned mask = ~0u) { emulator::exchange(mask, 0, emulator::SYNC); }
 BUILT_IN unsigned __activemask() { return emulator::lanes_here(); }
-inline void __threadfence() { emulator::fence(); }
-inline void __threadfence_system() { emulator::fence(); }
-inline void __threadfence_block() {}
+inline void __threadfence() { emulator::fence(emulator::DEVICE); }
+inline void __threadfence_system() { emulator::fence(emulator::DEVICE); }
+inline void __threadfence_block() { emulator::fence(emulator::BLOCK); }
+// No other kernel runs, so there is none to wait for or to start.
+inline void cudaGridDependencySynchronize() {}
+inline void cudaTriggerProgrammaticLaunchCompletion() {}
 inline void __nanosleep(unsigned) {}
 BUILT_IN void __trap() { emulator::trap("calls __trap"); }
 BUILT_IN long long clock64() { return emulator::unsupported("the GPU's clock"), 0; }
@@ -104,7 +118,7 @@ BUILT_IN int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !v
 
 template <class T> BUILT_IN unsigned __match_any_sync(unsigned mask, T value) {
     uint64_t bits = emulator::bits_as<uint64_t>(value);
-    const emulator::Exchange &all = emulator::exchange(mask, bits);
+    const emulator::Exchange &all = emulator::exchange(mask, bits, emulator::VOTE);
     unsigned alike = 0;
     for (int lane = 0; lane < 32; ++lane) alike |= unsigned(all.values[lane] == bits) << lane;
     return alike & all.lanes;
@@ -126,27 +140,32 @@ REDUCTION(__reduce_or_sync, a | b)
 REDUCTION(__reduce_xor_sync, a ^ b)
 #undef REDUCTION
 
-#define ATOMIC(name, updated, ...)                                                           \
+#define ATOMIC(name, scope, update, updated, ...)                                            \
     template <class T> BUILT_IN T name(T *address, ##__VA_ARGS__, emulator::Same<T> value) { \
         T old;                                                                               \
-        emulator::begin_atomic(address, &old, sizeof old);                                   \
+        emulator::begin_atomic(address, &old, sizeof old, emulator::update, emulator::scope); \
         T now = updated;                                                                     \
         return emulator::end_atomic(address, &now, sizeof now), old;                         \
     }
-#define ATOMICS(name, ...) ATOMIC(name, __VA_ARGS__) ATOMIC(name##_block, __VA_ARGS__) ATOMIC(name##_system, __VA_ARGS__)
-ATOMICS(atomicAdd, old + value)
-ATOMICS(atomicSub, old - value)
-ATOMICS(atomicExch, value)
-ATOMICS(atomicMin, value < old ? value : old)
-ATOMICS(atomicMax, value > old ? value : old)
-ATOMICS(atomicAnd, old & value)
-ATOMICS(atomicOr, old | value)
-ATOMICS(atomicXor, old ^ value)
-ATOMICS(atomicInc, old >= value ? 0 : old + 1)
-ATOMICS(atomicDec, old == 0 || old > value ? value : old - 1)
-ATOMICS(atomicCAS, old == expected ? value : old, emulator::Same<T> expected)
+#define ATOMICS(name, ...) \
+    ATOMIC(name, DEVICE, __VA_ARGS__) ATOMIC(name##_block, BLOCK, __VA_ARGS__) ATOMIC(name##_system, DEVICE, __VA_ARGS__)
+ATOMICS(atomicAdd, ACCUMULATING, old + value)
+ATOMICS(atomicSub, ACCUMULATING, old - value)
+ATOMICS(atomicExch, REPLACING, value)
+ATOMICS(atomicMin, RETRYING, value < old ? value : old)
+ATOMICS(atomicMax, RETRYING, value > old ? value : old)
+ATOMICS(atomicAnd, RETRYING, old & value)
+ATOMICS(atomicOr, RETRYING, old | value)
+ATOMICS(atomicXor, ACCUMULATING, old ^ value)
+ATOMICS(atomicInc, ACCUMULATING, old >= value ? 0 : old + 1)
+ATOMICS(atomicDec, ACCUMULATING, old == 0 || old > value ? value : old - 1)
+ATOMICS(atomicCAS, RETRYING, old == expected ? value : old, emulator::Same<T> expected)
 #undef ATOMIC
 #undef ATOMICS
+BUILT_IN float2 atomicAdd(float2 *at, float2 value) { return {atomicAdd(&at->x, value.x), atomicAdd(&at->y, value.y)}; }
+BUILT_IN float4 atomicAdd(float4 *at, float4 value) {
+    return {atomicAdd(&at->x, value.x), atomicAdd(&at->y, value.y), atomicAdd(&at->z, value.z), atomicAdd(&at->w, value.w)};
+}
 
 #define LOAD(name) template <class T> BUILT_IN T name(const T *address) { return *address; }
 #define STORE(name) template <class T> BUILT_IN void name(T *address, emulator::Same<T> value) { *address = value; }
@@ -154,8 +173,17 @@ LOAD(__ldg) LOAD(__ldca) LOAD(__ldcg) LOAD(__ldcs) LOAD(__ldlu) LOAD(__ldcv)
 STORE(__stwb) STORE(__stcg) STORE(__stcs) STORE(__stwt)
 #undef LOAD
 #undef STORE
-BUILT_IN size_t __cvta_generic_to_shared(const void *) { return emulator::unsupported("inline PTX"), 0; }
+inline size_t __cvta_generic_to_shared(const void *address) { return (char *)address - emulator::shared_window; }
+inline void *__cvta_shared_to_generic(size_t offset) { return emulator::shared_window + offset; }
+inline size_t __cvta_generic_to_global(const void *address) { return size_t(address); }
+inline void *__cvta_global_to_generic(size_t address) { return (void *)address; }
+inline unsigned __isShared(const void *address) { return emulator::is_shared(address); }
+inline unsigned __isLocal(const void *address) { return emulator::is_local(address); }
+inline unsigned __isGlobal(const void *address) { return !__isShared(address) && !__isLocal(address); }
 
 #include "defined.h"
 #include "arithmetic.h"
+#include "locals.h"
+#include "matrices.h"
+#include "ptx.h"
 #include "textures.h"

@@ -3,19 +3,13 @@
 
 namespace cooperative_groups {
 
-template <class Tile, class T, class Join = plus<T>> BUILT_IN T exclusive_scan(const Tile &tile, T value, Join join = {}) {
-    static_assert(sizeof(T) <= 8, "the emulator scans values of up to 8 bytes");
-    const emulator::Exchange &all = emulator::exchange(tile.mask(), emulator::bits_as<uint64_t>(value));
-    unsigned below = all.lanes & ((1u << emulator::lane()) - 1);
-    if (!below) return T{};
-    T result = emulator::bits_as<T>(all.values[__builtin_ctz(below)]);
-    while (below &= below - 1) result = join(result, emulator::bits_as<T>(all.values[__builtin_ctz(below)]));
-    return result;
+template <class Group, class T, class Join = plus<T>> BUILT_IN T inclusive_scan(const Group &group, T value, Join join = {}) {
+    return scanned(group, value, join);
 }
 
-template <class Tile, class T, class Join = plus<T>> BUILT_IN T inclusive_scan(const Tile &tile, T value, Join join = {}) {
-    T below = exclusive_scan(tile, value, join);
-    return tile.thread_rank() ? join(below, value) : value;
+template <class Group, class T, class Join = plus<T>> BUILT_IN T exclusive_scan(const Group &group, T value, Join join = {}) {
+    T below = group.shfl_up(scanned(group, value, join), 1);
+    return group.thread_rank() ? below : T{};
 }
 
 }  // namespace cooperative_groups
