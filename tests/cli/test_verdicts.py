@@ -15,6 +15,13 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.fixture
+def unknown_ptx(defaults):
+    """Give the shared wrong kernel a rounding mode that the emulator lacks."""
+    source = Path("specs/wrong_ptx.cu")
+    source.write_text(source.read_text().replace("mul.f32", "mul.rz.f32"))
+
+
 @pytest.mark.parametrize(
     ("words", "status", "outcomes", "unchecked"),
     [
@@ -27,7 +34,7 @@ def contents(folder):
         ("specs/def.toml -DF=3", 1, ["fail"], 0),
     ],
 )
-def test_the_shared_cases(defaults, as_json, words, status, outcomes, unchecked):
+def test_the_shared_cases(unknown_ptx, as_json, words, status, outcomes, unchecked):
     found = as_json("test", *shlex.split(words), "--junit=r.xml", status=status)
     assert [each["outcome"] for each in found["cases"]] == outcomes
     assert (
@@ -72,7 +79,7 @@ def test_the_command_line_wins_in_expressions_blocks_and_sweeps(tmp_path, as_jso
     assert opened(spec, block=(64, 1, 1)).kernels[0].launch.block == (64, 1, 1)
 
 
-def test_a_sweep_that_checked_nothing_has_no_best(defaults, as_json):
+def test_a_sweep_that_checked_nothing_has_no_best(unknown_ptx, as_json):
     found = as_json("tune", "specs/tune_skips.toml", status=2)
     assert (found["cases"][0]["best"], len(found["unchecked"])) == (None, 2)
 

@@ -1,4 +1,4 @@
-"""The emulator's verdict on kernels whose result is mostly right, and on the lines that it names."""
+"""The emulator's verdict on kernels whose result is mostly right, and the lines that it names."""
 
 import re
 
@@ -42,7 +42,9 @@ def planted_in(source):
 
 def seen_in(result):
     first = next(iter(result.hazards), None)
-    kind = first.kind if first else {"fail": "fault", "pass": None}.get(result.outcome, result.outcome)
+    kind = (
+        first.kind if first else {"fail": "fault", "pass": None}.get(result.outcome, result.outcome)
+    )
     places = (first.location, first.other_location) if first else (result.location,)
     assert result.outcome == ("pass" if kind in (None, *WARNINGS) else "fail") or not first
     return kind, {place.line for place in places if place}
