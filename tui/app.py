@@ -163,7 +163,7 @@ class GpuLens(App[None]):
         except OSError as error:
             self._show_failure(InputError(describe_os_error(error)))
         await keyboard.wait_for_fields(self)
-        return self.show_conclusion()
+        return self._show_bars()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, Input):

@@ -27,6 +27,11 @@ _LAUNCHES = 100
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
+        "--trace",
+        action="store_true",
+        help="record the whole program's timeline with nsys, in place of kernels' counters",
+    )
+    add(
         "--set",
         type=str.lower,
         choices=SETS,
@@ -61,7 +66,7 @@ def configure(parser: ArgumentParser) -> None:
         help="the report's name; default: a new one in the user's data folder",
     )
     add("--force", action="store_true", help="replace an earlier report of that name")
-    add("--print", action="store_true", help="print the counters, as it does with no terminal")
+    add("--print", action="store_true", help="print the result, as it does with no terminal")
     add_format_option(parser)
     add("command", nargs=REMAINDER, metavar="-- COMMAND", help="as in ./app or python train.py")
 
@@ -72,6 +77,11 @@ def run(arguments: Namespace) -> int:
     for path in arguments.code:
         if not path.exists():
             raise InputError(f"{path}: No such file or directory.")
+    is_filtered = arguments.kernel or arguments.skip != "0" or arguments.count is not None
+    if arguments.trace and (is_filtered or arguments.set != USUAL_SET):
+        raise InputError(
+            "--trace records everything, and takes no --set, --kernel, --skip or --count."
+        )
     is_counted = arguments.count is not None and arguments.count.lower() != "all"
     count = parse_count(arguments.count, 10**9) if is_counted else None
     skip = 0 if arguments.skip == "0" else parse_count(arguments.skip, 10**9)
@@ -81,7 +91,9 @@ def run(arguments: Namespace) -> int:
         if not arguments.force:
             raise InputError(f"{earlier} exists. Choose another --out, or replace it with --force.")
     usual = _LAUNCHES if arguments.count is None else None
-    request = Request(command, stem, arguments.set, arguments.kernel, skip, count, usual, True)
+    request = Request(
+        command, stem, arguments.set, arguments.kernel, skip, count, usual, True, arguments.trace
+    )
     result, failure = with_progress(lambda: profile(request, note))
     status = 0
     if result:
@@ -100,12 +112,17 @@ def run(arguments: Namespace) -> int:
 
 def _show(result: Path, program: Path, arguments: Namespace) -> int:
     # ncu's report holds the code that ran. nsys's has only names.
-    wants_code = result.suffix == ".csv" and _holds_kernels(program)
+    wants_code = result.suffix in (".csv", ".nsys-rep") and _holds_kernels(program)
     paths = [result, *(arguments.code or ([program] if wants_code else []))]
     is_printed = arguments.print or arguments.format == "json"
     if not is_printed and sys.stdin.isatty() and sys.stdout.isatty():
         return open_app(paths, Options(), read_settings())
-    counters.print_counters(counters.Request(paths, format=arguments.format), Options())
+    if arguments.trace:
+        from tui.cli.trace import print_trace
+
+        print_trace(result, arguments.format)
+    else:
+        counters.print_counters(counters.Request(paths, format=arguments.format), Options())
     return 0
 
 
@@ -121,7 +138,9 @@ def _program_of(command: Sequence[str]) -> Path:
 def _stem(out: Path | None, program: Path) -> Path:
     if out is None or out.is_dir():
         return usual_stem(program.name, out)
-    return out.with_name(out.name.removesuffix(".ncu-rep") or program.name)
+    return out.with_name(
+        out.name.removesuffix(".ncu-rep").removesuffix(".nsys-rep") or program.name
+    )
 
 
 def _holds_kernels(program: Path) -> bool:

@@ -20,12 +20,6 @@ from tui.views.trace_rows import Table, time
 TOP = 10
 
 
-def add_trace_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--gpu", metavar="ID", help="only this GPU, by the trace's own number; or several: 0,1")
-    add("--step", metavar="N", help="only the work launched in ProfilerStep#N")
-
-
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -35,7 +29,8 @@ def configure(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="a trace of PyTorch's profiler, Nsight Systems or rocprofv3, or a folder of ranks",
     )
-    add_trace_options(parser)
+    add("--gpu", metavar="ID", help="only this GPU, by the trace's own number; or several: 0,1")
+    add("--step", metavar="N", help="only the work launched in ProfilerStep#N")
     add("--top", default=str(TOP), metavar="N", help="rows of each list; default: %(default)s")
     add(
         "--fail-on",
@@ -64,7 +59,7 @@ def run(arguments: Namespace) -> int:
         lambda: open_recording(arguments.paths).summary(devices, step).complete()
     )
     findings = [finding for finding in summary.findings if finding.rule not in arguments.ignore]
-    print_summary(summary, findings, arguments.format, top)
+    _print(summary, findings, arguments.format, top)
     if arguments.fail_on:
         failing = (f for f in findings if arguments.fail_on in ("info", f.severity))
         return end_gate(any(failing), summary.unchecked)
@@ -72,7 +67,13 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def print_summary(summary: Summary, findings: Sequence[TraceFinding], form: str, top: int) -> None:
+def print_trace(path: Path, form: str) -> None:
+    summary = with_progress(lambda: open_recording([path]).summary().complete())
+    _print(summary, summary.findings, form, TOP)
+    note_unchecked(summary.unchecked)
+
+
+def _print(summary: Summary, findings: Sequence[TraceFinding], form: str, top: int) -> None:
     if form == "json":
         print_json(summary_json(summary, findings))
     else:

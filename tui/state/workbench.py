@@ -148,6 +148,10 @@ class Workbench:
         self._build_alone(delay_s=0.3)
         self._on_change()
 
+    def announce(self) -> None:
+        """Have the screen follow a change in a tab's own state."""
+        self._on_change()
+
     def analyse_rest(self) -> None:
         """Analyse the other kernels in small steps, so that results show as they come."""
         pending = (kernel for kernel in self.kernels if kernel not in self.analyses)

@@ -7,7 +7,8 @@ from tui.engine.base.words import counted, shortened
 from tui.engine.model import Kernel
 from tui.views.spans import Row, Span
 
-_ROOM_FOR_TAB_NAMES, _ROOM_FOR_SPACES, _ROOM_FOR_TITLE = 76, 90, 110  # columns
+_ROOM_FOR_TAB_NAMES, _ROOM_FOR_SPACES, _ROOM_FOR_TITLE = 76, 100, 120  # columns
+_ROOM_FOR_LONG_NAMES, _SHORT_NAMES = 88, {"Occupancy": "Occup", "Roofline": "Roof"}
 
 
 def top_row(
@@ -22,6 +23,8 @@ def top_row(
     for number, name in names.items():
         role = "match" if number == current else ""
         is_named = number == current or width >= _ROOM_FOR_TAB_NAMES
+        if number != current and width < _ROOM_FOR_LONG_NAMES:
+            name = _SHORT_NAMES.get(name, name)
         tabs += [("" if gap else " ", ""), (f"{gap}{number}", role or "info")]
         tabs.append((f"{space}{name}{gap}" if is_named else "", role))
     title = [(" gpulens ", "strong")] if gap or not kernel else []

@@ -57,7 +57,7 @@ def event_label(event: Event, kernel_label: Callable[[str], str]) -> str:
 
 
 def ruler(window: Window, width: int, cursor: float | None) -> list[Span]:
-    least = window.length * 14 / width
+    least = window.length * (11 if window.end < 1000 * window.length else 16) / width
     power = 10 ** max(floor(log10(least)), 0)
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
     scale, unit = next((pair for pair in _UNITS if window.end >= pair[0]), _UNITS[-1])

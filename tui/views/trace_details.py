@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tui.engine.analysis.traces import IdleCause, Summary
 from tui.engine.base.units import brief, figure, percent, rate, spelled_bytes
 from tui.engine.base.words import counted, shortened
@@ -158,7 +156,7 @@ def _launched(links: Links, event: Event) -> Iterator[Block]:
         part = Part(links, NONE, rows)
         total = f"{counted(len(rows), 'launch', 'launches')}, {time(int(part.duration.sum()))}"
         yield _fact("On GPU", total)
-        if len(rows) <= 50_000:  # or a key would wait for it
-            for entry in rankings.activities(part, np.ones(len(rows), bool))[:_MOST_LISTED]:
+        if len(rows) <= 20_000:  # or a key would wait for it
+            for entry in rankings.all_activities([part])[:_MOST_LISTED]:
                 name = rankings.kernel_label(entry.name) if entry.example.is_kernel else entry.name
                 yield _fact(time(entry.gpu_ns).rjust(9), name)

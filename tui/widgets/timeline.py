@@ -8,14 +8,13 @@ from textual.binding import Binding
 
 from tui.engine.base.words import shortened
 from tui.engine.model.trace import Event, Ints
-from tui.engine.traces.tracks import Timeline, Track
+from tui.engine.traces.tracks import UNIMPORTANT, Timeline, Track
 from tui.views.spans import Row
 from tui.views.timeline import FILLED, Window, ruler, track_spans
 from tui.widgets.headed_list import HeadedList
 from tui.widgets.tints import Tint
 
 _SHORTEST_NS = 200
-_MOST_UNASKED = 1000  # a track's priority
 
 
 class TimelinePane(HeadedList):
@@ -56,7 +55,7 @@ class TimelinePane(HeadedList):
     @property
     def most_rows(self) -> int:
         """How many it can put to use, with the ruler."""
-        return 1 + sum(self._is_expanded or track.priority < _MOST_UNASKED for track in self._all)
+        return 1 + sum(self._is_expanded or track.priority < UNIMPORTANT for track in self._all)
 
     def give_room(self, rows: int) -> None:
         if rows != self._room:
@@ -66,7 +65,7 @@ class TimelinePane(HeadedList):
     def _list_tracks(self) -> None:
         current = self.track
         ranked = sorted(self._all, key=lambda track: (track is not self._wanted, track.priority))
-        fitting = {t for t in ranked[: max(self._room - 1, 0)] if t.priority < _MOST_UNASKED}
+        fitting = {t for t in ranked[: max(self._room - 1, 0)] if t.priority < UNIMPORTANT}
         self.tracks = [
             track
             for track in self._all

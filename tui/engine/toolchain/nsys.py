@@ -11,11 +11,6 @@ from tui.engine.base.jobs import progress, run_tool
 from tui.engine.toolchain import tools
 
 
-def literal(path: Path) -> str:
-    """Both of NVIDIA's profilers expand macros such as %p in a file's name."""
-    return str(path).replace("%", "%%")
-
-
 @contextmanager
 def exported(report: Path) -> Iterator[Path]:
     """Give the report as SQLite. That holds the run's environment, so it is private and brief."""
@@ -28,7 +23,7 @@ def exported(report: Path) -> Iterator[Path]:
     progress(f"Exporting {report.name} with nsys")
     with TemporaryDirectory(prefix="gpulens-") as folder:
         target = Path(folder, "export.sqlite")
-        words = ["export", "--type=sqlite", f"--output={literal(target)}"]
+        words = ["export", "--type=sqlite", f"--output={target}"]  # here, %p is no macro
         outcome = run_tool([nsys, *words, report.absolute()])
         if outcome.status or not target.exists():
             said = (outcome.errors.strip() or outcome.output.strip()).rpartition("\n")[2][-300:]

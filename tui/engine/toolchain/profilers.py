@@ -4,6 +4,7 @@ import csv
 import itertools
 import os
 import re
+import shlex
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -39,7 +40,9 @@ _REFUSALS = {
 }
 _NSYS_CHATTER = re.compile(r"\[\d/\d\] \[|Generated:$|Generating '/|Collecting data\.\.\.$")
 _PROGRAM_FAILED = re.compile("application returned an error code")
-_ENDINGS = _NCU_REPORT, _NSYS_REPORT, _NSYS_LIST = ".ncu-rep", ".nsys-rep", ".cuda_gpu_trace.csv"
+_NCU_REPORT, _NSYS_REPORT, _NSYS_LIST = ".ncu-rep", ".nsys-rep", ".cuda_gpu_trace.csv"
+_NSYS_STREAM = ".qdstrm"  # what nsys records, before it imports that as a report
+_ENDINGS = _NCU_REPORT, _NSYS_REPORT, _NSYS_LIST, _NSYS_STREAM
 _TRACE_REPORTS = ("cuda_gpu_trace", "gputrace")  # the second is its name in older releases
 
 Show = Callable[[str], None]
@@ -55,6 +58,7 @@ class Request:
     count: int | None = None
     usual_count: int | None = None  # with no count, for ncu, which replays each launch many times
     has_input: bool = False  # the program may read ours
+    is_trace: bool = False  # of the whole program, under nsys
 
 
 class Profiled(NamedTuple):
@@ -97,7 +101,8 @@ def profile(request: Request, show: Show) -> Profiled:
         make_private_folder(folder)
         # Drafts go here, so that a failed run loses no older report and leaves nothing.
         with tempfile.TemporaryDirectory(dir=folder, prefix=".gpulens-") as drafts:
-            return _with_either(request, Path(drafts), show)
+            record = _trace if request.is_trace else _with_either
+            return record(request, Path(drafts), show)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -173,21 +178,39 @@ def _with_ncu(request: Request, draft: Path, show: Show) -> Profiled:
     raise InputError(f"Nothing was profiled. {why}")
 
 
-def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Profiled:
-    words = ["profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none"]
+def _record(nsys: Path, request: Request, draft: Path, show: Show) -> Ending:
+    """Run the program under nsys, which leaves its report at `draft`."""
+    words = ["profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none"]
     words += ["--cuda-graph-trace=node"]  # or a graph's kernels are not listed
 
     def take(line: str) -> None:
-        if line.strip() and not _NSYS_CHATTER.match(line) and str(draft) not in line:
+        if line.strip() and not _NSYS_CHATTER.match(line) and str(draft.parent) not in line:
             show(line)
 
     progress("Running under nsys")
     command = [str(nsys), *words, f"--output={_literal(draft)}", *request.command]
     ending = follow(command, take, request.has_input)
-    if not draft.exists():
-        if ending.was_interrupted:
-            raise KeyboardInterrupt
-        raise InputError("nsys wrote no report; its messages are above.")
+    if draft.exists():
+        return ending
+    if stream := next(draft.parent.glob(f"*{_NSYS_STREAM}"), None):
+        kept = store_draft(stream, Path(f"{request.stem}{_NSYS_STREAM}"))
+        raise InputError(
+            f"nsys recorded the run, but could not import it. It is saved as {kept}. With the "
+            "same version of Nsight Systems, on any machine, this makes a report to open:\n"
+            f"  QdstrmImporter --input-file {shlex.quote(str(kept))}"
+        )
+    if ending.was_interrupted:
+        raise KeyboardInterrupt
+    raise InputError("nsys wrote no report; its messages are above.")
+
+
+def _trace(request: Request, drafts: Path, show: Show) -> Profiled:
+    ending = _record(tools.require("nsys"), request, draft := drafts / "draft.nsys-rep", show)
+    return Profiled(store_draft(draft, Path(f"{request.stem}{_NSYS_REPORT}")), _failure(ending))
+
+
+def _with_nsys(nsys: Path, request: Request, draft: Path, show: Show) -> Profiled:
+    ending = _record(nsys, request, draft, show)
     progress("Listing the launches")
     try:
         # nsys records every launch, and its own report keeps them.
@@ -210,9 +233,10 @@ def _failure(ending: Ending) -> str:
 
 def _listed(nsys: Path, report: Path) -> str:
     said = []
-    for name in _TRACE_REPORTS:
+    # Sizes are rounded to kilobytes unless bytes are asked for, which older releases cannot be.
+    for form, name in itertools.product(("csv:mem=B", "csv"), _TRACE_REPORTS):
         outcome = run_tool(
-            [nsys, "stats", f"--report={name}", "--format=csv", "--output=-", report]
+            [nsys, "stats", f"--report={name}", f"--format={form}", "--output=-", report]
         )
         if "GrdX" in outcome.output:
             return outcome.output

@@ -1,10 +1,12 @@
 """Finding NVIDIA's programs and headers, and how to get those that are missing."""
 
 import os
+import platform
 import re
 import shutil
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +32,7 @@ TOOLS = {
     ),
     "ncu": Tool("collects counters, and opens .ncu-rep", "install NVIDIA's Nsight Compute"),
     "compute-sanitizer": Tool("finds a kernel's bad accesses on a GPU", "install the CUDA toolkit"),
-    "nsys": Tool("times kernels where counters are denied", "install NVIDIA's Nsight Systems"),
+    "nsys": Tool("records traces, and opens .nsys-rep", "install NVIDIA's Nsight Systems"),
 }
 _NOT_PACKAGED = ("ncu", "nsys", "compute-sanitizer")
 # Where NVIDIA's installers put programs. None is on the PATH by default, least of all sudo's.
@@ -55,7 +57,23 @@ def find(name: str) -> Path | None:
         return Path(found).absolute()
     if name not in _NOT_PACKAGED and (found := _packaged(name)):
         return Path(found).absolute()
-    return next(installed(name), None)
+    return next(chain(installed(name), _inside_ncu() if name == "nsys" else ()), None)
+
+
+def _inside_ncu() -> Iterator[Path]:
+    """Nsight Compute's package has an nsys of its own. Its `ncu` is often a script in `bin`."""
+    chosen = shutil.which(os.environ.get(_variable("ncu"), ""))
+    for ncu in chain([Path(chosen)] if chosen else [], installed("ncu")):
+        home = ncu.resolve().parent
+        beside = sorted(
+            map(str, home.parent.glob("nsight-compute*")), key=_numbers_in, reverse=True
+        )
+        for package in (home, home.parent.parent, *map(Path, beside)):
+            for nsys in package.glob("host/target-linux-*/nsys"):
+                if ("x64" in nsys.parent.name) == (platform.machine() == "x86_64") and os.access(
+                    nsys, os.X_OK
+                ):
+                    yield nsys
 
 
 def installed(name: str) -> Iterator[Path]:

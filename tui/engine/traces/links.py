@@ -138,6 +138,10 @@ class Links:
         lines[lacking] = self._own_lines(at(forward, backward))
         return lines
 
+    def users_frames(self, rows: Ints) -> int:
+        """Count the frames among these that are outside PyTorch."""
+        return int((self._line_numbers[0][self.host.name[rows]] != NONE).sum())
+
     def line_text(self, line: int) -> str:
         return self._line_texts[line]
 

@@ -134,6 +134,15 @@ class Part:
             if number != NONE
         }
 
+    @cached_property
+    def _reach(self) -> Ints:
+        return np.maximum.accumulate(self.end)
+
+    def between(self, start: int, end: int) -> "Part":
+        """Keep the activities that run at some time in between."""
+        near = slice(np.searchsorted(self._reach, start), np.searchsorted(self.start, end))
+        return Part(self.links, self.device, self.rows[near][self.end[near] >= start], self.label)
+
     def outside(self, chosen: Mask, others: Intervals) -> int:
         """Measure the time in which a chosen activity runs and none of the others does."""
         own = self.during(chosen)

@@ -70,6 +70,11 @@ def copies(parts: Sequence[Part]) -> list[Ranked]:
     return _merged(entry for part in parts for entry in activities(part, ~part.is_kernel))
 
 
+def all_activities(parts: Sequence[Part]) -> list[Ranked]:
+    every = ((part, np.ones(len(part.rows), bool)) for part in parts)
+    return _merged(entry for part, chosen in every for entry in activities(part, chosen))
+
+
 def joined_by_trace(parts: Sequence[Part]) -> list[Part]:
     """Join a trace's GPUs, as one call may launch on several. The result has no one device."""
     rows: dict[int, list[Part]] = {}

@@ -19,7 +19,8 @@ _TITLES = {
     Host.OPERATOR: "operators",
     Host.CALL: "API calls",
 }
-_UNIMPORTANT = 1000
+UNIMPORTANT = 1000
+"""From this priority on, a track is shown only when asked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,20 +125,26 @@ class Timeline:
         )
         for (thread, kind), group in groups:
             own = np.arange(group.start, group.stop, dtype=np.int32)
-            shown = 0
-            for level, (rows, start, end) in enumerate(
-                _levels(own, host.start[group] + offset, host.end[group] + offset)
-            ):
-                # The outer frames are one call each, of main() and the like.
-                is_trivial = kind is Host.FRAME and len(rows) < 3
-                priority = shown + (kind is Host.FRAME)
-                shown += not is_trivial
-                if is_trivial or (launching and thread not in launching and kind is not Host.STEP):
-                    priority += _UNIMPORTANT
+            levels = list(_levels(own, host.start[group] + offset, host.end[group] + offset))
+            priorities = list(range(len(levels)))
+            if kind is Host.FRAME:
+                priorities = _frame_priorities([links.users_frames(rows) for rows, _, _ in levels])
+            is_bystander = bool(launching) and thread not in launching and kind is not Host.STEP
+            for level, (rows, start, end) in enumerate(levels):
+                priority = priorities[level] + (UNIMPORTANT if is_bystander else 0)
                 names = prefix + trace.threads[thread], _TITLES[kind]
                 yield Track(
                     trace, *names, kind, thread, level, priority, rows, Intervals(start, end)
                 )
+
+
+def _frame_priorities(counts: Sequence[int]) -> list[int]:
+    """Prefer the levels with most of the user's calls. The outer ones are main() and the like."""
+    order = sorted(range(len(counts)), key=lambda level: (-counts[level], -level))
+    return [
+        1 + order.index(level) + (0 if count > 1 or level == order[0] else UNIMPORTANT)
+        for level, count in enumerate(counts)
+    ]
 
 
 def _end_of(trace: Trace) -> int:

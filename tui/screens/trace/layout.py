@@ -10,8 +10,8 @@ from tui.screens.trace.views import BASELINE, GPUS, OVERVIEW, STEPS, TIMELINE
 if TYPE_CHECKING:
     from tui.screens.trace.tab import TraceTab
 
-_BARS = 3
-_WIDE, _TALL = 120, 34  # the app's own breakpoints, less its bars
+_BARS = 2
+_WIDE, _TALL = 120, 33  # the app's own breakpoints, less its bars
 _DETAILS = 10  # rows, where there is room
 
 Fill = Callable[[int, int], int]
@@ -52,7 +52,7 @@ def arrange(tab: "TraceTab", fill: Fill, has_chart: bool) -> None:
     margin = 2 * frame  # the border, the cursor's mark and the scroll bar
     details = frame + (_DETAILS if is_tall else 5)
     findings = min(tab.findings.count, 8 if is_wide else 3) + frame if tab.findings.count else 0
-    is_stacked = not is_wide or view in (GPUS, STEPS, BASELINE, TIMELINE)
+    is_stacked = not is_wide or view in (GPUS, STEPS, BASELINE)
     columns = (width if is_stacked else _list_width(tab)) - margin
     timeline = tab.timeline.most_rows + frame
     heights: dict[Widget, int] = {}
@@ -64,7 +64,14 @@ def arrange(tab: "TraceTab", fill: Fill, has_chart: bool) -> None:
         return
     if view == TIMELINE:
         lower = min(timeline, room - details)
-        heights = {tab.timeline: lower, tab.about: room - lower}
+        rest = room - lower
+        listed = rest if is_wide else rest - details if rest - details >= frame + 3 else 0
+        fill(columns, listed)
+        heights = {
+            tab.timeline: lower,
+            tab.list: listed,
+            tab.about: rest if is_wide else rest - listed,
+        }
     elif view == BASELINE:
         fill(columns, room)
         lower, heights = 0, {tab.list: room}

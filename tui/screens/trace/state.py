@@ -1,6 +1,5 @@
 """What the Trace tab shows: the open traces, summed up in a worker for the GPU and step chosen."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from tui.engine.analysis.trace_code import traces_of
@@ -21,8 +20,8 @@ class Shown(NamedTuple):
 
 
 class TraceState:
-    def __init__(self, bench: Workbench, on_change: Callable[[], None]) -> None:
-        self._bench, self._on_change = bench, on_change
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
         self.traces: list[Trace] = []
         self.shown: Shown | None = None
         self.gpu: Part | None = None
@@ -67,4 +66,4 @@ class TraceState:
 
     def _show(self, shown: Shown) -> None:
         self.shown = shown
-        self._on_change()
+        self._bench.announce()

@@ -20,10 +20,10 @@ from tui.screens.tab import Tab
 from tui.screens.trace import layout, views
 from tui.screens.trace.state import Shown, TraceState
 from tui.screens.trace.to_code import CodeFinder
-from tui.screens.trace.views import BASELINE, KERNELS, OVERVIEW, ROOFLINE, STEPS, TIMELINE
+from tui.screens.trace.views import KERNELS, OVERVIEW, ROOFLINE, STEPS, TIMELINE
 from tui.state.workbench import Workbench
-from tui.views import trace_details, trace_diff_rows, trace_rows
-from tui.views.spans import Paragraph, Row, paragraph
+from tui.views import trace_details, trace_rows
+from tui.views.spans import Paragraph, Row, Span, paragraph
 from tui.views.timeline import Window
 from tui.views.trace_roofline import chart_rows, why_no_chart
 from tui.views.trace_rows import Line, Table, time
@@ -33,14 +33,14 @@ from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 from tui.widgets.timeline import TimelinePane
 
-_START = """No trace is open. Press o and choose one, or a folder of ranks.
+_START = """Press o and choose a trace, or a folder of ranks. To record one:
 
 PyTorch   prof.export_chrome_trace("trace.json"), with record_shapes and with_stack for more
 NVIDIA    gpulens profile --trace -- COMMAND, or a .nsys-rep or its SQLite export
 AMD       rocprofv3 --runtime-trace -- COMMAND, as rocpd, CSV or JSON"""
 _LIST_HINTS = ("v view", "t timeline", "p ncu command", "/ filter", "s sort", "tab pane")
 _TIMELINE_HINTS = (
-    *("← → event", "+ - zoom", "f fit", "c launch/kernel", "/ search", "v view"),
+    *("← → event", "+ - zoom", "v view", "c launch/kernel", "f fit", "/ search"),
     *("H L pan", "0 all", "x levels"),
 )
 
@@ -69,10 +69,8 @@ class TraceTab(Tab):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.state, self._finder = TraceState(bench, self._changed), CodeFinder(self)
-        self.headline, self.status, self.menu = (
-            Bar(f"trace-{n}") for n in ("headline", "status", "menu")
-        )
+        self.state, self._finder = TraceState(bench), CodeFinder(self)
+        self.status, self.menu = Bar("trace-status"), Bar("trace-menu")
         self.list, self.findings = HeadedList(id="trace-list"), LineList(id="trace-findings")
         self.about, self.chart = TextPane(id="trace-about"), LineList(id="trace-chart")
         self.timeline = TimelinePane(id="trace-timeline")
@@ -85,10 +83,11 @@ class TraceTab(Tab):
         self._drawn: object = None
         self._charted: object = None
         self._followed = bench.selected
+        self._room = 0, 0  # the list's columns and rows
         self._cursors: dict[str, int] = {}
 
     def compose(self) -> ComposeResult:
-        yield from (self.headline, self.status, self.menu)
+        yield from (self.status, self.menu)
         with Container(id="trace-body", classes="panes"):
             with Container(id="trace-upper", classes="panes"):
                 yield self.list
@@ -103,9 +102,14 @@ class TraceTab(Tab):
         if self.pane is not self.about and self.pane is not self._source:
             self.moved(self.pane)
 
-    def _changed(self) -> None:
-        self.sync()
-        self.lens.say("")  # which shows the hints anew
+    def conclusion(self) -> list[Span]:
+        if shown := self.state.shown:
+            return views.conclusion(shown, self.view, self.size.width)
+        return [("Reading the trace…" if self._is_coming else "No trace is open", "dim")]
+
+    @property
+    def _is_coming(self) -> bool:
+        return bool(self.state.traces or self.bench.loading)
 
     @property
     def HINTS(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -183,49 +187,41 @@ class TraceTab(Tab):
         self.moved(self._source)
 
     def _draw(self, shown: Shown | None) -> None:
-        for bar in (self.headline, self.status, self.menu):
+        for bar in (self.status, self.menu):
             bar.display = shown is not None
         if shown is None:
-            is_coming = self.state.traces or self.bench.loading
             self.list.set_title("Trace")
-            self.list.show_under(None, 0, lambda _: Row(), "Reading…" if is_coming else _START)
+            self.list.show_under(None, 0, lambda _: Row(), "" if self._is_coming else _START)
             layout.show_only_list(self)
             self._keep_focus()
             return
         summary, view, width = shown.summary, self.view, self.size.width
-        is_compared = view == BASELINE and shown.comparison
-        words = (
-            trace_diff_rows.conclusion(shown.comparison)
-            if is_compared and shown.comparison
-            else trace_rows.conclusion(summary)
-        )
-        room = min(width - sum(len(text) for text, _ in words) - 5, 60)
-        bar_spans = (
-            trace_rows.stacked_bar(summary.split, room) if room >= 10 and not is_compared else []
-        )
-        self.headline.set(Row(words, [(" ", "")], bar_spans))
         self.status.set(views.status(summary, self.state.gpu is not None))
         self.menu.set(views.menu(views.views_of(shown), view, width))
         found = self._found if view == OVERVIEW else []
         self.findings.show(len(found), lambda row: found[row].row)
         self.findings.set_title(counted(len(found), "finding"))
 
-        def fill(columns: int, rows: int) -> int:
-            table = self._table = views.table_of(
-                shown, view, self._order, self._wanted, columns, rows
-            )
-            heading = (lambda: table.heading) if table.heading.whole else None
-            self.list.show_under(
-                heading, table.count, lambda i: table.line(i).row, "Nothing matches."
-            )
-            return self.list.count
-
-        self.list.set_title(views.title_of(summary, view, self._order, self._wanted))
         has_chart = view == ROOFLINE and not why_no_chart(summary)
-        layout.arrange(self, fill, has_chart)
+        layout.arrange(self, self._fill, has_chart)
         self._keep_focus()
         self._show_details()
         self.call_after_refresh(self._show_details)  # when the chart knows its size
+
+    def _fill(self, columns: int, rows: int) -> int:
+        """List this view's rows, and count them."""
+        assert self.state.shown
+        shown, self._room = self.state.shown, (columns, rows)
+        if self.view == TIMELINE:
+            title, table = views.in_view(shown, self.timeline.window, columns)
+        else:
+            title = views.title_of(shown.summary, self.view, self._order, self._wanted)
+            table = views.table_of(shown, self.view, self._order, self._wanted, columns, rows)
+        self._table, heading = table, (lambda: table.heading) if table.heading.whole else None
+        notice = "Nothing matches." if self._wanted else "The GPU is idle here."
+        self.list.show_under(heading, table.count, lambda row: table.line(row).row, notice)
+        self.list.set_title(title)
+        return self.list.count
 
     def _keep_focus(self) -> None:
         main = self.timeline if self.view == TIMELINE and self.state.shown else self.list
@@ -260,13 +256,14 @@ class TraceTab(Tab):
             self._source = pane
         if pane is not self.timeline and (event := self._event):
             self.timeline.go_to(event)
+        if pane is self.timeline and self.view == TIMELINE and not self.list.has_class("off"):
+            self._fill(*self._room)
         self._show_details()
         launch = self._kernel_row if pane is self.list else None
         kernel = launch and trace_code.traced_kernel(launch, self.bench.kernels)
         if kernel and kernel is not self.bench.selected:
             self._followed = kernel
             self.bench.select(kernel)
-        self.lens.say("")
 
     def _follow_kernel(self) -> None:
         traced = trace_code.traced_name(self.bench.selected) if self.bench.selected else None

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from tui.engine.analysis.traces import Summary
 from tui.engine.base.words import counted
+from tui.engine.traces import rankings
 from tui.screens.trace.state import Shown
 from tui.views import trace_diff_rows, trace_rows
 from tui.views.spans import Row, Span
+from tui.views.timeline import Window
 from tui.views.trace_roofline import LETTERS, why_no_chart
 from tui.views.trace_rows import Line, Table
 
@@ -18,7 +20,7 @@ ORDERS = {
     "mean": lambda entry: -entry.gpu_ns / entry.count,
     "name": lambda entry: entry.name.lower(),
 }
-_MOST_CHANGES = 200
+_MOST_CHANGES, _MOST_IN_VIEW = 200, 20_000
 
 
 def views_of(shown: Shown) -> list[str]:
@@ -32,6 +34,34 @@ def views_of(shown: Shown) -> list[str]:
         (BASELINE, shown.comparison),
     )
     return [OVERVIEW, *ranked[:1], TIMELINE, *ranked[1:], *(name for name, has in others if has)]
+
+
+def conclusion(shown: Shown, view: str, width: int) -> list[Span]:
+    if view == BASELINE and shown.comparison:
+        return trace_diff_rows.conclusion(shown.comparison)
+    words = trace_rows.conclusion(shown.summary)
+    room = min(width - sum(len(text) for text, _ in words) - 5, 60)
+    return [
+        *words,
+        ("  ", ""),
+        *(trace_rows.stacked_bar(shown.summary.split, room) if room >= 10 else ()),
+    ]
+
+
+def in_view(shown: Shown, window: Window, width: int) -> tuple[str, Table]:
+    """Rank the GPU's work in the timeline's window, if that is quick enough for a key."""
+    summary, offsets = shown.summary, shown.timeline.offsets
+    parts = [
+        p.between(window.start - offsets[p.trace], window.end - offsets[p.trace])
+        for p in summary.parts
+    ]
+    title, entries = "Kernels, in all", summary.kernels
+    if sum(len(part.rows) for part in parts) <= _MOST_IN_VIEW:
+        title, entries = "On the GPU, in view", rankings.all_activities(parts)
+    whole = sum(entry.gpu_ns for entry in entries)
+    return title, trace_rows.ranking(
+        entries, whole, "Name", lambda n: summary.labels.get(n, n), width
+    )
 
 
 def menu(views: Sequence[str], current: str, width: int) -> Row:

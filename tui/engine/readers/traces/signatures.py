@@ -8,7 +8,7 @@ from tui.engine.base.user_files import unpacked_head
 
 FORMATS = ("kineto", "database", "nsys_report", "rocprof_json", "rocprof_csv", "nsys_csv")
 """Of two forms of one run, the earlier is read."""
-SQLITE = b"SQLite format 3\0"
+_SQLITE, _NSYS_REPORT = b"SQLite format 3\0", b"NVIDIA Tegra Profiler Report"
 _ENDING = re.compile(
     r"(?:[._]?(?:results|cuda_gpu_trace|gputrace|"
     r"(?:kernel|memory_copy|hip_api|marker_api|regions)_trace))?"
@@ -45,10 +45,10 @@ def is_rocprof_header(names: list[str]) -> bool:
 
 
 def format_of(head: bytes, path: Path) -> str | None:
-    if path.suffix.lower() in (".nsys-rep", ".qdrep"):
+    if path.suffix.lower() in (".nsys-rep", ".qdrep") or head.startswith(_NSYS_REPORT):
         return "nsys_report"
     head = unpacked_head(head).removeprefix(b"\xef\xbb\xbf").lstrip()
-    if head.startswith(SQLITE):
+    if head.startswith(_SQLITE):
         return "database"
     if re.match(rb'\{\s*"rocprofiler-sdk-tool"', head):
         return "rocprof_json"
