@@ -12,7 +12,7 @@ from tui.engine.model.workload import Workload
 from tui.engine.readers.amd_system import FACTS
 from tui.views.amd_memory_chart import chart_rows
 from tui.views.amd_roofline import WorkloadRoofline
-from tui.views.counter_panels import Measured, verdict_entries
+from tui.views.counter_panels import Measured
 from tui.views.heat_map import heat_map_entries
 from tui.views.panel_rows import Entry, Listed, Panel, PanelKey, figure_entries, text_entries
 from tui.views.spans import Row, bar, plain
@@ -108,7 +108,7 @@ class MeasuredWorkload(Measured):
 
     def _tables(self, key: str, table_ids: Sequence[str], width: int) -> Iterator[Entry]:
         if key == _SPEED_OF_LIGHT:
-            yield from verdict_entries(self.verdict, width) if self.verdict else ()
+            yield from text_entries(str(self.verdict), width, "strong")
             yield from self._cautions(width)
         for table in map(self._table, table_ids):
             if table.id == _CHART_TABLE and self.sheet:

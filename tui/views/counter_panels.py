@@ -140,7 +140,7 @@ class Measured:
         return Panel(PanelKey.EVERY_COUNTER, "Every counter", entries, is_printed)
 
 
-def verdict_entries(verdict: Verdict, width: int) -> Iterator[Entry]:
+def _verdict(verdict: Verdict, width: int) -> Iterator[Entry]:
     yield from text_entries(str(verdict), width, "strong")
     if verdict.advice:
         yield from text_entries(verdict.advice, width, label="Try: ")
@@ -149,7 +149,7 @@ def verdict_entries(verdict: Verdict, width: int) -> Iterator[Entry]:
 def _overview(measured: Measured, width: int) -> Iterator[Entry]:
     sheet = measured.sheet
     if measured.verdict:
-        yield from verdict_entries(measured.verdict, width)
+        yield from _verdict(measured.verdict, width)
     figures = [*map(sheet.figure, _OVERVIEW_KEYS)] if sheet else []
     stalls = stall_table(measured.stalls).rows[:_TOP_STALLS]
     figures += [stall._replace(name=f"Stall: {stall.name}") for stall in stalls]

@@ -71,7 +71,7 @@ def calculate(capability: Capability, usage: Usage) -> Occupancy:
         "barriers": _by_barriers(capability, usage),
     }
     if usage.virtual_resources and capability.virtual_resources:
-        limits["virtual"] = _by_virtual_resources(capability, usage)
+        limits = {"virtual": _by_virtual_resources(capability, usage), **limits}
     return Occupancy(
         capability,
         usage,

@@ -95,7 +95,7 @@ def verdict_of(
     shown = [unit for unit in ranked if unit in (*_MAIN_UNITS, ranked[0]) or known[unit] >= 30]
     facts = f"{listed(f'{unit.name} {percent(known[unit] / 100)}' for unit in shown)} of peak"
     if _MAIN_UNITS[0] in known and sheet.value("hbm_bw") is None:
-        facts += " (HBM's is the datasheet's)"
+        facts += " (HBM's is the datasheet's, as there is no hbm_bw)"
     if ranked and known[ranked[0]] >= ranked[0].busy_percent:
         return Verdict(ranked[0].bound, facts, ranked[0].advice)
     for unit in (unit for unit in _MAIN_UNITS if unit not in known):
