@@ -1,7 +1,7 @@
 """gpulens for scripts and plugins. All else in the distribution is private."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -23,9 +23,12 @@ __all__ = [
     "InputError",
     "Instruction",
     "Kernel",
+    "KernelError",
+    "UncheckedError",
     "UncheckedWarning",
     "__version__",
     "analyze",
+    "launch",
 ]
 
 
@@ -54,3 +57,57 @@ def analyze(
     for line in descriptions.unchecked_lines(unchecked_in([report], analyses)):
         warnings.warn(line, UncheckedWarning, stacklevel=2)
     return [*map(kernel_of, analyses)]
+
+
+class KernelError(AssertionError):
+    """A kernel's fault, hazard or hang. `file` and `line` are None where they are not known."""
+
+    file: str | None = None
+    line: int | None = None
+
+
+class UncheckedError(InputError):
+    """The emulator cannot run a kernel, or cannot vouch for its result."""
+
+
+def launch(
+    source: str | PathLike[str] | Sequence[str | PathLike[str]],
+    kernel: str,
+    *arguments: object,
+    grid: int | Sequence[int],
+    block: int | Sequence[int],
+    shared_bytes: int = 0,
+    outputs: Sequence[object] = (),
+    symbols: Mapping[str, object] | None = None,
+    flags: Iterable[str] = (),
+    device: str | None = None,
+    races: bool = True,
+    timeout_s: float = 10,
+) -> str:
+    """Run a kernel in a child process, and write what it changes back into the arrays.
+
+    Arrays are NumPy's, or have DLPack. `outputs` are those that it must fill without reading, and
+    `symbols` gives `__constant__` and `__device__` variables their values. It runs on `device`,
+    which is by default the first GPU or else "emulator", and returns the one that it ran on.
+
+    A fault, a hazard or a hang raises `KernelError`, and leaves the arrays as they were.
+    """
+    __tracebackhide__ = True  # pytest then shows the test's own line
+    from tui.engine.runner.python_launch import case_keys, launched
+    from tui.engine.runner.python_values import Given
+
+    keys = {"kernel": kernel, "races": races, "timeout_s": timeout_s}
+    keys |= case_keys(source, flags, grid=grid, block=block, shared_bytes=shared_bytes)
+    result = launched(keys, lambda built: Given(built, arguments, outputs, symbols or {}), device)
+    print(result.printed, end="")
+    for note in result.notes:
+        warnings.warn(f"{kernel}: {note}", stacklevel=2)
+    if result.outcome == "fail":
+        error = KernelError(f"{kernel}: {result.message}")
+        error.file, error.line = result.location or (None, None)
+        raise error
+    if result.outcome == "skip":
+        raise UncheckedError(f"{kernel}: {result.unchecked[0].reason}")
+    if result.outcome == "error":
+        raise InputError(result.message)
+    return result.device

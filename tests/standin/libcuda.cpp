@@ -11,6 +11,7 @@
 #include <chrono>
 #include <cstdio>
 #include <fstream>
+#include <functional>
 #include <map>
 #include <sstream>
 #include <string>
@@ -29,6 +30,14 @@ struct CUmod_st {
     void *library;
     decltype(emulator_launch) *launch;
     std::map<std::string, int> most_threads;
+    std::map<std::string, std::vector<int>> parameter_sizes;
+};
+struct CUgraph_st {
+    std::vector<std::function<CUresult()>> launches;
+};
+struct CUgraphExec_st : CUgraph_st {};
+struct CUstream_st {
+    CUgraph capture;
 };
 struct CUfunc_st {
     CUmodule module;
@@ -51,6 +60,8 @@ size_t used;
 // A GPU runs behind the host. Here work is done at once, but counts as queued until a wait.
 bool is_idle = true;
 long waits;
+double made_up_ms;
+thread_local std::vector<CUcontext> pushed;
 
 CUresult wait() { return is_idle = true, ++waits, CUDA_SUCCESS; }
 
@@ -145,6 +156,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: return *value = 32 << 10, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
         case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return *value = SHARED, CUDA_SUCCESS;
+        case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH: return *value = 1, CUDA_SUCCESS;
         case CU_DEVICE_ATTRIBUTE_INTEGRATED: return *value = 0, CUDA_SUCCESS;
         default: return CUDA_ERROR_INVALID_VALUE;
     }
@@ -158,6 +170,18 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) { return current = context, CUDA_SUCCESS; }
+
+CUresult cuCtxPushCurrent(CUcontext context) { return pushed.push_back(current), cuCtxSetCurrent(context); }
+
+CUresult cuCtxPopCurrent(CUcontext *context) {
+    if (pushed.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+    return *context = current, current = pushed.back(), pushed.pop_back(), CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+    NEEDS_DEVICE(device);
+    return CUDA_SUCCESS;
+}
 
 CUresult cuStreamSynchronize(CUstream) {
     NEEDS_CONTEXT;
@@ -293,6 +317,7 @@ CUresult cuEventRecord(CUevent event, CUstream) {
     NEEDS_CONTEXT;
     if (event->context != current) return CUDA_ERROR_INVALID_HANDLE;
     double now = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    if (getenv("STANDIN_BLOCK_NS")) now = made_up_ms += 3e-3;
     // An idle GPU stamps it at once, so the host's time to launch what follows counts. Here that is absurd.
     *event = {now * setting("STANDIN_SLOWER", 1) - is_idle * 1e9, current, true, waits};
     return CUDA_SUCCESS;
@@ -313,7 +338,8 @@ CUresult first_elapsed_time(float *milliseconds, CUevent start, CUevent end) {
     return cuEventElapsedTime(milliseconds, start, end);
 }
 
-// load_module.py answers with a status, the emulator's library, and each kernel's launch bound.
+// load_module.py answers with a status, the emulator's library, and each kernel's launch bound
+// and the sizes of its parameters.
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     NEEDS_CONTEXT;
     auto *header = (const Elf64_Ehdr *)image;
@@ -335,7 +361,10 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     if (fscanf(reply, "%d %4095[^\n]", &status, word) == 2 && !status) {
         void *library = dlopen(word, RTLD_NOW);
         *module = new CUmod_st{library, (decltype(emulator_launch) *)dlsym(library, "emulator_launch")};
-        while (fscanf(reply, "%4095s %d", word, &bound) == 2) (*module)->most_threads[word] = bound;
+        for (int count, size; fscanf(reply, "%4095s %d %d", word, &bound, &count) == 3;) {
+            (*module)->most_threads[word] = bound;
+            while (count-- && fscanf(reply, "%d", &size) == 1) (*module)->parameter_sizes[word].push_back(size);
+        }
     }
     return fclose(reply), CUresult(status);
 }
@@ -365,8 +394,19 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, in
 }
 
 static CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
-                       unsigned z, unsigned shared, void **arguments, bool is_cooperative) {
+                       unsigned z, unsigned shared, CUstream stream, void **arguments, bool is_cooperative) {
     NEEDS_CONTEXT;
+    if (stream && stream->capture) {
+        std::vector<std::string> values;
+        for (int size : function->module->parameter_sizes[function->name]) values.emplace_back((char *)*arguments++, size);
+        stream->capture->launches.push_back([=]() mutable {
+            std::vector<void *> pointers;
+            for (std::string &value : values) pointers.push_back(value.data());
+            return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, nullptr, pointers.data(), is_cooperative);
+        });
+        return CUDA_SUCCESS;
+    }
+    made_up_ms += 1e-3 + 1e-6 * setting("STANDIN_BLOCK_NS", 0) * grid_x * grid_y * grid_z;
     const char *name = function->name.c_str();
     if (shared > function->most_shared || grid_y > 65535 || grid_z > 65535 || z > 64) return CUDA_ERROR_INVALID_VALUE;
     if (!grid_x || !grid_y || !grid_z || !(x * y * z) || int(x * y * z) > function->module->most_threads[name])
@@ -387,17 +427,46 @@ static CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, un
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
-                        unsigned y, unsigned z, unsigned shared, CUstream, void **arguments, void **) {
-    return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, arguments, false);
+                        unsigned y, unsigned z, unsigned shared, CUstream stream, void **arguments, void **) {
+    return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, stream, arguments, false);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
-                                   unsigned y, unsigned z, unsigned shared, CUstream, void **arguments) {
+                                   unsigned y, unsigned z, unsigned shared, CUstream stream, void **arguments) {
     int resident = 0;
     cuOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, x * y * z, shared);
     if (grid_x * grid_y * grid_z > 2u * resident) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
-    return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, arguments, true);
+    return launch(function, grid_x, grid_y, grid_z, x, y, z, shared, stream, arguments, true);
 }
+
+CUresult cuStreamCreate(CUstream *stream, unsigned) {
+    NEEDS_CONTEXT;
+    return *stream = new CUstream_st{}, CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+    if (!stream) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    return stream->capture = new CUgraph_st, CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    if (!stream || !stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+    return *graph = stream->capture, stream->capture = nullptr, CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *ready, CUgraph graph, unsigned long long) {
+    return *ready = new CUgraphExec_st{*graph}, CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec ready, CUstream) {
+    for (auto &launch : ready->launches)
+        if (CUresult status = launch()) return status;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) { return delete stream, CUDA_SUCCESS; }
+CUresult cuGraphDestroy(CUgraph graph) { return delete graph, CUDA_SUCCESS; }
+CUresult cuGraphExecDestroy(CUgraphExec ready) { return delete ready, CUDA_SUCCESS; }
 
 // The bindings ask for everything by its plain name. cuda.h's macros give the current version.
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t, CUdriverProcAddressQueryResult *status) {
@@ -415,6 +484,9 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
         F(cuGreenCtxCreate), F(cuCtxFromGreenCtx), F(cuMemFree), F(cuArray3DCreate), F(cuMemcpy2D), F(cuTexObjectCreate),
         F(cuSurfObjectCreate), F(cuTexObjectDestroy), F(cuSurfObjectDestroy), F(cuArrayDestroy), F(cuEventDestroy),
         F(cuModuleUnload), F(cuModuleGetGlobal), F(cuFuncSetAttribute), F(cuMemFreeHost), F(cuLaunchCooperativeKernel),
+        F(cuCtxPushCurrent), F(cuCtxPopCurrent), F(cuDevicePrimaryCtxRelease), F(cuStreamCreate), F(cuStreamDestroy),
+        F(cuStreamBeginCapture), F(cuStreamEndCapture), F(cuGraphInstantiateWithFlags), F(cuGraphLaunch),
+        F(cuGraphDestroy), F(cuGraphExecDestroy),
     };
     auto found = known.find(name);
     *function = found != known.end() ? found->second : (void *)+[] { return CUDA_ERROR_NOT_SUPPORTED; };

@@ -27,7 +27,12 @@ def recipe_of(cubin, image, folder):
         return pickle.loads(noted.read_bytes())
     words = [each.decode() for each in re.findall(rb"[ -~]{2,}", cubin.section(".debug_line"))]
     places = (Path(above, name) for above in words for name in words if name.endswith(".cu"))
-    return Recipe(next(each for each in places if each.is_file()), cubin.arch, ""), []
+    source = next(filter(Path.is_file, places), None) or Path(os.environ["STANDIN_SOURCE"])
+    text = source.read_text()
+    named = (
+        name for name in cubin.variables if re.search(rf"\b{re.escape(demangle(name))}\b", text)
+    )
+    return Recipe(source, cubin.arch, ""), [name for name in named if name.isidentifier()]
 
 
 def load(image):
@@ -46,8 +51,12 @@ def load(image):
         library = libraries.build(recipe, kernels, variables, is_checked=False)
     except NotEmulatedError:
         return f"{NOT_SUPPORTED} -"
-    bounds = (f"{each.symbol} {each.resources.max_threads or 1024}" for each in cubin.entries)
-    return "\n".join([f"0 {library}", *bounds])
+    lines = [f"0 {library}"]
+    for entry in cubin.entries:
+        sizes = [parameter.size for parameter in entry.parameters]
+        facts = entry.symbol, entry.resources.max_threads or 1024, len(sizes), *sizes
+        lines.append(" ".join(map(str, facts)))
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

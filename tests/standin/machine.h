@@ -6,6 +6,8 @@
 //   STANDIN_FAULT       a kernel that faults    STANDIN_SLOWER what events multiply time by
 //   STANDIN_INIT_ERROR  what cuInit answers     STANDIN_EXCLUSIVE a file that one context may hold
 //   STANDIN_GRID_BARRIER  a kernel that traps unless its launch is cooperative
+//   STANDIN_BLOCK_NS    a made-up clock: a launch takes 1 us and this per block, an event 3 us
+//   STANDIN_SOURCE      the source of cubins that have no line information
 #pragma once
 #include <cstdlib>
 #include <cstring>

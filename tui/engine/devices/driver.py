@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ _MEANINGS = {
     "NO_BINARY_FOR_GPU": "the code was built for another architecture",
     "ILLEGAL_ADDRESS": "the kernel accessed an illegal address",
     "MISALIGNED_ADDRESS": "an address is not a multiple of the size that is read or written",
+    "LAUNCH_FAILED": "the kernel trapped, or accessed shared or local memory out of bounds",
     "LAUNCH_OUT_OF_RESOURCES": "a block of this size needs more registers than an SM has",
     "LAUNCH_TIMEOUT": "this GPU drives a display, and stops a kernel after a few seconds",
     "ASSERT": "an assert in the kernel failed",
@@ -103,18 +104,34 @@ def attribute(device: object, name: str) -> int:
     return int(call("cuDeviceGetAttribute", key, device))
 
 
+class Enqueue(Protocol):
+    def __call__(self, stream: object = 0) -> None: ...
+
+
 class Function(NamedTuple):
     name: str
     handle: object
     parameter_sizes: list[int]
     module: object = None
-    uses_its_grid: bool = False  # as a cooperative group
+    may_sync_its_grid: bool = False
 
 
-def _users_of_the_grid(cubin: Cubin) -> set[str]:
-    """Find the kernels whose embedded PTX reads the register of a grid group's workspace."""
-    _, *kernels = cubin.section(".nv_debug_ptx_txt").decode(errors="replace").split(".entry ")
-    return {re.split(r"[^\w$]", each, maxsplit=1)[0] for each in kernels if "%envreg1;" in each}
+def kernels_that_may_sync_their_grid(cubin: Cubin) -> set[str]:
+    """A grid's barrier reads the register of its workspace, which the embedded PTX shows.
+
+    Machine code has no mark of it. There, and behind a call, any kernel with a barrier may have
+    one. A cooperative launch does no harm to a kernel that needs none.
+    """
+    ptx = cubin.section(".nv_debug_ptx_txt").decode(errors="replace")
+    parts = re.findall(r"\.(entry|func)\s+([\w$]*)(.*?)(?=\.(?:entry|func)\s|\Z)", ptx, re.DOTALL)
+    users = [(kind, name) for kind, name, body in parts if "%envreg1" in body]
+    shown = {name for kind, name, _ in parts if kind == "entry"}
+    is_in_a_function = any(kind == "func" for kind, _ in users)
+    return {name for kind, name in users if kind == "entry"} | {
+        entry.symbol
+        for entry in cubin.entries
+        if entry.resources.barriers and (is_in_a_function or entry.symbol not in shown)
+    }
 
 
 class Context:
@@ -171,7 +188,7 @@ class Context:
     def load(self, cubin: bytes) -> dict[str, Function]:
         image = np.frombuffer(cubin, np.uint8)
         module, tables = call("cuModuleLoadData", image.ctypes.data), Cubin(cubin)
-        cooperating = _users_of_the_grid(tables)
+        cooperating = kernels_that_may_sync_their_grid(tables)
         return {
             entry.symbol: Function(
                 entry.symbol,
@@ -188,6 +205,12 @@ class Context:
         name = "cuOccupancyMaxActiveBlocksPerMultiprocessor"
         return int(call(name, function.handle, threads, shared_bytes))
 
+    def most_cooperating(self, function: Function, threads: int, shared_bytes: int) -> int:
+        """Count the blocks that can meet at a barrier of the grid: those that all fit at once."""
+        if not attribute(self._device, "COOPERATIVE_LAUNCH"):
+            return 0
+        return self.sms * self.resident_blocks(function, threads, shared_bytes)
+
     def prepared(
         self,
         function: Function,
@@ -195,21 +218,20 @@ class Context:
         block: Sequence[int],
         arguments: Sequence[np.generic | NDArray[Any]],
         shared_bytes: int = 0,
-    ) -> Callable[[], None]:
+    ) -> Enqueue:
         """Returns what launches it. The driver would misread a value of the wrong size."""
         values = [np.array(each) for each in arguments]
         if (sizes := [each.nbytes for each in values]) != function.parameter_sizes:
             raise TypeError(f"{function.name} takes {function.parameter_sizes} bytes, not {sizes}")
         pointers = np.array([each.ctypes.data for each in values], np.uint64)
         shape = (*[*grid, 1, 1][:3], *[*block, 1, 1][:3], shared_bytes)
-
-        words = function.handle, *shape, 0, pointers.ctypes.data
-        # A barrier of the grid traps in a plain launch. Only blocks that all fit can have one.
-        is_cooperative = function.uses_its_grid and (
-            prod(grid) <= self.sms * self.resident_blocks(function, prod(block), shared_bytes)
+        # A barrier of the grid traps in a plain launch.
+        is_cooperative = function.may_sync_its_grid and (
+            prod(grid) <= self.most_cooperating(function, prod(block), shared_bytes)
         )
 
-        def launch(kept: object = (values, pointers)) -> None:  # the driver reads these each time
+        def launch(stream: object = 0, kept: object = values) -> None:  # the driver reads these
+            words = function.handle, *shape, stream, pointers.ctypes.data if values else 0
             if is_cooperative:
                 call("cuLaunchCooperativeKernel", *words)
             else:

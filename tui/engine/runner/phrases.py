@@ -71,11 +71,15 @@ def _timing(result: Result, timing: Timing) -> Iterator[tuple[str, str]]:
     )
     ends = " to ".join(spelled_time(pick(timing.seconds)) for pick in (min, max))
     count = counted(len(timing.seconds), "launch", "launches")
+    if timing.launches_per_sample > 1:
+        count = f"{counted(len(timing.seconds), 'graph')} of {timing.launches_per_sample} launches"
     yield (
         TIME,
         f"{spelled_time(seconds)}{spread}, the median of {count} ({ends}), "
         f"with a {timing.cache} L2",
     )
+    if timing.floor_s is not None:
+        yield "Floor", f"{spelled_time(timing.floor_s)} for an empty kernel, timed in the same way"
     amounts = ((result.flops, "GFLOP/s"), (result.bytes, "GB/s"))
     rates = [
         f"{rate(each / seconds / 1e9, unit)} as declared"

@@ -21,6 +21,7 @@ from tui.engine.spec.cases import Case, Spec
 
 Outcome = Literal["pass", "fail", "skip", "error"]
 EMULATOR = "emulator"
+_NEAR_FLOOR = 4  # times it, so that launching is over a quarter of the time
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Timing:
     host_bytes: int
     sms: int
     blocks_per_sm: int
+    launches_per_sample: int = 1  # more are one graph
+    floor_s: float | None = None  # an empty kernel's time, measured only for a short one
+
+    @property
+    def is_near_floor(self) -> bool:
+        return self.floor_s is not None and self.median_s < _NEAR_FLOOR * self.floor_s
 
     @property
     def median_s(self) -> float:
