@@ -8,14 +8,14 @@ from typing import Any
 from . import loading
 
 
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
+def causes_of(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
         error = error.__cause__
 
 
 def failure_of(error: BaseException) -> dict[str, Any]:
-    chain = list(_chain(error))
+    chain = list(causes_of(error))
     cause = loading.root_cause(chain[-1])
     places = [*map(_compiled_place, chain), *map(loading.place_of, chain)]
     if cause is not chain[-1]:

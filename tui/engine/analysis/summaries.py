@@ -80,7 +80,8 @@ def _key(kernels: Sequence[Kernel], sources: Sequence[Path], is_bulk: bool) -> s
     if any(k.launches or k.samples or k.executed or k.imported_findings for k in kernels):
         return None
     texts = [source.lines for path in sources if (source := code.source(str(path)))]
-    if any(_NAMES_ANOTHER_FILE.match(line) for lines in texts for line in lines):
+    cpp = (line for lines in texts if not kernels[0].triton for line in lines)
+    if any(map(_NAMES_ANOTHER_FILE.match, cpp)):
         return None
     if any(plugin.kind == "rules" for plugin in plugins.installed()):
         return None

@@ -34,6 +34,7 @@ def recognise(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     from tui.engine.readers.formats import read_built
     from tui.engine.spec.build_options import as_asked, options_for
+    from tui.engine.spec.cases import is_of_triton
     from tui.engine.spec.files import read_spec
 
     stamps = stamps_of([path])
@@ -43,7 +44,12 @@ def read(path: Path, options: Options) -> Report:
         first, source = spec.cases[0], spec.beside(spec.cases[0].source)
         stamps |= stamps_of([source])
         if source.suffix.lower() in (".toml", ".json"):
-            raise InputError(f"{path}: its source must be CUDA, PTX or a cubin.")
+            raise InputError(f"{path}: its source must be CUDA, Triton, PTX or a cubin.")
+        if is_of_triton(first):
+            from tui.engine.readers.triton.source import read_through
+
+            report = read_through(spec, options)
+            return replace(report, spec=path, stamps={**stamps, **report.stamps})
         builds = [options_for(spec, case, options) for case in spec.cases]
         alike = (
             e for case, e in zip(spec.cases, builds, strict=True) if case.source == first.source

@@ -45,7 +45,7 @@ class TritonCode(CubinCode):
 
     def _placed(self, symbol: str, body: str) -> Listing:
         listing = parse_kernel(symbol, body, self.entries[symbol].code)
-        chains = {line.number: line.locations for line in self._lines(symbol)}
+        chains = dict(self._lines(symbol))
         head = None if self._is_stale else self.module.head(symbol)
         placed: list[Instruction] = []
         for instruction in listing.instructions:
@@ -61,18 +61,20 @@ class TritonCode(CubinCode):
         return replace(listing, instructions=tuple(placed))
 
     def ptx(self, listing: Listing) -> tuple[PtxLine, ...]:
-        chains = {line.number: line.locations for line in self._lines(listing.symbol)}
+        chains = dict(self._lines(listing.symbol))
         lines = super().ptx(listing)
         return tuple(replace(line, locations=chains.get(line.number, ())) for line in lines)
 
-    def _lines(self, symbol: str) -> Iterator[PtxLine]:
+    def _lines(self, symbol: str) -> Iterator[tuple[int, Chain]]:
+        """Give each PTX line its chain, by number."""
         last: Chain = ()
+        own: Chain | None = None
         for line in self.module.kernel(symbol) if not self._is_stale else ():
-            chain = line.locations
-            if len(chain) == 1 and (known := self._chains.get(chain[0])):
-                chain = _nearest(known, last) or chain
-            last = chain if chain and chain[-1].line else last
-            yield replace(line, locations=chain)
+            if line.locations and line.locations is not own:
+                own = line.locations
+                known = self._chains.get(own[0], ()) if len(own) == 1 else ()
+                last = _nearest(known, last) or own
+            yield line.number, last if line.locations else ()
 
     @cached_property
     def _chains(self) -> dict[Location, list[Chain]]:

@@ -55,8 +55,8 @@ def call_of(spec: Spec, case: Case, function: Function) -> Call:
             value = plan.constants[name]
             given[name] = value_from(name, value, True) if isinstance(value, str) else value
     given |= {name: _value(arg, plan) for name, arg in parameters_for(case, function).items()}
-    if case.block is not None:
-        given.setdefault("num_warps", warps_of(plan.block))
+    if case.block is not None and "num_warps" not in given:
+        given["num_warps"] = warps_of(plan.block)
 
     def grid_of(values: Values) -> Dim3 | None:
         numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}

@@ -12,6 +12,10 @@ from tui.engine.python.uses import pointers_of
 
 _GUESSES = (
     (r"(?i)eps|scale|alpha|beta", "0.5"),
+    (r"(?i)num_stages", "3"),
+    (r"(?i)num_warps", "4"),
+    (r"(?i)dtype", "tl.float16"),
+    (r"(?i)^GROUP_", "8"),
     (r"^(IS|HAS|USE|EVEN|STORE|SAVE)_", "False"),
 )
 
