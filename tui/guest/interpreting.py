@@ -95,7 +95,9 @@ def _passed(argument: Any, described: Any) -> Any:
     """Make the interpreter's own value, as it would copy a tensor through PyTorch."""
     if isinstance(argument, _Buffer):
         kind = tl.pointer_type(argument.dtype)
-        return tl.tensor(interpreter.TensorHandle(np.array([argument.start], np.uint64), kind), kind)
+        return tl.tensor(
+            interpreter.TensorHandle(np.array([argument.start], np.uint64), kind), kind
+        )
     if isinstance(described, dict) and described.get("scalar", "bf16") != "bf16":
         kind = element_type(described["scalar"])
         values = np.array([described["value"]], interpreter._get_np_dtype(kind))

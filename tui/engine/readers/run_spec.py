@@ -34,7 +34,6 @@ def recognise(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     from tui.engine.readers.formats import read_built
     from tui.engine.spec.build_options import as_asked, options_for
-    from tui.engine.spec.cases import is_of_triton
     from tui.engine.spec.files import read_spec
 
     stamps = stamps_of([path])
@@ -45,7 +44,7 @@ def read(path: Path, options: Options) -> Report:
         stamps |= stamps_of([source])
         if source.suffix.lower() in (".toml", ".json"):
             raise InputError(f"{path}: its source must be CUDA, Triton, PTX or a cubin.")
-        if is_of_triton(first):
+        if first.is_of_triton:
             from tui.engine.readers.triton.source import read_through
 
             report = read_through(spec, options)

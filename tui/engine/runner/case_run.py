@@ -14,6 +14,7 @@ from tui.engine.devices.gpu_choice import why_no_gpu
 from tui.engine.devices.launch import Buffers, Sighting, ThreadOrder
 from tui.engine.model import Unchecked
 from tui.engine.model.compile_errors import CompileError
+from tui.engine.occupancy.triton_limits import excess_of
 from tui.engine.runner.buffer_comparison import Comparison, Tolerance, same_bits, spelled_index
 from tui.engine.runner.builds import broken_budgets, why_it_cannot_launch
 from tui.engine.runner.checks import Checker, is_as_rounding
@@ -24,6 +25,7 @@ from tui.engine.runner.result import Result
 from tui.engine.runner.session import Session
 from tui.engine.runner.signatures import check_arguments
 from tui.engine.runner.timer import roofs_for, timed
+from tui.engine.runner.triton.launches import TritonLaunches
 from tui.engine.spec.build_options import as_asked
 from tui.engine.spec.cases import Case, Check, Level, Spec, Stage
 from tui.engine.spec.files import varied
@@ -128,6 +130,9 @@ class _Run:
         # Other targets are for `every_target` to check.
         gaps = (each for each in built.report.unchecked if each.kind in ("flag", "function"))
         result.unchecked += [each for each in gaps if each not in result.unchecked]
+        if case.is_of_triton:  # which is compiled for its arguments, in several configurations
+            result.unchecked += (gap for gap in built.report.unchecked if gap.kind == "kernel")
+            return TritonLaunches(self._session, plan, built)
         for doubt in check_arguments(built, plan.arguments) if plan.case.is_launched else ():
             self.say("warning", doubt)
         return Launches(self._session, plan, built)
@@ -149,7 +154,7 @@ class _Run:
         if not case.is_launched:
             result.message = "It is within its budgets. Nothing was launched."
             return
-        if why := why_it_cannot_launch(launches.built, plan):
+        if why := excess_of(result.kernel) or why_it_cannot_launch(launches.built, plan):
             raise InputError(f"It cannot be launched on {result.kernel.arch}: {why}.")
         result.shape, result.before = plan.shape, plan.before
         result.flops, result.bytes = plan.amount(case.flops), plan.amount(case.bytes)

@@ -8,6 +8,7 @@ from tui.engine.devices.cuda import installed_gpu
 from tui.engine.runner.case_run import run_case
 from tui.engine.runner.result import Result
 from tui.engine.runner.session import Session
+from tui.engine.runner.triton.gate import run_every_configuration
 from tui.engine.spec.build_options import as_asked
 from tui.engine.spec.cases import Case, Spec
 from tui.engine.toolchain.recipe import recipes_for
@@ -15,6 +16,8 @@ from tui.engine.toolchain.recipe import recipes_for
 
 def run_on_every_target(session: Session, spec: Spec, case: Case) -> Result:
     """The likeliest target's result, unless another's is worse."""
+    if case.is_of_triton:
+        return run_every_configuration(session, spec, case)
     result = run_case(session, spec, case)
     if session.gpu or result.kernel is None or result.is_bad:
         return result

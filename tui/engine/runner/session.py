@@ -28,6 +28,7 @@ from tui.engine.runner.journal import Journal
 from tui.engine.runner.result import EMULATOR, Result
 from tui.engine.runner.signatures import with_symbols
 from tui.engine.runner.spec_outputs import check_outputs, inputs_of
+from tui.engine.runner.triton.builds import TritonBuilds, TritonCompiled
 from tui.engine.spec import gpumkat
 from tui.engine.spec.build_options import options_for
 from tui.engine.spec.cases import Case, Spec, Stage
@@ -59,6 +60,7 @@ class Session:
         self.stage = ""  # goes before each word of progress
         self.target: str | None = None  # one of the build's, in place of the likeliest
         self._reports: dict[tuple[Path, Options], Report] = {}
+        self._triton = TritonBuilds()
         self._not_whole: list[Report] = []  # the emulator cannot build all their kernels
         self._images: dict[object, bytes | str] = {}
         self._stack = ExitStack()
@@ -78,7 +80,16 @@ class Session:
     def blank_result(self, spec: Spec, case: Case) -> Result:
         return Result(spec, case, self.device, self.gpu.name if self.gpu else "")
 
+    def configurations(self, spec: Spec, case: Case) -> list[TritonCompiled]:
+        """Compile a Triton kernel in all those that the case leaves open."""
+        options = options_for(spec, case, self.options, self.gpu)
+        return self._triton.configurations(
+            spec, case, replace(options, arch=self.target or options.arch)
+        )
+
     def compiled(self, spec: Spec, case: Case) -> Compiled:
+        if case.is_of_triton:
+            return self.configurations(spec, case)[0]
         path, options = spec.beside(case.source), options_for(spec, case, self.options, self.gpu)
         companions = tuple(map(spec.beside, case.more_sources))
         if missing := next((source for source in companions if not source.is_file()), None):
@@ -98,6 +109,8 @@ class Session:
 
     def planned(self, spec: Spec, case: Case) -> Plan:
         """The case's plan, with its arguments matched to what the kernel's file has."""
+        if case.is_of_triton and not case.skip:
+            return Plan(spec, self.configurations(spec, case)[0].configured(case))
         if case.args and not case.skip:
             built = self.compiled(spec, case)
             args = gpumkat.bound(case.args, built.parameters) if spec.is_gpumkats else case.args
@@ -138,7 +151,8 @@ class Session:
 
     def outputs(self, specs: Iterable[Spec]) -> Outputs:
         """A writer that spares the specs' files, and every one that a compiler has read."""
-        read = (file for report in list(self._reports.values()) for file in files_in(report.stamps))
+        reports = [*self._reports.values(), *self._triton.reports.values()]
+        read = (file for report in reports for file in files_in(report.stamps))
         return Outputs([*inputs_of(specs), *read])
 
     def write_files(self, cases: Iterable[tuple[Spec, Case]]) -> None:

@@ -19,6 +19,7 @@ from tui.engine.model import Kernel, Unchecked
 from tui.engine.model.compile_errors import CompileError
 from tui.engine.model.estimate import Estimate
 from tui.engine.model.launch import Rank
+from tui.engine.occupancy.triton_limits import excess_of
 from tui.engine.project.options import Options
 from tui.engine.runner.buffer_comparison import Tolerance
 from tui.engine.runner.builds import why_it_cannot_launch
@@ -26,6 +27,7 @@ from tui.engine.runner.case_run import run_case
 from tui.engine.runner.result import Result
 from tui.engine.runner.session import Session
 from tui.engine.runner.trials import Progress, Settings, Status, Trial
+from tui.engine.runner.triton import sweeps as triton_sweeps
 from tui.engine.spec.build_options import as_asked, options_for
 from tui.engine.spec.cases import Case, Spec
 from tui.engine.spec.expressions import evaluate
@@ -33,6 +35,7 @@ from tui.engine.spec.files import varied
 from tui.engine.spec.launch_facts import facts_of_plan, with_values
 from tui.engine.spec.plan import Plan, defines_of
 from tui.engine.toolchain.recipe import recipe_for
+from tui.engine.toolchain.triton.pythons import pythons_for
 
 MOST_COMBINATIONS = 100_000
 MOST_TRIALS = 10_000  # that the constraints leave
@@ -45,13 +48,15 @@ class Sweep(NamedTuple):
     stamps: Stamps
 
 
-def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
+def _combinations(case: Case, listed: Sequence[Settings]) -> Iterator[tuple[str, Settings]]:
+    """`listed` are the configurations of a Triton kernel's own autotune list."""
     tune = case.tune
     axes = [("block", "", tune.block)] if tune.block else []
     axes += [
         (key, name, e) for key in ("defines", "template") for name, e in getattr(tune, key).items()
     ]
-    if not axes or not (count := prod(len(values) for _, _, values in axes)):
+    count = prod(len(values) for _, _, values in axes) * max(len(listed), 1)
+    if not (axes or listed) or not count:
         raise InputError(
             f"{case.name} has nothing to tune. Add [tune], as with block = [128, 256]."
         )
@@ -60,11 +65,12 @@ def _combinations(case: Case) -> Iterator[tuple[str, Settings]]:
             f"{case.name} has {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
         )
     own = case.template if isinstance(case.template, dict) else {}
-    if unknown := [name for name in tune.template if case.template and name not in own]:
+    is_named = case.template and not case.is_of_triton
+    if unknown := [name for name in tune.template if is_named and name not in own]:
         raise InputError(f"To tune {unknown[0]}, name it in template = {{ {unknown[0]} = ... }}.")
-    for values in product(*(values for _, _, values in axes)):
-        settings: Settings = {}
-        words = []
+    for config, values in product(listed or [{}], product(*(values for _, _, values in axes))):
+        settings: Settings = {"template": config} if config else {}
+        words = [f"{name}={value}" for name, value in config.items()]
         for (key, name, _), value in zip(axes, values, strict=True):
             settings[key] = {**settings.get(key, {}), name: value} if name else value
             shown = "x".join(map(str, value)) if isinstance(value, list) else value
@@ -76,6 +82,9 @@ def _with_settings(case: Case, label: str, settings: Settings) -> Case:
     template = case.template
     if "template" in settings:
         template = {**(template if isinstance(template, dict) else {}), **settings["template"]}
+    if case.is_of_triton:
+        case = triton_sweeps.with_constexprs(case, settings)
+        template = case.template
     return msgspec.structs.replace(
         case,
         name=label,
@@ -102,10 +111,12 @@ def _why_dropped(spec: Spec, case: Case) -> str:
     return ""
 
 
-def _sifted(spec: Spec, case: Case) -> tuple[dict[str, Settings], list[Trial]]:
+def _sifted(
+    spec: Spec, case: Case, listed: Sequence[Settings]
+) -> tuple[dict[str, Settings], list[Trial]]:
     """The combinations to try, and rows for those that need no compiling to be dropped."""
     wanted, dropped, counts = {}, [], Counter[str]()
-    for label, settings in _combinations(case):
+    for label, settings in _combinations(case, listed):
         checkpoint()
         if why := _why_dropped(spec, _with_settings(case, label, settings)):
             counts[why] += 1
@@ -129,8 +140,10 @@ def _with_checks(session: Session, spec: Spec, case: Case) -> Case:
     # As a list, since a table would be merged with the trial's own defines.
     defines = [f"{k}={int(e) if isinstance(e, bool) else e}" for k, e in defines_of(case).items()]
     written = {"block": case.block, "defines": defines, "template": case.template}
+    if case.is_of_triton:
+        written = triton_sweeps.as_written(session, spec, case)
     # Its results set the scale, or small ones would all lie within the tolerance.
-    first = run_case(session, spec, varied(case, {"samples": 1, "races": False}))
+    first = run_case(session, spec, varied(case, {**written, "samples": 1, "races": False}))
     checks = []
     for name, values in (first.after or Plan(spec, case).before).items():
         rtol, atol, _ = Tolerance.loose(values)
@@ -151,6 +164,7 @@ def _progress_of(session: Session, spec: Spec, case: Case) -> Progress:
             repr(case),
             options.gpu,
             options.sizes,
+            pythons_for(options.triton.python) if case.is_of_triton else None,
         )
     )
 
@@ -170,7 +184,8 @@ def _built(session: Session, spec: Spec, case: Case) -> _Built:
     """Any trouble that is not its own is left for its run to meet."""
     try:
         built = session.compiled(spec, case)
-        if why := why_it_cannot_launch(built, Plan(spec, case)):
+        plan = session.planned(spec, case) if case.is_of_triton else Plan(spec, case)
+        if why := excess_of(built.kernel) or why_it_cannot_launch(built, plan):
             return _Built(case, f"It cannot be launched: {why}.", built.report.stamps)
         return _Built(case, estimate=_estimate(session, spec, case, built.kernel))
     except MissingToolError:
@@ -185,6 +200,8 @@ def _estimate(session: Session, spec: Spec, case: Case, kernel: Kernel) -> Estim
     """Sizes from the command line change only this, so a case can stay small enough to emulate."""
     sizes = session.options.sizes
     values = {name: value for name, value, *_ in reversed(sizes.arguments)} if sizes else {}
+    if case.is_of_triton:
+        return triton_sweeps.estimate(session, spec, with_values(case, values))
     facts = facts_of_plan(Plan(spec, with_values(case, values)), Rank.SPEC)
     return estimate_of(kernel, facts, *filter(None, [sizes]))
 
@@ -205,7 +222,8 @@ def tune(
 ) -> Sweep:
     case = as_asked(case, session.options)
     _require_scalars(case, session.options)
-    (wanted, dropped), kept = _sifted(spec, case), _progress_of(session, spec, case)
+    listed = triton_sweeps.autotune_list(session, spec, case) if case.is_of_triton else []
+    (wanted, dropped), kept = _sifted(spec, case, listed), _progress_of(session, spec, case)
     if is_fresh:
         kept.forget()
     earlier = [each for each in kept.read().values() if each.label in wanted]

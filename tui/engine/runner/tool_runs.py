@@ -19,6 +19,8 @@ from tui.engine.model import Finding, Kernel
 from tui.engine.readers.sanitizer import findings_in, why_unfinished
 from tui.engine.runner.session import Session
 from tui.engine.runner.signatures import check_arguments
+from tui.engine.runner.triton.builds import TritonCompiled
+from tui.engine.runner.triton.launches import machine_arguments
 from tui.engine.spec.cases import Case, Spec
 from tui.engine.spec.files import varied
 from tui.engine.toolchain import tools
@@ -61,10 +63,14 @@ def _program(
         raise InputError(f"{case.name} launches nothing.")
     plan = session.planned(spec, varied(case, {"order": "linear"}))
     built = session.compiled(spec, plan.case)
-    list(check_arguments(built, plan.arguments))
+    arguments = plan.arguments
+    if isinstance(built, TritonCompiled):
+        arguments = [*machine_arguments(built, plan, arguments)]
+    else:
+        list(check_arguments(built, arguments))
     limit_s = round(min(60 + _SLOWDOWN * case.timeout_s, 1e6))
     image, symbol = built.image_for(session.gpu), built.kernel.symbol
-    facts = session.gpu, image, symbol, plan.arguments, plan.shape, limit_s
+    facts = session.gpu, image, symbol, arguments, plan.shape, limit_s
     (file := scratch.path / "launch.pickle").write_bytes(pickle.dumps(facts))
     session.end_worker()  # it holds the buffers, and some GPUs take one process at a time
     root = Path(tui.__file__).parents[1]

@@ -67,4 +67,5 @@ def options_for(spec: Spec, case: Case, given: Options, gpu: Gpu | None = None) 
     layers, templates = (_layer_of(spec, case), *given.layers), (name,) if "<" in name else ()
     more_archs = () if gpu else given.more_archs
     own = Options(arch, given.flags, templates, layers=layers, more_archs=more_archs)
+    own = replace(own, triton=given.triton)
     return replace(own, gpu=given.gpu, gpu_arch=given.gpu_arch, sizes=given.sizes)

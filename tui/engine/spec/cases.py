@@ -150,6 +150,10 @@ class Case(Struct, frozen=True):
         return [leaf for each in self.args or () for leaf in each.leaves]
 
     @property
+    def is_of_triton(self) -> bool:
+        return self.source.lower().endswith(".py")
+
+    @property
     def is_launched(self) -> bool:
         return not (self.args is None and self.grid is None and self.threads is None)
 

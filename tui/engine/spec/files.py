@@ -268,7 +268,8 @@ def case_from(table: Table) -> Case:
         if len(given) > 1 or not (given or check.finite):
             ways = "one of expect, file, kernel, plugin or finite = true"
             raise InputError(f"the check of '{check.buffer}' needs {ways}.")
-    if case.is_launched and ((case.grid is None) == (case.threads is None) or case.block is None):
+    lacks_block = case.block is None and not case.is_of_triton
+    if case.is_launched and ((case.grid is None) == (case.threads is None) or lacks_block):
         raise InputError("a launch needs a block, and either a grid or threads.")
     if not (case.is_launched or case.has_budgets or case.skip) or (case.checks and not case.args):
         raise InputError("it needs args, a grid and a block, or else only budgets to check.")

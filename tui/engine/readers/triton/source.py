@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import Glob, Stamp, real_path, stamps_of
-from tui.engine.base.user_files import Limit
+from tui.engine.base.user_files import Limit, reading
 from tui.engine.base.words import listed
 from tui.engine.cpp.ignore_comments import is_left_out
 from tui.engine.cpp.names import matches_name
@@ -18,7 +18,7 @@ from tui.engine.devices.cuda import installed_gpu
 from tui.engine.model import Build, Flag, Kernel, Location, Report, Unchecked
 from tui.engine.model.compile_errors import CompileError, Diagnostic
 from tui.engine.model.triton import OPTIONS
-from tui.engine.project.options import Options
+from tui.engine.project.options import Options, parse_arch
 from tui.engine.project.settings_file import FILE_NAME, project_for
 from tui.engine.project.triton_options import spelled
 from tui.engine.python.inductor import Generated, generated_in
@@ -32,6 +32,9 @@ from tui.engine.toolchain.triton import captures
 from tui.engine.toolchain.triton.bundle import Bundle, Entry, Failure
 from tui.engine.toolchain.triton.compiler import compiled, text_of
 from tui.engine.toolchain.triton.pythons import described_gpu
+
+if TYPE_CHECKING:
+    from tui.engine.spec.cases import Spec
 
 KIND, NOT_LOADED = "Triton source", "Python, not loaded"
 LIMIT = Limit(16 << 20, "Python source")
@@ -78,19 +81,33 @@ def checked_text(path: Path) -> str:
     return text
 
 
-def read(path: Path, options: Options) -> Report:
+def read(path: Path, options: Options, specs: Sequence["Spec"] = ()) -> Report:
     stamps = stamps_of([path, captures.launches_file(path)])
     if real_path(path) not in options.triton.allowed:
         return not_loaded(path)
     stamps |= stamps_of([Glob(real_path(path).parent, "*.toml")])
     try:
         text = checked_text(path)
-        wanted = [*_wanted(path, text, options, _specs_beside(path))]
+        wanted = [*_wanted(path, text, options, specs or _specs_beside(path))]
         report = read_calls(path, text, wanted, options)
     except InputError as error:
         error.stamps = {**stamps, **error.stamps}
         raise
     return replace(report, stamps={**report.stamps, **stamps})
+
+
+def read_through(spec: "Spec", options: Options) -> Report:
+    """Open a spec's kernels. Opening it is no consent to load the file that it names."""
+    path, first = spec.beside(spec.cases[0].source), spec.cases[0]
+    if real_path(path) not in options.triton.allowed:
+        with reading(path):
+            return not_loaded(path)
+    own = tuple(dict.fromkeys(case.kernel for case in spec.cases))
+    options = replace(options, triton=options.triton._replace(kernels=own))
+    if first.arch and not options.arch:
+        options = replace(options, arch=parse_arch(first.arch))
+    with reading(path):
+        return read(path, options, [spec])
 
 
 def not_loaded(path: Path) -> Report:
@@ -103,7 +120,7 @@ def not_loaded(path: Path) -> Report:
     return Report(path, NOT_LOADED, (), stamps=stamps, unchecked=(gap,))
 
 
-def _specs_beside(path: Path) -> list[Any]:
+def _specs_beside(path: Path) -> list["Spec"]:
     others = Glob(real_path(path).parent, "*.toml").matches
     if all(other.name in (FILE_NAME, "pyproject.toml") for other in others):
         return []
@@ -118,7 +135,7 @@ def _is_chosen(name: str, globs: Sequence[str]) -> bool:
     return matches_name(name, starts)
 
 
-def _wanted(path: Path, text: str, options: Options, specs: Sequence[Any]) -> Iterator[Wanted]:
+def _wanted(path: Path, text: str, options: Options, specs: Sequence["Spec"]) -> Iterator[Wanted]:
     globs = [options.only_kernel] if options.only_kernel else options.triton.kernels
     if generated := generated_in(text):
         for kernel in (k for k in generated if not globs or _is_chosen(k.function.name, globs)):
@@ -322,11 +339,11 @@ def _spelled(failure: Failure) -> str:
 
 
 def _compile_error(path: Path, failures: Sequence[Failure]) -> CompileError:
-    lines, diagnostics = [f"{path} does not compile:"], []
+    lines, diagnostics = [], []
     for failure in dict.fromkeys(failures):
         place = _place_of(failure)
         shown = path if place and Path(place.file) == real_path(path) else failure.file
-        lines.append(f"{f'{shown}:{place.line}: ' if place else ''}error: {failure.message}")
+        lines.append(f"{f'{shown}:{place.line}' if place else path}: error: {failure.message}")
         diagnostics += [Diagnostic(place, failure.message)] if place else []
     return CompileError("\n".join(lines), diagnostics)
 

@@ -97,7 +97,5 @@ def calls_in(specs: Sequence[Spec], path: Path, function: Function) -> Iterator[
         for case in spec.cases:
             is_own = real_path(spec.beside(case.source)) == real_path(path)
             if is_own and case.kernel == function.name and not case.skip:
-                try:
+                with suppress(InputError):  # running it will say what is wrong
                     yield call_of(spec, case, function)
-                except InputError as error:
-                    raise InputError(f"{spec.path}: {case.name}: {error}") from error

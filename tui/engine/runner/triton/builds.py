@@ -82,7 +82,7 @@ class TritonBuilds:
         found = [TritonCompiled(kernel, report, options, function) for kernel in kernels]
         for built in found:  # so that running one of them compiles nothing
             own = call_of(spec, built.configured(case), function).request
-            alone = replace(report, kernels=(built.kernel,))
+            alone = replace(report, kernels=(built.kernel,), unchecked=())
             self.reports.setdefault((*key[:-1], json.dumps(own, sort_keys=True)), alone)
         return found
 

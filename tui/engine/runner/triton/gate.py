@@ -20,7 +20,8 @@ def run_every_configuration(session: Session, spec: Spec, case: Case) -> Result:
     if result.kernel is None or result.is_bad:
         return _named(result, case)
     try:
-        for session.target in _targets(session, spec, case):
+        for target in _targets(session, spec, case):
+            session.target = target
             for other in _others(session, spec, case, result):
                 count += 1
                 if other.is_bad or (other.unchecked and not result.unchecked):

@@ -11,7 +11,7 @@ from tui.engine.base.files import Scratch, real_path
 from tui.engine.base.jobs import progress
 from tui.engine.base.words import capitalised
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.launch import Argument, Buffers, ThreadOrder
+from tui.engine.devices.launch import Argument, Buffers, Probe, ThreadOrder
 from tui.engine.model import Location
 from tui.engine.project.settings_file import root_of
 from tui.engine.readers.triton.spec_calls import call_of, parameters_for
@@ -30,10 +30,14 @@ _MOST_PRINTED = 1 << 20
 At = Callable[[Stage, Buffers], object]
 
 
-def machine_arguments(built: TritonCompiled, plan: Plan, given: Sequence[Argument]) -> Iterator[Argument]:
+def machine_arguments(
+    built: TritonCompiled, plan: Plan, given: Sequence[Argument]
+) -> Iterator[Argument]:
     """List what the cubin takes: no constexpr, nor a 1 that is compiled in, and scratch memory."""
     kernel, variant = built.kernel, built.kernel.triton
     assert variant
+    if variant.num_ctas > 1 or variant.is_cooperative:
+        raise InputError("gpulens launches no Triton kernel in clusters or as a cooperative grid.")
     by_name = {argument.name: argument for argument in given}
     own = {name: by_name[a.name] for name, a in parameters_for(plan.case, built.function).items()}
     others = {argument.name: argument.value for argument in kernel.arguments}
@@ -63,15 +67,14 @@ class TritonLaunches(Launches):
         timeout_s: float | None = None,
         arguments: Sequence[Argument] | None = None,
         at: At = lambda stage, buffers: None,
+        probe: Probe | None = None,
     ) -> Buffers:
-        given, variant = arguments or self.plan.arguments, self.built.kernel.triton
-        assert variant
+        given = arguments or self.plan.arguments
         if self.session.gpu is None:
             return self._interpreted(blocks, timeout_s or self.plan.case.timeout_s, given, at)
-        if blocks != "linear" or variant.num_ctas > 1 or variant.is_cooperative:
+        if blocks != "linear":
             raise InputError(
-                "On a GPU, gpulens launches Triton's kernels in linear order, and without "
-                "clusters or cooperative grids. --device emulator takes these."
+                "A GPU runs Triton's programs in its own order. The emulator takes any."
             )
         passed = [*machine_arguments(self.built, self.plan, given)]
         after = super().run(blocks, threads, timeout_s, passed, at)
@@ -89,7 +92,10 @@ class TritonLaunches(Launches):
         at("upload", {})
         self.shape = plan.shape
         at("launch", {})
-        order, file = blocks_in(blocks, plan.shape.grid, plan.spec.path.parent), real_path(built.path)
+        order, file = (
+            blocks_in(blocks, plan.shape.grid, plan.spec.path.parent),
+            real_path(built.path),
+        )
         parameters = parameters_for(plan.case, built.function)
         request = {
             **{"file": str(file), "root": str(root_of(file)), "out": str(scratch.path)},
@@ -110,7 +116,9 @@ class TritonLaunches(Launches):
         if (result := json.loads(answer.read_text()))["kind"] != "done":
             raise _failure_of(result, limit_s)
         after = {
-            name: np.fromfile(scratch.path / f"{name}.bin", np.uint8).view(old.dtype).reshape(old.shape)
+            name: np.fromfile(scratch.path / f"{name}.bin", np.uint8)
+            .view(old.dtype)
+            .reshape(old.shape)
             for name, old in buffers.items()
         }
         at("download", after)
