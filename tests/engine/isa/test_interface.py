@@ -18,7 +18,7 @@ NEUTRAL = [
     path
     for folder in FOLDERS
     for path in folder.rglob("*.py")
-    if "sass" not in (path.stem, path.parent.name)
+    if {"sass", "amdgcn"}.isdisjoint((path.stem, path.parent.name))
 ]
 # These pick an instruction set's module, or lay out the parameters of a CUDA kernel.
 IMPORTERS = {"dataflow/program.py", "interpreter/needs.py", "dataflow/parameters.py"}
@@ -39,7 +39,7 @@ def leaks(text, may_import=False):
                 yield value
             case ast.ImportFrom() | ast.Import() if not may_import:
                 words = set(ast.unparse(node).replace(".", " ").replace(",", " ").split())
-                yield from words & {"sass", "amd_listing"}
+                yield from words & {"sass", "amdgcn"}
 
 
 def test_no_neutral_module_knows_an_instruction_set():
@@ -59,7 +59,7 @@ def test_no_neutral_module_knows_an_instruction_set():
         "x = f'{operation.opcode == name}'",
         "x = 'LDG.E' in operation.text",
         "from tui.engine.isa.sass.abi import layout",
-        "from tui.engine.isa import amd_listing",
+        "from tui.engine.isa import amdgcn",
     ],
 )
 def test_each_kind_of_leak_is_seen(text):

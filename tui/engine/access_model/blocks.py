@@ -7,7 +7,6 @@ from tui.engine.cpp.sources import is_library_file
 from tui.engine.dataflow.program import Program
 from tui.engine.model import Dim3, Kernel
 from tui.engine.model.launch import Sides, spelled_shape
-from tui.engine.model.operation import Trait
 from tui.engine.occupancy.of_kernel import ASSUMED_THREADS
 
 _USUAL_WIDTHS = (32, 16)
@@ -68,14 +67,13 @@ def _suits_any_shape(program: Program) -> bool:
 
 def _axes(program: Program) -> list[int]:
     read = set()
-    for index in program.having(Trait.READS_SPECIAL):
-        name = "".join(source.name for source in program.operation(index).sources)
+    for index, names in program.specials.items():
         locations = program.instructions[index].locations
-        if name in ("TID.X", "LANEID"):
+        if names & {"TID.X", "LANEID"}:
             read.add("TID.X")
         # A library reads every axis to number the threads, whatever the block is.
-        elif not (locations and is_library_file(locations[0].file)):
-            read.add(name)
+        if program.entry or not (locations and is_library_file(locations[0].file)):
+            read |= names
     return [axis for axis, letter in enumerate("XYZ") if f"TID.{letter}" in read] or [0]
 
 

@@ -92,7 +92,8 @@ def samples_for(program: Program, block: Dim3, arguments: Arguments, grid: Dim3 
         for parameter in arguments.parameters
         if parameter.place.size == 8 and (parameter.is_pointer or "long" in parameter.type_text)
     )
-    return Samples(block, {name: given.get(name, 0) for name in upper_words}, given)
+    fixed: dict[Name, int] = {name: given.get(name, 0) for name in upper_words}
+    return Samples(block, fixed, given, lanes=program.isa.lanes)
 
 
 class _Trial(NamedTuple):

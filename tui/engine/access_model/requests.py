@@ -20,8 +20,9 @@ _LEAST_VISITS = 3
 def rows_of(visit: Visit, lanes: int) -> Rows:
     """Give each warp's addresses, with -1 for a lane that has none."""
     addresses = (visit.base.bits[0].astype(np.int64) + visit.offset) % (1 << 32)
-    is_active = visit.active[0] & (np.arange(32) < lanes)
-    return np.where(is_active, addresses, -1).reshape(-1, 32)
+    warp = max(lanes, 32)
+    is_active = visit.active[0] & (np.arange(warp) < lanes)
+    return np.where(is_active, addresses, -1).reshape(-1, warp)
 
 
 @dataclass(eq=False)
@@ -46,7 +47,7 @@ class Requests:
     def rows(self) -> Rows:
         """The addresses of each request, with repeats."""
         visits = [rows_of(visit, self.shape.lanes) for visit in self.visits]
-        rows: Rows = np.concatenate([np.empty((0, 32), np.int64), *visits])
+        rows: Rows = np.concatenate([np.empty((0, self.shape.warp), np.int64), *visits])
         return rows[(rows >= 0).any(-1)]
 
 

@@ -26,7 +26,8 @@ class Request(NamedTuple):
     def lanes(self) -> list[int | None]:
         both = np.broadcast_arrays(self.base[0], self.active[0])
         pairs = zip(
-            *(each.reshape(-1, 32)[self.row, : self.width].tolist() for each in both), strict=True
+            *(each.reshape(-1, each.shape[-1])[self.row, : self.width].tolist() for each in both),
+            strict=True,
         )
         return [(base + self.offset) % 2**32 if is_active else None for base, is_active in pairs]
 
@@ -63,7 +64,7 @@ def _costs_at(
     bits = base.bits + np.uint32(offset)
     # From the middle of 32 bits, so that none is negative or wraps.
     moved = bits - (bits[..., :1] & np.uint32(2**32 - shape.period)) + np.uint32(1 << 31)
-    rows = np.where(active.bits & (np.arange(32) < shape.lanes), moved.astype(np.int64), -1)
+    rows = np.where(active.bits & (np.arange(shape.warp) < shape.lanes), moved.astype(np.int64), -1)
     if parts is None:
         return _costs(rows.tobytes(), rows.shape, shape, None)
     rows, numbers = np.broadcast_arrays(rows, parts.bits)
@@ -82,7 +83,7 @@ def _costs(
     else:
         cost, ideal = copy_cost(addresses, np.frombuffer(parts, np.int64).reshape(axes), shape)
     lanes = (addresses[0] >= 0).sum(-1)
-    excess = ((cost[0] - ideal[0]) * 33 + lanes).ravel()  # of equals, the fullest
+    excess = ((cost[0] - ideal[0]) * 65 + lanes).ravel()  # of equals, the fullest
     least, requests = (float(each.mean()) for each in (ideal[0], lanes > 0))
     pattern = hash(addresses[0].tobytes())
     means, worst = cost.mean((1, 2)), (int(excess.argmax()), int(excess.max()))

@@ -21,7 +21,8 @@ from tui.engine.cpp.sources import is_library_file, library_of, user_frames
 from tui.engine.dataflow.parameters import Declared
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.spills import inferred_spills, marked_spills, spill_bytes
-from tui.engine.model import Analysis, Finding, Kernel, Listing, Samples, Unchecked
+from tui.engine.gpu.amd import MOST_VGPRS
+from tui.engine.model import Analysis, Finding, Kernel, Listing, Resources, Samples, Unchecked
 from tui.engine.model.estimate import Estimate
 from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.rules.languages import rules_for
@@ -100,8 +101,10 @@ def analyse(kernel: Kernel, program: Program, is_bulk: bool = False) -> Analysis
             else each
             for each in findings
         ]
-    resources = kernel.resources
-    if resources.spill_store_bytes is None and (kernel.marks_spills or kernel.triton):
+    resources = _with_exact_vgprs(kernel.resources, program)
+    if resources.spill_store_bytes is None and (
+        kernel.marks_spills or kernel.triton or subject.is_amd
+    ):
         # Triton's assembler for older GPUs marks none, and its kernels have no local arrays.
         spills = marked_spills(program) if kernel.marks_spills else inferred_spills(program)
         stored, loaded = spill_bytes(program, spills)
@@ -131,6 +134,18 @@ def analyse(kernel: Kernel, program: Program, is_bulk: bool = False) -> Analysis
         findings=tuple(each for each in every if not is_silenced(kernel, each)),
         unchecked=tuple(dict.fromkeys(unchecked)),
     )
+
+
+def _with_exact_vgprs(resources: Resources, program: Program) -> Resources:
+    """Beside AGPRs, a code object has the VGPRs rounded up to 4, or only the larger of the two."""
+    if not (resources.agprs and resources.registers and program.instructions):
+        return resources
+    written = program.liveness.written_in(program.graph.blocks) & (1 << MOST_VGPRS) - 1
+    used, stated = max(written.bit_length(), 1), resources.registers
+    is_hidden = stated - 4 < used < stated or (
+        program.arch == "gfx908" and stated == resources.agprs
+    )
+    return replace(resources, registers=used) if is_hidden else resources
 
 
 def _timed(

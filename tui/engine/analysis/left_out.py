@@ -39,8 +39,8 @@ def _why_unjudged(kernel: Kernel, has_code: bool) -> tuple[str, str] | None:
             return None
         waiver = "To judge it by the rest, put implausible-counters in `ignore` under [findings]."
         return doubt.message, f"{doubt.advice} {waiver}"
-    if kernel.vendor != "nvidia":
-        return "No rule reads AMD's code.", "Open its workload, whose counters have rules."
+    if has_code and kernel.vendor == "amd" and kernel.arch is None:
+        return "The listing has no kernel descriptor.", "Open its code object or its source."
     if not has_code:
         return "The profile has no machine code.", "Open its source page, source or binary too."
     return None

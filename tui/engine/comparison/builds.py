@@ -14,7 +14,7 @@ from tui.engine.comparison.revisions import revision_of
 from tui.engine.model import Build, Report, Unchecked
 from tui.engine.project.options import Options
 from tui.engine.project.twins import Twin
-from tui.engine.readers import cuda_source
+from tui.engine.readers import source_unit
 from tui.engine.toolchain.shared_flags import FALLBACK
 
 
@@ -79,10 +79,10 @@ def _opened(*reports: Report, label: str, twin: Twin) -> Opened:
 
 def _lone_products(folder: Report, other: Report) -> Iterator[Report]:
     """Find binaries that only this side has, and whose kernels its sources have too."""
-    sources = (member for member in folder.members if member.kind == cuda_source.KIND)
+    sources = (member for member in folder.members if member.kind == source_unit.KIND)
     compiled = {kernel.signature for member in sources for kernel in member.kernels}
     for member in folder.members if other.members else ():
-        is_built = member.kernels and member.kind != cuda_source.KIND and not member.exports
+        is_built = member.kernels and member.kind != source_unit.KIND and not member.exports
         is_lone = not os.path.exists(other.path / member.path.relative_to(folder.path))
         if is_built and is_lone and compiled.issuperset(k.signature for k in member.kernels):
             yield member

@@ -17,6 +17,7 @@ _LIBRARY = re.compile(
     r"|/include/(cccl|cutlass|cute|cub|thrust|cuda|crt|hip|c\+\+|cooperative_groups)/"
     r"|/(triton/(experimental/gluon/)?language|torch/_inductor/runtime)/"
     r"|(^|/)(__nv_\w+\.h|sm_\d+_\w+\.(h|hpp)|cuda_(fp\d+|bf16)\.(h|hpp)|device_\w*functions\.hpp)$"
+    r"|(^|/)(hiprtc_runtime|__clang_hip_\w+|amd_(hip|device|warp)_\w+)\.h$"
 )
 _LIBRARY_NAMES = {
     **{"cub": "CUB", "thrust": "Thrust", "cutlass": "CUTLASS", "cute": "CuTe"},

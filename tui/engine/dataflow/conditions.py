@@ -151,7 +151,7 @@ def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
         return Crowd.MANY
     ingredients = program.ingredients(test)
     if Ingredient.ELECTION in ingredients:
-        return Crowd.ONE_PER_WARP if outcome else Crowd.MANY
+        return Crowd.ONE_PER_WARP if outcome and not program.isa.merges_atomics else Crowd.MANY
     if not isinstance(test, Compare):
         is_on_data = ingredients & (Ingredient.MEMORY | Ingredient.COMPARISON)
         return Crowd.MANY if is_on_data else Crowd.PERHAPS_ONE

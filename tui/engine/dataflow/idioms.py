@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tui.engine.dataflow.expressions import Node
+from tui.engine.dataflow.values import Condition
 from tui.engine.model.operation import Operand, Operation
 
 if TYPE_CHECKING:
@@ -23,10 +24,18 @@ class Idioms:
         self.program = program
 
     def meaning(
-        self, operation: Operation, read: ReadWord, position: int, is_flag: bool
+        self, operation: Operation, read: ReadWord, position: int, register: int
     ) -> Node | None:
         """Express one result of an instruction: a predicate, or the word at `position`."""
         return None
+
+    def at_entry(self, operand: Operand) -> Node:
+        """Express what a register holds when the kernel starts."""
+        return self.program.semantics.word(0, operand)
+
+    def specials_given(self) -> set[str]:
+        """Name the special registers that the kernel starts with in ordinary ones."""
+        return set()
 
     def sequence_meanings(self) -> dict[int, Node]:
         """Express, by instruction, the results that only a whole sequence explains."""
@@ -60,6 +69,10 @@ class Idioms:
     def can_be_library_table(self, load: int) -> bool:
         """Tell whether the load is of the kind that fetches a maths function's coefficients."""
         return False
+
+    def as_first_tested(self, condition: Condition) -> Condition:
+        """Give a predicate that only repeats or negates an earlier one in that one's terms."""
+        return condition
 
     def is_printf(self, call: int) -> bool:
         return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from tui.engine.dataflow import variation
+from tui.engine.dataflow.amdgcn.idioms import AmdgcnIdioms
 from tui.engine.dataflow.ancestry import Ingredient, Marks, ingredients_of
 from tui.engine.dataflow.conditions import Crowd, Inherited, crowds_of
 from tui.engine.dataflow.expressions import Node
@@ -23,7 +24,7 @@ from tui.engine.isa.sets import instruction_set
 from tui.engine.model import Dim3, Listing
 from tui.engine.model.operation import Access, Conversion, Operation, Trait
 
-_IDIOMS: Mapping[str, type[Idioms]] = {"sass": SassIdioms}
+_IDIOMS: Mapping[str, type[Idioms]] = {"sass": SassIdioms, "amdgcn": AmdgcnIdioms}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,12 @@ class Program:
         self, listing: Listing, arch: str | None, block: Dim3 | None = None, vendor: str = "nvidia"
     ) -> None:
         self.listing = listing
-        self.instructions = listing.instructions
         self.arch = arch
-        self.isa = instruction_set(vendor, arch or arch_of_same_layout(listing))
+        self._vendor, convention = vendor, listing.convention
+        known = arch or (arch_of_same_layout(listing) if vendor == "nvidia" else None)
+        self.isa = instruction_set(vendor, known, convention.lanes if convention else None)
+        self.instructions = self.isa.in_context(listing)
+        self.entry = convention.entry if convention else {}
         self.block = block
         self._variations: dict[frozenset[tuple[str, int]], Variation] = {}
         self._loops_by_trait: dict[Trait, set[Loop]] = {}
@@ -57,8 +61,8 @@ class Program:
 
     def for_block(self, block: Dim3) -> "Program":
         """Give the same code for another block, with the analyses that do not depend on one."""
-        other = Program(self.listing, self.arch, block)
-        other.isa, other.graph, other.liveness = self.isa, self.graph, self.liveness
+        other = Program(self.listing, self.arch, block, self._vendor)
+        other.graph, other.liveness = self.graph, self.liveness
         other.values, other.idioms, other.semantics = self.values, self.idioms, self.semantics
         return other
 
@@ -74,6 +78,14 @@ class Program:
         for index, instruction in enumerate(self.instructions):
             for trait in instruction.operation.traits:
                 found[trait].append(index)
+        return found
+
+    @cached_property
+    def specials(self) -> dict[int, set[str]]:
+        """The special registers that each instruction reads. The first has those it starts with."""
+        found = {0: self.idioms.specials_given()} if self.entry else {}
+        for index in self.having(Trait.READS_SPECIAL):
+            found[index] = {source.name for source in self.operation(index).sources}
         return found
 
     @cached_property
@@ -110,7 +122,7 @@ class Program:
 
     @cached_property
     def values(self) -> Values:
-        return Values(self.graph, self.liveness)
+        return Values(self.graph, self.liveness, self.entry)
 
     @cached_property
     def semantics(self) -> Semantics:

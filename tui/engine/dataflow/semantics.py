@@ -131,6 +131,8 @@ class Semantics:
             if guard and len(options) > 1:
                 return Choice((*options, guard[0]), len(options))
             return options[0]
+        if value.origin is Origin.ENTRY:
+            return self._idioms.at_entry(self._values.entry[value])
         return value
 
     def _result(self, value: Value) -> Node:
@@ -142,8 +144,8 @@ class Semantics:
             return self._sequences[index]
         if operation.accesses:
             return self._loaded(index, operation, position)
-        read, is_flag = partial(self.word, index), is_predicate(value.register)
-        if (node := self._idioms.meaning(operation, read, position, is_flag)) is not None:
+        read = partial(self.word, index)
+        if (node := self._idioms.meaning(operation, read, position, value.register)) is not None:
             return node
         guard = operation.guard.register if operation.guard else None
         inputs = [each for key, each in self._values.inputs[index].items() if key != guard]

@@ -1,14 +1,14 @@
 """Def-use in single-assignment form: every register write is one Value."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from itertools import count
 
 from tui.engine.dataflow.flow import Block, FlowGraph, Loop, reachable
 from tui.engine.dataflow.liveness import Liveness
-from tui.engine.model.operation import Flow, Kind, registers_in
+from tui.engine.model.operation import Flow, Kind, Operand, registers_in
 
 _serials = count()
 
@@ -18,6 +18,7 @@ class Origin(Enum):
     GUARDED = auto()  # inputs[0] where the guard of `index` held, else inputs[1]
     MERGE = auto()  # one of `inputs`, by the path that reached the block at `index`
     SYMBOL = auto()  # a constant, a special register or a loop's count, called `name`
+    ENTRY = auto()  # what `register` holds when the kernel starts
     UNDEFINED = auto()
 
 
@@ -49,7 +50,8 @@ Condition = tuple[Value, bool]
 
 
 class Values:
-    def __init__(self, graph: FlowGraph, liveness: Liveness) -> None:
+    def __init__(self, graph: FlowGraph, liveness: Liveness, entry: Mapping[int, Operand]) -> None:
+        self.entry = {Value(Origin.ENTRY, -1, register): given for register, given in entry.items()}
         self._graph = graph
         self._liveness = liveness
         size = len(graph.instructions)
@@ -102,7 +104,8 @@ class Values:
             unsettled = -1  # the arguments
         for loop in self._loops_left(block):
             unsettled |= self._written[loop]  # lanes can leave a loop in different iterations
-        current = dict(known[0]) if known else {}
+        given = () if block.start else self.entry
+        current = dict(known[0]) if known else {value.register: value for value in given}
         live = self._liveness.live_in[block]
         for register in registers_in(live if len(known) > 1 else live & unsettled):
             first = current.get(register)

@@ -43,6 +43,7 @@ class Machine:
         self.active = samples.present  # the lanes in the block that is being run
         self._shared_indices: dict[Value, bool] = {}
         self._shapes = program.isa.abi.launch_names
+        self.facts.update(needs.at_entry(partial(self._read, 0)))
 
     @contextmanager
     def trying(self) -> Iterator[None]:

@@ -6,11 +6,10 @@ from collections.abc import Container, Iterable, Iterator
 from tui.engine.dataflow.flow import Block, Loop
 from tui.engine.dataflow.program import Program
 from tui.engine.dataflow.values import UNDEFINED, Origin, Value
+from tui.engine.interpreter.amdgcn import meanings as amdgcn
 from tui.engine.interpreter.sass import meanings as sass
-from tui.engine.interpreter.words import Meaning
+from tui.engine.interpreter.words import Meaning, Read, Word
 from tui.engine.model.operation import Flow
-
-_MEANINGS = {"sass": sass.meaning_of}  # by instruction set
 
 
 class Needs:
@@ -51,6 +50,11 @@ class Needs:
         self.steps: dict[Block, list[int]] = defaultdict(list)
         for index in sorted(self._run):
             self.steps[program.block_at(index)].append(index)
+
+    def at_entry(self, read: Read) -> dict[Value, Word]:
+        """Work out the registers that the kernel starts with, where they are needed."""
+        entry, lanes = self._program.values.entry, self._program.isa.lanes
+        return {v: amdgcn.entry_word(entry[v], read, lanes) for v in entry if v in self.values}
 
     def changes_in(self, value: Value, loop: Loop) -> bool:
         if (value, loop) not in self._changes:
@@ -106,8 +110,10 @@ class Needs:
         if operation.accesses:
             return self._of_address(index)
         if index not in self.meanings:
-            self.meanings[index] = _MEANINGS[program.isa.name](
-                program, index, index in self._floats
+            self.meanings[index] = (
+                sass.meaning_of(program, index, index in self._floats)
+                if program.isa.name == "sass"
+                else amdgcn.meaning_of(program, index, self.values)
             )
         return (
             () if isinstance(self.meanings[index], str) else program.values.inputs[index].values()

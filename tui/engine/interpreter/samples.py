@@ -40,22 +40,24 @@ class Samples:
         fixed: Mapping[Name, int],
         given: Mapping[Name, int],
         tried: Sequence[int] = (),
+        lanes: int = 32,
     ) -> None:
+        self.lanes = lanes
         self.block, self._fixed, self._given, self._tried = block, fixed, given, tried
         self.bit_of: dict[Name, int] = {}
         self._words: dict[Name, Word] = {}
-        warps = np.arange(-(-prod(block) // 32), dtype=np.uint32)
+        warps = np.arange(-(-prod(block) // lanes), dtype=np.uint32)
         grid = [given.get(f"NCTAID.{letter}", _GRID) for letter in "XYZ"]
         self._blocks = [
             [place % size for place, size in zip(places, grid, strict=True)]
             for places in _BLOCKS[: 2 if tried or len(warps) > 8 else 3]
         ]
         warps = np.unique(warps[[0, min(1, len(warps) - 1), -1]]) if tried else warps
-        self._threads = 32 * warps.reshape(1, 1, -1, 1) + _LANES
+        self._threads = lanes * warps.reshape(1, 1, -1, 1) + np.arange(lanes, dtype=np.uint32)
         self.present = self._threads < prod(block)
 
     def with_trials(self, tried: Sequence[int]) -> "Samples":
-        other = Samples(self.block, self._fixed, self._given, tried)
+        other = Samples(self.block, self._fixed, self._given, tried, self.lanes)
         other.bit_of = self.bit_of
         return other
 

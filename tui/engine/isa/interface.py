@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
+from tui.engine.model import Instruction, Listing
 from tui.engine.model.operation import Operation
 from tui.engine.model.pipes import Load, Pipe
 
@@ -30,6 +31,7 @@ class InstructionSet(ABC):
     abi: Abi
     decodes_operands: bool  # so that registers can be followed, and rules tried
     has_independent_lanes: bool  # whether one lane can go ahead while others of its warp spin
+    merges_atomics = False  # whether the compiler elects a lane to make a warp's atomics as one
 
     @abstractmethod
     def explain(self, operation: Operation) -> str:
@@ -37,6 +39,10 @@ class InstructionSet(ABC):
 
     @abstractmethod
     def register_name(self, register: int) -> str: ...
+
+    def in_context(self, listing: Listing) -> tuple[Instruction, ...]:
+        """Complete each operation with what only the code before it tells."""
+        return listing.instructions
 
     def load(self, operation: Operation) -> Load:
         """Say which pipe it runs on, for how long, and what it waits for."""

@@ -11,6 +11,10 @@ def arch_number(arch: str | None) -> int:
     return int(match[1]) if match else 0
 
 
+def is_amd(arch: str | None) -> bool:
+    return arch is not None and arch.startswith("gfx")
+
+
 @dataclass(frozen=True)
 class Gpu:
     name: str

@@ -1,11 +1,11 @@
 """A kernel's code in each of its forms: source, PTX and machine instructions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from tui.engine.model.operation import Operation
+from tui.engine.model.operation import Kind, Operand, Operation
 
 
 class Location(NamedTuple):
@@ -36,6 +36,19 @@ class Instruction:
     schedule: Schedule | None = None  # None where the input has text and no encodings
 
 
+@dataclass(frozen=True, eq=False)
+class Convention:
+    """How one AMD kernel is handed its launch, which its descriptor chooses."""
+
+    lanes: int
+    entry: Mapping[int, Operand]  # what registers hold at its start
+    hidden: Mapping[int, str]  # NTID.Z and the like, by their offsets among the arguments
+
+    @property
+    def is_preloaded(self) -> bool:
+        return any(operand.kind is Kind.CONSTANT for operand in self.entry.values())
+
+
 @dataclass(frozen=True)
 class Listing:
     """The machine code of one kernel, followed by that of the routines it calls."""
@@ -43,6 +56,7 @@ class Listing:
     symbol: str
     instructions: tuple[Instruction, ...]
     separate_from: int | None = None  # the offset given to the first function compiled apart
+    convention: Convention | None = None
 
     @property
     def first_locations(self) -> tuple[Location, ...]:

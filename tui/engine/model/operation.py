@@ -11,16 +11,17 @@ from typing import Literal, NamedTuple
 
 # Registers of every file share one numbering, so that a set of them is one integer's bits.
 GENERAL, UNIFORM, PREDICATE, UNIFORM_PREDICATE = 0, 512, 768, 776
+SCALAR = 784  # AMD's are not taken to be uniform, since they also hold a bit for each lane
 
 GENERAL_MASK = (1 << UNIFORM) - 1
 
 
 def is_predicate(register: int) -> bool:
-    return register >= PREDICATE
+    return PREDICATE <= register < SCALAR
 
 
 def is_uniform(register: int) -> bool:
-    return UNIFORM <= register < PREDICATE or register >= UNIFORM_PREDICATE
+    return UNIFORM <= register < PREDICATE or UNIFORM_PREDICATE <= register < SCALAR
 
 
 def registers_in(mask: int) -> list[int]:
@@ -106,6 +107,16 @@ class Operand:
     parts: tuple[Part, ...] = ()
     is_absolute: bool = False  # |R1|
     name: str = ""  # of a special register, as PTX has it (TID.X, LANEID), or ZERO
+    width: int = 1  # in registers, where the text says so
+
+
+class Memory(NamedTuple):
+    """How an AMD GPU serves a wave's accesses."""
+
+    lanes: int
+    segment: int  # bytes of global memory that move together
+    banks: int  # of LDS
+    interleaves_reads: bool  # whether the lanes of a 16-byte read are served out of order
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +126,8 @@ class Access:
     size: int  # bytes per thread
     address: Operand
     lanes: int  # that give an address
-    form: Literal["plain", "matrix", "copy"] = "plain"  # a copy passes through no register
+    # A copy passes through no register, and a scalar load is made once for the warp.
+    form: Literal["plain", "matrix", "copy", "scalar"] = "plain"
     update: Literal["compare-and-swap", "exchange", "or"] | None = None  # if an atomic is one
     stack_slot: int | None = None  # the offset, if a fixed distance from the stack pointer
     is_volatile: bool = False
@@ -123,6 +135,7 @@ class Access:
     has_cache_hint: bool = False
     is_last_use: bool = False
     bypasses_l1: bool = False
+    memory: Memory | None = None  # None is NVIDIA's
 
     def is_plain(self, verb: str, *spaces: str) -> bool:
         return self.verb == verb and self.space in spaces and self.form == "plain"
@@ -155,7 +168,7 @@ class Operation:
     @property
     def table_lookup(self) -> Access | None:
         """A load of constant memory through a register, which may differ between the lanes."""
-        if Trait.LOADS_CONSTANT not in self.traits or not self.sources[-1].parts:
+        if Trait.LOADS_CONSTANT not in self.traits or not (self.sources and self.sources[-1].parts):
             return None
         return Access("constant", "load", 4 * len(self.writes), self.sources[-1], lanes=32)
 

@@ -33,6 +33,7 @@ class Order(Enum):
     EXPECTS_BYTES = auto()  # tells a barrier how many those copies will bring
     STARTS_MATRIX = auto()  # which goes on while the warp does
     AWAITS_MATRICES = auto()
+    AWAITS_LOADS = auto()  # from global memory, where no scoreboard follows their registers
     POLLS = auto()  # a barrier in memory, or sleeps
 
 

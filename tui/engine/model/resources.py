@@ -19,6 +19,9 @@ class Resources:
     max_threads: int | None = None  # from __launch_bounds__
     has_dynamic_shared: bool | None = None  # which only PTX tells
     virtual_resources: int = 0  # that a block takes at its launch, as for tensor memory
+    agprs: int | None = None  # these three are AMD's, whose `registers` are its other VGPRs
+    sgprs: int | None = None
+    lanes: int | None = None
 
     @property
     def registers_allowed(self) -> int:

@@ -86,12 +86,14 @@ def parse_override(text: str) -> Override:
 
 
 def parse_arch(text: str) -> str:
-    """Read sm_90, 90, 9.0, compute_90 or sm90a."""
+    """Read sm_90, 90, 9.0, compute_90, sm90a or gfx942."""
     match = re.fullmatch(r"(?:sm|compute)?_?(\d{1,2})\.?(\d)([af]?)", text.strip().lower())
-    if re.fullmatch(r"gfx[0-9a-f]+", text.strip().lower()):
-        raise InputError(f"{text} is an AMD target, and gpulens builds only for NVIDIA's.")
+    if re.fullmatch(r"gfx[0-9a-f]{3,4}(:(xnack|sramecc)[+-])*", text.strip().lower()):
+        return text.strip().lower().partition(":")[0]
     if match is None:
-        raise InputError(f"'{text}' is not an architecture. Write it as sm_90, sm_90a or 9.0.")
+        raise InputError(
+            f"'{text}' is not an architecture. Write it as sm_90, sm_90a, 9.0 or gfx942."
+        )
     if match[3] and int(match[1]) < {"a": 9, "f": 10}[match[3]]:
         raise InputError(f"There is no '{text}': the a targets start at sm_90, and f at sm_100.")
     return "sm_" + "".join(match.groups())

@@ -191,7 +191,8 @@ def once_each(kernels: Iterable[Kernel]) -> tuple[list[Kernel], list[Kernel]]:
 
 
 def _fingerprint(kernel: Kernel) -> object:
-    assert isinstance(kernel.code, CubinCode)
+    if not isinstance(kernel.code, CubinCode):
+        return kernel.resources
     entry = kernel.code.entries[kernel.symbol]
     return entry.resources, entry.code_hash
 

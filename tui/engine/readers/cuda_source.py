@@ -1,4 +1,4 @@
-"""CUDA C++ source."""
+"""CUDA C++ or HIP source."""
 
 import re
 from dataclasses import replace
@@ -9,26 +9,26 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, read_text, real_path
 from tui.engine.base.jobs import in_parallel
 from tui.engine.base.user_files import Limit
-from tui.engine.cpp.definitions import built_among, definitions_in, kernel_macros
 from tui.engine.cpp.names import demangle, told_apart
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.devices.cuda import installed_gpu
-from tui.engine.model import Location, Report, Unchecked
+from tui.engine.model import Report, Unchecked
+from tui.engine.model.architecture import is_amd
 from tui.engine.project.options import Options
 from tui.engine.readers.cubin import CubinCode, once_each, too_old
 from tui.engine.readers.dropped_code import dropped_code
 from tui.engine.readers.header_uses import used_instantiations
 from tui.engine.readers.host_code import host_code_gaps, host_code_notes
+from tui.engine.readers.source_unit import report_of_unit
 from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, PTX
 from tui.engine.toolchain.device_link import DeviceLink
+from tui.engine.toolchain.hip_recipe import hip_recipes_for, is_hip, named_targets
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.one_kernel import compile_one_kernel
-from tui.engine.toolchain.recipe import Recipe, recipe_for, recipes_for
+from tui.engine.toolchain.recipe import Recipe, Recipes, recipe_for, recipes_for
 from tui.engine.toolchain.targets import Target, is_readable, not_shown
-from tui.engine.toolchain.unit import macro_text
 
 LIMIT = Limit(64 << 20, "source")
-KIND = "source"
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".c", ".hip")
 HEADER_SUFFIXES = (
     *(".cuh", ".h", ".hpp", ".hh", ".hxx", ".h++"),
@@ -47,7 +47,7 @@ def recognise(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     """A failed compile is a report too, as it tells which files and kernels it concerns."""
     LIMIT.check(path)
-    likeliest, every, unchecked = recipes_for(path, options, installed_gpu)
+    likeliest, every, unchecked = _recipes_for(path, options)
     recipes = every if options.every_arch else [likeliest]
     builds = list(in_parallel(lambda recipe: _built(path, recipe, options), recipes))
     shown = builds[recipes.index(likeliest)]
@@ -88,11 +88,30 @@ def read(path: Path, options: Options) -> Report:
     )
 
 
+def _recipes_for(path: Path, options: Options) -> Recipes:
+    """Build it as CUDA, as HIP, or as both where targets of both vendors are named."""
+    named, _ = named_targets(path, options)
+    vendors = dict.fromkeys(map(is_amd, named)) or [is_hip(path, read_text(path), options)]
+    found = [
+        hip_recipes_for(path, options) if for_amd else recipes_for(path, options, installed_gpu)
+        for for_amd in vendors
+    ]
+    return Recipes(
+        found[0].likeliest,
+        [recipe for recipes in found for recipe in recipes.every],
+        [gap for recipes in found for gap in recipes.unchecked],
+    )
+
+
 def _target(recipe: Recipe) -> str:
     return str(Target(recipe.arch, recipe.arch_origin, recipe.virtual_arch))
 
 
 def _built(path: Path, recipe: Recipe, options: Options) -> Report:
+    if is_amd(recipe.arch):
+        from tui.engine.readers.hip_source import built_as_hip
+
+        return built_as_hip(path, recipe, options)
     unit, scratch = Unit(recipe), Scratch()
     link = DeviceLink(options.companions, lambda other: recipe_for(other, options, installed_gpu))
     try:
@@ -103,7 +122,7 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     except InputError as error:
         error.stamps = stamps = {**link.stamps, **unit.stamps}
         error.args = ("\n".join(dict.fromkeys([str(error), *link.failures])),)
-        return replace(_of_unit(path, recipe, unit, {}), error=error, stamps=stamps)
+        return replace(report_of_unit(path, recipe, unit, {}), error=error, stamps=stamps)
     texts = {file: text for part in (unit, *link.units) for file, text in part.texts.items()}
     sources = SourceFiles(scratch.path / CUBIN)
     for file, text in texts.items():
@@ -118,7 +137,7 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
     host_code = scratch.path / HOST_CODE
     heads = {demangle(kernel.symbol): code.module.head(kernel.symbol) for kernel in own}
     return replace(
-        _of_unit(path, recipe, unit, heads),
+        report_of_unit(path, recipe, unit, heads),
         kernels=tuple(replace(kernel, unit_files=files) for kernel in own),
         stamps={**link.stamps, **unit.stamps},
         sources=tuple(texts),
@@ -131,13 +150,4 @@ def _built(path: Path, recipe: Recipe, options: Options) -> Report:
             *dropped_code(path, recipe, attempt, code, sources),
             *host_code_gaps(path, attempt, sources),
         ),
-    )
-
-
-def _of_unit(path: Path, recipe: Recipe, unit: Unit, heads: dict[str, Location | None]) -> Report:
-    macros = kernel_macros([macro_text(recipe), *unit.texts.values()])
-    defined = [each for item in unit.texts.items() for each in definitions_in(*item, macros)]
-    definitions = built_among(defined, heads)
-    return Report(
-        path, KIND, (), stamps=unit.stamps, sources=(*unit.texts,), definitions=definitions
     )

@@ -36,9 +36,11 @@ READERS = (
     "profile_csv",
     "triton.cache_entry",
     "cubin",
+    "amd_binary",
     "triton.capture",
     "triton.python_file",
     "binary",
+    "amd_assembly",
     "sass_listing",
     "run_spec",
     "roofline",
@@ -129,4 +131,4 @@ def _why_foreign(head: bytes, path: Path) -> str:
         return f"{path} opens as CSV. Make that with: {export} {path.name}"
     if profile_csv.is_named_as_one(path):
         return f"{path} is no profile, roofline or topology: its start {profile_csv.NO_HEADER}."
-    return f"{path} is not CUDA source, PTX, a binary, a profile, a roofline or a topology."
+    return f"{path} is not CUDA or HIP source, PTX, a binary, a profile, a roofline or a topology."

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from tui.engine.cpp.sources import SourceFiles, is_library_file
-from tui.engine.isa import amd_listing
+from tui.engine.isa.amdgcn import objdump
 from tui.engine.isa.ptx import PtxModule, split_modules
 from tui.engine.isa.sass.listing import listed_arch, parse_kernel, split_kernels
 from tui.engine.model import Listing, Location, PtxLine, Source
@@ -83,13 +83,13 @@ class AmdCode:
 
     def __init__(self, files: Mapping[str, str], sources: SourceFiles) -> None:
         self._sources = sources
-        self.bodies = amd_listing.split_kernels(files["assembly"] or "")
+        self.bodies = objdump.split_kernels(files["assembly"] or "")
 
     def start_of(self, symbol: str) -> int:
-        return amd_listing.start_of(self.bodies[symbol])
+        return objdump.start_of(self.bodies[symbol])
 
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
-        return (amd_listing.parse_kernel(symbol, self.bodies[symbol]) for symbol in symbols)
+        return (objdump.parse_kernel(symbol, self.bodies[symbol]) for symbol in symbols)
 
     def places(self, symbol: str) -> dict[int, tuple[Location, ...]]:
         return {each.offset: each.locations for each in next(self.listings([symbol])).instructions}

@@ -21,8 +21,13 @@ def triton_rules() -> tuple[Rule, ...]:
     return _rules_in(f"{__name__}.triton")
 
 
+@cache
+def amd_rules() -> tuple[Rule, ...]:
+    return _rules_in(f"{__name__}.amd")
+
+
 def rule_names() -> list[str]:
-    return sorted({rule.name for rule in (*all_rules(), *triton_rules())})
+    return sorted({rule.name for rule in (*all_rules(), *triton_rules(), *amd_rules())})
 
 
 def _rules_in(package: str) -> tuple[Rule, ...]:

@@ -15,6 +15,11 @@ from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 
 _MOST_FOLLOWED = 400  # instructions
 _SERIES_TERMS = 6
+_RATE = "FP64 throughput is 1/32 or 1/64 of FP32 on most GPUs, and half at best."
+_RATE_ON_AMD = (
+    "Radeon GPUs run FP64 at 1/32 of FP32 or less. Instinct's is fast, but the conversions and "
+    "the register pairs still cost."
+)
 _POWER = re.compile(r"\bpow\s*\([^;]*?,\s*(-?\d+)\s*\)")  # of a float and an int, it is a double's
 # With one double among its arguments, such a function widens the others in the library's header.
 _PROMOTING = re.compile(r"\b(?:pow|atan2|fmod|remainder|hypot|fmin|fmax|fdim|fma|copysign)\s*\(")
@@ -45,7 +50,7 @@ def check(subject: Subject) -> Iterator[Observation]:
                 f"Double-precision arithmetic on floats, because of {listed(culprits[:3])}",
                 f"{cause}, so the floats beside it are promoted "
                 f"and the result is converted back: {count} here. "
-                "FP64 throughput is 1/32 or 1/64 of FP32 on most GPUs, and half at best.",
+                + (_RATE_ON_AMD if subject.is_amd else _RATE),
                 f"{advice}. The last bits of the result can change.",
                 "warning",
                 remedy=Remedy("float", condition="float precision is enough here")

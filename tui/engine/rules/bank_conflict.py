@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tui.engine.access_model.costs import BANK
 from tui.engine.access_model.layouts import ALL_BANKS, Padding
 from tui.engine.access_model.patterns import spacing_of
 from tui.engine.base.words import counted
@@ -28,11 +29,13 @@ def check(subject: Subject) -> Iterator[Observation]:
         is_open = not (prediction.conditions or _is_librarys(subject, conflict))
         found = search.best_for(conflict) if search and is_open and is_searched else None
         remedy = _remedy(subject, conflict, found) if found else None
+        memory = conflict.places[0].access.memory
+        apart = memory.banks * BANK if memory else ALL_BANKS
         yield Observation(
             [place.index for place in conflict.places],
             f"Bank conflict in a {conflict.summary('wavefronts')}",
-            f"{conflict.cause}, {spacing_of(prediction)}. Addresses 128 bytes apart are in the "
-            f"same bank, which serves one word per wavefront. Predicted for {conflict.basis}.",
+            f"{conflict.cause}, {spacing_of(prediction)}. Addresses {apart} bytes apart are in "
+            f"the same bank, which serves one word per wavefront. Predicted for {conflict.basis}.",
             _advice(found, remedy) if found else _without_layout(subject, conflict, is_searched),
             # Any large pitch leaves global memory uncoalesced, but only some collide in banks.
             "info" if prediction.conditions and not conflict.measured else "warning",

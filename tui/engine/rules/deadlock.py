@@ -31,7 +31,10 @@ def _is_acquire(program: Program, place: MemoryAccess, loop: Loop) -> bool:
     if place.access.verb != "atomic" or not place.is_swap:
         return False
     data = [each for each in place.operation.sources if each.kind is Kind.REGISTER]
-    words = [program.semantics.word(place.index, each) for each in data]
+    step = max(place.access.size // 4, 1)  # AMD has both values of a swap in one operand
+    words = [
+        program.semantics.word(place.index, e, at) for e in data for at in range(0, e.width, step)
+    ]
     offered = [program.polynomials.of(word) for word in words]
     if offered[1:] == offered[:1] or (offered == [{}] and place.access.update == "or"):
         return False  # swapping a value for itself, or setting no bits, only reads it

@@ -71,12 +71,13 @@ def _decisions(program: Program) -> dict[Value, tuple[int | None, Sides]]:
     branches: dict[Value, int] = {}
     for index, instruction in enumerate(program.instructions):
         if instruction.operation.guard and (guard := program.values.guard(index)):
-            sides[guard[0]][guard[1]].add(index)
+            value, truth = program.idioms.as_first_tested(guard)
+            sides[value][truth].add(index)
     for block in program.graph.order:
         conditions = program.values.branch_conditions(block)
         if len(conditions) != 1 or not program.lanes.varies(conditions[0][0]):
             continue
-        value, truth = conditions[0]
+        value, truth = program.idioms.as_first_tested(conditions[0])
         taken, passed = _arms(program, block, has_work=len(sides[value][truth]) > 1)
         if taken or passed:
             branches.setdefault(value, block.end - 1)

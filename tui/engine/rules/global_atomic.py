@@ -9,7 +9,6 @@ from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.program import MemoryAccess, Program
 from tui.engine.dataflow.variation import BLOCKS, THREADS
 from tui.engine.model.estimate import Cure
-from tui.engine.model.operation import Trait
 from tui.engine.rules.repetition import unrolled
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.rules.swap_loops import is_retried, updates_16_bits
@@ -32,10 +31,10 @@ def check(subject: Subject) -> Iterator[Observation]:
     emulated = [
         place
         for place in program.accesses
-        if place.is_swap and program.bases(place) and updates_16_bits(program, place)
+        if place.is_swap and program.bases(place) and _is_emulated(subject, place)
     ]
     for places in subject.by_line(emulated, lambda place: place.index):
-        yield _emulated(subject, places)
+        yield (_emulated_on_amd if subject.is_amd else _emulated)(subject, places)
     left_out = set(emulated)
     atomics = [
         place
@@ -55,6 +54,30 @@ def check(subject: Subject) -> Iterator[Observation]:
             yield _contended(subject, places)
         elif not (is_by_warp and _moves(program, places)):  # else nothing is left to accumulate
             yield _repeated(subject, places)
+
+
+def _is_emulated(subject: Subject, place: MemoryAccess) -> bool:
+    """AMD's compiler also makes loops of float atomics. One that is written as a loop is meant."""
+    program = subject.program
+    if not subject.is_amd:
+        return updates_16_bits(program, place)
+    loop = program.loop_at(place.index) if is_retried(program, place) else None
+    is_on_floats = loop and not {"fma", "fp64"}.isdisjoint(program.mix(loop.indices))
+    is_written = "CAS" in subject.source_text(place.index)
+    return bool(is_on_floats) and not is_written and not _is_once_per_block(program, place)
+
+
+def _emulated_on_amd(subject: Subject, places: list[MemoryAccess]) -> Observation:
+    return Observation(
+        [place.index for place in places],
+        f"Float atomic on {subject.buffers.names(places, 'global memory')} is compiled to a "
+        "compare-and-swap loop",
+        f"Each thread swaps the value ({places[0].operation.mnemonic}), and tries again whenever "
+        "another has changed it, so contention multiplies the work.",
+        "For a sum in memory from hipMalloc, call unsafeAtomicAdd or build with "
+        "-munsafe-fp-atomics. Otherwise reduce within the block first, so that fewer contend.",
+        loop_depth=max(subject.program.depth_at(place.index) - 1 for place in places),
+    )
 
 
 def _emulated(subject: Subject, places: list[MemoryAccess]) -> Observation:
@@ -107,7 +130,8 @@ def _contended(subject: Subject, places: list[MemoryAccess]) -> Observation:
     return Observation(
         [place.index for place in places],
         f"Global atomic with {sharers.value} on one address",
-        f"Each thread updates {subject.buffers.names(places, 'global memory')} by itself. "
+        f"Each {'warp' if subject.is_amd else 'thread'} updates "
+        f"{subject.buffers.names(places, 'global memory')} by itself. "
         "Atomics execute in L2, where those on the same address are serialized.",
         f"Reduce the values {_PER_WARP if sharers is _Sharers.WARP else _PER_BLOCK}",
     )
@@ -124,6 +148,8 @@ def _is_contended(subject: Subject, place: MemoryAccess) -> bool:
         return False
     if prod(subject.block.shape) == 1 or not _sharers(program, place):
         return False
+    if subject.is_amd:  # whose compiler has one lane do it, however many take part
+        return _has_threads(program)
     prediction = subject.predictions.get((place.index, "global"))
     if prediction is None or prediction.worst is None or prediction.is_forced:
         return program.lanes.varies(data)
@@ -133,8 +159,7 @@ def _is_contended(subject: Subject, place: MemoryAccess) -> bool:
 
 def _has_threads(program: Program) -> bool:
     """A kernel that never asks which thread it is may be meant for one per block."""
-    specials = (program.operation(index) for index in program.having(Trait.READS_SPECIAL))
-    return any(source.name in THREADS for special in specials for source in special.sources)
+    return any(not names.isdisjoint(THREADS) for names in program.specials.values())
 
 
 def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:

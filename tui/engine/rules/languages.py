@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from tui.engine.rules import all_rules, triton_rules
+from tui.engine.rules import all_rules, amd_rules, triton_rules
+from tui.engine.rules.amd.wording import for_amd
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 Advice = Mapping[str, str | None]
@@ -81,6 +82,8 @@ _JULIA: Advice = {
 
 def rules_for(subject: Subject) -> list[Rule]:
     variant, shared = subject.kernel.triton, all_rules()
+    if subject.is_amd:
+        shared = (*for_amd(shared), *amd_rules())
     if variant and variant.ttgir:
         rules = [*triton_rules(), *_speaking(shared, _TRITON)]
         return [*_speaking(rules, _INDUCTOR)] if variant.is_generated else rules

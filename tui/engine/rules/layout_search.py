@@ -18,7 +18,7 @@ from tui.engine.rules.costly import CostlyAccess
 from tui.engine.rules.declared_arrays import DeclaredArray, constants_at, declared_array
 from tui.engine.rules.subject import Subject
 
-_STATIC_LIMIT = 48 << 10  # bytes of shared memory
+_STATIC_LIMIT, _LDS_LIMIT = 48 << 10, 64 << 10  # bytes of shared memory
 _ALL_SHARED = 1 << 18  # an address beyond this has an unknown offset in it
 _MATRIX_ROW = 16  # bytes, which the pitch of a tensor core's operand must be a multiple of
 _FACTOR = re.compile(r"(?<=\*)\s*(\w+|\([^()]*\))|(\w+|\([^()]*\))\s*(?=\*)")
@@ -146,8 +146,9 @@ class LayoutSearch:
     def _fits(self, layout: Layout, array: Array, declared: DeclaredArray | None) -> bool:
         if not isinstance(layout, Padding) or (declared and declared.is_dynamic):
             return True
+        limit = _LDS_LIMIT if self._subject.is_amd else _STATIC_LIMIT
         used = self._subject.kernel.resources.shared_bytes or 0
-        return used + -(-array.size // layout.row) * layout.size <= _STATIC_LIMIT
+        return used + -(-array.size // layout.row) * layout.size <= limit
 
 
 def _candidates(

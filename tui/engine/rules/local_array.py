@@ -19,7 +19,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         for copy in argument_copies(program, subject.parameters)
         if not subject.is_generated and not _fills_own_array(subject, copy)
     ]
-    yield from (_copied(copy) for copy in copies)
+    yield from (_copied(copy, subject.is_amd) for copy in copies)
     indexed = [
         place.index
         for place in program.accesses
@@ -48,7 +48,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         )
 
 
-def _copied(copy: ArgumentCopy) -> Observation:
+def _copied(copy: ArgumentCopy, is_amd: bool) -> Observation:
     parameter = copy.parameter
     name = parameter.label if parameter.name else parameter.label.capitalize()
     return Observation(
@@ -56,7 +56,9 @@ def _copied(copy: ArgumentCopy) -> Observation:
         f"{name} is copied to local memory: {parameter.place.size:,} bytes per thread",
         "The kernel takes the address of this by-value argument, passes it by reference or writes "
         "to it, so every thread makes its own copy first.",
-        "Declare the parameter `const __grid_constant__`, so that it is read in place. If the "
+        "Only read the parameter, index it by constants, or pass a pointer to it."
+        if is_amd
+        else "Declare the parameter `const __grid_constant__`, so that it is read in place. If the "
         "kernel writes to it, copy only the members that change.",
     )
 

@@ -67,6 +67,9 @@ class _Totals:
             return False
         if any(self._on_data.at(store.index)):
             return False  # only some iterations store it, as in a search for the best
+        own = (p for p in program.accesses_in(self._loop) if p.access.is_volatile)
+        if self._bit_of(store) in map(self._bit_of, own):
+            return False  # some GPUs mark only a volatile's loads
         value = _stored(program, store)
         return bool(self._made_from.of(value) & self._bit_of(store) or self._carried.of(value))
 

@@ -8,6 +8,8 @@ from tui.engine.model import MOST_REGISTERS, Remedy, Resources
 from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject
 
+_FEWER = "fewer values live at once: smaller tiles per thread, or less unrolling."
+
 
 def check(subject: Subject) -> Iterator[Observation]:
     program, resources = subject.program, subject.kernel.resources
@@ -39,10 +41,12 @@ def check(subject: Subject) -> Iterator[Observation]:
         f"{counted(len(stores), 'store')} and {counted(len(spills) - len(stores), 'reload')} go "
         f"through local memory, {in_loops or 'none'} of them inside loops."
         + ("" if subject.kernel.marks_spills else guess),
-        _advice(resources),
+        _advice_for_amd(resources) if subject.is_amd else _advice(resources),
         "warning",
         remedy=Remedy("unbound")
-        if resources.max_threads and resources.registers_allowed < MOST_REGISTERS
+        if resources.max_threads
+        and resources.registers_allowed < MOST_REGISTERS
+        and not subject.is_amd
         else None,
         is_of_kernel=True,
     )
@@ -55,13 +59,23 @@ def _spills(subject: Subject) -> list[int]:
     return [] if has_none else inferred_spills(subject.program)
 
 
+def _advice_for_amd(resources: Resources) -> str:
+    if (resources.registers or 0) > MOST_REGISTERS:
+        return f"Keep {_FEWER}"
+    if resources.max_threads:
+        return f"__launch_bounds__ cap the VGPRs. Ask for fewer threads or waves, or keep {_FEWER}"
+    return (
+        "With no launch bounds, the VGPRs are capped so that 1,024 threads fit. State the real "
+        f"size, as in `__launch_bounds__(256)`, or keep {_FEWER}"
+    )
+
+
 def _advice(resources: Resources) -> str:
-    fewer = "fewer values live at once: smaller tiles per thread, or less unrolling."
     limit = resources.registers_allowed
     if limit >= MOST_REGISTERS:
-        return f"Keep {fewer}"
+        return f"Keep {_FEWER}"
     cap = "__launch_bounds__" if resources.max_threads else "-maxrregcount or __maxnreg__"
-    return f"{cap} allows {limit} registers. Relax it, at some cost in occupancy, or keep {fewer}"
+    return f"{cap} allows {limit} registers. Relax it, at some cost in occupancy, or keep {_FEWER}"
 
 
 RULE = Rule("register-spill", check, cure=Cure.REMOVED)

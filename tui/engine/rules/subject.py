@@ -120,6 +120,10 @@ class Subject:
         return is_known or any(each.endswith((".py", ".jl")) for each in files)
 
     @property
+    def is_amd(self) -> bool:
+        return self.kernel.vendor == "amd"
+
+    @property
     def is_numba(self) -> bool:
         return is_of_numba(self.kernel.symbol)
 

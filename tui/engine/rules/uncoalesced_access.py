@@ -13,12 +13,19 @@ from tui.engine.rules.vector_runs import TYPES, WIDTHS, vector_runs
 
 _LEAST_EXCESS = 1.9
 _LEAST_WASTED = 3.5  # sectors: a warp over two rows of a narrow block wastes fewer, and harmlessly
+_ROW_OF_TILE = 8  # lanes
 _CACHE_LINE = 128  # bytes. Threads no farther apart than this work on one struct or chunk each
 
 
 def _is_costly(prediction: Prediction) -> bool:
     wasted = (prediction.cost or 0) - (prediction.ideal or 0)
-    return prediction.excess >= _LEAST_EXCESS and wasted >= _LEAST_WASTED
+    if not (prediction.shape and prediction.shape.memory):
+        return prediction.excess >= _LEAST_EXCESS and wasted >= _LEAST_WASTED
+    if prediction.excess < _LEAST_EXCESS or wasted < _LEAST_WASTED * prediction.shape.warp / 64:
+        return False
+    # AMD's segments are as long as a tile's rows, which then often lie across two of them.
+    spacing = spacing_of(prediction)
+    return spacing.run < _ROW_OF_TILE and spacing.run_bytes < SECTOR
 
 
 def check(subject: Subject) -> Iterator[Observation]:

@@ -28,7 +28,7 @@ def vector_runs(subject: Subject) -> Iterator[Run]:
     for place in program.accesses:
         access = place.access
         is_plain = access.is_plain("load", "global") or access.is_plain("store", "global")
-        is_narrow = access.size < WIDTHS[0] and not access.is_volatile
+        is_narrow = access.size in (1, 2, 4, 8) and not access.is_volatile
         if is_plain and is_narrow and not program.is_library(place.index):
             guard = program.values.guard(place.index)
             together[program.block_at(place.index), guard, access.verb, access.size].append(place)

@@ -17,6 +17,7 @@ from tui.engine.project.checkout import folders_above, is_trusted
 from tui.engine.toolchain.command_words import Words
 from tui.engine.toolchain.flags import Setting
 from tui.engine.toolchain.gnu_flags import parse_clang_flags
+from tui.engine.toolchain.hip_flags import IS_HIP_COMMAND, parse_hip_flags
 from tui.engine.toolchain.nvcc_flags import parse_nvcc_flags
 
 _NAME = "compile_commands.json"
@@ -49,7 +50,7 @@ class _Entry(NamedTuple):
 
     @property
     def targets(self) -> set[str]:
-        return set(re.findall(r"(?:sm|compute)_(\d+[af]?)", self.text))
+        return set(re.findall(r"(?:sm_|compute_|gfx)(\d+[af]?)", self.text))
 
     @property
     def text(self) -> str:
@@ -57,7 +58,11 @@ class _Entry(NamedTuple):
 
     @property
     def is_cuda(self) -> bool:
-        return self.file.suffix == ".cu" or bool(_AS_CUDA.search(self.text))
+        return self.file.suffix == ".cu" or bool(_AS_CUDA.search(self.text)) or self.is_hip
+
+    @property
+    def is_hip(self) -> bool:
+        return self.file.suffix == ".hip" or bool(IS_HIP_COMMAND.search(self.text))
 
     @property
     def debugging(self) -> tuple[bool, ...]:
@@ -211,6 +216,8 @@ def _optimised_commands(
 
 def _parsed(words: Words, arguments: Sequence[str], entry: _Entry) -> list[Setting]:
     """A launcher such as ccache can come before the compiler."""
+    if entry.is_hip:
+        return list(parse_hip_flags(words))
     programs = takewhile(lambda word: not word.startswith(("-", "@")), arguments)
     names = " ".join(Path(program).name for program in programs if program != str(entry.file))
     has_clangs_flags = re.search(r"-x ?cuda\b|--cuda-gpu-arch|--offload-arch", entry.text)

@@ -211,7 +211,7 @@ def _error(
         error.symbol = attempt.unresolved
         return error
     if (attempt.missing_header or "").startswith("hip/"):
-        lines.append("This is HIP source, and gpulens compiles only CUDA.")
+        lines.append("This is HIP source. Build it for an AMD target, as with --arch gfx942.")
     elif header := attempt.missing_header:
         if library := _LIBRARY.match(header):
             lines.append(f"It comes with: pip install nvidia-{library[0]}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tui.engine.base.files import Stamps, stamps_of, working_folder
 from tui.engine.model import Build, Unchecked
-from tui.engine.model.architecture import FindGpu, arch_number
+from tui.engine.model.architecture import FindGpu, arch_number, is_amd
 from tui.engine.project.options import FlagLayer, Options
 from tui.engine.project.settings_file import FILE_NAME, places_for, project_for
 from tui.engine.toolchain.command_words import Words
@@ -85,7 +85,9 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
     for layer in typed:
         layers.append(parse_nvcc_flags(words := Words(*layer), is_whole_command=False))
         stamps |= words.stamps
-        named = [Target(arch, layer.origin) for arch in archs.get(layer.origin, ())]
+        named = [
+            Target(arch, layer.origin) for arch in archs.get(layer.origin, ()) if not is_amd(arch)
+        ]
         chosen = chosen or named or targets_in(layers[-1], installed_gpu)
     if options.twin and options.twin.is_copy:
         layers = [[*adopted(layer, options.twin)] for layer in layers]
@@ -105,7 +107,7 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
             each for each in targets if each.is_supported or (chosen and each.arch != "native")
         ]
         unchecked += (_unsupported(each, path) for each in targets if each not in usable)
-        unchecked += _lost_flags(settings, path)
+        unchecked += lost_flags(settings, path)
         for arch, origin, virtual in usable or [
             default_target(options.wanted_target, installed_gpu)
         ]:
@@ -113,7 +115,8 @@ def recipes_for(path: Path, options: Options, installed_gpu: FindGpu) -> Recipes
             recipes.setdefault((arch, virtual, *(each.text for each in recipe.used())), recipe)
     every = list(recipes.values())
     built = [recipe.arch for recipe in every]
-    arch = options.arch or likeliest_arch(built, options.wanted_target, installed_gpu)
+    asked_for = next((arch for arch in options.archs if not is_amd(arch)), None)
+    arch = asked_for or likeliest_arch(built, options.wanted_target, installed_gpu)
     likeliest = next(recipe for recipe in every if recipe.arch == arch)
     return Recipes(likeliest, every, list(dict.fromkeys(unchecked)))
 
@@ -169,7 +172,7 @@ def _unsupported(target: Target, path: Path) -> Unchecked:
     return Unchecked("target", str(target), reason, advice, str(path))
 
 
-def _lost_flags(settings: Sequence[Setting], path: Path) -> Iterator[Unchecked]:
+def lost_flags(settings: Sequence[Setting], path: Path) -> Iterator[Unchecked]:
     for setting in (each for each in settings if each.is_lost):
         reason = f"It is in {setting.origin}, and is ignored: {setting.ignored_because}."
         advice = "Fix it there, or analyse the binary that your build makes."

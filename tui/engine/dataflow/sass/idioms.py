@@ -3,14 +3,16 @@
 from tui.engine.dataflow.expressions import Node
 from tui.engine.dataflow.idioms import Idioms, ReadWord
 from tui.engine.dataflow.sass import arithmetic, division, maths, printf, warp_size
-from tui.engine.model.operation import Operation
+from tui.engine.model.operation import Operation, is_predicate
 
 
 class SassIdioms(Idioms):
     def meaning(
-        self, operation: Operation, read: ReadWord, position: int, is_flag: bool
+        self, operation: Operation, read: ReadWord, position: int, register: int
     ) -> Node | None:
-        return arithmetic.describe(arithmetic.Site(operation, read, position, is_flag))
+        return arithmetic.describe(
+            arithmetic.Site(operation, read, position, is_predicate(register))
+        )
 
     def sequence_meanings(self) -> dict[int, Node]:
         return warp_size.warp_size_divisions(self.program.instructions, self.program.values)

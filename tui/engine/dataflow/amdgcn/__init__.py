@@ -1,0 +1,1 @@
+"""The arithmetic and the compiler idioms of AMDGCN."""

@@ -1,0 +1,39 @@
+"""AMD's words for what NVIDIA's manuals call warps, blocks, shared memory and the like."""
+
+import re
+
+from tui.engine.base.words import capitalised
+
+_WORDS = {
+    "shared memory": "LDS",
+    "local memory": "scratch",
+    "stack frame": "scratch",
+    "32-byte sectors": "64-byte segments",
+    "sector": "segment",
+    "sectors": "segments",
+    "wavefront": "LDS cycle",
+    "wavefronts": "LDS cycles",
+    "warp": "wave",
+    "warps": "waves",
+    "block": "workgroup",
+    "blocks": "workgroups",
+    "an SM": "a CU",
+    "SM": "CU",
+    "registers live": "VGPRs live",
+    "registers per thread": "VGPRs",
+    "generic": "flat",
+    "DRAM's": "the memory's",
+}
+# Code in backticks and the names of files are the user's own.
+_WORD = re.compile(
+    rf"`[^`]*`|\S+\.\w+:\d+|\b({'|'.join(sorted(_WORDS, key=len, reverse=True))})\b", re.IGNORECASE
+)
+_BY_LOWER_CASE = {word.lower(): other for word, other in _WORDS.items()}
+
+
+def in_amds_words(text: str) -> str:
+    def translated(match: re.Match[str]) -> str:
+        word = _BY_LOWER_CASE[match[1].lower()] if match[1] else match[0]
+        return capitalised(word) if match[0][0].isupper() else word
+
+    return _WORD.sub(translated, text)

@@ -1,0 +1,61 @@
+"""AMDGCN behind the interface of an instruction set."""
+
+import re
+from collections.abc import Container
+
+from tui.engine.isa.amdgcn.accesses import memory_of
+from tui.engine.isa.amdgcn.context import in_context
+from tui.engine.isa.amdgcn.decode import DUAL
+from tui.engine.isa.amdgcn.opcodes import opcode_of
+from tui.engine.isa.amdgcn.operands import register_name
+from tui.engine.isa.amdgcn.pipes import load_of
+from tui.engine.isa.interface import Abi, InstructionSet
+from tui.engine.model import Instruction, Listing
+from tui.engine.model.operation import SCALAR, Operation, Trait
+from tui.engine.model.pipes import Load
+
+_REGISTER = re.compile(r"\b([vsa])(?:\d+|\[\d+:\d+\])")
+_LABEL = re.compile(r"\.L\w+")
+
+
+def usual_lanes(arch: str | None) -> int:
+    return 32 if re.match(r"gfx1\d\w\w|gfx1\d-", arch or "") else 64
+
+
+class Amdgcn(InstructionSet):
+    name = "amdgcn"
+    abi = Abi(
+        user_banks=(0,),
+        argument_registers=(1 << 32) - 1,
+        result_registers=(1 << 32) - 1 | 0b11 << SCALAR + 30,
+        library_prefixes=("__ocml_", "__ockl_", "__assert_fail", "__cxa_", "_ZL"),
+    )
+    has_independent_lanes = False
+    merges_atomics = True
+
+    def __init__(self, arch: str | None, lanes: int | None) -> None:
+        self.lanes = lanes or usual_lanes(arch)
+        self.memory = memory_of(arch, self.lanes)
+        self.decodes_operands = arch is not None  # a bare listing does not say what s0 starts as
+
+    def in_context(self, listing: Listing) -> tuple[Instruction, ...]:
+        return in_context(listing, self.memory)
+
+    def explain(self, operation: Operation) -> str:
+        if Trait.LOADS_CONSTANT in operation.traits:
+            return "Loads the kernel's arguments, or the shape of its launch."
+        if DUAL in operation.text:
+            return "Two vector instructions that issue together (VOPD)."
+        return opcode_of(operation.text.partition(" ")[0]).meaning
+
+    def register_name(self, register: int) -> str:
+        return register_name(register)
+
+    def load(self, operation: Operation) -> Load:
+        return load_of(operation)
+
+    def named_registers(self, operation: Operation) -> list[int]:
+        return [register for register in operation.reads if register_name(register)[-1].isdigit()]
+
+    def shape(self, operation: Operation, local_labels: Container[str]) -> str:
+        return _LABEL.sub(".L", _REGISTER.sub(r"\1", operation.text))

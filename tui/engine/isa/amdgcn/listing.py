@@ -1,0 +1,125 @@
+"""Makes a kernel's listing from its functions: labels for its jumps, and the code that it calls."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from tui.engine.isa.amdgcn.decode import decode
+from tui.engine.model import Instruction, Listing, Location
+from tui.engine.model.code import Convention
+from tui.engine.model.operation import Flow, Memory, Operation
+
+_PADDING = ("s_nop 0", "s_code_end", "v_illegal", "v_cndmask_b32_e32 v0, s0, v0, vcc")
+_STUB_BYTES = 256  # which the GPU skips where it preloads the arguments
+_LOOK_BACK = 4000  # instructions, for the address that a call goes to
+_NAMED = re.compile(r"([\w.$]+)@(?:gotpc)?rel32@lo|\(([\w.$]+)-\.Lpost_getpc")
+
+
+class Function(NamedTuple):
+    """Its instructions, by their offsets from its start."""
+
+    offsets: Sequence[int]
+    texts: Sequence[str]
+    locations: Sequence[tuple[Location, ...]] = ()  # for each instruction, or for none
+    labels: Mapping[int, tuple[str, ...]] = {}  # only where its text names them
+    spills: frozenset[int] = frozenset()
+
+
+Find = Callable[[str], Function | None]
+NameAt = Callable[[str, int], str | None]
+"""Names the function that starts at an offset from another's start."""
+
+
+def listing_of(
+    symbol: str, convention: Convention | None, memory: Memory, find: Find, name_at: NameAt
+) -> Listing:
+    instructions: list[Instruction] = []
+    names, separate_from = [symbol], None
+    for number, name in enumerate(names):
+        if (function := find(name)) is None:
+            continue
+        start = instructions[-1].offset + 16 & -16 if instructions else 0
+        own = _Builder(function, memory, f".L{number}_" if number else ".L", start)
+        own.link(lambda offset, name=name: name_at(name, offset))  # type: ignore[misc]
+        if number:
+            separate_from = separate_from or start
+            own.labels[0] = (name, *own.labels.get(0, ()))
+        names += [callee for callee in own.callees if callee not in names]
+        instructions += own.instructions()
+    if convention and convention.is_preloaded and instructions[1:]:
+        rest = [found for found in instructions if found.offset >= _STUB_BYTES]
+        instructions = rest or instructions
+    return Listing(symbol, tuple(instructions), separate_from, convention)
+
+
+class _Builder:
+    def __init__(self, function: Function, memory: Memory, prefix: str, start: int) -> None:
+        self._function, self._memory, self._prefix, self._start = function, memory, prefix, start
+        count = len(function.texts)
+        while count > 1 and function.texts[count - 1] in _PADDING:
+            count -= 1
+        self._operations = [decode(text, memory) for text in function.texts[:count]]
+        self.labels = dict(function.labels)
+        self.callees: dict[str, None] = {}
+
+    def link(self, name_at: Callable[[int], str | None]) -> None:
+        offsets, operations = self._function.offsets, self._operations
+        jumps: dict[int, int] = {}
+        for index in [at for at, found in enumerate(operations) if found.flow is not Flow.NEXT]:
+            operation = operations[index]
+            if (
+                operation.flow is Flow.BRANCH
+                and operation.targets[0:1]
+                and operation.targets[0].isdigit()
+            ):
+                words = (int(operation.targets[0]) + 0x8000) % 0x10000 - 0x8000
+                jumps[index] = offsets[index] + 4 + 4 * words
+            elif operation.flow in (Flow.CALL, Flow.RETURN):
+                target = self._computed_target(index)
+                name = name_at(target) if isinstance(target, int) else target
+                if name and not name.startswith(".L"):
+                    self.callees[name] = None
+                    operations[index] = replace(operation, flow=Flow.CALL, targets=(name,))
+                elif operation.flow is Flow.RETURN and name:
+                    operations[index] = replace(operation, flow=Flow.BRANCH, targets=(name,))
+                elif operation.flow is Flow.RETURN and isinstance(target, int):
+                    jumps[index] = target
+        names = {at: f"{self._prefix}{n}" for n, at in enumerate(sorted(set(jumps.values())))}
+        self.labels.update((at, (*self.labels.get(at, ()), name)) for at, name in names.items())
+        for index, target in jumps.items():
+            operations[index] = self._jumping(operations[index], names[target])
+
+    def _jumping(self, operation: Operation, label: str) -> Operation:
+        if operation.flow is Flow.RETURN:
+            return replace(operation, flow=Flow.BRANCH, targets=(label,))
+        return decode(f"{operation.text.rpartition(' ')[0]} {label}", self._memory)
+
+    def _computed_target(self, jump: int) -> int | str | None:
+        """Follow its register back to the program counter, plus a distance or a symbol."""
+        operations, offsets = self._operations, self._function.offsets
+        register, added = next(iter(operations[jump].reads), None), None
+        for index in range(jump - 1, max(jump - _LOOK_BACK, -1), -1):
+            operation = operations[index]
+            if register not in operation.writes:
+                continue
+            if operation.opcode == "s_getpc_b64" and added:
+                if match := _NAMED.search(added.text):
+                    return match[1] or match[2]
+                distance = (added.sources[-1].number + (1 << 31)) % (1 << 32) - (1 << 31)
+                return offsets[index] + 4 + distance
+            if not operation.reads or not operation.opcode.startswith(("s_add", "s_mov", "s_load")):
+                return None
+            added = operation if operation.opcode.startswith("s_add") else added
+            register = operation.reads[0]
+        return None
+
+    def instructions(self) -> list[Instruction]:
+        function, start, labels = self._function, self._start, self.labels
+        locations = function.locations or [()] * len(self._operations)
+        return [
+            Instruction(start + at, operation, chain, labels.get(at, ()), at in function.spills)
+            for at, operation, chain in zip(
+                function.offsets, self._operations, locations, strict=False
+            )
+        ]
