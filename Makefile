@@ -46,7 +46,12 @@ screenshots: $(INSTALLED)
 
 # It installs nothing, as a GPU's machine may have no network.
 gpu-check:
-	$(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON)) -m benchmarks.gpu_check $(REPORT)
+	$(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON)) -m benchmarks.gpu_check \
+		$(REPORT) $(if $(PARTS),--parts $(PARTS))
+
+# What gpu-check needs on a machine that has only PyTorch. PYTHONS=3.12 names that one's version.
+gpu-bundle:
+	$(PYTHON) -m benchmarks.gpu.bundle $(PYTHONS)
 
 install: $(INSTALLED)
 

@@ -6,10 +6,11 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.driving import running
-from tests.helpers import ROOT, SAMPLES, spec_file, write
+from tests.helpers import ROOT, SAMPLES, run_tool, spec_file, write
 from tui.engine.isa.elf import Cubin
 from tui.engine.toolchain import tools
-from tui.engine.toolchain.runnable import cubin_for, cuda_12_compilers
+from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.runnable import assembled_with_cuda_12, cubin_for, cuda_12_compilers
 
 LIBRARIES = """#include <cooperative_groups.h>
 #include <cuda_bf16.h>
@@ -67,3 +68,6 @@ def test_the_cu12_extra_builds_for_an_older_driver(tmp_path, arch):
     for source in (write(tmp_path / "k.cu", LIBRARIES), *(ROOT / "tui" / "kernels").glob("*.cu")):
         entries = Cubin(cubin_for(source, arch, "12.4")).entries
         assert {entry.cuda_version // 10 for entry in entries} == {12}
+    run_tool("nvcc", "-ptx", SAMPLES / "sgemm.cu", "-o", ptx := tmp_path / "k.ptx")
+    cubin = assembled_with_cuda_12(ptx.read_text(), Recipe(ptx, "sm_90", ""))
+    assert Cubin(cubin).entries[0].cuda_version // 10 == 12

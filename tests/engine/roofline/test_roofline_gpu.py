@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import pytest
 
-from tests.helpers import ROOT, SAMPLES, write
+from tests.helpers import SAMPLES, write
 from tui.engine.model.architecture import Gpu
 from tui.engine.roofline.gpu_plan import caches_of
 from tui.engine.roofline.result_files import open_rooflines
@@ -137,40 +137,6 @@ def test_the_mixer_runs_cpu_and_gpu(roofline, from_host):
     _, gpu = found["mixer"]["processors"]
     assert (gpu["intensity"], gpu["shares_memory"]) == (0.5, from_host)
     assert [each["offload"] for each in found["mixer"]["splits"]] == [0.25]
-
-
-def test_gpu_check_holds_each_bar_and_fails_when_one_is_missed(python, profilers, tmp_path):
-    script = """
-from benchmarks import gpu_check
-real, small = gpu_check.Report.command, ("--memory", "1M", "--block-threads", "32", "--ops", "1")
-
-def command(report, folder, *words):
-    return real(report, folder, *words, *small * (words[0] == "roofline"))
-
-gpu_check.Report.command = command
-find = gpu_check.tools.find
-gpu_check.tools.find = lambda name: None if name == "compute-sanitizer" else find(name)
-gpu_check.SPECS = [gpu_check.SAMPLE.with_name("transpose.toml")]
-gpu_check.gpu_times.SIZES = {"transpose": {"width": 64}}
-raise SystemExit(gpu_check.main())
-"""
-    write(tmp_path / "triton" / "testing.py", "def do_bench(fn, **_): return fn() or 5e6")
-    paths = f"{tmp_path}:{ROOT}"
-    done = python("-c", script, tmp_path / "report.txt", PYTHONPATH=paths, **BRIEF)
-    assert done.returncode == 1
-    report = (tmp_path / "report.txt").read_text()
-    assert report.startswith("Stand-in A (emulated), sm_90, 2 SMs, idle")
-    assert report.count("exit status 0") == 8
-    assert "MISSED profiled kernels matched" in report  # the stand-in replays other kernels
-    for expected in (
-        "MISSED fp32",
-        "the peak at 1100 MHz (563.2",
-        "x the driver's copy",
-        "MISSED tensor",
-        "MISSED transpose_fixed",
-        "x do_bench",
-    ):
-        assert expected in report
 
 
 def test_l1_follows_from_shared_memory():

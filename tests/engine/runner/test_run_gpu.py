@@ -5,9 +5,16 @@ import sys
 
 import pytest
 
-from tests.helpers import RUNNING, SAMPLES, spec_file, write
+from tests.helpers import RUNNING, SAMPLES, SAXPY, opened, spec_file, write
+from tui.engine.base.errors import InputError
+from tui.engine.devices.cuda import Driver
+from tui.engine.isa.elf import Cubin
 from tui.engine.model import Location
+from tui.engine.model.architecture import Gpu
+from tui.engine.project.options import Options
 from tui.engine.readers.sanitizer import findings_in, why_unfinished
+from tui.engine.runner import builds
+from tui.engine.toolchain import runnable, tools
 
 # Made up, in the layout of NVIDIA's manual.
 MEMCHECK = """========= COMPUTE-SANITIZER
@@ -194,3 +201,68 @@ def test_the_sanitizers_errors_are_put_on_the_users_lines():
         ("Barrier error detected. Invalid arguments", 12),
         ("Invalid __shared__ read of size 4 bytes", 57),
     ]
+
+
+def test_older_sanitizers_frames_lead_to_the_users_line():
+    for frame in ("k(float *) [0xb0]", "k(float *) (k(float *) : 0xb0)"):
+        report = f"""========= Invalid __global__ atomic of size 4 bytes
+=========     at 0xe0 in /usr/local/cuda/include/sm_20_atomic_functions.hpp:77:atomicAdd(float *)
+=========     by thread (0,0,0) in block (0,0,0)
+=========     Device Frame:/k/k.cu:12:{frame}
+=========     Host Frame:/k/k.cu:30:main [0x829b]
+"""
+        assert [found.location for found in findings_in(report, "memcheck")] == [("/k/k.cu", 12)]
+
+
+def test_a_short_kernel_is_timed_in_a_graph_at_its_size_for_a_gpu(python, tmp_path):
+    """By the made-up clock a launch takes 1 us and 0.5 us per block, and its events 3 us more."""
+    source = """__global__ void saxpy(int n, float a, const float *x, float *y) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (y[i] != i) __trap();  // each launch must get the buffer as it was given
+        y[i] += a * x[i];
+    }"""
+    args = SAXPY["args"].replace("[1000]", '"n"').replace("1000", "32, gpu_value = 64")
+    cases = """[[cases]]\nname = "cold"\n[[cases]]\nname = "warm"\ncache = "warm"
+    [[cases]]\nname = "longer"\nargs = [{ name = "n", gpu_value = 640 }]
+    [[cases]]\nname = "too large"\nargs = [{ name = "n", gpu_value = 1e8 }]
+    [[cases]]\nname = "own size"\nargs = [{ name = "n", value = 96 }]"""
+    spec = spec_file(tmp_path, cases, source, args=args, grid='"n / 32"', block=32, samples=2)
+    done = python("-m", "tui", "test", spec, "--format=json", STANDIN_BLOCK_NS="500")
+    assert done.returncode == 0, done.stdout + done.stderr
+    cold, warm, longer, too_large, own_size = json.loads(done.stdout)["cases"]
+    assert [1000 * case["time_ms"] for case in (cold, warm, longer, too_large)] == pytest.approx(
+        [2 + 3 / 32, 2 + 3 / 32, 11 + 3 / 32, 1.5 + 3 / 32], rel=1e-3
+    )
+    assert 1000 * own_size["time_ms"] == pytest.approx(2.5 + 3 / 32, rel=1e-3)
+    assert cold["timing"]["floor_ms"] == pytest.approx((1.5 + 3 / 32) / 1000, rel=1e-3)
+    assert (cold["timing"]["near_floor"], longer["timing"]["near_floor"]) == (True, False)
+    assert [len(case["notes"]) for case in (cold, longer, too_large)] == [1, 0, 2]
+
+
+def test_the_cache_of_our_own_kernels_follows_the_older_compiler(tmp_path, monkeypatch):
+    (library := write(tmp_path / "libnvrtc.so.12", "12.4")).chmod(0o755)
+    monkeypatch.setattr(runnable, "_cu12_extra", lambda: [str(library)])
+    monkeypatch.setattr(runnable, "cubin_of", lambda *_: library.read_bytes())
+    for version in (b"12.4", b"12.9.86"):
+        library.write_bytes(version)
+        assert runnable.cubin_for(SAMPLES / "stencil.cu", "sm_80", "12.4") == version
+
+
+def test_ptx_for_an_older_driver_goes_to_cuda_12s_assembler(tmp_path, monkeypatch):
+    """The made-up assembler knows PTX 8.4, and hands that to the real one."""
+    ptxas = write(
+        tmp_path / "bin" / "ptxas",
+        f"""#!/bin/sh
+grep -q 'version 8.4' unit.ptx && exec '{tools.require("nvcc").with_name("ptxas")}' "$@"
+echo "fatal   : Unsupported .version 9.0; current version is '8.4'" >&2; exit 255""",
+    )
+    ptxas.chmod(0o755)
+    monkeypatch.setattr(runnable, "_cu12_extra", lambda: [str(tmp_path / "include")])
+    text = ".version 9.0\n.target sm_80\n.address_size 64\n.visible .entry k() { ret; }"
+    report = opened(write(tmp_path / "k.ptx", text))
+    built = builds.Compiled(report.kernels[0], report, Options())
+    monkeypatch.setattr(builds, "installed_driver", lambda: Driver("12.4"))
+    assert Cubin(built.image_for(Gpu("", 8, 6, 1))).arch == "sm_80"
+    ptxas.unlink()
+    with pytest.raises(InputError, match="cu12"):
+        built.image_for(Gpu("", 8, 6, 1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tui.engine.base.errors import InputError, MissingToolError, describe_os_error
 from tui.engine.base.files import stamps_of
-from tui.engine.base.units import parse_size, spelled_bytes
+from tui.engine.base.units import parse_size, spelled_bytes, spelled_time
 from tui.engine.base.words import counted
 from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.gpu_choice import why_no_gpu
@@ -119,6 +119,7 @@ class _Run:
             self._session.pause(stage, _AT[stage], self.result)
 
     def _prepared(self, case: Case) -> Launches:
+        case = self._session.sized(self._plan.spec, case)  # Triton compiles for the values
         with self._session.journal.span("compile"):
             built = self._session.compiled(self._plan.spec, case)
         plan = self._session.planned(self._plan.spec, case)
@@ -176,10 +177,10 @@ class _Run:
             if case.checks
             else "It ran, with no checks."
         )
-        if self._session.gpu:
-            self._time(launches, after)
-        else:
+        if not self._session.gpu:
             self._note_what_needs_a_gpu()
+        elif self._session.is_timed:
+            self._time(launches, after)
 
     def _checked_launch(self, launches: Launches) -> Buffers:
         """A hazard fails the case, however the launch then ends."""
@@ -350,6 +351,11 @@ class _Run:
         ]
         result.timing = timed(launches, [name for name in changed if name not in plan.outputs])
         result.roofs = roofs_for(result.device_name) if result.placed else None
+        if result.timing.is_near_floor:
+            floor = f"an empty kernel takes {spelled_time(result.timing.floor_s or 0)}"
+            self.say("warning", f"Its time is near the floor: {floor}. Give it more work.")
+        if any(leaf.gpu_value is not None for leaf in plan.case.leaves):
+            self.say("warning", "It ran without its gpu_value, whose buffers are too large here.")
         if session.use and session.use.is_busy:
             self.say("warning", f"The GPU was {session.use}, which may have slowed it.")
         if limits := dict.fromkeys(name for each in result.timing.readings for name in each.limits):

@@ -32,6 +32,7 @@ from tui.engine.runner.triton.builds import TritonBuilds, TritonCompiled
 from tui.engine.spec import gpumkat
 from tui.engine.spec.build_options import options_for
 from tui.engine.spec.cases import Case, Spec, Stage
+from tui.engine.spec.gpu_sizes import sized_for_gpu
 from tui.engine.spec.plan import Plan
 
 Moment = Stage | Literal["message"]
@@ -51,6 +52,8 @@ def choose_gpu(text: str | None) -> Gpu | None:
 
 
 class Session:
+    is_timed = True  # whether a case that passes on a GPU is then timed
+
     def __init__(self, device: str | None, options: Options, pause: Pause | None = None) -> None:
         self.gpu = gpu = choose_gpu(device)
         self.options, self.journal = options, Journal()
@@ -107,8 +110,12 @@ class Session:
             raise InputError(f"Another order of blocks needs source, and {path.name} is compiled.")
         return Compiled(kernel_in(report, case, options), report, options)
 
+    def sized(self, spec: Spec, case: Case) -> Case:
+        return sized_for_gpu(spec, case, self.gpu.memory_bytes) if self.gpu else case
+
     def planned(self, spec: Spec, case: Case) -> Plan:
         """The case's plan, with its arguments matched to what the kernel's file has."""
+        case = self.sized(spec, case)
         if case.is_of_triton and not case.skip:
             return Plan(spec, self.configurations(spec, case)[0].configured(case))
         if case.args and not case.skip:

@@ -41,6 +41,7 @@ class Arg(Struct, frozen=True):
     normalized: bool = False
     read: Literal["element", "float"] = "element"
     members: list["Arg"] = []  # of a struct
+    gpu_value: Setting | None = None  # in place of `value`, on a GPU
     symbol: str | None = None  # the variable, where `name` does not tell which
 
     @property

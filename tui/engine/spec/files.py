@@ -200,9 +200,9 @@ def _merged_args(base: Any, own: Any) -> Any:
     for name, arg in new.items():
         # A case can pass null where the file has a buffer, and the reverse.
         replaced = (
-            ("shape", "fill")
+            ("shape", "fill", "gpu_value")
             if "value" in arg
-            else ("value",)
+            else ("value", "gpu_value")
             if arg.keys() & {"shape", "fill"}
             else ()
         )
