@@ -23,6 +23,7 @@ from tui.engine.analysis.profile_links import link
 from tui.engine.analysis.summaries import summarise
 from tui.engine.base.jobs import progress
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
+from tui.engine.occupancy.of_kernel import waves_per_simd
 from tui.engine.project.build_options import (
     add_build_options,
     add_time_options,
@@ -136,6 +137,18 @@ def _input_json(report: Report) -> dict[str, object]:
     }
 
 
+def _amd_json(analysis: Analysis) -> dict[str, object]:
+    resources = analysis.resources
+    return {
+        "vgprs": resources.registers,
+        "agprs": resources.agprs,
+        "sgprs": resources.sgprs,
+        "scratch_bytes": resources.stack_bytes,
+        "wave_size": resources.lanes,
+        "waves_per_simd": waves_per_simd(analysis),
+    }
+
+
 def _kernel_json(analysis: Analysis) -> dict[str, object]:
     kernel, resources = analysis.kernel, analysis.resources
     return {
@@ -150,6 +163,7 @@ def _kernel_json(analysis: Analysis) -> dict[str, object]:
         "spill_bytes": resources.spill_store_bytes,
         "spill_load_bytes": resources.spill_load_bytes,
         "stack_bytes": resources.stack_bytes,
+        **(_amd_json(analysis) if kernel.vendor == "amd" else {}),
         "instructions": analysis.instruction_count or None,
         "samples": kernel.sample_count,
         "metrics": {name: metric.value for name, metric in kernel.metrics.items()},

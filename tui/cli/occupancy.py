@@ -3,12 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from tui.cli.output import add_format_option, note, print_json, say
 from tui.engine.base.errors import InputError
 from tui.engine.base.text_table import text_table
 from tui.engine.base.units import BadValueError, percent
+from tui.engine.base.words import or_dash
 from tui.engine.occupancy import phrases, what_if
 from tui.engine.occupancy.batch import read_cases
 from tui.engine.occupancy.fields import (
@@ -22,10 +24,15 @@ from tui.engine.occupancy.fields import (
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--cc", "--gpu", metavar="9.0|NAME", help="default: the installed GPU")
+    parser.add_argument(
+        "--cc", "--gpu", metavar="9.0|gfx942|NAME", help="default: the installed GPU"
+    )
     for option, example, about in (
         ("--threads", "N", "threads per block, as 256 or 32x8"),
-        ("--regs", "N", "registers per thread"),
+        ("--regs", "N", "registers per thread; on AMD, VGPRs without AGPRs"),
+        ("--agprs", "N", "AMD's accumulation registers per thread"),
+        ("--sgprs", "N", "AMD's scalar registers per wave, in all"),
+        ("--wave-size", "32|64", "on RDNA; default: 32"),
         ("--smem", "BYTES", "shared memory per block, as 49152 or 48K; counted as dynamic"),
         ("--static-smem", "BYTES", "static shared memory, on top of --smem"),
         ("--carveout", "PERCENT", "the preferred share of shared memory; default: all of it"),
@@ -95,6 +102,7 @@ def _case_json(case: Case) -> dict[str, object]:
         "blocks_per_sm": now.blocks,
         "warps_per_sm": now.warps,
         "threads_per_sm": now.threads,
+        "waves_per_simd": now.waves_per_simd,
         "occupancy": now.share,
         "limits": now.limits,
         "limited_by": now.binding,
@@ -122,19 +130,26 @@ def _plans_json(case: Case) -> dict[str, object]:
 def _print_case(case: Case) -> None:
     now = case.occupancy
     where = f"{case.device.gpu} ({now.capability.name})" if case.device.gpu else now.capability.name
-    say(f"{percent(now.share)} occupancy on {where}: {phrases.residents(now)} per SM\n")
+    unit, worded = (
+        phrases.unit_of(now.capability),
+        partial(phrases.worded, capability=now.capability),
+    )
+    per_simd = f"; {now.waves_per_simd} waves per SIMD" if now.waves_per_simd else ""
+    say(
+        f"{percent(now.share)} occupancy on {where}: {phrases.residents(now)} per {unit}{per_simd}\n"
+    )
     say("\n".join(text_table(phrases.advice(case), left=(0, 1))))
     limits = (
         (name, "no limit" if blocks is None else str(blocks), "<- limiter" if binds else "")
         for name, blocks, binds in phrases.limit_rows(now)
     )
-    _print_section("Blocks per SM, by limit", text_table(limits))
-    _print_section("Allocated per block", text_table(phrases.allocation(now), left=(0, 1)))
+    _print_section(worded("Blocks per SM, by limit"), text_table(limits))
+    _print_section(worded("Allocated per block"), text_table(phrases.allocation(now), left=(0, 1)))
     _print_section(
         f"Physical limits of {now.capability.name}",
         text_table(phrases.physical_limits(now.capability)),
     )
-    _print_section("The same block on other GPUs", phrases.across_gpus(case))
+    _print_section(worded("The same block on other GPUs"), phrases.across_gpus(case))
 
 
 def _print_section(title: str, lines: Iterable[str]) -> None:
@@ -142,11 +157,13 @@ def _print_section(title: str, lines: Iterable[str]) -> None:
 
 
 def _print_table(cases: Sequence[Case]) -> None:
-    rows = []
+    rows, has_amd = [], any(case.occupancy.waves_per_simd is not None for case in cases)
     for case in cases:
         now, usage = case.occupancy, case.occupancy.usage
         counts = (usage.threads, usage.registers, usage.shared, now.blocks, now.warps)
         limits = "; ".join(now.broken) or ", ".join(now.binding)
-        rows.append((case.device.name, *map(str, counts), percent(now.share), limits))
-    names = ("cc", "threads", "regs", "smem", "blocks/SM", "warps/SM", "occupancy", "limited by")
-    say("\n".join(text_table(rows, names, left=(0, 7))))
+        waves = [or_dash(now.waves_per_simd)] if has_amd else []
+        rows.append((case.device.name, *map(str, counts), *waves, percent(now.share), limits))
+    names = ("cc", "threads", "regs", "smem", "blocks/SM", "warps/SM")
+    columns = [*names, *(["waves/SIMD"] if has_amd else []), "occupancy", "limited by"]
+    say("\n".join(text_table(rows, columns, left=(0, len(columns) - 1))))

@@ -11,8 +11,10 @@ from textual.containers import Container
 
 from tui.engine.analysis import time_text
 from tui.engine.base.units import percent
-from tui.engine.base.words import listed, shortened
-from tui.engine.gpu.table import Device, capabilities, capability_of, gpus
+from tui.engine.base.words import counted, listed, shortened
+from tui.engine.gpu.amd import amd_targets
+from tui.engine.gpu.table import Device, capabilities
+from tui.engine.gpu.vendors import any_capability, every_gpu
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy import phrases
 from tui.engine.occupancy.field_steps import spelled_size
@@ -124,7 +126,7 @@ class OccupancyTab(Tab):
         self.form.recalculate()
         case, kernel = self.form.case, self.bench.selected
         title = shortened(kernel.label, 36) if kernel else "No kernel is open"
-        self.form.set_title("An NVIDIA example" if kernel and kernel.vendor != "nvidia" else title)
+        self.form.set_title("An NVIDIA example" if kernel and _is_unknown(kernel) else title)
         self.result.set_title(f"Occupancy on {case.device.name}" if case else "Occupancy")
         self.advice.set_title("What to change")
         self.result.write(self._result(case) if case else ())
@@ -148,7 +150,9 @@ class OccupancyTab(Tab):
         self._show_time(case)
         self.limits.set_title(f"Allocation and physical limits{self._turn(self.limits)}")
         self.limits.write(self._limits(case) if case else ())
-        self.others.set_title(f"The same block on other GPUs{self._turn(self.others)}")
+        self.others.set_title(
+            self._worded("The same block on other GPUs") + self._turn(self.others)
+        )
         rows = enumerate(phrases.across_gpus(case) if case else ())
         self.others.write(plain(text, "" if number else "dim") for number, text in rows)
 
@@ -162,7 +166,9 @@ class OccupancyTab(Tab):
             return
         yield f"{percent(now.share)} occupancy", "strong"
         yield (
-            ", the most there is. " if now.share == 1 else f", limited by {listed(now.binding)}. ",
+            ", the most there is. "
+            if now.share == 1
+            else f", limited by {listed(phrases.limiters(now))}. ",
             "",
         )
         curve, threads = self._time_curve, now.usage.threads
@@ -203,6 +209,9 @@ class OccupancyTab(Tab):
             self._show_time(self.form.case)
             self.lens.show_conclusion()
 
+    def _worded(self, text: str) -> str:
+        return phrases.worded(text, self.form.case.device.capability) if self.form.case else text
+
     def _turn(self, view: LineList) -> str:
         position = f" · v: {self.views.index(view) + 1} of {len(self.views)}"
         return position if self.has_class("compact") else ""
@@ -220,9 +229,11 @@ class OccupancyTab(Tab):
                 (bar(now.share, width).replace(" ", "·"), role),
             ]
         )
-        yield plain("Active per SM", "dim")
+        yield plain(self._worded("Active per SM"), "dim")
         yield plain(phrases.residents(now))
-        yield plain("Blocks per SM, by limit", "dim")
+        if now.waves_per_simd:
+            yield plain(f"{counted(now.waves_per_simd, 'wave')} per SIMD")
+        yield plain(self._worded("Blocks per SM, by limit"), "dim")
         for name, blocks, binds in phrases.limit_rows(now):
             figure = "any" if blocks is None else blocks
             text = f"{name:<14}{figure:>4}"
@@ -231,7 +242,7 @@ class OccupancyTab(Tab):
     def _advice(self, case: Case | None) -> Iterator[tuple[Topic, str, str]]:
         """List each piece's topic, text and style."""
         kernel = self.bench.selected
-        if kernel and kernel.vendor != "nvidia":
+        if kernel and _is_unknown(kernel):
             yield Topic.NOTE, _about_amd(kernel), "warning"
         for name, error in self.form.errors.items():
             yield Topic.BAD_INPUT, f"{FIELDS[name].label}: {error.reason}", "error"
@@ -242,14 +253,14 @@ class OccupancyTab(Tab):
         if (
             case
             and kernel
-            and kernel.vendor == "nvidia"
-            and capability_of(kernel.arch) is not case.device.capability
+            and not _is_unknown(kernel)
+            and any_capability(kernel.arch) is not case.device.capability
         ):
             yield Topic.NOTE, f"The register count is from the build for {kernel.arch}.", ""
 
     def _limits(self, case: Case) -> Iterator[Block]:
         for label, text in phrases.allocation(case.occupancy):
-            yield Paragraph([(text, "")], f"{f'{label} per block':<24}")
+            yield Paragraph([(text, "")], f"{self._worded(f'{label} per block'):<24}")
         cells = [
             f"{label:<28}{text:>8}"
             for label, text in phrases.physical_limits(case.device.capability)
@@ -307,9 +318,10 @@ class OccupancyTab(Tab):
             self.focus_pane(self.form)
 
     def action_device(self) -> None:
-        devices = [*filter(None, [self.form.installed]), *reversed(gpus())]
+        devices = [*filter(None, [self.form.installed]), *reversed(every_gpu())]
         choices = [Choice(_device_row(device), device.name) for device in devices]
         choices += [Choice(plain(f"capability {name}"), name) for name in reversed(capabilities())]
+        choices += [Choice(plain(f"target {name}"), name) for name in amd_targets()]
 
         def chosen(name: str | None) -> None:
             if name:
@@ -347,12 +359,19 @@ def _paragraph(topic: Topic, text: str, role: str) -> Paragraph:
 
 
 def _device_row(device: Device) -> Row:
-    name = f"{device.name:<24} {device.capability.name:>4}"
-    return Row([(name, "")], tail=[(f"{device.multiprocessors} SMs", "dim")])
+    name = f"{device.name:<24} {device.capability.name:>7}"
+    return Row(
+        [(name, "")],
+        tail=[(f"{device.multiprocessors} {phrases.unit_of(device.capability)}s", "dim")],
+    )
+
+
+def _is_unknown(kernel: Kernel) -> bool:
+    return kernel.vendor == "amd" and any_capability(kernel.arch) is None
 
 
 def _about_amd(kernel: Kernel) -> str:
-    text = "This calculator is for NVIDIA GPUs, so it is not filled in."
+    text = f"The calculator does not know {kernel.arch or 'its target'}, so it is not filled in."
     if kernel.launches and kernel.is_of_workload:
         from tui.engine.counters.amd.occupancy import occupancy_of
         from tui.engine.counters.amd.sheet import AmdSheet

@@ -4,16 +4,25 @@ from collections.abc import Mapping
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import BadValueError
-from tui.engine.gpu.table import Device, find_device
+from tui.engine.gpu.amd import is_amd_name
+from tui.engine.gpu.table import Device
+from tui.engine.gpu.vendors import any_device
 from tui.engine.model import Kernel
 from tui.engine.occupancy.field_steps import stepped
-from tui.engine.occupancy.fields import FIELDS, Case, FieldErrors, parse_case
+from tui.engine.occupancy.fields import (
+    FIELDS,
+    OF_AMD,
+    OF_NVIDIA,
+    Case,
+    FieldErrors,
+    label_of,
+    parse_case,
+)
 from tui.engine.occupancy.of_kernel import LAUNCH_FIELDS, own_values
+from tui.engine.occupancy.phrases import unit_of
 from tui.state.workbench import Workbench
 from tui.views.spans import Row
 from tui.widgets.field_list import FieldList
-
-_NAMES = list(FIELDS)
 
 
 class Form(FieldList):
@@ -29,11 +38,13 @@ class Form(FieldList):
         self._kernel: Kernel | None = None
         self._machine_edits: dict[str, str] = {}  # stay for every kernel
         self._code_edits: dict[str, str] = {}  # go when the code changes
-        self.cursor = _NAMES.index("threads")
+        self._is_amd = False
+        self._names = self._shown("")
+        self.cursor = self._names.index("threads")
 
     @property
     def field(self) -> str:
-        return _NAMES[self.cursor]
+        return self._names[self.cursor]
 
     def _edits(self, name: str) -> dict[str, str]:
         if name in LAUNCH_FIELDS:
@@ -64,16 +75,23 @@ class Form(FieldList):
             self.case, self.errors = parse_case(texts, self.installed), {}
         except FieldErrors as error:
             self.case, self.errors = None, error.errors
-        # The last field is of Blackwell alone.
-        has_virtual = self.text("virtual") != "0" or self.field == "virtual"
+        field, self._is_amd = self.field, is_amd_name(self.text("cc"))
+        self._names = self._shown(field)
+        self.cursor = self._names.index(field if field in self._names else "threads")
+        self.show(len(self._names), self._row)
+
+    def _shown(self, current: str) -> list[str]:
+        """List the fields that the GPU has. Virtual resources are of Blackwell alone."""
+        has_virtual = self.text("virtual") != "0" or current == "virtual"
         has_virtual |= bool(self.case and self.case.device.capability.virtual_resources)
-        self.show(len(FIELDS) if has_virtual else len(FIELDS) - 1, self._row)
+        hidden = OF_NVIDIA if self._is_amd else (*OF_AMD, *(() if has_virtual else ("virtual",)))
+        return [name for name in FIELDS if name not in hidden or name in self.errors]
 
     def stepped(self, steps: int) -> str:
         try:
-            device = self.case.device if self.case else find_device(self.text("cc"))
+            device = self.case.device if self.case else any_device(self.text("cc"))
         except InputError:
-            device = find_device("9.0")
+            device = any_device("9.0")
         blocks = self.case.occupancy.blocks if self.case else 0
         return stepped(self.field, self.text(self.field), steps, device, blocks)
 
@@ -82,7 +100,7 @@ class Form(FieldList):
         self.when_moved(self)
 
     def _row(self, index: int) -> Row:
-        name, case = _NAMES[index], self.case
+        name, case = self._names[index], self.case
         own, text, is_edited = self._own[name], self.text(name), name in self._edits(name)
         note, role = own.origin, "warning" if own.is_assumed else "dim"
         if name in self.errors and (is_edited or not own.origin):
@@ -92,9 +110,10 @@ class Form(FieldList):
         elif name == "cuda" and case and case.cuda_problem:
             note, role = f"✗ lacks {case.device.capability.arch}", "warning"
         elif name == "cc" and case and case.device.gpu:
-            note, role = f"{case.device.capability.name}, {case.device.multiprocessors} SMs", "dim"
+            capability, _, count = case.device
+            note, role = f"{capability.name}, {count} {unit_of(capability)}s", "dim"
         elif is_edited:
             note, role = f"was {own.text}" if own.text not in ("", text) else "entered", "dim"
-        label = f"{FIELDS[name].label:<{self.LABEL_WIDTH}}"
+        label = f"{label_of(name, self._is_amd):<{self.LABEL_WIDTH}}"
         value = f"{text.removeprefix('NVIDIA '):<{self.VALUE_WIDTH}} "
         return Row([(value, "good" if is_edited else "strong"), (note, role)], [(label, "")])

@@ -6,6 +6,7 @@ from tui.engine.gpu.table import KIB
 from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.occupancy.field_steps import spelled_size
+from tui.engine.occupancy.phrases import worded
 from tui.views.plot import CURRENT, CURSOR, FRAMED_FROM, Line, Mark, Plot, Point
 from tui.widgets.chart import Chart
 
@@ -48,7 +49,8 @@ class OccupancyChart(Chart):
         marks += [Mark(CURRENT, "warning", (used, now.share))] if used in self._curve else []
         amount = spelled_size(self._at) if self.axis == "shared" else self._at
         reading = f"{amount}: {percent(there.share)}, {counted(there.blocks, 'block')}"
-        self.set_title(f"{name} {CURRENT if self._at == used else CURSOR} {reading}{hint}")
+        title = f"{name} {CURRENT if self._at == used else CURSOR} {reading}"
+        self.set_title(worded(title, now.capability) + hint)
         shares = (0, 0.25, 0.5, 0.75, 1) if self.size.height >= FRAMED_FROM else (0, 0.5, 1)
         self.draw(
             Plot(

@@ -19,7 +19,7 @@ from tui.engine.model import (
     Unchecked,
 )
 
-NO_LINES = "has no line information. Build it with -lineinfo to see source."
+NO_LINES = "has no line information. Build it with -lineinfo, or clang's -g, to see source."
 _MOST_NAMED = 12  # in a line of text, where JSON has them all
 _MOST_FLAG_LINES = 3
 _MOST_REASONS = 3
@@ -84,7 +84,7 @@ def unknown_accesses(analysis: Analysis) -> str:
 
 def why_no_code(kernel: Kernel) -> str:
     if kernel.is_of_workload:
-        return "An AMD workload holds counters and no code. See tabs 1 and 3."
+        return "An AMD workload holds counters and no code. O opens its source or binary beside it."
     return "This profile has no machine code. O opens its source page, source or binary beside it."
 
 

@@ -7,8 +7,9 @@ from tui.engine.analysis.inputs import open_path
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import percent
 from tui.engine.base.words import counted, or_dash
-from tui.engine.gpu.table import capability_of
+from tui.engine.gpu.vendors import any_capability
 from tui.engine.model import Kernel
+from tui.engine.model.architecture import is_amd
 from tui.engine.occupancy import what_if
 from tui.engine.occupancy.calculator import Occupancy, calculate
 from tui.engine.occupancy.phrases import launch_bounds
@@ -32,6 +33,8 @@ def compile_bounded(
         "__maxnreg__(...)=",
         f"__global__=__attribute__((global)) __attribute__((launch_bounds({threads}, {blocks})))",
     )
+    if is_amd(arch):
+        raise InputError("Launch bounds are tried only for NVIDIA's targets. Write it, and save.")
     report = open_path(
         Path(kernel.input),
         replace(options, arch=arch, flags=(*options.flags, *map(define_flag, macros))),
@@ -46,7 +49,7 @@ def compile_bounded(
 
 def report_on_bound(kernel: Kernel, options: Options, now: Occupancy) -> str:
     threads, blocks = now.usage.threads, blocks_to_try(now, kernel)
-    is_same = capability_of(kernel.arch) is now.capability
+    is_same = any_capability(kernel.arch) is now.capability
     arch = kernel.arch if kernel.arch and is_same else now.capability.arch
     before, after = (
         kernel.resources,
@@ -59,7 +62,7 @@ def report_on_bound(kernel: Kernel, options: Options, now: Occupancy) -> str:
     if before.spill_store_bytes != after.spill_store_bytes:
         spills += f" (was {or_dash(before.spill_store_bytes)})"
     return (
-        f"`{launch_bounds(threads, blocks)}` on {arch}: {after.registers} registers "
+        f"`{launch_bounds(now, blocks)}` on {arch}: {after.registers} registers "
         f"(was {before.registers}), {spills}, "
         f"{counted(result.blocks, 'block')} ({percent(result.share)})."
     )

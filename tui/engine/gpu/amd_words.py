@@ -19,6 +19,12 @@ _WORDS = {
     "blocks": "workgroups",
     "an SM": "a CU",
     "SM": "CU",
+    "SMs": "CUs",
+    "capability": "target",
+    "fewer register": "fewer VGPR",
+    "fewer registers": "fewer VGPRs",
+    "more register": "more VGPR",
+    "more registers": "more VGPRs",
     "registers live": "VGPRs live",
     "registers per thread": "VGPRs",
     "generic": "flat",
@@ -31,9 +37,9 @@ _WORD = re.compile(
 _BY_LOWER_CASE = {word.lower(): other for word, other in _WORDS.items()}
 
 
-def in_amds_words(text: str) -> str:
+def in_amds_words(text: str, unit: str = "CU") -> str:
     def translated(match: re.Match[str]) -> str:
-        word = _BY_LOWER_CASE[match[1].lower()] if match[1] else match[0]
+        word = _BY_LOWER_CASE[match[1].lower()].replace("CU", unit) if match[1] else match[0]
         return capitalised(word) if match[0][0].isupper() else word
 
     return _WORD.sub(translated, text)

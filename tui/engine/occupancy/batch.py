@@ -16,6 +16,7 @@ LIMIT = Limit(16 << 20, "a batch")
 _HEADER_WITHIN = 200  # lines
 _REQUIRED = ("cc", "threads", "regs", "smem")
 _BY_LETTERS = {name.replace("_", ""): name for name in FIELDS}
+_OTHER_NAMES = {"gpu": "cc", "arch": "cc", "vgprs": "regs", "lds": "smem"}
 
 
 def read_cases(path: Path, defaults: Mapping[str, str]) -> list[Case]:
@@ -47,7 +48,7 @@ def _is_comment(row: list[str], header: list[str]) -> bool:
 def _names(cells: list[str]) -> list[str]:
     names = [cell.strip(" \t\xa0\ufeff#-").lower() for cell in cells]
     names = [_BY_LETTERS.get(re.sub(r"[\s_-]+", "", name), name) for name in names]
-    return ["cc" if name == "gpu" and "cc" not in names else name for name in names]
+    return [n if _OTHER_NAMES.get(n, n) in names else _OTHER_NAMES[n] for n in names]
 
 
 def _fields_named(cells: list[str]) -> int:
@@ -72,7 +73,8 @@ def _check_header(header: list[str], defaults: Mapping[str, str], path: Path) ->
     if twice := next((name for name in FIELDS if header.count(name) > 1), None):
         raise InputError(f"{path} has two columns named {twice}.")
     for name in (column for column in header if column not in FIELDS):
-        if meant := _meant(name, [field for field in FIELDS if field not in header]):
+        absent_fields = [field for field in FIELDS if field not in header]
+        if name not in _OTHER_NAMES and (meant := _meant(name, absent_fields)):
             raise InputError(
                 f"{path}: the column '{name}' would be ignored. If it is '{meant}', rename it. "
                 "Otherwise give it a less similar name."

@@ -1,10 +1,16 @@
-"""The arithmetic of occupancy, which from capability 3.0 on agrees with NVIDIA's own."""
+"""The arithmetic of occupancy, which from capability 3.0 on agrees with NVIDIA's own.
 
-from dataclasses import dataclass
+For AMD's targets, the waves per SIMD agree with LLVM's.
+"""
 
+from dataclasses import dataclass, replace
+
+from tui.engine.gpu.amd import MOST_VGPRS, SIMDS, AmdTarget
 from tui.engine.gpu.table import KIB, WARP, Capability, capabilities
 
 MOST_BARRIERS = 16
+MOST_SGPRS = 108  # with VCC and the others that the hardware adds
+_WAVES_BY_SGPRS = ((80, 10), (88, 9), (100, 8), (MOST_SGPRS, 7))  # up to gfx9
 MOST_BLOCKS = (1 << 31) - 1  # along x
 MOST_STATIC_SHARED = 48 * KIB
 Limit = tuple[int | None, str | None]
@@ -22,6 +28,9 @@ class Usage:
     carveout: int | None = None  # the percentage of the most shared memory that is preferred
     barriers: int = 1
     virtual_resources: int = 0
+    agprs: int = 0
+    sgprs: int = 0
+    lanes: int = WARP
 
     @property
     def shared(self) -> int:
@@ -29,7 +38,7 @@ class Usage:
 
     @property
     def warps(self) -> int:
-        return -(-self.threads // WARP)
+        return -(-self.threads // self.lanes)
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Occupancy:
     registers_allocated: int
     shared_allocated: int
     shared_configured: int  # of the SM
+    waves_per_simd: int | None = None  # as LLVM counts them, in parts of workgroups too
 
     @property
     def warps(self) -> int:
@@ -60,7 +70,14 @@ class Occupancy:
         return [name for name, blocks in self.limits.items() if blocks == self.blocks]
 
 
+def on_target(usage: Usage, capability: Capability) -> Usage:
+    """Give it the usual wave or warp of that GPU."""
+    return replace(usage, lanes=capability.lanes if isinstance(capability, AmdTarget) else WARP)
+
+
 def calculate(capability: Capability, usage: Usage) -> Occupancy:
+    if isinstance(capability, AmdTarget):
+        return _on_amd(capability, usage)
     shared = round_up(usage.shared + capability.shared_reserve, capability.shared_unit)
     configured = _shared_configured(capability, usage.carveout, shared)
     limits: dict[str, Limit] = {
@@ -82,6 +99,58 @@ def calculate(capability: Capability, usage: Usage) -> Occupancy:
         shared,
         configured,
     )
+
+
+def _on_amd(target: AmdTarget, usage: Usage) -> Occupancy:
+    waves, most = usage.warps, target.waves_per_simd
+    file, vgprs = _vgprs(target, usage)
+    by_sgprs = next((count for sgprs, count in _WAVES_BY_SGPRS if usage.sgprs <= sgprs), 0)
+    by_sgprs = most if target.is_rdna and by_sgprs else by_sgprs
+    named = usage.registers + (usage.agprs if target.agprs == "none" else 0)
+    excesses = {
+        "warps": (usage.threads, target.threads_per_block, "threads"),
+        "registers": (max(named, usage.agprs), MOST_VGPRS, "VGPRs or AGPRs"),
+        "sgprs": (usage.sgprs, MOST_SGPRS, "SGPRs"),
+        "shared": (usage.shared, target.shared_per_block, "B of LDS"),
+    }
+    limits = {
+        "warps": target.warps // waves,
+        "registers": file // vgprs * SIMDS // waves,
+        "sgprs": by_sgprs * SIMDS // waves if by_sgprs < most else None,
+        "shared": target.shared // usage.shared if usage.shared else None,
+        "blocks": target.blocks if waves > 1 else None,  # a lone wave takes no barrier
+    }
+    broken = []
+    for name, (asked, limit, unit) in excesses.items():
+        if asked > limit:
+            limits[name] = 0
+            broken.append(f"{asked:,} {unit} exceed the limit of {limit:,}")
+    groups = min(n for name in ("warps", "shared", "blocks") if (n := limits[name]) is not None)
+    per_simd = 0 if broken else min(most, file // vgprs, by_sgprs, -(-groups * waves // SIMDS))
+    if not (broken or limits["registers"]):
+        broken.append(f"its {waves} waves of {vgprs} VGPRs do not fit on one {target.unit}")
+    return Occupancy(
+        target,
+        usage,
+        min(count for count in limits.values() if count is not None),
+        limits,
+        tuple(broken),
+        waves * usage.lanes * vgprs,
+        usage.shared,
+        target.shared,
+        per_simd,
+    )
+
+
+def _vgprs(target: AmdTarget, usage: Usage) -> tuple[int, int]:
+    """Give what a SIMD has for each lane of such waves, and what one of them takes."""
+    used = {
+        "apart": max(usage.registers, usage.agprs),
+        "shared": round_up(usage.registers, 4) + usage.agprs,
+        "none": usage.registers + usage.agprs,
+    }[target.agprs]
+    halves = max(usage.lanes // target.lanes, 1)  # RDNA runs a wave of 64 as two halves
+    return target.vgprs_per_lane // halves, round_up(max(used, 1), target.register_unit // halves)
 
 
 def round_up(number: int, unit: int) -> int:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from tui.engine.base.errors import InputError
+from tui.engine.gpu.amd import AmdTarget, amd_boards, amd_targets
 from tui.engine.gpu.table import KIB, WARP, Capability, Device, capabilities, gpus, version_of
-from tui.engine.occupancy.calculator import MOST_BARRIERS, MOST_BLOCKS
+from tui.engine.occupancy.calculator import MOST_BARRIERS, MOST_BLOCKS, MOST_SGPRS
 from tui.engine.occupancy.fields import parse_field
 
 
@@ -15,6 +16,12 @@ def stepped(name: str, text: str, steps: int, device: Device, blocks: int) -> st
     except InputError:
         value = None
     capability = device.capability
+    if name == "cc" and isinstance(capability, AmdTarget):
+        names = [board.device.name for board in amd_boards()] if device.gpu else [*amd_targets()]
+        return _along(names, names.index(device.name), steps)
+    if name == "wave_size":
+        return _along(("default", "32", "64"), (value or 0) // 32, steps)
+    lanes = capability.lanes if isinstance(capability, AmdTarget) else WARP
     if name == "cc":
         names = [gpu.name for gpu in gpus()] if device in gpus() else list(capabilities())
         return _along(
@@ -25,7 +32,9 @@ def stepped(name: str, text: str, steps: int, device: Device, blocks: int) -> st
     if name == "carveout":
         return _carveout(value, steps, capability)
     unit, least, most = {
-        "threads": (WARP, WARP, capability.threads_per_block),
+        "threads": (lanes, lanes, capability.threads_per_block),
+        "agprs": (1, 0, capability.registers_per_thread),
+        "sgprs": (1, 0, MOST_SGPRS),
         "regs": (1, 0, capability.registers_per_thread),
         "barriers": (1, 0, MOST_BARRIERS),
         "virtual": (32, 0, capability.virtual_resources),

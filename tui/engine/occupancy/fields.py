@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import BadValueError, Fault, parse_count, parse_shape, parse_size
-from tui.engine.gpu.table import Device, Version, capability_of, find_device
+from tui.engine.gpu.amd import AmdTarget
+from tui.engine.gpu.table import Device, Version, capability_of
+from tui.engine.gpu.vendors import any_device
 from tui.engine.occupancy.calculator import MOST_BLOCKS, Occupancy, Usage, calculate
 from tui.engine.project.options import MOST_THREADS
 
@@ -37,6 +39,12 @@ def _cuda(text: str) -> Version | None:
     return None
 
 
+def _wave_size(text: str) -> int | None:
+    if text not in ("default", "32", "64"):
+        raise BadValueError(text, Fault.OUT_OF_RANGE, "A wave has 32 or 64 lanes.")
+    return None if text == "default" else int(text)
+
+
 class Field(NamedTuple):
     label: str
     parse: Callable[[str], Any]
@@ -45,17 +53,30 @@ class Field(NamedTuple):
 
 # By the name of the option and of the column.
 FIELDS = {
-    "cc": Field("GPU", find_device, None),
+    "cc": Field("GPU", any_device, None),
     "cuda": Field("CUDA version", _cuda, "any"),
     "threads": Field("Threads per block", partial(_total, most=MOST_THREADS), None),
     "regs": Field("Registers per thread", parse_count, None),
+    "agprs": Field("AGPRs", parse_count, "0"),
+    "sgprs": Field("SGPRs", parse_count, "0"),
     "static_smem": Field("Static smem (bytes)", parse_size, "0"),
     "smem": Field("Dynamic smem (bytes)", parse_size, "0"),
     "carveout": Field("Carveout", _carveout, "default"),
     "barriers": Field("Barriers per block", parse_count, "1"),
     "grid": Field("Blocks per grid", partial(_total, most=MOST_BLOCKS), ""),
     "virtual": Field("Virtual resources", parse_count, "0"),
+    "wave_size": Field("Wave size", _wave_size, "default"),
 }
+OF_AMD = ("agprs", "sgprs", "wave_size")
+OF_NVIDIA = ("cuda", "carveout", "barriers", "virtual")
+_AMDS_LABELS = {
+    **{"threads": "Workgroup size", "regs": "VGPRs", "grid": "Workgroups per grid"},
+    **{"static_smem": "Static LDS (bytes)", "smem": "Dynamic LDS (bytes)"},
+}
+
+
+def label_of(name: str, is_amd: bool) -> str:
+    return _AMDS_LABELS[name] if is_amd and name in _AMDS_LABELS else FIELDS[name].label
 
 
 @dataclass(frozen=True)
@@ -103,7 +124,13 @@ def parse_case(texts: Mapping[str, str], installed: Device | None = None) -> Cas
     if errors:
         raise FieldErrors(errors)
     used = ("threads", "regs", "static_smem", "smem", "carveout", "barriers", "virtual")
-    occupancy = calculate(values["cc"].capability, Usage(*(values[name] for name in used)))
+    capability, usage = values["cc"].capability, Usage(*(values[name] for name in used))
+    if isinstance(capability, AmdTarget):
+        lanes = (values["wave_size"] if capability.is_rdna else None) or capability.lanes
+        usage = replace(
+            usage, carveout=None, agprs=values["agprs"], sgprs=values["sgprs"], lanes=lanes
+        )
+    occupancy = calculate(capability, usage)
     return Case(values["cc"], occupancy, values["cuda"], values["grid"])
 
 

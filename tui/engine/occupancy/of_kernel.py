@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import percent
-from tui.engine.gpu.table import Device, capability_of, find_device, namesake
+from tui.engine.gpu.amd import amd_target
+from tui.engine.gpu.table import Capability, Device, namesake
+from tui.engine.gpu.vendors import any_capability, any_device
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy.calculator import Occupancy
 from tui.engine.occupancy.fields import FieldErrors, parse_case
+from tui.engine.project.options import MOST_THREADS
 
 ASSUMED_THREADS = 256
 LAUNCH_FIELDS = ("threads", "smem", "carveout", "grid")  # what the code cannot tell
@@ -36,26 +40,31 @@ def own_values(
         "barriers": Filled("1"),
         "grid": Filled("", "for waves"),
         "virtual": Filled("0"),
+        **{"agprs": Filled("0"), "sgprs": Filled("0"), "wave_size": Filled("default")},
     }
-    if kernel is None or kernel.vendor != "nvidia":
+    if kernel is None or (kernel.vendor == "amd" and not amd_target(kernel.arch)):
         return values
-    resources, launch, capability = kernel.resources, kernel.launch, capability_of(kernel.arch)
+    resources, launch, capability = kernel.resources, kernel.launch, any_capability(kernel.arch)
     if capability and not (installed and installed.capability is capability):
         values["cc"] = Filled(capability.name, "the kernel's")
     if capability and kernel.launches and (name := kernel.launches.device):
         with suppress(InputError):  # a GPU that is not in the table still has its capability
             count = kernel.launches.first("device__attribute_multiprocessor_count")
-            profiled = namesake(find_device(name), count)
-            if profiled.capability.name[:-2] == capability.name[:-2]:
+            profiled = namesake(any_device(name), count)
+            if _is_of_family(profiled.capability, capability):
                 values["cc"] = Filled(profiled.name, "profiled")
-    if kernel.gpu.name and (chosen := find_device(kernel.gpu.name)).capability is capability:
+    if kernel.gpu.name and (chosen := any_device(kernel.gpu.name)).capability is capability:
         values["cc"] = Filled(chosen.name, "--gpu")
     values["regs"] = Filled("", "not in file")
     values["static_smem"] = Filled("0", "assumed", True)
-    is_profile_alone = kernel.launches and kernel.parameters is None and launch
+    is_profile_alone = kernel.launches and kernel.parameters is None
+    is_profile_alone = is_profile_alone and (launch or kernel.is_of_workload)
     for name, figure in (
         ("regs", resources.registers),
         ("static_smem", resources.shared_bytes),
+        ("agprs", resources.agprs),
+        ("sgprs", resources.sgprs),
+        ("wave_size", resources.lanes),
         ("barriers", resources.barriers),
         ("virtual", resources.virtual_resources or None),
     ):
@@ -68,6 +77,8 @@ def own_values(
         if capability and capability.carveouts and launch.configured_shared_bytes is not None:
             share = 100 * launch.configured_shared_bytes // capability.shared
             values["carveout"] = Filled(str(min(share, 100)), launch.origin)
+    elif resources.max_threads and kernel.is_of_workload:
+        values["threads"] = Filled(str(resources.max_threads), "profile")
     elif resources.max_threads:
         values["threads"] = Filled(str(resources.max_threads), "assumed: bound", True)
     if (known := launch or kernel.partial_launch) and known.dynamic_shared_bytes is not None:
@@ -79,6 +90,10 @@ def own_values(
         origin = "enter, if any" if resources.shared_bytes else "enter its size"
         values["smem"] = Filled("0", origin, True)
     return values
+
+
+def _is_of_family(one: Capability, other: Capability) -> bool:
+    return one.name.partition(".")[0] == other.name.partition(".")[0]
 
 
 def _uses_shared(analysis: Analysis) -> bool:
@@ -103,11 +118,19 @@ class Estimate(NamedTuple):
         return f"{'at most ' if self.is_at_most else ''}{share} occupancy {basis}"
 
 
+def waves_per_simd(analysis: Analysis) -> int | None:
+    """Count them as the compiler does: for the launch, or else for the largest workgroup."""
+    kernel = replace(analysis.kernel, resources=analysis.resources)
+    largest = {"threads": str(kernel.resources.max_threads or MOST_THREADS)}
+    found = estimate(kernel, None, {} if kernel.launch else largest)
+    return found.occupancy.waves_per_simd if found else None
+
+
 def estimate(
     kernel: Kernel, analysis: Analysis | None, entered: Mapping[str, str]
 ) -> Estimate | None:
     """Calculate on the kernel's own architecture, with what the user has said of its launch."""
-    if kernel.vendor != "nvidia" or capability_of(kernel.arch) is None:
+    if any_capability(kernel.arch) is None:
         return None
     own = own_values(kernel, analysis)
     try:

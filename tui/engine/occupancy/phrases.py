@@ -6,8 +6,10 @@ from enum import StrEnum
 from tui.engine.base.text_table import text_table
 from tui.engine.base.units import percent
 from tui.engine.base.words import capitalised, counted, listed
+from tui.engine.gpu.amd import SIMDS, AmdTarget
+from tui.engine.gpu.amd_words import in_amds_words
 from tui.engine.gpu.table import WARP, Capability, compared_gpus
-from tui.engine.occupancy import what_if
+from tui.engine.occupancy import amd_phrases, what_if
 from tui.engine.occupancy.calculator import MOST_STATIC_SHARED, Occupancy, calculate
 from tui.engine.occupancy.fields import Case
 from tui.engine.occupancy.what_if import Lever
@@ -30,16 +32,43 @@ class Topic(StrEnum):
     NOTE = "Note"
 
 
+def unit_of(capability: Capability) -> str:
+    return capability.unit if isinstance(capability, AmdTarget) else "SM"
+
+
+def worded(text: str, capability: Capability) -> str:
+    """Put it in the words of that GPU's vendor."""
+    return in_amds_words(text, capability.unit) if isinstance(capability, AmdTarget) else text
+
+
+def limiters(now: Occupancy) -> list[str]:
+    return [_limit_name(now, name) for name in now.binding]
+
+
+def _limit_name(now: Occupancy, name: str) -> str:
+    is_amd = isinstance(now.capability, AmdTarget)
+    return (amd_phrases.LIMIT_NAMES if is_amd else _LIMIT_NAMES).get(name, name)
+
+
 def residents(now: Occupancy) -> str:
+    if isinstance(now.capability, AmdTarget):
+        return amd_phrases.residents(now)
     counts = ((now.blocks, "block"), (now.warps, "warp"), (now.threads, "thread"))
     return ", ".join(counted(count, noun) for count, noun in counts)
 
 
-def launch_bounds(threads: int, blocks: int) -> str:
-    return f"__launch_bounds__({threads}, {blocks})"
+def launch_bounds(now: Occupancy, blocks: int) -> str:
+    """HIP's second bound counts waves per SIMD, where CUDA's counts blocks per SM."""
+    is_amd = isinstance(now.capability, AmdTarget)
+    least = -(-blocks * now.usage.warps // SIMDS) if is_amd else blocks
+    return f"__launch_bounds__({now.usage.threads}, {least})"
 
 
 def advice(case: Case) -> Iterator[tuple[Topic, str]]:
+    return ((topic, worded(text, case.device.capability)) for topic, text in _advice(case))
+
+
+def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
     now = case.occupancy
     if now.broken:
         yield Topic.CANNOT_LAUNCH, f"This launch cannot run: {'; '.join(now.broken)}."
@@ -55,11 +84,15 @@ def advice(case: Case) -> Iterator[tuple[Topic, str]]:
         sizes = listed(str(there.usage.threads) for there in best)
         yield Topic.BEST_BLOCK, f"{sizes} threads per block give {percent(best[0].share)}."
     if case.grid and now.blocks:
-        yield Topic.GRID, _waves(case)
+        # A wave is something else on AMD.
+        yield Topic.GRID, _waves(case, "wave" if now.waves_per_simd is None else "round")
     yield from ((Topic.NOTE, text) for text in notes(now))
 
 
 def notes(now: Occupancy) -> Iterator[str]:
+    if isinstance(now.capability, AmdTarget):
+        yield from amd_phrases.notes(now, now.capability)
+        return
     if now.blocks and now.usage.shared > MOST_STATIC_SHARED:
         yield "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
     if now.usage.carveout is not None and not now.capability.carveouts:
@@ -74,10 +107,14 @@ def notes(now: Occupancy) -> Iterator[str]:
 
 
 def next_step(now: Occupancy) -> str | None:
+    return (text := _next_step(now)) and worded(text, now.capability)
+
+
+def _next_step(now: Occupancy) -> str | None:
     if now.share == 1:
         return "The SM is full: no more warps fit."
     if (change := what_if.best_change(now)) is None:
-        limits = listed(_LIMIT_NAMES.get(name, name) for name in now.binding)
+        limits = listed(limiters(now))
         return None if now.broken else f"No single change helps. Occupancy is limited by {limits}."
     lever, step = change
     shares = f"{percent(now.share)} -> {percent(step.result.share)}"
@@ -88,38 +125,43 @@ def next_step(now: Occupancy) -> str | None:
         return f"{step.result.usage.threads} threads per block give {gain}."
     savings = listed(_saving(name, amount) for name, amount in step.savings.items())
     verb = "gives" if list(step.savings.values()) == [1] else "give"
-    bound = f": `{launch_bounds(now.usage.threads, step.result.blocks)}`"
+    bound = f": `{launch_bounds(now, step.result.blocks)}`"
     return f"{savings} {verb} {gain}{bound if 'registers' in step.savings else '.'}"
 
 
 def _saving(name: str, amount: int) -> str:
     if name == "shared":
         return f"{amount:,} B less shared memory"
-    return counted(amount, f"fewer {name.removesuffix('s')}")
+    return counted(amount, "fewer SGPR" if name == "sgprs" else f"fewer {name.removesuffix('s')}")
 
 
-def _waves(case: Case) -> str:
+def _waves(case: Case, wave: str) -> str:
     waves = what_if.waves(case.occupancy, case.device.multiprocessors, case.grid)
     if waves is None:
-        return "Waves depend on the number of SMs, so name a GPU in place of the capability."
-    text = f"{waves.count:,.2f} waves of {waves.blocks_per_wave:,} blocks on the {case.device.name}"
+        return f"{wave.title()}s depend on the number of SMs, so name a GPU in place of the capability."
+    text = (
+        f"{waves.count:,.2f} {wave}s of {waves.blocks_per_wave:,} blocks on the {case.device.name}"
+    )
     if not waves.idle_share:
         return f"{text}, with no tail effect."
     full = [size for size in (waves.whole_grid - waves.blocks_per_wave, waves.whole_grid) if size]
     return (
-        f"{text}. The last wave has {counted(waves.in_last, 'block')}, so "
+        f"{text}. The last {wave} has {counted(waves.in_last, 'block')}, so "
         f"{percent(waves.idle_share)} of the launch's block slots are idle. "
-        f"Full waves: {' or '.join(f'{size:,}' for size in full)} blocks."
+        f"Full {wave}s: {' or '.join(f'{size:,}' for size in full)} blocks."
     )
 
 
 def limit_rows(now: Occupancy) -> Iterator[tuple[str, int | None, bool]]:
     """List each limit's name, the blocks per SM that it allows, and whether it is the limiter."""
     for name, blocks in now.limits.items():
-        yield capitalised(_LIMIT_NAMES.get(name, name)), blocks, name in now.binding
+        yield capitalised(_limit_name(now, name)), blocks, name in now.binding
 
 
 def allocation(now: Occupancy) -> Pairs:
+    if isinstance(now.capability, AmdTarget):
+        yield from amd_phrases.allocation(now)
+        return
     yield "Warps", f"{now.usage.warps:,}"
     yield "Registers", f"{now.registers_allocated:,}"
     reserve = now.capability.shared_reserve
@@ -128,6 +170,9 @@ def allocation(now: Occupancy) -> Pairs:
 
 
 def physical_limits(capability: Capability) -> Pairs:
+    if isinstance(capability, AmdTarget):
+        yield from amd_phrases.physical_limits(capability)
+        return
     figures = {
         "Threads per warp": WARP,
         "Warps per SM": capability.warps,
@@ -153,6 +198,8 @@ def physical_limits(capability: Capability) -> Pairs:
 
 def across_gpus(case: Case) -> list[str]:
     """Tabulate the same block on the compared GPUs, under a heading."""
+    if isinstance(case.device.capability, AmdTarget):
+        return amd_phrases.across_gpus(case.device, case.occupancy, case.grid)
     own = [case.device] if case.device.gpu and case.device not in compared_gpus() else []
     rows = []
     for device in (*own, *compared_gpus()):

@@ -3,7 +3,7 @@
 from math import prod
 from typing import Literal, NamedTuple
 
-from tui.engine.gpu.table import capability_of
+from tui.engine.gpu.vendors import any_capability
 from tui.engine.model import Kernel
 from tui.engine.model.architecture import arch_number
 
@@ -28,7 +28,7 @@ class Excess(NamedTuple):
 
 
 def excess_of(kernel: Kernel) -> Excess | None:
-    capability, launch, variant = capability_of(kernel.arch), kernel.launch, kernel.triton
+    capability, launch, variant = any_capability(kernel.arch), kernel.launch, kernel.triton
     if not (capability and launch and variant):
         return None
     threads = prod(launch.block)

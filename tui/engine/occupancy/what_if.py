@@ -6,8 +6,15 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tui.engine.gpu.table import KIB, WARP, Capability
-from tui.engine.occupancy.calculator import MOST_BARRIERS, Occupancy, Usage, calculate, round_up
+from tui.engine.gpu.table import KIB, Capability
+from tui.engine.occupancy.calculator import (
+    MOST_BARRIERS,
+    MOST_SGPRS,
+    Occupancy,
+    Usage,
+    calculate,
+    round_up,
+)
 
 
 def _with_shared(usage: Usage, total: int) -> Usage:
@@ -30,6 +37,11 @@ RESOURCES = {
     ),
     "shared": Resource(
         lambda usage: usage.shared, _with_shared, lambda capability: capability.shared_per_block
+    ),
+    "sgprs": Resource(
+        lambda usage: usage.sgprs,
+        lambda usage, count: replace(usage, sgprs=count),
+        lambda capability: MOST_SGPRS,
     ),
     "barriers": Resource(
         lambda usage: usage.barriers,
@@ -114,7 +126,8 @@ def room(now: Occupancy) -> dict[str, int]:
 
 
 def by_block_size(now: Occupancy) -> dict[int, Occupancy]:
-    sizes = {*range(WARP, now.capability.threads_per_block + 1, WARP), now.usage.threads}
+    lanes = now.usage.lanes
+    sizes = {*range(lanes, now.capability.threads_per_block + 1, lanes), now.usage.threads}
     return {
         size: calculate(now.capability, replace(now.usage, threads=size))
         for size in sorted(sizes)
@@ -123,7 +136,7 @@ def by_block_size(now: Occupancy) -> dict[int, Occupancy]:
 
 
 def best_block_sizes(now: Occupancy) -> list[Occupancy]:
-    whole = [there for size, there in by_block_size(now).items() if size % WARP == 0]
+    whole = [there for size, there in by_block_size(now).items() if size % now.usage.lanes == 0]
     most = max(there.warps for there in whole)
     return [there for there in whole if most and there.warps == most]
 

@@ -44,7 +44,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         savings.append(f"{counted(shared, 'byte')} of shared memory")
     live, bound = (
         program.liveness.general_counts,
-        launch_bounds(now.usage.threads, step.result.blocks),
+        launch_bounds(now, step.result.blocks),
     )
     advice = [f"`{bound}` caps the registers; check for spills."] if registers else []
     if shared:
