@@ -79,7 +79,7 @@ def test_every_part_runs_to_its_end(python, profilers, tmp_path):
     write(tmp_path / "triton" / "__init__.py", "")
     write(tmp_path / "triton" / "testing.py", "def do_bench(fn, **_): return fn() or 5e9")
     paths = os.pathsep.join(map(str, (tmp_path, ROOT)))
-    variables = {"PYTHONPATH": paths, "STANDIN_BLOCK_NS": "50000000"}
+    variables = {"PYTHONPATH": paths, "STANDIN_SLOWER": "1000"}
     status, report = checked(python, tmp_path, *gpu_check.PARTS, **variables)
     assert status == 1
     assert "it ended with status" not in report
