@@ -113,6 +113,12 @@ def test_arguments_that_do_not_fit_are_refused(arguments, message):
         scale(*arguments)
 
 
+@pytest.mark.parametrize("source", [[], "kernel.py", "missing.cu"])
+def test_what_is_no_cuda_source_is_refused(source):
+    with pytest.raises(gpulens.InputError):
+        gpulens.launch(source, "scale", **ONE_WARP)
+
+
 def test_what_the_emulator_cannot_run_is_no_pass():
     with pytest.raises(gpulens.UncheckedError):
         gpulens.launch(SOURCE, "machine_code", X.copy(), **ONE_WARP)

@@ -49,6 +49,8 @@ class _GivenSession(Session):
 def launched(keys: Table, give: Callable[[Compiled], Given], device: str | None) -> Result:
     """Run a spec's keys with the given arguments. Only a pass is written back to the arrays."""
     case = case_from({**keys, "name": keys["kernel"]})
+    if case.is_of_triton:
+        raise InputError("gpulens.launch runs CUDA. For a Triton kernel, write a spec.")
     spec = Spec(Path("gpulens.launch"), case.name, (case,))
     with _GivenSession(device, give) as session:
         result = run_case(session, spec, case)
@@ -77,6 +79,8 @@ def _name_the_line(on_gpu: Result, give: Callable[[Compiled], Given]) -> None:
 def case_keys(source: Any, flags: Iterable[str], **sizes: Any) -> dict[str, Any]:
     """Write Python's paths, flags and sizes as a spec has them."""
     sources = [source] if isinstance(source, str | os.PathLike) else source
+    if not sources:
+        raise InputError("No source was given.")
     first, *more = [os.fspath(path) for path in sources]
     words = [flags] if isinstance(flags, str) else [*map(shlex.quote, flags)]
     keys: dict[str, Any] = {"source": first, "more_sources": more, "flags": words}
