@@ -23,6 +23,7 @@ NAMES = (
     "roofline_tab",
     "tab_opening",
     "timing",
+    "traces",
     "workloads",
 )
 

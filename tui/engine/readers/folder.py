@@ -61,6 +61,10 @@ def contents_of(folder: Path, options: Options) -> Contents:
             if (real := real_path(path)) not in seen:
                 seen.add(real)
                 (contents.inputs if is_input else contents.sources).append(path)
+    if not (contents.inputs or contents.sources or contents.refusals):
+        from tui.engine.readers.traces.files import traces_in
+
+        contents.inputs += traces_in(folder)
     contents.stamps |= stamps_of([*contents.inputs, *contents.sources])
     return contents
 

@@ -33,6 +33,7 @@ class Reader(Protocol):
 # Modules here. Each is imported only when those before it have declined a file.
 READERS = (
     "amd_folder",
+    "trace_file",
     "profile_csv",
     "triton.cache_entry",
     "cubin",
@@ -126,9 +127,7 @@ def _with_settings(report: Report, options: Options) -> Report:
 
 
 def _why_foreign(head: bytes, path: Path) -> str:
-    if path.suffix == ".nsys-rep":
-        export = "nsys stats --report cuda_gpu_trace --format csv --output ."
-        return f"{path} opens as CSV. Make that with: {export} {path.name}"
     if profile_csv.is_named_as_one(path):
         return f"{path} is no profile, roofline or topology: its start {profile_csv.NO_HEADER}."
-    return f"{path} is not CUDA or HIP source, PTX, a binary, a profile, a roofline or a topology."
+    kinds = "CUDA or HIP source, PTX, a binary, a profile, a trace, a roofline or a topology"
+    return f"{path} is not {kinds}."
