@@ -38,8 +38,12 @@ def analyze(
     arch: str | None = None,
     flags: Iterable[str] = (),
     instantiate: Iterable[str] = (),
+    arguments: Mapping[str, object] | None = None,
 ) -> list[Kernel]:
     """What `gpulens analyze` reports. `flags` are spelled as for nvcc, -I and -D included.
+
+    `arguments` are those of `--arg`, as in `{"x_ptr": "*fp16", "n": 4096}`. A Python file that
+    defines Triton kernels is loaded.
 
     Whatever is left unchecked gives an `UncheckedWarning`.
     """
@@ -47,10 +51,18 @@ def analyze(
     from tui.engine.analysis.coverage import unchecked_in
     from tui.engine.analysis.inputs import open_path
     from tui.engine.analysis.kernels import analyse_all
+    from tui.engine.model.launch import Rank
+    from tui.engine.project.launch_table import facts_in
     from tui.engine.project.options import Options, parse_arch
 
     target = None if arch is None else parse_arch(arch)
-    report = open_path(Path(path), Options(target, tuple(flags), tuple(instantiate), None, True))
+    options = Options(target, tuple(flags), tuple(instantiate), None, True)
+    table = {"args": dict(arguments or {})}
+    sizes = facts_in(table, Rank.COMMAND_LINE, "the caller", Path(path).suffix == ".py")
+    triton = options.triton.allowing(Path(path))
+    report = open_path(
+        Path(path), replace(options, sizes=sizes if arguments else None, triton=triton)
+    )
     if report.errors:
         raise InputError("\n".join(map(str, report.errors)))
     analyses = [replace(analysis, listing=None) for analysis in analyse_all(report.kernels)]

@@ -74,6 +74,7 @@ class GpuLens(App[None]):
         Binding("a", "architecture", "choose the architecture"),
         Binding("K", "launch", "this kernel's launch: block, grid, shared memory, arguments"),
         Binding("E", "time", "this kernel's modelled time: units, loops, assumptions, other GPUs"),
+        Binding("U", "configurations", "a Triton kernel's configurations, and the pruned list"),
         Binding("P", "pin", "pin what is open as the baseline, to compare edits with"),
         Binding("I", "full_name", "show the kernel's full name and symbol"),
         Binding("e", "edit", "open $EDITOR at this line"),
@@ -237,7 +238,9 @@ class GpuLens(App[None]):
         from tui.screens.problems import ProblemDialog
 
         self.last_error = next(iter([*refused, *self.bench.errors]), self.last_error)
-        if refused:
+        if self.bench.awaits_consent:
+            self.action_load_python()
+        elif refused:
             self.push_screen(ProblemDialog([*refused, *self.bench.errors], follows_inputs=False))
         else:
             self.action_problems()
@@ -303,6 +306,17 @@ class GpuLens(App[None]):
 
     def action_reload(self) -> None:
         self.bench.rebuild()
+
+    def action_load_python(self) -> None:
+        from tui.screens.triton_dialogs import ask_to_load
+
+        if self.bench.unloaded:
+            ask_to_load(self, self.bench)
+
+    def action_configurations(self) -> None:
+        from tui.screens.triton_dialogs import show_configurations
+
+        show_configurations(self, self.bench, self.say)
 
     def action_pin(self) -> None:
         self.bench.baseline.pin()

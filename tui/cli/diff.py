@@ -207,8 +207,12 @@ def _pair(text: str, old: State, new: State) -> tuple[Kernel, Kernel]:
             raise InputError(f"--pair: '{pattern}' fits {len(found)} kernels of {state.label}.")
         return found[-1]
 
-    before, equals, after = text.partition("=")
-    if not equals:
+    # A Triton kernel's name has signs of its own, as in k<BLOCK=64>=k<BLOCK=128>.
+    signs = [at for at, sign in enumerate(text) if sign == "="]
+    outside = [at for at in signs if text.count("<", 0, at) == text.count(">", 0, at)]
+    place = (outside or signs or [-1])[len(outside) // 2]
+    before, after = text[:place], text[place + 1 :]
+    if place < 0:
         raise InputError(f"--pair takes two names, as in naive=tiled, and not '{text}'.")
     return only(new, after), only(old, before)
 

@@ -47,6 +47,10 @@ class BuildDialog(Dialog[Options]):
         )
         unasked = [] if bench.options.instantiate else templates[:MOST_OFFERED]
         offered = [shlex.join(["--instantiate", name]) for name in unasked]
+        lacking = [error.wanted_options for error in bench.problems.values()]
+        lacking += (file.wanted_options for file in bench.files)
+        if not (bench.kernels and bench.options.sizes):  # guesses, for the user to put right
+            offered.append(shlex.join(next(filter(None, lacking), ())))
         text = " ".join([as_command_line(bench.options), *offered]).strip()
         self.field = Input(text, example, compact=True, select_on_focus=False)
         self.text = TextPane(classes=None)
@@ -80,7 +84,9 @@ class BuildDialog(Dialog[Options]):
         try:
             arguments, others = parser.parse_known_args(shlex.split(event.value))
             arguments.flags.append(shlex.join(others))  # here nvcc's flags need no --flag
-            old, new = self._bench.options, options_from(arguments)
+            old = self._bench.options
+            new = options_from(arguments, has_python=bool(old.triton.allowed))
+            new = replace(new, triton=new.triton.allowing(*old.triton.allowed))
             self.dismiss(
                 replace(
                     new, overrides=old.overrides, catalogues=old.catalogues, launches=old.launches

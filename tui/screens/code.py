@@ -54,6 +54,7 @@ class CodeTab(Tab):
         Binding("f", "files", "show another source file"),
         Binding("i", "inlined", "step through the lines that this instruction is inlined in"),
         Binding("p", "ptx", "show or hide the PTX pane"),
+        Binding("R", "ir", "show or hide a Triton kernel's TTGIR"),
         Binding("escape", "back", "end the search, jump back, or return to the findings"),
     ]
     PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
@@ -80,6 +81,7 @@ class CodeTab(Tab):
         self._wanted: Finding | HotSpot | None = None
         self._finding_number = -1
         self._wants_ptx: bool | None = None  # until the user says, the width decides
+        self._wants_ir: bool | None = None
         self._shows_baseline = False
         self._search = ""
         self._flagged_width = 0
@@ -87,7 +89,9 @@ class CodeTab(Tab):
 
     def compose(self) -> ComposeResult:
         panes = self.panes
-        yield Container(panes.source, panes.ptx, panes.machine, id="code", classes="panes")
+        yield Container(
+            panes.source, panes.ir, panes.ptx, panes.machine, id="code", classes="panes"
+        )
         yield self.status
 
     def on_resize(self) -> None:
@@ -174,13 +178,18 @@ class CodeTab(Tab):
     def _arrange(self) -> None:
         panes, code = self.panes, self.panes.code
         has_ptx = code is None or code.kernel.vendor == "nvidia"
-        fits = has_ptx and self.size.width >= _ROOM_FOR_PTX
+        has_room = self.size.width >= _ROOM_FOR_PTX
+        shows_ir = panes.ir_rows is not None and (
+            has_room if self._wants_ir is None else self._wants_ir
+        )
+        panes.ir.set_class(not shows_ir, "off")
+        fits = has_ptx and has_room and not shows_ir
         is_shown = fits if self._wants_ptx is None else self._wants_ptx
         panes.ptx.set_class(not is_shown, "off")
         panes.ptx.set_title("PTX")
-        if not is_shown and self.pane is panes.ptx:
+        if self.pane in (panes.ir, panes.ptx) and self.pane.has_class("off"):
             self.focus_pane(panes.machine)
-        self._share_width(is_shown and not panes.source.has_class("off"))
+        self._share_width(is_shown != shows_ir and not panes.source.has_class("off"))
         if is_shown and code and panes.machine_rows and panes.ptx_rows is None:
             ties = panes.machine_rows.ties
 
@@ -214,11 +223,7 @@ class CodeTab(Tab):
     def _show_status(self) -> None:
         code = self.panes.code
         self.status.write(
-            status_rows(
-                self.panes, code, self._findings_here(code), self.pane is self.panes.machine
-            )
-            if code
-            else []
+            status_rows(self.panes, code, self._findings_here(code), self.pane) if code else []
         )
         self.status.set_title(status_title(self.panes, code) if code else "")
 
@@ -332,6 +337,13 @@ class CodeTab(Tab):
         self._wants_ptx = self.panes.ptx.has_class("off")
         self._arrange()
 
+    def action_ir(self) -> None:
+        if self.panes.ir_rows is None:
+            self.lens.say("Only a Triton kernel has TTGIR.")
+            return
+        self._wants_ir = self.panes.ir.has_class("off")
+        self._arrange()
+
     def action_go_to(self) -> None:
         panes = self.panes
         in_machine = self.pane is panes.machine or panes.source_rows is None
@@ -364,7 +376,7 @@ class CodeTab(Tab):
 
     def _set_search(self, text: str) -> None:
         self._search = text
-        for pane in (self.panes.source, self.panes.ptx, self.panes.machine):
+        for pane in (self.panes.source, self.panes.ir, self.panes.ptx, self.panes.machine):
             pane.highlight = text
             pane.refresh()
 

@@ -14,6 +14,7 @@ from tui.views.lane_map import lane_map
 from tui.views.schedule_rows import described
 from tui.views.spans import Block, Paragraph, Row, Span, finding_mark, paragraph, plain, with_code
 from tui.views.syntax import instruction_spans
+from tui.widgets.line_list import LineList
 
 _LIVE = "Near the kernel's limit, the compiler spills."
 
@@ -39,8 +40,11 @@ def _executions(panes: LinkedPanes, code: CodeMap) -> str:
 
 
 def status_rows(
-    panes: LinkedPanes, code: CodeMap, findings: Sequence[Finding], is_in_machine: bool
+    panes: LinkedPanes, code: CodeMap, findings: Sequence[Finding], pane: LineList
 ) -> Iterator[Row]:
+    is_in_machine, layouts = pane is panes.machine, _layouts(panes, pane is panes.ir)
+    if pane is panes.ir or not (findings or is_in_machine):
+        yield from map(plain, layouts)
     index = panes.index if is_in_machine and panes.shown.schedule else None
     if index is not None and (schedule := code.instructions[index].schedule):
         yield plain(capitalised(described(schedule)))
@@ -65,10 +69,23 @@ def status_rows(
     if is_in_machine and panes.index is not None:
         operation = code.program.operation(panes.index)
         yield Row([(f"{operation.mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
-    if code.instructions and not code.files:
+    if findings and pane is panes.source:
+        yield from map(plain, layouts)
+    if code.kernel.triton and code.kernel.triton.is_stale:
+        yield plain("Its source was edited after this was compiled, so it has no lines.", "warning")
+    elif code.instructions and not code.files:
         yield Row([(f"This code {descriptions.NO_LINES}", "dim")])
     if code.instructions:
         yield plain(_cost(panes, code), "dim")
+
+
+def _layouts(panes: LinkedPanes, is_in_ir: bool) -> list[str]:
+    """Describe the tensors under the TTGIR cursor, or those of the line's main operation."""
+    ir = panes.ir_rows.map if panes.ir_rows else None
+    if ir and is_in_ir:
+        return list(ir.layouts(panes.ir.cursor))
+    row = ir.main_row(panes.location) if ir and panes.location else None
+    return [*ir.layouts(row)][:1] if ir and row is not None else []
 
 
 def _cost(panes: LinkedPanes, code: CodeMap) -> str:
@@ -106,6 +123,7 @@ def instruction_blocks(
         predicates = code.live_predicates(index)
         also = "" if predicates is None else f" and {counted(predicates, 'predicate')}"
         yield paragraph(f"{counted(live, 'register')}{also} live here. {_LIVE}", "Live   ")
+    yield from (paragraph(text, "Layout ") for text in _layouts(panes, False))
     for depth, each in enumerate(code.instructions[index].locations):
         yield Paragraph([(f"{each.file}:{each.line}", "dim")], "In  " if depth else "At  ")
     for finding in findings:

@@ -42,6 +42,7 @@ class LaunchDialog(Dialog[str]):
     def __init__(self, bench: Workbench, kernel: Kernel) -> None:
         super().__init__()
         self._bench, self._kernel = bench, kernel
+        self._glob = kernel.triton.function if kernel.triton else kernel.name
         texts = _texts(self._entered())
         self.fields = {
             key: Input(texts.get(key, ""), example, compact=True)
@@ -57,7 +58,7 @@ class LaunchDialog(Dialog[str]):
         except InputError:
             project = None
         entries = (*self._bench.options.launches, *(project.launches if project else ()))
-        return next((facts for glob, facts in entries if glob == self._kernel.name), None)
+        return next((facts for glob, facts in entries if glob == self._glob), None)
 
     def compose(self) -> ComposeResult:
         keys = "enter apply · ctrl+w apply and save · ↑ ↓ field · escape close"
@@ -91,7 +92,9 @@ class LaunchDialog(Dialog[str]):
         kernel, options = self._kernel, self._bench.options
         typed = {key: field.value for key, field in self.fields.items()}
         try:
-            entry = LaunchEntry(kernel.name, facts_in(typed, Rank.FORM, "entered"))
+            entry = LaunchEntry(
+                self._glob, facts_in(typed, Rank.FORM, "entered", bool(kernel.triton))
+            )
             file = save_launch(Path(kernel.input), entry) if is_saved else None
         except (InputError, OSError) as error:
             self._show(str(error))
@@ -111,8 +114,8 @@ def _texts(facts: LaunchFacts | None) -> dict[str, str]:
     size = facts.dynamic_shared_bytes
     texts = (
         spelled_shape(facts.block) if facts.block else "",
-        spelled_shape(facts.grid) if facts.grid else "",
+        spelled_shape(facts.grid) if facts.grid else facts.grid_text,
         "" if size is None else str(size),
-        " ".join(f"{argument.name}={argument.value}" for argument in facts.arguments),
+        " ".join(f"{name}={text}" for name, text in facts.texts),
     )
     return dict(zip(KEYS, texts, strict=True))

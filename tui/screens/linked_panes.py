@@ -5,9 +5,11 @@ from pathlib import Path
 
 from tui.engine.analysis.code_map import CodeMap, line_after_edit
 from tui.engine.analysis.descriptions import why_no_code
+from tui.engine.analysis.ir_map import IrMap
 from tui.engine.base.words import shortened
 from tui.engine.model import Location
 from tui.views.code_rows import MachineRows, PtxRows, Shown, SourceRows
+from tui.views.ir_rows import IrRows
 from tui.views.schedule_rows import LEGEND
 from tui.views.spans import Row
 from tui.widgets.line_list import LineList
@@ -16,10 +18,12 @@ from tui.widgets.line_list import LineList
 class LinkedPanes:
     def __init__(self) -> None:
         self.source = LineList(id="source")
+        self.ir = LineList(id="ir", classes="pane off")
         self.ptx = LineList(id="ptx")
         self.machine = LineList(id="machine")
         self.code: CodeMap | None = None
         self.source_rows: SourceRows | None = None
+        self.ir_rows: IrRows | None = None
         self.ptx_rows: PtxRows | None = None
         self.machine_rows: MachineRows | None = None
         self.location: Location | None = None  # what the cursors stand on
@@ -34,12 +38,14 @@ class LinkedPanes:
         return rows.index_of_row[self.machine.cursor] if rows and rows.index_of_row else None
 
     def texts(self, pane: LineList) -> Sequence[str]:
-        rows = {self.source: self.source_rows, self.ptx: self.ptx_rows}.get(pane, self.machine_rows)
+        others = {self.source: self.source_rows, self.ir: self.ir_rows, self.ptx: self.ptx_rows}
+        rows = others.get(pane, self.machine_rows)
         return rows.texts if rows else ()
 
     def clear(self, notice: str) -> None:
         self.code = self.source_rows = self.ptx_rows = self.machine_rows = self.location = None
-        self.indices = ()
+        self.indices, self.ir_rows = (), None
+        self.ir.show(0, _no_row)
         self.source.remove_class("off")
         for pane, title in ((self.source, "Source"), (self.ptx, "PTX"), (self.machine, "SASS")):
             pane.show(0, _no_row, notice if pane is self.source else "")
@@ -50,6 +56,9 @@ class LinkedPanes:
         self.code, self.machine_rows = code, rows
         self.source_rows = self.ptx_rows = None
         self.ptx.show(0, _no_row, "Reading…")
+        ir = self.ir_rows = IrRows(IrMap(code.kernel), rows.ties) if code.kernel.triton else None
+        self.ir.show(len(ir.texts) if ir else 0, ir.draw if ir else _no_row)
+        self.ir.set_title("TTGIR")
         self.machine.show(len(rows.texts), rows.draw, why_no_code(code.kernel))
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
         self._title = f"{label}{name} · {shortened(code.kernel.label, 36)}"
@@ -67,7 +76,7 @@ class LinkedPanes:
         """After a change to what is shown."""
         if self.code:
             self.machine.set_title(f"{self._title} · at right: {', '.join(self._legend())}")
-        for pane in (self.source, self.ptx, self.machine):
+        for pane in (self.source, self.ir, self.ptx, self.machine):
             pane.refresh()
 
     def show_ptx(self, rows: PtxRows) -> None:
@@ -81,6 +90,8 @@ class LinkedPanes:
         """After the user moved that pane's cursor."""
         if pane is self.source and self.source_rows:
             self.go_to_line(Location(self.source_rows.file, pane.cursor + 1))
+        elif pane is self.ir and self.ir_rows and self.code:
+            self._from_operation(self.code, self.ir_rows.map.locations(pane.cursor))
         elif pane is self.ptx and self.ptx_rows and self.code:
             self.location = self.code.best_of(self.ptx_rows.map.lines[pane.cursor].locations)
             self.indices = self.ptx_rows.map.indices_of(pane.cursor)
@@ -89,6 +100,23 @@ class LinkedPanes:
             self.ptx.link(self._ptx_rows_at(self.location))
         elif pane is self.machine and self.index is not None:
             self._from_instruction(self.index)
+
+    def _from_operation(self, code: CodeMap, chain: Sequence[Location]) -> None:
+        """Keep to the one call of a helper that the operation is from."""
+        self.location = code.best_of(chain)
+        own = code.indices_at.get(self.location, ()) if self.location else ()
+        same = [at for at in own if code.instructions[at].locations[-len(chain) :] == tuple(chain)]
+        self.indices = same or own
+        self._lead_source(self.location, moves_ir=False)
+        self._lead_machine(self.indices)
+        self._lead_ptx(self.location, None)
+
+    def _lead_ir(self, location: Location | None, moves: bool) -> None:
+        ir = self.ir_rows.map if self.ir_rows else None
+        rows = set(ir.rows_at.get(location, ())) if ir and location else set()
+        if ir and location and rows and moves and self.ir.cursor not in rows:
+            self.ir.place(ir.main_row(location) or 0)
+        self.ir.link(rows)
 
     def go_to_line(self, location: Location) -> None:
         self.location = location
@@ -111,7 +139,8 @@ class LinkedPanes:
             self._lead_source(self.location)
             self._lead_ptx(self.location, index)
 
-    def _lead_source(self, location: Location | None) -> None:
+    def _lead_source(self, location: Location | None, moves_ir: bool = True) -> None:
+        self._lead_ir(location, moves_ir)
         if self.code is None or self.machine_rows is None or location is None:
             return
         if self.source_rows is None or self.source_rows.file != location.file:

@@ -29,6 +29,7 @@ class ProblemDialog(Reader):
         Binding("b", "then('build')", "build options"),
         Binding("o", "then('open(False)')", "open another"),
         Binding("r", "then('reload')", "try again"),
+        Binding("L", "then('load_python')", "load Python"),
         Binding("q", "app.quit", "quit"),
     ]
     KEYS = "e edit · b build options · o open · r retry · escape close · q quit"
@@ -41,6 +42,8 @@ class ProblemDialog(Reader):
     ) -> None:
         super().__init__("Problem" if problems else "Unchecked", _blocks(problems, unchecked))
         self.follows_inputs = follows_inputs
+        if any(gap.kind == "input" and gap.input.endswith(".py") for gap in unchecked):
+            self.KEYS = f"L load Python · {self.KEYS}"
         self.problems, self._unchecked = problems, unchecked
 
     def show(self, problems: Sequence[InputError], unchecked: Sequence[Unchecked]) -> None:

@@ -65,6 +65,8 @@ class Workbench:
         self._alone_ended = Event()
         self._replacing: list[Path] = []  # shown until something that was opened instead works
         self.agreed_specs: set[object] = set()  # the identities of those that the user has run
+        self._unloaded: dict[Path, Sequence[Path]] = {}  # Python files, by the path that has them
+        self.awaits_consent = False  # what was last asked for shows nothing without some of them
         self._unchecked: Sequence[Unchecked] = ()  # of the files, where analyses have their own
         self._breakages: list[str] = []
         self._watcher: Watcher | None = None
@@ -136,6 +138,16 @@ class Workbench:
         ]:
             del self.reports[path]  # so that opening it again shows it again
         self._load([*(self.loading if in_addition else ()), *paths], is_asked=True)
+
+    @property
+    def unloaded(self) -> list[Path]:
+        return list(dict.fromkeys(file for files in self._unloaded.values() for file in files))
+
+    def allow(self, files: Sequence[Path]) -> None:
+        """Take the user's consent to load these Python files, and open again what has them."""
+        self.options = replace(self.options, triton=self.options.triton.allowing(*files))
+        holders = [path for path, own in self._unloaded.items() if set(own) & set(files)]
+        self._load([*self.loading, *holders], is_asked=True)
 
     def rebuild(self, options: Options | None = None) -> None:
         self.options = options or self.options
@@ -282,6 +294,9 @@ class Workbench:
         self.problems.update({p: e for p, e in outcomes.items() if isinstance(e, InputError)})
         self.topologies = tuple(each.topology for each in self.files if each.topology)
         self._unchecked = result.unchecked
+        self._unloaded = {p: own for p, own in self._unloaded.items() if p in self.reports}
+        self._unloaded.update(result.unloaded)
+        self.awaits_consent = any(own and p not in opened for p, own in result.unloaded.items())
         self.invitation = _invitation([file for each in fresh for file in each.files])
         if any(each.kernels for each in opened.values()):
             self._list_kernels(result, [file for each in fresh for file in each.files])

@@ -1,15 +1,13 @@
 """The table of a Triton kernel's configurations."""
 
-from collections.abc import Iterator
-
 from tui.engine.analysis.configurations import Configuration, Table
 from tui.engine.analysis.time_text import rounded_time
 from tui.engine.base.text_table import text_table
 from tui.engine.base.units import percent
 from tui.engine.base.words import counted, or_dash
+from tui.engine.model.triton import short_names
 from tui.views.spans import SEVERITY_MARKS, Row, plain
 
-_SHORT = {"num_warps": "warps", "num_stages": "stages", "num_ctas": "CTAs"}
 _FIGURES = ("fits", "regs", "spill", "shared", "occ", "findings", "time", "pruned")
 
 
@@ -31,20 +29,12 @@ def table_rows(table: Table) -> list[Row]:
         [*(own.get(name, "-") for name in names), *_figures(row)]
         for own, row in zip(settings, table.configurations, strict=True)
     ]
-    heading = [*_headings(names), *_FIGURES]
+    heading = [*short_names(names), *_FIGURES]
     first, *lines = text_table(cells, heading, left=[len(heading) - 1])
     roles = (
         "error" if c.why_unfit else "dim" if c.why_pruned else "" for c in table.configurations
     )
     return [plain(first, "strong"), *map(plain, lines, roles)]
-
-
-def _headings(names: list[str]) -> Iterator[str]:
-    """BLOCK_SIZE_M and BLOCK_SIZE_N become M and N, as the table must fit a narrow screen."""
-    ends = [name.rpartition("_")[2] for name in names]
-    for name, end in zip(names, ends, strict=True):
-        is_block = name.startswith("BLOCK_") and len(end) < 3 and ends.count(end) == 1
-        yield _SHORT.get(name) or (end if is_block else name)
 
 
 def _figures(row: Configuration) -> list[str]:
@@ -69,5 +59,5 @@ def pruning_note(table: Table) -> str:
         return "None of them can be launched."
     start = f"{len(table.kept)} of {len(rows)} are left"
     if any(row.time_ns for row in rows):
-        return f"{start}. One is `slower` only beyond the model's range, and only at these sizes."
+        return f"{start}. Those within the model's error of the best are kept, for these sizes."
     return f"{start}. For times, give the sizes and the grid, as in --grid 'cdiv(n, BLOCK)'."

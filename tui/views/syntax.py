@@ -29,6 +29,11 @@ _PTX = re.compile(
     r"|(?P<dim>(?<!\S)\.\w+)|(?P<memory>\b(?:ld|st|atom|red|cp|tex)\.[\w.:]+)"
     rf"|(?P<keyword>(?:^\s*|(?<=\d\s))[a-z][\w.:]*)|{_NUMBER}"
 )
+_IR = re.compile(
+    r"(?P<name>%[\w.#$-]+)|(?P<string>#[\w.]+)|(?P<dim> : .*)"
+    r"|(?P<memory>\b\w+\.(?:load|store|atomic_\w+|async_\w*copy\w*|convert_layout)\b)"
+    r"|(?P<keyword>\b[a-z]+\.[a-z][\w.]*)"
+)
 _OPERANDS = re.compile(
     r"(?P<dim>g?desc\[UR\d+\]|\.reuse)|(?P<string>`\(.*?\)|\bL\d+\b)"
     rf"|(?P<name>\b(?:U?[RP](?:\d+|[ZT])|SR_[\w.]+|[vsa]\d+|vcc|exec)\b|\b[vsa]\[\d+:\d+\])|{_NUMBER}"
@@ -49,6 +54,10 @@ def _coloured(pattern: re.Pattern[str], text: str) -> list[Span]:
 
 def ptx_spans(text: str) -> list[Span]:
     return _coloured(_PTX, re.sub(r"[ \t]*\t", "  ", text[:_LONGEST_LINE]))
+
+
+def ir_spans(text: str) -> list[Span]:
+    return _coloured(_IR, text[:_LONGEST_LINE])
 
 
 @lru_cache(maxsize=2048)

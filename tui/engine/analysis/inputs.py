@@ -231,6 +231,7 @@ def refusal_of(reports: Sequence[Report]) -> InputError:
             return errors[0]
         more = f"\n{len(errors) - 1} more files failed." if errors[1:] else ""
         refusal = InputError(f"{errors[0]}{more}")
+        refusal.wanted_options = errors[0].wanted_options
     else:
         files = (file for report in reports for file in report.files)
         unloaded = (gap for file in files for gap in file.unchecked if gap.kind == "input")

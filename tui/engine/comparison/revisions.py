@@ -46,7 +46,9 @@ class Revision:
     def options_then(self, options: Options) -> Options:
         twin = Twin(self.copy, self.work_tree, is_copy=True)
         links = (self.copy / path.relative_to(self.work_tree) for path in self.borrowed)
-        return replace(options, twin=twin, skipped=frozenset(links))
+        named = (self.path_of(path) for path in options.triton.allowed if self.has(path))
+        triton = options.triton.allowing(*named)
+        return replace(options, twin=twin, skipped=frozenset(links), triton=triton)
 
     def options_now(self, options: Options) -> Options:
         """What git ignores, such as a build's products, belongs to neither side."""

@@ -1,10 +1,21 @@
 """A Triton function compiled with one set of constexprs and options."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 """Given to a launch as constexprs are, and to `triton.Config` beside them."""
+_SHORT = {"num_warps": "warps", "num_stages": "stages", "num_ctas": "CTAs"}
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Make BLOCK_SIZE_M and BLOCK_SIZE_N into M and N, as labels and tables have little room."""
+    ends = [name.rpartition("_")[2] for name in names]
+    return [
+        end if name.startswith("BLOCK_") and len(end) < 3 and ends.count(end) == 1 else _SHORT.get(name, name)
+        for name, end in zip(names, ends, strict=True)
+    ]
 
 
 class Setting(NamedTuple):

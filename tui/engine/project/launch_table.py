@@ -67,6 +67,7 @@ def facts_in(
 def table_of(facts: LaunchFacts) -> dict[str, Any]:
     """Spell them as `facts_in` reads them."""
     numbers = {argument.name: argument.value for argument in facts.arguments}
+    numbers |= {n: t.lower() == "true" for n, t in facts.texts if t.lower() in ("true", "false")}
     values = (
         _sizes(facts.block),
         facts.grid_text or _sizes(facts.grid),

@@ -15,6 +15,7 @@ from tui.engine.cpp.names import base_name
 from tui.engine.model import Analysis, Kernel, Report, Unchecked
 from tui.engine.project.options import Options
 from tui.engine.readers.formats import profiled_arch
+from tui.engine.readers.triton.python_file import NOT_LOADED
 
 
 class Reopened(NamedTuple):
@@ -22,6 +23,7 @@ class Reopened(NamedTuple):
     linked: Linked  # of all that is open afterwards
     successor: Analysis | None
     unchecked: Sequence[Unchecked]
+    unloaded: Mapping[Path, Sequence[Path]]  # the Python in each path that is not allowed yet
 
 
 def reopen(
@@ -72,7 +74,11 @@ def reopen(
         analysis = next(analyse_all([successor])) if successor else None
     except InputError:
         analysis = None  # selecting it says why
-    return Reopened(outcomes, linked, analysis, unchecked)
+    unloaded = {
+        path: [file.path for file in report.files if file.kind == NOT_LOADED]
+        for path, report in found.items()
+    }
+    return Reopened(outcomes, linked, analysis, unchecked, unloaded)
 
 
 def _with_last_good(folder: Report, before: Report | None) -> Report:

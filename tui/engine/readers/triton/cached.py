@@ -23,7 +23,7 @@ from tui.engine.python.uses import range_ends
 from tui.engine.readers import cubin
 from tui.engine.readers.triton.cache_entry import KIND
 from tui.engine.readers.triton.code import TritonCode
-from tui.engine.readers.triton.source import NOT_LOADED
+from tui.engine.readers.triton.python_file import NOT_LOADED
 from tui.engine.readers.triton.variants import Metadata, kernel_of, named
 from tui.engine.toolchain.targets import is_readable
 from tui.engine.toolchain.triton.compiler import text_of

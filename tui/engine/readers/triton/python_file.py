@@ -5,6 +5,8 @@ from pathlib import Path
 from tui.engine.model import Report
 from tui.engine.project.options import Options
 
+KIND, NOT_LOADED = "Triton source", "Python, not loaded"
+
 
 def recognise(head: bytes, path: Path) -> bool:
     return path.suffix.lower() == ".py" and b"\0" not in head

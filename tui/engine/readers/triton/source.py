@@ -26,6 +26,7 @@ from tui.engine.python.kernels import Function, functions_in, kernels_in
 from tui.engine.python.syntax import parsed
 from tui.engine.readers.triton import inductor_calls, wanting
 from tui.engine.readers.triton.calls import Call, asked_of, completed, names_of
+from tui.engine.readers.triton.python_file import KIND, NOT_LOADED
 from tui.engine.readers.triton.variants import Unpacker, constexprs_of, name_of, named
 from tui.engine.toolchain.targets import Target, default_target, not_shown
 from tui.engine.toolchain.triton import captures
@@ -36,7 +37,6 @@ from tui.engine.toolchain.triton.pythons import described_gpu
 if TYPE_CHECKING:
     from tui.engine.spec.cases import Spec
 
-KIND, NOT_LOADED = "Triton source", "Python, not loaded"
 LIMIT = Limit(16 << 20, "Python source")
 _JIT = re.compile(r"^\s*@\s*(?:triton|gluon)\.jit\b", re.MULTILINE)
 _REFUSED_CONFIGURATION = "tl.static_assert"  # the autotuner passes over such a one

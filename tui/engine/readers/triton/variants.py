@@ -15,7 +15,7 @@ from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.ttgir.module import parameters_in
 from tui.engine.model import Dim3, Kernel, Launch
 from tui.engine.model.launch import Argument, LaunchFacts, Rank
-from tui.engine.model.triton import OPTIONS, Setting, Variant
+from tui.engine.model.triton import OPTIONS, Setting, Variant, short_names
 from tui.engine.project.launch_order import with_facts
 from tui.engine.project.triton_options import Value, spelled
 from tui.engine.readers.triton.code import TritonCode
@@ -146,7 +146,8 @@ def named(kernels: Iterable[Kernel]) -> Iterator[Kernel]:
         more: list[object] = [*_differing(variant.arguments, twins)]
         uses[key := (variant.function, kernel.arch, variant.settings, *more)] += 1
         more += [f"#{uses[key]}"] if uses[key] > 1 else []
-        telling = [*_differing(variant.settings, [other.settings for other in others]), *more]
+        own = _differing(variant.settings, [other.settings for other in others])
+        telling = [*map(Setting, short_names([s.name for s in own]), (s.text for s in own)), *more]
         name = name_of(variant.function, [*variant.settings, *more])
         label = name_of(variant.function, telling) if telling else variant.function
         yield replace(kernel, name=name, signature=name, short_name=label)
