@@ -28,6 +28,7 @@ from tui.engine.spec.build_options import kernel_name
 from tui.engine.spec.cases import Case
 from tui.engine.spec.lambda_refusal import lambda_refusal
 from tui.engine.spec.plan import Plan
+from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe, recipe_for
 from tui.engine.toolchain.runnable import (
     assembled_with_cuda_12,
@@ -61,9 +62,17 @@ class Compiled:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return replace(
-            recipe_for(self.path, self.options, installed_gpu), arch=self.kernel.arch or ""
-        )
+        def recipe_of(path: Path) -> Recipe:
+            recipe = recipe_for(path, self.options, installed_gpu)
+            return replace(recipe, arch=self.kernel.arch or "")
+
+        # The report lists each linked source, and then its headers.
+        linked, headers = list[Recipe](), set[Path]()
+        for path in self.report.linked:
+            if path not in headers:
+                linked.append(recipe_of(path))
+                headers.update(Unit(linked[-1]).texts)
+        return replace(recipe_of(self.path), linked=tuple(linked))
 
     @cached_property
     def parameters(self) -> list[Declared]:

@@ -14,7 +14,7 @@ from tui.engine.model.architecture import arch_number
 from tui.engine.toolchain import tools
 from tui.engine.toolchain.attempt import CUBIN, PTX, Attempt
 from tui.engine.toolchain.compiler import compile_source
-from tui.engine.toolchain.flags import PTXAS, Setting
+from tui.engine.toolchain.flags import PRE_INCLUDE, PTXAS, Setting
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import compile_with_nvrtc
@@ -40,7 +40,9 @@ def needs_cuda_12(arch: str, driver_version: str) -> bool:
 
 def needs_rebuilding(recipe: Recipe, arch: str, driver_version: str) -> bool:
     """Whether the cubin that was made for reading is of no use to the driver."""
-    return needs_cuda_12(arch, driver_version) or bool(recipe.used(_RELOCATABLE))
+    return needs_cuda_12(arch, driver_version) or bool(
+        recipe.used(_RELOCATABLE) and not recipe.linked
+    )
 
 
 def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
@@ -59,11 +61,11 @@ def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
 
 def cubin_of(recipe: Recipe, driver_version: str) -> bytes:
     """Build machine code and never PTX, which a driver older than the compiler refuses."""
+    # CUDA 12's linker is not at hand, so several sources are compiled as one.
+    others = (Setting(PRE_INCLUDE, str(other.source), "the link") for other in recipe.linked)
+    own = (setting for setting in recipe.settings if setting.name != _RELOCATABLE)
+    recipe = replace(recipe, settings=(*own, *others))
     unit, scratch = Unit(recipe), Scratch()
-    recipe = replace(
-        recipe,
-        settings=tuple(each for each in recipe.settings if each.name != _RELOCATABLE),
-    )
     if needs_cuda_12(recipe.arch, driver_version):
         recipe = replace(recipe, instantiate=unit.templates_among(recipe.instantiate))
         _compile_with_cuda_12(recipe, scratch.path)

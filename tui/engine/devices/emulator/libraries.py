@@ -10,7 +10,7 @@ from pathlib import Path
 from tui import __version__
 from tui.engine.base import cache
 from tui.engine.base.errors import InputError, MissingToolError
-from tui.engine.base.files import Scratch, read_text
+from tui.engine.base.files import Scratch, normalised, read_text
 from tui.engine.base.jobs import Outcome, in_parallel, progress, run_tool
 from tui.engine.base.words import shortened
 from tui.engine.cpp.names import demangle
@@ -40,6 +40,7 @@ _KERNEL = (
 )
 _LINKED = (
     *("-shared", "-Wl,--gc-sections,--no-undefined"),
+    "-Wl,--allow-multiple-definition",  # of host code, such as each source's main
     "-Wl,-Ttext=0x4000000",  # the lines of dropped code stay at 0, and would pass for a kernel's
 )
 # Loading the library would otherwise run the constructors and destructors of the host's globals.
@@ -128,8 +129,17 @@ class _Builder:
         folders += (
             f"{'-idirafter' if _is_toolkits(path) else '-I'}{path}" for path in recipe.folders
         )
-        text = self._run("-E", "-ftrack-macro-expansion=0", *self.flags, *folders, unit)
-        return rewritten(text).replace(str(self._scratch.path), "")
+        words = "-E", "-ftrack-macro-expansion=0", *self.flags, *folders, unit
+        # NVIDIA's compiler has done without these, so only host code needs them.
+        while absent := Attempt("g++", False, (outcome := self._try(*words)).errors).missing_header:
+            header = normalised(self._scratch.path / absent)
+            if header.exists() or not header.is_relative_to(self._scratch.path):
+                break
+            header.parent.mkdir(parents=True, exist_ok=True)
+            header.touch()
+        if outcome.status:
+            raise _refusal(self._recipe, Attempt("g++", False, outcome.errors))
+        return rewritten(outcome.output).replace(str(self._scratch.path), "")
 
     def _runtime(self) -> Path:
         """One unit, so that the checks of an access are inlined in its hook."""

@@ -8,7 +8,10 @@ namespace emulator {
 struct Index {
     unsigned x, y, z;
 };
-extern Index thread_index, block_index, block_size, grid_size;
+struct Position {
+    Index thread, block, block_size, grid_size;
+};
+extern Position position;
 
 // A kernel, or a variable on the device.
 struct Entry {

@@ -32,8 +32,8 @@
 // So that a fault is put on the kernel's line, and not on one of these.
 #define BUILT_IN __attribute__((always_inline)) inline
 
-static const uint3 &threadIdx = (uint3 &)emulator::thread_index, &blockIdx = (uint3 &)emulator::block_index;
-static const dim3 &blockDim = (dim3 &)emulator::block_size, &gridDim = (dim3 &)emulator::grid_size;
+static const uint3 &threadIdx = (uint3 &)emulator::position.thread, &blockIdx = (uint3 &)emulator::position.block;
+static const dim3 &blockDim = (dim3 &)emulator::position.block_size, &gridDim = (dim3 &)emulator::position.grid_size;
 constexpr int warpSize = 32;
 
 namespace emulator {

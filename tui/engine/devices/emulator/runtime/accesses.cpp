@@ -18,6 +18,7 @@ inline Region *placed(const char *address, size_t size, const char *verb, uintpt
         if (locals) last_place = place, check_local(address, size, verb);
         return nullptr;
     }
+    if (size_t(address - (char *)&position) < sizeof position) return nullptr;
     Site &site = site_at(place);
     if (site.region && holds(*site.region, address, size)) return site.region;
     return last_place = place, site.region = region_of(address, size, verb);
@@ -70,8 +71,8 @@ void load_atomic(const void *address, void *value, size_t size, Scope scope) {
 
 namespace {
 
-__attribute__((noinline)) void load_plain(const void *address, size_t size, uintptr_t place) { load(address, size, PLAIN, place); }
-__attribute__((noinline)) void store_plain(void *address, size_t size, uintptr_t place) { store(address, size, PLAIN, place); }
+__attribute__((noinline, flatten)) void load_plain(const void *address, size_t size, uintptr_t place) { load(address, size, PLAIN, place); }
+__attribute__((noinline, flatten)) void store_plain(void *address, size_t size, uintptr_t place) { store(address, size, PLAIN, place); }
 
 // What cuda::atomic and std::atomic are made of. Only one thread runs at a time.
 bool releases(int order) { return order >= __ATOMIC_RELEASE; }

@@ -2,11 +2,16 @@
 // It is an immutable radix tree, and a join visits only the branches that its two sides do not share.
 #pragma once
 #include <cstdint>
+#include <cstdlib>
+#include <utility>
 
 namespace emulator {
 
 class Knowledge {
+public:
     struct Node;
+
+private:
     Node *root = nullptr;
 
     // The bits that all keys under a branch have in common. A leaf's `bit` is 0.
@@ -23,6 +28,7 @@ public:
         return root = other.root, other.root = old, *this;
     }
     explicit operator bool() const { return root; }
+    bool is(const Knowledge &other) const { return root == other.root; }
     uint64_t time_of(uint64_t key) const;
     Knowledge operator|(const Knowledge &) const;
     void operator|=(const Knowledge &other) {
@@ -33,6 +39,14 @@ public:
 struct Knowledge::Node {
     uint64_t owners, key, bit, time;
     Knowledge low, high;
+
+    // They come and go by the million, which is too much for malloc.
+    static inline void *spare;
+    static void *operator new(size_t size) { return spare ? std::exchange(spare, *(void **)spare) : malloc(size); }
+    static void operator delete(void *node) { *(void **)node = std::exchange(spare, node); }
+    static void release_spares() {
+        while (spare) free(std::exchange(spare, *(void **)spare));
+    }
 };
 
 inline Knowledge::Knowledge(uint64_t key, uint64_t time) : root(new Node{1, key, 0, time}) {}

@@ -8,7 +8,7 @@
 
 namespace emulator {
 
-Index thread_index, block_index, block_size, grid_size;
+Position position;
 const Launch *launch;
 Report *report;
 uintptr_t last_place;
@@ -55,11 +55,11 @@ void on_signal(int number, siginfo_t *about, void *context) {
 
 Outcome run_grid(void (*kernel)(void **)) {
     if (int outcome = sigsetjmp(on_stop, 1)) return Outcome(outcome);
-    block_count = uint64_t(grid_size.x) * grid_size.y * grid_size.z;
+    block_count = uint64_t(launch->grid.x) * launch->grid.y * launch->grid.z;
     is_overdue = is_past_half_time = false, turn_left = LONGEST_TURN;
     add_regions(), choose_turns(), set_timer(launch->timeout_s / 2);
     for (blocks_done = 0; blocks_done < block_count; ++blocks_done) {
-        block_index = block_at(blocks_done);
+        position.block = block_at(blocks_done);
         order_new_block(), forget_ends(), forget_copies(), run_block(kernel);
         if (is_overdue && blocks_done + 1 < block_count) time_out();
     }
@@ -82,8 +82,8 @@ Outcome run_guarded(void (*kernel)(void **)) {
 }  // namespace
 
 Index block_at(uint64_t turn) {
-    uint64_t number = launch->blocks ? launch->blocks[turn] : turn, rows = uint64_t(grid_size.x) * grid_size.y;
-    return {unsigned(number % grid_size.x), unsigned(number % rows / grid_size.x), unsigned(number / rows)};
+    uint64_t number = launch->blocks ? launch->blocks[turn] : turn, rows = uint64_t(launch->grid.x) * launch->grid.y;
+    return {unsigned(number % launch->grid.x), unsigned(number % rows / launch->grid.x), unsigned(number / rows)};
 }
 
 void *reserve(size_t size) {
@@ -92,7 +92,7 @@ void *reserve(size_t size) {
     return start;
 }
 
-void stop(Outcome outcome, const char *format, ...) {
+RARE void stop(Outcome outcome, const char *format, ...) {
     set_timer(0);
     int used = outcome == TOO_SLOW ? 0 : snprintf(report->message, sizeof report->message, "%s ", own_name().text);
     va_list rest;
@@ -124,7 +124,7 @@ emulator::Outcome emulator_launch(const emulator::Launch *wanted, emulator::Repo
     memset(into, 0, offsetof(Report, hazards));
     if (!entry) return NO_SUCH_KERNEL;
     launch = wanted, report = into, last_place = 0;
-    grid_size = wanted->grid, block_size = wanted->block, thread_count = block_size.x * block_size.y * block_size.z;
+    position = {{}, {}, wanted->block, wanted->grid}, thread_count = wanted->block.x * wanted->block.y * wanted->block.z;
     Outcome outcome = run_guarded(entry->enter);
     remove_regions(), forget_order(), forget_sightings(), launch = nullptr;
     // After a fault they stand in the middle of a kernel, and a checked library is loaded anew.

@@ -19,7 +19,9 @@ struct View {
 
     void operator|=(const View &other) {
         known |= other.known, seen |= other.seen;
-        released[BLOCK] |= other.released[BLOCK], released[DEVICE] |= other.released[DEVICE];
+        bool are_alike = released[BLOCK].is(released[DEVICE]) && other.released[BLOCK].is(other.released[DEVICE]);
+        released[DEVICE] |= other.released[DEVICE];
+        released[BLOCK] = are_alike ? released[DEVICE] : released[BLOCK] | other.released[BLOCK];
     }
 };
 
@@ -76,7 +78,10 @@ void order_new_block() {
 }
 
 void order_block() {
-    for (unsigned i = 0; has_views && i < thread_count; ++i) block_view |= views[i], views[i] = {};
+    // In pairs, since joining each to the whole would copy a long branch every time.
+    for (unsigned step = 1; has_views && step < thread_count; step *= 2)
+        for (unsigned i = 0; i + step < thread_count; i += 2 * step) views[i] |= views[i + step], views[i + step] = {};
+    block_view |= views[0], views[0] = {};
     has_views = false, barrier_time = ++now;
     forget_agreements();
 }
@@ -129,7 +134,10 @@ void write_flag(const void *address, bool is_shared, bool is_update) {
     Flag &flag = flags[address];
     if (!is_update || (is_shared && flag.block != block_start)) flag = {};
     if (flag.block != block_start) flag.released[BLOCK] = {}, flag.block = block_start;
-    for (Scope scope : {BLOCK, DEVICE}) flag.released[scope] |= own.released[scope] | block_view.released[scope];
+    for (const View *view : {&own, (const View *)&block_view}) {
+        flag.released[DEVICE] |= view->released[DEVICE];
+        if (!view->released[BLOCK].is(view->released[DEVICE])) flag.released[BLOCK] |= view->released[BLOCK];
+    }
 }
 
 void read_flag(const void *address, bool is_shared) {
@@ -140,6 +148,6 @@ void read_flag(const void *address, bool is_shared) {
     if (flag.block == block_start || !is_shared) own_view().seen |= flag.released[DEVICE];
 }
 
-void forget_order() { flags.clear(), block_starts.clear(); }
+void forget_order() { order_new_block(), flags.clear(), block_starts.clear(), Knowledge::Node::release_spares(); }
 
 }  // namespace emulator

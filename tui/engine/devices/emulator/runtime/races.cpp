@@ -42,6 +42,7 @@ char *replaced_at(const Region &region, const char *address) { return region.rep
 RARE void divide(Region &region, unsigned shift) {
     Region old = region;
     region.shift = shift, region.stores = (Stamp *)reserve(history_bytes(region));
+    madvise(region.stores, history_bytes(region), MADV_HUGEPAGE);  // page faults would take most of the time
     size_t count = cell_count(region);
     region.signals = region.stores + count, region.loads = (Stamp(*)[2])(region.signals + count);
     region.replaced = (char *)(region.loads + count);
@@ -61,7 +62,7 @@ struct Cells {
 inline Cells cells_of(Region &region, const char *address, size_t size) {
     size_t offset = address - region.start;
     unsigned shift = __builtin_ctzl(offset | size | 4);
-    if (!region.stores || shift < region.shift) settle(), divide(region, shift);
+    if (__builtin_expect(!region.stores || shift < region.shift, 0)) settle(), divide(region, shift);
     return {offset >> region.shift, (offset + size) >> region.shift};
 }
 
@@ -133,7 +134,7 @@ inline void remember(const Region &region, Stamp (&loads)[2], Stamp load) {
         return is_of_warp(earlier) ? 1 : is_of_block(earlier) ? 2 : 3;
     };
     int first = distance(loads[0]);
-    loads[first && first >= distance(loads[1])] = load;
+    loads[first == 3 || (first && first >= distance(loads[1]))] = load;
 }
 
 // A thread that has read a signal comes after it, even where no fence says so.
@@ -302,7 +303,7 @@ void land_copy(char *address, size_t size, Stamp stamp) {
     std::fill(region->stores + cells.first, region->stores + cells.end, stamp);
 }
 
-void settle(bool is_load) {
+__attribute__((noinline)) void settle(bool is_load) {
     if (staled.address) memcpy(staled.address, staled.fresh, staled.size), staled.address = nullptr;
     if (disputed.region && !is_load) settle_dispute();
     is_unsettled = disputed.region;

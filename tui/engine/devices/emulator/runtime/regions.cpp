@@ -88,7 +88,7 @@ void remove_regions() {
     buffers.clear(), variables.clear();
 }
 
-Region *region_of(const char *address, size_t size, const char *verb) {
+__attribute__((noinline)) Region *region_of(const char *address, size_t size, const char *verb) {
     if (address >= __ehdr_start && address < _end) {
         for (Region &variable : variables) {
             if (holds(variable, address, size)) return &variable;

@@ -45,7 +45,7 @@ jmp_buf scheduler;
 void (*kernel_body)(void **);
 
 void become(unsigned number, Fiber *fiber) {
-    current = number, thread_index = indices[number], current_stack = fiber->stack;
+    current = number, position.thread = indices[number], current_stack = fiber->stack;
 }
 
 void wait(State state) {
@@ -170,7 +170,7 @@ void run_block(void (*kernel)(void **)) {
 void choose_turns() {
     uint32_t random = 2463534242;
     for (unsigned i = 0; i < thread_count; ++i) {
-        indices[i] = {i % block_size.x, i / block_size.x % block_size.y, i / (block_size.x * block_size.y)};
+        indices[i] = {i % launch->block.x, i / launch->block.x % launch->block.y, i / (launch->block.x * launch->block.y)};
         turns[i] = launch->order == REVERSE ? thread_count - 1 - i : i;
         if (launch->order == INTERLEAVED) {
             random ^= random << 13, random ^= random >> 17, random ^= random << 5;
@@ -187,7 +187,7 @@ void release_stacks() {
 
 Index index_of(unsigned thread) { return indices[thread]; }
 unsigned lane() { return current % 32; }
-void give_way() { wait(READY); }
+__attribute__((noinline)) void give_way() { wait(READY); }
 
 void wait_for_change(const uint64_t &phase) {
     threads[current].phase = &phase, threads[current].offered = phase;
