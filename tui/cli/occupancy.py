@@ -135,9 +135,8 @@ def _print_case(case: Case) -> None:
         partial(phrases.worded, capability=now.capability),
     )
     per_simd = f"; {now.waves_per_simd} waves per SIMD" if now.waves_per_simd else ""
-    say(
-        f"{percent(now.share)} occupancy on {where}: {phrases.residents(now)} per {unit}{per_simd}\n"
-    )
+    residents = f"{phrases.residents(now)} per {unit}{per_simd}"
+    say(f"{percent(now.share)} occupancy on {where}: {residents}\n")
     say("\n".join(text_table(phrases.advice(case), left=(0, 1))))
     limits = (
         (name, "no limit" if blocks is None else str(blocks), "<- limiter" if binds else "")

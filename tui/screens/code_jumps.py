@@ -85,8 +85,8 @@ class Jumps:
 
     def _traced(self) -> tuple[CodeMap, int] | None:
         code, index = self._panes.code, self._panes.index
-        if code and code.kernel.vendor != "nvidia":
-            self._tab.lens.say("Registers are traced in NVIDIA code only.")
+        if code and not code.program.isa.decodes_operands:
+            self._tab.lens.say("Tracing registers needs the code object, or the source.")
             return None
         return (code, index) if code and index is not None else None
 

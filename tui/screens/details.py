@@ -56,11 +56,7 @@ def companions(cause: Cause, instances: Sequence[Kernel]) -> Iterator[Block]:
 
 def _time_blocks(analysis: Analysis) -> Iterator[Block]:
     if (estimate := analysis.estimate) is None:
-        if (
-            analysis.instruction_count
-            and analysis.why_no_estimate
-            and analysis.kernel.vendor == "nvidia"
-        ):
+        if analysis.instruction_count and analysis.why_no_estimate and analysis.kernel.arch:
             yield paragraph(f"- ({analysis.why_no_estimate})", "Time   ")
         return
     yield paragraph(time_text.headline(estimate), "Time   ")
@@ -83,9 +79,13 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         yield from _time_blocks(analysis)
     if resources.registers is None:
         yield paragraph("- (not recorded in this file)", "Uses   ")
-    elif kernel.is_of_workload:
+    elif kernel.vendor == "amd":
+        counts = ((resources.agprs, "AGPR"), (resources.sgprs, "SGPR"))
+        more = "".join(f", {counted(count, name)}" for count, name in counts if count)
         lds, scratch = or_dash(resources.shared_bytes), or_dash(resources.stack_bytes)
-        yield paragraph(f"{resources.registers} VGPRs, {lds} B LDS, {scratch} B scratch", "Uses   ")
+        yield paragraph(
+            f"{resources.registers} VGPRs{more}, {lds} B LDS, {scratch} B scratch", "Uses   "
+        )
     else:
         limit = resources.registers_allowed
         allowed = f" of {limit} allowed" if limit < MOST_REGISTERS else ""

@@ -104,7 +104,7 @@ class Baseline:
 
     @property
     def _profiled_arch(self) -> str | None:
-        profiled = (k for k in self._bench.kernels if k.launches and k.vendor == "nvidia")
+        profiled = (k for k in self._bench.kernels if k.launches)
         return next((kernel.arch for kernel in profiled), None)
 
     def open_revision(self, name: str) -> None:

@@ -8,6 +8,7 @@ from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause
 from tui.engine.base.units import spelled_time
 from tui.engine.base.words import counted, or_dash, shortened
+from tui.engine.gpu.amd import amd_target
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.findings import MINOR_SHARE
 from tui.views.spans import Row, Span, finding_mark, with_code
@@ -32,7 +33,9 @@ class KernelRows:
         self._has_spills = any(each.spill_store_bytes for each in resources)
         self._has_shared = any(each.shared_bytes for each in resources)
         self._has_occupancy = any(
-            each.resources.registers is not None and each.vendor == "nvidia" for each in kernels
+            each.resources.registers is not None
+            and (each.vendor == "nvidia" or amd_target(each.arch))
+            for each in kernels
         )
         self._has_imported = any(each.imported_findings for each in kernels)
         self._has_samples = any(each.samples for each in kernels)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tui.engine.access_model.amd_costs import firsts, lds_cycles, segments
+from tui.engine.access_model.amd_costs import firsts, lds_cycles, phases, segments
 from tui.engine.model.operation import Access, Memory
 
 SECTOR, LINE, BANKS, BANK = 32, 128, 32, 4
@@ -114,6 +114,14 @@ def lanes_together(lanes: Sequence[int | None], shape: Shape) -> int:
     size = max(shape.size, BANK)
     units = np.array([-1 if each is None else each // size for each in lanes])  # 32 if it can pair
     return min(32, BANKS * BANK // size * (1 + bool(shape.can_pair and are_paired(units))))
+
+
+def served_together(lanes: Sequence[int | None], shape: Shape) -> list[Sequence[int]]:
+    """Group the lanes of a request to shared memory that can conflict with each other."""
+    if shape.memory:
+        return list(phases(shape.size, shape.can_pair, shape.memory).tolist())
+    together = lanes_together(lanes, shape)
+    return [range(first, first + together) for first in range(0, len(lanes), together)]
 
 
 def _wavefronts(units: Rows, banks: int, together: int) -> tuple[Rows, Rows]:

@@ -47,6 +47,7 @@ def access_sites(
                 declared.name if declared else None,
                 declared.position if declared else None,
                 found.lanes.name.lower() if found.lanes else None,
+                subject.is_amd,
             )
 
 

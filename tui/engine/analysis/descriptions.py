@@ -7,6 +7,7 @@ from dataclasses import replace
 from tui.engine.base.units import figure, spelled_time
 from tui.engine.base.words import counted, listed, or_dash, shortened
 from tui.engine.cpp.labels import label_of
+from tui.engine.gpu.amd_words import in_amds_words
 from tui.engine.model import (
     AccessSite,
     Analysis,
@@ -186,6 +187,7 @@ def prediction(access: AccessSite) -> str:
     if access.predicted is None:
         return f"No prediction for this {access.space} access: {access.why_unknown}."
     cost = f"{access.predicted:.3g} {_cost_unit(access.space, access.predicted)} per request"
+    cost = in_amds_words(cost) if access.is_amd else cost
     measured = f", measured: {access.measured:.3g}" if access.measured else ""
     return f"Predicted {cost} (ideal: {access.ideal:.3g}{measured}), for {access.assumes}."
 

@@ -170,7 +170,8 @@ class _Reading:
 
 def _names_its_gpu(path: Path) -> bool:
     """Tell if it may be a profile or a trace, which is read before the code beside it."""
-    return profile_csv.is_named_as_one(path) or signatures.is_named_as_one(path.name)
+    is_named_so = profile_csv.is_named_as_one(path) or signatures.is_named_as_one(path.name)
+    return is_named_so or amd_folder.is_workload_folder(path)
 
 
 def _check_ignored_rules(report: Report) -> None:

@@ -11,11 +11,14 @@ from tui.engine.base.jobs import progress
 from tui.engine.base.words import shortened
 from tui.engine.cpp.names import base_name, best_named, name_key
 from tui.engine.isa.sets import instruction_set
-from tui.engine.model import Code, Kernel, Listing, Report
-from tui.engine.model.architecture import arch_number
+from tui.engine.model import Code, Kernel, Listing, Report, Resources
+from tui.engine.model.architecture import arch_number, is_amd
+from tui.engine.model.launch import LaunchFacts, Rank
 from tui.engine.project.launch_order import own_facts, with_facts
 from tui.engine.project.options import Options
 from tui.engine.readers.launch_entries import with_asked
+
+_MOST_ROUNDING = 24  # VGPRs
 
 
 class Linked(NamedTuple):
@@ -31,8 +34,10 @@ class Linked(NamedTuple):
 def link(reports: Iterable[Report], options: Options) -> Linked:
     files = [each for report in reports for each in report.files]
     built = [kernel for each in files if not each.exports for kernel in each.kernels]
+    counted = [kernel for kernel in built if kernel.is_of_workload]
+    built = [kernel for kernel in built if not kernel.is_of_workload]
     built = with_launches_elsewhere(built, files)
-    profiled = _merged([each for each in files if each.exports], options)
+    profiled = [*_merged([each for each in files if each.exports], options), *counted]
     refusals, doubts = list[str](), list[str]()
     families: dict[str, list[Kernel]] = {}
     for kernel in (each for each in built if profiled and each.launches is None):
@@ -126,6 +131,8 @@ def _merged(profiles: Sequence[Report], options: Options) -> list[Kernel]:
 def runs_on(code: str | None, gpu: str | None) -> bool:
     if not (code and gpu):
         return True
+    if is_amd(code) or is_amd(gpu):
+        return code == gpu or (code.endswith("-generic") and gpu.startswith(code.split("-")[0]))
     return arch_number(gpu) // 10 * 10 <= arch_number(code) <= arch_number(gpu)
 
 
@@ -170,6 +177,9 @@ def _differences(
         return
     ran = listings[profiled]
     registers = profiled.resources.registers, built.resources.registers
+    if built.vendor == "amd":
+        yield from _other_resources(profiled.resources, built.resources)
+        return
     if not ran.instructions:
         # A thread is given 16 registers at the least, which is what some profilers report.
         if registers[0] and registers[1] and max(registers[0], 16) != max(registers[1], 16):
@@ -188,7 +198,38 @@ def _differences(
         yield "they differ in length"
 
 
+def _with_workgroup(built: Kernel, profiled: Kernel) -> Kernel:
+    """A workload has only the totals, which are the shape where the code reads x alone."""
+    from tui.engine.readers.amd_code import given_at_entry
+
+    threads, launches = profiled.resources.max_threads, profiled.launches
+    names = given_at_entry(built)
+    if not (threads and launches and launches.workload) or "TID.X" not in names or "TID.Y" in names:
+        return built
+    [(_, [row])] = launches.longest.parts
+    sizes = launches.workload.counters.get("Grid_Size")
+    total = float(sizes[row, 0]) if sizes is not None else 0
+    is_flat = total > 0 and not any(name.startswith(("CTAID.Y", "CTAID.Z")) for name in names)
+    dynamic = (profiled.resources.shared_bytes or 0) - (built.resources.shared_bytes or 0)
+    grid = (-(-int(total) // threads), 1, 1) if is_flat else None
+    facts = LaunchFacts(Rank.PROFILE, "the profile", (threads, 1, 1), grid, max(dynamic, 0))
+    return with_facts(built, [facts])
+
+
+def _other_resources(ran: Resources, built: Resources) -> Iterator[str]:
+    """AMD's profilers round them up, each in its own way, and add dynamic LDS."""
+    if ran.stack_bytes is not None and bool(ran.stack_bytes) != bool(built.stack_bytes):
+        yield f"it ran with {ran.stack_bytes} B of scratch, and that has {built.stack_bytes}"
+    if ran.shared_bytes is not None and ran.shared_bytes < (built.shared_bytes or 0):
+        yield f"it ran with {ran.shared_bytes:,} B of LDS, and that has {built.shared_bytes:,}"
+    used = (built.registers or 0) + (built.agprs or 0)
+    if ran.registers and ran.registers > used + _MOST_ROUNDING and not built.max_threads:
+        yield f"it ran with {ran.registers} VGPRs, and that has {used}"
+
+
 def _with_measurements(built: Kernel, profiled: Kernel) -> Kernel:
+    if profiled.is_of_workload:
+        built = _with_workgroup(built, profiled)
     return replace(
         _launched_as(built, profiled),
         launches=profiled.launches,

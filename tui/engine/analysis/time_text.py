@@ -27,10 +27,14 @@ def rounded_time(ns: float) -> str:
 
 
 def brief_time(estimate: Estimate | None) -> str:
-    return f"~{rounded_time(estimate.time_ns)}" if estimate and estimate.time_ns else ""
+    if not (estimate and estimate.time_ns):
+        return ""
+    return f"{'≥' if estimate.is_bound else '~'}{rounded_time(estimate.time_ns)}"
 
 
 def time_range(estimate: Estimate) -> str:
+    if estimate.is_bound:
+        return "unvalidated bound"
     time, low, high = (rounded_time(estimate.modelled_ns * f) for f in (1, *estimate.spread))
     unit = f" {time.split()[1]}"
     is_alike = low.endswith(unit) and high.endswith(unit)
@@ -49,13 +53,15 @@ def headline(estimate: Estimate) -> str:
     limit = f"limited by {estimate.limiter}"
     if estimate.time_ns:
         time, spread = rounded_time(estimate.time_ns), time_range(estimate)
-        modelled = f"about {time} on {estimate.gpu} ({spread}), {limit}"
+        about = "at least" if estimate.is_bound else "about"
+        modelled = f"{about} {time} on {estimate.gpu} ({spread}), {limit}"
     elif loop := hot_loop(estimate):
         where = f"line {loop.location.line}" if loop.location else f"{loop.offset:04x}"
         cycles = f"about {_cycles(loop.cycles)} cycles per warp iteration of the loop at {where}"
         modelled = f"{cycles} on {estimate.gpu}, {limit}"
     else:
         modelled = f"{limit} on {estimate.gpu}, in a large launch"
+        modelled += " (unvalidated)" if estimate.is_bound else ""
     if estimate.measured_ns:
         return f"{spelled_time(estimate.measured_ns / 1e9)} measured; modelled: {modelled}"
     return modelled
@@ -100,6 +106,7 @@ def at_roof(analysis: Analysis) -> str:
         return "Most of its time is the launch itself: fuse it with another, or give it more work."
     if (
         estimate is None
+        or estimate.is_bound
         or estimate.limiter not in _ROOFS
         or any(_matters(f) for f in analysis.findings)
     ):
@@ -152,6 +159,8 @@ def ratio(speedup: float) -> str:
 def time_change(old: Estimate | None, new: Estimate | None, is_same_launch: bool = False) -> str:
     """Say how the modelled time changed. With sizes missing, only the same launch compares."""
     if not (old and new) or (old.gpu, old.clock_mhz) != (new.gpu, new.clock_mhz):
+        return ""
+    if new.is_bound:  # which says nothing of a change in time
         return ""
     speedup = old.modelled_ns / new.modelled_ns
     is_same = abs(speedup - 1) < 0.01

@@ -7,8 +7,17 @@ from functools import cached_property
 from tui.engine.base.errors import InputError
 from tui.engine.base.jobs import checkpoint
 from tui.engine.dataflow.program import Program
-from tui.engine.gpu.machine import Machine, machine_named, machines, profiled_machine, usual_machine
+from tui.engine.gpu.amd import AmdTarget
+from tui.engine.gpu.machine import (
+    Machine,
+    amd_machines,
+    machine_named,
+    machines,
+    profiled_machine,
+    usual_machine,
+)
 from tui.engine.gpu.table import Device
+from tui.engine.isa.amdgcn.instruction_set import usual_lanes
 from tui.engine.model import Executed, Finding, Kernel, Launch, Listing
 from tui.engine.model.architecture import arch_number
 from tui.engine.model.estimate import Estimate
@@ -22,6 +31,7 @@ from tui.engine.project.launch_order import with_facts
 from tui.engine.readers.profile_kernels import launch_of
 from tui.engine.rules.languages import rules_for
 from tui.engine.rules.subject import Subject, grouped
+from tui.engine.timing.amd_bounds import AmdBounds
 from tui.engine.timing.cards import installed_machine, with_measurements
 from tui.engine.timing.code import TimedCode
 from tui.engine.timing.estimates import Modelled
@@ -43,7 +53,7 @@ def machine_for(kernel: Kernel, row: Launches | None = None) -> tuple[Machine | 
         machine = machine_named(choice.name)
         machine = own if own and _is_same_board(own, machine) else with_measurements(machine)
     elif machine is None and (usual := usual_machine(kernel.arch)):
-        machine = installed_machine(kernel.arch) or usual
+        machine = (installed_machine(kernel.arch) if kernel.vendor == "nvidia" else None) or usual
     is_profiled = machine is own
     if machine and choice.clock_mhz:
         machine = machine.at(choice.clock_mhz, "given")
@@ -57,11 +67,16 @@ def _is_same_board(profiled: Machine, named: Machine) -> bool:
 
 
 def why_no_time(kernel: Kernel, has_code: bool) -> str | None:
-    if kernel.vendor != "nvidia":
-        return "The time model is for NVIDIA GPUs."
+    machine = machine_for(kernel)[0]
+    if machine and isinstance(machine.capability, AmdTarget) != (kernel.vendor == "amd"):
+        return f"{machine.name} cannot run code for {kernel.arch}."
+    if kernel.vendor == "amd":
+        if not (has_code and kernel.arch):
+            return "Its bounds need its code. Open its source or its binary with it."
+        return None if machine else f"The table of GPUs has none for {kernel.arch}."
     if not has_code:
         return "The time model needs its SASS. Open the source page, or the binary, with it."
-    if machine_for(kernel)[0] is None:
+    if machine is None:
         if kernel.arch:
             return f"The time model is for sm_75 and later, and this is {kernel.arch}."
         return "Its GPU is unknown. Name one with --gpu."
@@ -88,7 +103,7 @@ class Times:
         return self._work(self._kernel.launch, self._row)
 
     @cached_property
-    def modelled(self) -> Modelled | None:
+    def modelled(self) -> Modelled | AmdBounds | None:
         """Its longest or its first launch."""
         return self._modelled(self._main, self.machine, self._is_as_profiled)
 
@@ -96,7 +111,7 @@ class Times:
     def estimate(self) -> Estimate | None:
         return self._with_measurement(self.modelled, self._row) if self.modelled else None
 
-    def on(self, machine: Machine) -> Modelled | None:
+    def on(self, machine: Machine) -> Modelled | AmdBounds | None:
         return self._modelled(self._main, machine, False)
 
     def estimate_on(self, machine: Machine) -> Estimate | None:
@@ -104,6 +119,11 @@ class Times:
 
     def on_other_gpus(self) -> Iterator[tuple[Machine, Estimate | None]]:
         """Leave out those that lack its matrix or copy instructions."""
+        if self._kernel.vendor == "amd":
+            lanes = self._subject.program.isa.lanes
+            alike = (m for m in amd_machines() if usual_lanes(m.capability.arch) == lanes)
+            yield from ((machine, self.estimate_on(machine)) for machine in alike)
+            return
         code, built = self._code, arch_number(self._kernel.arch)
         is_bound = any(load.order is Order.STARTS_MATRIX for load in code.loads)
         is_recent = (
@@ -129,7 +149,7 @@ class Times:
             yield self.estimate
             yield from map(self.for_launch, kernel.other_launches)
             return
-        known: dict[object, Modelled | None] = {}
+        known: dict[object, Modelled | AmdBounds | None] = {}
         for number, row in enumerate(kernel.launches.each()):
             launch = launch_of(row)
             if launch and kernel.launch and launch.block == kernel.launch.block:
@@ -156,7 +176,7 @@ class Times:
     def _speedups(self, findings: Sequence[Finding]) -> dict[int, float]:
         """Time the launch again for each of those that run most, and once a rule for the rest."""
         modelled, estimate, program = self.modelled, self.estimate, self._subject.program
-        if not (modelled and estimate):
+        if not (isinstance(modelled, Modelled) and estimate):
             return {}
         of_rule = {rule.name: rule.cure for rule in rules_for(self._subject)}
         cures = {
@@ -208,11 +228,13 @@ class Times:
 
     def _modelled(
         self, launch: LaunchWork, machine: Machine | None, is_profiled: bool
-    ) -> Modelled | None:
+    ) -> Modelled | AmdBounds | None:
+        if machine and isinstance(target := machine.capability, AmdTarget) and not self.problem:
+            return AmdBounds(launch, machine, target) if launch.occupancy(machine).blocks else None
         work = launch.on(machine, is_profiled) if machine and not self.problem else None
         return Modelled(launch, work, machine, is_profiled) if machine and work else None
 
-    def _with_measurement(self, modelled: Modelled, row: Launches | None) -> Estimate:
+    def _with_measurement(self, modelled: Modelled | AmdBounds, row: Launches | None) -> Estimate:
         if row is None:
             return modelled.estimate
         is_comparable = machine_for(self._kernel, row)[1] and not self._kernel.gpu.clock_mhz
@@ -229,6 +251,8 @@ def times_of(kernel: Kernel, listing: Listing | None = None) -> Times:
 def by_block_size(times: Times, device: Device, now: Occupancy) -> dict[int, float]:
     """Model the same threads in blocks of each size, with the resources that `now` has."""
     machine = times.machine
+    if any(isinstance(gpu.capability, AmdTarget) for gpu in (machine, device) if gpu):
+        return {}
     if (
         machine is None
         or machine.capability is not device.capability
@@ -239,10 +263,10 @@ def by_block_size(times: Times, device: Device, now: Occupancy) -> dict[int, flo
         except InputError:
             return {}
     modelled = times.modelled if machine is times.machine else times.on(machine)
-    fits = what_if.by_block_size(now).items() if modelled else ()
-    return {
-        size: modelled.regrouped(size, fit.blocks) for size, fit in fits if modelled and fit.blocks
-    }
+    if not isinstance(modelled, Modelled):
+        return {}
+    fits = what_if.by_block_size(now).items()
+    return {size: modelled.regrouped(size, fit.blocks) for size, fit in fits if fit.blocks}
 
 
 def estimate_of(kernel: Kernel, *facts: LaunchFacts) -> Estimate | None:

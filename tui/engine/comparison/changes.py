@@ -63,7 +63,7 @@ class Comparison:
 
     @cached_property
     def steps(self) -> list[Step]:
-        is_traced = bool(self.new and self.new.kernel.vendor == "nvidia")
+        is_traced = all(program.isa.decodes_operands for program in self.programs or ())
         return diff_code(*self.programs, is_traced) if self.programs else []
 
     @cached_property

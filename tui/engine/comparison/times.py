@@ -53,6 +53,8 @@ def modelled_verdict(before: Analysis, after: Analysis) -> TimeVerdict:
     if not (old and new):
         is_untried = before.awaits_estimate or after.awaits_estimate
         return TimeVerdict(Doubt.NO_LAUNCH if is_untried else Doubt.NO_ESTIMATE)
+    if old.is_bound or new.is_bound:
+        return TimeVerdict(Doubt.NOT_HELD)
     if not (old.low_ns and old.high_ns and new.low_ns and new.high_ns):
         return TimeVerdict(
             Doubt.NO_LAUNCH, detail=time_text.wanted(new if new.missing else old, False)

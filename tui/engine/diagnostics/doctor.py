@@ -10,7 +10,7 @@ from pathlib import Path
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import read_text
 from tui.engine.devices.cuda import Driver, installed_driver
-from tui.engine.toolchain import nvrtc, tools
+from tui.engine.toolchain import amd_tools, nvrtc, tools
 from tui.engine.toolchain.profilers import HOW_TO_ALLOW
 from tui.engine.toolchain.runnable import CUDA_12_REMEDY, cuda_12_compilers, needs_cuda_12
 
@@ -43,6 +43,7 @@ def checks() -> Iterator[Check]:
         "is the host compiler that nvcc needs",
         "install your system's g++ package",
     )
+    yield from _amd_tools()
     driver = installed_driver()
     yield Check(
         "driver",
@@ -61,6 +62,28 @@ def checks() -> Iterator[Check]:
     if driver.gpus:
         yield from _older_compiler(driver)
         yield from _counters()
+
+
+def _amd_tools() -> Iterator[Check]:
+    for name, finders, purpose, remedy in (
+        (
+            "HIP compiler",
+            (amd_tools.hipcc, amd_tools.hiprtc, amd_tools.clang),
+            "builds source for AMD's GPUs",
+            f"{amd_tools.COMPILER_REMEDY}. For all of HIP, {amd_tools.FULL_COMPILER_REMEDY}",
+        ),
+        (
+            "AMD's LLVM",
+            (amd_tools.disassembler,),
+            "reads AMD's code objects; their assembly needs no tool",
+            amd_tools.DISASSEMBLER_REMEDY,
+        ),
+    ):
+        try:
+            found = ", ".join(str(path) for find in finders if (path := find()))
+            yield Check(name, found or None, purpose, remedy)
+        except InputError as error:
+            yield Check(name, None, purpose, remedy, str(error).rstrip("."))
 
 
 def _older_compiler(driver: Driver) -> Iterator[Check]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tui.engine.base.errors import InputError
+from tui.engine.gpu.amd import amd_boards, amd_target, find_amd_board, find_amd_device, is_amd_name
 from tui.engine.gpu.table import (
     Board,
     Capability,
@@ -16,6 +17,7 @@ from tui.engine.gpu.table import (
     pipes_of,
     version_of,
 )
+from tui.engine.model.architecture import is_amd
 from tui.engine.model.estimate import ClockOrigin
 
 _GEFORCE = re.compile(r"(?i)geforce|^[RG]TX [1-5]\d\d0\b|GB10")
@@ -67,6 +69,20 @@ def _of_board(board: Board) -> Machine | None:
     return Machine(board.name, capability, pipes, count, clock, "boost", *sizes)
 
 
+def _of_amd_board(board: Board) -> Machine:
+    """Only its peaks are known, so it has no latencies and no caches."""
+    target, count = board.device.capability, board.device.multiprocessors or 1
+    pipes = Pipes._make([target.name, *[0] * (len(Pipes._fields) - 2), False])
+    clock, dram = board.clock_mhz or 1, board.dram_gbytes or 1
+    return Machine(board.name, target, pipes, count, clock, "boost", dram, 0, 0)
+
+
+def amd_machines(arch: str | None = None) -> list[Machine]:
+    """List the best-known GPUs of a target, or of them all."""
+    chosen = (b for b in amd_boards() if arch is None or b.device.capability is amd_target(arch))
+    return [_of_amd_board(board) for board in chosen if board.is_compared]
+
+
 def machines(only_compared: bool = False) -> list[Machine]:
     chosen = (board for board in boards() if board.is_compared or not only_compared)
     return list(filter(None, map(_of_board, chosen)))
@@ -74,6 +90,9 @@ def machines(only_compared: bool = False) -> list[Machine]:
 
 def machine_named(text: str) -> Machine:
     """Look up a GPU, or the usual one of a capability."""
+    if is_amd_name(text):
+        board = find_amd_board(text)
+        return _of_amd_board(board) if board else amd_machines(find_amd_device(text).name)[0]
     device = find_device(text)
     board = find_board(text) or next((b for b in boards() if b.device == device), None)
     if found := _of_board(board) if board else usual_machine(device.capability.arch):
@@ -83,6 +102,8 @@ def machine_named(text: str) -> Machine:
 
 def usual_machine(arch: str | None) -> Machine | None:
     """Choose the best-known GPU of an architecture, or of the nearest one before it."""
+    if is_amd(arch):
+        return next(iter(amd_machines(arch)), None)
     if (capability := capability_of(arch)) is None:
         return None
     wanted = version_of(capability.name)
@@ -96,6 +117,8 @@ def profiled_machine(name: str | None, arch: str | None, figure: Figure) -> Mach
         like = machine_named(name) if name else None
     except InputError:
         like = None
+    if is_amd(arch):  # whose profilers record neither
+        return like if like and like.capability is amd_target(arch) else None
     capability = capability_of(arch) or (like.capability if like else None)
     if like is None or like.capability is not capability:
         like = usual_machine(arch)

@@ -60,6 +60,8 @@ class Registers:
         self._names = program.isa.abi.launch_names
         self._pointers = {base for place in program.accesses for base in program.bases(place)}
         self.alive = self._running = samples.present
+        for value, word in needs.at_entry(self.read).items():
+            self._write(value.register, word)
 
     def read(self, operand: Operand | Value, position: int = 0) -> Word:
         if isinstance(operand, Value):

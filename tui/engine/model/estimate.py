@@ -32,6 +32,10 @@ class Unit(StrEnum):
     DRAM = "DRAM"
     ATOMICS = "atomics"
     BLOCKS = "block dispatch"
+    VALU = "VALU"  # these four are AMD's
+    SALU = "SALU"
+    MATRIX = "matrix cores"
+    LDS = "LDS"
     LATENCY = "latency"
     LAUNCH = "launch"
 
@@ -109,6 +113,7 @@ class Estimate:
     counts: tuple[float, ...]
     shares: tuple[float, ...]
     launch_id: int | None = None  # in its profile
+    is_bound: bool = False  # its time is only the least that the busiest unit needs
 
     @property
     def time_ns(self) -> float | None:
@@ -120,7 +125,7 @@ class Estimate:
 
     @property
     def high_ns(self) -> float | None:
-        return self.time_ns and self.time_ns * self.spread[1]
+        return None if self.is_bound else self.time_ns and self.time_ns * self.spread[1]
 
     @property
     def best_ns(self) -> float | None:

@@ -119,6 +119,7 @@ class AccessSite(NamedTuple):
     buffer: str | None = None  # the parameter that it goes through, where that is named
     argument: int | None = None  # and its position
     lanes_depend_on: str | None = None  # arguments or data, where the active lanes are assumed
+    is_amd: bool = False  # its figures are then 64-byte segments, or cycles of LDS
 
     @property
     def predicted_excess(self) -> float:

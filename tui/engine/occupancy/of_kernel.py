@@ -57,8 +57,9 @@ def own_values(
         values["cc"] = Filled(chosen.name, "--gpu")
     values["regs"] = Filled("", "not in file")
     values["static_smem"] = Filled("0", "assumed", True)
-    is_profile_alone = kernel.launches and kernel.parameters is None
-    is_profile_alone = is_profile_alone and (launch or kernel.is_of_workload)
+    is_profile_alone = kernel.parameters is None and (
+        kernel.is_of_workload or (kernel.launches and launch)
+    )
     for name, figure in (
         ("regs", resources.registers),
         ("static_smem", resources.shared_bytes),
@@ -77,7 +78,7 @@ def own_values(
         if capability and capability.carveouts and launch.configured_shared_bytes is not None:
             share = 100 * launch.configured_shared_bytes // capability.shared
             values["carveout"] = Filled(str(min(share, 100)), launch.origin)
-    elif resources.max_threads and kernel.is_of_workload:
+    elif resources.max_threads and is_profile_alone and kernel.is_of_workload:
         values["threads"] = Filled(str(resources.max_threads), "profile")
     elif resources.max_threads:
         values["threads"] = Filled(str(resources.max_threads), "assumed: bound", True)

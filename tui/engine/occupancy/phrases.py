@@ -138,7 +138,7 @@ def _saving(name: str, amount: int) -> str:
 def _waves(case: Case, wave: str) -> str:
     waves = what_if.waves(case.occupancy, case.device.multiprocessors, case.grid)
     if waves is None:
-        return f"{wave.title()}s depend on the number of SMs, so name a GPU in place of the capability."
+        return f"{wave.title()}s depend on the number of SMs, so name a GPU, not a capability."
     text = (
         f"{waves.count:,.2f} {wave}s of {waves.blocks_per_wave:,} blocks on the {case.device.name}"
     )

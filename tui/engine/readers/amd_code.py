@@ -139,6 +139,13 @@ class ObjectCode(_Code):
             raise InputError(f"{self._label}: {error}.") from error
 
 
+def given_at_entry(kernel: Kernel) -> list[str]:
+    """Name the indices and pointers that it starts with, which needs no disassembly."""
+    entries = kernel.code.entries if isinstance(kernel.code, _Code) else {}
+    given = entries[kernel.symbol].convention.entry.values() if kernel.symbol in entries else ()
+    return [operand.name for operand in given]
+
+
 def is_understood(arch: str) -> bool:
     """Tell whether the decoder knows its ways: earlier and later ones address memory otherwise."""
     return bool(re.fullmatch(r"gfx(9\w\w|1[01]\d\d|120\d|(9|1[012])(-\d)?-generic)", arch))

@@ -14,6 +14,13 @@ RESULTS = re.compile(r"results_.*\.csv(\.gz)?", re.IGNORECASE)
 LEVEL = re.compile(r"(?:^|_)(SQC?_\w*LEVEL\w*?)(?:_ACCUM)?\.csv(?:\.gz)?$", re.IGNORECASE)
 
 
+def is_workload_folder(path: Path) -> bool:
+    try:
+        return is_workload([entry.name for entry in path.iterdir()])
+    except OSError:
+        return False
+
+
 def is_workload(names: Iterable[str]) -> bool:
     """Accept a workload even if it lacks a file, so that the message can name that."""
     return any(

@@ -19,6 +19,7 @@ from tui.engine.cpp.sources import SourceFiles
 from tui.engine.model import Kernel, Report, Resources
 from tui.engine.model.launches import DURATION, Dispatch, Launches, Profile
 from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
+from tui.engine.occupancy.calculator import MOST_SGPRS
 from tui.engine.project.options import Options
 from tui.engine.readers.amd_folder import KIND, LEVEL, RESULTS, ROOFS, SYSTEM, WHOLE
 from tui.engine.readers.amd_system import read_roofs, read_system
@@ -26,6 +27,10 @@ from tui.engine.readers.amd_tables import MOST_CHANNELS, Pass, read_passes
 from tui.engine.readers.ncu_sass import ProfileCode
 
 _DESCRIPTOR = re.compile(r"(\.kd|\s*\[clone \.kd\]|\s*\(\.kd\))$")
+_RESOURCES = (
+    *("Arch_VGPR", "LDS_Per_Workgroup", "Scratch_Per_Workitem"),
+    *("Accum_VGPR", "SGPR", "Workgroup_Size"),
+)
 _ACCUMULATOR = "SQ_ACCUM_PREV_HIRES"  # what it counts is told only by its file's name
 
 
@@ -193,10 +198,11 @@ def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
         launches = Launches(((profile, some),))
         [(_, [longest])] = launches.longest.parts
         values = (
-            float(counters[name][longest, 0]) if name in counters else nan
-            for name in ("Arch_VGPR", "LDS_Per_Workgroup", "Scratch_Per_Workitem")
+            float(counters[name][longest, 0]) if name in counters else nan for name in _RESOURCES
         )
-        registers, lds, scratch = (None if isnan(each) else int(each) for each in values)
+        registers, lds, scratch, agprs, sgprs, threads = (
+            None if isnan(each) else int(each) for each in values
+        )
         signature = demangle(_DESCRIPTOR.sub("", symbol))
         kernels.append(
             Kernel(
@@ -207,7 +213,15 @@ def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
                 profile.dispatches[0].arch or None,
                 code,
                 "amd",
-                Resources(registers, lds, scratch),
+                # SGPRs are given out by 16, which can pass the most that a kernel can name.
+                Resources(
+                    registers,
+                    lds,
+                    scratch,
+                    max_threads=threads,
+                    agprs=agprs,
+                    sgprs=sgprs and min(sgprs, MOST_SGPRS),
+                ),
                 launches=launches,
             )
         )

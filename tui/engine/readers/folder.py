@@ -33,7 +33,7 @@ from tui.engine.toolchain.unit import macro_text
 KIND = "folder"
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n\0]+)')
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
-_BUILT = (".ptx", ".cubin", ".fatbin", ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
+_BUILT = (".ptx", ".cubin", ".fatbin", ".hsaco", ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
 
 
 @dataclass
@@ -124,7 +124,12 @@ def _is_input(path: Path) -> bool:
         belongs = getattr(
             reader := reader_for(head := head_of(path), path), "belongs_in_folder", None
         )
-        is_damaged = reader is None and path.suffix.lower() in (".ptx", ".cubin", ".fatbin")
+        is_damaged = reader is None and path.suffix.lower() in (
+            ".ptx",
+            ".cubin",
+            ".fatbin",
+            ".hsaco",
+        )
         return is_damaged or bool(belongs and belongs(head, path))
     except (InputError, OSError):
         return path.suffix.lower() in _BUILT  # reading it says what is wrong

@@ -19,6 +19,7 @@ from tui.engine.project.launch_order import with_facts
 from tui.engine.project.options import Options
 from tui.engine.project.settings_file import FILE_NAME, places_for, project_for
 from tui.engine.readers import profile_csv
+from tui.engine.readers.amd_folder import KIND as WORKLOAD
 from tui.engine.readers.launch_entries import with_asked, with_entries
 
 
@@ -59,7 +60,9 @@ def reader_for(head: bytes, path: Path) -> Reader | None:
 
 def profiled_arch(reports: Iterable[Report]) -> str | None:
     """What a source opened beside these should be built for."""
-    profiles = (each for report in reports for each in report.files if each.exports)
+    profiles = (
+        each for report in reports for each in report.files if each.exports or each.kind == WORKLOAD
+    )
     return next((kernel.arch for each in profiles for kernel in each.kernels if kernel.arch), None)
 
 

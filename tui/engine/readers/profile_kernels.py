@@ -13,7 +13,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.words import shortened
 from tui.engine.cpp.names import base_name, best_named, demangle, name_key, short_name, told_apart
 from tui.engine.cpp.sources import SourceFiles
-from tui.engine.gpu.table import find_device
+from tui.engine.gpu.vendors import any_device
 from tui.engine.model import Dim3, Finding, Kernel, Launch, Resources, Unchecked
 from tui.engine.model.exports import Export, ProfiledCode, SourcePage
 from tui.engine.model.launches import DURATION, Launches, Profile, merged
@@ -247,7 +247,7 @@ def _with_launches(kernel: Kernel, launches: Launches) -> Kernel:
 
 def _arch_of(device: str | None) -> str | None:
     try:
-        return find_device(device).capability.arch if device else None
+        return any_device(device).capability.arch if device else None
     except InputError:
         return None
 

@@ -301,7 +301,7 @@ class Counter:
             return Word(np.full((1, 1, 1, 1), way is Way.TAKEN))
         conditions = self._program.values.branch_conditions(block)
         if any(self._program.lanes.varies(value) for value, _ in conditions):
-            return Word(np.arange(32).reshape(1, 1, 1, -1) % 2 == 0)
+            return Word(np.arange(self._program.isa.lanes).reshape(1, 1, 1, -1) % 2 == 0)
         return Word(np.indices(self._weight.shape).sum(0) % 2 == 0)
 
 

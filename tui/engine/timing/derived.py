@@ -109,6 +109,10 @@ class Derived:
         far = (s for s in self._streams.values() if s.access.space in ("global", "generic"))
         return groups_of(far, self.samples)
 
+    def touched(self, machine: Machine) -> Traffic:
+        """Work out what its buffers take of that GPU's L2 and DRAM, with one block on an SM."""
+        return through_caches(self._groups, self._trips, self._grid, machine, 1, machine.l2_bytes)
+
     def traffic(self, work: Work, machine: Machine, room: Room) -> Traffic:
         """Work it out for these counts, which may be a profile's."""
         code, memory = self._code, self._code.memory

@@ -67,14 +67,14 @@ def assumptions(launch: LaunchWork, machine: Machine, is_as_profiled: bool) -> I
     if _is_uneven(launch):
         yield "Blocks differ in their work as much as the lanes of a warp do."
     if not launch.is_counted:
-        yield from _of_samples(launch)
+        yield from of_samples(launch)
 
 
 def _is_uneven(launch: LaunchWork) -> bool:
     return launch.is_counted and launch.counts.longest_block > 1
 
 
-def _of_samples(launch: LaunchWork) -> Iterator[str]:
+def of_samples(launch: LaunchWork) -> Iterator[str]:
     derived, counter = launch.derived, launch.derived.counter
     tested = derived.samples.arguments_among(counter.in_other_tests & ~counter.in_loop_tests)
     if names := [*dict.fromkeys(f"`{_argument_name(launch, name)}`" for name in tested)]:

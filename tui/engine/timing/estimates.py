@@ -16,7 +16,7 @@ from tui.engine.model.estimate import Cure, Estimate, LoopCost, Unit
 from tui.engine.model.operation import Trait
 from tui.engine.model.pipes import Pipe
 from tui.engine.timing import doubts
-from tui.engine.timing.code import LANES
+from tui.engine.timing.code import LANES, TimedCode
 from tui.engine.timing.cures import Run, cured
 from tui.engine.timing.launch_work import LaunchWork
 from tui.engine.timing.one_warp import OneWarp
@@ -92,31 +92,15 @@ class Modelled:
             modelled_ns=timing.time_ns,
             spread=(low * min(ends), high * max(ends)),
             measured_ns=None,
-            busy=_largest_first({unit: ns / timing.time_ns for unit, ns in bounds.items()}, 1),
+            busy=largest_first({unit: ns / timing.time_ns for unit, ns in bounds.items()}, 1),
             traffic=work.traffic,
             l1_bytes=SECTOR * float(work.sectors.sum()),
-            flops=dict(self._flops()),
+            flops=dict(flops_of(self._code, work)),
             loops=tuple(sorted(self._loops(), key=lambda loop: -loop.share)),
             offsets=tuple(each.offset for each in self._code.program.instructions),
             counts=tuple(work.executed.tolist()),
             shares=tuple(timing.samples.tolist()),
         )
-
-    def _flops(self) -> Iterator[tuple[str, float]]:
-        code, program = self._code, self._code.program
-        others = code.mask([*program.conversions, *program.having(Trait.COMPARES)])
-        per_lane = (
-            code.passes * (1 + code.mask(program.having(Trait.FUSED_MULTIPLY_ADD))) * (1 - others)
-        )
-        for precision, pipe in (("fp32", Pipe.FP32), ("fp64", Pipe.FP64)):
-            if flops := float(self._work.lanes @ (per_lane * code.on(pipe))):
-                yield precision, flops
-        by_matrices = Counter[str]()
-        for index in np.flatnonzero(code.on(Pipe.TENSOR) * self._work.executed):
-            by_matrices[code.loads[index].precision] += (
-                code.loads[index].flops * self._work.executed[index]
-            )
-        yield from ((precision, float(flops)) for precision, flops in by_matrices.items() if flops)
 
     def _loops(self) -> Iterator[LoopCost]:
         code, work, timing = self._code, self._work, self._timing
@@ -141,7 +125,7 @@ class Modelled:
                 code.iterations(loop, work.reached) if is_known else None,
                 share,
                 float(max(cycles, *bounds.values())),
-                _largest_first(bounds, cycles),
+                largest_first(bounds, cycles),
             )
 
     def _place_of(self, loop: Loop) -> Location | None:
@@ -150,7 +134,22 @@ class Modelled:
         return self._code.place_of(max(ends, default=loop.header.start))
 
 
-def _largest_first(amounts: dict[Unit, float], whole: float) -> dict[Unit, float]:
+def largest_first(amounts: dict[Unit, float], whole: float) -> dict[Unit, float]:
     ordered = sorted(amounts, key=amounts.__getitem__, reverse=True)
     kept = (unit for unit in ordered if amounts[unit] >= _LEAST_BUSY * whole or unit is ordered[0])
     return {unit: float(amounts[unit]) for unit in kept}
+
+
+def flops_of(code: TimedCode, work: Work) -> Iterator[tuple[str, float]]:
+    program = code.program
+    others = code.mask([*program.conversions, *program.having(Trait.COMPARES)])
+    per_lane = (
+        code.passes * (1 + code.mask(program.having(Trait.FUSED_MULTIPLY_ADD))) * (1 - others)
+    )
+    for precision, pipe in (("fp32", Pipe.FP32), ("fp64", Pipe.FP64)):
+        if flops := float(work.lanes @ (per_lane * code.on(pipe))):
+            yield precision, flops
+    by_matrices = Counter[str]()
+    for index in np.flatnonzero(code.on(Pipe.TENSOR) * work.executed):
+        by_matrices[code.loads[index].precision] += code.loads[index].flops * work.executed[index]
+    yield from ((precision, float(flops)) for precision, flops in by_matrices.items() if flops)

@@ -13,9 +13,9 @@ from tui.engine.dataflow.flow import Loop
 from tui.engine.gpu.machine import Figure, Machine
 from tui.engine.model import Dim3, Executed, Resources
 from tui.engine.model.estimate import Traffic
-from tui.engine.model.operation import GENERAL_MASK, Trait
+from tui.engine.model.operation import GENERAL_MASK
 from tui.engine.occupancy.calculator import Occupancy, Usage, calculate
-from tui.engine.timing.code import LANES, TimedCode
+from tui.engine.timing.code import TimedCode
 from tui.engine.timing.derived import Derived, Room
 from tui.engine.timing.profiled import (
     by_hit_rates,
@@ -48,7 +48,7 @@ class Given(NamedTuple):
 class LaunchWork:
     def __init__(self, code: TimedCode, arguments: Arguments, given: Given) -> None:
         self.code, self.arguments, self.given = code, arguments, given
-        self._warps = -(-prod(given.block) // LANES)
+        self._warps = -(-prod(given.block) // code.program.isa.lanes)
         first = (given.counts or {}).get(code.program.instructions[0].offset)
         self._counted_warps = first.warps if first else 0
         self.grid = given.grid or self._assumed_grid()
@@ -60,8 +60,7 @@ class LaunchWork:
     def _assumed_grid(self) -> Dim3:
         if self.is_counted:
             return max(self._counted_warps // self._warps, 1), 1, 1
-        specials = (self.code.operations[i] for i in self.code.program.having(Trait.READS_SPECIAL))
-        names = {source.name for operation in specials for source in operation.sources}
+        names = set[str]().union(*self.code.program.specials.values())
         axes = [axis for axis in "XYZ" if f"CTAID.{axis}" in names] or ["X"]
         sizes = dict(zip(axes, _LARGE_GRIDS[len(axes) - 1], strict=True))
         return sizes.get("X", 1), sizes.get("Y", 1), sizes.get("Z", 1)
@@ -151,6 +150,9 @@ class LaunchWork:
             resources.shared_bytes or 0,
             given.dynamic_shared_bytes or 0,
             virtual_resources=resources.virtual_resources,
+            agprs=resources.agprs or 0,
+            sgprs=resources.sgprs or 0,
+            lanes=self.code.program.isa.lanes,
         )
         return calculate(capability, usage)
 

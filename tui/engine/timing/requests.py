@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tui.engine.access_model.costs import BANK, BANKS, SECTOR, Shape, cost_of
+from tui.engine.access_model.costs import BANK, BANKS, Shape, cost_of
 from tui.engine.dataflow.flow import Loop
 from tui.engine.interpreter.words import Bits, Word
 from tui.engine.model.operation import Access
@@ -56,11 +56,11 @@ def _distinct(rows: Bits) -> Bits:
 
 
 def _costs(base: Bits | None, offset: int, active: Bits, access: Access) -> Costs:
-    giving = active & (access.lanes > _LANES)
+    giving = active & (np.arange(active.shape[-1]) < access.lanes)
     lanes = giving.sum(-1)
     requests, is_shared = (lanes > 0).astype(int), access.space == "shared"
     if base is None:  # as in local memory, where the lanes' words of one slot lie side by side
-        least = -(-lanes * access.size // (LINE if is_shared else SECTOR))
+        least = -(-lanes * access.size // (LINE if is_shared else Shape.of(access).sector))
         return Costs(requests, lanes, least, least, 0 * least if is_shared else -(-least // 4))
     rows = np.where(giving, (base + np.uint32(offset)).astype(np.int64), -1)
     shape = Shape.of(access)._replace(space="shared" if is_shared else "global")

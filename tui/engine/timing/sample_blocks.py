@@ -49,7 +49,7 @@ class LaunchSamples(Samples):
         }
         fixed |= {(bank, offset): word for offset, word in arguments.words.items()}
         fixed |= {f"NCTAID.{letter}": size for letter, size in zip("XYZ", grid, strict=True)}
-        super().__init__(block, fixed, {})
+        super().__init__(block, fixed, {}, lanes=program.isa.lanes)
         self.grid, self._user_banks = grid, set(program.isa.abi.user_banks) - {bank}
         self._first = program.isa.abi.first_parameter
         widest = max(size * side for size, side in zip(grid, block, strict=True))

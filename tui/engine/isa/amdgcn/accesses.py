@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from tui.engine.model.operation import Access, Kind, Memory, Operand, Part
 
+SEGMENT = 64  # bytes
 _SPACES = {"flat": "generic", "scratch": "local", "ds": "shared"}
 _SMALL = {"byte": 1, "short": 2}
 _VOLATILE = ("glc", "dlc", "sc0", "sc1", "scope")
@@ -29,7 +30,7 @@ class _Form(NamedTuple):
 
 def memory_of(arch: str | None, lanes: int) -> Memory:
     is_rdna = bool(re.fullmatch(r"gfx1\d\w\w", arch or ""))
-    return Memory(lanes, 64, 64 if arch == "gfx950" else 32, not is_rdna)
+    return Memory(lanes, SEGMENT, 64 if arch == "gfx950" else 32, not is_rdna)
 
 
 @lru_cache(maxsize=1 << 10)

@@ -31,10 +31,14 @@ def load_of(operation: Operation) -> Load:
         return Load(Pipe.HALF)
     if operation.conversion and operation.conversion.is_slow:
         return Load(Pipe.FP64)
-    if name.startswith("s_") and operation.unit in ("other", "convert"):
+    is_scalar = operation.text.startswith("s_") and operation.unit in ("other", "convert")
+    if is_scalar or name == "s_load_words":
         return Load(Pipe.NONE)
     is_product = re.match(r"v_(mul_(lo|hi)_[iu]32$|mad_(co_)?[iu]64)", name)
-    return Load(Pipe.MULTIPLY if is_product else _BY_UNIT.get(operation.unit, Pipe.LOGIC))
+    is_packed = name.startswith("v_pk_") and name.endswith("f32")
+    return Load(
+        Pipe.MULTIPLY if is_product else _BY_UNIT.get(operation.unit, Pipe.LOGIC), 1 + is_packed
+    )
 
 
 def _matrix(operation: Operation) -> Load:
