@@ -1,6 +1,5 @@
 """The Roofline tab, by keyboard."""
 
-import asyncio
 import os
 import subprocess
 import sys
@@ -31,7 +30,7 @@ async def test_without_a_gpu_it_says_why_and_offers_datasheets():
     async with running() as user:
         await user.press("escape", "5")
         assert "libcuda.so.1 was not found" in prose(user)
-        await user.press("f", "r")
+        await user.press("f", "f", "r")
         await user.type("a100 sxm")
         await user.press("enter")
         for expected in (
@@ -48,7 +47,7 @@ async def test_without_a_gpu_it_says_why_and_offers_datasheets():
 @pytest.mark.usefixtures("brisk")
 async def test_a_measurement_is_drawn_saved_and_there_next_time():
     async with running() as user:
-        await user.press("escape", "5", "j", "right", "j", "right", "G", "k")
+        await user.press("escape", "5", "f", "j", "right", "j", "right", "G", "k")
         await enter(user, "lots")
         await user.press("r")
         assert user.app.tab.form.problem
@@ -61,7 +60,7 @@ async def test_a_measurement_is_drawn_saved_and_there_next_time():
     [result] = open_rooflines(stored.kept_paths()).results
     assert ({each.threads for each in result.ceilings}, result.is_complete) == ({1}, True)
     async with running() as user:
-        await user.press("escape", "5")
+        await user.press("escape", "5", "f")
         assert "Results (1)" in user.screen
         assert "DRAM" not in {roof.name for roof in result.roofs}
         assert result.notes[0] in prose(user)
@@ -70,10 +69,11 @@ async def test_a_measurement_is_drawn_saved_and_there_next_time():
 @no_gpu
 async def test_charts_fill_as_it_runs_and_escape_keeps_them():
     async with running() as user:
-        await user.press("escape", "5")
+        await user.press("escape", "5", "r")
+        assert not user.app.tab.runner.is_running  # the form is seen first
         await user.pilot.press("r")
-        while not ("fp64" in user.screen and " s left: " in user.screen):
-            await asyncio.sleep(0.05)
+        await user.waits_for(" s left: ")
+        await user.waits_for("fp64")
         assert user.app.tab.runner.is_running
         await user.press("escape")
         await user.sees("Saved as")
@@ -92,7 +92,7 @@ async def test_a_file_opens_in_the_tab_beside_the_kernels(data):
         titles = []
         for _ in range(5):
             await user.press("v")
-            titles.append(user.screen.splitlines()[1])
+            titles.append(user.screen.splitlines()[2])
         for expected, title in zip(
             ("Roofs", "Bandwidth", "GFLOP/s", "Time against trials", "Roofline"),
             titles,
@@ -120,7 +120,7 @@ async def test_results_are_overlaid_read_off_and_written(data, tmp_path, monkeyp
     write(tmp_path / "both.svg", "mine")
     async with running(data / "ert", size=(160, 45)) as user:
         await user.sees("Results (2)")
-        await user.press("tab", "enter", "j")
+        await user.press("shift+tab", "enter", "j")
         assert "━ GPU of ce1" in user.screen
         assert "━ CPU of kcadmin" in user.screen
         await user.press("tab", "right", *["left"] * 30)
@@ -137,8 +137,7 @@ async def test_results_are_overlaid_read_off_and_written(data, tmp_path, monkeyp
 async def test_the_model_is_edited_for_any_number_of_processors():
     async with running() as user:
         await user.press("escape", "5")
-        while "◂ Model ▸" not in user.screen:
-            await user.press("f")
+        await user.press(*"ffff")
         assert "1.33 GFLOP/s" in prose(user)
         assert "Scaled rooflines" in user.screen
         await user.press("j", "j")
@@ -154,7 +153,7 @@ async def test_the_model_is_edited_for_any_number_of_processors():
 async def test_a_mixer_result_is_drawn_beside_its_model():
     async with running(STORED_ROOFLINES, size=(200, 50)) as user:
         await user.sees("Results (3)")
-        await user.press("tab", "G")
+        await user.press("shift+tab", "G")
         for expected in (
             "Rate against offload",
             "measured",
@@ -175,7 +174,7 @@ async def test_a_folder_of_nodes_opens_on_their_spread(tmp_path):
 async def test_every_view_of_every_result_draws(size):
     async with running(STORED_ROOFLINES, size=size) as user:
         await user.settle()
-        await user.press("5", "tab")
+        await user.press("5", "shift+tab")
         for _ in range(3):
             await user.pilot.press(*"vsvsvsvsvsvsvs", "enter", "j")
         await user.pilot.press("tab", "right", "z", "y", "escape", "escape", "F", "B", "u")
