@@ -344,8 +344,10 @@ class GpuLens(App[None]):
     def action_launch(self) -> None:
         from tui.screens.launch_dialog import LaunchDialog
 
-        if (kernel := self.bench.selected) is None or kernel.vendor != "nvidia":
-            self.say("Select a CUDA kernel first.")
+        if (kernel := self.bench.selected) is None or (
+            kernel.vendor == "amd" and not kernel.parameters
+        ):
+            self.say("Select a kernel whose code is open first.")
         else:
             self.push_screen(LaunchDialog(self.bench, kernel), lambda news: self.say(news or ""))
 

@@ -63,7 +63,7 @@ class _Recorder:
         """Keep each compiled variant once, with the largest of its launches."""
         from . import entries
 
-        if kernel is None or kernel.metadata.target.backend != "cuda":
+        if kernel is None or kernel.metadata.target.backend not in ("cuda", "hip"):
             (self._folder / "foreign").touch()
             return
         if function:

@@ -26,9 +26,11 @@ def description_of(function: Any, arguments: Mapping[str, Any]) -> dict[str, Any
 def write(folder: Path, description: Mapping[str, Any], compiled: Any = None) -> None:
     folder.mkdir(exist_ok=True)
     if compiled is not None:
-        (folder / "kernel.cubin").write_bytes(compiled.asm["cubin"])
-        for form in ("ttgir", "ptx"):
-            (folder / f"kernel.{form}").write_text(compiled.asm.get(form, ""), "utf-8")
+        # AMD's code object and assembly go under the names of NVIDIA's.
+        binary, text = ("hsaco", "amdgcn") if "hsaco" in compiled.asm else ("cubin", "ptx")
+        (folder / "kernel.cubin").write_bytes(compiled.asm[binary])
+        for name, form in (("ttgir", "ttgir"), ("ptx", text)):
+            (folder / f"kernel.{name}").write_text(compiled.asm.get(form, ""), "utf-8")
         (folder / "kernel.json").write_text(json.dumps(compiled.metadata._asdict(), default=str))
     # Last and at once, as it says that the rest is whole.
     draft = folder / f"{os.getpid()}.draft"

@@ -1,6 +1,7 @@
 """AMD's words for what NVIDIA's manuals call warps, blocks, shared memory and the like."""
 
 import re
+from collections.abc import Container
 
 from tui.engine.base.words import capitalised
 
@@ -27,6 +28,7 @@ _WORDS = {
     "more registers": "more VGPRs",
     "registers live": "VGPRs live",
     "registers per thread": "VGPRs",
+    "tensor cores": "matrix cores",
     "generic": "flat",
     "DRAM's": "the memory's",
 }
@@ -37,9 +39,11 @@ _WORD = re.compile(
 _BY_LOWER_CASE = {word.lower(): other for word, other in _WORDS.items()}
 
 
-def in_amds_words(text: str, unit: str = "CU") -> str:
+def in_amds_words(text: str, unit: str = "CU", kept: Container[str] = ()) -> str:
     def translated(match: re.Match[str]) -> str:
-        word = _BY_LOWER_CASE[match[1].lower()].replace("CU", unit) if match[1] else match[0]
+        if match[1] is None or match[1].lower() in kept:
+            return match[0]
+        word = _BY_LOWER_CASE[match[1].lower()].replace("CU", unit)
         return capitalised(word) if match[0][0].isupper() else word
 
     return _WORD.sub(translated, text)

@@ -15,6 +15,11 @@ def is_amd(arch: str | None) -> bool:
     return arch is not None and arch.startswith("gfx")
 
 
+def is_same_arch(one: str, other: str) -> bool:
+    """Take sm_90 and sm_90a for the same."""
+    return one == other or 0 < arch_number(one) == arch_number(other)
+
+
 @dataclass(frozen=True)
 class Gpu:
     name: str

@@ -13,7 +13,9 @@ def short_names(names: Sequence[str]) -> list[str]:
     """Make BLOCK_SIZE_M and BLOCK_SIZE_N into M and N, as labels and tables have little room."""
     ends = [name.rpartition("_")[2] for name in names]
     return [
-        end if name.startswith("BLOCK_") and len(end) < 3 and ends.count(end) == 1 else _SHORT.get(name, name)
+        end
+        if name.startswith("BLOCK_") and len(end) < 3 and ends.count(end) == 1
+        else _SHORT.get(name, name)
         for name, end in zip(names, ends, strict=True)
     ]
 

@@ -28,7 +28,8 @@ def recognise(head: bytes, path: Path) -> bool:
 
 
 def belongs_in_folder(head: bytes, path: Path) -> bool:
-    return True
+    """In Triton's cache, the code object beside it stands for the entry."""
+    return not (path.with_suffix(".hsaco").exists() and path.with_suffix(".ttgir").exists())
 
 
 def read(path: Path, options: Options) -> Report:

@@ -1,9 +1,8 @@
-"""A kernel in Triton's cache or Inductor's: a cubin with its TTGIR, PTX and metadata."""
+"""A kernel in Triton's cache or Inductor's: machine code, its IR and its metadata."""
 
 import os
 from pathlib import Path
 
-from tui.engine.base.errors import InputError
 from tui.engine.isa.elf import is_cubin
 from tui.engine.model import Report
 from tui.engine.project.options import Options
@@ -25,8 +24,4 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 def read(path: Path, options: Options) -> Report:
     from tui.engine.readers.triton.cached import cached_report
 
-    if path.suffix == _AMD:
-        raise InputError(
-            f"{path} is for an AMD GPU. gpulens reads Triton's code for NVIDIA's only."
-        )
     return cached_report(path, options)

@@ -14,7 +14,7 @@ from tui.engine.base.user_files import Limit, json_in, text_in
 from tui.engine.cpp.sources import SourceFiles, is_library_file
 from tui.engine.isa.ttgir.module import Module, Role, module_of
 from tui.engine.model import Kernel, Report
-from tui.engine.model.architecture import arch_number
+from tui.engine.model.architecture import is_amd, is_same_arch
 from tui.engine.model.triton import Setting
 from tui.engine.project.options import Options
 from tui.engine.python.inductor import generated_in
@@ -22,7 +22,7 @@ from tui.engine.python.kernels import function_at
 from tui.engine.python.uses import range_ends
 from tui.engine.readers import cubin
 from tui.engine.readers.triton.cache_entry import KIND
-from tui.engine.readers.triton.code import TritonCode
+from tui.engine.readers.triton.code import code_of
 from tui.engine.readers.triton.python_file import NOT_LOADED
 from tui.engine.readers.triton.variants import Metadata, kernel_of, named
 from tui.engine.toolchain.targets import is_readable
@@ -33,19 +33,20 @@ _LIMIT = Limit(64 << 20, "a form of a Triton kernel")
 
 def cached_report(path: Path, options: Options) -> Report:
     cubin.LIMIT.check(path)
-    stamps = stamps_of(path.with_suffix(form) for form in (".cubin", ".json", ".ttgir", ".ptx"))
+    texts_in = (".amdgcn" if path.suffix == ".hsaco" else ".ptx", ".ttgir")
+    stamps = stamps_of(path.with_suffix(form) for form in (path.suffix, ".json", *texts_in))
     try:
         metadata = msgspec.convert(json_in(path.with_suffix(".json"), _LIMIT), Metadata)
     except msgspec.ValidationError as error:
         raise InputError(f"{path.with_suffix('.json')} is damaged: {error}.") from error
-    ptx, ttgir = (text_in(path.with_suffix(form), _LIMIT) for form in (".ptx", ".ttgir"))
+    ptx, ttgir = (text_in(path.with_suffix(form), _LIMIT) for form in texts_in)
     module, sources = module_of(ttgir), SourceFiles(path)
     files = {place.file for operation in module.operations for place in operation.locations}
     found = {file: sources.get(file) for file in files if not is_library_file(file)}
     stamps |= stamps_of(source.path for source in found.values() if source and source.path)
     edited = sorted(file for file, source in found.items() if source and source.is_stale)
-    code = TritonCode(path, str(path), sources, (ptx, ttgir), is_stale=bool(edited))
-    if not is_readable(code.arch):
+    code = code_of(path, str(path), sources, (ptx, ttgir), is_stale=bool(edited))
+    if not (is_amd(code.arch) or is_readable(code.arch)):
         raise cubin.too_old(path, code.arch)
     settings = [] if edited else _block_sizes(path, module, sources)
     kernel = kernel_of(code, metadata, ttgir, settings or _tiles(module))
@@ -64,7 +65,7 @@ def cached_report(path: Path, options: Options) -> Report:
     notes += (
         f"{path} is built for {code.arch}, so {arch} does not apply to it."
         for arch in options.archs
-        if arch_number(arch) != arch_number(code.arch)
+        if not is_same_arch(arch, code.arch)
     )
     kernels = _marked([*named([replace(kernel, triton=variant)])])
     return Report(path, KIND, tuple(kernels), notes=tuple(notes), stamps=stamps)

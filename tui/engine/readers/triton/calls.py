@@ -12,7 +12,9 @@ from typing import Any
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamp_of
 from tui.engine.cpp.names import matches_name
+from tui.engine.isa.amdgcn.instruction_set import usual_lanes
 from tui.engine.model import Dim3
+from tui.engine.model.architecture import is_amd
 from tui.engine.model.launch import LaunchFacts
 from tui.engine.model.triton import OPTIONS
 from tui.engine.project.launch_table import number_from
@@ -81,7 +83,15 @@ def asked_of(function: Function, path: Path, options: Options) -> list[Call]:
     for facts in (*matching(options.launches), *filter(None, [options.sizes]), *stored):
         call = call.over(_call_from(function, facts))
     if options.block and "num_warps" not in call.given:
-        call = replace(call, given={**call.given, "num_warps": warps_of(options.block)})
+        call = replace(
+            call,
+            given={
+                **call.given,
+                "num_warps": warps_of(
+                    options.block, usual_lanes(options.arch) if is_amd(options.arch) else 32
+                ),
+            },
+        )
     sweeps = {name: texts for name, texts in options.triton.sweeps if name in names_of(function)}
     if (count := prod(map(len, sweeps.values()))) > MOST_VARIANTS:
         raise InputError(f"The sweep has {count:,} combinations. The limit is {MOST_VARIANTS:,}.")
@@ -93,10 +103,12 @@ def asked_of(function: Function, path: Path, options: Options) -> list[Call]:
     ]
 
 
-def warps_of(block: Dim3) -> int:
-    if block[1:] != (1, 1) or block[0] < 32 or block[0] & (block[0] - 1):
-        raise InputError("A Triton kernel's block is 32 threads times num_warps, a power of 2.")
-    return block[0] // 32
+def warps_of(block: Dim3, lanes: int = 32) -> int:
+    if block[1:] != (1, 1) or block[0] < lanes or block[0] & (block[0] - 1):
+        raise InputError(
+            f"A Triton kernel's block is {lanes} threads times num_warps, a power of 2."
+        )
+    return block[0] // lanes
 
 
 def _call_from(function: Function, facts: LaunchFacts) -> Call:

@@ -16,6 +16,7 @@ from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.sass.listing import parse_kernel
 from tui.engine.isa.ttgir.module import Role, module_of
 from tui.engine.model import Instruction, Listing, Location, PtxLine
+from tui.engine.readers.amd_code import AssemblyCode
 from tui.engine.readers.cubin import CubinCode
 
 Chain = tuple[Location, ...]
@@ -88,6 +89,20 @@ class TritonCode(CubinCode):
     def _dots(self) -> list[Chain]:
         chains = (dot.locations for dot in module_of(self._ttgir).having(Role.DOT))
         return [chain for chain in dict.fromkeys(chains) if chain]
+
+
+def code_of(
+    binary: Path,
+    label: str,
+    sources: SourceFiles,
+    forms: tuple[str, str],
+    scratch: Scratch | None = None,
+    is_stale: bool = False,
+) -> TritonCode | AssemblyCode:
+    """For AMD the first form is assembly, which has all that the code object has."""
+    if ".amdgcn_target" not in forms[0]:
+        return TritonCode(binary, label, sources, forms, scratch, is_stale)
+    return AssemblyCode(_PLACE.sub("", forms[0]) if is_stale else forms[0], label, sources)
 
 
 def _nearest(chains: Sequence[Chain], near: Chain) -> Chain | None:

@@ -19,6 +19,8 @@ _USUAL_TILE = 1024  # elements
 def arch_of(kernel: Generated) -> str | None:
     device = kernel.meta.get("device")
     capability = device.get("cc") if isinstance(device, dict) else None
+    if isinstance(capability, str) and capability.startswith("gfx"):
+        return capability.partition(":")[0]
     return f"sm_{capability}" if isinstance(capability, int) else None
 
 

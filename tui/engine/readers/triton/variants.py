@@ -18,7 +18,8 @@ from tui.engine.model.launch import Argument, LaunchFacts, Rank
 from tui.engine.model.triton import OPTIONS, Setting, Variant, short_names
 from tui.engine.project.launch_order import with_facts
 from tui.engine.project.triton_options import Value, spelled
-from tui.engine.readers.triton.code import TritonCode
+from tui.engine.readers.amd_code import AssemblyCode
+from tui.engine.readers.triton.code import TritonCode, code_of
 from tui.engine.toolchain.triton.bundle import Bundle, Entry
 
 ORIGIN = "Triton"
@@ -41,7 +42,7 @@ class Metadata(Struct, frozen=True):
 
 
 def kernel_of(
-    code: TritonCode, metadata: Metadata, ttgir: str, constexprs: Iterable[Setting]
+    code: TritonCode | AssemblyCode, metadata: Metadata, ttgir: str, constexprs: Iterable[Setting]
 ) -> Kernel:
     """Make one that is yet to be named, and whose launch has no grid or arguments."""
     kernel = next(iter(code.kernels()), None)
@@ -66,7 +67,8 @@ def kernel_of(
         parameters_in(ttgir),
         ttgir=ttgir,
     )
-    block = kernel.launch.block if kernel.launch else (_LANES * metadata.num_warps, 1, 1)
+    lanes = kernel.resources.lanes or _LANES
+    block = kernel.launch.block if kernel.launch else (lanes * metadata.num_warps, 1, 1)
     return replace(kernel, triton=variant, launch=Launch(block, ORIGIN, metadata.shared))
 
 
@@ -93,7 +95,7 @@ class Unpacker:
         ptx, ttgir = (
             bundle.form(number, form).decode(errors="replace") for form in ("ptx", "ttgir")
         )
-        code = TritonCode(path, self._label, self._sources, (ptx, ttgir), self._scratch)
+        code = code_of(path, self._label, self._sources, (ptx, ttgir), self._scratch)
         metadata = msgspec.json.decode(bundle.form(number, "json"), type=Metadata)
         kernel = kernel_of(code, metadata, ttgir, constexprs_of(entry))
         assert kernel.triton

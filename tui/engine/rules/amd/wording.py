@@ -1,6 +1,6 @@
 """Which shared rules hold on an AMD GPU, and what they say there."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +16,7 @@ class _Wording(NamedTuple):
     advice: str | None = None
 
 
+_OF_TILES = ("block", "blocks")
 # A rule that is left out is about hardware that AMD's lacks, so is silent.
 _RULES: Mapping[str, _Wording] = {
     **dict.fromkeys(("uncoalesced-access", "bank-conflict", "narrow-access"), _Wording()),
@@ -64,15 +65,24 @@ _RULES: Mapping[str, _Wording] = {
 
 def for_amd(rules: Iterable[Rule]) -> list[Rule]:
     kept = (rule for rule in rules if rule.name in _RULES)
-    return [replace(rule, check=partial(_reworded, rule)) for rule in kept]
+    return [replace(rule, check=partial(_reworded, rule, _RULES[rule.name])) for rule in kept]
 
 
-def _reworded(rule: Rule, subject: Subject) -> Iterator[Observation]:
-    cause, advice = _RULES[rule.name]
+def in_words_of_amd(rules: Iterable[Rule]) -> list[Rule]:
+    """Translate Triton's rules, in which a block is a tile and so stays one."""
+    return [
+        replace(rule, check=partial(_reworded, rule, _Wording(), kept=_OF_TILES)) for rule in rules
+    ]
+
+
+def _reworded(
+    rule: Rule, wording: _Wording, subject: Subject, kept: Container[str] = ()
+) -> Iterator[Observation]:
+    cause, advice = wording
     for found in rule.check(subject):
         yield replace(
             found,
-            message=in_amds_words(found.message),
-            cause=cause or in_amds_words(found.cause),
-            advice=advice or in_amds_words(found.advice),
+            message=in_amds_words(found.message, kept=kept),
+            cause=cause or in_amds_words(found.cause, kept=kept),
+            advice=advice or in_amds_words(found.advice, kept=kept),
         )

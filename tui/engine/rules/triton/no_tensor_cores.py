@@ -13,7 +13,7 @@ _FIRST_ARCH = 80  # that Triton uses tensor cores on
 
 def check(subject: Subject) -> Iterator[Observation]:
     ir, program = ir_of(subject), subject.program
-    if arch_number(subject.kernel.arch) < _FIRST_ARCH:
+    if arch_number(subject.kernel.arch) < _FIRST_ARCH and not subject.is_amd:
         return
     for dot, *_ in ir.by_line(filter(_is_scalar, ir.module.having(Role.DOT))):
         first, *_, result = dot.tensors
@@ -22,7 +22,8 @@ def check(subject: Subject) -> Iterator[Observation]:
             f"a {result} result."
         )
         advice = "Use fp16 or bf16 operands, in blocks of at least 16 x 16."
-        if first.element == "f32" and "inputPrecision = tf32" not in dot.text:
+        is_exact = first.element == "f32" and "inputPrecision = tf32" not in dot.text
+        if is_exact and not subject.is_amd:
             cause = (
                 'Tensor cores round FP32 operands, which `input_precision="ieee"` and '
                 "`allow_tf32=False` forbid. So each product is an FFMA of its own."

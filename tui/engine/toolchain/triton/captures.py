@@ -30,7 +30,7 @@ class Captured(NamedTuple):
     status: int  # of the command
     has_skipped: bool  # a launch, for want of a GPU
     stopped_before: str  # what it was about to do, if it was ended for that
-    has_foreign: bool  # launches, for a GPU that is not NVIDIA's
+    has_foreign: bool  # launches, for a GPU that is neither NVIDIA's nor AMD's
 
 
 def capture(command: Sequence[str], absent_gpu: Mapping[str, object] | None) -> Captured:

@@ -13,9 +13,11 @@ from tui import guest
 from tui.engine.base.errors import InputError, MissingToolError
 from tui.engine.base.jobs import Outcome, run_tool
 from tui.engine.base.words import listed
+from tui.engine.gpu.amd import AmdTarget
 from tui.engine.gpu.machine import machine_named, usual_machine
-from tui.engine.gpu.table import WARP, capability_of
-from tui.engine.model.architecture import arch_number
+from tui.engine.gpu.table import WARP
+from tui.engine.gpu.vendors import any_capability
+from tui.engine.model.architecture import arch_number, is_amd
 from tui.guest.start import NO_TRITON
 
 GUEST = Path(guest.__file__).parent
@@ -78,13 +80,16 @@ def described_gpu(arch: str, name: str | None = None) -> dict[str, object]:
     """Describe a GPU of that architecture, for code that asks about the one that it runs on."""
     from tui.guest.absent_gpu import Gpu
 
-    machine, capability = usual_machine(arch), capability_of(arch)
+    machine, capability = usual_machine(arch), any_capability(arch)
     if not (machine and capability):
         raise InputError(f"gpulens has no figures for {arch}, so cannot compile Triton for it.")
     if name and machine_named(name).capability is capability:
         machine = machine_named(name)
-    sizes = capability.shared_per_block, capability.shared, capability.warps * WARP
-    target = "cuda", arch_number(arch), WARP
+    lanes = capability.lanes if isinstance(capability, AmdTarget) else WARP
+    sizes = capability.shared_per_block, capability.shared, capability.warps * lanes
+    target: tuple[str, int | str, int] = (
+        ("hip", arch, lanes) if is_amd(arch) else ("cuda", arch_number(arch), lanes)
+    )
     return asdict(
         Gpu(
             *target,
