@@ -29,7 +29,10 @@ async def test_every_panel_shows_with_no_filter_set(data):
         for words in wanted:
             assert words in prose(user)
             await user.press("v")
-        await user.press("tab", "j", "j", "j", "enter")
+        await user.press("tab")
+        while "VALU IOPs" not in user.cursor_row("body"):
+            await user.press("j")
+        await user.press("enter")
         for words in ("Formula valu_int / T", "SQ_INSTS_VALU_INT32 = 114,688", "Integer work"):
             assert words in prose(user)
 
@@ -41,12 +44,12 @@ async def test_filters_are_on_view_and_apply_as_they_are_typed(tmp_path):
         for at in range(300)
     ]
     async with running(written(tmp_path, rows)) as user:
-        await user.sees("n per wave  M total  x kernel this  D GPU all  L ids all  T top all")
+        await user.sees("Counts: per wave [n]  Kernels: selected [x]  Launches: all [L]")
         assert "c[red] 100x" in prose(user)  # one row, of all its launches
         await turn_to(user, "lds")
         assert "LDS Instrs 15 inst/wave" in prose(user)
         await user.press("x", "j", "x")
-        assert "x kernels 2" in user.screen
+        assert "2 marked [x]" in user.screen
         assert "LDS Instrs 12.5 inst/wave" in prose(user)
         await user.press("A", "n", "n", "n")
         assert "LDS Instrs 20 inst/dispatch" in prose(user)
@@ -54,7 +57,7 @@ async def test_filters_are_on_view_and_apply_as_they_are_typed(tmp_path):
         await user.press("L", "@", "2")
         assert "5 1 1 us" in prose(user).partition("the longest first")[2][:20]
         await user.press("enter", "D", "0", "enter", "T", "1", "enter", "s")
-        assert "D GPU 0  L ids @2  T top 1" in user.screen
+        assert all(text in user.screen for text in ("GPUs: 0", "Launches: @2", "top 1"))
         assert prose(user).partition("(by id) ")[2].startswith("6 0")
         await user.press("L", "9", "9", "9", "enter")
         assert "id 999" in user.screen
@@ -91,8 +94,9 @@ async def test_the_roofline_names_its_points_and_writes_them(data, tmp_path):
 
 async def test_a_sysinfo_value_is_overridden_in_place(data):
     async with running(data / "amd" / "long_mi300x_vcopy") as user:
+        await user.press("V")
         await user.sees("hbm_bw")
-        await user.press("V", "tab", *"j" * 8, "enter", *"1300", "enter")
+        await user.press("tab", *"j" * 8, "enter", *"1300", "enter")
         assert "max_mclk 1300 (yours)" in prose(user)
         assert "hbm_bw 5324.8 (" in prose(user)
         await user.press("v")

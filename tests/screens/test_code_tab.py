@@ -59,6 +59,8 @@ async def test_lines_and_their_instructions_share_a_tint_and_keep_their_room(mon
     monkeypatch.setenv("COLORTERM", "truecolor")
     async with running(SGEMM, size=(160, 45)) as user:
         await user.press("2")
+        assert "sum += a[row" in user.cursor_row("source")  # the costliest line
+        await user.press("tab", "g", "shift+tab")
         lines = backgrounds(user, "source", r" . ?(\d+) ")
         code = backgrounds(user, "machine", r" .\w{4} :(\d+) ")
         assert len(code) >= 3
@@ -81,7 +83,7 @@ async def test_cursor_crosses_files_and_walks_the_inlining_chain(data):
         await user.press("2", "tab")
         await search(user, "f2i")
         assert "static_cast<int>" in user.cursor_row("source")
-        assert "helpers.cuh:10 in atomics.cu:7" in user.screen
+        assert "helpers.cuh:10 · inlined at atomics.cu:7" in user.screen
         await user.press("i")
         assert "atomicAdd(&bins" in user.cursor_row("source")
         await user.type("fhelpers")

@@ -58,7 +58,7 @@ async def test_filters_keep_launches_gpus_and_the_longest(tmp_path):
         await user.sees("Kernels by time (3) · 4 launches")
         await user.press("T", "2", "enter")
         assert "(2) · 3 launches" in user.screen
-        assert "T top 2" in user.screen
+        assert "top 2 [T]" in user.screen
         await user.press("L", *"1-3", "enter")
         assert "▸b" in user.screen or "▸a" in user.screen
         assert "(2) · 2 launches" in user.screen

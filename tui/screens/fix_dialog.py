@@ -58,6 +58,8 @@ class FixDialog(Reader):
 
     def action_write(self) -> None:
         self.action_close()
+        if (baseline := self._tab.bench.baseline).state is None:
+            baseline.pin()  # so that the Compare tab has what the fix changed
         try:
             self._trial.edit.apply()
         except InputError as error:

@@ -128,6 +128,12 @@ def explanation_rows(comparison: Comparison) -> Iterator[Row]:
 def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterator[Row]:
     if comparison.status == "changed":
         yield from _time_rows(comparison)
+    if comparison.status == "unchanged":
+        yield plain(
+            "Nothing differs, apart from addresses and register names."
+            if comparison.steps
+            else "Nothing differs."
+        )
     yield from (
         Row([(each, "error")], [("Regression: ", "strong")]) for each in comparison.regressions
     )
@@ -151,12 +157,6 @@ def summary_rows(comparison: Comparison, with_unchanged: bool = False) -> Iterat
     ):
         yield plain(f"{group[:29]:<29}{'baseline':>11} {'current':>11}", "info")
         yield from map(change_row, changes)
-    if comparison.status == "unchanged":
-        yield plain(
-            "Nothing differs, apart from addresses and register names."
-            if comparison.steps
-            else "Nothing differs."
-        )
 
 
 def graph_rows(

@@ -43,6 +43,8 @@ def link(reports: Iterable[Report], options: Options) -> Linked:
     for kernel in (each for each in built if profiled and each.launches is None):
         families.setdefault(_family(kernel), []).append(kernel)
     named = {each: _named(each, families.get(_family(each), ())) for each in profiled}
+    # A made-up or emulated time must not pass for a measurement of the code.
+    profiled = [kernel for kernel in profiled if not (named[kernel] and _is_unreal(kernel))]
     listings = _listings(each for each in profiled if named[each])
     with_code = [each for each, listing in listings.items() if listing.instructions]
     listings |= _listings(e for k in with_code for e in named[k] if runs_on(e.arch, k.arch))
@@ -72,6 +74,11 @@ def link(reports: Iterable[Report], options: Options) -> Linked:
 
 def _is_traced(kernel: Kernel) -> bool:
     return bool(kernel.launches and kernel.launches.profile.trace)
+
+
+def _is_unreal(kernel: Kernel) -> bool:
+    trace = kernel.launches.profile.trace if kernel.launches else None
+    return bool(trace and trace.label)
 
 
 def _named(profiled: Kernel, family: Sequence[Kernel]) -> list[Kernel]:

@@ -1,9 +1,10 @@
-"""The samples, and what the demo puts in the tabs that they alone would leave empty."""
+"""What `--demo` opens: a copy of the samples, a made-up trace of them, and a guide."""
 
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui.demo.trace import made_up_trace
 from tui.engine.base.files import Scratch
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ _FIRST = "sgemm.cu"
 
 def sample_folder() -> Path:
     """Find the samples: beside the package in a checkout, and inside it in a wheel."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     inside = package / "sample_data"
     return inside if inside.is_dir() else package.parent / "sample_data"
 
@@ -29,6 +30,8 @@ class Demo:
                 shutil.copyfile(file, self._scratch.path / file.name)
         sources = self._scratch.path.glob("*.cu")
         self.paths = sorted(sources, key=lambda path: (path.name != _FIRST, path.name))
+        (trace := self._scratch.path / "made-up-trace.json").write_text(made_up_trace())
+        self.paths.append(trace)
 
     def furnish(self, name: str, tab: "Tab") -> None:
         """Fill a tab when it is first shown."""
@@ -36,8 +39,3 @@ class Demo:
             named = {kernel.name: kernel for kernel in tab.bench.kernels}
             pairs = {new: named.get(new.name.replace("_fixed", "_slow")) for new in named.values()}
             tab.bench.baseline.pin({new: old for new, old in pairs.items() if old})
-        elif name == "Roofline":
-            from tui.engine.roofline.datasheets import find_datasheet
-            from tui.screens.roofline.results import Results
-
-            tab.query_one(Results).update([find_datasheet("H100 SXM")])
