@@ -136,17 +136,13 @@ def is_called_by_torch(depth: int = 2) -> bool:
     return name.partition(".")[0] == "torch"
 
 
-class _Absent(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        raise AttributeError(f"`{self.__name__}.{name}` needs PyTorch, which this Python lacks")
-
-
 def absent_module(name: str, **members: object) -> Any:
-    module = sys.modules[name] = _Absent(name)
+    def refuse(member: str) -> None:
+        raise AttributeError(f"`{name}.{member}` needs PyTorch, which this Python lacks")
+
+    module = sys.modules[name] = ModuleType(name)
     spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
-    vars(module).update(members, __path__=[], __spec__=spec)
+    vars(module).update(members, __path__=[], __spec__=spec, __getattr__=refuse)
     holder, _, own = name.rpartition(".")
     if holder:
         setattr(sys.modules[holder], own, module)

@@ -21,72 +21,70 @@ texts: dict[str, str] = {}  # of the files that were loaded, by path
 _failures: dict[str, BaseException] = {}  # why a name is not set
 _WHOLE = ("triton", "torch", "numpy")  # even where they are checked out inside the project
 _INSTALLED = {"site-packages", "dist-packages"}
-_STATE = "__gpulens__"
 
 
-class _State:
-    def __init__(self, slices: Slices) -> None:
-        self.slices = slices
-        self.done: set[Statement] = set()
-        self.asked: set[str] = set()  # and not yet answered, as in a circular import
+class _Provider:
+    """A module's `__getattr__`. Triton lets a kernel use only modules of the plain type."""
 
+    def __init__(self, module: ModuleType, slices: Slices) -> None:
+        self._names, self.slices = vars(module), slices
+        self._done: set[Statement] = set()
+        self._asked: set[str] = set()  # and not yet answered, as in a circular import
 
-class _Sliced(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        state: _State | None = vars(self).get(_STATE)
-        if state is None or name in state.asked or name == "__all__":
-            raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
-        state.asked.add(name)
-        try:
-            self._provide(name, state)
-        finally:
-            state.asked.discard(name)
-        if name in vars(self):
-            return vars(self)[name]
-        if state.slices.setters(name) and name in _failures:
-            raise _failures[name]
-        raise AttributeError(f"module '{self.__name__}' has no attribute '{name}'")
+    def __call__(self, name: str) -> Any:
+        if name not in self._asked and name != "__all__":
+            self._asked.add(name)
+            try:
+                self._provide(name)
+            finally:
+                self._asked.discard(name)
+            if name in self._names:
+                return self._names[name]
+            if self.slices.setters(name) and name in _failures:
+                raise _failures[name]
+        raise AttributeError(f"module '{self._names['__name__']}' has no attribute '{name}'")
 
-    def __setattr__(self, name: str, value: object) -> None:
-        """Importing `package.chunk` must not hide the `chunk` that the package goes on to set."""
-        state = vars(self).get(_STATE)
-        if not (state and isinstance(value, ModuleType) and state.slices.setters(name)):
-            super().__setattr__(name, value)
-
-    def _provide(self, name: str, state: _State) -> None:
-        slices = state.slices
-        needed, unset = slices.needed_for(name)
+    def _provide(self, name: str) -> None:
+        needed, unset = self.slices.needed_for(name)
         for other in unset if needed else () if name.startswith("__") else [name]:
-            if other not in vars(self) and not hasattr(builtins, other):
-                self._take_from_stars(other, slices)
+            if other not in self._names and not hasattr(builtins, other):
+                self._take_from_stars(other)
         for _, group in groupby(needed, lambda found: (*found.blocks, found.node)[0]):
-            pending = [s for s in group if not (s in state.done and slices.is_set_once(s))]
+            pending = [s for s in group if not (s in self._done and self.slices.is_set_once(s))]
             if pending:
-                self._run(pending, state)
+                self._run(pending)
 
-    def _run(self, statements: Sequence[Statement], state: _State) -> None:
+    def _run(self, statements: Sequence[Statement]) -> None:
         """A failure counts only if the name is then used, as most of a slice never is."""
         try:
-            exec(state.slices.compiled(statements), vars(self))
+            exec(self.slices.compiled(statements), self._names)
         except (Exception, SystemExit) as error:
             for name in {name for statement in statements for name in statement.sets}:
-                vars(self).pop(name, None)
+                self._names.pop(name, None)
                 _failures[name] = root_cause(error)
         else:
-            state.done.update(statements)
+            self._done.update(statements)
 
-    def _take_from_stars(self, name: str, slices: Slices) -> None:
-        for statement in reversed(slices.setters(STAR)):
+    def _take_from_stars(self, name: str) -> None:
+        for statement in reversed(self.slices.setters(STAR)):
             assert isinstance(statement.node, ast.ImportFrom)
             target = "." * statement.node.level + (statement.node.module or "")
             try:
-                vars(self)[name] = getattr(importlib.import_module(target, self.__package__), name)
+                other = importlib.import_module(target, self._names["__package__"])
+                self._names[name] = getattr(other, name)
             except AttributeError:
                 continue
             except Exception as error:
                 _failures[name] = error
             else:
                 return
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Importing `package.chunk` must not hide the `chunk` that the package goes on to set."""
+        if not (isinstance(value, ModuleType) and vars(self)["__getattr__"].slices.setters(name)):
+            super().__setattr__(name, value)
 
 
 def root_cause(error: BaseException) -> BaseException:
@@ -110,7 +108,11 @@ def place_of(error: BaseException) -> tuple[str, int] | None:
 def _prepare(module: ModuleType, file: str, text: str) -> None:
     # Triton reads a function's source through this cache, which never checks an entry with no time.
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-    vars(module)[_STATE] = _State(Slices(text, file))
+    slices = Slices(text, file)
+    vars(module)["__getattr__"] = _Provider(module, slices)
+    inside = Path(file).parent.iterdir() if Path(file).stem == "__init__" else ()
+    if any(slices.setters(entry.stem) for entry in inside):
+        module.__class__ = _Package
 
 
 def read(file: str) -> str:
@@ -138,7 +140,7 @@ class _Importer:
         return spec
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _Sliced(spec.name)
+        return ModuleType(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
         file = str(module.__file__)
@@ -175,7 +177,7 @@ def module_of(file: Path, package: str, text: str | None = None) -> ModuleType:
     """Make a module of the file, or of a text that stands at its lines. None of it runs yet."""
     name = f"{package}.{file.stem}" if package else file.stem
     name = package if file.stem == "__init__" else name
-    module = _Sliced(name)
+    module = ModuleType(name)
     vars(module).update(__file__=str(file), __package__=package)
     if name == package:
         vars(module)["__path__"] = [str(file.parent)]

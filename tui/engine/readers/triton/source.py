@@ -250,7 +250,11 @@ class _Build:
         for position, one in enumerate(self.wanted):
             own = {n: entry for n, entry in enumerate(manifest.entries) if entry.kernel == position}
             failed = [entry for entry in own.values() if entry.failure]
-            if len(failed) == len(own):
+            if len(failed) == len(own) and one.generated:  # which is no edit to put right
+                for failure in filter(None, (entry.failure for entry in failed[:1])):
+                    self.load_failures.append(failure)
+                    self._leave(one.function, f"It does not compile: {_spelled(failure)}", "", failure)
+            elif len(failed) == len(own):
                 self.failures += (entry.failure for entry in failed[:1] if entry.failure)
             else:
                 self._note_failed(one.function, failed)
