@@ -46,7 +46,9 @@ class _Recorder:
         self.now += _CALL_US
         self.host("cuda_runtime", call, start, correlation=link)
         begins = max(self.now, self._gpu_free)
-        self._add(category, name, begins, length, dict(device=0, stream=7, correlation=link, **more))
+        self._add(
+            category, name, begins, length, dict(device=0, stream=7, correlation=link, **more)
+        )
         self._gpu_free = begins + length
 
     def wait(self) -> None:

@@ -57,6 +57,11 @@ class TimelinePane(HeadedList):
         """How many it can put to use, with the ruler."""
         return 1 + sum(self._is_expanded or track.priority < UNIMPORTANT for track in self._all)
 
+    @property
+    def fewest_rows(self) -> int:
+        """How many it takes not to scroll."""
+        return 1 + sum(not track.priority for track in self._all)
+
     def give_room(self, rows: int) -> None:
         if rows != self._room:
             self._room = rows

@@ -81,8 +81,8 @@ def test_cut_files_are_refused_by_name(built, tmp_path, kind):
     ("content", "complaint"),
     [
         (b"", "is empty"),
-        (b"\x89PNG\r\n\x1a\n\0\0", "is not CUDA source"),
-        (b"Dear reader,\n", "is not CUDA source"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "is not CUDA"),
+        (b"Dear reader,\n", "is not CUDA"),
         (b'{"a": 1}', "no GPUscout result"),
         (SCALE.encode("utf-16"), "UTF-16"),
     ],

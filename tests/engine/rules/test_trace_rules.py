@@ -123,6 +123,16 @@ def test_a_graph_whose_kernels_are_missing_is_not_taken_for_a_stall(tmp_path):
     assert summary.unchecked
 
 
+def test_a_late_launch_that_then_waits_on_the_gpu_is_the_hosts_fault_only_until_then(tmp_path):
+    def held_back(program):
+        program.work(7000)
+        program.free[7] += 9000
+        program.launch()
+
+    [gaps] = summary_of(tmp_path, training(held_back, steps=1)).gaps
+    assert (gaps.total(Cause.HOST), gaps.total(Cause.DEPENDENCY)) == (2_069_000, 6_931_000)
+
+
 REAL = {
     "a100_alexnet": {"allocator-stall", "pageable-copy"},
     "a100_ddp": {"launch-bound", "exposed-communication"},

@@ -67,8 +67,8 @@ class Gaps:
         return Intervals(self.start, self.end).within(start, end)
 
     def _take(self, cause: Cause, amounts: Ints) -> None:
-        self.shares[cause] = np.minimum(amounts, self._rest)
-        self._rest = self._rest - self.shares[cause]
+        taken = np.minimum(amounts, self._rest)
+        self.shares[cause], self._rest = self.shares.get(cause, 0) + taken, self._rest - taken
 
     def _take_all(self, cause: Cause, chosen: Mask) -> None:
         self._take(cause, np.where(chosen, self._rest, 0))
@@ -79,6 +79,9 @@ class Gaps:
         is_late = is_known & (launched > self.start)
         late_until = np.where(is_late, launched, self.start)
         self._take_all(Cause.UNRECORDED_GRAPH, self._may_hold_a_graph())
+        # What is launched late may then still have to wait.
+        queued = np.where(is_known, self.end - late_until, 0)
+        self._take(Cause.DEPENDENCY, np.where(queued > _LONGEST_LATENCY_NS, queued, 0))
         for cause, rows in (
             (Cause.ALLOCATOR, self.allocations),
             (Cause.STAGING, self._staging),
@@ -89,12 +92,10 @@ class Gaps:
         is_graph = np.isin(self.call, self._events(GRAPH_LAUNCH, Host.CALL))
         ahead = np.where(is_late, np.maximum(at(host.start, self.call) - self.start, 0), 0)
         self._take_all(Cause.HOST, is_late & (is_first | (ahead > _LONGEST_DISPATCH_NS)))
-        self._take_all(Cause.GRAPH, is_graph & (is_late | (length <= _LONGEST_LATENCY_NS)))
-        self._take_all(Cause.DISPATCH, is_late & (length <= 2 * _LONGEST_DISPATCH_NS))
-        self.shares[Cause.HOST] += np.where(is_late, self._rest, 0)
-        self._rest = np.where(is_late, 0, self._rest)
+        self._take_all(Cause.GRAPH, is_graph)
+        self._take_all(Cause.DISPATCH, is_late & (self._rest <= 2 * _LONGEST_DISPATCH_NS))
+        self._take_all(Cause.HOST, is_late)  # the launch itself was slow, as when it loads code
         self._take_all(Cause.LATENCY, length <= _LONGEST_LATENCY_NS)
-        self._take_all(Cause.DEPENDENCY, is_known)
         self._take(Cause.UNKNOWN, self._rest)
 
     def _events(self, pattern: re.Pattern[str], *kinds: Host) -> Ints:

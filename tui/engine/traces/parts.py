@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tui.engine.base.errors import InputError
-from tui.engine.gpu.table import Device, find_device
+from tui.engine.gpu.table import Device
+from tui.engine.gpu.vendors import any_device
 from tui.engine.model.trace import NONE, Event, Gpu, Ints, Mask, Trace, Work
 from tui.engine.traces.intervals import Intervals, union
 from tui.engine.traces.links import Links
@@ -50,7 +51,7 @@ class Part:
     def known_device(self) -> Device | None:
         """Its row in the table of GPUs."""
         try:
-            return find_device(self.gpu.name) if self.gpu.name else None
+            return any_device(self.gpu.name) if self.gpu.name else None
         except InputError:
             return None
 

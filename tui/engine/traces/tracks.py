@@ -120,8 +120,10 @@ class Timeline:
         host, offset = trace.host, self.offsets[trace]
         launching = {thread for part in parts for thread in part.threads.tolist()}
         prefix = f"{parts[0].label.partition(' GPU ')[0]} " if trace_count > 1 else ""
+        stepping = {thread for thread, kind in links.groups if kind is Host.STEP}
         groups = sorted(
-            links.groups.items(), key=lambda item: (item[0][0] not in launching, item[0])
+            links.groups.items(),
+            key=lambda item: (item[0][0] not in stepping, item[0][0] not in launching, item[0]),
         )
         for (thread, kind), group in groups:
             own = np.arange(group.start, group.stop, dtype=np.int32)

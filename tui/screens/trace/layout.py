@@ -79,6 +79,8 @@ def arrange(tab: "TraceTab", fill: Fill, has_chart: bool) -> None:
         # The lower pane is sure of its share, and takes what the list leaves.
         most = room if has_chart else timeline if is_tall else 0
         lower = min(most, room * (3 if has_chart else 2) // 5)
+        if not (is_stacked or has_chart) and is_tall:
+            lower = max(lower, min(tab.timeline.fewest_rows + frame, room - details - findings))
         if is_stacked:
             details = 0 if has_chart and not is_tall else details
             space = room - lower - details - findings

@@ -15,6 +15,7 @@ import numpy as np
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.words import shortened
+from tui.engine.gpu.amd import find_amd_board
 from tui.engine.model.trace import NONE, Gpu, Host, Inputs, Ints, Shape, Trace, Work
 from tui.engine.readers.traces.builder import Builder, dim3, in_blocks, whole_or_none
 from tui.engine.readers.traces.json_array import ArrayReader
@@ -275,9 +276,10 @@ def _gpus(listed: object, is_amd: bool) -> dict[int, Gpu]:
                 whole_or_none(entry.get(key))
                 for key in ("computeMajor", "computeMinor", "numSms", "totalGlobalMem", "id")
             )
-            arch = f"sm_{major}{minor or 0}" if major and not is_amd else None
-            gpu = Gpu(str(entry.get("name") or ""), count or None, arch, memory)
-            gpus[number if own is None else own] = gpu
+            name, arch = str(entry.get("name") or ""), f"sm_{major}{minor or 0}" if major else None
+            if is_amd:  # its version lacks the last digit of gfx942
+                arch = board.device.capability.arch if (board := find_amd_board(name)) else None
+            gpus[number if own is None else own] = Gpu(name, count or None, arch, memory)
     return gpus
 
 

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from string import ascii_letters
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.tables import header_naming
 from tui.engine.base.user_files import head_of
 from tui.engine.model.trace import Gpu, Host, Trace, Work
+from tui.engine.readers.numbers import whole
 from tui.engine.readers.traces import rocprof
 from tui.engine.readers.traces.builder import Builder
 from tui.engine.readers.traces.signatures import format_of, is_rocprof_header
@@ -17,7 +19,7 @@ from tui.engine.readers.traces.tables import Columns, batches_of
 _PARTS = ("kernel_trace", "memory_copy_trace", "hip_api_trace", "marker_api_trace", "regions_trace")
 _AGENTS = "agent_info"
 _NAME = re.compile(rf"(.*?)({'|'.join(_PARTS)})(\.csv(?:\.gz)?)")
-_NUMBER = re.compile(r"\d+")
+_WORDS = f"{ascii_letters} "
 
 
 def files_of(path: Path) -> list[Path]:
@@ -42,7 +44,11 @@ def read(path: Path) -> Trace:
             except KeyError as error:
                 raise InputError(f"{file} has no column {error.args[0].title()}.") from error
             except ValueError as error:
-                raise InputError(f"{file} is damaged: a time or an id is no number.") from error
+                cell = str(error).rpartition(": ")[2]
+                raise InputError(
+                    f"{file} has the timestamp {cell}, which is not whole nanoseconds. "
+                    "A spreadsheet rounds them, so open the file that rocprofv3 wrote."
+                ) from error
     gpus: dict[int, Gpu] = {}
     for file in filter(os.path.isfile, files[len(_PARTS) :]):
         for columns in batches_of(file, header_naming("logical_node_id"), builder):
@@ -55,7 +61,7 @@ def _numbers(columns: Columns, *names: str) -> list[int]:
     cells = next((columns[name] for name in names if name in columns), None)
     if cells is None:
         return [0] * len(next(iter(columns.values())))
-    found = {cell: int(match[0]) if (match := _NUMBER.search(cell)) else 0 for cell in set(cells)}
+    found = {cell: whole(cell.strip().lstrip(_WORDS)) or 0 for cell in set(cells)}
     return [*map(found.__getitem__, cells)]
 
 
@@ -88,6 +94,8 @@ def _add(builder: Builder, columns: Columns) -> None:
         name = builder.names.of(names)
         builder.add_activities(**common, kind=Work.COPY, name=name, device=devices, bytes=sizes)
         return
+    if not all(map(str.strip, columns["kernel_name"])) or len(set(columns.get("kind", ""))) > 1:
+        raise InputError(f"{builder.path} has a row that is no kernel's dispatch.")
     lds = _numbers(columns, "lds_block_size", "group_segment_size")
     shapes = map(rocprof.shape_of, sides("grid_size"), sides("workgroup_size"), lds)
     builder.add_activities(

@@ -19,6 +19,7 @@ _KINETO_KEYS = (b'"traceEvents"', b'"deviceProperties"', b'"distributedInfo"')
 _BARE_EVENTS = re.compile(rb'\[\s*\{[^\]]{0,2000}?"ph"\s*:')
 _CODE = (".cu", ".cuh", ".hip", ".ptx", ".cubin", ".fatbin", ".hsaco", ".o", ".so", ".ncu-rep")
 _SOURCES = (*_CODE, ".py", ".md", ".toml", ".h", ".hpp", ".cpp")
+_COUNTER = re.compile(r"(?:sqc?|tc[pc]|t[ad]|grbm|spi|cp[cf])_")
 _TITLE_LINES = 200  # a program's output may come before nsys's table
 
 
@@ -40,8 +41,9 @@ def is_nsys_header(names: list[str]) -> bool:
 
 def is_rocprof_header(names: list[str]) -> bool:
     """A file of counters has times too, and belongs to an AMD workload."""
-    is_of_events = not {"kind", "domain", "direction", "dispatch_id"}.isdisjoint(names)
-    return is_of_events and "start_timestamp" in names and "counter_name" not in names
+    is_of_events = not {"kind", "domain", "direction"}.isdisjoint(names)
+    has_counters = any(name == "counter_name" or _COUNTER.match(name) for name in names)
+    return is_of_events and "start_timestamp" in names and not has_counters
 
 
 def format_of(head: bytes, path: Path) -> str | None:
@@ -57,7 +59,9 @@ def format_of(head: bytes, path: Path) -> str | None:
     if b"\0" in head or head[:1] == b"{" or path.suffix.lower() in _SOURCES:
         return None
     lines = head.decode(errors="replace").splitlines()[:_TITLE_LINES]
-    if lines and header_separator(lines[0], is_rocprof_header):
-        return "rocprof_csv"
-    titles = (line for line in lines if "grdx" in line.lower())
-    return "nsys_csv" if any(header_separator(line, is_nsys_header) for line in titles) else None
+    for line in lines:
+        if "start_timestamp" in line.lower() and header_separator(line, is_rocprof_header):
+            return "rocprof_csv"
+        if "grdx" in line.lower() and header_separator(line, is_nsys_header):
+            return "nsys_csv"
+    return None

@@ -253,7 +253,9 @@ class _Build:
             if len(failed) == len(own) and one.generated:  # which is no edit to put right
                 for failure in filter(None, (entry.failure for entry in failed[:1])):
                     self.load_failures.append(failure)
-                    self._leave(one.function, f"It does not compile: {_spelled(failure)}", "", failure)
+                    self._leave(
+                        one.function, f"It does not compile: {_spelled(failure)}", "", failure
+                    )
             elif len(failed) == len(own):
                 self.failures += (entry.failure for entry in failed[:1] if entry.failure)
             else:
