@@ -16,6 +16,7 @@ from textual.filter import LineFilter
 from textual.widgets import Input
 
 from tui.demo import Demo
+from tui.demo.guide import Stage, stage_of
 from tui.engine.base.errors import InputError, describe_os_error
 from tui.engine.base.words import counted, printable
 from tui.engine.model import Finding
@@ -111,12 +112,13 @@ class GpuLens(App[None]):
         self.tab: Tab = self.findings_tab
         self.tabs: dict[int, Tab] = {1: self.tab}
         self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
-        self.conclusion_bar = Bar("conclusion")
+        self.conclusion_bar, self.guide_bar = Bar("conclusion"), Bar("guide")
+        self.guide_bar.display = demo is not None
         self.message, self._replacements = "", 0
         self.last_error: InputError | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.top_bar, self.conclusion_bar, self.tab, self.bottom_bar)
+        yield from (self.top_bar, self.conclusion_bar, self.tab, self.guide_bar, self.bottom_bar)
 
     def on_mount(self) -> None:
         sys.setswitchinterval(0.001)  # or each key waits its turn behind the analysis many times
@@ -207,13 +209,22 @@ class GpuLens(App[None]):
 
     def show_conclusion(self) -> None:
         self.conclusion_bar.set(Row([*self.tab.conclusion()], [(" ", "")]))
+        if self._demo:
+            self.guide_bar.set(self.demo_stage.row)
+
+    @property
+    def demo_stage(self) -> Stage:
+        return stage_of(self.bench, TABS[self._tab_number], self.tab)
+
+    @property
+    def _tab_number(self) -> int:
+        return next(number for number, tab in self.tabs.items() if tab is self.tab)
 
     def _show_bars(self) -> None:
         self.show_conclusion()
         bench, width = self.bench, self.size.width
-        number = next(number for number, tab in self.tabs.items() if tab is self.tab)
         is_outdated = bench.is_outdated(bench.selected)
-        self.top_bar.set(top_row(TABS, number, bench.selected, width, is_outdated))
+        self.top_bar.set(top_row(TABS, self._tab_number, bench.selected, width, is_outdated))
         news: Span | None = None
         if bench.tasks.progress:
             news = f"{bench.tasks.progress}…", "info"
@@ -272,7 +283,7 @@ class GpuLens(App[None]):
             name = TABS[number]
             tab = getattr(import_module(_module_of(name)), f"{name}Tab")(self.bench)
             self.tabs[number] = tab
-            await self.mount(tab, before=self.bottom_bar)
+            await self.mount(tab, before=self.guide_bar)
             if self._demo:
                 self._demo.furnish(name, tab)
         self.tab = self.tabs[number]

@@ -89,7 +89,7 @@ async def test_the_roofline_names_its_points_and_writes_them(data, tmp_path):
         await user.press("2")
         await user.sees("no code")
         await user.press("4")
-        assert "NVIDIA" in user.screen
+        assert "Occupancy on gfx90a" in user.screen
 
 
 async def test_a_sysinfo_value_is_overridden_in_place(data):

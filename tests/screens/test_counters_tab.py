@@ -62,13 +62,13 @@ async def test_filters_keep_launches_gpus_and_the_longest(tmp_path):
         await user.press("L", *"1-3", "enter")
         assert "▸b" in user.screen or "▸a" in user.screen
         assert "(2) · 2 launches" in user.screen
-        assert "L ids 1-3" in user.screen
+        assert "Launches: 1-3" in user.screen
         await user.press("D", "0", "enter")
         assert "(0)" in user.screen
-        assert "D GPU 0" in user.screen
+        assert "GPUs: 0" in user.screen
         await user.press("escape", "g", "m", *"launches", "enter", "tab", "G", "enter")
         assert "(1) · 1 launch" in user.screen
-        assert "L ids 2" in user.screen
+        assert "Launches: 2" in user.screen
 
 
 async def test_without_a_profile_it_shows_the_code_and_how_to_get_one():

@@ -180,7 +180,7 @@ def test_it_works_with_a_home_that_cannot_be_written(source):
         user.sees("read-only")
         user.sees("Commands", after=b"\x10")
         user.sees("not saved", after=b"ascii symbols\r")
-        user.sees("Nothing is measured", after=b"5")
+        user.sees("datasheet", after=b"5")
         assert user.end(b"q") == 0
 
 

@@ -1,8 +1,14 @@
 """The demo's line of hints, which leads from the trace to a fix that is checked."""
 
 from enum import Enum
+from typing import TYPE_CHECKING, cast
 
+from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
+from tui.views.spans import Row
+
+if TYPE_CHECKING:
+    from tui.screens.trace import TraceTab
 
 KERNEL = "sgemm_cramped"
 
@@ -14,7 +20,7 @@ class Stage(Enum):
     ASTRAY = "8", "Demo: `8` returns to the trace, where the walk-through starts."
     OTHER_ROW = "up", f"Demo: put the cursor on {KERNEL}, with `↑` and `↓`, and press `Enter`."
     TRACE = "enter", "Demo 1/5: one kernel takes most of each step. `Enter` opens its code."
-    CODE = "1", "Demo 2/5: this is its costliest line. `1` says why, and what a fix gains."
+    CODE = "1", "Demo 2/5: this is its costliest line. `1` has the finding, and a fix's gain."
     FINDING = "t", "Demo 3/5: `t` tries the fix on a copy; `r` then checks it, and `w` writes it."
     FIXED = "7", "Demo 4/5: it was rebuilt as it was saved. `7` compares the old and the new."
     DONE = "", "Demo 5/5: done. `]` goes to the next kernel, and `o` opens your own files."
@@ -22,15 +28,20 @@ class Stage(Enum):
     def __init__(self, key: str, hint: str) -> None:
         self.key, self.hint = key, hint
 
+    @property
+    def row(self) -> Row:
+        parts = enumerate(self.hint.split("`"))
+        return Row([(text, "match" if at % 2 else "strong") for at, text in parts], [(" ", "")])
 
-def stage_of(bench: Workbench, tab: str, is_on_kernel: bool) -> Stage:
-    """`is_on_kernel` tells whether Enter in the trace would open a kernel."""
-    kernel = next((kernel for kernel in bench.kernels if kernel.name == KERNEL), None)
+
+def stage_of(bench: Workbench, name: str, tab: Tab) -> Stage:
+    kernel = next((k for k in bench.kernels if k.name == KERNEL), None)
     if kernel is None:
         return Stage.LOADING if bench.loading else Stage.DONE
     if not kernel.resources.spill_store_bytes:
-        return Stage.FIXED if tab != "Compare" and bench.selected is kernel else Stage.DONE
-    if tab == "Trace":
-        return Stage.TRACE if is_on_kernel and bench.selected is kernel else Stage.OTHER_ROW
+        return Stage.FIXED if name != "Compare" and bench.selected is kernel else Stage.DONE
+    if name == "Trace":
+        launch = cast("TraceTab", tab).launch_at_cursor
+        return Stage.TRACE if launch and launch.name == KERNEL else Stage.OTHER_ROW
     stages = {"Code": Stage.CODE, "Findings": Stage.FINDING} if bench.selected is kernel else {}
-    return stages.get(tab, Stage.ASTRAY)
+    return stages.get(name, Stage.ASTRAY)

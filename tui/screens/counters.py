@@ -155,7 +155,8 @@ class CountersTab(Tab):
 
     def conclusion(self) -> Iterable[Span]:
         if (subject := self._subject) is None:
-            return [("No profile is open.", "dim")]
+            why = "The filters leave no kernel." if self.bench.kernels else "No profile is open."
+            return [(why, "dim")]
         several = counted(len(subject.kernels), "kernel"), "strong"
         name = several if subject.kernels else conclusions.name_of(subject.kernel)
         if subject.verdict:

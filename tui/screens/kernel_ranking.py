@@ -127,15 +127,22 @@ class KernelRanking:
             ("T", "Listed", f"top {wanted.top}" if wanted.top else "all", wanted.top),
         ]
         drawn = {
-            key: [(f" {label}: ", "dim"), (shortened(text or "-", 16), "warning" if is_set else "")]
+            key: [
+                (f" {label}: ", "dim"),
+                (shortened(text or "-", 16), "warning" if is_set else ""),
+                (f" [{key}] ", "info"),
+            ]
             for key, label, text, is_set in settings
         }
+
+        def is_too_long() -> bool:
+            return sum(len(text) for spans in drawn.values() for text, _ in spans) > width
+
         for key, _, _, is_set in reversed(settings):
-            if not is_set and sum(len(a[0] + b[0]) + 5 for a, b in drawn.values()) > width:
+            if not is_set and is_too_long():
                 del drawn[key]
-        return Row(
-            [span for key, spans in drawn.items() for span in (*spans, (f" [{key}] ", "info"))]
-        )
+        kept = 2 if is_too_long() else 3  # what is set must show, even without its key
+        return Row([span for spans in drawn.values() for span in spans[:kept]])
 
     def toggle(self, row: int) -> str:
         """Returns why not, if it cannot."""

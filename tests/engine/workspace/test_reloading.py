@@ -145,7 +145,7 @@ async def test_the_app_does_not_write_over_what_is_open(tmp_path):
     before = spec.read_text()
     async with running(spec) as user:
         await user.press("n", "enter")
-        assert "is an input" in " ".join(user.screen.split()) and spec.read_text() == before
+        assert str(spec) in str(user.app.last_error) and spec.read_text() == before
 
 
 def test_an_open_header_that_becomes_included_is_listed_once(tmp_path):

@@ -33,6 +33,10 @@ class AmdTarget(Capability):
         return self.name
 
     @property
+    def virtual_resources(self) -> int:
+        return 0
+
+    @property
     def waves_per_simd(self) -> int:
         return self.warps // SIMDS
 

@@ -120,7 +120,7 @@ class TraceTab(Tab):
             return (*(["enter code"] if event and event.is_kernel else []), *_TIMELINE_HINTS)
         if line and isinstance(line.subject, Part):
             return ("enter choose", "v view", "t timeline", "tab pane")
-        if self._kernel_row:
+        if self.launch_at_cursor:
             return ("enter code", *_LIST_HINTS)
         return ("enter timeline", *(_LIST_HINTS[:1] + _LIST_HINTS[3:]))
 
@@ -138,7 +138,7 @@ class TraceTab(Tab):
         return self._line.event if self._line else None
 
     @property
-    def _kernel_row(self) -> Event | None:
+    def launch_at_cursor(self) -> Event | None:
         """The launch of the kernel that the cursor's row or event is."""
         event, line = self._event, self._line
         is_own = line is None or (
@@ -259,7 +259,7 @@ class TraceTab(Tab):
         if pane is self.timeline and self.view == TIMELINE and not self.list.has_class("off"):
             self._fill(*self._room)
         self._show_details()
-        launch = self._kernel_row if pane is self.list else None
+        launch = self.launch_at_cursor if pane is self.list else None
         kernel = launch and trace_code.traced_kernel(launch, self.bench.kernels)
         if kernel and kernel is not self.bench.selected:
             self._followed = kernel
@@ -279,7 +279,7 @@ class TraceTab(Tab):
         line, shown = self._line, self.state.shown
         if shown is None:
             return
-        if launch := self._kernel_row:
+        if launch := self.launch_at_cursor:
             if not await self._finder.show(launch, self.state.traces):
                 self._finder.ask(shown.summary.recording.links[launch.trace], launch)
         elif line and isinstance(part := line.subject, Part):
