@@ -14,15 +14,18 @@ from tui.engine.workspace.settings import Settings
 
 # Each goes on from the one before.
 KEYS = {
-    "findings": ["enter"],
-    "code": ["right_square_bracket", "enter"],
+    "trace": [],
+    "code": ["enter"],
+    "findings": ["1"],
+    "fix": ["t", "r"],
+    "compare": ["w", "r", "7"],
 }
 
 
 async def take(folder: Path) -> None:
     demo = Demo()
     app = GpuLens(demo.paths, Options("sm_90"), settings=Settings("dark", False), demo=demo)
-    async with app.run_test(size=(120, 32)) as pilot:
+    async with app.run_test(size=(120, 30)) as pilot:
 
         async def settle() -> None:
             await pilot.pause(0.2)

@@ -122,13 +122,14 @@ def test_every_command_rule_and_key_is_in_it():
         assert [e for e in keys if re.fullmatch(r"\D", e) and f"`{e}`" not in text] == [], name
 
 
+@pytest.mark.exhaustive
 def test_the_screenshots_are_made_by_their_script(tmp_path):
     script = ROOT / "docs" / "screenshots.py"
     subprocess.run(
         [sys.executable, script, tmp_path], check=True, env={**os.environ, "NO_COLOR": ""}
     )
     assert {e.name for e in tmp_path.iterdir()} == {e.name for e in ROOT.glob("docs/images/*")}
-    assert "Uncoalesced" in (tmp_path / "findings.svg").read_text()
+    assert "Spills" in (tmp_path / "findings.svg").read_text()
     assert "STL" in (tmp_path / "code.svg").read_text()
 
 

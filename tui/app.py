@@ -291,6 +291,7 @@ class GpuLens(App[None]):
             each.display = each is self.tab
         self.tab.focus_pane(self.tab.pane)
         self._sync()
+        self.call_after_refresh(self.show_conclusion)  # when the tab knows its width
 
     def action_focus_next(self) -> None:
         self._focus_by(1)

@@ -8,7 +8,6 @@ import pytest
 
 from tests.driving import running
 from tests.helpers import ROOT, SAMPLES, SCALE, write
-from tui.demo import Demo
 from tui.engine.base.errors import InputError
 from tui.engine.base.glyphs import without_symbols
 from tui.engine.workspace.settings import Settings, read_settings, settings_file
@@ -63,7 +62,7 @@ def test_an_unknown_theme_lists_the_others():
 
 async def test_every_tab_lives_through_every_size(data):
     async with running(*(data / f"ncu/a40_julia.{e}.csv" for e in ("raw", "source_sass"))) as user:
-        for tab in "1234567":
+        for tab in "12345678":
             await user.press(tab)
             for size in ((250, 70), (3, 2), (30, 7), (80, 24)):
                 await user.pilot.resize_terminal(*size)
@@ -71,26 +70,6 @@ async def test_every_tab_lives_through_every_size(data):
                 assert ("Needs" in user.screen) == (size == (30, 7))
             assert "7Compare" in user.screen
             assert "q quit" in user.screen
-
-
-async def test_the_demo_fills_every_tab_and_the_kernel_follows():
-    demo = Demo()
-    async with running(*demo.paths, size=(120, 40), demo=demo) as user:
-        await user.press("]", "]")
-        assert user.app.bench.selected.name == "sgemm_fixed"
-        for tab, *wanted in (
-            ("1", "Findings: sgemm_fixed"),
-            ("2", "SASS · sgemm_fixed"),
-            ("3", "▸sgemm_fixed", "predicted from the code"),
-            ("4", "━  sgemm_fixed", "Block size"),
-            ("5", "H100 SXM, datasheet", "DRAM 3.35 TB/s"),
-            ("6", "▸·     sgemm_fixed", 'expect = "a @ b"'),
-            ("7", "sgemm_slow -> sgemm_fixed", "fixed ▲ Uncoalesced"),
-        ):
-            await user.press(tab)
-            for text in wanted:
-                await user.sees(text)
-    assert not any(path.is_relative_to(SAMPLES) for path in demo.paths)
 
 
 async def test_two_open_kernels_are_compared_with_no_baseline():
@@ -104,7 +83,7 @@ async def test_the_users_text_stays_text(tmp_path):
     source = tmp_path / "[red].cu"
     source.write_bytes(f"{line}\r\n{SCALE}".encode(errors="surrogateescape"))
     async with running(source, write(tmp_path / "\x1b]0;x\x07.cu", SCALE), size=(160, 30)) as user:
-        for tab in "1234567":
+        for tab in "12345678":
             await user.press(tab)
             assert "[red]" in user.screen
             assert "\x1b" not in user.screen

@@ -53,7 +53,7 @@ class CompareTab(Tab):
         self._pairs: Sequence[Pair] = ()
         self._done: dict[Pair, Comparison] = {}
         self._asked: object = None
-        self._view, self._had_pairs = 0, False
+        self._view = 0
         self._rows: list[Row] = []
         self._shown: object = None
 
@@ -75,11 +75,7 @@ class CompareTab(Tab):
             self._pairs, self._done = pairs, {e: self._done[e] for e in pairs if e in self._done}
             was_on_removed = False
         pane.show(len(pairs), lambda row: self._pair_row(pairs[row]))
-        pane.set_class(not pairs, "off")
-        if self.pane.has_class("off") or (pairs and not self._had_pairs):
-            self.focus_pane(pane if pairs else self.body)
-        self._had_pairs = bool(pairs)
-        self.fit(pane, self.size.height // 4)
+        self.list_above(pane, self.body)
         if not was_on_removed:
             pane.place(
                 next((row for row, e in enumerate(pairs) if e.new is self.bench.selected), 0)

@@ -121,7 +121,7 @@ class FindingsTab(Tab):
         height, frame = self.size.height, self.kernel_list.gutter.height
         is_zoomed, is_roomy = self.has_class("zoomed"), self.has_class("roomy")
         most_kernels = max(height // (3 if is_roomy else 4) - frame, 3)
-        kernels = min(len(self.kernels) or 1, most_kernels) + frame
+        kernels = self.rows_for(len(self.kernels), most_kernels) + frame
         findings = max(self.finding_list.count, 2 if frame == 1 else 1) + frame
         details = self.detail.count + frame
         if is_roomy:

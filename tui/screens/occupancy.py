@@ -178,7 +178,9 @@ class OccupancyTab(Tab):
                 yield f"Blocks of {best} are modelled {time_text.ratio(gain)}. ", "good"
             else:
                 yield "No other block size is modelled faster. ", ""
-        if now.share < 1:
+        if kernel and kernel.resources.spill_store_bytes and "registers" in now.binding:
+            yield "It spills already, and would spill more with fewer registers.", "warning"
+        elif now.share < 1:
             yield from with_code(phrases.next_step(now) or "")
 
     def _show_time(self, case: Case | None) -> None:

@@ -38,6 +38,8 @@ class Lens(Protocol):
 
     async def action_tab(self, number: int) -> None: ...
 
+_TALL, _FEW_ROWS = 36, 3
+
 
 class Tab(Container):
     BINDINGS = [Binding("z", "zoom", "zoom the pane, or unzoom")]
@@ -98,10 +100,23 @@ class Tab(Container):
         self.sync()
         self.call_after_refresh(self.sync)  # when the panes know their new sizes
 
-    def fit(self, pane: LineList, most_rows: int) -> None:
-        """A list above the main pane takes only the rows that it needs."""
-        rows = min(pane.count or 2, max(most_rows, 3))
+    def rows_for(self, count: int, most: int) -> int:
+        """Size a list above the main pane. On a tall screen, a few more rows may show it whole."""
+        spare = _FEW_ROWS if self.size.height >= _TALL else 0
+        return max(count, 1) if count <= most + spare else most
+
+    def fit(self, pane: LineList, most: int) -> None:
+        """Give a list the rows that it needs, up to about `most`."""
+        rows = self.rows_for(pane.count or 2, max(most, 3))
         pane.styles.height = None if self.has_class("zoomed") else rows + pane.gutter.height
+
+    def list_above(self, pane: LineList, main: LineList) -> None:
+        """Fit a list that gives up its place, and the focus, for as long as it is empty."""
+        was_off = pane.has_class("off")
+        pane.set_class(not pane.count, "off")
+        if self.pane.has_class("off") or (pane.count and was_off):
+            self.focus_pane(pane if pane.count else main)
+        self.fit(pane, self.size.height // 4)
 
     async def laid_out(self) -> None:
         drawn = asyncio.Event()

@@ -100,11 +100,10 @@ class Profiled:
             point, roof = max(
                 under, key=lambda pair: pair[0].gflops / pair[1].at(pair[0].intensity)
             )
-            is_modelled = self._is_modelled and name
-            yield from (
-                name or ("The point", "strong"),
-                (", as modelled: " if is_modelled else ": ", ""),
-            )
+            yield name or ("The point", "strong")
+            if self._is_modelled and name and self._estimate:
+                yield f", modelled as limited by {self._estimate.limiter}", ""
+            yield ": ", ""
             yield phrases.verdict(point, roof, bool(name)), ""
         elif name and self._why_not:
             yield from (name, (f" is not placed: {self._why_not}.", ""))

@@ -128,7 +128,7 @@ class RunTab(Tab):
         cases = state.cases
         width = min(max((len(each.case.name) for each in cases), default=0), _WIDEST_NAME)
         pane.show(len(cases), lambda row: self._case_row(cases[row], width))
-        self.fit(pane, self.size.height // 4)
+        self.list_above(pane, self.body)
         if kernel and self._followed != (kernel.key, len(cases)):
             self._followed = kernel.key, len(cases)
             fitting = [
