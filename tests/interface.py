@@ -31,6 +31,7 @@ _PAGES = {  # that tell of each command's JSON
     **dict.fromkeys(("analyze", "doctor"), ("commands",)),
     **dict.fromkeys(("run", "test", "tune", "plugins"), ("run", "commands")),
     **dict.fromkeys(("counters", "topology"), ("counters", "amd")),
+    "trace": ("traces",),
     **{"diff": ("compare", "commands"), "occupancy": ("occupancy",), "roofline": ("roofline",)},
 }
 
@@ -55,6 +56,7 @@ def _json_keys(data, folder):
         ("diff", SAMPLES / "sgemm.cu", SAMPLES / "sgemm.cu", "--pair", "sgemm_slow=sgemm_cramped"),
         ("counters", f"{profile}.raw.csv", f"{profile}.details.csv"),
         ("counters", data / "amd" / "mi200_vcopy"),
+        ("trace", data / "traces" / "h100_bert"),
         ("topology", data / "mt4g" / "NVIDIA_T1000.json"),
         ("occupancy", "--gpu=H100", "--threads=256", "--regs=72", "--smem=0", "--grid=999"),
         ("roofline", STORED_ROOFLINES),

@@ -55,7 +55,7 @@ def test_the_output_shown_is_real(page, data, run, monkeypatch):
     for block in blocks(page, "console"):
         command, *shown = block.splitlines()
         words = shlex.split(command)[2:]
-        if words[0] in ("counters", "topology"):
+        if words[0] in ("counters", "topology", "trace"):
             words[1] = next(data.glob(f"*/{words[1]}"))
         printed = [line.rstrip() for line in run(*words)[1].splitlines()]
         for line in shown:

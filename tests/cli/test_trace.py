@@ -15,7 +15,8 @@ FOLDERS = sorted(path.parent.name for path in _DATA.glob("*/expected.json")) or 
 def test_real_traces_have_the_expected_figures(as_json, data, name):
     folder = data / "traces" / name
     found, expected = as_json("trace", folder), json.loads((folder / "expected.json").read_text())
-    assert (found["no_operator_ns"], found["unchecked"]) == (expected["no_operator_ns"], [])
+    assert found["no_operator_ns"] == expected["no_operator_ns"]
+    assert {gap["kind"] for gap in found["unchecked"]} <= {"rule"}
     for key in ("gpus", "steps", "kernels", "operators"):
         rows = expected.get(key, [])
         own = [{field: row[field] for field in rows[0]} for row in found[key]]
@@ -51,6 +52,33 @@ def test_the_gate_fails_on_a_finding_and_never_passes_a_part(run, tmp_path):
     assert run("trace", cut, "--fail-on", "warning")[0] == 2
     assert run("diff", good, cut, "--fail-on", "regression")[0] == 2
     assert run("diff", cut, good, "--fail-on", "regression")[0] == 2
+
+
+def test_a_rule_that_cannot_see_is_unchecked_until_it_is_ignored(run, as_json, tmp_path):
+    program = training(deviceProperties=[])
+    program.launch(grid=4, length=3000)
+    program.run("Memcpy HtoD (Host -> Device)", 3000, 0, category="gpu_memcpy")
+    program.work(30_000)
+    program.run("late()", 5, 0)
+    gate = "trace", program.save(tmp_path / "t.json"), "--fail-on", "warning"
+    blind = {gap["name"] for gap in as_json(*gate, status=2)["unchecked"]}
+    assert blind == {"small-grid", "pageable-copy", "launch-bound", "host-sync", "allocator-stall"}
+    assert run(*gate, *(f"--ignore={rule}" for rule in blind))[0] == 0
+
+
+def test_diff_passes_only_like_against_like(run, tmp_path):
+    for side, count in (("two", 2), ("one", 1)):
+        (tmp_path / side).mkdir()
+        for rank in range(count):
+            training().save(tmp_path / side / f"rank-{rank}.json")
+    one, gate = tmp_path / "one", ("--fail-on", "regression")
+    more = training(lambda program: program.launch("extra()", 1)).save(tmp_path / "more.json")
+    made_up = training(gpulens_label="Emulated").save(tmp_path / "made-up.json")
+    assert run("diff", more, one, *gate)[0] == 0
+    assert run("diff", more, one, *gate, "--kernel", "extra")[0] == 2
+    assert run("diff", more, one, *gate, "--kernel", "work", "--kernel", "typo")[0] == 2
+    assert run("diff", tmp_path / "two", one, *gate)[0] == 2
+    assert run("diff", made_up, one, *gate)[0] == 2
 
 
 def test_a_rank_that_left_an_empty_file_is_unchecked(as_json, tmp_path):

@@ -84,4 +84,4 @@ async def test_ranks_lie_side_by_side_and_a_baseline_is_compared(tmp_path):
         await user.press("S", *"2", "enter")
         await user.sees("Step 2 takes 5 ms")
         await user.press("escape")
-        await user.sees("A step takes 4.5 ms")
+        await user.sees("A step takes 5 ms")

@@ -11,9 +11,10 @@ from tui.engine.analysis.traces import Summary, open_recording
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import parse_count, percent
 from tui.engine.base.words import shortened
+from tui.engine.model import Unchecked
 from tui.engine.model.trace import TraceFinding
-from tui.engine.rules.trace.findings import trace_rules
-from tui.views import trace_rows
+from tui.engine.rules.trace.findings import trace_rules, unchecked_rules
+from tui.views import trace_details, trace_rows
 from tui.views.spans import Row, plain, wrapped
 from tui.views.trace_rows import Table, time
 
@@ -36,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
         "--fail-on",
         type=str.lower,
         choices=("warning", "info"),
-        help="exit with 1 on a finding this severe or worse, and else with 2 if a trace is cut off",
+        help="exit with 1 on a finding this severe or worse, else with 2 if anything is unchecked",
     )
     add(
         "--ignore",
@@ -59,23 +60,31 @@ def run(arguments: Namespace) -> int:
         lambda: open_recording(arguments.paths).summary(devices, step).complete()
     )
     findings = [finding for finding in summary.findings if finding.rule not in arguments.ignore]
-    _print(summary, findings, arguments.format, top)
+    unchecked = [*summary.unchecked, *unchecked_rules(summary.gaps, arguments.ignore)]
+    _print(summary, findings, unchecked, arguments.format, top)
     if arguments.fail_on:
         failing = (f for f in findings if arguments.fail_on in ("info", f.severity))
-        return end_gate(any(failing), summary.unchecked)
-    note_unchecked(summary.unchecked)
+        return end_gate(any(failing), unchecked)
+    note_unchecked(unchecked)
     return 0
 
 
 def print_trace(path: Path, form: str) -> None:
     summary = with_progress(lambda: open_recording([path]).summary().complete())
-    _print(summary, summary.findings, form, TOP)
-    note_unchecked(summary.unchecked)
+    unchecked = [*summary.unchecked, *unchecked_rules(summary.gaps)]
+    _print(summary, summary.findings, unchecked, form, TOP)
+    note_unchecked(unchecked)
 
 
-def _print(summary: Summary, findings: Sequence[TraceFinding], form: str, top: int) -> None:
+def _print(
+    summary: Summary,
+    findings: Sequence[TraceFinding],
+    unchecked: Sequence[Unchecked],
+    form: str,
+    top: int,
+) -> None:
     if form == "json":
-        print_json(summary_json(summary, findings))
+        print_json(summary_json(summary, findings, unchecked))
     else:
         width = text_width()
         rows = _rows(summary, findings, top, width)
@@ -104,6 +113,10 @@ def _rows(
             ("  Why:  ", finding.cause),
             ("  Try:  ", finding.advice),
         ):
+            yield from wrapped(Row([(text, "")], [(label, "")]), width - 1)
+    for what, advice in trace_details.other_costs(summary):
+        yield Row()
+        for label, text in (("Also: ", what), ("  Try:  ", advice)):
             yield from wrapped(Row([(text, "")], [(label, "")]), width - 1)
     if summary.parts[1:]:
         yield from table_rows(trace_rows.by_gpu(summary, width), len(summary.parts))

@@ -12,7 +12,6 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import real_path
 from tui.engine.base.words import shortened
 from tui.engine.comparison.traces import FIELDS, Difference, TraceComparison
-from tui.engine.cpp.names import demangle, matches_name, short_name
 from tui.engine.roofline.settings import parse_share
 from tui.views import trace_diff_rows
 from tui.views.spans import Row, plain
@@ -27,19 +26,16 @@ def run(arguments: Namespace) -> int:
 
     def compare() -> TraceComparison:
         old, new = (open_recording([path]).summary() for path in paths)
-        return TraceComparison(old, new, tolerance)
+        return TraceComparison(old, new, tolerance, arguments.kernel or ())
 
     comparison = with_progress(compare)
-    regressions = comparison.regressions
-    if arguments.kernel:
-        regressions = _keep_only(comparison, arguments.kernel)
     if arguments.format == "json":
-        print_json(_json(comparison, paths, regressions))
+        print_json(_json(comparison, paths))
     else:
-        _print(comparison, paths, regressions, arguments.format == "markdown")
+        _print(comparison, paths, arguments.format == "markdown")
     if arguments.fail_on:
         # What is left of a trace that is cut off proves no regression either.
-        return end_gate(bool(regressions) and comparison.is_whole, comparison.unchecked)
+        return end_gate(bool(comparison.regressions) and comparison.is_whole, comparison.unchecked)
     note_unchecked(comparison.unchecked)
     return 0
 
@@ -57,28 +53,11 @@ def _refuse_others(arguments: Namespace) -> None:
             raise InputError(f"{option} needs code, and traces have only times.")
 
 
-def _keep_only(comparison: TraceComparison, patterns: list[str]) -> list[str]:
-    """Narrow the list and the gate to the kernels named, each held to the tolerance alone."""
-    comparison.kernels[:] = [
-        kernel._replace(is_regression=_is_slower(kernel, comparison.tolerance))
-        for kernel in comparison.kernels
-        if any(
-            matches_name(name, patterns)
-            for name in (kernel.name, kernel.label, short_name(demangle(kernel.name)))
-        )
-    ]
-    if not comparison.kernels:
-        raise InputError(f"No kernel of either trace matches {', '.join(patterns)}.")
-    return [f"{k.label} takes longer" for k in comparison.kernels if k.is_regression]
-
-
-def _is_slower(kernel: Difference, tolerance: float) -> bool:
-    return bool(kernel.old and -kernel.gain_ns > tolerance * kernel.old.gpu_ns)
-
-
-def _print(
-    comparison: TraceComparison, paths: list[Path], regressions: list[str], is_markdown: bool
-) -> None:
+def _print(comparison: TraceComparison, paths: list[Path], is_markdown: bool) -> None:
+    regressions = comparison.regressions
+    verdict = (
+        "No regression in what could be checked." if comparison.unchecked else "No regression."
+    )
     rows = [
         Row(trace_diff_rows.conclusion(comparison)),
         *map(plain, [f"baseline: {paths[0]}", f"current:  {paths[1]}", *comparison.notes]),
@@ -86,7 +65,7 @@ def _print(
         *trace_diff_rows.rows(comparison, _TOP),
         Row(),
         *(plain(f"Regressed: {text}.") for text in regressions),
-        *([] if regressions else [plain("No regression.")]),
+        *([] if regressions else [plain(verdict)]),
     ]
     lines = [shortened(row.whole.rstrip(), text_width()) for row in rows]
     if is_markdown:
@@ -129,9 +108,7 @@ def _difference(found: Difference) -> dict[str, object]:
     }
 
 
-def _json(
-    comparison: TraceComparison, paths: list[Path], regressions: list[str]
-) -> dict[str, object]:
+def _json(comparison: TraceComparison, paths: list[Path]) -> dict[str, object]:
     old, new = comparison.sides
     added, fixed = comparison.findings
 
@@ -153,7 +130,7 @@ def _json(
         "operators": [*map(_difference, comparison.operators)],
         "findings_added": [*map(trace_finding_json, added)],
         "findings_fixed": [*map(trace_finding_json, fixed)],
-        "regressions": regressions,
+        "regressions": comparison.regressions,
         "notes": comparison.notes,
         "unchecked": unchecked_json(comparison.unchecked),
     }

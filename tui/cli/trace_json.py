@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tui.cli.gate import unchecked_json
 from tui.engine.analysis.traces import Summary
+from tui.engine.model import Unchecked
 from tui.engine.model.trace import TraceFinding
 from tui.engine.traces.idle import Cause
 from tui.engine.traces.links import frame_location
@@ -29,7 +30,9 @@ def _ranked(entry: Ranked) -> dict[str, object]:
     return {"name": entry.name, "count": entry.count, "gpu_ns": entry.gpu_ns}
 
 
-def summary_json(summary: Summary, findings: Sequence[TraceFinding]) -> dict[str, object]:
+def summary_json(
+    summary: Summary, findings: Sequence[TraceFinding], unchecked: Sequence[Unchecked]
+) -> dict[str, object]:
     name_of, sheet = summary.recording.input_name, summary.datasheet
     return {
         "label": summary.recording.label or None,
@@ -66,6 +69,7 @@ def summary_json(summary: Summary, findings: Sequence[TraceFinding]) -> dict[str
             for part in summary.parts
             for number, step in part.steps.items()
         ],
+        "step_ns": summary.step_ns and round(summary.step_ns),
         "copies": [_ranked(copy) | {"bytes": copy.bytes or None} for copy in summary.copies],
         "ranges": [*map(_ranked, summary.ranges)],
         "lines": [
@@ -90,5 +94,5 @@ def summary_json(summary: Summary, findings: Sequence[TraceFinding]) -> dict[str
         ],
         "findings": [*map(trace_finding_json, findings)],
         "notes": summary.notes,
-        "unchecked": unchecked_json(summary.unchecked),
+        "unchecked": unchecked_json(unchecked),
     }

@@ -7,6 +7,7 @@ from tui.engine.base.units import brief, figure, percent, rate, spelled_bytes
 from tui.engine.base.words import counted, shortened
 from tui.engine.model.launch import spelled_shape
 from tui.engine.model.trace import NONE, Event, Host, TraceFinding
+from tui.engine.rules.trace import pageable_copy
 from tui.engine.traces import flops, rankings
 from tui.engine.traces.idle import Cause
 from tui.engine.traces.links import Links, spelled_frame
@@ -31,6 +32,25 @@ _ADVICE = {
     Cause.UNRECORDED_GRAPH: "Record with a newer PyTorch and driver, or with Nsight Systems.",
     Cause.UNKNOWN: "Record the host's API calls too, which tell whether it launched late.",
 }
+_WITH_RULES = (Cause.DISPATCH, Cause.SYNC, Cause.ALLOCATOR, Cause.STAGING, Cause.LATENCY)
+_COPY_ADVICE = (
+    "Copy on a stream of its own while the GPU computes, keep the data on the GPU, or send it in "
+    "a smaller type."
+)
+_LARGE_SHARE = 0.1  # of the span
+
+
+def other_costs(summary: Summary) -> Iterator[tuple[str, str]]:
+    """Name the large costs that no rule is about, each with what to try."""
+    span = summary.split.span_ns
+    for found in summary.idle_causes:
+        if found.idle_ns >= _LARGE_SHARE * span and found.cause not in _WITH_RULES:
+            text = f"For {percent(found.idle_ns / span)}, the GPU was idle {idle_text(found)}."
+            yield text, _ADVICE[found.cause]
+    copying = summary.split.exposed_copy_ns
+    is_found = any(finding.rule == pageable_copy.NAME for finding in summary.findings)
+    if copying and copying >= _LARGE_SHARE * span and not is_found:
+        yield f"For {percent(copying / span)}, the GPU only copied.", _COPY_ADVICE
 
 
 def _fact(label: str, text: str) -> Paragraph:
@@ -59,6 +79,10 @@ def of_line(summary: Summary, line: Line) -> Iterator[Block]:
         count = counted(
             subject.count, *(("launch", "launches") if subject.example.is_on_gpu else ("call",))
         )
+        is_copy = subject.example.is_on_gpu and not subject.example.is_kernel
+        exposed = summary.exposed_ns[subject.name] / len(summary.parts)
+        if is_copy and exposed >= _LARGE_SHARE * summary.split.span_ns:
+            yield paragraph(_COPY_ADVICE, "Try: ")
         yield Paragraph([(f"{time(subject.gpu_ns)} in {count}. The costliest:", "dim")])
         yield from of_event(summary, subject.example)
 

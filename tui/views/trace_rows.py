@@ -49,8 +49,8 @@ def conclusion(summary: Summary) -> list[Span]:
         number = next(step for part in summary.parts for step in part.steps)
         is_whole = all(len(p.rows) == len(p.steps.get(number, p).rows) for p in summary.parts)
         start = f"{f'Step {number}' if is_whole else 'The trace'} takes {time(split.span_ns)}"
-    elif count:
-        start = f"A step takes {time(split.span_ns / count)}"
+    elif summary.step_ns:
+        start = f"A step takes {time(summary.step_ns)}"
     else:
         start = f"The trace takes {time(split.span_ns)}"
     spans: list[Span] = [(f"{start}: ", "strong")]
@@ -100,13 +100,16 @@ def breakdown(summary: Summary, most: int) -> Iterator[Line]:
     span, count = summary.split.span_ns, len(summary.parts)
     causes: dict[str, list[tuple[float, str, Ranked | IdleCause]]] = {kind[0]: [] for kind in KINDS}
     compute, communication, copies, idle = causes.values()
-    for kernel in summary.kernels:
-        own = communication if COMMUNICATION.search(kernel.name) else compute
-        own.append((kernel.gpu_ns / count, summary.labels[kernel.name], kernel))
-    copies += [(copy.gpu_ns / count, copy.name, copy) for copy in summary.copies]
+    exposed = summary.exposed_ns
+    for entry in sorted((*summary.kernels, *summary.copies), key=lambda e: -exposed[e.name]):
+        if not exposed[entry.name]:
+            break
+        own = communication if COMMUNICATION.search(entry.name) else compute
+        label = summary.labels.get(entry.name)
+        (own if label else copies).append((exposed[entry.name] / count, label or entry.name, entry))
     idle += [(found.idle_ns, idle_text(found), found) for found in summary.idle_causes]
     ranked = [
-        (min(amount, getattr(summary.split, field)) * (1 if place else 4), name, place)
+        (amount * (1 if place else 4), name, place)
         for name, field, _, _ in KINDS
         for place, (amount, _, _) in enumerate(causes[name][:most])
         if getattr(summary.split, field) >= _LEAST_SHARE * span
@@ -119,14 +122,15 @@ def breakdown(summary: Summary, most: int) -> Iterator[Line]:
         yield Line(Row([(name.capitalize(), "strong")], [(glyph, role), (figures, "strong")]))
         for place, (amount, text, subject) in enumerate(causes[name][:most]):
             if (name, place) in shown:
-                is_hidden = amount > 1.02 * total
-                body = [(text, ""), (" (some overlapped)" if is_hidden else "", "dim")]
+                whole = subject.gpu_ns / count if isinstance(subject, Ranked) else amount
+                more = f" ({time(whole)} with overlaps)" if whole > 1.02 * amount else ""
+                body = [(text, ""), (more, "dim")]
                 figures = f"  {_share(amount, span):>5} {time(amount):>8}    "
                 yield Line(Row(body, [(figures, "")]), subject)
 
 
 def idle_text(found: IdleCause) -> str:
-    return found.cause.value + (f", most in {found.detail}" if found.detail else "")
+    return found.cause.value + (f", above all in {found.detail}" if found.detail else "")
 
 
 def findings(summary: Summary) -> Iterator[Line]:

@@ -83,6 +83,29 @@ def test_a_wait_names_its_python_line(tmp_path):
     assert "train.py:41" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("def step(x):\n    y = x.sum()\n    return y.item()\n", 43),
+        ("def step(x):\n    x.item()\n    return x.item()\n", 41),
+        ("def renamed(x):\n    return x.item()\n", 41),
+        ("def step(:", 41),
+    ],
+)
+def test_the_source_narrows_a_functions_line_to_its_one_such_call(tmp_path, body, line):
+    def reading(program):
+        with (
+            program.inside("train.py(41): step", "python_function"),
+            program.inside("<built-in method item of Tensor object at 0x7f>", "python_function"),
+        ):
+            program.wait()
+        program.work(600)
+
+    (tmp_path / "train.py").write_text("\n" * 40 + body)
+    [finding] = summary_of(tmp_path, training(reading)).findings
+    assert finding.location == Location("train.py", line)
+
+
 def test_a_gpu_without_tensor_cores_is_not_told_to_use_them(tmp_path):
     gpu = {**A100, "name": "NVIDIA GeForce GTX 1660 Ti", "computeMajor": 7, "computeMinor": 5}
     program = training(launching("volta_sgemm_128x64_nn"), deviceProperties=[gpu])
@@ -123,6 +146,14 @@ def test_a_graph_whose_kernels_are_missing_is_not_taken_for_a_stall(tmp_path):
     assert summary.unchecked
 
 
+def test_holes_inside_a_graph_are_its_missing_kernels(data):
+    summary = open_recording([data / "traces/a100_graphs_compile"]).summary()
+    assert summary.idle_causes[0].cause is Cause.UNRECORDED_GRAPH
+    assert summary.notes
+    # Its steps' spans overlap, and it starts with work from before the first.
+    assert summary.step_ns == pytest.approx(216e6, rel=0.01)
+
+
 def test_a_late_launch_that_then_waits_on_the_gpu_is_the_hosts_fault_only_until_then(tmp_path):
     def held_back(program):
         program.work(7000)
@@ -150,3 +181,5 @@ def test_real_traces_have_the_findings_that_they_were_read_for(data, name):
     assert {finding.rule for finding in summary.findings} == REAL[name]
     for gaps in summary.gaps:
         assert sum(map(gaps.total, Cause)) == gaps.part.split.idle_ns
+    busy = sum(part.split.busy_ns for part in summary.parts)
+    assert sum(summary.exposed_ns.values()) == busy

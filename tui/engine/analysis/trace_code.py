@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui.engine.cpp.names import best_named, demangle
-from tui.engine.model import Kernel, Location
+from tui.engine.model import Kernel
 from tui.engine.model.trace import NONE, Event, Trace
 from tui.engine.traces.links import Links
 
@@ -58,11 +58,3 @@ def likely_places(links: Links, launch: Event) -> Iterator[tuple[Path, str]]:
     for place, what in places:
         if "\0" not in place and os.path.exists(place):
             yield Path(place), what
-
-
-def python_file(location: Location, trace: Trace) -> Path | None:
-    """PyTorch cuts the start off a frame's path, so look from here and from the trace's folder."""
-    for folder in (Path(), trace.path.parent, trace.path.parent.parent):
-        if os.path.isfile(path := folder / location.file):
-            return path.absolute()
-    return None

@@ -24,6 +24,11 @@ from tui.engine.traces.links import Links
 from tui.engine.traces.parts import Part, Split, places_by
 from tui.engine.traces.rankings import Ranked
 
+_HOLES = (
+    "Its graphs have long gaps inside them, so it probably lacks some of their kernels. "
+    "No finding counts that time."
+)
+
 
 class IdleCause(NamedTuple):
     cause: Cause
@@ -128,6 +133,15 @@ class Summary:
         return max(len(part.steps) for part in self.parts)
 
     @cached_property
+    def step_ns(self) -> float | None:
+        """On the slowest GPU."""
+        return max(filter(None, (part.step_ns for part in self.parts)), default=None)
+
+    @cached_property
+    def exposed_ns(self) -> Counter[str]:
+        return rankings.exposed_ns(self.parts)
+
+    @cached_property
     def gaps(self) -> list[Gaps]:
         return [Gaps(part) for part in self.parts]
 
@@ -217,7 +231,11 @@ class Summary:
             f"{counted(count, 'graph launch', 'graph launches')} were recorded whole, and count as "
             "one kernel each. nsys --cuda-graph-trace=node records their kernels."
         )
-        return [whole] if count else []
+        notes = [whole] if count else []
+        for gaps in self.gaps:
+            if gaps.total(Cause.UNRECORDED_GRAPH) and not gaps.unrecorded_graphs.size:
+                return [*notes, _HOLES]
+        return notes
 
     def idle_since(self, activity: Event) -> int:
         """Find when an activity's GPU last worked before it."""

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tui.engine.analysis.traces import Summary
+from tui.engine.base.errors import InputError
 from tui.engine.base.units import percent, spelled_time
-from tui.engine.base.words import shortened
+from tui.engine.base.words import counted, shortened
+from tui.engine.cpp.names import demangle, matches_name, short_name
 from tui.engine.model import Unchecked
 from tui.engine.model.trace import NONE, TraceFinding
 from tui.engine.traces.parts import COMMUNICATION, Part
@@ -55,8 +57,8 @@ class _Side:
             field: mean(median(getattr(piece.split, field) for piece in own) for own in pieces)
             for field in FIELDS
         }
-        lengths = ([_length(piece, is_by_step) for piece in own] for own in pieces)
-        self.time_ns = max(median(own) for own in lengths)
+        span = max(part.split.span_ns for part in whole.parts)
+        self.time_ns = (whole.step_ns or 0) if is_by_step else span
         self.times["idle_ns"] = max(self.time_ns - self.times["busy_ns"], 0)
 
     def amounts(self, entries: Sequence[Ranked]) -> dict[str, Amount]:
@@ -68,17 +70,12 @@ def _in_steps(part: Part) -> Part:
     return Part(part.links, part.device, rows, part.label)
 
 
-def _length(piece: Part, is_step: bool) -> int:
-    """A step lasts as long as the slower of its two sides, the host's and the GPU's."""
-    on_host = (piece.links.steps[number] for number in piece.steps) if is_step else ()
-    return max([piece.split.span_ns, *(step.end - step.start for step in on_host)])
-
-
 @dataclass(frozen=True, eq=False)
 class TraceComparison:
     old: Summary
     new: Summary
     tolerance: float
+    patterns: Sequence[str] = ()  # narrow the gate to some kernels, each held to the tolerance
 
     @property
     def is_by_step(self) -> bool:
@@ -114,7 +111,18 @@ class TraceComparison:
 
     @cached_property
     def kernels(self) -> list[Difference]:
-        return self._differences("kernels")
+        every = self._differences("kernels")
+        if not self.patterns:
+            return every
+        chosen = [
+            k._replace(is_regression=bool(k.old and -k.gain_ns > self.tolerance * k.old.gpu_ns))
+            for k in every
+            if _matches(k, self.patterns)
+        ]
+        for pattern in self.patterns:
+            if not any(_matches(kernel, [pattern]) for kernel in chosen):
+                raise InputError(f"No kernel of either trace matches {pattern}.")
+        return chosen
 
     @cached_property
     def operators(self) -> list[Difference]:
@@ -140,7 +148,8 @@ class TraceComparison:
                 ("a step" if self.is_by_step else "the span", old.time_ns, new.time_ns),
                 ("compute", old.times["compute_ns"], new.times["compute_ns"]),
             )
-            if after > (1 + self.tolerance) * before
+            if not self.patterns
+            and after > (1 + self.tolerance) * before
             and after - before > _LEAST_SHARE * old.times["busy_ns"]
             and (title != "compute" or new.time_ns >= old.time_ns)
         ]
@@ -154,10 +163,22 @@ class TraceComparison:
     @property
     def unchecked(self) -> list[Unchecked]:
         found = [*self.old.unchecked, *self.new.unchecked]
-        if bool(self.old.step_count) != bool(self.new.step_count):
-            path = (self.new if self.old.step_count else self.old).parts[0].trace.path
-            reason = "It marks no steps and the other trace does, so their totals may not compare."
-            found.append(Unchecked("input", path.name, reason, "Record both alike.", str(path)))
+        for own, other in ((self.old, self.new), (self.new, self.old)):
+            path, reasons = own.parts[0].trace.path, []
+            if other.step_count and not own.step_count:
+                reasons.append("It marks no steps and the other trace does.")
+            if len(own.parts) < len(other.parts):
+                count = counted(len(own.parts), "GPU")
+                reasons.append(f"Its side has {count}, and the other {len(other.parts)}.")
+            if own.recording.label:
+                reasons.append(f"{own.recording.label}.")
+            advice = "Record both alike, on a GPU."
+            found += [Unchecked("check", path.name, text, advice, str(path)) for text in reasons]
+        for pattern in self.patterns:
+            if not any(k.old and k.new and _matches(k, [pattern]) for k in self.kernels):
+                reason, advice = "No such kernel ran in both traces.", "Leave out --kernel."
+                path = self.new.parts[0].trace.path
+                found.append(Unchecked("kernel", pattern, reason, advice, str(path)))
         return found
 
     @property
@@ -173,6 +194,11 @@ class TraceComparison:
         notes = [f"The GPUs differ: {old}, and then {new}."] if old and new and old != new else []
         labels = dict.fromkeys(side.recording.label for side in (self.old, self.new))
         return [*filter(None, labels), *notes]
+
+
+def _matches(kernel: Difference, patterns: Sequence[str]) -> bool:
+    names = kernel.name, kernel.label, short_name(demangle(kernel.name))
+    return any(matches_name(name, patterns) for name in names)
 
 
 def _identity(finding: TraceFinding) -> tuple[str, str]:

@@ -35,7 +35,7 @@ class Cause(Enum):
     """Each ends the sentence "The GPU was idle ..."."""
 
     DISPATCH = "waiting for the host's next launch"
-    SYNC = "after the host synchronised"
+    SYNC = "after the host synchronized"
     ALLOCATOR = "while the host allocated or freed memory"
     STAGING = "while the host staged pageable copies"
     LOADER = "waiting for the data loader"
@@ -43,7 +43,7 @@ class Cause(Enum):
     LATENCY = "between short launches"
     DEPENDENCY = "with work queued, behind an event or another process"
     GRAPH = "in and before graphs"
-    UNRECORDED_GRAPH = "or ran graphs whose kernels the trace lacks"
+    UNRECORDED_GRAPH = "or ran kernels of graphs that the trace lacks"
     UNKNOWN = "before work with no recorded launch"
 
 
@@ -81,7 +81,13 @@ class Gaps:
         self._take_all(Cause.UNRECORDED_GRAPH, self._may_hold_a_graph())
         # What is launched late may then still have to wait.
         queued = np.where(is_known, self.end - late_until, 0)
-        self._take(Cause.DEPENDENCY, np.where(queued > _LONGEST_LATENCY_NS, queued, 0))
+        queued = np.where(queued > _LONGEST_LATENCY_NS, queued, 0)
+        graphs = self._events(GRAPH_LAUNCH, Host.CALL)
+        is_graph = np.isin(self.call, graphs)
+        self._take(
+            Cause.UNRECORDED_GRAPH, np.where(self._may_hold_nodes(graphs, queued), queued, 0)
+        )
+        self._take(Cause.DEPENDENCY, queued)
         for cause, rows in (
             (Cause.ALLOCATOR, self.allocations),
             (Cause.STAGING, self._staging),
@@ -89,7 +95,6 @@ class Gaps:
         ):
             self._take(cause, self._during(rows).within(self.start, late_until))
         is_first = self._take_waits(is_late)
-        is_graph = np.isin(self.call, self._events(GRAPH_LAUNCH, Host.CALL))
         ahead = np.where(is_late, np.maximum(at(host.start, self.call) - self.start, 0), 0)
         self._take_all(Cause.HOST, is_late & (is_first | (ahead > _LONGEST_DISPATCH_NS)))
         self._take_all(Cause.GRAPH, is_graph)
@@ -176,6 +181,16 @@ class Gaps:
             places = np.searchsorted(np.maximum.accumulate(launched), times)
             found[places[places < len(found)]] = True
         return found
+
+    def _may_hold_nodes(self, graphs: Ints, queued: Ints) -> Mask:
+        """Some drivers record only a few of a graph's nodes, which leaves long holes inside it.
+
+        Once there is such a hole, the missing nodes may also be a graph's first or last.
+        """
+        before = self.part.call[self.next - 1]
+        follows, precedes = np.isin(before, graphs), np.isin(self.call, graphs)
+        has_holes = (follows & (before == self.call) & (queued > _LONGEST_DISPATCH_NS)).any()
+        return np.asarray((follows | precedes) & has_holes)
 
     def longest(self, cause: Cause) -> Event:
         """Give the activity that ends a cause's longest gap."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -134,6 +135,38 @@ class Part:
             for number, places in places_by(step)
             if number != NONE
         }
+
+    @cached_property
+    def step_ns(self) -> float | None:
+        """The median time from one step's end to the next's, as their spans may overlap.
+
+        A step alone lasts as long as the slower of its two sides, the host's and the GPU's.
+        """
+        most = max((len(step.rows) for step in self.steps.values()), default=0)
+        # Recording often starts or stops inside a step.
+        whole = {number: step for number, step in self.steps.items() if 2 * len(step.rows) >= most}
+        ends = {number: int(step.end.max()) for number, step in whole.items()}
+        periods = [end - ends[n - 1] for n, end in ends.items() if end > ends.get(n - 1, end)]
+        on_host = self.links.steps
+        lengths = periods or [
+            max(step.split.span_ns, on_host[number].end - on_host[number].start)
+            for number, step in whole.items()
+        ]
+        return median(lengths) if lengths else None
+
+    @cached_property
+    def exposed(self) -> Ints:
+        """Each one's part of its kind's time in the split. Of two at once, the earlier has it."""
+        found = np.zeros(len(self.rows), np.int64)
+        for chosen, over in (
+            (self.is_compute, None),
+            (self.is_communication, self.compute),
+            (~self.is_kernel, self.kernels),
+        ):
+            start, end = self.start[chosen], self.end[chosen]
+            start[1:] = np.clip(np.maximum.accumulate(end)[:-1], start[1:], end[1:])
+            found[chosen] = end - start - (over.within(start, end) if over else 0)
+        return found
 
     @cached_property
     def _reach(self) -> Ints:

@@ -1,5 +1,6 @@
 """Kernels, copies, operators, ranges and Python lines, each ranked by GPU time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -68,6 +69,15 @@ def kernels(parts: Sequence[Part]) -> list[Ranked]:
 
 def copies(parts: Sequence[Part]) -> list[Ranked]:
     return _merged(entry for part in parts for entry in activities(part, ~part.is_kernel))
+
+
+def exposed_ns(parts: Sequence[Part]) -> Counter[str]:
+    """Add up each name's part of the split of time."""
+    totals = Counter[str]()
+    for part in parts:
+        sums = np.bincount(part.name, part.exposed)
+        totals.update({part.trace.names[n]: int(sums[n]) for n in np.flatnonzero(sums).tolist()})
+    return totals
 
 
 def all_activities(parts: Sequence[Part]) -> list[Ranked]:

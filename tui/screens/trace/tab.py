@@ -15,6 +15,7 @@ from tui.engine.traces.parts import Part
 from tui.engine.traces.profiler_command import command_for
 from tui.engine.traces.rankings import Ranked, kernel_label
 from tui.engine.traces.rates import Rated
+from tui.engine.traces.sources import exact_frame, python_file
 from tui.screens.dialogs import Choice, Picker, Reader
 from tui.screens.tab import Tab
 from tui.screens.trace import layout, views
@@ -433,10 +434,11 @@ class TraceTab(Tab):
         if event is None or shown is None:
             return None
         row = int(event.trace.activities.call[event.row]) if event.is_on_gpu else event.row
+        links = shown.summary.recording.links[event.trace]
         is_frame = not event.is_on_gpu and event.trace.host.kind[row] == Host.FRAME
-        frame = event.name if is_frame else shown.summary.recording.links[event.trace].line_of(row)
+        frame = event.name if is_frame else exact_frame(links, row)
         location = frame_location(frame or "")
-        path = location and trace_code.python_file(location, event.trace)
+        path = location and python_file(location, event.trace)
         return (path, location.line) if path and location else None
 
     def text_to_copy(self) -> str:

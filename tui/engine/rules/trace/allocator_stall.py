@@ -6,7 +6,7 @@ import numpy as np
 
 from tui.engine.base.words import counted, listed
 from tui.engine.model.trace import Event, Host, TraceFinding
-from tui.engine.rules.trace.subject import is_over, on_each_gpu, place_of, time
+from tui.engine.rules.trace.subject import NO_CALLS, is_over, on_each_gpu, place_of, time
 from tui.engine.traces.idle import Cause, Gaps
 from tui.engine.traces.intervals import sums_by
 
@@ -38,7 +38,7 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
         "If this is the first step, warm up before recording. Else keep shapes steady, call no "
         "empty_cache(), and try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
         if (host.kind == Host.OPERATOR).any()
-        else "Allocate once, before the loop, or take buffers from a stream-ordered pool "
+        else "Allocate once, before the loop, or take device buffers from a stream-ordered pool "
         f"({'hip' if trace.vendor == 'amd' else 'cuda'}MallocAsync).",
         cost,
         longest,
@@ -46,4 +46,4 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
     )
 
 
-TRACE_RULE = on_each_gpu(NAME, _find)
+TRACE_RULE = on_each_gpu(NAME, _find, NO_CALLS)

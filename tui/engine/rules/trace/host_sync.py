@@ -6,7 +6,7 @@ import numpy as np
 
 from tui.engine.model.trace import NONE, Event, Host, Ints, TraceFinding
 from tui.engine.rules.trace import launch_bound
-from tui.engine.rules.trace.subject import Place, is_over, on_each_gpu, place_of, time
+from tui.engine.rules.trace.subject import NO_CALLS, Place, is_over, on_each_gpu, place_of, time
 from tui.engine.traces.idle import Cause, Gaps
 from tui.engine.traces.intervals import sums_by
 from tui.engine.traces.links import at
@@ -86,4 +86,4 @@ def _advice(place: Place) -> str:
     )
 
 
-TRACE_RULE = on_each_gpu(NAME, _find)
+TRACE_RULE = on_each_gpu(NAME, _find, NO_CALLS)

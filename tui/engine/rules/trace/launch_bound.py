@@ -6,7 +6,7 @@ import numpy as np
 
 from tui.engine.base.units import percent
 from tui.engine.model.trace import Host, TraceFinding
-from tui.engine.rules.trace.subject import is_over, on_each_gpu, time
+from tui.engine.rules.trace.subject import NO_CALLS, is_over, on_each_gpu, time
 from tui.engine.traces.idle import Cause, Gaps
 
 NAME = "launch-bound"
@@ -49,4 +49,4 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
     )
 
 
-TRACE_RULE = on_each_gpu(NAME, _find)
+TRACE_RULE = on_each_gpu(NAME, _find, NO_CALLS)

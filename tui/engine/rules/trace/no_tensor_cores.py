@@ -7,9 +7,9 @@ from tui.engine.base.units import figure
 from tui.engine.base.words import counted
 from tui.engine.model.architecture import arch_number
 from tui.engine.model.trace import Host, TraceFinding
-from tui.engine.rules.trace.subject import is_over, kernel, on_each_gpu, time
+from tui.engine.rules.trace.subject import Lack, is_over, kernel, on_each_gpu, time
 from tui.engine.traces import rankings
-from tui.engine.traces.idle import Gaps
+from tui.engine.traces.idle import Cause, Gaps
 from tui.engine.traces.parts import Part
 from tui.engine.traces.rates import datasheet_of
 
@@ -84,4 +84,9 @@ def _advice(has_tf32: bool, is_torch: bool) -> str:
     )
 
 
-TRACE_RULE = on_each_gpu(NAME, _find)
+_LACK = Lack(
+    "graphs' kernels",
+    "Record it with `gpulens profile --trace`.",
+    lambda gaps: gaps.total(Cause.UNRECORDED_GRAPH),
+)
+TRACE_RULE = on_each_gpu(NAME, _find, _LACK)

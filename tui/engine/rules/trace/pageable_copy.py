@@ -1,5 +1,6 @@
 """Large copies to or from host memory that is not pinned."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from tui.engine.base.units import rate, spelled_bytes
 from tui.engine.base.words import counted
 from tui.engine.model.trace import Host, TraceFinding
-from tui.engine.rules.trace.subject import is_over, on_each_gpu, place_of
+from tui.engine.rules.trace.subject import Lack, is_over, on_each_gpu, place_of
 from tui.engine.traces.idle import Cause, Gaps
 
 NAME = "pageable-copy"
 _LEAST_SHARE = 0.01
 _LEAST_SHARE_OF_BUSY = 0.1  # for a trace that is mostly start-up
+_OF_UNKNOWN_MEMORY = re.compile(r"^Memcpy (?:HtoD|DtoH)(?!.*(?:Pageable|Pinned|Managed))")
 
 
 def _find(gaps: Gaps) -> Iterator[TraceFinding]:
@@ -28,7 +30,7 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
     place = place_of(part.links, int(part.call[longest]))
     yield TraceFinding(
         NAME,
-        f"{counted(int(chosen.sum()), 'copy', 'copies')} of pageable memory: "
+        f"{counted(int(chosen.sum()), 'large copy', 'large copies')} of pageable memory: "
         f"{spelled_bytes(size)} at {speed}" + (f", the longest{place}" if any(place) else ""),
         "The driver stages pageable memory through a pinned buffer, and holds the host meanwhile. "
         "Such a copy is slower, and seldom overlaps a kernel.",
@@ -43,4 +45,9 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
     )
 
 
-TRACE_RULE = on_each_gpu(NAME, _find)
+def _unplaced_ns(gaps: Gaps) -> int:
+    return gaps.part.outside(gaps.part.named(_OF_UNKNOWN_MEMORY), gaps.part.kernels)
+
+
+_LACK = Lack("the kind of host memory", "Check that the buffers are pinned.", _unplaced_ns)
+TRACE_RULE = on_each_gpu(NAME, _find, _LACK)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tui.engine.base.words import counted
 from tui.engine.model.trace import TraceFinding
-from tui.engine.rules.trace.subject import is_over, kernel, on_each_gpu, time
+from tui.engine.rules.trace.subject import Lack, is_over, kernel, on_each_gpu, time
 from tui.engine.traces.idle import Gaps
 from tui.engine.traces.intervals import Intervals, sums_by, union
 from tui.engine.traces.parts import Part
@@ -17,6 +17,7 @@ _LEAST_SHARE = 0.02
 _MOST_FILL = 0.5
 _SHORTEST_NS = 10_000  # a launch that does nothing takes a few microseconds, whatever its grid
 _MOST_KERNELS = 3
+_MOST_MULTIPROCESSORS = 304  # the MI300X's
 # These wait for other GPUs or for a clock, and are small on purpose.
 _WAITING = re.compile(
     r"all_?reduce|all_?gather|all_?to_?all|cross_device|nvshmem|deep_ep|barrier|spin|sleep|wait",
@@ -63,4 +64,16 @@ def _overlaps(part: Part) -> Intervals:
     return union(start[1:][until > start[1:]], until[until > start[1:]])
 
 
-TRACE_RULE = on_each_gpu(NAME, _find)
+def _unsized_ns(gaps: Gaps) -> int:
+    part = gaps.part
+    # With no count of SMs, only a grid that would fill half of any GPU is known to be large.
+    least = 1 if part.multiprocessors else _MOST_FILL * _MOST_MULTIPROCESSORS
+    is_known = np.array([*((shape.blocks or 0) >= least for shape in part.trace.shapes), False])
+    is_unsized = ~is_known[part.trace.activities.shape[part.rows]]
+    return part.during(part.is_compute & is_unsized & (part.duration > _SHORTEST_NS)).total
+
+
+_LACK = Lack(
+    "grids or the number of SMs", "Record it with Nsight Systems or rocprofv3.", _unsized_ns
+)
+TRACE_RULE = on_each_gpu(NAME, _find, _LACK)

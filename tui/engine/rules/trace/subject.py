@@ -7,23 +7,42 @@ from tui.engine.base.units import spelled_time
 from tui.engine.base.words import shortened
 from tui.engine.model import Location
 from tui.engine.model.trace import NONE, Host, TraceFinding
-from tui.engine.traces.idle import Gaps
+from tui.engine.traces.idle import Cause, Gaps
 from tui.engine.traces.links import Links, frame_location, spelled_frame
 from tui.engine.traces.rankings import kernel_label
+from tui.engine.traces.sources import exact_frame
 
 Find = Callable[[Sequence[Gaps]], Iterable[tuple[Gaps, TraceFinding]]]
+
+
+class Lack(NamedTuple):
+    """What a rule reads and a trace may not have."""
+
+    what: str
+    advice: str
+    time_ns: Callable[[Gaps], int]  # in which the rule then cannot see its fault
 
 
 class TraceRule(NamedTuple):
     name: str
     find: Find
+    lack: Lack | None = None
 
 
-def on_each_gpu(name: str, find: Callable[[Gaps], Iterable[TraceFinding]]) -> TraceRule:
+NO_CALLS = Lack(
+    "launch calls",
+    "Record the host's API calls too, or choose a --step.",
+    lambda gaps: gaps.total(Cause.UNKNOWN),
+)
+
+
+def on_each_gpu(
+    name: str, find: Callable[[Gaps], Iterable[TraceFinding]], lack: Lack | None = None
+) -> TraceRule:
     def on_all(gpus: Sequence[Gaps]) -> Iterator[tuple[Gaps, TraceFinding]]:
         return ((gpu, finding) for gpu in gpus for finding in find(gpu))
 
-    return TraceRule(name, on_all)
+    return TraceRule(name, on_all, lack)
 
 
 def is_over(gaps: Gaps, cost_ns: float, share: float) -> bool:
@@ -63,4 +82,4 @@ def place_of(links: Links, call: int) -> Place:
     own = [name for name in names if name.startswith("aten::")]
     operator = "aten::item" if "aten::item" in own else own[-1] if own else next(iter(names), None)
     ranges = (event.name for event in links.enclosing(Host.RANGE, call))
-    return Place(operator, links.line_of(call), next(ranges, None))
+    return Place(operator, exact_frame(links, call), next(ranges, None))
