@@ -119,10 +119,17 @@ def _is_wanted(job: _Job, only: dict[str, Any]) -> bool:
     return all(job.description["values"].get(name, value) == value for name, value in only.items())
 
 
+def _key_by_stamps() -> None:
+    """Spare Triton hashing its 500 MB library. The cache that this keys is gpulens's own."""
+    home = Path(triton.__file__).parent
+    files = [*(home / "_C").glob("libtriton.*"), *home.rglob("*.py")]
+    key = str([(str(file), file.stat().st_mtime_ns, file.stat().st_size) for file in sorted(files)])
+    triton.runtime.cache.triton_key = lambda: key
+
+
 def _compile_all(jobs: Sequence[_Job], out: Path) -> None:
     """Triton's passes can abort, which must not take the other variants along."""
-    if jobs[1:] and hasattr(triton.runtime.cache, "triton_key"):
-        triton.runtime.cache.triton_key()  # it hashes Triton's library, once for all
+    _key_by_stamps()
     running: dict[int, int] = {}
 
     def wait() -> None:

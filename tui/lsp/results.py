@@ -5,13 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from lsprotocol import types
 
 from tui.engine.analysis import descriptions, time_text
+from tui.engine.analysis.configurations import tables_of
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import open_all
+from tui.engine.analysis.ir_map import IrMap
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import Stamps, real_path, stamps_of
@@ -19,7 +22,7 @@ from tui.engine.base.units import percent
 from tui.engine.base.user_files import text_in
 from tui.engine.base.words import counted
 from tui.engine.fixing.edits import edit_for
-from tui.engine.model import Analysis, Finding, Location, Unchecked
+from tui.engine.model import Analysis, Finding, Kernel, Location, Unchecked
 from tui.engine.model.compile_errors import CompileError
 from tui.engine.model.estimate import Estimate
 from tui.engine.occupancy.of_kernel import estimate
@@ -132,23 +135,56 @@ class Compiled:
         if error and (self.path not in found or "\n" in str(error)):
             severity = "info" if isinstance(error, NoKernelsError) else "error"
             found[self.path].append(_diagnostic(1, severity, str(error)))
-        for _, finding, place in self._findings():
-            message = "\n".join(filter(None, (finding.message, finding.cause, finding.advice)))
+        for finding, place, scope in self._distinct_findings():
+            parts = finding.message, finding.cause, finding.advice, scope
+            message = "\n".join(filter(None, parts))
             new = _diagnostic(place.line, finding.severity, message, finding.rule)
             if new not in found[_path(place)]:
                 found[_path(place)].append(new)
         return found
 
+    def _distinct_findings(self) -> Iterator[tuple[Finding, Location, str]]:
+        """Give a fault of a Triton function's variants once, and say which of them have it."""
+        variants = Counter(_function_of(analysis) for analysis in self.analyses)
+        faults: dict[tuple[object, ...], list[tuple[Analysis, Finding, Location]]] = {}
+        for analysis, finding, place in self._findings():
+            if analysis.kernel.triton and variants[_function_of(analysis)] > 1:
+                key = _function_of(analysis), finding.rule, finding.severity, place
+                faults.setdefault(key, []).append((analysis, finding, place))
+            else:
+                yield finding, place, ""
+        for (first, finding, place), *others in faults.values():
+            count = len({first.kernel, *(analysis.kernel for analysis, *_ in others)})
+            share = f"{count} of {variants[_function_of(first)]} variants"
+            yield (
+                finding,
+                place,
+                f"In {share}, {'such as ' if count > 1 else ''}{first.kernel.label}.",
+            )
+
+    @cached_property
+    def _shown(self) -> list[tuple[Analysis, str]]:
+        """Let the best configuration stand for its list, with a note on the others."""
+        notes: dict[Kernel, str | None] = {}
+        for table in tables_of(self.analyses):
+            rows = table.configurations
+            unfit = sum(bool(row.why_unfit) for row in rows)
+            notes |= dict.fromkeys((row.analysis.kernel for row in rows), None)
+            rank = "fastest" if rows[0].time_ns and not rows[0].why_unfit else "first"
+            tail = f", of which {unfit} cannot launch" if unfit else ""
+            notes[table.kernel] = f" ({rank} of {len(rows)} configurations{tail})"
+        found = ((analysis, notes.get(analysis.kernel, "")) for analysis in self.analyses)
+        return [(analysis, note) for analysis, note in found if note is not None]
+
     def lenses(self, path: Path) -> Iterator[types.CodeLens]:
-        for analysis in self.analyses:
+        for analysis, note in self._shown:
             if (head := _head(analysis)) and _path(head) == path:
-                yield types.CodeLens(
-                    _lines(head.line, head.line), types.Command(_summary(analysis), "")
-                )
+                command = types.Command(f"{_summary(analysis)}{note}", "")
+                yield types.CodeLens(_lines(head.line, head.line), command)
 
     def hovers(self, path: Path, line: int) -> Iterator[str]:
         """Markdown, for each kernel with code from that line."""
-        for analysis in self.analyses:
+        for analysis, _ in self._shown:
             own = [
                 each
                 for each in (analysis.listing.instructions if analysis.listing else ())
@@ -166,6 +202,7 @@ class Compiled:
                 *self._time_notes(analysis, offsets, path, line),
                 f"`{_summary(analysis)}`",
                 f"{counted(len(own), 'instruction')}: {mix}",
+                *_layout_at(analysis.kernel, path, line),
             ]
             yield "\n\n".join([*parts, *dict.fromkeys(costs), "\n".join(["````", *code, "````"])])
 
@@ -207,6 +244,20 @@ class Compiled:
                     ]
                     title = f"{edit.title}, if {edit.condition}" if edit.condition else edit.title
                     yield title, edit.path, _as_shown(edit.old), changes
+
+
+def _function_of(analysis: Analysis) -> tuple[str, str | None]:
+    kernel = analysis.kernel
+    return kernel.triton.function if kernel.triton else kernel.name, kernel.arch
+
+
+def _layout_at(kernel: Kernel, path: Path, line: int) -> list[str]:
+    if kernel.triton is None:
+        return []
+    ir = IrMap(kernel)
+    place = next((own for own in ir.rows_at if (_path(own), own.line) == (path, line)), None)
+    row = ir.main_row(place) if place else None
+    return [] if row is None else [*ir.layouts(row)][:1]
 
 
 def _as_shown(text: str) -> str:

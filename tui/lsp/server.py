@@ -1,8 +1,9 @@
 """Compiles a source when it is opened or saved, and answers the editor from the result."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -18,6 +19,7 @@ from tui.engine.base.files import has_changed
 from tui.engine.base.jobs import Job
 from tui.engine.project.options import Options
 from tui.engine.workspace.watcher import Watcher
+from tui.lsp.consent import Consent, is_triton_file
 from tui.lsp.line_map import lines_of, shown_lines
 from tui.lsp.results import Compiled
 
@@ -30,12 +32,13 @@ def _path(uri: str) -> Path:
 
 
 class Server(LanguageServer):
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, allowed: Sequence[Path] = ()) -> None:
         super().__init__("gpulens", __version__)
-        self._options = options
+        self._options, self._consent = options, Consent(self, allowed)
         self._compiled: dict[Path, Compiled] = {}
         self._jobs: dict[Path, Job] = {}
         self._uris: dict[Path, str] = {}  # as the editor spells them
+        self._open: set[Path] = set()
         self._edited: set[Path] = set()  # since they were opened or saved
         self._published: set[Path] = set()
         self._watcher: Watcher | None = None
@@ -71,12 +74,19 @@ class Server(LanguageServer):
         if not params.text_document.uri.startswith("file:"):  # as an untitled buffer's
             return
         self._uris[path] = params.text_document.uri
+        self._open.add(path)
         self._edited.discard(path)
         outdated = self._outdated()
         # A header is seen through the sources that include it, if one is open.
         is_included = any(e.includes(path) for e in self._compiled.values())
         is_own = path.suffix.lower() in _SUFFIXES and (path in self._compiled or not is_included)
         await asyncio.gather(*map(self._compile, outdated | {path} if is_own else outdated))
+        if path not in outdated and await self._may_load(path):
+            await self._compile(path)
+
+    async def _may_load(self, path: Path) -> bool:
+        is_allowed = await asyncio.to_thread(is_triton_file, path) and await self._consent.ask(path)
+        return is_allowed and path in self._open  # as it may be closed before the user answers
 
     def _changed(self, params: types.DidChangeTextDocumentParams) -> None:
         self._edited.add(_path(params.text_document.uri))
@@ -107,8 +117,11 @@ class Server(LanguageServer):
     async def _compile(self, path: Path) -> None:
         self._jobs.get(path, Job()).cancel()
         job = self._jobs[path] = Job()
+        options = self._options
+        if self._consent.is_given(path):
+            options = replace(options, triton=options.triton.allowing(path))
         try:
-            compiled = await asyncio.to_thread(job.run, partial(Compiled.of, path, self._options))
+            compiled = await asyncio.to_thread(job.run, partial(Compiled.of, path, options))
         except Cancelled:
             return
         except asyncio.CancelledError:  # the server is ending, and would wait for the thread
@@ -122,6 +135,8 @@ class Server(LanguageServer):
 
     def _closed(self, params: types.DidCloseTextDocumentParams) -> None:
         path = _path(params.text_document.uri)
+        self._open.discard(path)
+        self._consent.forget_refusal(path)
         self._jobs.pop(path, Job()).cancel()
         if self._compiled.pop(path, None):
             self._watch()

@@ -191,7 +191,8 @@ class Module:
         place = _TRAILING_PLACE.search(line)
         operation = self._open[-1] if self._open else None
         if line.startswith("}"):
-            if self._open and not line.endswith("{"):
+            if operation and not line.endswith("{"):
+                operation.text += " ".join(re.findall(r" \{[^{}]*\}", line))  # a loop's attributes
                 self._open.pop()
         elif line.startswith("^"):
             self._values |= {name: Value(name) for name in _VALUE.findall(line)}
