@@ -68,11 +68,11 @@ async def test_faults_show_their_lines_and_the_app_lives_on(tmp_path):
         shutil.copy(each, tmp_path)
     async with running(tmp_path / "faults.cu", size=(120, 40)) as user:
         await user.press("6", "R")
-        await user.sees("1 passed, 13 failed, 2 skipped")
+        await user.sees("1 passed, 13 failed, 1 skipped")
         await user.press("g", "j")
         assert "offset 400 of y" in user.screen and "// overrun" in user.screen
         assert user.app.bench.selected.name == "overrun"
-        assert user.app.tab.path_to_edit() == (tmp_path / "faults.cu", 12)
+        assert user.app.tab.path_to_edit() == (tmp_path / "faults.cu", 10)
         write(tmp_path / "faults.cu", (tmp_path / "faults.cu").read_text() + "\n")
         await user.sees("stale")
 

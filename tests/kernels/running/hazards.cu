@@ -167,6 +167,39 @@ KERNEL(no_fence_after_the_flag) {
     LAST_BLOCK_COPIES(work);  // unfenced-read
 }
 
+KERNEL(total_without_fence) {
+    if (I) y[I] = x[I];
+    if (T) return;
+    atomicAdd(work, 1);  // other
+    if (is_last(flag)) y[0] = x[0] * work[0] / 4;  // race
+}
+
+KERNEL(volatile_total_without_fence) {
+    if (I) y[I] = x[I];
+    if (T) return;
+    atomicAdd(work, 1);  // other
+    if (is_last(flag)) y[0] = x[0] * *(volatile float *)work / 4;  // race
+}
+
+KERNEL(sound_total) {
+    if (I) y[I] = x[I];
+    if (T) return;
+    atomicAdd(work, 1);
+    __threadfence();
+    if (!is_last(flag)) return;
+    __threadfence();
+    y[0] = x[0] * work[0] / 4, *work = *flag = 0;
+}
+
+KERNEL(sound_wait_for_a_count) {
+    __shared__ int count;
+    if (!T) count = 0;
+    __syncthreads();
+    atomicAdd(&count, 1);
+    while (*(volatile int *)&count < 64) {}
+    y[I] = x[I];
+}
+
 KERNEL(lock_without_first_fence) {
     y[I] = x[I];
     if (T) return;
@@ -329,6 +362,16 @@ __device__ void body(const float *x, float *y) {
     __syncthreads();
 }
 KERNEL(sound_return_in_a_function) { body(x, y); }
+
+KERNEL(sound_return_in_an_else) {
+    y[I] = x[I];
+    if (T < 40) {
+        __syncthreads();
+    } else {
+        work[I] = 1;
+        return;
+    }
+}
 
 KERNEL(skips_then_returns) {
     y[I] = x[I];

@@ -158,6 +158,11 @@ KERNEL(sound_ptx) {
     asm volatile("st.global.f32 [%0+4], %1;" ::"l"(y + I - 1), "f"(other + (lane != T % 32 || low != 9 || high != 5 || field != -2)));
 }
 
+KERNEL(sound_packed_bytes) {
+    if (__vsubss4(0x7f80'0503, 0xff01'0105) != 0x7f80'04fe || __vcmpltu2(0x0001'ffff, 0x0002'0001) != 0xffff'0000) __trap();
+    y[I] = x[I];
+}
+
 KERNEL(unknown_ptx) {
     asm volatile("mov.u32 %0, %%smid;" : "=r"(flag[0]));  // skip
 }

@@ -31,6 +31,7 @@ from tui.engine.spec.orders import blocks_in
 from tui.engine.spec.plan import Plan
 
 _GRACE_S = 5  # for the emulator to report its own timeout
+_WHY_STUCK = ": the emulator is far slower than a GPU, and starts no block before the last ends."
 _ON_A_GPU = "The emulator, or compute-sanitizer, names the thread and the line."
 
 
@@ -165,7 +166,7 @@ class Launches:
             )
         if done.kind == "timeout":
             why = "If the loop is not endless, raise timeout_s"
-            why += "." if self.session.gpu else ": the emulator is far slower than a GPU."
+            why += "." if self.session.gpu else _WHY_STUCK
             return Failure(
                 f"The launch timed out after {limit_s:g} s: {done.fault}{at}. {why}", place, True
             )

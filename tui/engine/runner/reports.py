@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tui.engine.analysis.descriptions import unchecked_lines
 from tui.engine.base.words import printable
 from tui.engine.runner import phrases
+from tui.engine.runner.hazards import Hazard
 from tui.engine.runner.result import Result
 from tui.engine.spec.cases import Spec
 
@@ -52,6 +53,16 @@ def _titles(results: Sequence[Result]) -> dict[Spec, str]:
     return titles
 
 
+def _places(found: Result | Hazard) -> dict[str, str | int | None]:
+    own, other = found.location, found.other_location
+    return {
+        "file": own.file if own else None,
+        "line": own.line if own else None,
+        "other_file": other.file if other else None,
+        "other_line": other.line if other else None,
+    }
+
+
 def junit(results: Sequence[Result]) -> bytes:
     """JUnit's XML. Times are the host's, for all of a case, as in any other suite."""
     root = Element("testsuites", {"name": "gpulens", **_counts(results)})
@@ -66,8 +77,14 @@ def junit(results: Sequence[Result]) -> bytes:
                 "file": _text(str(spec.path)),
             }
             case = SubElement(suite, "testcase", {**names, "time": f"{each.wall_s:.3f}"})
+            if places := {key: value for key, value in _places(each).items() if value}:
+                properties = SubElement(case, "properties")
+                for key, value in places.items():
+                    SubElement(properties, "property", name=key, value=_text(str(value)))
             if tag := _tag(each):
                 element = SubElement(case, tag, message=_text(each.message))
+                if tag == "failure" and each.hazards and each.hazards[0].severity == "error":
+                    element.set("type", each.hazards[0].kind)
                 element.text = _text("\n".join(unchecked_lines(each.unchecked)) or each.message)
             lines = [
                 phrases.device(each),
@@ -115,8 +132,16 @@ def as_json(result: Result) -> dict[str, object]:
         "device": result.device,
         "device_name": result.device_name or None,
         "time_ms": result.time_ms,
-        "file": result.location.file if result.location else None,
-        "line": result.location.line if result.location else None,
+        **_places(result),
+        "hazards": [
+            {
+                "kind": found.kind,
+                "severity": found.severity,
+                "message": found.message,
+                **_places(found),
+            }
+            for found in result.hazards
+        ],
         "notes": result.notes,
         "printed": result.printed,
         "registers": kernel.resources.registers if kernel else None,

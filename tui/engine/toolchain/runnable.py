@@ -52,7 +52,7 @@ def cubin_for(source: Path, arch: str, driver_version: str) -> bytes:
         recipe = recipe.with_specific_arch("its tensor cores")
     if not needs_cuda_12(arch, driver_version):
         return cubin_of(recipe, driver_version)  # the build cache knows its compiler and headers
-    compilers = stamps_of(real_path(path) for path in (*_cu12_extra(), *_older_nvccs()))
+    compilers = stamps_of([*map(real_path, _cu12_extra()), *map(real_path, _older_nvccs())])
     made_from = recipe.arch, compilers, Unit(recipe).texts
     return cache.kept(
         CUBIN, repr(made_from), lambda path: path.write_bytes(cubin_of(recipe, driver_version))

@@ -12,7 +12,7 @@ _STRING = r'"(?:\\.|[^"\\])*"'
 _OPERAND = re.compile(r'\s*"([=+]?)&?([hrlfdn])"\s*(\(.*\))\s*', re.DOTALL)
 _STATEMENT = re.compile(r"(?:@(!?\s*[%\w]+)\s+)?([a-z][\w.:]*)\s*(.*)", re.DOTALL)
 _SCOPE = re.compile(r"\s*([{}])")
-_PREAMBLE = "namespace P = ::emulator::ptx; uint64_t ptx_r__;"  # that is PTX's sink, `_`
+_PREAMBLE = "namespace P = ::emulator::ptx; uint64_t ptx_r__ = 0;"  # that is PTX's sink, `_`
 _LANE_BIT = "(1u << emulator::lane())"
 _VECTORS = {"tid": "threadIdx", "ntid": "blockDim", "ctaid": "blockIdx", "nctaid": "gridDim"}
 _SPECIAL = {

@@ -10,15 +10,15 @@ from pathlib import Path
 from tui import __version__
 from tui.engine.base import cache
 from tui.engine.base.errors import InputError, MissingToolError
-from tui.engine.base.files import Scratch, normalised, read_text
+from tui.engine.base.files import Scratch, read_text
 from tui.engine.base.jobs import Outcome, in_parallel, progress, run_tool
-from tui.engine.base.words import shortened
 from tui.engine.cpp.names import demangle
 from tui.engine.devices.emulator import NotEmulatedError
 from tui.engine.devices.emulator.rewrites import rewritten, with_namespaces
 from tui.engine.devices.emulator.stubs import stubs_for, without_refused
 from tui.engine.devices.emulator.variables import with_gaps
 from tui.engine.model.architecture import arch_number
+from tui.engine.toolchain import absent_headers
 from tui.engine.toolchain.attempt import Attempt
 from tui.engine.toolchain.compiler import has_no_room
 from tui.engine.toolchain.recipe import Recipe
@@ -36,6 +36,8 @@ _KERNEL = (
     *("-gdwarf-4", "-g1"),  # addr2line names the wrong file in DWARF 5
     *("-O1", "-fwrapv", "-fpermissive", "-fno-threadsafe-statics", "-fsigned-char"),
     *("-ffunction-sections", "-fdata-sections"),  # so that the linker drops host code
+    "-fno-tree-loop-im",  # which would load variables that the source does not, and so race
+    "-fdiagnostics-column-unit=byte",
     "-fno-section-anchors",  # which would take variables to lie side by side
 )
 _LINKED = (
@@ -129,14 +131,13 @@ class _Builder:
         folders += (
             f"{'-idirafter' if _is_toolkits(path) else '-I'}{path}" for path in recipe.folders
         )
-        words = "-E", "-ftrack-macro-expansion=0", *self.flags, *folders, unit
-        # NVIDIA's compiler has done without these, so only host code needs them.
+        folders.append(f"-idirafter{absent_headers.FOLDER}")
+        # NVIDIA's compiler has done without any absent header, so only host code needs it.
+        words, tried = ("-E", "-ftrack-macro-expansion=0", *self.flags, *folders, unit), set()
         while absent := Attempt("g++", False, (outcome := self._try(*words)).errors).missing_header:
-            header = normalised(self._scratch.path / absent)
-            if header.exists() or not header.is_relative_to(self._scratch.path):
+            if absent in tried or not absent_headers.stand_in_for(absent, self._scratch.path):
                 break
-            header.parent.mkdir(parents=True, exist_ok=True)
-            header.touch()
+            tried.add(absent)
         if outcome.status:
             raise _refusal(self._recipe, Attempt("g++", False, outcome.errors))
         return rewritten(outcome.output).replace(str(self._scratch.path), "")
@@ -153,12 +154,8 @@ class _Builder:
             outcome = self._try(*self.flags, "-S", self._write(f"{name}.ii", text))
             if not outcome.status:
                 break
-            attempt = Attempt("g++", False, outcome.errors)
-            wants = {
-                found.location: _want(found.message) for found in reversed(attempt.diagnostics)
-            }
-            if not tries_left or text == (text := without_refused(text, wants)):
-                raise _refusal(self._recipe, attempt)
+            if not tries_left or text == (text := without_refused(text, outcome.errors)):
+                raise _refusal(self._recipe, Attempt("g++", False, outcome.errors))
         assembly = with_gaps(read_text(self._scratch.path / f"{name}.s"))
         self._run("-c", self._write(f"{name}.s", assembly))
         return Path(f"{name}.o")
@@ -187,12 +184,6 @@ def _entries(kernels: Mapping[str, str], variables: Sequence[str]) -> str:
     return f"const emulator::Entry emulator_entries[] = {{{', '.join([*entries, '{}'])}}};\n"
 
 
-def _want(error: str) -> str:
-    if unknown := re.search(r"'([\w:]+)' (was not declared|is not a member)", error):
-        return f"a function that needs {unknown[1]}"
-    return f"a function that g++ refuses ({shortened(error, 200)})"
-
-
 def _require_sound_machine(failed: Outcome, scratch: Path) -> None:
     """A full disk or a killed compiler says nothing of what the emulator can run."""
     if has_no_room(failed.errors, scratch):
@@ -205,7 +196,7 @@ def _require_sound_machine(failed: Outcome, scratch: Path) -> None:
 
 def _refusal(recipe: Recipe, attempt: Attempt) -> InputError:
     """NVIDIA's compiler has taken the source already, so the want is the emulator's."""
-    if "tsan-distinguish-volatile" in attempt.log:
+    if re.search("tsan-distinguish-volatile|fdiagnostics-column-unit", attempt.log):
         return MissingToolError("The emulator needs g++ 11 or later.")
     first = next(iter(attempt.diagnostics), None)
     why = f"{first.message} ({first.location})" if first else attempt.complaint

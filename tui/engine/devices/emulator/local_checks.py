@@ -66,13 +66,23 @@ def _returns(syntax: Syntax, code: str, line_at: Callable[[int], int]) -> Iterat
             if statement.parent == function.child_by_field_name("body") and match["bare"] == "":
                 continue  # the function's own end
             start, node = function.start_byte, statement
-            while node.parent and (node := node.parent) != function:
-                end = node.start_byte if node.type in _LOOPS else end
+            while (parent := node.parent) and parent != function:
+                if parent.type in _LOOPS or _is_instead_of_a_call(node, parent):
+                    end = parent.start_byte
+                node = parent
         mark = f"::emulator::returned({start}, {end}, {line_at(start)}, {line_at(end)})"
         if match["bare"] is not None:
             yield match.end(), match.end(), f" {mark}"
         elif statement and function and _is_void(syntax, function) and not statement.has_error:
             yield statement.end_byte - 1, statement.end_byte - 1, f", {mark}"
+
+
+def _is_instead_of_a_call(branch: Node, statement: Node) -> bool:
+    """Tell whether it is an `else`, or a case, in place of a branch that may have a barrier."""
+    if branch.type == "else_clause":
+        other = statement.child_by_field_name("consequence")
+        return bool(other and any(descendants(other, "call_expression")))
+    return branch.type == "case_statement"
 
 
 def _is_void(syntax: Syntax, function: Node) -> bool:

@@ -205,7 +205,7 @@ def _multiply(instruction: Instruction, m: str, n: str, k: str, *kinds: str) -> 
     run = _MATRIX_TYPES[kinds[1]][0]
     if int(k) < 4 * run:
         raise UnknownPtxError(instruction.opcode)
-    lines = [f"emulator::Product<{m}, {n}, {k}, {run}> product;"]
+    lines = [f"emulator::Product<{m}, {n}, {k}, {run}> product = {{}};"]
     for operand, member in enumerate(("a", "b", "sums"), 1):
         count, form = _MATRIX_TYPES[kinds[operand]]
         parts = instruction.vector(operand)

@@ -154,7 +154,8 @@ def _global_reference(name: str, alias: str, place: str, number: int) -> str:
     """The file's initialisers never run, so the runtime sets this, as the pointer that it is."""
     own = f"emulator_shared_{number}"
     return (
-        f'extern {alias} &{name} asm("{own}"); static void *{own}_at asm("{own}") __attribute__((used)); '
+        f'extern {alias} &{name} asm("{own}"); '
+        f'static void *{own}_at asm("{own}") __attribute__((used)); '
         f"__attribute__((no_sanitize_thread)) static void {own}_set() "
         f"{{ {own}_at = emulator::{place}; }} "
         f'static void (*{own}_entry)() __attribute__((used, section("emulator_shared")))'

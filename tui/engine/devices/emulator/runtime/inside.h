@@ -68,6 +68,7 @@ struct Region : Buffer {
     // What races.cpp remembers of each cell, of 1 << shift bytes.
     unsigned shift;
     Stamp *stores, *signals, (*loads)[2];  // a signal is a volatile or atomic store
+    Stamp *rivals;  // an earlier atomic, which a GPU could as well have run last
     char *replaced;  // the bytes before the last signal or doubtful store
     bool has_stores, has_signals, has_loads;
 };

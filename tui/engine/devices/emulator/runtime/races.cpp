@@ -1,5 +1,5 @@
 // Holds each access against the earlier ones to the same cell of memory: its last plain store, its
-// last signal, and two of its loads. A region's cells are words until it is used in smaller parts.
+// last signals, and two of its loads. A region's cells are words until it is used in smaller parts.
 #include <algorithm>
 #include <unordered_set>
 #include <vector>
@@ -28,6 +28,8 @@ struct {
 std::unordered_set<uint64_t> agreements;
 uint64_t agreement(const char *cell, unsigned thread) { return uint64_t(cell) << 10 | thread; }
 
+const char *latest_signal;
+
 struct Suspect {  // a plain load that races with an atomic, unless it only goes before a retrying one
     uint16_t site;
     Sighting sighting;
@@ -35,7 +37,7 @@ struct Suspect {  // a plain load that races with an atomic, unless it only goes
 std::vector<Suspect> suspects;
 
 size_t cell_count(const Region &region) { return (region.size >> region.shift) + 1; }
-size_t history_bytes(const Region &region) { return 4 * sizeof(Stamp) * cell_count(region) + region.size; }
+size_t history_bytes(const Region &region) { return 5 * sizeof(Stamp) * cell_count(region) + region.size; }
 char *cell_start(const Region &region, size_t cell) { return region.start + (cell << region.shift); }
 char *replaced_at(const Region &region, const char *address) { return region.replaced + (address - region.start); }
 
@@ -45,11 +47,11 @@ RARE void divide(Region &region, unsigned shift) {
     madvise(region.stores, history_bytes(region), MADV_HUGEPAGE);  // page faults would take most of the time
     size_t count = cell_count(region);
     region.signals = region.stores + count, region.loads = (Stamp(*)[2])(region.signals + count);
-    region.replaced = (char *)(region.loads + count);
+    region.rivals = (Stamp *)(region.loads + count), region.replaced = (char *)(region.rivals + count);
     for (size_t cell = 0; old.stores && cell < count; ++cell) {
         size_t whole = cell >> (old.shift - shift);
         if (old.has_stores && old.stores[whole].time) region.stores[cell] = old.stores[whole];
-        if (old.has_signals && old.signals[whole].time) region.signals[cell] = old.signals[whole];
+        if (old.has_signals && old.signals[whole].time) region.signals[cell] = old.signals[whole], region.rivals[cell] = old.rivals[whole];
         if (old.has_loads && old.loads[whole][0].time) memcpy(region.loads[cell], old.loads[whole], sizeof old.loads[0]);
     }
     if (old.has_signals) memcpy(region.replaced, old.replaced, region.size);
@@ -127,14 +129,16 @@ struct Conflict {
     }
 };
 
+// 0 for one that is ordered before the current thread. Else 1 in its warp, 2 in its block, or 3.
+inline int distance_to(const Region &region, Stamp earlier) {
+    if (!is_live(region, earlier) || ordering_of(earlier) != UNORDERED) return 0;
+    return is_of_warp(earlier) ? 1 : is_of_block(earlier) ? 2 : 3;
+}
+
 // Keeps the two that are furthest apart, so that any later store is unordered with one if it is with any.
 inline void remember(const Region &region, Stamp (&loads)[2], Stamp load) {
-    auto distance = [&](Stamp earlier) {
-        if (!is_live(region, earlier) || ordering_of(earlier) != UNORDERED) return 0;
-        return is_of_warp(earlier) ? 1 : is_of_block(earlier) ? 2 : 3;
-    };
-    int first = distance(loads[0]);
-    loads[first == 3 || (first && first >= distance(loads[1]))] = load;
+    int first = distance_to(region, loads[0]);
+    loads[first == 3 || (first && first >= distance_to(region, loads[1]))] = load;
 }
 
 // A thread that has read a signal comes after it, even where no fence says so.
@@ -173,7 +177,11 @@ RARE void check_unwritten(const Region &region, Cells cells, size_t unwritten) {
 // Returns whether a GPU could give this load the value from before the signal.
 __attribute__((noinline)) bool check_signal_read(const Region &region, size_t cell, Stamp own) {
     Stamp signal = region.signals[cell];
-    if (!is_live(region, signal) || ordering_of(signal) != UNORDERED) return false;
+    if (!distance_to(region, signal)) {
+        // A thread can learn from an atomic that it is the last to update that word, but not another.
+        bool may_know = own.manner != PLAIN && latest_signal == cell_start(region, cell);
+        if (may_know || !distance_to(region, signal = region.rivals[cell])) return false;
+    }
     Conflict conflict{region, cell, own, signal, true};
     if (own.manner == PLAIN) {
         if (!is_observed(region, cell)) is_atomic(signal) ? conflict.suspect() : conflict.note(Sighting::RACE);
@@ -181,7 +189,7 @@ __attribute__((noinline)) bool check_signal_read(const Region &region, size_t ce
         conflict.note(Sighting::BLOCK_SCOPE);
     } else if (own.manner == VOLATILE && signal.manner == VOLATILE && is_of_warp(signal)) {
         conflict.note(Sighting::LOCKSTEP);
-    } else if (region.loads[cell][0].time <= signal.time && region.loads[cell][1].time <= signal.time) {
+    } else if (std::max(uint64_t(region.loads[cell][0].time), uint64_t(region.loads[cell][1].time)) <= region.signals[cell].time) {
         return conflict.doubt(Sighting::STALE_READ), true;
     }
     return false;
@@ -215,6 +223,9 @@ RARE void check_store_after_store(Region &region, size_t cell, Stamp own, Orderi
 __attribute__((noinline)) void check_store_after_signal(Region &region, size_t cell, Stamp own) {
     Stamp signal = region.signals[cell];
     bool is_signal = own.manner != PLAIN && own.manner != COPY;
+    Stamp &rival = region.rivals[cell];
+    if (!is_atomic(own)) rival = {};
+    else if (is_atomic(signal) && distance_to(region, signal) > distance_to(region, rival)) rival = signal;
     if (is_signal && (is_atomic(own) || is_atomic(signal))) {
         if (crosses_scope(own, signal) && ordering_of(signal) == UNORDERED) Conflict{region, cell, own, signal}.note(Sighting::BLOCK_SCOPE);
     } else if (ordering_of(signal) == UNORDERED && !is_observed(region, cell)) {
@@ -286,7 +297,7 @@ inline void watch_store(Region &region, char *address, size_t size, Manner manne
     }
     (is_signal ? region.has_signals : region.has_stores) = true;
     if (!is_signal) return;
-    memcpy(replaced_at(region, address), address, size), ++now;
+    memcpy(replaced_at(region, address), address, size), ++now, latest_signal = address;
     write_flag(address, region.is_shared, is_atomic(own));
 }
 
