@@ -13,6 +13,7 @@ from textual import events
 from textual.keys import _character_to_key
 
 from tests.driving import running
+from tests.helpers import ROOT
 from tui.app import TABS
 from tui.demo import sample_folder
 from tui.state import tasks
@@ -41,9 +42,14 @@ INPUTS = {
     "text": ["field/gemm_details.txt"],
     "source page": ["ncu/gh200_kokkos.source_sass.csv"],
     "spec": [sample_folder() / "transpose*"],
+    "trace": ["traces/h100_bert/*.gz"],
+    "ranks": ["traces/nvidia_two_ranks"],
+    "nsys": ["traces/nsys_rtx3080_tiny"],
+    "rocprof": ["traces/rocprofv3_csv_decode"],
+    "triton": [ROOT / "tests/kernels/triton/faults.py", ROOT / "tests/kernels/triton/*.toml"],
     "nothing": [],
 }
-IN_CI = ("profile", "details", "workload", "source", "roofline", "nothing")
+IN_CI = ("profile", "workload", "source", "roofline", "trace", "nothing")
 
 
 def copies(data, patterns, folder):

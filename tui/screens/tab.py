@@ -38,6 +38,7 @@ class Lens(Protocol):
 
     async def action_tab(self, number: int) -> None: ...
 
+
 _TALL, _FEW_ROWS = 36, 3
 
 
