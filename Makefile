@@ -28,8 +28,8 @@ test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check uv
 	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct \
-		--extra nvcc --extra lsp --extra cu12 pyproject.toml >$(LOWEST)/versions.txt
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[nvcc,lsp,cu12,dev]'
+		--extra nvcc --extra lsp --extra cu12 --extra amd --extra hip pyproject.toml >$(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[nvcc,lsp,cu12,amd,hip,dev]'
 	$(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: $(INSTALLED)
@@ -66,5 +66,5 @@ $(SARIF_SCHEMA): | $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[nvcc,lsp,dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[nvcc,lsp,amd,hip,dev]'
 	touch $@

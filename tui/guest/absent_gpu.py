@@ -15,7 +15,7 @@ from . import hooks
 @dataclass(frozen=True)
 class Gpu:
     backend: str  # these three are Triton's target
-    arch: int
+    arch: int | str
     lanes: int
     name: str
     multiprocessors: int
@@ -24,6 +24,11 @@ class Gpu:
     threads_per_sm: int
     registers: int
     l2_bytes: int
+
+    @property
+    def capability(self) -> tuple[int, int]:
+        """As PyTorch gives it: 9.0 for sm_90, and 9.4 for gfx942."""
+        return divmod(self.arch if isinstance(self.arch, int) else int(self.arch[3:-1]), 10)
 
 
 def _giving(value: object) -> Callable[..., Any]:
@@ -37,12 +42,13 @@ class Driver:
         self._gpu, self.launcher_cls = gpu, _giving(launch)
         self.get_current_device = self.get_current_stream = _giving(0)
         self.set_current_device = self.clear_cache = _giving(None)
-        self.get_device_capability = _giving(divmod(gpu.arch, 10))
+        self.get_device_capability = _giving(gpu.capability)
         properties = {
             "max_shared_mem": gpu.shared_per_block,
             "max_num_regs": gpu.registers,
             "multiprocessor_count": gpu.multiprocessors,
             "warpSize": gpu.lanes,
+            "arch": gpu.arch,
         }
         self.utils = SimpleNamespace(
             get_device_properties=_giving(properties),
@@ -75,6 +81,8 @@ class Driver:
 
 def _registers_in(cubin: bytes) -> int:
     """Read EIATTR_REGCOUNT: its format, number and size, then a symbol and the count."""
+    if (at := cubin.find(b".vgpr_count")) >= 0:  # AMD's note, where a small number is one byte
+        return max(cubin[at + 11] if cubin[at + 11] < 128 else cubin[at + 12], 1)
     start = cubin.rfind(b"\x04\x2f\x08\x00")
     return min(max(int.from_bytes(cubin[start + 8 : start + 12], "little"), 1), 255)
 
@@ -99,7 +107,7 @@ class _Nothing(contextlib.nullcontext):  # type: ignore[type-arg]
 
 
 def describe_to_torch(torch: Any, gpu: Gpu) -> None:
-    major, minor = divmod(gpu.arch, 10)
+    major, minor = gpu.capability
     properties = SimpleNamespace(
         name=f"NVIDIA {gpu.name}",
         major=major,

@@ -17,9 +17,8 @@ from tui.engine.gpu.machine import (
     usual_machine,
 )
 from tui.engine.gpu.table import Device
-from tui.engine.isa.amdgcn.instruction_set import usual_lanes
 from tui.engine.model import Executed, Finding, Kernel, Launch, Listing
-from tui.engine.model.architecture import arch_number
+from tui.engine.model.architecture import arch_number, usual_lanes
 from tui.engine.model.estimate import Estimate
 from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.model.launch import LaunchFacts

@@ -15,6 +15,11 @@ def is_amd(arch: str | None) -> bool:
     return arch is not None and arch.startswith("gfx")
 
 
+def usual_lanes(arch: str | None) -> int:
+    """Give the lanes of a warp or a wave, unless the build asks for others."""
+    return 64 if is_amd(arch) and not re.match(r"gfx1\d\w\w|gfx1\d-", arch or "") else 32
+
+
 def is_same_arch(one: str, other: str) -> bool:
     """Take sm_90 and sm_90a for the same."""
     return one == other or 0 < arch_number(one) == arch_number(other)

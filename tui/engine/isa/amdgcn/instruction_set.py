@@ -11,15 +11,12 @@ from tui.engine.isa.amdgcn.operands import register_name
 from tui.engine.isa.amdgcn.pipes import load_of
 from tui.engine.isa.interface import Abi, InstructionSet
 from tui.engine.model import Instruction, Listing
+from tui.engine.model.architecture import usual_lanes
 from tui.engine.model.operation import SCALAR, Operation, Trait
 from tui.engine.model.pipes import Load
 
 _REGISTER = re.compile(r"\b([vsa])(?:\d+|\[\d+:\d+\])")
 _LABEL = re.compile(r"\.L\w+")
-
-
-def usual_lanes(arch: str | None) -> int:
-    return 32 if re.match(r"gfx1\d\w\w|gfx1\d-", arch or "") else 64
 
 
 class Amdgcn(InstructionSet):
@@ -34,7 +31,7 @@ class Amdgcn(InstructionSet):
     merges_atomics = True
 
     def __init__(self, arch: str | None, lanes: int | None) -> None:
-        self.lanes = lanes or usual_lanes(arch)
+        self.lanes = lanes or (usual_lanes(arch) if arch else 64)
         self.memory = memory_of(arch, self.lanes)
         self.decodes_operands = arch is not None  # a bare listing does not say what s0 starts as
 

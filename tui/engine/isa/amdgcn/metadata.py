@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from tui.engine.isa.amdgcn.convention import convention_of
-from tui.engine.isa.amdgcn.instruction_set import usual_lanes
 from tui.engine.model import Dim3, Parameter, Resources
+from tui.engine.model.architecture import usual_lanes
 from tui.engine.model.code import Convention
 
 _UNBOUNDED = 1024  # threads, which is what a kernel with no launch bounds is built for

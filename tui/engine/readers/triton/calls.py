@@ -12,9 +12,8 @@ from typing import Any
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamp_of
 from tui.engine.cpp.names import matches_name
-from tui.engine.isa.amdgcn.instruction_set import usual_lanes
 from tui.engine.model import Dim3
-from tui.engine.model.architecture import is_amd
+from tui.engine.model.architecture import usual_lanes
 from tui.engine.model.launch import LaunchFacts
 from tui.engine.model.triton import OPTIONS
 from tui.engine.project.launch_table import number_from
@@ -87,9 +86,7 @@ def asked_of(function: Function, path: Path, options: Options) -> list[Call]:
             call,
             given={
                 **call.given,
-                "num_warps": warps_of(
-                    options.block, usual_lanes(options.arch) if is_amd(options.arch) else 32
-                ),
+                "num_warps": warps_of(options.block, usual_lanes(options.arch)),
             },
         )
     sweeps = {name: texts for name, texts in options.triton.sweeps if name in names_of(function)}

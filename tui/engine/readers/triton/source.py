@@ -28,6 +28,7 @@ from tui.engine.readers.triton import inductor_calls, wanting
 from tui.engine.readers.triton.calls import Call, asked_of, completed, names_of
 from tui.engine.readers.triton.python_file import KIND, NOT_LOADED
 from tui.engine.readers.triton.variants import Unpacker, constexprs_of, name_of, named
+from tui.engine.toolchain.hip_targets import wanted_amd_target
 from tui.engine.toolchain.targets import Target, default_target, not_shown
 from tui.engine.toolchain.triton import captures
 from tui.engine.toolchain.triton.bundle import Bundle, Entry, Failure
@@ -139,10 +140,8 @@ def _wanted(path: Path, text: str, options: Options, specs: Sequence["Spec"]) ->
     globs = [options.only_kernel] if options.only_kernel else options.triton.kernels
     if generated := generated_in(text):
         for kernel in (k for k in generated if not globs or _is_chosen(k.function.name, globs)):
-            if (device := inductor_calls.device_of(kernel)) != "cuda":
-                raise InputError(
-                    f"{path} is for {device}, and gpulens builds only for NVIDIA GPUs."
-                )
+            if (device := inductor_calls.device_of(kernel)) not in ("cuda", "hip"):
+                raise InputError(f"{path} is for {device}, and gpulens builds only for GPUs.")
             own = inductor_calls.call_of(kernel, text)
             calls = [call.over(own) for call in asked_of(kernel.function, path, options)]
             yield Wanted(kernel.function, calls, kernel)
@@ -170,7 +169,8 @@ def _targets(path: Path, wanted: Sequence[Wanted], options: Options) -> list[Tar
     for archs, origin in choices:
         if archs:
             return [Target(arch, origin) for arch in archs]
-    return [default_target(options.wanted_target, installed_gpu)]
+    amd = wanted_amd_target(options)
+    return [Target(*amd) if amd else default_target(options.wanted_target, installed_gpu)]
 
 
 def read_calls(path: Path, text: str, wanted: Sequence[Wanted], options: Options) -> Report:
