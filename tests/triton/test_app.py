@@ -1,9 +1,18 @@
 """Triton in the app."""
 
+from types import SimpleNamespace
+
+import pytest
+
 from tests.driving import running
 from tests.triton.conftest import ARGUMENTS
 from tui.cli.main import parser_of
+from tui.demo import Demo
+from tui.engine.analysis.inputs import open_path
+from tui.engine.analysis.kernels import analyse_all
 from tui.engine.project.build_options import options_from
+from tui.engine.project.options import Options
+from tui.views.triton_names import fitted_label
 
 
 async def test_a_folders_python_is_loaded_once_that_is_confirmed(package):
@@ -13,7 +22,10 @@ async def test_a_folders_python_is_loaded_once_that_is_confirmed(package):
         assert user.app.bench.kernels == ()
         await user.press("down", "enter")
         await user.sees("double<BLOCK=1024>")
-        await user.press("U")
+        await user.sees("The best takes")  # as the first of the list is the slower
+        await user.press("4")
+        assert "num_warps" in user.screen and "block size is" not in user.screen
+        await user.press("1", "U")
         await user.sees("1 of 2 are left")
         assert "slower" in user.cursor_row("rows")
         await user.press("up", "enter", "2")
@@ -27,3 +39,26 @@ async def test_a_folders_python_is_loaded_once_that_is_confirmed(package):
         await user.press("tab", "slash", *"mulf", "enter")
         assert "return value * factor" in user.cursor_row("source")
         assert not any("STG" in row for row in user.marked_rows("machine"))
+
+
+def test_the_demo_has_a_kernel_that_opens():
+    demo = Demo()
+    options = demo.with_triton(Options())
+    (path,) = (path for path in demo.paths if path.suffix == ".py")
+    analyses = [*analyse_all(open_path(path, options).kernels)]
+    assert [found.kernel.triton.num_warps for found in analyses] == [4, 16]
+    assert all(found.estimate.time_ns and not found.unchecked for found in analyses)
+    assert {finding.rule for finding in analyses[0].findings} == {"narrow-access"}
+
+
+@pytest.mark.parametrize(
+    ("width", "fitted"),
+    [
+        (28, "product<M=128, N=64, K=1024>"),
+        (25, "produ…<M=128,N=64,K=1024>"),
+        (24, "product<M=128,N=64,…>"),
+    ],
+)
+def test_a_label_gives_up_no_part_of_a_number(width, fitted):
+    kernel = SimpleNamespace(label="product<M=128, N=64, K=1024>", triton=True)
+    assert fitted_label(kernel, width) == fitted

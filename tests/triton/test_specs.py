@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import write
-from tests.triton.conftest import TRITON
+from tests.triton.conftest import FILL, HEAD, TRITON
 from tui.engine.project.options import Options
 from tui.engine.runner.session import Session
 from tui.engine.runner.triton.launches import machine_arguments
@@ -55,6 +55,17 @@ def test_a_gpu_is_given_what_the_cubin_takes(tmp_path):
     assert sizes == [parameter.size for parameter in built.kernel.parameters]
     assert passed[2].values.dtype == np.float32
     assert (plan.shape.grid, plan.shape.block) == ((4, 1, 1), built.kernel.launch.block)
+
+
+def test_a_draft_guesses_what_nothing_gives(tmp_path, run):
+    strided = FILL.replace("n, BLOCK", "n, stride_xm, stride_xk, BLOCK")
+    launch = "def go(x, n):\n    fill[(triton.cdiv(n, 64),)](x, n, *x.stride(), BLOCK=64)\n"
+    status, text, _ = run(
+        "run", write(tmp_path / "k.py", HEAD + strided + launch), "--draft", "fill"
+    )
+    (case,) = read_spec(write(tmp_path / "s.toml", text)).cases
+    assert (status, case.grid, case.template["BLOCK"]) == (0, [4, 1, 1], 64)
+    assert [arg.value for arg in case.args[1:]] == [256, 256, 1]
 
 
 def test_opening_a_spec_loads_no_python(tmp_path, run, no_python):

@@ -92,6 +92,7 @@ def open_app(
 ) -> NoReturn:
     from tui.app import GpuLens
 
+    options = demo.with_triton(options) if demo else options
     app = GpuLens([*paths, *(demo.paths if demo else ())], options, baseline, settings, demo)
     gc.freeze()  # what the imports made, so that later collections are short
     app.run(mouse=settings.mouse)

@@ -104,9 +104,14 @@ def run(arguments: Namespace) -> int:
 
 
 def _drafted(source: Path, name: str, options: Options) -> str:
-    if "<" in name and not names_a_lambda(name):
-        options = replace(options, instantiate=(name,))
-    report = with_progress(partial(open_path, source, options))
+    if source.suffix.lower() == ".py":
+        from tui.engine.runner.triton.drafts import opened_with_guesses
+
+        report = with_progress(partial(opened_with_guesses, source, name, options))
+    else:
+        if "<" in name and not names_a_lambda(name):
+            options = replace(options, instantiate=(name,))
+        report = with_progress(partial(open_path, source, options))
     named = best_named(name, report.kernels, lambda each: each.signature) if "<" in name else []
     return draft((named or chosen_kernels(report.kernels, [name]))[0], report, options, Path())
 

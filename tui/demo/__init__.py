@@ -1,16 +1,26 @@
 """What `--demo` opens: a copy of the samples, a made-up trace of them, and a guide."""
 
+import os
 import shutil
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui.demo.trace import made_up_trace
 from tui.engine.base.files import Scratch
+from tui.engine.project.options import Options
 
 if TYPE_CHECKING:
     from tui.screens.tab import Tab
 
 _FIRST = "sgemm.cu"
+_TRITON_ARGUMENTS = """[kernels.softmax_triton.args]
+x = "*fp16"
+y = "*fp16"
+rows = 32768
+columns = 1000  # try 1008
+"""
 
 
 def sample_folder() -> Path:
@@ -18,6 +28,14 @@ def sample_folder() -> Path:
     package = Path(__file__).parents[1]
     inside = package / "sample_data"
     return inside if inside.is_dir() else package.parent / "sample_data"
+
+
+def _has_triton(options: Options) -> bool:
+    """Look for its folder, as asking a Python would hold up the first frame."""
+    if options.triton.python or os.environ.get("GPULENS_PYTHON") or find_spec("triton"):
+        return True
+    homes = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    return any(any(Path(home).glob("lib/python*/site-packages/triton")) for home in homes)
 
 
 class Demo:
@@ -32,6 +50,16 @@ class Demo:
         self.paths = sorted(sources, key=lambda path: (path.name != _FIRST, path.name))
         (trace := self._scratch.path / "made-up-trace.json").write_text(made_up_trace())
         self.paths.append(trace)
+
+    def with_triton(self, options: Options) -> Options:
+        """Add a Triton kernel where Triton is installed, and give the options that load it."""
+        if not _has_triton(options):
+            return options
+        (folder := self._scratch.path / "python").mkdir()
+        (folder / "gpulens.toml").write_text(_TRITON_ARGUMENTS)
+        shutil.copyfile(Path(__file__).with_name("softmax.py.txt"), file := folder / "softmax.py")
+        self.paths.insert(-1, file)
+        return replace(options, triton=options.triton.allowing(file))
 
     def furnish(self, name: str, tab: "Tab") -> None:
         """Fill a tab when it is first shown."""

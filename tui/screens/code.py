@@ -29,7 +29,9 @@ from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
 _ROOM_FOR_PTX = 180  # columns
+_ROOM_TO_STACK = 36  # rows, for TTGIR above the machine code
 _NARROWEST_CODE = 58  # of PTX or SASS, beside each other
+_USUAL_PYTHON = 90
 _FRAME = 4  # a pane's borders, cursor and scroll bar
 
 
@@ -58,7 +60,7 @@ class CodeTab(Tab):
         Binding("escape", "back", "end the search, jump back, or return to the findings"),
     ]
     PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
-    HINTS = (
+    _HINTS = (
         *("tab pane", "/ search", "n next", "M lanes", "m most", "w waits", "d def", "u uses"),
         *(
             "x explain",
@@ -71,6 +73,11 @@ class CodeTab(Tab):
             "i inlined",
         ),
     )
+
+    @property
+    def HINTS(self) -> tuple[str, ...]:  # type: ignore[override]
+        own = ["R TTGIR"] if self.bench.selected and self.bench.selected.triton else []
+        return (*self._HINTS[:3], *own, *self._HINTS[3:])
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -179,8 +186,9 @@ class CodeTab(Tab):
         panes, code = self.panes, self.panes.code
         has_ptx = code is None or code.kernel.vendor == "nvidia"
         has_room = self.size.width >= _ROOM_FOR_PTX
+        can_stack = self.screen.has_class("-wide") and self.size.height >= _ROOM_TO_STACK
         shows_ir = panes.ir_rows is not None and (
-            has_room if self._wants_ir is None else self._wants_ir
+            has_room or can_stack if self._wants_ir is None else self._wants_ir
         )
         panes.ir.set_class(not shows_ir, "off")
         fits = has_ptx and has_room and not shows_ir
@@ -202,6 +210,8 @@ class CodeTab(Tab):
     def _share_width(self, has_three_panes: bool) -> None:
         """Leave flagged lines their room, putting PTX above SASS if it does not fit beside it."""
         width, needed = self.size.width, self._flagged_width
+        if not self.panes.ir.has_class("off"):  # its lines are long, as are Python's
+            needed = max(needed, min(_USUAL_PYTHON, width // 2))
         is_tight = has_three_panes and needed > width // 3 and not self.has_class("zoomed")
         is_stacked = is_tight and width - needed < 2 * _NARROWEST_CODE
         self.query_one("#code").set_class(is_stacked, "stacked")

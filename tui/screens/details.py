@@ -51,7 +51,8 @@ def companions(cause: Cause, instances: Sequence[Kernel]) -> Iterator[Block]:
         more = f"{len(others) - _MOST_COMPANIONS} more. " if others[_MOST_COMPANIONS:] else ""
         yield Paragraph([(more, ""), ("x", "info"), (" gives each a row.", "")], "     ")
     if instances:
-        yield paragraph(f"in {counted(len(instances), 'other instance')} of this template", "Also ")
+        kind, whole = ("variant", "function") if instances[0].triton else ("instance", "template")
+        yield paragraph(f"in {counted(len(instances), f'other {kind}')} of this {whole}", "Also ")
 
 
 def _time_blocks(analysis: Analysis) -> Iterator[Block]:
@@ -75,6 +76,8 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     analysis, report = bench.analyses.get(kernel), bench.report_of(kernel)
     resources = analysis.resources if analysis else kernel.resources
     yield Paragraph([(kernel.signature, "strong")])
+    if kernel.triton and kernel.triton.operators:
+        yield paragraph(", ".join(kernel.triton.operators), "Fuses  ")
     if analysis:
         yield from _time_blocks(analysis)
     if resources.registers is None:
@@ -94,6 +97,9 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
             "stack": resources.stack_bytes,
             "spilled": resources.spill_store_bytes,
         }
+        if kernel.triton and kernel.launch:  # all of whose shared memory is dynamic
+            del sizes["static shared"]
+            sizes = {"shared": kernel.launch.dynamic_shared_bytes, **sizes}
         uses = [f"{resources.registers} registers{allowed}"]
         uses += [f"{size:,} B {name}" for name, size in sizes.items() if size is not None]
         unknown = listed(name for name, size in sizes.items() if size is None)
@@ -120,7 +126,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
         reasons: Counter[str] = sum(map(Counter, kernel.samples.values()), Counter())
         total = counted(kernel.sample_count or 0, "sample")
         yield paragraph(f"{total}: {descriptions.stall_reasons(reasons)}", "Stalls ")
-    for number, line in enumerate(launch_lines(kernel, analysis)):
+    for number, line in enumerate(launch_lines(kernel, analysis, with_settings=False)):
         yield Paragraph([(line, "")], "       " if number else "Launch ")
     yield Paragraph([(f"{kernel.input}{f' ({report.kind})' if report else ''}", "")], "From   ")
     if report and report.build:

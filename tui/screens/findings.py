@@ -8,7 +8,6 @@ from textual.containers import Container
 
 from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause, causes_in, shared_with
-from tui.engine.base.words import shortened
 from tui.engine.model import Analysis, Finding, Kernel, Location, Report
 from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.workspace.selection import (
@@ -24,6 +23,7 @@ from tui.state.workbench import ANALYSED_UNASKED, Workbench
 from tui.views import conclusions, excerpts
 from tui.views.finding_rows import KernelRows, finding_row, folded_row
 from tui.views.spans import Block, Row, Span
+from tui.views.triton_names import fitted_label
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
@@ -45,7 +45,7 @@ class FindingsTab(Tab):
         Binding("escape", "back", "unzoom, clear the filter, or go back to the kernels"),
     ]
     PANE_KEYS = (Binding("enter", "", "go to the findings, and from one to its code"),)
-    HINTS = (
+    _HINTS = (
         "enter in",
         "/ filter",
         "s sort",
@@ -56,6 +56,11 @@ class FindingsTab(Tab):
         "b build",
         "a arch",
     )
+
+    @property
+    def HINTS(self) -> tuple[str, ...]:  # type: ignore[override]
+        own = ["U configurations"] if self._configurations()[1:] else []
+        return (self._HINTS[0], *own, *self._HINTS[1:])
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
@@ -76,7 +81,7 @@ class FindingsTab(Tab):
         self._openings = 0
         self._metrics = "shown"
         self._listed: object = None
-        self._concluded: tuple[Analysis | None, list[Span]] = None, []
+        self._concluded: tuple[object, list[Span]] = None, []
         self._analysis: Analysis | None = None
 
     def compose(self) -> ComposeResult:
@@ -111,10 +116,20 @@ class FindingsTab(Tab):
             return [("Opening…" if self.bench.loading else "No kernel is open.", "dim")]
         if analysis is None:
             return [conclusions.name_of(kernel), (" is being analysed…", "dim")]
-        if self._concluded[0] is not analysis:
+        family = [*map(self.bench.analyses.get, self._configurations())]
+        basis = analysis, all(family)
+        if self._concluded[0] != basis:
             has_gaps = _has_gaps(self.bench.report_of(kernel))
-            self._concluded = analysis, [*conclusions.of_findings(analysis, has_gaps)]
+            known = [found for found in family if found] if all(family) else []
+            self._concluded = basis, [*conclusions.of_findings(analysis, has_gaps, known)]
         return self._concluded[1]
+
+    def _configurations(self) -> list[Kernel]:
+        if not (self.bench.selected and self.bench.selected.triton):
+            return []
+        from tui.engine.analysis.configurations import configurations_of
+
+        return configurations_of(self.bench.selected, self.bench.kernels)
 
     def _size_panes(self) -> None:
         """The kernels' rows must not depend on the one selected, or they would jump about."""
@@ -156,7 +171,9 @@ class FindingsTab(Tab):
         notice = f"No kernel matches '{wanted}'. Escape clears the filter." if wanted else empty
         pane.show(
             len(self.kernels),
-            KernelRows(self.kernels, bench.analyses, bench.occupancy_of, bench.is_outdated).draw,
+            KernelRows(
+                self.kernels, bench.analyses, bench.occupancy_of, bench.is_outdated, pane.size.width
+            ).draw,
             notice,
         )
         if bench.selected in self.kernels:
@@ -209,7 +226,7 @@ class FindingsTab(Tab):
         previous, self._analysis = self._analysis, analysis
         is_same = previous and analysis and previous.kernel.name == analysis.kernel.name
         pane.place(likeliest(before, self.findings) if before and is_same else 0)
-        name = f": {shortened(kernel.label, pane.size.width // 3 + 8)}" if kernel else ""
+        name = f": {fitted_label(kernel, pane.size.width // 3 + 8)}" if kernel else ""
         facts = descriptions.resource_facts(kernel, analysis) if kernel else []
         if kernel and (estimate := self.bench.occupancy_of(kernel)):
             facts.insert(1, str(estimate))

@@ -6,12 +6,12 @@ from pathlib import Path
 from tui.engine.analysis.code_map import CodeMap, line_after_edit
 from tui.engine.analysis.descriptions import why_no_code
 from tui.engine.analysis.ir_map import IrMap
-from tui.engine.base.words import shortened
 from tui.engine.model import Location
 from tui.views.code_rows import MachineRows, PtxRows, Shown, SourceRows
 from tui.views.ir_rows import IrRows
 from tui.views.schedule_rows import LEGEND
 from tui.views.spans import Row
+from tui.views.triton_names import fitted_label
 from tui.widgets.line_list import LineList
 
 
@@ -61,7 +61,7 @@ class LinkedPanes:
         self.ir.set_title("TTGIR")
         self.machine.show(len(rows.texts), rows.draw, why_no_code(code.kernel))
         name = "AMD assembly" if code.kernel.vendor == "amd" else "SASS"
-        self._title = f"{label}{name} · {shortened(code.kernel.label, 36)}"
+        self._title = f"{label}{name} · {fitted_label(code.kernel, 36)}"
         self.redraw()
         self.source.set_class(not code.files, "off")
         new_source = code.kernel.code.source(old_rows.file) if keep_place and old_rows else None

@@ -11,7 +11,7 @@ from textual.containers import Container
 
 from tui.engine.analysis import time_text
 from tui.engine.base.units import percent
-from tui.engine.base.words import counted, listed, shortened
+from tui.engine.base.words import counted, listed
 from tui.engine.gpu.amd import amd_targets
 from tui.engine.gpu.table import Device, capabilities
 from tui.engine.gpu.vendors import any_capability, every_gpu
@@ -25,6 +25,7 @@ from tui.screens.occupancy_form import Form
 from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
 from tui.views.spans import Block, Paragraph, Row, Span, bar, paragraph, plain, with_code
+from tui.views.triton_names import fitted_label
 from tui.widgets.line_list import LineList
 from tui.widgets.occupancy_chart import OccupancyChart
 from tui.widgets.text_pane import TextPane
@@ -125,7 +126,7 @@ class OccupancyTab(Tab):
     def sync(self) -> None:
         self.form.recalculate()
         case, kernel = self.form.case, self.bench.selected
-        title = shortened(kernel.label, 36) if kernel else "No kernel is open"
+        title = fitted_label(kernel, 36) if kernel else "No kernel is open"
         self.form.set_title("An NVIDIA example" if kernel and _is_unknown(kernel) else title)
         self.result.set_title(f"Occupancy on {case.device.name}" if case else "Occupancy")
         self.advice.set_title("What to change")
@@ -140,6 +141,7 @@ class OccupancyTab(Tab):
         for chart in (chart for chart in self.charts if not chart.has_class("waiting")):
             chart.update(case.occupancy if case else None, self._turn(chart))
         is_timed = bool(self.bench.analysis and self.bench.analysis.estimate)
+        is_timed &= not (kernel and kernel.triton)  # another block would be other code
         if is_timed == self.time_chart.has_class("off"):
             self.time_chart.set_class(not is_timed, "off")
             if not is_timed and self._view is self.time_chart:
@@ -181,12 +183,12 @@ class OccupancyTab(Tab):
         if kernel and kernel.resources.spill_store_bytes and "registers" in now.binding:
             yield "It spills already, and would spill more with fewer registers.", "warning"
         elif now.share < 1:
-            yield from with_code(phrases.next_step(now) or "")
+            yield from with_code(phrases.next_step(now, case.is_of_triton) or "")
 
     def _show_time(self, case: Case | None) -> None:
         analysis = self.bench.analysis
         estimate = analysis.estimate if analysis else None
-        if not (analysis and estimate and case):
+        if not (analysis and estimate and case) or case.is_of_triton:
             self._timed, self._time_curve = None, {}
         elif self._timed != (asked := (analysis, case.device, case.occupancy)):
             self._timed = asked
@@ -337,7 +339,9 @@ class OccupancyTab(Tab):
 
         kernel, case = self.bench.selected, self.form.case
         report = self.bench.report_of(kernel) if kernel else None
-        if kernel is None or report is None or report.kind != "source":
+        if kernel and kernel.triton:
+            self.lens.say("Compile others with --sweep maxnreg=64,96 or --num-warps 4,8, in b.")
+        elif kernel is None or report is None or report.kind != "source":
             self.lens.say("Launch bounds can be compiled only for a kernel opened from its source.")
         elif case is None:
             self.lens.say("Correct the marked field first.")

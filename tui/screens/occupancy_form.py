@@ -1,6 +1,7 @@
 """The Occupancy tab's fields: the kernel's own values, under whatever the user has changed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.units import BadValueError
@@ -72,7 +73,9 @@ class Form(FieldList):
         self._own = own_values(self._kernel, self._bench.analysis, self.installed)
         try:
             texts = {name: self.text(name) for name in FIELDS}
-            self.case, self.errors = parse_case(texts, self.installed), {}
+            is_of_triton = bool(self._kernel and self._kernel.triton)
+            self.case = replace(parse_case(texts, self.installed), is_of_triton=is_of_triton)
+            self.errors = {}
         except FieldErrors as error:
             self.case, self.errors = None, error.errors
         field, self._is_amd = self.field, is_amd_name(self.text("cc"))

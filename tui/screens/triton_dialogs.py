@@ -7,7 +7,7 @@ from typing import Any
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 
-from tui.engine.analysis.configurations import Table, family_of, table_of
+from tui.engine.analysis.configurations import Table, configurations_of, table_of
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.words import counted
 from tui.engine.model import Kernel
@@ -17,6 +17,9 @@ from tui.views.configuration_rows import pruning_note, table_rows, title_of
 from tui.views.spans import Paragraph, paragraph, plain
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
+
+_FRAME, _NARROWEST = 6, 80  # columns: borders, padding, cursor and scroll bar; and the whole
+_LEAST_PYTHON = 3  # rows
 
 
 def ask_to_load(app: App[Any], bench: Workbench) -> None:
@@ -53,16 +56,31 @@ class ConfigurationsDialog(Dialog[Kernel]):
             yield from (self.heading, self.rows, self.pruned)
 
     def on_mount(self) -> None:
-        heading, *rows = table_rows(self._table)
         self.heading.styles.height = 1
-        self.rows.styles.max_height, self.pruned.styles.margin = len(rows), (1, 0, 0, 0)
         self.heading.has_cursor = False
-        self.heading.show(1, lambda _: heading)
-        self.rows.show(len(rows), rows.__getitem__)
+        self.on_resize()
         self.rows.place(self._start)
         lines = self._table.as_python.splitlines() if self._table.kept else []
         code = (Paragraph([(line.strip(), "")], " " * 4 * line.startswith(" ")) for line in lines)
         self.pruned.write([paragraph(pruning_note(self._table), role="dim"), *code])
+
+    def on_resize(self) -> None:
+        """Give the table its rows first, and the Python what is left."""
+        (width, height), box = self.app.size, self.query_one(".dialog")
+        python = self._table.as_python.splitlines()
+        wanted = max(
+            len(line) for line in [*python, *(row.whole for row in table_rows(self._table))]
+        )
+        box.styles.width = box.styles.max_width = own = min(max(wanted + _FRAME, _NARROWEST), width)
+        heading, *rows = table_rows(self._table, own - _FRAME)
+        wrapped = sum(
+            len(line) // (own - _FRAME) + 1 for line in [pruning_note(self._table), *python]
+        )
+        box.styles.height = box.styles.max_height = min(len(rows) + wrapped + 4, height - 1)
+        self.rows.styles.height = max(min(len(rows), height - 1 - 4 - _LEAST_PYTHON), 1)
+        self.pruned.styles.margin = (1, 0, 0, 0)
+        self.heading.show(1, lambda _: heading)
+        self.rows.show(len(rows), rows.__getitem__)
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._table.as_python)
@@ -70,8 +88,7 @@ class ConfigurationsDialog(Dialog[Kernel]):
 
 def show_configurations(app: App[Any], bench: Workbench, say: Callable[[str], None]) -> None:
     selected = bench.selected
-    family = family_of(selected) if selected else None
-    kernels = [kernel for kernel in bench.kernels if family and family_of(kernel) == family]
+    kernels = configurations_of(selected, bench.kernels) if selected else []
     if not (selected and kernels[1:]):
         say("That is for a Triton kernel with an autotune list, or with --sweep in b.")
         return

@@ -1,6 +1,6 @@
 """The first line of each tab: what its panes come to, with the most important words first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import causes_in
@@ -15,6 +15,8 @@ _LONGEST_NAME = 32
 
 
 def name_of(kernel: Kernel) -> Span:
+    if kernel.triton and len(kernel.label) > _LONGEST_NAME:  # the panes' titles have its settings
+        return shortened(kernel.triton.function, _LONGEST_NAME), "strong"
     return shortened(kernel.label, _LONGEST_NAME), "strong"
 
 
@@ -26,13 +28,20 @@ def time_of(analysis: Analysis) -> str:
     return time_text.brief_time(analysis.estimate)
 
 
-def of_findings(analysis: Analysis, has_gaps: bool) -> Iterator[Span]:
+def of_findings(
+    analysis: Analysis, has_gaps: bool, family: Sequence[Analysis] = ()
+) -> Iterator[Span]:
+    """`family` has the configurations of a Triton kernel, which are its first thing to change."""
     time = time_of(analysis)
     yield from (name_of(analysis.kernel), (f" takes {time}. " if time else ": ", ""))
     own = [finding for finding in analysis.findings if finding.origin == "gpulens"]
     causes = causes_in(own or analysis.findings, analysis)
     if lead := next((cause.lead for cause in causes if not cause.is_minor), None):
         yield from _first_fix(lead)
+    elif family[1:] and not (has_gaps or analysis.unchecked):
+        from tui.views.configuration_rows import standing
+
+        yield standing(analysis, family), ""
     elif has_gaps or analysis.unchecked:
         yield "Some of it was not checked; ! says what.", "warning"
     elif not analysis.instruction_count:

@@ -1,14 +1,24 @@
 """The table of a Triton kernel's configurations."""
 
-from tui.engine.analysis.configurations import Configuration, Table
+from collections.abc import Sequence
+
+from tui.engine.analysis.configurations import Configuration, Table, table_of
 from tui.engine.analysis.time_text import rounded_time
 from tui.engine.base.text_table import text_table
 from tui.engine.base.units import percent
 from tui.engine.base.words import counted, or_dash
+from tui.engine.model import Analysis
 from tui.engine.model.triton import short_names
 from tui.views.spans import SEVERITY_MARKS, Row, plain
 
 _FIGURES = ("fits", "regs", "spill", "shared", "occ", "findings", "time", "pruned")
+_LEAST_NEEDED = (
+    "fits",
+    "findings",
+    "spill",
+    "occ",
+    "regs",
+)  # the reason for pruning tells the first
 
 
 def title_of(table: Table) -> str:
@@ -20,8 +30,21 @@ def title_of(table: Table) -> str:
     return f"{kernel.triton.function} on {kernel.arch}: {count}{modelled}"
 
 
-def table_rows(table: Table) -> list[Row]:
-    """Lay out the heading, and then a row for each configuration."""
+def standing(analysis: Analysis, family: Sequence[Analysis]) -> str:
+    """Say how a configuration with no fault of its own compares with the others."""
+    table = table_of(family)
+    best, count = table.configurations[0], len(family)
+    own = next(row for row in table.configurations if row.analysis.kernel is analysis.kernel)
+    left = f"U keeps {len(table.kept)} of {count} configurations."
+    if own.why_pruned and best.time_ns:
+        return f"The best takes ~{rounded_time(best.time_ns)}. {left}"
+    if len(table.kept) == count:
+        return f"Nothing found. U lists its {count} configurations."
+    return f"Nothing found. {left}"
+
+
+def table_rows(table: Table, width: int | None = None) -> list[Row]:
+    """Lay out the heading, and then a row for each configuration. Figures give way to a width."""
     settings = [dict(row.settings) for row in table.configurations]
     every = dict.fromkeys(name for own in settings for name in own)
     names = [name for name in every if len({own.get(name) for own in settings}) > 1]
@@ -31,6 +54,11 @@ def table_rows(table: Table) -> list[Row]:
     ]
     heading = [*short_names(names), *_FIGURES]
     first, *lines = text_table(cells, heading, left=[len(heading) - 1])
+    for figure in _LEAST_NEEDED:
+        if width and max(map(len, [first, *lines])) > width:
+            for row in cells:
+                row[len(names) + _FIGURES.index(figure)] = ""
+            first, *lines = text_table(cells, heading, left=[len(heading) - 1])
     roles = (
         "error" if c.why_unfit else "dim" if c.why_pruned else "" for c in table.configurations
     )

@@ -12,9 +12,12 @@ from tui.engine.gpu.amd import amd_target
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.findings import MINOR_SHARE
 from tui.views.spans import Row, Span, finding_mark, with_code
+from tui.views.triton_names import fitted_label
 
 if TYPE_CHECKING:
     from tui.engine.occupancy.of_kernel import Estimate
+
+_MARGIN = 2  # columns, for the cursor and the scroll bar
 
 
 class KernelRows:
@@ -26,8 +29,9 @@ class KernelRows:
         analyses: Mapping[Kernel, Analysis],
         occupancy_of: Callable[[Kernel], "Estimate | None"],
         is_outdated: Callable[[Kernel], bool],
+        width: int = 0,
     ) -> None:
-        self._is_outdated = is_outdated
+        self._is_outdated, self._width = is_outdated, width
         self._kernels, self._analyses, self._occupancy_of = kernels, analyses, occupancy_of
         resources = [(analyses.get(each) or each).resources for each in kernels]
         self._has_spills = any(each.spill_store_bytes for each in resources)
@@ -70,7 +74,9 @@ class KernelRows:
         elif self._has_samples:
             cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
         origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
-        name = (kernel.label, "strong" if analysis and analysis.findings else "")
+        room = self._width - _MARGIN - sum(len(text) for text, _ in cells)
+        label = fitted_label(kernel, room) if kernel.triton and room > 0 else kernel.label
+        name = (label, "strong" if analysis and analysis.findings else "")
         if self._is_outdated(kernel):
             origin, cells = f"{origin}  outdated", [(text, "dim") for text, _ in cells]
         return Row([name, (origin, "dim")], tail=cells)

@@ -64,6 +64,11 @@ def family_of(kernel: Kernel) -> object:
     return kernel.input if variant.arguments else None, kernel.arch, variant.family
 
 
+def configurations_of(kernel: Kernel, kernels: Iterable[Kernel]) -> list[Kernel]:
+    family = family_of(kernel)
+    return [other for other in kernels if family_of(other) == family] if family else []
+
+
 def tables_of(analyses: Iterable[Analysis]) -> Iterator[Table]:
     families: dict[object, list[Analysis]] = {}
     for analysis in analyses:

@@ -12,11 +12,14 @@ from tui.engine.model.launch import Argument, LaunchFacts, spelled_shape
 _MOST_ARGUMENTS = 8
 
 
-def launch_lines(kernel: Kernel, analysis: Analysis | None) -> Iterator[str]:
+def launch_lines(
+    kernel: Kernel, analysis: Analysis | None, with_settings: bool = True
+) -> Iterator[str]:
+    """`with_settings` adds what a Triton kernel is, for where that is not shown already."""
     arguments = list(_argument_parts(analysis.arguments if analysis else ()))
     if kernel.launch:
         yield _joined([*_parts(kernel.launch), *arguments])
-        yield from _variant_lines(kernel)
+        yield from _variant_lines(kernel, with_settings)
         if others := kernel.other_launches:
             shapes = [(spelled_shape(launch.block), launch.origin) for launch in others]
             yield f"also blocks of {_joined(shapes)}"
@@ -26,11 +29,12 @@ def launch_lines(kernel: Kernel, analysis: Analysis | None) -> Iterator[str]:
             yield _joined(known)
 
 
-def _variant_lines(kernel: Kernel) -> Iterator[str]:
+def _variant_lines(kernel: Kernel, with_settings: bool) -> Iterator[str]:
     if variant := kernel.triton:
         pointers = [argument for argument in variant.arguments if argument.text.startswith("*")]
-        yield ", ".join(map(str, [*variant.settings, *pointers]))
-        if variant.operators:
+        if parts := [*(variant.settings if with_settings else ()), *pointers]:
+            yield ", ".join(map(str, parts))
+        if variant.operators and with_settings:
             yield f"it fuses {', '.join(variant.operators)}"
 
 

@@ -85,6 +85,7 @@ class Case:
     occupancy: Occupancy
     cuda: Version | None = None
     grid: int | None = None
+    is_of_triton: bool = False  # whose block, registers and shared memory are compiled together
 
     @property
     def cuda_problem(self) -> str | None:

@@ -17,6 +17,11 @@ from tui.engine.occupancy.what_if import Lever
 Pairs = Iterator[tuple[str, str]]
 _LIMIT_NAMES = {"shared": "shared memory", "blocks": "block slots", "virtual": "virtual resources"}
 
+_OPT_IN = "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
+_OTHER_WARPS = (
+    "Another num_warps is other code. Compare some with --num-warps 2,4,8 in b, and then U."
+)
+
 
 class Topic(StrEnum):
     """What a piece of advice is about. The value is its label."""
@@ -72,7 +77,7 @@ def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
     now = case.occupancy
     if now.broken:
         yield Topic.CANNOT_LAUNCH, f"This launch cannot run: {'; '.join(now.broken)}."
-    if step := next_step(now):
+    if step := next_step(now, case.is_of_triton):
         yield Topic.NEXT_STEP, step
     if case.cuda_problem:
         yield Topic.CUDA, case.cuda_problem
@@ -80,13 +85,17 @@ def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
         registers = f"{counted(room['registers'], 'more register')} per thread"
         shared = f"{room['shared']:,} B more shared memory per block"
         yield Topic.ROOM, f"Occupancy is unchanged with up to {registers}, or {shared}."
-    if best := what_if.best_block_sizes(now):
+    if case.is_of_triton:
+        yield Topic.BEST_BLOCK, _OTHER_WARPS
+    elif best := what_if.best_block_sizes(now):
         sizes = listed(str(there.usage.threads) for there in best)
         yield Topic.BEST_BLOCK, f"{sizes} threads per block give {percent(best[0].share)}."
     if case.grid and now.blocks:
         # A wave is something else on AMD.
         yield Topic.GRID, _waves(case, "wave" if now.waves_per_simd is None else "round")
-    yield from ((Topic.NOTE, text) for text in notes(now))
+    yield from (
+        (Topic.NOTE, text) for text in notes(now) if not (case.is_of_triton and text == _OPT_IN)
+    )
 
 
 def notes(now: Occupancy) -> Iterator[str]:
@@ -94,7 +103,7 @@ def notes(now: Occupancy) -> Iterator[str]:
         yield from amd_phrases.notes(now, now.capability)
         return
     if now.blocks and now.usage.shared > MOST_STATIC_SHARED:
-        yield "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
+        yield _OPT_IN
     if now.usage.carveout is not None and not now.capability.carveouts:
         yield f"{now.capability.name} has no carveout, so it is ignored."
     if idle := -now.usage.threads % WARP:
@@ -106,11 +115,11 @@ def notes(now: Occupancy) -> Iterator[str]:
         )
 
 
-def next_step(now: Occupancy) -> str | None:
-    return (text := _next_step(now)) and worded(text, now.capability)
+def next_step(now: Occupancy, is_of_triton: bool = False) -> str | None:
+    return (text := _next_step(now, is_of_triton)) and worded(text, now.capability)
 
 
-def _next_step(now: Occupancy) -> str | None:
+def _next_step(now: Occupancy, is_of_triton: bool) -> str | None:
     if now.share == 1:
         return "The SM is full: no more warps fit."
     if (change := what_if.best_change(now)) is None:
@@ -121,12 +130,25 @@ def _next_step(now: Occupancy) -> str | None:
     gain = f"{counted(step.result.blocks, 'block')} per SM ({shares})"
     if lever is Lever.CARVEOUT:
         return f"A carveout of 100% gives {gain}."
+    if lever is Lever.BLOCK_SIZE and is_of_triton:
+        return "Only a higher num_warps fits more warps."
     if lever is Lever.BLOCK_SIZE:
         return f"{step.result.usage.threads} threads per block give {gain}."
     savings = listed(_saving(name, amount) for name, amount in step.savings.items())
     verb = "gives" if list(step.savings.values()) == [1] else "give"
+    if is_of_triton:
+        return f"{savings} {verb} {gain}: {_in_triton(step)}."
     bound = f": `{launch_bounds(now, step.result.blocks)}`"
     return f"{savings} {verb} {gain}{bound if 'registers' in step.savings else '.'}"
+
+
+def _in_triton(step: what_if.Step) -> str:
+    ways = ["smaller blocks"]
+    if "shared" in step.savings:
+        ways.append("a lower `num_stages`")
+    elif "registers" in step.savings and not isinstance(step.result.capability, AmdTarget):
+        ways.append(f"`maxnreg={step.result.usage.registers}`")
+    return " or ".join(ways)
 
 
 def _saving(name: str, amount: int) -> str:

@@ -41,6 +41,10 @@ def _quoted(text: str) -> str:
 def draft(kernel: Kernel, report: Report | None, options: Options, folder: Path) -> str:
     """Draft a spec for a file in that folder. The sizes are guesses, and say so."""
     source = Path(kernel.input)
+    if kernel.triton:
+        from tui.engine.runner.triton import drafts
+
+        return drafts.draft(kernel, report, folder)
     if kernel.body:
         raise lambda_refusal(kernel.label)
     if not (report and kernel.code) or report.kind not in ("source", "PTX", "cubin"):

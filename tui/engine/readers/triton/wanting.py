@@ -4,6 +4,7 @@ import ast
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import groupby
 
 from tui.engine.base.words import listed
 from tui.engine.python.kernels import Function
@@ -36,7 +37,11 @@ def guesses(names: Sequence[str], function: Function, helpers: Sequence[Function
         for name in names_in(test)
     }
 
+    units, texts = _unit_strides(function.parameters), _compared_with_text(nodes)
+
     def guess(name: str) -> str:
+        if name in units or name in texts:
+            return "1" if name in units else texts[name]
         if name in pointers or (
             re.search(r"(?i)ptr$|desc", name) and name not in function.constexprs
         ):
@@ -47,6 +52,32 @@ def guesses(names: Sequence[str], function: Function, helpers: Sequence[Function
         return next((text for pattern, text in _GUESSES if re.search(pattern, name)), usual)
 
     return [f"{name}={guess(name)}" for name in names]
+
+
+def _unit_strides(parameters: Sequence[str]) -> set[str]:
+    """Take the last of each tensor's strides, as in `stride_am, stride_ak`, to be 1."""
+
+    def tensor_of(name: str) -> str | None:
+        start, _, last = name.rpartition("_")
+        if "stride" not in name.lower():
+            return None
+        if last.lower() == "stride":  # x_row_stride
+            return start.rpartition("_")[0] or start
+        return name[:-1] if start.lower() == "stride" or last[-1:].isdigit() else start
+
+    runs = ([*run] for tensor, run in groupby(parameters, tensor_of) if tensor)
+    return {run[-1] for run in runs if run[1:]}
+
+
+def _compared_with_text(nodes: Sequence[ast.AST]) -> dict[str, str]:
+    return {
+        node.left.id: text
+        for own in nodes
+        for node in ast.walk(own)
+        if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name)
+        if isinstance(text := getattr(node.comparators[0], "value", None), str)
+        if text.isidentifier()
+    }
 
 
 def why_and_advice(names: Sequence[str], offered: Sequence[str]) -> tuple[str, str]:

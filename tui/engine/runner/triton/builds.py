@@ -34,7 +34,9 @@ class TritonCompiled(Compiled):
         launch, variant = self.kernel.launch, self.kernel.triton
         assert launch and variant
         passed = {arg.name for arg in case.args or ()}
-        numbers = {name: _setting(text) for name, text in variant.settings if name not in passed}
+        numbers = {
+            name: setting_from(text) for name, text in variant.settings if name not in passed
+        }
         chosen = {
             name: value
             for name, value in numbers.items()
@@ -48,7 +50,7 @@ class TritonCompiled(Compiled):
         )
 
 
-def _setting(text: str) -> cases.Setting:
+def setting_from(text: str) -> cases.Setting:
     with suppress(ValueError, SyntaxError):
         if isinstance(value := ast.literal_eval(text), int | float):
             return value
@@ -97,4 +99,4 @@ def _function_named(name: str, text: str, label: str) -> Function:
 
 def tuned_settings(kernel: Kernel) -> dict[str, cases.Setting]:
     settings = kernel.triton.tuned_settings if kernel.triton else ()
-    return {name: _setting(text) for name, text in settings}
+    return {name: setting_from(text) for name, text in settings}
