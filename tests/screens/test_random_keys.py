@@ -97,11 +97,11 @@ async def test_no_key_brings_a_traceback(kind, data, tmp_path, monkeypatch, bris
     paths, chance = list(copies(data, INPUTS[kind], folder)), random.Random(kind + SEED)
     async with running(*(path.relative_to(folder) for path in paths)) as user:
         opening = user.app.bench.open
-        monkeypatch.setattr(
-            user.app.bench,
-            "open",
-            lambda asked, *more: opening([p for p in asked if folder in p.parents], *more),
-        )
+
+        def open_within(asked, *more, **named):
+            opening([path for path in asked if folder in path.parents], *more, **named)
+
+        monkeypatch.setattr(user.app.bench, "open", open_within)
         for number in range(KEYS):
             user.app.post_message(random_key(chance))
             if chance.random() < 0.02:

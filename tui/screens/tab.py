@@ -141,7 +141,8 @@ class Tab(Container):
         panes = [
             pane for pane in self.query(LineList) if pane.can_focus and not pane.has_class("off")
         ]
-        self.focus_pane(panes[(panes.index(self.pane) + step) % len(panes)])
+        at = panes.index(self.pane) if self.pane in panes else -step  # it has just gone
+        self.focus_pane(panes[(at + step) % len(panes)])
 
     def focus_pane(self, pane: LineList) -> None:
         self._last_pane = pane

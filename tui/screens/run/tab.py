@@ -332,7 +332,7 @@ class RunTab(Tab):
         if self.state.running:
             self.state.stop()
         else:
-            self.focus_pane(self.case_list)
+            self.focus_pane(self.case_list if self.state.cases else self.body)
 
     def path_to_edit(self) -> tuple[Path, int] | None:
         """The line at fault if the result shows one, and else the spec."""
