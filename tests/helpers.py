@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from tui.engine.analysis.inputs import open_path
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.model.roofline import Ceiling, Roofline
@@ -92,3 +94,10 @@ def spec_file(folder, text="", source=SAXPY_SOURCE, **keys):
     write(folder / "saxpy.cu", source)
     lines = (f"{key} = {value}\n" for key, value in {**SAXPY, **keys}.items() if value is not None)
     return write(folder / "saxpy.toml", "".join(lines) + text)
+
+
+def in_ci(*chosen, of):
+    """Give the values of one parameter, with all but the chosen ones marked `exhaustive`."""
+    assert all(value in of for value in chosen)
+    mark = pytest.mark.exhaustive
+    return [value if value in chosen else pytest.param(value, marks=mark) for value in of]

@@ -131,6 +131,7 @@ def test_a_read_only_home_costs_only_the_saving(run, monkeypatch, tmp_path):
     assert (status, "fp32" in output, "could not be saved" in errors) == (0, True, True)
 
 
+@pytest.mark.exhaustive
 def test_each_rank_of_mpirun_writes_its_own_result(run, standin, tmp_path):
     if not shutil.which("mpirun"):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("mpirun is missing")

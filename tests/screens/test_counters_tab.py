@@ -3,7 +3,7 @@
 import pytest
 
 from tests.driving import running
-from tests.helpers import SAMPLES, write
+from tests.helpers import SAMPLES, in_ci, write
 from tests.made_up import source_page, trace
 
 
@@ -152,12 +152,15 @@ async def test_a_baseline_file_shows_both_graphs(gemm, data):
 
 @pytest.mark.parametrize(
     "name",
-    [
+    in_ci(
         "ncu/h100_details.csv",
-        "ncu/gh200_kokkos.source_sass.csv",
-        "ncu/a40_julia.source_cuda_sass.csv",
-        "mt4g/NVIDIA_T1000.json",
-    ],
+        of=[
+            "ncu/h100_details.csv",
+            "ncu/gh200_kokkos.source_sass.csv",
+            "ncu/a40_julia.source_cuda_sass.csv",
+            "mt4g/NVIDIA_T1000.json",
+        ],
+    ),
 )
 async def test_partial_profiles_are_safe_in_every_tab(data, name):
     async with running(data / name) as user:

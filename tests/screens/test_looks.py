@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.driving import running
-from tests.helpers import ROOT, SAMPLES, SCALE, write
+from tests.helpers import ROOT, SAMPLES, SCALE, in_ci, write
 from tui.engine.base.errors import InputError
 from tui.engine.base.glyphs import without_symbols
 from tui.engine.workspace.settings import Settings, read_settings, settings_file
@@ -92,7 +92,9 @@ async def test_the_users_text_stays_text(tmp_path):
         assert "名前 \ufffd end" in user.screen
 
 
-@pytest.mark.parametrize("name", ["é/251.cu", "josé/名前é.cu", "a b/😀名.cu", "x😀.cu"])
+@pytest.mark.parametrize(
+    "name", in_ci("a b/😀名.cu", of=["é/251.cu", "josé/名前é.cu", "a b/😀名.cu", "x😀.cu"])
+)
 def test_a_path_beyond_ascii_keeps_its_lines(as_json, tmp_path, name):
     source = write(tmp_path / name, SCALE)
     (finding,) = as_json("analyze", source)["kernels"][0]["findings"]

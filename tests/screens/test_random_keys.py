@@ -13,7 +13,7 @@ from textual import events
 from textual.keys import _character_to_key
 
 from tests.driving import running
-from tests.helpers import ROOT
+from tests.helpers import ROOT, in_ci
 from tui.app import TABS
 from tui.demo import sample_folder
 from tui.state import tasks
@@ -71,13 +71,7 @@ def random_key(chance):
     return events.Key(_character_to_key(character), character)
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        kind if kind in IN_CI else pytest.param(kind, marks=pytest.mark.exhaustive)
-        for kind in INPUTS
-    ],
-)
+@pytest.mark.parametrize("kind", in_ci(*IN_CI, of=INPUTS))
 async def test_no_key_brings_a_traceback(kind, data, tmp_path, monkeypatch, brisk):
     (folder := tmp_path / "work").mkdir()
     monkeypatch.chdir(folder)

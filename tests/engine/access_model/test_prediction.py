@@ -9,7 +9,7 @@ from statistics import mean
 import pytest
 
 from benchmarks.prediction import compare
-from tests.helpers import analysed, write
+from tests.helpers import analysed, in_ci, write
 from tui.engine.analysis.inputs import open_paths
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import link
@@ -144,12 +144,14 @@ def differences(folder, seed, count, arch, block):
             yield name, kind, space, is_load, index, test, integer, wanted, access
 
 
-@pytest.mark.parametrize(
-    ("arch", "block"),
-    [*zip(["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"], BLOCKS, strict=True)],
+GENERATED_FOR = dict(
+    zip(["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120"], BLOCKS, strict=True)
 )
-def test_generated_indices_cost_what_their_addresses_do(tmp_path, arch, block):
-    assert list(differences(tmp_path, arch, 40, arch, block)) == []
+
+
+@pytest.mark.parametrize("arch", in_ci("sm_80", "sm_120", of=GENERATED_FOR))
+def test_generated_indices_cost_what_their_addresses_do(tmp_path, arch):
+    assert list(differences(tmp_path, arch, 40, arch, GENERATED_FOR[arch])) == []
 
 
 HANDWRITTEN = """

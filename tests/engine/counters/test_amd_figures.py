@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.helpers import in_ci
 from tests.workloads import figures, read_rows, written
 from tui.engine.counters.figures import NORMALIZATIONS
 
@@ -104,7 +105,7 @@ def disagreements(name, reference, ours):
     return same, different
 
 
-@pytest.mark.parametrize("name", WIDE)
+@pytest.mark.parametrize("name", in_ci(*list(WIDE)[::3], of=WIDE))
 def test_means_agree_with_the_reference(name, data, as_json):
     folder = data / "amd" / name
     runs = expected(folder)["runs"]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.helpers import ARCHS, KERNELS, SAMPLES, analysed, analysed_once, opened, run_tool
+from tests.helpers import ARCHS, KERNELS, SAMPLES, analysed, analysed_once, in_ci, opened, run_tool
 from tui.engine.analysis.kernels import program_of
 from tui.engine.dataflow.spills import inferred_spills, marked_spills
 from tui.engine.isa.sass.listing import split_kernels
@@ -19,7 +19,7 @@ REPORT = re.compile(
 
 @pytest.fixture(
     scope="module",
-    params=[(s, a) for s in SOURCES for a in ARCHS],
+    params=in_ci(*zip(SOURCES, ARCHS, strict=True), of=[(s, a) for s in SOURCES for a in ARCHS]),
     ids=lambda p: f"{p[0].stem}-{p[1]}",
 )
 def built(request, tmp_path_factory):
@@ -71,7 +71,7 @@ def test_live_registers_equal_nvdisasms(built):
     assert compared
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", in_ci("sm_90", of=ARCHS))
 def test_spills_are_told_without_the_compilers_marks(arch):
     for name, analysis in analysed_once(KERNELS / "register-spill.cu", arch=arch).items():
         program = program_of(analysis.kernel, analysis.listing)

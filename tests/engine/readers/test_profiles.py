@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import KERNELS, SAMPLES, analysed, opened, write
+from tests.helpers import KERNELS, SAMPLES, analysed, in_ci, opened, write
 from tests.made_up import source_page, trace, write_rows
 from tui.engine.base.errors import InputError
 from tui.engine.counters.vendors import sheet_of
@@ -30,6 +30,7 @@ def figures(document):
     return {row["id"]: row["value"] for table in document["tables"] for row in table["rows"]}
 
 
+@pytest.mark.exhaustive
 def test_every_export_opens_but_the_one_of_warnings(data, run):
     for path in sorted((data / "ncu").glob("*.csv")):
         is_empty = path.name == "rtx3090_gemm_naive.source_cuda_sass.csv"
@@ -272,7 +273,9 @@ def test_mangled_exports_open_or_say_why(data, tmp_path_factory, draws):
         assert str(path) in str(error)
 
 
-@pytest.mark.parametrize("name", ["global-atomic", "deadlock", "type-conversion"])
+@pytest.mark.parametrize(
+    "name", in_ci("deadlock", of=["global-atomic", "deadlock", "type-conversion"])
+)
 def test_a_profiles_code_has_the_loops_and_warnings_of_its_cubin(tmp_path, as_json, name):
     def warnings(*paths):
         return {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, run_tool, write
+from tests.helpers import ARCHS, KERNELS, analysed, analysed_once, in_ci, run_tool, write
 from tui.engine.analysis.kernels import analyse, program_of
 from tui.engine.rules import all_rules
 
@@ -30,7 +30,7 @@ def marked(path, mark):
     return {number: line for number, line in lines if line.endswith(f"// {mark}")}
 
 
-@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("arch", in_ci("sm_90", of=ARCHS))
 @pytest.mark.parametrize("rule", RULES)
 def test_rule_reports_its_faults_and_nothing_else(rule, arch):
     path = KERNELS / f"{rule}.cu"
