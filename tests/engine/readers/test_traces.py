@@ -165,6 +165,22 @@ def test_rocprofs_files_of_one_prefix_are_one_trace(data, tmp_path):
         assert part.trace.host.start.size
 
 
+def test_rocprofs_timestamps_may_be_respelled_but_not_rounded(data, tmp_path):
+    source = data / "traces/rocprofv3_csv_2025/kernel_trace.csv"
+    text, path = source.read_text(), tmp_path / "kernel_trace.csv"
+    path.write_text(text.replace("1550151853029637", "1.550151853029637E+15"))
+    assert path.read_text() != text
+    assert summary(path).split == summary(source).split
+    path.write_text(text.replace("1550151853029637", "1.55015E+15"))
+    with pytest.raises(InputError, match="1.55015E"):
+        summary(path)
+
+
+def test_a_database_with_a_log_beside_it_is_incomplete(tiny):
+    tiny.with_name(f"{tiny.name}-wal").write_bytes(b"pages")
+    assert [gap.kind for gap in summary(tiny).unchecked] == ["input"]
+
+
 def test_nsyss_csv_keeps_copies_and_idle_time(tmp_path):
     (path := tmp_path / "t.csv").write_text(nsys_csv(("k()", 32, 50)))
     found = summary(path)

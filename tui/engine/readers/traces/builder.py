@@ -174,6 +174,8 @@ def _matched(wanted: Ints, keys: Ints) -> Ints:
 
 
 def whole_or_none(value: object) -> int | None:
+    if type(value) is float and value.is_integer():  # as after a script has filtered the file
+        value = int(value)
     return value if type(value) is int and 0 <= value < _LATEST else None
 
 

@@ -1,5 +1,6 @@
 """A profiler's SQLite file, opened so that nothing is written beside it."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -57,6 +58,12 @@ class Database:
 def opened(path: Path, builder: Builder) -> Iterator[Database]:
     scratch, is_cut_off = Scratch(), False
     LIMIT.check(path)
+    for log in (Path(f"{path}-wal"), Path(f"{path}-journal")):
+        if os.path.isfile(log) and log.stat().st_size:
+            builder.lacks(
+                f"It is still being written, or its writer was killed: {log.name} is not read.",
+                "Let the profiler finish. If it was killed, open a copy of both once with sqlite3.",
+            )
     if head_of(path).startswith(GZIP):
         pieces, path = Pieces(path), scratch.path / "unpacked"
         with path.open("wb") as file:

@@ -93,7 +93,7 @@ class _Table:
         if "graph" in name.lower():
             return Work.GRAPH, name.strip("[]")
         direction = "to".join(ends.groups()) if (ends := _DIRECTION.search(name)) else ""
-        memories = self._cell(row, "srcmemkd"), self._cell(row, "dstmemkd")
+        memories = (self._cell(row, f"{end}memkd").title() for end in ("src", "dst"))
         return Work.COPY, copy_name(direction, *memories)
 
     def _device(self, text: str) -> int:

@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from string import ascii_letters
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.tables import header_naming
 from tui.engine.base.user_files import head_of
+from tui.engine.base.words import shortened
 from tui.engine.model.trace import Gpu, Host, Trace, Work
 from tui.engine.readers.numbers import whole
 from tui.engine.readers.traces import rocprof
@@ -44,9 +47,8 @@ def read(path: Path) -> Trace:
             except KeyError as error:
                 raise InputError(f"{file} has no column {error.args[0].title()}.") from error
             except ValueError as error:
-                cell = str(error).rpartition(": ")[2]
                 raise InputError(
-                    f"{file} has the timestamp {cell}, which is not whole nanoseconds. "
+                    f"{file} has the timestamp {error}, which is not whole nanoseconds. "
                     "A spreadsheet rounds them, so open the file that rocprofv3 wrote."
                 ) from error
     gpus: dict[int, Gpu] = {}
@@ -65,11 +67,31 @@ def _numbers(columns: Columns, *names: str) -> list[int]:
     return [*map(found.__getitem__, cells)]
 
 
+def _timestamps(cells: Sequence[str]) -> list[int]:
+    with suppress(ValueError):
+        return [*map(int, cells)]
+    return [*map(_exact, cells)]
+
+
+def _exact(cell: str) -> int:
+    """Read 1234.0 or 1.234E+3, but not 1.2E+3, which has lost digits."""
+    with suppress(ArithmeticError, ValueError):
+        number = Decimal(cell)
+        if number.as_tuple().exponent in range(-9, 1) and number == int(number):
+            return int(number)
+    raise ValueError(repr(shortened(cell, 40)))
+
+
+def _names(cells: Sequence[str]) -> Iterator[str]:
+    tidied = {cell: " ".join(cell.split()) for cell in set(cells)}
+    return map(tidied.__getitem__, cells)
+
+
 def _add(builder: Builder, columns: Columns) -> None:
     def sides(name: str) -> Sequence[tuple[int, ...]]:
         return list(zip(*(_numbers(columns, f"{name}_{axis}") for axis in "xyz"), strict=True))
 
-    times = {side: [*map(int, columns[f"{side}_timestamp"])] for side in ("start", "end")}
+    times = {side: _timestamps(columns[f"{side}_timestamp"]) for side in ("start", "end")}
     correlation = _numbers(columns, "correlation_id")
     if "function" in columns:
         kinds = [Host.RANGE if rocprof.is_range(text) else Host.CALL for text in columns["domain"]]
@@ -77,7 +99,7 @@ def _add(builder: Builder, columns: Columns) -> None:
         builder.add_host(
             **times,
             kind=kinds,
-            name=builder.names.of(columns["function"]),
+            name=builder.names.of(_names(columns["function"])),
             thread=builder.threads.of(threads),
             correlation=[
                 number if kind is Host.CALL else 0
@@ -101,7 +123,7 @@ def _add(builder: Builder, columns: Columns) -> None:
     builder.add_activities(
         **common,
         kind=Work.KERNEL,
-        name=builder.names.of(columns["kernel_name"]),
+        name=builder.names.of(_names(columns["kernel_name"])),
         device=_numbers(columns, "agent_id"),
         shape=builder.shapes.of(shapes),
     )

@@ -7,11 +7,13 @@ from pathlib import Path
 import msgspec
 
 from tui.engine.base.errors import InputError
+from tui.engine.base.user_files import Limit
 from tui.engine.model.trace import Gpu, Host, Trace, Work
 from tui.engine.readers.traces import rocprof
 from tui.engine.readers.traces.builder import Builder
 from tui.engine.readers.traces.packed import Pieces
 
+_LIMIT = Limit(4 << 30, "rocprofv3's JSON, which is read whole; its rocpd and CSV are not")
 _GPU = 2  # an agent's type
 _RECORD_END = re.compile(rb'\}\s*(?:,\s*\{\s*"size"|\])')
 _MOST_TRIES = 20
@@ -119,9 +121,11 @@ def read(path: Path) -> Trace:
 
 
 def _decoded(builder: Builder) -> _File:
+    _LIMIT.check(builder.path)
     pieces, text = Pieces(builder.path), bytearray()
     for piece in pieces:
         text += piece
+        _LIMIT.check(builder.path, len(text))
     try:
         whole = msgspec.json.decode(text, type=_File)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

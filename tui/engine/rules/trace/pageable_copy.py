@@ -9,7 +9,7 @@ from tui.engine.base.units import rate, spelled_bytes
 from tui.engine.base.words import counted
 from tui.engine.model.trace import Host, TraceFinding
 from tui.engine.rules.trace.subject import Lack, is_over, on_each_gpu, place_of
-from tui.engine.traces.idle import Cause, Gaps
+from tui.engine.traces.idle import PAGEABLE, Cause, Gaps
 
 NAME = "pageable-copy"
 _LEAST_SHARE = 0.01
@@ -46,8 +46,10 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
 
 
 def _unplaced_ns(gaps: Gaps) -> int:
-    return gaps.part.outside(gaps.part.named(_OF_UNKNOWN_MEMORY), gaps.part.kernels)
+    part = gaps.part
+    is_unsized = part.named(PAGEABLE) & (part.trace.activities.bytes[part.rows] == 0)
+    return part.outside(is_unsized | part.named(_OF_UNKNOWN_MEMORY), part.kernels)
 
 
-_LACK = Lack("the kind of host memory", "Check that the buffers are pinned.", _unplaced_ns)
+_LACK = Lack("copies' sizes or kinds of memory", "Check that the buffers are pinned.", _unplaced_ns)
 TRACE_RULE = on_each_gpu(NAME, _find, _LACK)
