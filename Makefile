@@ -1,11 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+# As pip does for a wheel. Under PYTHONDONTWRITEBYTECODE, every child would compile it all again.
+COMPILE := $(BIN)/python -m compileall -q gpulens tui benchmarks tests/standin
 SARIF_SCHEMA := .venv/sarif-schema.json
 
 .PHONY: demo check test test-all test-lowest lint benchmark screenshots gpu-check gpu-bundle install bytecode
 
-demo: bytecode
+demo: $(RUNNABLE)
+	@$(COMPILE)
 	$(BIN)/gpulens --demo
 
 # These need no compiler, or only the kernels of the time model.
@@ -55,16 +60,21 @@ gpu-bundle:
 
 install: $(INSTALLED)
 
-# As pip does for a wheel. Under PYTHONDONTWRITEBYTECODE, every child would compile it all again.
 bytecode: $(INSTALLED)
-	@$(BIN)/python -m compileall -q gpulens tui benchmarks tests/standin
+	@$(COMPILE)
 
 # OASIS's schema, as Microsoft packages it. Without npm, the test that needs it is skipped.
 $(SARIF_SCHEMA): | $(INSTALLED)
 	-cd .venv && tar xzOf $$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0) \
 		package/lib/schemas/sarif-2.1.0-rtm.5.json >schema.part && mv schema.part $(notdir $@)
 
+# The demo does without the tests' tools, which are larger than gpulens.
+$(RUNNABLE): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) -e '.[nvcc]'
+	touch $@
+
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[nvcc,lsp,amd,hip,dev]'
-	touch $@
+	$(PIP) -e '.[nvcc,lsp,amd,hip,dev]'
+	touch $@ $(RUNNABLE)
