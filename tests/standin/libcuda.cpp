@@ -419,7 +419,7 @@ static CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, un
     auto outcome = function->module->launch(&launch, &report);
     if (outcome == emulator::UNSUPPORTED) return CUDA_ERROR_NOT_SUPPORTED;
     // As on a GPU, the launch itself succeeds, and every call after it fails.
-    if (outcome == emulator::FAULT || names("STANDIN_FAULT", name)) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (outcome == emulator::FAULT || outcome == emulator::CRASH || names("STANDIN_FAULT", name)) sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
     else if (outcome != emulator::DONE) sticky = CUDA_ERROR_LAUNCH_FAILED;
     if (strstr(report.message, "assert")) sticky = CUDA_ERROR_ASSERT;
     if (*report.message) fprintf(stderr, "%s: %s\n", name, report.message);

@@ -79,6 +79,16 @@ def test_a_file_with_host_code_and_a_kernel_that_cannot_be_emulated_runs_its_oth
     assert "a function that needs tex3D, at saxpy.cu:7" in results["deep"].message
 
 
+def test_a_kernel_may_have_the_name_of_another_function(tmp_path):
+    kernels = {"overrun": 'extern "C"', "mmap": 'extern "C"', "relu": ""}
+    source = "__device__ float relu(float x) { return x; }\n" + "".join(
+        f"{linkage} {SAXPY_SOURCE.replace('saxpy', name)}" for name, linkage in kernels.items()
+    )
+    cases = '[{ kernel = "overrun" }, { kernel = "mmap" }, { kernel = "relu" }]'
+    results = results_of(spec_file(tmp_path, source=source, cases=cases))
+    assert [result.outcome for result in results.values()] == ["pass"] * 3
+
+
 def test_a_template_is_found_however_the_compiler_spells_its_arguments(tmp_path):
     source = """typedef float real;
     template <class T, int N = 1> __global__ void saxpy(T *y) { y[0] = N; }

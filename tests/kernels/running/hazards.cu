@@ -200,6 +200,28 @@ KERNEL(sound_wait_for_a_count) {
     y[I] = x[I];
 }
 
+// As in NVIDIA's sample, the last block puts the total in place of the first part.
+KERNEL(sound_total_in_place) {
+    y[I] = x[I];
+    if (T) return;
+    work[blockIdx.x] = 1;
+    __threadfence();
+    if (is_last(flag)) work[0] = __ldcg(work) + __ldcg(work + 3);
+}
+
+KERNEL(unfenced_total_in_place) {
+    y[I] = x[I];
+    if (T) return;
+    work[blockIdx.x] = 1;  // other
+    __threadfence();
+    if (is_last(flag)) work[0] += 1;  // unfenced-read
+}
+
+KERNEL(volatile_count_that_no_check_reads) {
+    y[I] = x[I];
+    if (!T) *(volatile int *)flag += 1;  // race other
+}
+
 KERNEL(lock_without_first_fence) {
     y[I] = x[I];
     if (T) return;
@@ -285,6 +307,11 @@ KERNEL(unset_maximum) {
     y[I] = n < 0 ? dropped : top;
 }
 
+KERNEL(unset_counter) {
+    y[I] = x[I];
+    for (int k; k < 4; ++k) work[I] += 1;  // unset-variable
+}
+
 template <class Real> __device__ Real tile_sum(Real value, int count) {
     Real sums[4];  // unset-variable
     for (int k = 0; k < count; ++k) sums[k] += value;
@@ -312,6 +339,32 @@ KERNEL(local_row) {
 KERNEL(local_member) {
     struct { float values[4], next; } pack = {};
     y[I] = x[I] + pack.values[T % 5];  // fault
+}
+
+struct Stack {
+    float values[4], next;
+};
+__device__ void push(Stack *stacks, int at) {
+    stacks[at % 2].values[at] = 1;  // fault
+}
+KERNEL(member_through_pointer) {
+    Stack stacks[2] = {};
+    push(stacks, T % 5);
+    y[I] = x[I] + stacks[0].next;
+}
+
+KERNEL(vector_as_array) {
+    float4 vector = {};
+    y[I] = x[I] + ((float *)&vector)[T % 5];  // fault
+}
+
+KERNEL(sound_member_of_any_length) {
+    struct List { float values[1]; };
+    y[I] = ((const List *)x)->values[I];
+}
+
+KERNEL(library_store) {
+    y[I] = x[I] + 0 * frexpf(x[I], flag + 4);  // fault
 }
 
 KERNEL(sound_locals) {
@@ -396,6 +449,19 @@ KERNEL(two_calls_of_one_barrier) {
 KERNEL(uneven_loop) {
     y[I] = x[I];
     for (int i = T; i < 100; i += 64) __syncthreads();  // divergent-barrier
+}
+
+KERNEL(barrier_in_turns) {
+    y[I] = x[I];
+    for (int k = 0; k < 4; ++k)
+        if (k % 2 == T % 2) __syncthreads();  // divergent-barrier
+}
+
+KERNEL(sound_barriers_in_loops) {
+    int k = 0;
+    if (n) do for (int j = 0; j < 2; ++j) __syncthreads(); while (__syncthreads_or(++k < T % 3));
+    else __trap();
+    y[I] = x[I];
 }
 
 KERNEL(sound_barrier_between_branches) {

@@ -4,6 +4,7 @@
 #include <cuda/atomic>
 #include <cuda/barrier>
 #include <cuda/pipeline>
+#include <cuda_fp8.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
 
@@ -59,6 +60,14 @@ KERNEL(copy_over_a_tile_in_use) {
     y[I ^ 32] = s[T ^ 32];  // race
     __pipeline_memcpy_async(s + T, x + I, 4);  // other
     __pipeline_commit(), __pipeline_wait_prior(0);
+}
+
+KERNEL(source_changed_before_the_wait) {
+    __shared__ float s[64];
+    __pipeline_memcpy_async(s + T, work + I, 4);  // unfinished-copy
+    work[I] = 1;
+    __pipeline_commit(), __pipeline_wait_prior(0);
+    y[I] = x[I] + s[T];
 }
 
 KERNEL(misaligned_copy) {
@@ -161,6 +170,17 @@ KERNEL(sound_ptx) {
 KERNEL(sound_packed_bytes) {
     if (__vsubss4(0x7f80'0503, 0xff01'0105) != 0x7f80'04fe || __vcmpltu2(0x0001'ffff, 0x0002'0001) != 0xffff'0000) __trap();
     y[I] = x[I];
+}
+
+KERNEL(sound_roundings_and_inverses) {
+    if (__fadd_ru(1.0f, 1e-10f) == 1 || __fsub_rd(1.0f, 1e-10f) == 1 || __int2float_ru(16777217) != 16777218.0f) __trap();
+    if (__half2int_rn(__half(2.5f)) != 2 || float(__nv_fp8_e4m3(1.3f)) != 1.25f) __trap();
+    if (!I && (fabs(erf(erfinv(0.3)) - 0.3) > 1e-15 || fabsf(normcdfinvf(0.975f) - 1.959964f) > 1e-6f)) __trap();
+    y[I] = x[I];
+}
+
+KERNEL(heap) {
+    *(float **)work = new float[2];  // skip
 }
 
 KERNEL(unknown_ptx) {

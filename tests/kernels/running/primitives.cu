@@ -11,6 +11,10 @@ struct Larger {
     __device__ int operator()(int a, int b) const { return a > b ? a : b; }
 };
 
+struct Less {
+    __device__ bool operator()(int a, int b) const { return a < b; }
+};
+
 KERNEL(sound_reductions_and_scans) {
     STORAGE(Sum, cub::BlockReduce<int, 64>);
     STORAGE(Raking, cub::BlockReduce<int, 64, cub::BLOCK_REDUCE_RAKING>);
@@ -40,6 +44,21 @@ KERNEL(sound_load_sort_store) {
     for (int k = 0; k < 4; ++k) keys[k] = -int(T * 4 + k);
     RUN(Sort).SortDescending(keys, values);
     RUN(Store).Store(y + blockIdx.x * 64, values, 64);
+}
+
+// The merge loads a key past the last, and drops it.
+KERNEL(sound_merge_sort) {
+    STORAGE(Sort, cub::BlockMergeSort<int, 64, 1>);
+    int keys[1] = {int(63 - T)};
+    RUN(Sort).Sort(keys, Less());
+    y[I] = x[blockIdx.x * 64 + keys[0]];
+}
+
+KERNEL(storage_of_a_larger_block) {
+    STORAGE(Sum, cub::BlockReduce<float, 128>);
+    float sum = RUN(Sum).Sum(x[I]);  // unwritten-read
+    if (!T) work[blockIdx.x] = sum;
+    y[I] = x[I];
 }
 
 KERNEL(storage_reused_too_soon) {

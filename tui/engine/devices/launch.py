@@ -29,6 +29,7 @@ SightingKind = Literal[
     "unfenced-read",
     "barrier-copies",
     "late-return",
+    "unwritten-shared",
     "absent-lane",
     "unset-variable",
     "partly-written",
@@ -119,10 +120,12 @@ class Launched(NamedTuple):
     doubts: Sequence[Sighting] = ()  # hazards only if the result depends on them
     undefined: str = ""  # the first arithmetic whose result on a CPU is not a GPU's
     undefined_place: int = 0
+    has_atomics: bool = False
+    is_intact: bool = False  # the launcher can be used again, even after a fault
 
 
 class Launcher(Protocol):
-    """A device that runs kernels. Its worker is not used again after a fault."""
+    """A device that runs kernels."""
 
     def load(self, image: bytes | str, symbol: str) -> None: ...
 

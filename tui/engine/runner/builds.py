@@ -128,13 +128,14 @@ def report_for(path: Path, case: Case, options: Options) -> Report:
     return replace(report, error=InputError(f"{path} has no kernel `{kernel_name(case)}`.{hint}"))
 
 
-def cpp_name(kernel: Kernel, instantiated: str | None = None) -> str:
-    """What names the kernel in C++, even among overloads."""
+def cpp_name(kernel: Kernel, instantiated: str | None = None, has_type: bool = False) -> str:
+    """What names the kernel in C++. Among overloads it needs its type, which may have no name."""
     if kernel.body:
         raise lambda_refusal(kernel.label)
     name = instantiated or short_name(kernel.signature)
     parameters = kernel.signature.removeprefix("void ").removeprefix(short_name(kernel.signature))
-    return f"static_cast<void (*){parameters}>({name})" if kernel.name.endswith(")") else name
+    has_type = (has_type and bool(parameters)) or kernel.name.endswith(")")
+    return f"static_cast<void (*){parameters}>({name})" if has_type else name
 
 
 def why_it_cannot_launch(built: Compiled, plan: Plan) -> str:

@@ -250,7 +250,7 @@ class _Run:
         self.result.comparisons = {each.label: each for each in compared if each.label in after}
         complaints, limit_s = self._checker.complaints(after), launches.limit_for_more_s
         if not launches.has_hazards:
-            is_wrong = partial(self._is_worse, after, bool(complaints))
+            is_wrong = partial(self._is_worse, launches, after, bool(complaints))
             launches.add_hazards([*filter(None, [doubt_that_counts(launches, after, is_wrong)])])
         if not launches.has_hazards:
             complaints = [*self._never_written(launches, after), *complaints]
@@ -261,10 +261,15 @@ class _Run:
                 _first_few(complaints[:1] if launches.has_hazards else complaints, "failed check")
             )
 
-    def _is_worse(self, after: Buffers, has_failed: bool, other: Buffers) -> bool:
-        if self._checker.pins_values:
-            return not has_failed and bool(self._checker.complaints(other))
-        return bool(self._checker.difference(after, other, False))
+    def _is_worse(
+        self, launches: Launches, after: Buffers, has_failed: bool, other: Buffers
+    ) -> bool:
+        """Only the order of atomics can fairly change a buffer that the checks leave out."""
+        pins_values = self._checker.pins_values
+        if pins_values and not has_failed and self._checker.complaints(other):
+            return True
+        may_differ = pins_values and launches.has_atomics
+        return not may_differ and bool(self._checker.difference(after, other, False))
 
     def _never_written(self, launches: Launches, after: Buffers) -> Iterator[str]:
         """A value may happen to be the one that an output starts as, but not in two launches."""
@@ -319,7 +324,7 @@ class _Run:
             start = f"A race: the result changes {how}."
             complaints = self._checker.complaints(other)
             hint = _ROUNDING if complaints and is_as_rounding(after, other) else ""
-            if not hint and self._is_worse(after, False, other):
+            if not hint and self._is_worse(launches, after, False, other):
                 launches.add_hazards(_volatile_conflicts(launches))
             if (has_failed or complaints) and (found := difference(other, True)):
                 yield f"{start} {found}.{hint}"

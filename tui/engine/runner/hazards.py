@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tui.engine.devices.emulator.places import Calls, calls_at
+from tui.engine.devices.emulator.places import Calls, all_calls_at, is_in_cub, of_the_user
 from tui.engine.devices.launch import Sighting, SightingKind
 from tui.engine.model import Location
 
 _KINDS: dict[SightingKind, str] = {
     "barrier-copies": "divergent-barrier",
     "late-return": "divergent-barrier",
+    "unwritten-shared": "unwritten-read",
     "partly-written": "unwritten-read",
     "stale-read": "race",
     "early-read": "race",
@@ -31,9 +32,11 @@ class Hazard:
 
 
 def hazards_of(library: str, sightings: Sequence[Sighting]) -> Iterator[Hazard]:
-    calls = calls_at(library, (place for sighting in sightings for place in sighting.places))
+    calls = all_calls_at(library, (place for sighting in sightings for place in sighting.places))
     for sighting in sightings:
-        own, other = (calls[place] for place in sighting.places)
+        own, other = (of_the_user(calls[place]) for place in sighting.places)
+        if sighting.kind == "unwritten-shared" and is_in_cub(calls[sighting.places[0]]):
+            continue  # it reads ahead of its data, and a doubt tells whether the value is used
         if sighting.kind == "barrier-copies":
             if (parted := _where_calls_part(own, other)) is None:
                 continue

@@ -54,7 +54,8 @@ class Launches:
     session: Session
     plan: Plan
     built: Compiled
-    printed: str = ""  # these three are of the last one
+    printed: str = ""  # these four are of the last one
+    has_atomics: bool = False
     seconds: float = 0
     doubts: Sequence[Sighting] = ()
     hazards: list[Hazard] = field(default_factory=list)  # of all so far
@@ -140,13 +141,14 @@ class Launches:
             self.session.end_worker()
             raise Failure(str(error)) from error
         self.seconds, self.printed = log.now_s - began_s, done.printed
-        self.doubts = done.doubts
+        self.doubts, self.has_atomics = done.doubts, done.has_atomics
         self.add_hazards(() if is_probe else done.hazards)
         if done.undefined and not (self.undefined or is_probe):
             at = f", at {place}," if (place := self._place([done.undefined_place])) else ""
             self.undefined = f"{done.undefined}{at} gave the CPU's result, and not a GPU's."
         if done.kind != "done":
-            self.session.end_worker()
+            if not done.is_intact:
+                self.session.end_worker()
             raise self._failure(done, limit_s)
 
     def _place(self, offsets: Sequence[int]) -> Location | None:

@@ -142,8 +142,18 @@ class Session:
                 self._images |= {(kernel, *variables): library for kernel in nameable}
                 return library
             self._not_whole.append(built.report)
-        names = {built.kernel.symbol: cpp_name(built.kernel, wanted)}
-        return self._images.setdefault(key, str(libraries.build(built.recipe, names, variables)))
+
+        def build_alone(has_type: bool) -> str:
+            names = {built.kernel.symbol: cpp_name(built.kernel, wanted, has_type)}
+            others = [kernel.symbol for kernel in built.report.kernels]
+            return str(libraries.build(built.recipe, names, variables, other_kernels=others))
+
+        try:
+            return self._images.setdefault(key, build_alone(has_type=False))
+        except NotEmulatedError:
+            with suppress(NotEmulatedError):  # another function may have its name
+                return self._images.setdefault(key, build_alone(has_type=True))
+            raise
 
     def worker_for(self, case: Case) -> Worker[Any]:
         sms, whole = case.imitate.sms, self.gpu.multiprocessors if self.gpu else 1

@@ -30,7 +30,11 @@ from tui.engine.devices.launch import (
     parameters_of,
 )
 
-_ENDINGS: tuple[Ending, ...] = ("done", "fault", "fault", "fault", "timeout", "unsupported", "slow")
+# Each outcome, and whether the runtime stopped the kernel before it could do the process harm.
+_ENDINGS: tuple[tuple[Ending, bool], ...] = (
+    *(("done", True), ("fault", True), ("fault", True), ("fault", True), ("timeout", False)),
+    *(("unsupported", True), ("slow", False), ("fault", False)),
+)
 _GAP = 1 << 20  # at least, on each side of a buffer, so that an overrun seldom lands in another
 
 
@@ -72,8 +76,8 @@ class _Report(ctypes.Structure):
     _fields_ = [
         *(("message", c_char * 512), ("places", c_uint64 * 2)),
         *(("undefined", c_char * 512), ("undefined_place", c_uint64)),
-        *(("hazard_count", c_uint32), ("doubt_count", c_uint32)),
-        *(("hazards", _Sighting * 64), ("doubts", _Sighting * 256)),
+        *(("hazard_count", c_uint32), ("doubt_count", c_uint32), ("has_atomics", c_uint32)),
+        *(("hazards", _Sighting * 84), ("doubts", _Sighting * 256)),
     ]
 
 
@@ -175,12 +179,14 @@ class EmulatedLauncher(Launcher):
         report = _Report()
         with captured_output() as printed:
             outcome = self._library.emulator_launch(ctypes.byref(launch), ctypes.byref(report))
+        ending, is_intact = _ENDINGS[outcome]
         return Launched(
-            *(report.message.decode(errors="replace"), _ENDINGS[outcome], "".join(printed)),
+            *(report.message.decode(errors="replace"), ending, "".join(printed)),
             list(report.places),
             [sighting.read() for sighting in report.hazards[: report.hazard_count]],
             [sighting.read() for sighting in report.doubts[: report.doubt_count]],
             *(report.undefined.decode(errors="replace"), report.undefined_place),
+            *(bool(report.has_atomics), is_intact),
         )
 
     def download(self) -> Buffers:

@@ -14,7 +14,7 @@ from tui.engine.base.files import Scratch, read_text
 from tui.engine.base.jobs import Outcome, in_parallel, progress, run_tool
 from tui.engine.cpp.names import demangle
 from tui.engine.devices.emulator import NotEmulatedError
-from tui.engine.devices.emulator.rewrites import rewritten, with_namespaces
+from tui.engine.devices.emulator.rewrites import rewritten, with_plain_kernels_renamed
 from tui.engine.devices.emulator.stubs import stubs_for, without_refused
 from tui.engine.devices.emulator.variables import with_gaps
 from tui.engine.model.architecture import arch_number
@@ -64,8 +64,9 @@ def build(
     kernels: Mapping[str, str],
     variables: Sequence[str] = (),
     is_checked: bool = True,
+    other_kernels: Sequence[str] = (),
 ) -> Path:
-    """`kernels` has the C++ name of each symbol, such as `gemm<32>`. `variables` are symbols."""
+    """`kernels` has the C++ name of each symbol, such as `gemm<32>`. The other lists are symbols."""
     compiler = shutil.which("g++")
     if compiler is None:
         raise MissingToolError(
@@ -74,8 +75,8 @@ def build(
     progress(f"Building {recipe.source.name} for the emulator")
     builder = _Builder(compiler, recipe, _CHECKED if is_checked else ())
     text = builder.preprocessed(recipe, _entries(kernels, variables))
-    for name in (name for name, code in kernels.items() if name == code):
-        text = text.replace(f"enter<{name}>", f"enter<{with_namespaces(name, text)}>")
+    plain = {symbol for symbol in (*kernels, *other_kernels) if demangle(symbol) == symbol}
+    text = with_plain_kernels_renamed(text, plain)
     texts = [text, *map(builder.preprocessed, recipe.linked)]
     made_from = (
         __version__,
@@ -157,6 +158,7 @@ class _Builder:
             if not tries_left or text == (text := without_refused(text, outcome.errors)):
                 raise _refusal(self._recipe, Attempt("g++", False, outcome.errors))
         assembly = with_gaps(read_text(self._scratch.path / f"{name}.s"))
+        assembly = re.sub(r"\b_Zn[wa]m\b", "emulator_malloc", assembly)  # new, and new[]
         self._run("-c", self._write(f"{name}.s", assembly))
         return Path(f"{name}.o")
 

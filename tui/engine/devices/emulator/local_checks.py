@@ -18,15 +18,17 @@ if TYPE_CHECKING:
 
 _LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _FUNCTIONS = ("function_definition", "lambda_expression")
+_SCOPES = ("compound_statement", "case_statement", "for_statement")
 _BARRIER = re.compile(r"\b__syncthreads(_count|_and|_or)?\s*\(")
 _NOT_AUTOMATIC = re.compile(r"\b(?:static|extern|constexpr|typedef|thread_local|register)\b")
-_NAME = re.compile(r"[A-Za-z_][\w:]*(?:\.\w+)*")
+_NAME = re.compile(r"[A-Za-z_][\w:]*(?:(?:\.|->)\w+)*")
+_ARRAYS = ("identifier", "qualified_identifier", "field_expression")
 
 
 def edits(text: str, line_at: Callable[[int], int]) -> Iterator[Edit]:
     """`text` is the user's code, without directives."""
     syntax, code = Syntax(text), masked(text)
-    yield from _barrier_sites(code)
+    yield from _barrier_sites(syntax, code)
     yield from _returns(syntax, code, line_at)
     for body in _device_bodies(syntax, code):
         yield from _indices(syntax, body)
@@ -49,11 +51,27 @@ def _device_bodies(syntax: Syntax, code: str) -> Iterator[Node]:
                 yield body
 
 
-def _barrier_sites(code: str) -> Iterator[Edit]:
+def _barrier_sites(syntax: Syntax, code: str) -> Iterator[Edit]:
+    counted: dict[int, Node] = {}
     for call in _BARRIER.finditer(code):
         end = past_brackets(code, call.end() - 1) - 1
         if call[1] or not code[call.end() : end].strip():
-            yield end, end, f"{', ' if call[1] else ''}{call.start() + 1}"
+            own_round = "0"
+            for loop in _loops_around(syntax.root.descendant_for_byte_range(*call.span())):
+                counted[loop.start_byte] = loop
+                own_round = f"({own_round}) * 65599 + emulator_round_{loop.start_byte}"
+            yield end, end, f"{', ' if call[1] else ''}{call.start() + 1}, {own_round}"
+    for start, loop in sorted(counted.items()):
+        if body := loop.child_by_field_name("body"):
+            yield start, start, f"{{ unsigned emulator_round_{start} = 0; "
+            yield body.start_byte, body.start_byte, f" if (++emulator_round_{start}, 0) {{}} else "
+            yield loop.end_byte, loop.end_byte, "}"
+
+
+def _loops_around(node: Node | None) -> Iterator[Node]:
+    while node and (node := node.parent) and node.type not in _FUNCTIONS:
+        if node.type in _LOOPS and not node.has_error:
+            yield node
 
 
 def _returns(syntax: Syntax, code: str, line_at: Callable[[int], int]) -> Iterator[Edit]:
@@ -117,8 +135,9 @@ def _is_addressed(syntax: Syntax, element: Node) -> bool:
 def _indices(syntax: Syntax, body: Node) -> Iterator[Edit]:
     for first in descendants(body, "subscript_expression"):
         array = first.child_by_field_name("argument")
-        if array is None or not _NAME.fullmatch(name := syntax.text(array)):
+        if array is None or array.type not in _ARRAYS or re.search(r"[{\"']", syntax.text(array)):
             continue
+        name, member = syntax.text(array), array.child_by_field_name("field")
         subscripts = _subscripts(array)
         if subscripts[-1].has_error or _is_addressed(syntax, subscripts[-1]):
             continue
@@ -128,15 +147,18 @@ def _indices(syntax: Syntax, body: Node) -> Iterator[Edit]:
             index = syntax.text(brackets)[1:-1].strip()
             if not index or index.startswith("{") or (index == "0" and subscripts[axis + 1 :]):
                 break  # a[0][i] is a way to go through all of `a`
-            label = name + "[...]" * axis
+            label = (
+                name if _NAME.fullmatch(name) else syntax.text(member or array)
+            ) + "[...]" * axis
+            kind = f"decltype({name}), {axis}, {int(member is not None)}"
             start, end = brackets.start_byte + 1, brackets.end_byte - 1
-            yield start, start, f' ::emulator::within<decltype({name}), {axis}>("{label}", ('
+            yield start, start, f' ::emulator::within<{kind}>("{label}", ('
             yield end, end, "))"
 
 
 def _declared(syntax: Syntax, declaration: Node, body: Node) -> Iterator[Edit]:
     scope = declaration.parent
-    if scope is None or scope.type not in ("compound_statement", "case_statement"):
+    if scope is None or scope.type not in _SCOPES:
         return
     if declaration.has_error or _NOT_AUTOMATIC.search(syntax.text(declaration)):
         return
@@ -147,9 +169,15 @@ def _declared(syntax: Syntax, declaration: Node, body: Node) -> Iterator[Edit]:
         name, end = variable.name, declaration.end_byte
         if variable.is_function or variable.is_reference or not name.isidentifier():
             continue
+        is_set = any(first <= variable.position < last for first, last in set_ones)
+        if scope.type == "for_statement":
+            if not (is_set or variable.extents):
+                end = variable.position + len(name)
+                yield end, end, f' = ::emulator::unset<decltype({name})>("{name}")'
+            continue
         is_guarded = can_guard and _needs_guard(syntax, variable, declaration, scope)
         own = f"{name}_as_declared" if is_guarded else name
-        if not any(first <= variable.position < last for first, last in set_ones):
+        if not is_set:
             yield end, end, f' ::emulator::leave_unset({own}, "{name}");'
         if is_guarded:
             yield variable.position, variable.position + len(name), own
@@ -157,9 +185,18 @@ def _declared(syntax: Syntax, declaration: Node, body: Node) -> Iterator[Edit]:
             yield end, end, f" {guard} auto &{name} = {name}_guard.array();"
 
 
+def _is_taken_for_an_array(syntax: Syntax, name: Node) -> bool:
+    """Tell `&v.x` and `(float *)&v` from the `&v` that only passes a variable."""
+    is_member = syntax.code.startswith(".", name.end_byte)
+    whole = name.parent if is_member and name.parent else name
+    before = syntax.code[max(whole.start_byte - 80, 0) : whole.start_byte]
+    is_cast = re.search(r"\*\s*[>)][\s(]*&[\s(]*\Z", before)
+    return _is_addressed(syntax, whole) and bool(is_member or is_cast)
+
+
 def _needs_guard(syntax: Syntax, array: Variable, declaration: Node, scope: Node) -> bool:
     """An array that is only ever indexed stays in registers, where it is much faster."""
-    if not array.extents:
+    if not (array.extents or re.search(rf"&[\s(]*{array.name}\b", syntax.text(scope))):
         return False
     uses = syntax.uses(array.name, array.position + 1, scope.end_byte)
     names = [use for use in uses if use.type == "identifier"]
@@ -167,6 +204,8 @@ def _needs_guard(syntax: Syntax, array: Variable, declaration: Node, scope: Node
         return False
     if re.search(rf"\bdecltype\s*\(\s*{array.name}\s*\)", syntax.text(scope)):
         return False
+    if not array.extents:
+        return any(_is_taken_for_an_array(syntax, use) for use in names)
     chains = map(_subscripts, names)
     return any(
         len(chain) < len(array.extents) or _is_addressed(syntax, chain[-1]) for chain in chains

@@ -3,7 +3,7 @@
 import itertools
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 from tui.engine.cpp.syntax import variables_declared_by, without_attributes
@@ -93,17 +93,30 @@ def _checked(pieces: list[str], first_lines: list[int]) -> Iterator[str]:
     return map(edited, pieces, edits)
 
 
-def with_namespaces(name: str, preprocessed: str) -> str:
-    """An `extern "C"` function's symbol does not tell them."""
+def with_plain_kernels_renamed(preprocessed: str, names: Set[str]) -> str:
+    """An `extern "C"` kernel may have the name of a C library's function, or any other's.
+
+    Its symbol does not tell its namespaces either, so they are put in its entry here.
+    """
+    if not names:
+        return preprocessed
     scopes: list[str | None] = []  # None for a body
-    for match in re.finditer(rf"{_SCOPES}|\b{re.escape(name)}\s*\(", masked(preprocessed)):
-        if match[0] == "}":
+    full_names, edits, is_in_head = dict[str, str](), list[Edit](), False
+    head, name = re.escape(_FOR_SPACES["global"]), "|".join(map(re.escape, names))
+    words = rf"(?P<head>{head})|(?P<entry>\benter<)?\b(?P<name>{name})(?=\s*[(>])"
+    for match in re.finditer(rf"{_SCOPES}|;|{words}", masked(preprocessed)):
+        if name := match["name"]:
+            if is_in_head:
+                full_names[name] = "::".join(["", *filter(None, scopes), f"{name}_as_kernel"])
+                edits.append((match.end(), match.end(), "_as_kernel"))
+            elif match["entry"] and name in full_names:
+                edits.append((*match.span("name"), full_names[name]))
+        elif match[0] == "}":
             del scopes[-1:]
         elif match[0].endswith("{"):
             scopes.append(None if match[0] == "{" else match[1] or "")
-        elif None not in scopes:
-            return "::".join([*filter(None, scopes), name])
-    return name
+        is_in_head = bool(match["head"])
+    return edited(preprocessed, edits)
 
 
 def _edits(text: str, scopes: _Scopes) -> Iterator[Edit]:

@@ -51,7 +51,7 @@ struct Launch {
 struct Sighting {
     enum Kind : uint32_t {
         RACE, UNWRITTEN, UNFINISHED_COPY, SKIPPED_BARRIER, BLOCK_SCOPE, LOCKSTEP, UNFENCED,
-        BARRIER_COPIES, LATE_RETURN,  // hazards only if the source's lines say so
+        BARRIER_COPIES, LATE_RETURN, UNWRITTEN_SHARED,  // hazards only if the source's lines say so
         ABSENT_LANE, UNSET_LOCAL, PARTLY_WRITTEN, STALE_READ, EARLY_READ,  // doubts
     };
     Kind kind;
@@ -60,18 +60,18 @@ struct Sighting {
     char text[400];  // with {0} and {1} for the places
 };
 
-constexpr unsigned MOST_HAZARDS = 64, MOST_DOUBTS = 256;
+constexpr unsigned MOST_HAZARDS = 84, MOST_DOUBTS = 256;
 struct Report {
     char message[512];
     uint64_t places[2];  // the likeliest first
     char undefined[512];  // the first arithmetic whose result here may not be a GPU's
     uint64_t undefined_place;
-    uint32_t hazard_count, doubt_count;
+    uint32_t hazard_count, doubt_count, has_atomics;
     Sighting hazards[MOST_HAZARDS];
     Sighting doubts[MOST_DOUBTS];  // values that a GPU does not define: hazards if the result depends on them
 };
 
-enum Outcome { DONE, NO_SUCH_KERNEL, FAULT, DEADLOCK, TIMEOUT, UNSUPPORTED, TOO_SLOW };
+enum Outcome { DONE, NO_SUCH_KERNEL, FAULT, DEADLOCK, TIMEOUT, UNSUPPORTED, TOO_SLOW, CRASH };
 
 struct Texture {
     enum Kind : uint32_t { UNSIGNED, SIGNED, FLOAT };
@@ -86,9 +86,9 @@ void sample(uint64_t texture, float x, float y, double *channels);
 char *surface_at(uint64_t surface, int x_bytes, int y, size_t size, bool must_be_inside);
 
 // Waits for every thread of the block that has not ended. Returns how many voted true.
-// A site is a position in the user's text, or 0.
+// A site is a position in the user's text, or 0. A round stands for the iterations of the loops around it.
 constexpr uint32_t ANY_SITE = ~0u;  // of a barrier that threads may reach at different instructions
-int barrier(bool vote, uint32_t site);
+int barrier(bool vote, uint32_t site, uint32_t round = 0);
 // An explicit return, which has passed the barriers between those sites, and those lines.
 void leave(uint32_t first_site, uint32_t end_site, uint32_t first_line, uint32_t end_line);
 
@@ -128,6 +128,7 @@ enum Update { ACCUMULATING, RETRYING, REPLACING };
 void begin_atomic(const void *address, void *old, size_t size, Update, Scope);
 void end_atomic(void *address, const void *value, size_t size);
 void load_atomic(const void *address, void *value, size_t size, Scope);
+void load_past_l1(const void *address, void *value, size_t size, size_t alignment);
 extern Scope library_scope;  // of the libcu++ atomic that is under way
 
 // The last `size - copied` bytes are zeros. Nothing lands before a wait.

@@ -14,6 +14,10 @@ BOTH_SIGNS(emulator::Same<long long>, emulator::Same<unsigned long long>)
 BOTH_SIGNS(float, double)
 #undef EXTREMES
 #undef BOTH_SIGNS
+inline long long llmin(long long a, long long b) { return min(a, b); }
+inline long long llmax(long long a, long long b) { return max(a, b); }
+inline unsigned long long ullmin(unsigned long long a, unsigned long long b) { return min(a, b); }
+inline unsigned long long ullmax(unsigned long long a, unsigned long long b) { return max(a, b); }
 inline unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 
@@ -30,6 +34,8 @@ inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 #define __powf powf
 #define sinpif(x) float(sin(M_PI * (x)))
 #define cospif(x) float(cos(M_PI * (x)))
+#define sinpi(x) sin(M_PI * (x))
+#define cospi(x) cos(M_PI * (x))
 #define rsqrtf(x) float(1 / sqrt(double(x)))
 #define rsqrt(x) (1 / sqrt(x))
 // The C library's own stores would go unseen.
@@ -37,42 +43,46 @@ inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 #define __sincosf emulated_sincos<float>
 #define sincos emulated_sincos<double>
 template <class T> BUILT_IN void emulated_sincos(T x, T *sine, T *cosine) { *sine = sin(x), *cosine = cos(x); }
-inline void sincospif(float x, float *sine, float *cosine) { *sine = sinpif(x), *cosine = cospif(x); }
+BUILT_IN void sincospif(float x, float *sine, float *cosine) { *sine = sinpif(x), *cosine = cospif(x); }
+BUILT_IN void sincospi(double x, double *sine, double *cosine) { *sine = sinpi(x), *cosine = cospi(x); }
+#define modff(x, whole) emulated_split<float, float>((modff), x, whole)
+#define frexpf(x, exponent) emulated_split<float, int>((frexpf), x, exponent)
+template <class T, class Part> BUILT_IN T emulated_split(T (*split)(T, Part *), T x, Part *into) {
+    Part part;
+    T rest = split(x, &part);
+    return *into = part, rest;
+}
+
+// By bisection, as erfc falls from 2 to nothing between these bounds.
+inline double erfcinv(double x) {
+    if (!(x > 0 && x < 2)) return x == 0 ? INFINITY : x == 2 ? -INFINITY : NAN;
+    long double low = -7, high = 28;
+    for (int step = 0; step < 70; ++step) (erfcl((low + high) / 2) > x ? low : high) = (low + high) / 2;
+    return x == 1 ? 0 : low;
+}
+inline double erfinv(double x) {
+    if (fabs(x) > 0.5) return copysign(erfcinv(1 - fabs(x)), x);
+    double root = x;  // Newton's steps keep the small digits, which 1 - x would lose
+    for (int step = 0; step < 6; ++step) root -= (erf(root) - x) * exp(root * root) / M_2_SQRTPI;
+    return root;
+}
+inline double normcdfinv(double x) { return -M_SQRT2 * erfcinv(2 * x); }
+inline double rcbrt(double x) { return 1 / cbrt(x); }
+inline double rhypot(double x, double y) { return 1 / hypot(x, y); }
+inline double norm4d(double x, double y, double z, double w) { return hypot(hypot(x, y), hypot(z, w)); }
+inline double norm3d(double x, double y, double z) { return norm4d(x, y, z, 0); }
+inline double rnorm4d(double x, double y, double z, double w) { return 1 / norm4d(x, y, z, w); }
+inline double rnorm3d(double x, double y, double z) { return 1 / norm3d(x, y, z); }
+#define IN_FLOAT(name) template <class... Reals> float name##f(Reals... values) { return name(float(values)...); }
+IN_FLOAT(erfcinv) IN_FLOAT(erfinv) IN_FLOAT(normcdfinv) IN_FLOAT(rcbrt) IN_FLOAT(rhypot)
+IN_FLOAT(norm4d) IN_FLOAT(norm3d) IN_FLOAT(rnorm4d) IN_FLOAT(rnorm3d)
+#undef IN_FLOAT
 inline float normcdff(float x) { return 0.5 * erfc(-x * M_SQRT1_2); }
 inline double normcdf(double x) { return 0.5 * erfc(-x * M_SQRT1_2); }
-inline float norm3df(float x, float y, float z) { return sqrt(double(x) * x + double(y) * y + double(z) * z); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 inline float __frsqrt_rn(float x) { return rsqrtf(x); }
-
-#define ROUNDED(T, prefix, fused)                                 \
-    inline T prefix##add_rn(T a, T b) { return a + b; }           \
-    inline T prefix##sub_rn(T a, T b) { return a - b; }           \
-    inline T prefix##mul_rn(T a, T b) { return a * b; }           \
-    inline T prefix##div_rn(T a, T b) { return a / b; }           \
-    inline T prefix##rcp_rn(T a) { return 1 / a; }                \
-    inline T prefix##sqrt_rn(T a) { return sqrt(a); }             \
-    inline T fused(T a, T b, T c) { return fma(a, b, c); }
-ROUNDED(float, __f, __fmaf_rn)
-ROUNDED(double, __d, __fma_rn)
-#undef ROUNDED
-
-#define TO_WHOLE(name, To, From)                                               \
-    inline To name##_rn(From x) { return emulator::fitted<To>(nearbyint(x)); } \
-    inline To name##_rz(From x) { return emulator::fitted<To>(trunc(x)); }     \
-    inline To name##_ru(From x) { return emulator::fitted<To>(ceil(x)); }      \
-    inline To name##_rd(From x) { return emulator::fitted<To>(floor(x)); }
-TO_WHOLE(__float2int, int, float)
-TO_WHOLE(__float2uint, unsigned, float)
-TO_WHOLE(__float2ll, long long, float)
-TO_WHOLE(__double2int, int, double)
-TO_WHOLE(__double2uint, unsigned, double)
-TO_WHOLE(__double2ll, long long, double)
-#undef TO_WHOLE
-inline float __int2float_rn(int x) { return x; }
-inline float __uint2float_rn(unsigned x) { return x; }
-inline float __double2float_rn(double x) { return x; }
 
 #define SAME_BITS(name, To, From) inline To name(From value) { return emulator::bits_as<To>(value); }
 SAME_BITS(__uint_as_float, float, unsigned)
@@ -97,6 +107,11 @@ inline unsigned __brev(unsigned bits) {
     for (int i = 0; i < 32; ++i) reversed |= (bits >> i & 1) << (31 - i);
     return reversed;
 }
+inline unsigned long long __brevll(unsigned long long bits) { return uint64_t(__brev(bits)) << 32 | __brev(bits >> 32); }
+inline long long __mul64hi(int64_t a, int64_t b) { return (__int128)a * b >> 64; }
+inline int __rhadd(int a, int b) { return (int64_t(a) + b + 1) >> 1; }
+inline unsigned __uhadd(unsigned a, unsigned b) { return (uint64_t(a) + b) >> 1; }
+inline unsigned __urhadd(unsigned a, unsigned b) { return (uint64_t(a) + b + 1) >> 1; }
 inline int __mul24(int a, int b) { return unsigned(int(unsigned(a) << 8) >> 8) * unsigned(int(unsigned(b) << 8) >> 8); }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 inline int __mulhi(int a, int b) { return int64_t(a) * b >> 32; }
@@ -106,6 +121,8 @@ inline unsigned __sad(int a, int b, unsigned c) { return llabs(int64_t(a) - b) +
 inline unsigned __usad(unsigned a, unsigned b, unsigned c) { return llabs(int64_t(a) - b) + c; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return (uint64_t(high) << 32 | low) << (by & 31) >> 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return (uint64_t(high) << 32 | low) >> (by & 31); }
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) { return by < 32 ? __funnelshift_l(low, high, by) : low; }
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned by) { return by < 32 ? __funnelshift_r(low, high, by) : high; }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
     unsigned result = 0;
     for (int i = 0; i < 4; ++i) result |= unsigned((uint64_t(high) << 32 | low) >> 8 * (choices >> 4 * i & 7) & 255) << 8 * i;
@@ -119,26 +136,3 @@ inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
     for (int shift = 0; shift < 32; shift += 8) sum += uint8_t(a >> shift) * uint8_t(b >> shift);
     return sum;
 }
-
-// Each byte, or each half, of a word on its own.
-#define PACKED(name, Part, result)                                                                 \
-    inline unsigned name(unsigned left, unsigned right) {                                          \
-        constexpr int BITS = 8 * sizeof(Part), LOW = std::numeric_limits<Part>::min(), HIGH = std::numeric_limits<Part>::max(); \
-        unsigned packed = 0;                                                                       \
-        for (int shift = 0; shift < 32; shift += BITS) {                                           \
-            int a = Part(left >> shift), b = Part(right >> shift);                                 \
-            packed |= (unsigned(result) & ((1u << BITS) - 1)) << shift;                            \
-        }                                                                                          \
-        return packed;                                                                             \
-    }
-#define PACKED_SIZES(name, sign, result) PACKED(name##4, sign##int8_t, result) PACKED(name##2, sign##int16_t, result)
-#define PACKED_SIGNS(name, result) PACKED_SIZES(name##s, , result) PACKED_SIZES(name##u, u, result)
-PACKED_SIZES(__vadd, , a + b) PACKED_SIZES(__vsub, , a - b)
-PACKED_SIZES(__vaddss, , min(max(a + b, LOW), HIGH)) PACKED_SIZES(__vaddus, u, min(a + b, HIGH))
-PACKED_SIZES(__vsubss, , min(max(a - b, LOW), HIGH)) PACKED_SIZES(__vsubus, u, max(a - b, LOW))
-PACKED_SIZES(__vcmpeq, , -(a == b)) PACKED_SIZES(__vcmpne, , -(a != b))
-PACKED_SIGNS(__vcmplt, -(a < b)) PACKED_SIGNS(__vcmple, -(a <= b)) PACKED_SIGNS(__vcmpgt, -(a > b)) PACKED_SIGNS(__vcmpge, -(a >= b))
-PACKED_SIGNS(__vmin, min(a, b)) PACKED_SIGNS(__vmax, max(a, b)) PACKED_SIGNS(__vabsdiff, abs(a - b))
-#undef PACKED
-#undef PACKED_SIZES
-#undef PACKED_SIGNS

@@ -29,7 +29,6 @@ struct grid_group {
 inline grid_group this_grid() { return {}; }
 
 template <unsigned SIZE, class Parent = void> struct thread_block_tile {
-    static_assert(SIZE <= 32, "the emulator has no tiles wider than a warp");
     unsigned parent_size;
     explicit thread_block_tile(unsigned parent_size) : parent_size(parent_size) {}
     template <class Other> thread_block_tile(const thread_block_tile<SIZE, Other> &other) : parent_size(other.parent_size) {}
@@ -50,7 +49,8 @@ template <unsigned SIZE, class Parent = void> struct thread_block_tile {
     template <class T> BUILT_IN static T shfl_xor(T value, int by) { return __shfl_xor_sync(mask(), value, by, SIZE); }
     template <class T> BUILT_IN static unsigned match_any(T value) { return __match_any_sync(mask(), value) >> first(); }
 };
-template <unsigned SIZE, class Parent> thread_block_tile<SIZE, Parent> tiled_partition(const Parent &parent) {
+template <unsigned SIZE, class Parent> BUILT_IN thread_block_tile<SIZE, Parent> tiled_partition(const Parent &parent) {
+    if (SIZE > 32) emulator::unsupported("a tile wider than a warp");
     return thread_block_tile<SIZE, Parent>(parent.size());
 }
 inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(1); }

@@ -10,4 +10,4 @@
 #pragma pop_macro("__CUDA_ARCH__")
 
 #include "narrow_floats.h"
-NARROW_FUNCTIONS(__nv_bfloat16, __nv_bfloat162)
+NARROW_FUNCTIONS(__nv_bfloat16, __nv_bfloat162, __bfloat162)

@@ -9,4 +9,4 @@
 #pragma pop_macro("__CUDA_ARCH__")
 
 #include "narrow_floats.h"
-NARROW_FUNCTIONS(__half, __half2)
+NARROW_FUNCTIONS(__half, __half2, __half2)

@@ -79,12 +79,14 @@ template <class T> using Same = typename std::common_type<T>::type;  // is not d
 
 }  // namespace emulator
 
-// local_checks.py gives each call its site.
-BUILT_IN void __syncthreads(unsigned site = 0) { emulator::barrier(false, site); }
-BUILT_IN int __syncthreads_count(int vote, unsigned site = 0) { return emulator::barrier(vote, site); }
-BUILT_IN int __syncthreads_or(int vote, unsigned site = 0) { return emulator::barrier(vote, site) > 0; }
-BUILT_IN int __syncthreads_and(int vote, unsigned site = 0) { return emulator::barrier(!vote, site) == 0; }
+// local_checks.py gives each call its site and its round.
+BUILT_IN void __syncthreads(unsigned site = 0, unsigned round = 0) { emulator::barrier(false, site, round); }
+BUILT_IN int __syncthreads_count(int vote, unsigned site = 0, unsigned round = 0) { return emulator::barrier(vote, site, round); }
+BUILT_IN int __syncthreads_or(int vote, unsigned site = 0, unsigned round = 0) { return emulator::barrier(vote, site, round) > 0; }
+BUILT_IN int __syncthreads_and(int vote, unsigned site = 0, unsigned round = 0) { return emulator::barrier(!vote, site, round) == 0; }
 BUILT_IN void __syncwarp(unsigned mask = ~0u) { emulator::exchange(mask, 0, emulator::SYNC); }
+BUILT_IN void __barrier_sync(unsigned) { emulator::barrier(false, emulator::ANY_SITE); }
+BUILT_IN void __barrier_sync_count(unsigned number, unsigned threads) { emulator::named_barrier(number, threads, true); }
 BUILT_IN unsigned __activemask() { return emulator::lanes_here(); }
 inline void __threadfence() { emulator::fence(emulator::DEVICE); }
 inline void __threadfence_system() { emulator::fence(emulator::DEVICE); }
@@ -115,6 +117,7 @@ BUILT_IN unsigned __ballot_sync(unsigned mask, int vote) {
 }
 BUILT_IN int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 BUILT_IN int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
+BUILT_IN int __uni_sync(unsigned mask, int vote) { return __all_sync(mask, vote) == __any_sync(mask, vote); }
 
 template <class T> BUILT_IN unsigned __match_any_sync(unsigned mask, T value) {
     uint64_t bits = emulator::bits_as<uint64_t>(value);
@@ -169,7 +172,12 @@ BUILT_IN float4 atomicAdd(float4 *at, float4 value) {
 
 #define LOAD(name) template <class T> BUILT_IN T name(const T *address) { return *address; }
 #define STORE(name) template <class T> BUILT_IN void name(T *address, emulator::Same<T> value) { *address = value; }
-LOAD(__ldg) LOAD(__ldca) LOAD(__ldcg) LOAD(__ldcs) LOAD(__ldlu) LOAD(__ldcv)
+LOAD(__ldg) LOAD(__ldca) LOAD(__ldcs) LOAD(__ldlu)
+template <class T> BUILT_IN T __ldcg(const T *address) {
+    T value;
+    return emulator::load_past_l1(address, &value, sizeof value, alignof(T)), value;
+}
+template <class T> BUILT_IN T __ldcv(const T *address) { return __ldcg(address); }
 STORE(__stwb) STORE(__stcg) STORE(__stcs) STORE(__stwt)
 #undef LOAD
 #undef STORE
@@ -183,6 +191,8 @@ inline unsigned __isGlobal(const void *address) { return !__isShared(address) &&
 
 #include "defined.h"
 #include "arithmetic.h"
+#include "roundings.h"
+#include "packed.h"
 #include "locals.h"
 #include "matrices.h"
 #include "ptx.h"

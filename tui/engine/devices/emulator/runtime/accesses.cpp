@@ -51,6 +51,7 @@ inline void store(void *address, size_t size, Manner manner, uintptr_t place, Up
     Region *region = placed((char *)address, size, is_update ? "updates" : "writes", place);
     if (!region) return;
     if (is_unsettled) settle();
+    report->has_atomics |= is_update;
     if (update == RETRYING) mark_retried(*region, (char *)address);
     take_turn(manner == VOLATILE || launch->order == INTERLEAVED, place);
     if (launch->watch != ADDRESSES) watch_store(*region, (char *)address, size, manner, update);
@@ -67,6 +68,12 @@ void end_atomic(void *address, const void *value, size_t size) { memcpy(address,
 
 void load_atomic(const void *address, void *value, size_t size, Scope scope) {
     load(address, size, atomic_in(scope), CALLER), memcpy(value, address, size);
+}
+
+void load_past_l1(const void *address, void *value, size_t size, size_t alignment) {
+    if (size_t(address) % alignment) last_place = CALLER, stop(FAULT, "uses an address that is not aligned to %zu bytes", alignment);
+    site_at(CALLER).is_past_l1 = true;
+    load(address, size, PLAIN, CALLER), memcpy(value, address, size);
 }
 
 namespace {
@@ -170,7 +177,7 @@ void *emulator_memset(void *to, int byte, size_t size) {
     return memset(to, byte, size);
 }
 void *emulator_malloc(size_t size) {
-    if (launch) last_place = CALLER, stop(UNSUPPORTED, "reaches malloc");
+    if (launch) last_place = CALLER, stop(UNSUPPORTED, "reaches malloc or new");
     return malloc(size);
 }
 long emulator_clock() {

@@ -15,6 +15,8 @@ struct Copy {
     size_t size;
     uint64_t group;
     Stamp stamp;
+    const char *from;
+    size_t copied;
 };
 struct Queue {
     std::vector<Copy> copies;
@@ -31,11 +33,18 @@ struct Arrivals {
 };
 std::unordered_map<const void *, Arrivals> objects;
 
+RARE void note_changed_source(const Copy &copy) {
+    if (Sighting *hazard = new_hazard(Sighting::UNFINISHED_COPY, sites[copy.stamp.site].place, 0))
+        describe(hazard, "A missing wait: the source of the copy that %s starts{0} is changed before anything has waited for it",
+                 thread_name(copy.stamp.thread, turn_of(copy.stamp)).text);
+}
+
 // A copy that a thread waits for itself counts as stored at the wait.
 void land(std::vector<Copy> &copies, uint64_t end_group, bool is_own) {
     if (is_unsettled) settle();
     auto end = std::find_if(copies.begin(), copies.end(), [&](const Copy &copy) { return copy.group >= end_group; });
     for (auto copy = copies.begin(); copy != end; ++copy) {
+        if (copy->copied && memcmp(copy->bytes, copy->from, copy->copied)) note_changed_source(*copy);
         if (is_own) copy->stamp.time = now;
         memcpy(copy->to, copy->bytes, copy->size), land_copy(copy->to, copy->size, copy->stamp);
     }
@@ -70,7 +79,7 @@ void copy_async(void *to, const void *from, size_t size, size_t copied, size_t a
     has_queues = true;
     for (size_t done = 0; done < size; done += PIECE) {
         Copy copy = {(char *)to + done, {}, std::min(PIECE, size - done), queue.committed, {now, current, PLAIN, uint64_t(&site_at(place) - sites)}};
-        if (done < copied) memcpy(copy.bytes, (char *)from + done, std::min(PIECE, copied - done));
+        if (done < copied) memcpy(copy.bytes, copy.from = (char *)from + done, copy.copied = std::min(PIECE, copied - done));
         queue.copies.push_back(copy);
     }
 }

@@ -12,7 +12,7 @@ namespace {
 struct Arrival {
     unsigned thread;
     uintptr_t place;
-    uint32_t site;
+    uint32_t site, round;
 };
 struct End {
     unsigned thread;
@@ -40,9 +40,13 @@ void check_end(const End &end) {
 }  // namespace
 
 // g++ may make several copies of one barrier, and only their lines tell those from two calls of a function.
-void note_arrival(uint32_t site) {
+void note_arrival(uint32_t site, uint32_t round) {
     if (site == ANY_SITE) return;
-    if (!first_arrival.place) first_arrival = {current, last_place, site};
+    if (!first_arrival.place) first_arrival = {current, last_place, site, round};
+    if (first_arrival.site == site && first_arrival.round != round)
+        if (Sighting *hazard = new_hazard(Sighting::SKIPPED_BARRIER, last_place, 0))
+            describe(hazard, "Only some threads reach the barrier{0} in each iteration of its loop: %s and %s wait there in different ones",
+                     name_in_block(first_arrival.thread).text, own_name().text);
     if (first_arrival.place == last_place && first_arrival.site == site) return;
     auto kind = first_arrival.site == site ? Sighting::BARRIER_COPIES : Sighting::SKIPPED_BARRIER;
     if (Sighting *hazard = new_hazard(kind, first_arrival.place, last_place))

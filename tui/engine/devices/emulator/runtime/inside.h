@@ -42,7 +42,7 @@ void give_way();
 void wait_for_change(const uint64_t &phase);
 
 // divergence.cpp
-void note_arrival(uint32_t site), note_end(), check_barrier(), forget_ends();
+void note_arrival(uint32_t site, uint32_t round), note_end(), check_barrier(), forget_ends();
 extern uintptr_t return_place;  // of an explicit return that the thread has done nothing since
 
 // An access, as it is remembered. Times count events that can order accesses, so many share one.
@@ -85,7 +85,7 @@ struct Site {  // an instruction of the kernel that calls the runtime
     uintptr_t place;
     Region *region;  // where it last went
     uint16_t doubt;  // its number, from 1
-    uint8_t is_retried;
+    bool is_retried, is_past_l1;
 };
 extern Site sites[1 << 16];
 Site &site_at(uintptr_t place);

@@ -48,9 +48,9 @@ void on_alarm(uintptr_t place) {
 void on_signal(int number, siginfo_t *about, void *context) {
     if (number == SIGALRM) return on_alarm(interrupted_place(context));
     report->places[0] = offset_of(interrupted_place(context));
-    if (number == SIGFPE) stop(FAULT, "divides an integer by zero");
-    if (size_t(about->si_addr) < 4096 && number == SIGSEGV) stop(FAULT, "uses a null pointer");
-    stop(FAULT, is_local(about->si_addr) ? "has overflowed its stack" : "uses an address outside every buffer");
+    if (number == SIGFPE) stop(CRASH, "divides an integer by zero");
+    if (size_t(about->si_addr) < 4096 && number == SIGSEGV) stop(CRASH, "uses a null pointer");
+    stop(CRASH, is_local(about->si_addr) ? "has overflowed its stack" : "uses an address outside every buffer");
 }
 
 Outcome run_grid(void (*kernel)(void **)) {

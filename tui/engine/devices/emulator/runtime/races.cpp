@@ -29,6 +29,7 @@ std::unordered_set<uint64_t> agreements;
 uint64_t agreement(const char *cell, unsigned thread) { return uint64_t(cell) << 10 | thread; }
 
 const char *latest_signal;
+std::unordered_set<const char *> handed_on;  // cells that a block has read from another with no fence, and changed
 
 struct Suspect {  // a plain load that races with an atomic, unless it only goes before a retrying one
     uint16_t site;
@@ -75,6 +76,7 @@ inline bool is_of_block(Stamp stamp) { return stamp.time >= block_start; }
 inline bool is_of_warp(Stamp stamp) { return is_of_block(stamp) && stamp.thread / 32 == current / 32; }
 inline bool is_own(Stamp stamp) { return is_of_block(stamp) && stamp.thread == current; }
 bool is_atomic(Stamp stamp) { return stamp.manner == ATOMIC || stamp.manner == BLOCK_ATOMIC; }
+bool is_through_l1(Stamp load) { return load.manner == PLAIN && !sites[load.site].is_past_l1; }
 Words name_of(Stamp stamp) { return thread_name(stamp.thread, turn_of(stamp)); }
 const char *verb_of(Stamp store) { return is_atomic(store) ? "updates" : store.manner == COPY ? "copies to" : "writes"; }
 
@@ -152,8 +154,8 @@ bool crosses_scope(Stamp own, Stamp earlier) {
     return (own.manner == BLOCK_ATOMIC || earlier.manner == BLOCK_ATOMIC) && !is_of_block(earlier);
 }
 
-RARE void note_unwritten(const Region &region, size_t cell, const char *verb) {
-    if (Sighting *hazard = new_hazard(Sighting::UNWRITTEN, last_place, 0))
+RARE void note_unwritten(const Region &region, size_t cell, const char *verb, Sighting::Kind kind = Sighting::UNWRITTEN) {
+    if (Sighting *hazard = new_hazard(kind, last_place, 0))
         describe(hazard, "A read of unwritten memory: %s %s offset %zu of %s{0}, %s", own_name().text, verb, cell << region.shift, region.name,
                  region.is_shared ? "which no thread of the block has written" : "which has no fill, and which no thread has written");
 }
@@ -163,10 +165,12 @@ inline bool is_written(const Region &region, size_t cell) {
 }
 
 // A struct is copied with its padding, so a load that has some written bytes is only a doubt.
+// So is one in CUB, which reads ahead of its data. Only its line tells that, so it is noted as both.
 RARE void check_unwritten(const Region &region, Cells cells, size_t unwritten) {
     size_t cell = cells.first;
     while (is_written(region, cell)) ++cell;
-    if (unwritten == cells.end - cells.first || !region.is_shared) return note_unwritten(region, cell, "reads");
+    if (!region.is_shared) return note_unwritten(region, cell, "reads");
+    if (unwritten == cells.end - cells.first) note_unwritten(region, cell, "reads", Sighting::UNWRITTEN_SHARED);
     if (Sighting *doubt = new_doubt(Sighting::PARTLY_WRITTEN, 0))
         describe(doubt, "A read of unwritten memory: %s reads offset %zu of %s{0}, which no thread of the block has written",
                  own_name().text, cell << region.shift, region.name);
@@ -199,7 +203,7 @@ RARE void check_store_read(const Region &region, size_t cell, Stamp own, Orderin
     Conflict conflict{region, cell, own, region.stores[cell], true};
     if (conflict.store.manner == COPY) conflict.note(Sighting::UNFINISHED_COPY);
     else if (ordering == UNORDERED && !agreements.count(agreement(cell_start(region, cell), current))) conflict.note(Sighting::RACE);
-    else if (ordering == SEEN_WITHOUT_FENCE && own.manner == PLAIN) conflict.note(Sighting::UNFENCED);
+    else if (ordering == SEEN_WITHOUT_FENCE && is_through_l1(own)) conflict.note(Sighting::UNFENCED);
 }
 
 void dispute(Region &region, size_t cell, Stamp own, Stamp earlier, Sighting::Kind kind) {
@@ -216,8 +220,12 @@ RARE void check_store_after_store(Region &region, size_t cell, Stamp own, Orderi
     if (store.manner == COPY) return Conflict{region, cell, own, store}.note(Sighting::UNFINISHED_COPY);
     if (ordering == UNORDERED) return dispute(region, cell, own, store, Sighting::RACE);
     // Blocks that take turns to change a value leave old copies of it in their L1 caches.
-    for (Stamp load : region.loads[cell])
-        if (is_own(load) && load.manner == PLAIN) Conflict{region, cell, load, store, true}.note(Sighting::RACE, Sighting::UNFENCED);
+    // The first to do so, as the last block of a reduction is, can have none.
+    for (Stamp load : region.loads[cell]) {
+        if (!is_own(load) || !is_through_l1(load)) continue;
+        if (!handed_on.insert(cell_start(region, cell)).second) Conflict{region, cell, load, store, true}.note(Sighting::RACE, Sighting::UNFENCED);
+        return;
+    }
 }
 
 __attribute__((noinline)) void check_store_after_signal(Region &region, size_t cell, Stamp own) {
@@ -328,7 +336,7 @@ void report_unretried_reads() {
     for (const Suspect &suspect : suspects)
         if (!sites[suspect.site].is_retried)
             if (Sighting *hazard = new_hazard(Sighting::RACE, sites[suspect.site].place, 0)) *hazard = suspect.sighting;
-    suspects.clear();
+    suspects.clear(), handed_on.clear();
 }
 
 void release_history(Region &region) {

@@ -47,6 +47,13 @@ const char *unit_of(size_t size) { return size == 1 ? "byte" : "bytes"; }
          buffer.name, size_t(buffer.size));
 }
 
+[[noreturn]] void refuse_beside(const Local &local, const char *address, size_t size, const char *verb) {
+    char elements[48] = "";
+    if (local.count > 1) snprintf(elements, sizeof elements, "%zu elements in ", local.count);
+    stop(FAULT, "%s %zu %s at offset %ld of `%s`, which has %s%zu bytes", verb, size, unit_of(size), long(address - local.start),
+         local.name, elements, local.count * local.element_bytes);
+}
+
 [[noreturn]] void refuse(const char *address, size_t size, const char *verb) {
     const Buffer *nearest = nullptr;
     uint64_t least = 1ull << 35;
@@ -57,6 +64,7 @@ const char *unit_of(size_t size) { return size == 1 ? "byte" : "bytes"; }
     for (const Region &variable : variables) consider(variable);
     for (unsigned i = 0; i < array_count; ++i) consider(arrays[i]);
     if (size_t(address) < 1ull << 32) stop(FAULT, "%s %zu %s at offset %zu of a null pointer", verb, size, unit_of(size), size_t(address));
+    if (locals && uint64_t(labs(address - locals->start)) < least) refuse_beside(*locals, address, size, verb);
     if (nearest) refuse_beside(*nearest, address, size, verb);
     stop(FAULT, "%s %zu %s at address %#zx, which is in no buffer", verb, size, unit_of(size), size_t(address));
 }
@@ -111,8 +119,7 @@ void check_local(const char *address, size_t size, const char *verb) {
         long offset = address - local->start, bytes = local->count * local->element_bytes, gap = local->gap;
         if (offset < -gap || offset >= bytes + gap) continue;
         if (offset >= 0 && offset + long(size) <= bytes) return;
-        stop(FAULT, "%s %zu %s at offset %ld of `%s`, which has %zu elements in %ld bytes", verb, size, unit_of(size), offset,
-             local->name, local->count, bytes);
+        refuse_beside(*local, address, size, verb);
     }
 }
 

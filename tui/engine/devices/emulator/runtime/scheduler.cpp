@@ -194,8 +194,8 @@ void wait_for_change(const uint64_t &phase) {
     wait(AT_OBJECT);
 }
 
-int barrier(bool vote, uint32_t site) {
-    last_place = CALLER, votes += vote, note_arrival(site);
+int barrier(bool vote, uint32_t site, uint32_t round) {
+    last_place = CALLER, votes += vote, note_arrival(site, round);
     return wait(AT_BARRIER), last_votes;
 }
 
