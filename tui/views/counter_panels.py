@@ -42,6 +42,9 @@ if TYPE_CHECKING:
 _HOW_TO_PROFILE = (
     "To measure it, run gpulens profile -- ./app, or open a .ncu-rep or its CSV with O."
 )
+_HOW_TO_PROFILE_ON_AMD = (
+    "To measure it, run rocprof-compute profile -n NAME -- ./app, and open the workload with O."
+)
 _TOP_STALLS = _TOP_ACCESSES = 4
 _OVERVIEW_KEYS = ("compute", "memory", "l1", "l2", "dram", "occupancy", "theoretical")
 TOPOLOGY_TITLE = "Topology"
@@ -164,7 +167,8 @@ def _overview(measured: Measured, width: int) -> Iterator[Entry]:
             width,
             "warning",
         )
-        yield from text_entries(_HOW_TO_PROFILE, width)
+        is_amd = measured.kernel.vendor == "amd"
+        yield from text_entries(_HOW_TO_PROFILE_ON_AMD if is_amd else _HOW_TO_PROFILE, width)
         yield from islice(_predicted(measured, width), 1 + _TOP_ACCESSES)
     if not (measured.verdict and measured.verdict.bound):
         yield from _code(measured, width)

@@ -42,13 +42,16 @@ UNITS = {
 
 def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
     resources = analysis.resources if analysis else kernel.resources
-    facts = [f"{or_dash(resources.registers)} regs"]
+    names = resources.names
+    facts = [f"{or_dash(resources.registers)} {names.registers}"]
+    if resources.agprs:
+        facts.append(counted(resources.agprs, "AGPR"))
     if resources.shared_bytes:
-        facts.append(f"{resources.shared_bytes:,} B shared")
+        facts.append(f"{resources.shared_bytes:,} B {names.shared}")
     if resources.spill_store_bytes:
         facts.append(f"{resources.spill_store_bytes:,} B spilled")
     elif resources.stack_bytes:
-        facts.append(f"{resources.stack_bytes:,} B stack")
+        facts.append(f"{resources.stack_bytes:,} B {names.stack}")
     if analysis and analysis.instruction_count:
         facts.append(counted(analysis.instruction_count, "instruction"))
     if kernel.sample_count is not None:
@@ -187,9 +190,9 @@ def prediction(access: AccessSite) -> str:
     if access.predicted is None:
         return f"No prediction for this {access.space} access: {access.why_unknown}."
     cost = f"{access.predicted:.3g} {_cost_unit(access.space, access.predicted)} per request"
-    cost = in_amds_words(cost) if access.is_amd else cost
     measured = f", measured: {access.measured:.3g}" if access.measured else ""
-    return f"Predicted {cost} (ideal: {access.ideal:.3g}{measured}), for {access.assumes}."
+    text = f"Predicted {cost} (ideal: {access.ideal:.3g}{measured}), for {access.assumes}."
+    return in_amds_words(text) if access.is_amd else text
 
 
 def changes(old: Analysis, new: Analysis) -> list[str]:
@@ -217,7 +220,9 @@ def _tells_spills(*analyses: Analysis) -> bool:
 
 def resource_changes(old: Resources, new: Resources) -> Iterator[str]:
     if old.registers != new.registers:
-        yield f"regs {or_dash(old.registers)} -> {or_dash(new.registers)}"
+        yield f"{new.names.registers} {or_dash(old.registers)} -> {or_dash(new.registers)}"
+    if (old.agprs or 0) != (new.agprs or 0):
+        yield f"AGPRs {or_dash(old.agprs)} -> {or_dash(new.agprs)}"
     before, after = old.spill_store_bytes, new.spill_store_bytes
     if before != after and before is not None and after is not None:
         if before and after:
@@ -225,7 +230,7 @@ def resource_changes(old: Resources, new: Resources) -> Iterator[str]:
         else:
             yield f"new spill of {after:,} B" if after else "spill gone"
     if old.shared_bytes != new.shared_bytes:
-        yield f"shared {or_dash(old.shared_bytes)} -> {or_dash(new.shared_bytes)} B"
+        yield f"{new.names.shared} {or_dash(old.shared_bytes)} -> {or_dash(new.shared_bytes)} B"
 
 
 def folded_calls(chain: Sequence[Location]) -> list[str]:

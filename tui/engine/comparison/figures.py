@@ -34,6 +34,7 @@ _BETTER = (
 )
 _NOISE, _NOISE_POINTS = 0.005, 0.5  # measurements closer than this are taken as equal
 _EXACT = (RESOURCES, _MIX)
+_NAMES, _AMDS_NAMES = ("Registers", "Stack", "Shared memory"), ("VGPRs", "Scratch", "LDS")
 _NOT_METRICS = ("registers", "static_shared")  # they are among the resources
 
 
@@ -105,9 +106,9 @@ def _workload_figures(sheet: AmdSheet) -> Iterator[_Figure]:
     """
     launch = AmdSheet(sheet.launches.longest)
     fit = occupancy_of(launch)
-    yield _Figure(RESOURCES, "Registers", "", launch.value("Arch_VGPR"), LESS)
+    yield _Figure(RESOURCES, "VGPRs", "", launch.value("Arch_VGPR"), LESS)
     yield _Figure(RESOURCES, "Scratch", "B", launch.value("Scratch_Per_Workitem"), LESS, SCRATCH)
-    yield _Figure(RESOURCES, "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0)
+    yield _Figure(RESOURCES, "LDS", "B", launch.value("LDS_Per_Workgroup"), 0)
     yield _Figure(RESOURCES, "Occupancy", "%", 100 * fit.share if fit else None, MORE, OCCUPANCY)
     yield _Figure("Launch", "Duration", "ns", sheet.trusted_value("T"), LESS, TIME)
     seen = {"T"}  # tables repeat each other, and the memory chart all of them
@@ -128,10 +129,14 @@ def figures_of(side: Side, by_counters: bool) -> Iterator[_Figure]:
         yield from _workload_figures(side.sheet)
         return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
-    yield _Figure(RESOURCES, "Registers", "", resources.registers, LESS)
+    registers, stack, shared = _AMDS_NAMES if resources.is_amd else _NAMES
+    yield _Figure(RESOURCES, registers, "", resources.registers, LESS)
+    if resources.is_amd:
+        yield _Figure(RESOURCES, "AGPRs", "", resources.agprs, LESS)
+        yield _Figure(RESOURCES, "SGPRs", "", resources.sgprs, 0)
     yield _Figure(RESOURCES, "Spilled", "B", resources.spill_store_bytes, LESS, SPILLS)
-    yield _Figure(RESOURCES, "Stack", "B", resources.stack_bytes, LESS)
-    yield _Figure(RESOURCES, "Shared memory", "B", resources.shared_bytes, 0)
+    yield _Figure(RESOURCES, stack, "B", resources.stack_bytes, LESS)
+    yield _Figure(RESOURCES, shared, "B", resources.shared_bytes, 0)
     yield _Figure(RESOURCES, "Occupancy", "%", share, MORE, OCCUPANCY)
     yield _Figure(RESOURCES, "Instructions", "", analysis.instruction_count or None, 0)
     if analysis.listing and analysis.listing.instructions:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from tui.engine.comparison.sides import Side
+from tui.engine.gpu.amd_words import in_amds_words
 from tui.engine.model import AccessSite, Finding
 
 _NOISE = 0.05  # of a figure per request, which is an average
@@ -74,6 +75,7 @@ def _per_request(old: _Seen, new: _Seen) -> Amounts | None:
     if before.ideal != after.ideal:  # the access has another width
         return Amounts(before.excess, after.excess, "times the ideal")
     unit = "wavefronts" if new.accesses[0].space == "shared" else "sectors"
+    unit = in_amds_words(unit) if new.accesses[0].is_amd else unit
     return Amounts(before.cost, after.cost, f"{unit} per request")
 
 

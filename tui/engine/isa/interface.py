@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from tui.engine.model import Instruction, Listing
-from tui.engine.model.operation import Operation
+from tui.engine.model.operation import Memory, Operation
 from tui.engine.model.pipes import Load, Pipe
 
 
@@ -31,6 +31,7 @@ class InstructionSet(ABC):
     abi: Abi
     decodes_operands: bool  # so that registers can be followed, and rules tried
     has_independent_lanes: bool  # whether one lane can go ahead while others of its warp spin
+    memory: Memory | None = None  # None is NVIDIA's
     merges_atomics = False  # whether the compiler elects a lane to make a warp's atomics as one
 
     @abstractmethod

@@ -7,6 +7,14 @@ MOST_REGISTERS = 255
 Dim3 = tuple[int, int, int]
 
 
+class Names(NamedTuple):
+    """What the vendor calls them, in brief."""
+
+    registers: str
+    shared: str
+    stack: str
+
+
 @dataclass(frozen=True)
 class Resources:
     registers: int | None = None
@@ -22,6 +30,14 @@ class Resources:
     agprs: int | None = None  # these three are AMD's, whose `registers` are its other VGPRs
     sgprs: int | None = None
     lanes: int | None = None
+
+    @property
+    def is_amd(self) -> bool:
+        return self.lanes is not None
+
+    @property
+    def names(self) -> Names:
+        return Names("VGPRs", "LDS", "scratch") if self.is_amd else Names("regs", "shared", "stack")
 
     @property
     def registers_allowed(self) -> int:

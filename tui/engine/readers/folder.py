@@ -31,6 +31,7 @@ from tui.engine.toolchain.tools import is_system_header
 from tui.engine.toolchain.unit import macro_text
 
 KIND = "folder"
+_LAUNCH = re.compile("<<<|hipLaunchKernelGGL")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n\0]+)')
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
 _BUILT = (".ptx", ".cubin", ".fatbin", ".hsaco", ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
@@ -173,8 +174,8 @@ def with_kernels(sources: Sequence[Path], among: Sequence[Path], options: Option
         if (text := texts.get(path)) is None:
             return os.path.exists(path)  # reading it says what is wrong
         is_unit = path.suffix.lower() in cuda_source.CPP_SUFFIXES
-        launches = is_unit and "<<<" in text and "<<<" in blanked(text)
-        return launches or bool(definitions_in(path, text, macros))
+        launches = is_unit and _LAUNCH.search(text) and _LAUNCH.search(blanked(text))
+        return bool(launches or definitions_in(path, text, macros))
 
     return list(filter(has_kernels, sources))
 

@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
-from tui.engine.base.files import Scratch
+from tui.engine.base.files import Scratch, read_text
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.isa.amdgcn.code_object import is_code_object
 from tui.engine.model import Report
 from tui.engine.project.options import Options
 from tui.engine.readers.amd_code import AssemblyCode, ObjectCode, is_understood, not_understood
 from tui.engine.readers.source_unit import report_of_unit
+from tui.engine.toolchain.attempt import HOST_CODE
 from tui.engine.toolchain.hip_compiler import OUTPUT, PLAIN_CLANG, compile_hip
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe
@@ -34,6 +35,7 @@ def built_as_hip(path: Path, recipe: Recipe, options: Options) -> Report:
         else AssemblyCode(output.decode(errors="replace"), str(path), sources)
     )
     kernels = [kernel for kernel in code.kernels() if options.only_kernel in (None, kernel.name)]
+    host_code = scratch.path / HOST_CODE
     note = f"{path} is built with gpulens's own HIP headers, so ROCm's code for it can differ."
     return replace(
         report_of_unit(path, recipe, unit, {k.signature: code.head(k.symbol) for k in kernels}),
@@ -42,5 +44,6 @@ def built_as_hip(path: Path, recipe: Recipe, options: Options) -> Report:
         ),
         build=recipe.build(attempt.compiler),
         instantiations={name: name in recipe.instantiate for name in options.instantiate},
+        host_code=read_text(host_code) if host_code.exists() else "",
         notes=(note,) if attempt.compiler == PLAIN_CLANG and kernels else (),
     )

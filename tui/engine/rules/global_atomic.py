@@ -149,7 +149,7 @@ def _is_contended(subject: Subject, place: MemoryAccess) -> bool:
     if prod(subject.block.shape) == 1 or not _sharers(program, place):
         return False
     if subject.is_amd:  # whose compiler has one lane do it, however many take part
-        return _has_threads(program)
+        return _has_threads(program) and Crowd.FIRST_FEW not in program.crowds.at(place.index)
     prediction = subject.predictions.get((place.index, "global"))
     if prediction is None or prediction.worst is None or prediction.is_forced:
         return program.lanes.varies(data)

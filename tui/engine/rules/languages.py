@@ -22,11 +22,6 @@ _TRITON_WITHOUT_IR: Advice = {
     "cannot-launch": "Use smaller blocks, or a lower num_stages or num_warps.",
     "integer-division": "Make the divisor a `tl.constexpr`, or take the indices from a 2-D grid.",
 }
-_TRITON_ON_BUFFERS: Advice = {
-    **_TRITON,
-    "uncoalesced-access": "Let a `tl.arange` run along the dimension whose stride is 1.",
-    "narrow-access": "Use larger blocks, and tell Triton what is aligned, with `tl.multiple_of`.",
-}
 _INDUCTOR: Advice = {
     "cannot-launch": "Inductor passes over it. If no configuration fits, compile on this GPU.",
     "register-spill": 'Let Inductor try other blocks, with `mode="max-autotune"`, or fuse less, by '
@@ -91,9 +86,7 @@ def rules_for(subject: Subject) -> list[Rule]:
         shared = (*for_amd(shared), *amd_rules())
     if variant and variant.ttgir:
         own = in_words_of_amd(triton_rules()) if subject.is_amd else triton_rules()
-        # Triton's own rules follow tensors of pointers, which AMD's buffer accesses have none of.
-        spoken = _TRITON_ON_BUFFERS if ".buffer_load" in variant.ttgir else _TRITON
-        rules = [*(rule for rule in own if rule.name not in spoken), *_speaking(shared, spoken)]
+        rules = [*(rule for rule in own if rule.name not in _TRITON), *_speaking(shared, _TRITON)]
         return [*_speaking(rules, _INDUCTOR)] if variant.is_generated else rules
     advice = _advice_for(subject)
     return list(shared if advice is None else _speaking(shared, advice))

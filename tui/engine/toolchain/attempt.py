@@ -7,7 +7,7 @@ from tui.engine.model import Location
 from tui.engine.model.compile_errors import Diagnostic
 
 CUBIN, PTX = "unit.cubin", "unit.ptx"  # the outputs' names in the scratch folder
-HOST_CODE = "unit.host"  # the user's files as nvcc preprocessed them, where launches are read
+HOST_CODE = "unit.host"  # the user's files as they were preprocessed, where launches are read
 
 _AT_LINE = re.compile(
     r"^(?:ptxas (?P<ptx>.+?), line (?P<ptx_line>\d+); (?:error|fatal) *:"

@@ -14,35 +14,38 @@ from pathlib import Path
 from tui.engine.base.errors import InputError, MissingToolError
 from tui.engine.base.files import normalised, read_text
 from tui.engine.base.jobs import progress, run_tool
+from tui.engine.cpp.line_markers import users_part
 from tui.engine.model import Location
 from tui.engine.model.compile_errors import CompileError, Diagnostic
 from tui.engine.toolchain import amd_tools
-from tui.engine.toolchain.attempt import CUBIN, Attempt
+from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, Attempt
 from tui.engine.toolchain.build_cache import BuildCache
 from tui.engine.toolchain.hip_flags import OFFLOAD_ARCH
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.tools import is_users_file
 from tui.engine.toolchain.unit import include_text, macro_text
 
 OUTPUT = CUBIN  # the name under which the cache keeps machine code
 PLAIN_CLANG = "clang without ROCm"
-_SOURCE, _DEPENDENCIES = "unit.hip", "unit.d"
+_SOURCE, _DEPENDENCIES, _PREPROCESSED = "unit.hip", "unit.d", "unit.hipi"
 _HEADERS = Path(__file__).with_name("include")
 _RUNTIME = "#include <hip/hip_runtime.h>\n"
 # hipRTC has these built in, and no files of them.
 _BUILT_IN = ("runtime", "fp16", "bf16", "bfloat16", "cooperative_groups", "vector_types", "common")
-_HOST_CODE = r"<<<|\bint\s+main\s*\(|\bhip(LaunchKernelGGL|Malloc|Stream_t|Error_t)\b"
+_HOST_CODE = r"<<<|\bint\s+main\s*\(|\bhip(Launch\w*Kernel\w*|Malloc|Stream_t|Error_t)\b"
 _MISSING_HEADER = re.compile(r"fatal error: '(.+?)' file not found")
 _UNKNOWN_TARGET = re.compile(
     r"invalid target ID|unsupported (HIP|CUDA) gpu arch|unknown target CPU"
 )
-Compiler = Callable[[Recipe, Path], Attempt]
+Compiler = Callable[[Recipe, Path, bool], Attempt]
 
 
 def compile_hip(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Attempt]:
     """Leave the output in `scratch`, and the compiler's list of files in `unit`."""
     recipe = replace(recipe, instantiate=unit.templates_among(recipe.instantiate))
-    compilers = list(_compilers(unit))
+    has_host_code = bool(unit.search(_HOST_CODE))
+    compilers = list(_compilers(has_host_code))
     if not compilers:
         raise MissingToolError(
             f"{recipe.source} is built as HIP, and no compiler for that was found. The lightest "
@@ -56,7 +59,7 @@ def compile_hip(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Atte
     failures = []
     for name, program, compiler in compilers:
         progress(f"Compiling {recipe.source.name} with {name}")
-        attempt = replace(compiler(recipe, scratch), compiler=name, programs=(str(program),))
+        attempt = replace(compiler(recipe, scratch, has_host_code), compiler=name, programs=(str(program),))
         blamed = (found.location.file for found in attempt.diagnostics)
         files = tuple(file for file in (*attempt.files_read, *blamed) if _lasts(file, scratch))
         unit.take(files, is_complete=attempt.succeeded)
@@ -69,7 +72,7 @@ def compile_hip(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Atte
     raise _error(failures, recipe, unit, scratch)
 
 
-def _compilers(unit: Unit) -> Iterator[tuple[str, Path, Compiler]]:
+def _compilers(has_host_code: bool) -> Iterator[tuple[str, Path, Compiler]]:
     """Yield the fullest first. If the user has chosen any, only those."""
     has_choice = any(map(amd_tools.is_chosen, ("hipcc", "hiprtc", "clang")))
     hipcc, hiprtc, clang = (
@@ -78,18 +81,18 @@ def _compilers(unit: Unit) -> Iterator[tuple[str, Path, Compiler]]:
     )
     if hipcc:
         yield "hipcc", hipcc, partial(_with_hipcc, hipcc)
-    if hiprtc and not ((hipcc or clang) and unit.search(_HOST_CODE)):
+    if hiprtc and not ((hipcc or clang) and has_host_code):
         yield "hipRTC", hiprtc, partial(_with_hiprtc, hiprtc)
     if clang:
         yield PLAIN_CLANG, clang, partial(_with_clang, clang)
 
 
-def _with_hipcc(hipcc: Path, recipe: Recipe, scratch: Path) -> Attempt:
-    words = ["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-c", "-o", OUTPUT]
-    return _run([hipcc, *_options(recipe, scratch), *words, _SOURCE], recipe, scratch, _RUNTIME)
+def _with_hipcc(hipcc: Path, recipe: Recipe, scratch: Path, has_host_code: bool) -> Attempt:
+    words = ["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output"]
+    return _drive([hipcc, *_options(recipe, scratch), *words], "-c", recipe, scratch, has_host_code)
 
 
-def _with_hiprtc(library: Path, recipe: Recipe, scratch: Path) -> Attempt:
+def _with_hiprtc(library: Path, recipe: Recipe, scratch: Path, has_host_code: bool) -> Attempt:
     (empty := scratch / "include" / "hip").mkdir(parents=True, exist_ok=True)
     for name in _BUILT_IN:
         (empty / f"hip_{name}.h").touch()
@@ -100,15 +103,27 @@ def _with_hiprtc(library: Path, recipe: Recipe, scratch: Path) -> Attempt:
     )
 
 
-def _with_clang(clang: Path, recipe: Recipe, scratch: Path) -> Attempt:
+def _with_clang(clang: Path, recipe: Recipe, scratch: Path, has_host_code: bool) -> Attempt:
     start: list[str | Path] = [clang]
     if clang.name == "zig":
         start += ["clang", "-idirafter", clang.parent / "lib" / "include"]
-    words = ["-x", "hip", "--offload-device-only", "--no-gpu-bundle-output", "-S", "-o", OUTPUT]
+    words = ["-x", "hip", "--offload-device-only", "--no-gpu-bundle-output"]
     words += ["-nogpuinc", "-nogpulib", "-fhip-new-launch-api", "-fverbose-asm"]
     words += ["-DGPULENS_WAVE64"] if recipe.used("-mwavefrontsize64") else []
     command = [*start, "-mcode-object-version=5", *_options(recipe, scratch), *words]
-    return _run([*command, "-isystem", _HEADERS, _SOURCE], recipe, scratch, _RUNTIME)
+    return _drive([*command, "-isystem", _HEADERS], "-S", recipe, scratch, has_host_code)
+
+
+def _drive(
+    driver: list[str | Path], stage: str, recipe: Recipe, scratch: Path, has_host_code: bool
+) -> Attempt:
+    """Compile, and keep the preprocessed host code too, in which the launches are read."""
+    attempt = _run([*driver, stage, "-o", OUTPUT, _SOURCE], recipe, scratch, _RUNTIME)
+    if attempt.succeeded and has_host_code:
+        _run([*driver, "-E", "-o", _PREPROCESSED, _SOURCE], recipe, scratch, _RUNTIME)
+        text = read_text(scratch / _PREPROCESSED) if (scratch / _PREPROCESSED).exists() else ""
+        (scratch / HOST_CODE).write_text(users_part(text, is_users_file), errors="replace")
+    return attempt
 
 
 def _options(recipe: Recipe, scratch: Path) -> list[str]:
@@ -126,7 +141,8 @@ def _run(command: list[str | Path], recipe: Recipe, scratch: Path, first: str = 
         raise InputError(f"{folder}: a HIP compiler cannot be given a folder with a colon.")
     addresses = "".join(f"(const void*)&{name}, " for name in recipe.instantiate)
     last = f"const void* gpulens_instances[] = {{{addresses}}};\n" if addresses else ""
-    text = macro_text(recipe) + first + include_text(recipe) + last
+    # Macros come twice: some configure HIP's header, and others replace what it defines.
+    text = macro_text(recipe) + first + macro_text(recipe) + include_text(recipe) + last
     (scratch / _SOURCE).write_text(text, errors="surrogateescape")
     folders = filter(None, (*map(str, recipe.folders), os.environ.get("CPATH")))
     environment = {"CPATH": os.pathsep.join(folders), "HIP_PLATFORM": "amd"}

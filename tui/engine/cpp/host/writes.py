@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LAUNCH_FUNCTIONS = (
     *("cudaLaunchKernel", "cudaLaunchCooperativeKernel"),
     *("cudaLaunchKernelEx", "cudaLaunchKernelExC"),
+    *("hipLaunchKernel", "hipLaunchCooperativeKernel"),
 )
 # The standard library's declarations are not in the text.
 _TAKE_REFERENCES = ("swap", "tie", "exchange", "ref", "from_chars")

@@ -14,7 +14,8 @@ from tui.engine.isa.amdgcn.operands import EXEC
 from tui.engine.model.operation import Operand, Operation, is_predicate
 
 _STEPS_TO_QUOTIENT = 12
-_WIDE_SCALE = "0x5f7ffffc"  # just under 2^64, which a 64-bit division scales its reciprocal by
+# Just under 2^32 and 2^64, by which a division of that width scales its reciprocal.
+_SCALE, _WIDE_SCALE = "0x4f7ffffe", "0x5f7ffffc"
 _IFS = ("s_and_saveexec", "v_cmpx", "s_mov_b")
 _BEFORE_ELSE = ("s_xor_b", "s_or_saveexec")
 _RECIPROCALS = ("v_rcp_iflag_f32", "v_rcp_f32", "v_s_rcp_f32")
@@ -54,16 +55,20 @@ class AmdgcnIdioms(Idioms):
         program, found = self.program, dict[int, bool]()
         for index, instruction in enumerate(program.instructions):
             if instruction.operation.opcode in _RECIPROCALS and not program.is_library(index):
-                if instruction.operation.opcode == _RECIPROCALS[0]:
+                is_flagged = instruction.operation.opcode == _RECIPROCALS[0]
+                if is_flagged or self._is_scaled(index, _SCALE):
                     found |= dict.fromkeys(self._quotients_after(index), False)
-                elif self._is_scaled_wide(index):
+                elif self._is_scaled(index, _WIDE_SCALE):
                     found |= dict.fromkeys(self._wide_quotients_after(index), True)
         return found
 
-    def _is_scaled_wide(self, reciprocal: int) -> bool:
+    def _is_scaled(self, reciprocal: int, scale: str) -> bool:
+        """The constant is in the product itself, or is moved to a register for it."""
         program = self.program
         return any(
-            _WIDE_SCALE in program.operation(u).text for u in program.values.uses(reciprocal)
+            scale in program.operation(index).text
+            for use in program.values.uses(reciprocal)
+            for index in (use, *program.feeders(use))
         )
 
     def _quotients_after(self, reciprocal: int) -> Iterator[int]:

@@ -12,7 +12,7 @@ from tui.engine.isa.amdgcn.pipes import load_of
 from tui.engine.isa.interface import Abi, InstructionSet
 from tui.engine.model import Instruction, Listing
 from tui.engine.model.architecture import usual_lanes
-from tui.engine.model.operation import SCALAR, Operation, Trait
+from tui.engine.model.operation import SCALAR, Memory, Operation, Trait
 from tui.engine.model.pipes import Load
 
 _REGISTER = re.compile(r"\b([vsa])(?:\d+|\[\d+:\d+\])")
@@ -32,7 +32,7 @@ class Amdgcn(InstructionSet):
 
     def __init__(self, arch: str | None, lanes: int | None) -> None:
         self.lanes = lanes or (usual_lanes(arch) if arch else 64)
-        self.memory = memory_of(arch, self.lanes)
+        self.memory: Memory = memory_of(arch, self.lanes)
         self.decodes_operands = arch is not None  # a bare listing does not say what s0 starts as
 
     def in_context(self, listing: Listing) -> tuple[Instruction, ...]:

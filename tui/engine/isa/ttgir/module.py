@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 
+from tui.engine.isa.ttgir.buffers import through_pointers
 from tui.engine.isa.ttgir.tensors import Layout, Tensor, layout_of, tensors_in
 from tui.engine.model import Location
 from tui.engine.model.triton import TritonParameter
@@ -166,7 +167,8 @@ class Module:
                 self.layouts[alias[1]] = layout_of(alias[2], self.layouts)
                 self.lines.append(Line(number, line, None))
             elif line.strip():
-                self.lines.append(Line(number, _ANY_PLACE.sub("", line), self._add(line.strip())))
+                *_, operation = map(self._add, through_pointers(line.strip()))
+                self.lines.append(Line(number, _ANY_PLACE.sub("", line), operation))
 
     def having(self, *roles: Role) -> list[Operation]:
         return [operation for operation in self.operations if operation.role in roles]

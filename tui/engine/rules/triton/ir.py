@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
+from tui.engine.access_model.costs import SECTOR
 from tui.engine.base.words import listed, shortened
 from tui.engine.cpp.sources import is_library_file, user_frames
 from tui.engine.dataflow.program import MemoryAccess
@@ -21,6 +22,7 @@ class Ir:
         assert subject.kernel.triton
         self.subject, self.variant = subject, subject.kernel.triton
         self.module = module_of(self.variant.ttgir)
+        self.sector = memory.segment if (memory := subject.program.isa.memory) else SECTOR  # bytes
         given = subject.kernel.arguments
         self.arguments = {name: value for name, value, *_ in given if isinstance(value, int)}
 

@@ -1,5 +1,6 @@
 """A load that feeds a dot in its loop, and is not fetched ahead."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from tui.engine.dataflow.tiles import is_arithmetic, users_of
@@ -17,10 +18,13 @@ _MESSAGE = "is not pipelined: each loop iteration waits for it"
 
 def check(subject: Subject) -> Iterator[Observation]:
     ir = ir_of(subject)
-    if arch_number(subject.kernel.arch) < _FIRST_ARCH:
+    if not subject.is_amd and arch_number(subject.kernel.arch) < _FIRST_ARCH:
         return
     loads = (op for op in ir.accesses if op.role is Role.LOAD and _is_tile(op))
     waited = [*filter(_feeds_a_dot, loads), *filter(_is_awaited, ir.module.having(Role.BULK_COPY))]
+    if subject.is_amd:  # AMD advises one stage for a loop with several dots, as attention has
+        dots = Counter(dot.loop for dot in ir.module.having(Role.DOT))
+        waited = [load for load in waited if dots[load.loop] == 1]
     for line in ir.by_line(waited):
         indices = [place.index for place in ir.places_of(line[0], "global", "load")]
         cause, advice = _why(ir, line[0])
@@ -67,7 +71,8 @@ def _why(ir: Ir, load: Operation) -> tuple[str, str]:
     if (stages := own[0] if own else ir.variant.num_stages) is not None and stages < 2:
         where = "this loop's `tl.range`" if own else "the launch or the configuration"
         return f"num_stages is {stages}.", f"Set num_stages to 2 or more in {where}."
-    if load.role is Role.LOAD and load.tensors[0].element_bytes < _NARROWEST_COPY:
+    is_narrow = load.role is Role.LOAD and load.tensors[0].element_bytes < _NARROWEST_COPY
+    if is_narrow and not ir.subject.is_amd:
         why = f"An asynchronous copy moves at least {_NARROWEST_COPY} bytes per thread."
         if narrow_places(ir, load):
             obstacle = obstacle_to(ir, load)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from math import prod
 
-from tui.engine.access_model.costs import SECTOR
 from tui.engine.isa.ttgir.module import VERBS, Operation
 from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
@@ -53,12 +52,12 @@ def _used_share(ir: Ir, access: Operation) -> float:
         return 1
     size, (step, _, _) = access.tensors[0].element_bytes, axes[0]
     if step == 1 and access.tensors[0].fastest_axis not in (None, axes[0][2]):
-        return size / SECTOR  # Triton does not know which axis is contiguous
+        return size / ir.sector  # Triton does not know which axis is contiguous
     run = 1
     for gap, length, _ in axes:
         if gap > run:
             return min(
-                run * _interleaved(ir, access, gap * size) / min(gap, max(SECTOR // size, run)), 1
+                run * _interleaved(ir, access, gap * size) / min(gap, max(ir.sector // size, run)), 1
             )
         run = max(run, gap * length)
     return 1
@@ -71,7 +70,7 @@ def _interleaved(ir: Ir, access: Operation, gap_bytes: int) -> int:
         return other.role, other.parent, buffers_of([other]), ir.steps_of(other)
 
     alike = (other for other in ir.accesses if kind(other) == kind(access))
-    return sum(1 for _ in alike) if gap_bytes <= 4 * SECTOR else 1
+    return sum(1 for _ in alike) if gap_bytes <= 4 * ir.sector else 1
 
 
 def _is_large(ir: Ir, access: Operation) -> bool:
@@ -104,8 +103,8 @@ def _why(ir: Ir, access: Operation) -> tuple[str, str]:
         )
     return (
         f"The rows of this {tensor} tile are only {length * size} bytes long{along}, and a sector "
-        f"is {SECTOR}.",
-        f"Make the block at least {SECTOR // size} elements long on its contiguous axis.",
+        f"is {ir.sector}.",
+        f"Make the block at least {ir.sector // size} elements long on its contiguous axis.",
     )
 
 
