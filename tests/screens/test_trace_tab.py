@@ -51,6 +51,12 @@ async def test_the_timeline_zooms_searches_and_jumps_between_a_launch_and_its_ke
         assert (timeline.window.length, timeline.window.start > window.start) == (1_500_000, True)
         await user.press("0")
         assert timeline.window == whole
+        launches = user.app.tab.launches
+        assert launches.line.event == timeline.event
+        user.app.tab.focus_pane(launches)
+        await user.press("g", "j", "j", "p")
+        assert timeline.event.row == 2
+        assert "--launch-skip 2 " in user.app.clipboard
 
 
 async def test_enter_asks_for_a_kernels_code_and_carries_its_launch_there(tmp_path):

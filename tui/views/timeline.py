@@ -1,8 +1,10 @@
 """A timeline's rows, drawn in time that grows with the width and not with the events."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import groupby
 from math import ceil, floor, log10
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -39,10 +41,8 @@ class Window(NamedTuple):
         return floor((time - self.start) * width / self.length)
 
 
-def role_of(event: Event) -> str:
+def _activity_role(event: Event) -> str:
     kind = int(event.columns.kind[event.row])
-    if not event.is_on_gpu:
-        return _HOST_ROLES[Host(kind)]
     return (
         "info" if kind > Work.GRAPH else "warning" if COMMUNICATION.search(event.name) else "good"
     )
@@ -100,9 +100,10 @@ def track_spans(
     owner = np.where(is_covered & (end[last] - start[last] >= 2 * window.length / width), last, -1)
     typical = np.where(is_covered, last, (begun[1:] - 1).clip(min=0)).tolist()
     is_used = ((busy > 0) | (np.diff(begun) > 0)).tolist()
-    found = np.zeros(width, bool)
+    heights = np.minimum(busy * 8, 7).astype(int).tolist()
+    found = [False] * width
     if matches is not None and matches.size:
-        found = np.diff(np.searchsorted(matches, begun)) > 0
+        found = (np.diff(np.searchsorted(matches, begun)) > 0).tolist()
     marked = -1
     if selected is not None and selected not in owner and end[selected] >= window.start:
         marked = max(window.column((start[selected] + end[selected]) / 2, width), 0)
@@ -110,8 +111,10 @@ def track_spans(
     roles: dict[int, str] = {}
 
     def role(place: int) -> str:
+        if track.kind is not None:
+            return _HOST_ROLES[track.kind]
         name = int(track.names[place])
-        return roles.get(name) or roles.setdefault(name, role_of(track.event(place)))
+        return roles.get(name) or roles.setdefault(name, _activity_role(track.event(place)))
 
     spans: list[Span] = []
     for place, run in groupby(range(width), owner.tolist().__getitem__):
@@ -130,10 +133,12 @@ def track_spans(
             elif found[cell]:
                 spans.append(("*", FILLED + "error"))
             elif is_used[cell]:
-                spans.append((_HEIGHTS[min(int(busy[cell] * 8), 7)], role(typical[cell])))
+                spans.append((_HEIGHTS[heights[cell]], role(typical[cell])))
             else:
                 spans.append((" ", ""))
-    return spans
+    # A span costs more to draw than a cell does.
+    runs = groupby(spans, itemgetter(1))
+    return [("".join(map(itemgetter(0), run)), role) for role, run in runs]
 
 
 def _holds(places: Ints, place: int) -> bool:
@@ -141,6 +146,7 @@ def _holds(places: Ints, place: int) -> bool:
     return at < len(places) and bool(places[at] == place)
 
 
+@lru_cache(maxsize=4096)
 def _labelled(edge: str, name: str, width: int) -> str:
     # A letter of two cells would shift all that follows.
     name = printable(name[:200]).removeprefix("aten::")

@@ -9,7 +9,7 @@ from tui.engine.model.launch import spelled_shape
 from tui.engine.model.trace import NONE, Event, Host, TraceFinding
 from tui.engine.rules.trace import pageable_copy
 from tui.engine.traces import flops, rankings
-from tui.engine.traces.idle import Cause
+from tui.engine.traces.idle import LEAST_STAGED_BYTES, Cause
 from tui.engine.traces.links import Links, spelled_frame
 from tui.engine.traces.parts import Part
 from tui.engine.traces.rankings import Ranked
@@ -71,6 +71,8 @@ def of_line(summary: Summary, line: Line) -> Iterator[Block]:
         yield paragraph(_ADVICE[subject.cause], "Try: ")
         yield Paragraph([("The longest such gap ends with:", "dim")])
         yield from of_event(summary, subject.example)
+    elif isinstance(subject, Event):
+        yield from of_event(summary, subject)
     elif isinstance(subject, Rated):
         yield from _of_rate(summary, subject)
     elif isinstance(subject, Part):
@@ -90,6 +92,8 @@ def of_line(summary: Summary, line: Line) -> Iterator[Block]:
 def _of_part(part: Part) -> Iterator[Block]:
     split = part.split
     yield Paragraph([(f"{part.label} {part.gpu.name}", "strong")])
+    if len(part.steps) == 1:
+        yield _fact("Step", str(next(iter(part.steps))))
     yield _fact("File", str(part.trace.path))
     yield _fact("Span", f"{time(split.span_ns)}, {counted(split.launches, 'launch', 'launches')}")
     for name, field, _, _ in KINDS:
@@ -137,7 +141,8 @@ def _of_activity(links: Links, event: Event) -> Iterator[Block]:
         yield _fact("Launch", ", ".join(str(size) for size in sizes if size))
     if size := int(work.bytes[row]):
         speed = rate(size / max(event.end - event.start, 1), "GB/s")
-        yield _fact("Size", f"{spelled_bytes(size)} at {speed}")
+        at_speed = f" at {speed}" if size >= LEAST_STAGED_BYTES else ""  # latency bounds the rest
+        yield _fact("Size", f"{spelled_bytes(size)}{at_speed}")
     place = f"GPU {work.device[row]}, stream {work.stream[row]}"
     if (row := int(work.call[row])) == NONE:
         yield _fact("Runs on", f"{place}. Its launch call is not in the trace")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from tui.engine.analysis.traces import IdleCause, Summary
 from tui.engine.base.units import brief, percent, rate, spelled_time
 from tui.engine.base.words import counted, listed, shortened
-from tui.engine.model.trace import Event, TraceFinding
+from tui.engine.model.launch import spelled_shape
+from tui.engine.model.trace import NONE, Event, TraceFinding
 from tui.engine.traces.idle import LEAST_STAGED_BYTES, Cause
 from tui.engine.traces.links import spelled_frame
 from tui.engine.traces.parts import COMMUNICATION, Part, Split
@@ -29,14 +30,14 @@ class Line(NamedTuple):
     """A row, and what it stands for."""
 
     row: Row
-    subject: Ranked | Rated | TraceFinding | IdleCause | Part | None = None
+    subject: Ranked | Rated | TraceFinding | IdleCause | Part | Event | None = None
 
     @property
     def event(self) -> Event | None:
         subject = self.subject
         if isinstance(subject, Part):
             return subject.event(0)
-        return None if subject is None else subject.example
+        return subject if subject is None or isinstance(subject, Event) else subject.example
 
 
 def time(nanoseconds: float) -> str:
@@ -210,6 +211,27 @@ def rates(summary: Summary, entries: Sequence[Rated], letters: Sequence[str] = (
     return Table(plain(f"{'  ' if letters else ''}{heading}", "dim"), len(entries), line)
 
 
+def in_order(summary: Summary, part: Part, offset: int) -> Table:
+    """List a GPU's activities by their start, on the timeline's clock."""
+
+    def line(index: int) -> Line:
+        event, stream = part.event(index), part.trace.activities.stream[part.rows[index]]
+        is_first_since = index == 0 or part.start[index - 1] < event.start
+        idle = event.start - summary.idle_since(event) if is_first_since else 0
+        grid = spelled_shape(event.shape.grid) if event.shape.grid else ""
+        figures = (
+            f"{(event.start + offset) / 1e6:>11,.3f} {time(idle) if idle else '':>11} "
+            f"{time(event.end - event.start):>8} {stream:>6} {shortened(grid, 14):>14}  "
+        )
+        row = int(part.links.operator[event.row])
+        operator = "" if row == NONE else f"  {Event(event.trace, False, row).name}"
+        body = [(summary.labels.get(event.name, event.name), ""), (operator, "dim")]
+        return Line(Row(body, [(figures, "")]), event)
+
+    heading = f"{'Start, ms':>11} {'Idle before':>11} {'Time':>8} {'Stream':>6} {'Grid':>14}  Name"
+    return Table(plain(heading, "dim"), len(part.rows), line)
+
+
 def splits(title: str, parts: Sequence[tuple[str, Part]], width: int) -> Table:
     """Put GPUs or steps side by side."""
     names = min(max(len(title), *(len(name) for name, _ in parts)), 28)
@@ -221,9 +243,9 @@ def splits(title: str, parts: Sequence[tuple[str, Part]], width: int) -> Table:
         amounts = (part.split.span_ns, *(getattr(part.split, kind[1]) for kind in KINDS))
         figures = "".join(f"{time(amount):>9}" for amount in amounts)
         gutter = f"{shortened(name, names):<{names}}{figures}  "
-        return Line(
-            Row(stacked_bar(part.split, width - len(gutter), longest), [(gutter, "")]), part
-        )
+        drawn = stacked_bar(part.split, width - len(gutter), longest)
+        apart = [(text.replace("█", "▇"), role) for text, role in drawn]  # or rows would merge
+        return Line(Row(apart, [(gutter, "")]), part)
 
     heading = f"{title:<{names}}{''.join(f'{text:>9}' for text in titles)}"
     return Table(plain(heading, "dim"), len(parts), line)

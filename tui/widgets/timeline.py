@@ -42,6 +42,8 @@ class TimelinePane(HeadedList):
         self._wanted: Track | None = None  # shown whatever its priority
         self._matches: dict[Track, Ints] = {}
         self._drawn: dict[int, Row] = {}
+        self._drawn_window, self._drawn_index = self.window, 0
+        self._role_styles: dict[tuple[str, str], Style] = {}
 
     def open(
         self, timeline: Timeline, tracks: Sequence[Track], home: Window, label: Callable[[str], str]
@@ -98,10 +100,21 @@ class TimelinePane(HeadedList):
             start, end = track.times.start, track.times.end
             own = min(self._place, len(start) - 1)
             self._place = own if start[own] <= self._time <= end[own] else track.nearest(self._time)
-        self._redraw()
+        self._show_cursor()
+
+    def _show_cursor(self) -> None:
+        """While the window stays, only the ruler and the cursor's rows change."""
+        changed, self._drawn_index = {self._drawn_index, self.index}, self.index
+        if self.window != self._drawn_window:
+            self._redraw()
+            return
+        for index in changed:
+            self._drawn.pop(index, None)
+        self._refresh_rows([self.scroll_offset.y, *(index + 1 for index in changed)])
 
     def _redraw(self) -> None:
         self._drawn.clear()
+        self._drawn_window = self.window
         self.refresh()
 
     def on_resize(self) -> None:
@@ -141,9 +154,17 @@ class TimelinePane(HeadedList):
         return [(shortened(owner, room - 1).ljust(room), "strong"), (f"{title} ", "dim")]
 
     def _style(self, role: str, backdrop: str, tint: Tint | None) -> Style:
-        if role.startswith(FILLED):
-            return super()._style(role.removeprefix(FILLED), "", None) + Style(reverse=True)
-        return super()._style(role, "" if self.app.native_ansi_color else backdrop, tint)
+        if (style := self._role_styles.get((role, backdrop))) is None:
+            if role.startswith(FILLED):
+                style = super()._style(role.removeprefix(FILLED), "", None) + Style(reverse=True)
+            else:
+                style = super()._style(role, "" if self.app.native_ansi_color else backdrop, tint)
+            self._role_styles[role, backdrop] = style
+        return style
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._role_styles.clear()
 
     def _within(self, start: float, length: float) -> Window:
         end = max(self._timeline.end if self._timeline else 0, _SHORTEST_NS) + 1
@@ -160,7 +181,7 @@ class TimelinePane(HeadedList):
             margin = max(window.length - (end - start), 0) / 2
             self.window = window = self._within(start - margin, window.length)
         self._place, self._time = place, (max(start, window.start) + min(end, window.end)) / 2
-        self._redraw()
+        self._show_cursor()
 
     def go_to(self, event: Event, fit: float = 0) -> None:
         """`fit` zooms, to that many times the event's length."""

@@ -247,6 +247,17 @@ class Summary:
                     return min(int(part.busy.end[earlier - 1]), activity.start)
         return activity.start
 
+    def place_of(self, event: Event) -> tuple[Part, int]:
+        """Find an activity in its part. For a host event, that is its first, or else the next."""
+        trace, work, row = event.trace, event.trace.activities, event.row
+        if not event.is_on_gpu:
+            launched = self.recording.links[trace].launched_by(row)
+            later = np.searchsorted(work.start, event.start)
+            row = min(int(launched[0] if launched.size else later), len(work.start) - 1)
+        own = (part for part in self.parts if part.trace is trace)
+        part = next((part for part in own if part.device == work.device[row]), self.parts[0])
+        return part, min(int(np.searchsorted(part.rows, row)), len(part.rows) - 1)
+
     def longest_kernel_of(self, event: Event) -> Event | None:
         """Give the event if it is a kernel, or else the longest that it launched."""
         if event.is_on_gpu:

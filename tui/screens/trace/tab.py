@@ -30,6 +30,7 @@ from tui.views.trace_roofline import chart_rows, why_no_chart
 from tui.views.trace_rows import Line, Table, time
 from tui.widgets.bar import Bar
 from tui.widgets.headed_list import HeadedList
+from tui.widgets.launch_list import LaunchList
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 from tui.widgets.timeline import TimelinePane
@@ -75,6 +76,8 @@ class TraceTab(Tab):
         self.list, self.findings = HeadedList(id="trace-list"), LineList(id="trace-findings")
         self.about, self.chart = TextPane(id="trace-about"), LineList(id="trace-chart")
         self.timeline = TimelinePane(id="trace-timeline")
+        self.launches = LaunchList(id="trace-launches")
+        self.panes = self.list, self.findings, self.about, self.launches, self.timeline, self.chart
         self.chart.has_cursor = self.chart.can_focus = False
         self.view = self._came_from = OVERVIEW
         self._order, self._wanted = next(iter(views.ORDERS)), ""
@@ -85,16 +88,15 @@ class TraceTab(Tab):
         self._charted: object = None
         self._followed = bench.selected
         self._room = 0, 0  # the list's columns and rows
+        self._ranked = self.timeline.window  # whose work the list shows
         self._cursors: dict[str, int] = {}
 
     def compose(self) -> ComposeResult:
         yield from (self.status, self.menu)
         with Container(id="trace-body", classes="panes"):
             with Container(id="trace-upper", classes="panes"):
-                yield self.list
-                with Container(id="trace-side", classes="panes"):
-                    yield from (self.findings, self.about)
-            yield from (self.timeline, self.chart)
+                yield from (self.list, self.findings, self.about)
+            yield from (self.launches, self.timeline, self.chart)
 
     def on_resize(self) -> None:
         self.sync()
@@ -129,6 +131,8 @@ class TraceTab(Tab):
     def _line(self) -> Line | None:
         if self._source is self.findings:
             return self._found[self.findings.cursor] if self._found else None
+        if self._source is self.launches:
+            return self.launches.line
         is_listed = self._source is self.list and self.list.index < self._table.count
         return self._table.line(self.list.index) if is_listed else None
 
@@ -143,9 +147,14 @@ class TraceTab(Tab):
         """The launch of the kernel that the cursor's row or event is."""
         event, line = self._event, self._line
         is_own = line is None or (
-            isinstance(line.subject, Ranked) and event and line.subject.name == event.name
+            isinstance(line.subject, Ranked | Event) and event and line.subject.name == event.name
         )
         return event if event and event.is_kernel and is_own else None
+
+    @property
+    def most_names(self) -> int:
+        summary = self.state.shown.summary if self.state.shown else None
+        return len(summary.kernels) + len(summary.copies) if summary else 0
 
     def sync(self) -> None:
         self.state.follow()
@@ -212,7 +221,7 @@ class TraceTab(Tab):
     def _fill(self, columns: int, rows: int) -> int:
         """List this view's rows, and count them."""
         assert self.state.shown
-        shown, self._room = self.state.shown, (columns, rows)
+        shown, self._room, self._ranked = self.state.shown, (columns, rows), self.timeline.window
         if self.view == TIMELINE:
             title, table = views.in_view(shown, self.timeline.window, columns)
         else:
@@ -241,6 +250,8 @@ class TraceTab(Tab):
             blocks = list(trace_details.of_event(summary, event)) if event else []
         self.about.write(blocks)
         self.about.set_title("Details")
+        if not self.launches.has_class("off"):
+            self.launches.follow(summary, event, shown.timeline.offsets)
         hidden = self.timeline.hidden
         more = f" · x shows {counted(hidden, 'more row')}" if hidden else ""
         self.timeline.set_title(f"Timeline · {time(self.timeline.window.length)} in view{more}")
@@ -257,7 +268,8 @@ class TraceTab(Tab):
             self._source = pane
         if pane is not self.timeline and (event := self._event):
             self.timeline.go_to(event)
-        if pane is self.timeline and self.view == TIMELINE and not self.list.has_class("off"):
+        is_ranked = self.view == TIMELINE and not self.list.has_class("off")
+        if pane is not self.list and is_ranked and self.timeline.window != self._ranked:
             self._fill(*self._room)
         self._show_details()
         launch = self.launch_at_cursor if pane is self.list else None
