@@ -87,7 +87,7 @@ class AssemblyCode(_Code):
         for chain in function.locations:
             is_users = bool(chain) and not is_library_file(chain[-1].file)
             caller = chain[-1:] if is_users else caller
-            chains.append(chain if is_users else (*chain, *caller))
+            chains.append((*chain, *caller) if chain and not is_users else chain)
         return function._replace(locations=chains)
 
 
@@ -129,7 +129,7 @@ class ObjectCode(_Code):
 
     def head(self, symbol: str) -> Location | None:
         chains = self._lines.at(self._object.functions[symbol].address, [0]) if self._lines else []
-        return chains[0][-1] if chains else None
+        return chains[0][-1] if chains and chains[0] else None
 
     @cached_property
     def _lines(self) -> Lines | None:

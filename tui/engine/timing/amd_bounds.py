@@ -3,7 +3,6 @@
 None of it has been held against measured times. Latency, and misses in the caches, are left out.
 """
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +18,6 @@ from tui.engine.timing.launch_work import LaunchWork
 from tui.engine.timing.work import Counts
 
 _SPECIAL_PASSES = 4
-_ENDLESS_CACHE = 1 << 50  # bytes, so that each byte comes from memory once
 _VECTOR_PIPES = (Pipe.FP32, Pipe.HALF, Pipe.SUM, Pipe.LOGIC, Pipe.MULTIPLY)
 _CAVEAT = (
     "These are throughput bounds, which have never been held against measured times. Latency is "
@@ -37,8 +35,7 @@ class AmdBounds:
         memory = self._code.memory
         asked = SEGMENT * self._work.sectors * (1 - memory.local)
         reads, writes = float(asked @ memory.loads), float(asked @ (1 - memory.loads))
-        once = self._launch.derived.touched(replace(self._machine, l2_bytes=_ENDLESS_CACHE))
-        read, written = min(once.dram_read, reads), min(once.dram_written, writes)
+        read, written = map(min, self._launch.derived.touched(), (reads, writes))
         return Traffic(read, writes, read, written)
 
     def _demands(self) -> dict[Unit, Counts]:

@@ -109,9 +109,11 @@ class Derived:
         far = (s for s in self._streams.values() if s.access.space in ("global", "generic"))
         return groups_of(far, self.samples)
 
-    def touched(self, machine: Machine) -> Traffic:
-        """Work out what its buffers take of that GPU's L2 and DRAM, with one block on an SM."""
-        return through_caches(self._groups, self._trips, self._grid, machine, 1, machine.l2_bytes)
+    def touched(self) -> tuple[float, float]:
+        """Give the bytes of its buffers that it reads and that it writes, each counted once."""
+        reuse = Reuse(self._groups, self._trips, self._grid)
+        read, written = reuse.touched((), 0, prod(self._grid), SECTOR)
+        return read, written
 
     def traffic(self, work: Work, machine: Machine, room: Room) -> Traffic:
         """Work it out for these counts, which may be a profile's."""

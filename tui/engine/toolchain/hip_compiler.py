@@ -6,7 +6,7 @@ The first two give a code object. A plain clang gives assembly, so that it needs
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from tui.engine.toolchain import amd_tools
 from tui.engine.toolchain.attempt import CUBIN, HOST_CODE, Attempt
 from tui.engine.toolchain.build_cache import BuildCache
 from tui.engine.toolchain.hip_flags import OFFLOAD_ARCH
+from tui.engine.toolchain.hip_stand_ins import declarations_of, unknown_names
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.recipe import Recipe
 from tui.engine.toolchain.tools import is_users_file
@@ -29,6 +30,7 @@ from tui.engine.toolchain.unit import include_text, macro_text
 OUTPUT = CUBIN  # the name under which the cache keeps machine code
 PLAIN_CLANG = "clang without ROCm"
 _SOURCE, _DEPENDENCIES, _PREPROCESSED = "unit.hip", "unit.d", "unit.hipi"
+_MOST_RUNS = 4
 _HEADERS = Path(__file__).with_name("include")
 _RUNTIME = "#include <hip/hip_runtime.h>\n"
 # hipRTC has these built in, and no files of them.
@@ -89,7 +91,8 @@ def _compilers(has_host_code: bool) -> Iterator[tuple[str, Path, Compiler]]:
 
 def _with_hipcc(hipcc: Path, recipe: Recipe, scratch: Path, has_host_code: bool) -> Attempt:
     words = ["-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output"]
-    return _drive([hipcc, *_options(recipe, scratch), *words], "-c", recipe, scratch, has_host_code)
+    command: list[str | Path] = [hipcc, *_options(recipe, scratch), *words]
+    return _drive(command, "-c", _RUNTIME, recipe, scratch, has_host_code)
 
 
 def _with_hiprtc(library: Path, recipe: Recipe, scratch: Path, has_host_code: bool) -> Attempt:
@@ -111,16 +114,24 @@ def _with_clang(clang: Path, recipe: Recipe, scratch: Path, has_host_code: bool)
     words += ["-nogpuinc", "-nogpulib", "-fhip-new-launch-api", "-fverbose-asm"]
     words += ["-DGPULENS_WAVE64"] if recipe.used("-mwavefrontsize64") else []
     command = [*start, "-mcode-object-version=5", *_options(recipe, scratch), *words]
-    return _drive([*command, "-isystem", _HEADERS], "-S", recipe, scratch, has_host_code)
+    command += ["-isystem", _HEADERS, "-ferror-limit=0", "-fno-spell-checking"]
+    lacking: set[str] = set()
+    for _ in range(_MOST_RUNS):
+        first = _RUNTIME + declarations_of(lacking)
+        attempt = _drive(command, "-S", first, recipe, scratch, has_host_code)
+        if attempt.succeeded or not (names := unknown_names(attempt.log) - lacking):
+            break
+        lacking |= names
+    return attempt
 
 
 def _drive(
-    driver: list[str | Path], stage: str, recipe: Recipe, scratch: Path, has_host_code: bool
+    driver: Sequence[str | Path], stage: str, first: str, recipe: Recipe, scratch: Path, has_host_code: bool
 ) -> Attempt:
     """Compile, and keep the preprocessed host code too, in which the launches are read."""
-    attempt = _run([*driver, stage, "-o", OUTPUT, _SOURCE], recipe, scratch, _RUNTIME)
+    attempt = _run([*driver, stage, "-o", OUTPUT, _SOURCE], recipe, scratch, first)
     if attempt.succeeded and has_host_code:
-        _run([*driver, "-E", "-o", _PREPROCESSED, _SOURCE], recipe, scratch, _RUNTIME)
+        _run([*driver, "-E", "-o", _PREPROCESSED, _SOURCE], recipe, scratch, first)
         text = read_text(scratch / _PREPROCESSED) if (scratch / _PREPROCESSED).exists() else ""
         (scratch / HOST_CODE).write_text(users_part(text, is_users_file), errors="replace")
     return attempt

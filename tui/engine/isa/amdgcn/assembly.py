@@ -79,7 +79,7 @@ class Assembly:
                     labels[offset] = (*labels.get(offset, ()), _label(words[0][:-1]))
                 words = words[1:]
             if words[:1] == [".loc"]:
-                chain = self._chain(words, comment) or chain
+                chain = self._chain(words, comment)
             elif words[:1] == [".p2align"] and (power := re.match(r"\d\b", "".join(words[1:2]))):
                 offset += -offset % (1 << int(power[0]))
             elif words[:1] == [".fill"] and (count := re.match(r"\d{1,6}\b", "".join(words[1:2]))):

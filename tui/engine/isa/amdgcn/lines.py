@@ -28,7 +28,6 @@ class Lines:
                     rows.update(
                         (address, located(files[file], line))
                         for address, file, line in line_rows(dwarf, program)
-                        if line
                     )
                     calls += _inlined(Entries(dwarf, unit), files)
         except Exception as error:  # pyelftools raises whatever a damaged table leads it into
@@ -42,11 +41,12 @@ class Lines:
             self._callers[first:last] = [chain] * (last - first)
 
     def at(self, start: int, offsets: Sequence[int]) -> list[Chain]:
-        """An instruction with no line of its own keeps the chain of the one before it."""
+        """Where the compiler has merged several lines' instructions, the chain is empty."""
         end = start + (offsets[-1] + 1 if offsets else 0)
         own = slice(*(bisect_left(self._addresses, limit) for limit in (start, end)))
         pairs = zip(self._places[own], self._callers[own], strict=True)
-        addresses, chains = self._addresses[own], [(place, *chain) for place, chain in pairs]
+        addresses = self._addresses[own]
+        chains = [(place, *chain) if place.line else () for place, chain in pairs]
         if not chains:
             return []
         return [chains[bisect_right(addresses, start + offset, 1) - 1] for offset in offsets]

@@ -13,6 +13,7 @@ from tui.engine.model.operation import Flow, Memory, Operation
 _PADDING = ("s_nop 0", "s_code_end", "v_illegal", "v_cndmask_b32_e32 v0, s0, v0, vcc")
 _STUB_BYTES = 256  # which the GPU skips where it preloads the arguments
 _LOOK_BACK = 4000  # instructions, for the address that a call goes to
+_NEAR = 64  # instructions
 _NAMED = re.compile(r"([\w.$]+)@(?:gotpc)?rel32@lo|\(([\w.$]+)-\.Lpost_getpc")
 
 
@@ -21,7 +22,7 @@ class Function(NamedTuple):
 
     offsets: Sequence[int]
     texts: Sequence[str]
-    locations: Sequence[tuple[Location, ...]] = ()  # for each instruction, or for none
+    locations: Sequence[tuple[Location, ...]] = ()  # for each, or for none. Some are empty
     labels: Mapping[int, tuple[str, ...]] = {}  # only where its text names them
     spills: frozenset[int] = frozenset()
 
@@ -114,9 +115,25 @@ class _Builder:
             register = operation.reads[0]
         return None
 
+    def _placed(self) -> list[tuple[Location, ...]]:
+        """Give an instruction with no line that of the one before it.
+
+        A store that ends both sides of a branch has none, and takes that of what it stores.
+        """
+        own, operations = self._function.locations, self._operations
+        chains = list(own[: len(operations)])
+        for index in [at for at, chain in enumerate(chains) if at and not chain]:
+            chains[index], operation = chains[index - 1], operations[index]
+            if operation.accesses and operation.accesses[0].verb == "store":
+                earlier = range(index - 1, max(index - _NEAR, -1), -1)
+                data = operation.sources[-1].register
+                writers = (own[at] for at in earlier if own[at] and data in operations[at].writes)
+                chains[index] = next(writers, chains[index])
+        return chains
+
     def instructions(self) -> list[Instruction]:
         function, start, labels = self._function, self._start, self.labels
-        locations = function.locations or [()] * len(self._operations)
+        locations = self._placed() if function.locations else [()] * len(self._operations)
         return [
             Instruction(start + at, operation, chain, labels.get(at, ()), at in function.spills)
             for at, operation, chain in zip(

@@ -1,6 +1,7 @@
 """Independent loads that are each waited for before the next is issued."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tui.engine.dataflow.conditions import Crowd, crowd_at
 from tui.engine.dataflow.flow import Loop
@@ -41,8 +42,12 @@ def check(subject: Subject) -> Iterator[Observation]:
     for loop, own in grouped(exposed, lambda place: program.loop_at(place.index)).items():
         in_rows = [place for row in _rows(program, own) for place in row]
         found += own if loop and not in_rows and _only_waits(program, loop, own) else in_rows
-    for places in grouped(found, lambda place: program.loop_at(place.index)).values():
-        yield _observation(subject, places)
+    # Unrolling the loop around one makes copies of it, which are one finding.
+    by_loop = grouped(found, lambda place: program.loop_at(place.index)).values()
+    for first, *copies in subject.by_line(by_loop, lambda places: places[0].index):
+        others = [place.index for places in copies for place in places]
+        own = _observation(subject, first)
+        yield replace(own, indices=[*own.indices, *others])
 
 
 def _waited_for_alone(program: Program, loads: Sequence[MemoryAccess]) -> set[MemoryAccess]:

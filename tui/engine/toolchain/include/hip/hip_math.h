@@ -65,6 +65,11 @@ GPULENS_INLINE float __frcp_rn(float x) { return 1 / x; }
 GPULENS_INLINE float __fsqrt_rn(float x) { return __builtin_amdgcn_sqrtf(x); }
 GPULENS_INLINE float __frsqrt_rn(float x) { return __builtin_amdgcn_rsqf(x); }
 GPULENS_INLINE float __fadd_rn(float x, float y) { return x + y; }
+GPULENS_INLINE float __fsub_rn(float x, float y) { return x - y; }
+GPULENS_INLINE float __fdiv_rn(float x, float y) { return x / y; }
+GPULENS_INLINE double __dadd_rn(double x, double y) { return x + y; }
+GPULENS_INLINE double __dmul_rn(double x, double y) { return x * y; }
+GPULENS_INLINE double __fma_rn(double x, double y, double z) { return __builtin_fma(x, y, z); }
 GPULENS_INLINE float __fmul_rn(float x, float y) { return x * y; }
 GPULENS_INLINE float __fmaf_rn(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 GPULENS_INLINE float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
@@ -103,6 +108,10 @@ GPULENS_INLINE int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 GPULENS_INLINE int __ffs(int x) { return __builtin_ffs(x); }
 GPULENS_INLINE int __ffsll(long long x) { return __builtin_ffsll(x); }
 GPULENS_INLINE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
+GPULENS_INLINE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+GPULENS_INLINE unsigned __bitextract_u32(unsigned x, unsigned first, unsigned width) {
+  return __builtin_amdgcn_ubfe(x, first, width);
+}
 GPULENS_INLINE int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
 GPULENS_INLINE unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 GPULENS_INLINE int __mulhi(int a, int b) { return (long long)a * b >> 32; }

@@ -41,3 +41,14 @@ GPULENS_API(StreamSynchronize) GPULENS_API(StreamWaitEvent) GPULENS_API(EventCre
 GPULENS_API(EventCreateWithFlags) GPULENS_API(EventRecord) GPULENS_API(EventSynchronize)
 GPULENS_API(EventElapsedTime) GPULENS_API(EventDestroy) GPULENS_API(FuncSetAttribute)
 GPULENS_API(OccupancyMaxActiveBlocksPerMultiprocessor) GPULENS_API(OccupancyMaxPotentialBlockSize)
+
+// What stands for any other name of the API: a function, a constant or a type.
+struct gpulens_unknown {
+  void* handle;
+  template <class... A> gpulens_unknown(const A&...);
+  template <class... A> hipError_t operator()(A&&...) const;
+  template <class T> operator T() const;
+  template <class T> friend unsigned operator|(const gpulens_unknown&, const T&);
+  template <class T> friend bool operator==(const T&, const gpulens_unknown&);
+  template <class T> friend bool operator!=(const T&, const gpulens_unknown&);
+};
