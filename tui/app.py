@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -49,6 +50,7 @@ TABS = {
     7: "Compare",
     8: "Trace",
 }
+_FOLDER = re.compile(r"^[^:]*/")  # of the file that a message starts with
 _SETTLING_S = 0.5
 _SMALLEST = (72, 20)  # below it, some panes have no room
 _USED_BY_TABS = ("plotext", "tui.state.baseline", "tui.engine.roofline.datasheets")
@@ -229,7 +231,7 @@ class GpuLens(App[None]):
         if bench.tasks.progress:
             news = f"{bench.tasks.progress}…", "info"
         elif error := bench.outdating_error:
-            news = f"✗ {str(error).splitlines()[0].rpartition('/')[2]}", "error"
+            news = f"✗ {_FOLDER.sub('', str(error).splitlines()[0])}", "error"
         elif width < _SMALLEST[0] or self.size.height < _SMALLEST[1]:
             news = "Needs 80x24; z zooms", "warning"
         self.bottom_bar.set(

@@ -6,6 +6,7 @@ from tests.helpers import SCALE, database, opened, write
 from tui.engine.analysis import descriptions
 from tui.engine.cpp.template_uses import arguments_given
 from tui.engine.project.options import Options
+from tui.engine.readers.folder import with_kernels
 from tui.engine.toolchain.recipe import recipes_for
 
 FIRST = "__device__ float first(const float *x) { return last(x[threadIdx.x ^ 1]); }"
@@ -114,3 +115,19 @@ def test_a_template_header_offers_what_the_project_uses(tmp_path, run):
     header = write(tmp_path / "include/k.cuh", HEADER.rpartition("template <int N> void")[0])
     status, _, said = run("analyze", header)
     assert (status, "--instantiate 'k<256, double, Fast>'" in said) == (2, True)
+
+
+def test_a_cpp_file_that_launches_through_a_headers_template_is_an_input(tmp_path):
+    launcher = """template <class F> __global__ void run(F f) { f(threadIdx.x); }
+template <class F> void launch(F f) { run<<<1, 32>>>(f); }
+template <class F> void for_all(F f) { launch(f); }
+void wait();"""
+    write(tmp_path / "launch.h", launcher)
+    write(tmp_path / "all.h", '#include "launch.h"')
+    units = {
+        "step.cpp": '#include "all.h"\nvoid step(int *x) { for_all([=] D(int i) { x[i]++; }); }',
+        "main.cpp": '#include "all.h"\nint main() { wait(); } // launch',
+        "namesake.cpp": "void launch(int);\nvoid start() { launch(1); }",
+    }
+    paths = [write(tmp_path / name, text) for name, text in units.items()]
+    assert with_kernels(paths, (), Options()) == paths[:1]

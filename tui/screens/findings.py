@@ -105,6 +105,8 @@ class FindingsTab(Tab):
         self._show_detail()
 
     def sync(self) -> None:
+        for part in (self.finding_list, self.detail, self._details):
+            part.set_class(not self.bench.kernels, "off")
         self._show_kernels()
         self._show_findings()
         self._show_detail()
@@ -134,7 +136,8 @@ class FindingsTab(Tab):
     def _size_panes(self) -> None:
         """The kernels' rows must not depend on the one selected, or they would jump about."""
         height, frame = self.size.height, self.kernel_list.gutter.height
-        is_zoomed, is_roomy = self.has_class("zoomed"), self.has_class("roomy")
+        is_alone = self.has_class("zoomed") or not self.bench.kernels
+        is_roomy = self.has_class("roomy")
         most_kernels = max(height // (3 if is_roomy else 4) - frame, 3)
         kernels = self.rows_for(len(self.kernels), most_kernels) + frame
         findings = max(self.finding_list.count, 2 if frame == 1 else 1) + frame
@@ -143,8 +146,8 @@ class FindingsTab(Tab):
             rows = max(kernels, min(findings, max(height - details, height // 3)))
         else:
             rows = kernels + min(findings, max(height - kernels - details, height // 4))
-        self._lists.styles.height = None if is_zoomed else rows
-        self.kernel_list.styles.height = None if is_zoomed or is_roomy else kernels
+        self._lists.styles.height = None if is_alone else rows
+        self.kernel_list.styles.height = None if is_alone or is_roomy else kernels
 
     def list_kernels(self) -> None:
         """Filtered and sorted: the order in which every tab steps through them."""
@@ -246,7 +249,7 @@ class FindingsTab(Tab):
         has_room = self.screen.has_class("-wide") and bool(analysis and analysis.instruction_count)
         self.excerpt.set_class(not has_room, "off")
         if self.pane.has_class("off"):
-            self.focus_pane(self.detail)
+            self.focus_pane(self.detail if self.bench.kernels else self.kernel_list)
         is_about_finding = finding is not None and (
             self.screen.has_class("-wide") or self.pane is not self.kernel_list
         )

@@ -36,8 +36,9 @@ def of_findings(
     yield from (name_of(analysis.kernel), (f" takes {time}. " if time else ": ", ""))
     own = [finding for finding in analysis.findings if finding.origin == "gpulens"]
     causes = causes_in(own or analysis.findings, analysis)
-    if lead := next((cause.lead for cause in causes if not cause.is_minor), None):
-        yield from _first_fix(lead)
+    leads = (cause.lead for cause in causes if not cause.is_minor)
+    if lead := next(filter(_may_matter, leads), None):
+        yield from _first_fix(lead, analysis.kernel)
     elif family[1:] and not (has_gaps or analysis.unchecked):
         from tui.views.configuration_rows import standing
 
@@ -52,8 +53,16 @@ def of_findings(
         yield time_text.at_roof(analysis) or "Nothing found that costs time.", "good"
 
 
-def _first_fix(finding: Finding) -> Iterator[Span]:
-    line = f" at line {finding.location.line}" if finding.location else ""
+def _may_matter(finding: Finding) -> bool:
+    """With no launch nothing is folded, but the shares in a large launch are known."""
+    return finding.severity != "info" or finding.share is None or finding.share >= MINOR_SHARE
+
+
+def _first_fix(finding: Finding, kernel: Kernel) -> Iterator[Span]:
+    line, place = "", finding.location
+    if place:
+        is_own_file = kernel.location is None or kernel.location.file == place.file
+        line = f" at line {place.line}" if is_own_file else f" at {place}"
     if finding.speedup and (finding.share or 0) >= MINOR_SHARE:
         gain = time_text.ratio(finding.speedup).removesuffix(" faster")
         yield f"About {gain} to gain{line}: ", "good"

@@ -68,6 +68,12 @@ def test_a_bound_that_only_guards_is_assumed_and_said():
     assert any("`n`" in text for text in estimate.assumptions)
 
 
+@pytest.mark.parametrize("grid", [None, (64, 32, 32), (500, 500)])
+def test_an_assumed_bound_covers_an_index_through_all_axes(grid):
+    analysis = analysis_of("copy_by_rank", grid)
+    assert executed(analysis, "STG") == approx(analysis.estimate.counts[0])
+
+
 def test_a_branch_on_data_widens_the_range_down_to_skipping_it():
     guessed, skipped = estimate_of("when_positive", 8200), estimate_of("copy", 8200)
     assert guessed.time_ns > 5 * skipped.time_ns > 5 * guessed.low_ns

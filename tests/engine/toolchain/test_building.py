@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -15,6 +16,7 @@ from tui.engine.model.architecture import Gpu
 from tui.engine.model.compile_errors import CompileError
 from tui.engine.project.options import Options
 from tui.engine.toolchain import recipe, runnable, tools
+from tui.engine.toolchain.missing_headers import advice_for
 from tui.engine.toolchain.nvcc_flags import parse_flags
 
 SIZED = """
@@ -308,3 +310,14 @@ def test_headers_older_than_nvcc_as_pytorch_pins_them_are_no_error(tmp_path):
     older = "#undef CUDART_VERSION\n#define CUDART_VERSION 13000\n#include <cuda/std/cstdint>\n"
     report = opened(write(tmp_path / "k.cu", f"{older}{SCALE}int main() {{}}"))
     assert report.build.compiler.startswith("nvcc") and report.kernels
+
+
+def test_a_missing_header_is_looked_for_in_the_checkout(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    write(tmp_path / "my driver/util/shared.h", "")
+    write(tmp_path / "other/shared.h", "")
+    source = write(tmp_path / "src/cuda/k.cu", "")
+    monkeypatch.chdir(tmp_path)
+    assert re.findall(r"-I ('.*?'|\w+)", advice_for("util/shared.h", source)) == ["'my driver'"]
+    assert "-I other" in advice_for("shared.h", source)
+    assert "-I " not in advice_for("absent.h", source)

@@ -89,3 +89,10 @@ __global__ void minor_and_wrong(OUT, float a, int n) {
     if (threadIdx.x < 40) __syncthreads();
     out[I * 8] = x;
 }
+
+// Its index counts through all axes of the grid, as that of cooperative groups does.
+__global__ void copy_by_rank(IN, OUT, int n) {
+    int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    int i = block * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = in[i];
+}

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from tui.engine.cpp.syntax import descendants
+from tui.engine.cpp.syntax import Syntax, descendants, syntax_of
 from tui.engine.cpp.translation_unit import Part, mentions_device
 
 if TYPE_CHECKING:
@@ -29,12 +29,27 @@ def words_in(code: str) -> set[str]:
 
 
 def declared_name(part: Part, node: Node) -> str:
+    return _name_in(part.syntax, node)
+
+
+def _name_in(syntax: Syntax, node: Node) -> str:
     """The last word of what a function, class, alias or variable is called."""
     while inner := node.child_by_field_name("declarator") or node.child_by_field_name("name"):
         node = inner
     if node.type == "reference_declarator":
-        return declared_name(part, node.named_children[-1])
-    return part.syntax.text(node)
+        return _name_in(syntax, node.named_children[-1])
+    return syntax.text(node)
+
+
+def launching_templates(header: str) -> set[str]:
+    """Its function templates that launch a kernel, which a file that calls one may instantiate."""
+    syntax = syntax_of(header)
+    bodies = [
+        (_name_in(syntax, function), syntax.text(function))
+        for template in descendants(syntax.root, "template_declaration")
+        for function in descendants(template, "function_definition")
+    ]
+    return _with_dependents({name for name, code in bodies if _LAUNCHES.search(code)}, bodies)
 
 
 def instantiating_names(parts: Sequence[Part]) -> set[str]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from tui.engine.base.files import Glob, Stamp, real_path, stamp_of, stamps_of
 from tui.engine.base.jobs import checkpoint, progress
 from tui.engine.base.user_files import head_of, reading, text_in
 from tui.engine.cpp.definitions import definitions_in, kernel_macros
+from tui.engine.cpp.dependents import launching_templates, words_in
 from tui.engine.cpp.literals import blanked
 from tui.engine.cpp.names import base_name
 from tui.engine.devices.cuda import installed_gpu
@@ -158,6 +160,7 @@ def with_kernels(sources: Sequence[Path], among: Sequence[Path], options: Option
             recipes.append(recipe_for(neighbour, options, installed_gpu))
     searched = dict.fromkeys(folder for recipe in recipes for folder in recipe.folders)
     texts: dict[Path, str] = {}
+    included: dict[Path, list[Path]] = defaultdict(list)
     pending = [*among, *sources] if sources else []
     while pending:
         checkpoint()
@@ -167,15 +170,27 @@ def with_kernels(sources: Sequence[Path], among: Sequence[Path], options: Option
                 names = _INCLUDE.findall(texts[path])
                 places = (folder / name for folder in (path.parent, *searched) for name in names)
                 headers = (real_path(place) for place in places if os.path.isfile(place))
-                pending += (header for header in headers if not is_system_header(header))
+                included[path] += (header for header in headers if not is_system_header(header))
+                pending += included[path]
     macros = kernel_macros([*map(macro_text, recipes), *texts.values()])
+
+    launchers = {path: launching_templates(text) for path, text in texts.items() if "<<<" in text}
+
+    def calls_a_launcher(path: Path) -> bool:
+        seen, pending = set[Path](), [path] if any(launchers.values()) else []
+        while pending:
+            seen.update(new := set(included[pending.pop()]) - seen)
+            pending += new
+        names = {name for header in seen for name in launchers.get(header, ())}
+        return bool(names and names & words_in(blanked(texts[path])))
 
     def has_kernels(path: Path) -> bool:
         if (text := texts.get(path)) is None:
             return os.path.exists(path)  # reading it says what is wrong
         is_unit = path.suffix.lower() in cuda_source.CPP_SUFFIXES
-        launches = is_unit and _LAUNCH.search(text) and _LAUNCH.search(blanked(text))
-        return bool(launches or definitions_in(path, text, macros))
+        launches = _LAUNCH.search(text) and _LAUNCH.search(blanked(text))
+        is_launching = is_unit and (launches or calls_a_launcher(path))
+        return bool(is_launching or definitions_in(path, text, macros))
 
     return list(filter(has_kernels, sources))
 

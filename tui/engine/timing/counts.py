@@ -45,7 +45,7 @@ class _Run:
 class Counter:
     def __init__(self, code: TimedCode, samples: LaunchSamples) -> None:
         program = self._program = code.program
-        self._code, self._samples = code, samples
+        self._code, self.samples = code, samples
         self._accesses = {
             index for index, operation in enumerate(code.operations) if operation.accesses
         }
@@ -81,6 +81,17 @@ class Counter:
         self._pending[program.graph.entries[""]] = samples.present
         with np.errstate(all="ignore"):
             self._body("")
+
+    @property
+    def block_sizes(self) -> Bits:
+        """The warp instructions of each sample block."""
+        return np.asarray(sum(warps * len(part.indices) for part, warps in self.runs.items()))
+
+    @property
+    def evenness(self) -> float:
+        """The work of the mean block over that of the grid's first, up to 1."""
+        sizes, first = self.block_sizes, self.samples.places.sum(1).argmin()
+        return min(float(sizes @ self.samples.shares / sizes[first]), 1)
 
     @property
     def _is_spent(self) -> bool:
@@ -218,7 +229,7 @@ class Counter:
             run.recent[-1].gaps[index] = one.bits - other.bits, running
             if index in self._exits(run.loop).comparisons:
                 self.in_loop_tests |= unknowns
-                if self._samples.arguments_among(unknowns):
+                if self.samples.arguments_among(unknowns):
                     self.unsized_loops.add(run.loop)
 
     def _expect(self, operation: Operation, running: Bits) -> None:

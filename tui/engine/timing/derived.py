@@ -30,13 +30,27 @@ class Room(NamedTuple):
     stack_bytes: int  # per thread
 
 
+def _counted(code: TimedCode, arguments: Arguments, block: Dim3, grid: Dim3) -> Counter:
+    """Count again with larger arguments, if those assumed leave most blocks out of bounds."""
+    counter = Counter(code, LaunchSamples(code.program, arguments, block, grid))
+    tested = counter.in_loop_tests | counter.in_other_tests
+    if (
+        prod(grid) > max(grid)
+        and counter.samples.arguments_among(tested)
+        and counter.evenness < 0.9
+    ):
+        flat = Counter(code, LaunchSamples(code.program, arguments, block, grid, is_flat=True))
+        return max(counter, flat, key=lambda tried: round(tried.evenness, 1))
+    return counter
+
+
 class Derived:
     """The counts hold for every GPU. The traffic is worked out for each."""
 
     def __init__(self, code: TimedCode, arguments: Arguments, block: Dim3, grid: Dim3) -> None:
         self._code, self._grid = code, grid
-        self.samples = LaunchSamples(code.program, arguments, block, grid)
-        self.counter = counter = Counter(code, self.samples)
+        self.counter = counter = _counted(code, arguments, block, grid)
+        self.samples = counter.samples
         self._streams = counter.requests.streams
         self._trips = {
             loop: float(counter.runs[loop.header].sum() / max(entries.sum(), 1e-9))
@@ -51,7 +65,7 @@ class Derived:
         for part, warps in counter.runs.items():
             executed[part.start : part.end] = warps @ shares * prod(self._grid)
             lanes[part.start : part.end] = counter.lanes[part]
-        sizes = sum(warps * len(part.indices) for part, warps in counter.runs.items())
+        sizes = counter.block_sizes
         far, shared = self._columns(False), self._columns(True)
         is_access = self._code.memory.size > 0
         return Work(

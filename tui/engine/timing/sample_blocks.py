@@ -22,9 +22,12 @@ class LaunchSamples(Samples):
     """The middle block comes first. It and its neighbours show how addresses move with the grid.
 
     An argument that is not given is taken to be large enough for every thread to be in bounds.
+    That is along the widest axis, or with `is_flat` for an index that counts through all axes.
     """
 
-    def __init__(self, program: Program, arguments: Arguments, block: Dim3, grid: Dim3) -> None:
+    def __init__(
+        self, program: Program, arguments: Arguments, block: Dim3, grid: Dim3, is_flat: bool = False
+    ) -> None:
         bank = program.isa.abi.parameter_bank
         constants = program.semantics.constants
         bases = {base for place in program.accesses for base in program.bases(place)}
@@ -52,7 +55,8 @@ class LaunchSamples(Samples):
         super().__init__(block, fixed, {}, lanes=program.isa.lanes)
         self.grid, self._user_banks = grid, set(program.isa.abi.user_banks) - {bank}
         self._first = program.isa.abi.first_parameter
-        widest = max(size * side for size, side in zip(grid, block, strict=True))
+        threads = [size * side for size, side in zip(grid, block, strict=True)]
+        widest = prod(threads) if is_flat else max(threads)
         self._large = min(
             max(LEAST_USUAL // 2, widest * _ELEMENTS_PER_THREAD) // 128 * 128, 1 << 30
         )

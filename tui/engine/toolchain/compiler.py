@@ -21,6 +21,7 @@ from tui.engine.toolchain.attempt import PTX, Attempt
 from tui.engine.toolchain.build_cache import BuildCache
 from tui.engine.toolchain.flags import QUOTE_FOLDER
 from tui.engine.toolchain.includes import Unit
+from tui.engine.toolchain.missing_headers import advice_for
 from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import assemble_with_nvjitlink, compile_with_nvrtc
 from tui.engine.toolchain.recipe import Recipe
@@ -218,7 +219,7 @@ def _error(
         elif re.match(pytorch.HEADER, header):
             lines.append(pytorch.REMEDY)
         else:
-            lines.append(f"Name the folder that holds {header} with -I, or in gpulens.toml.")
+            lines.append(advice_for(header, recipe.source))
     elif attempt.absent_headers:
         lines.append(f"It was compiled without {listed(attempt.absent_headers)}, as not found.")
     return CompileError("\n".join([*lines, hint]).strip(), diagnostics)
