@@ -320,4 +320,6 @@ def test_a_missing_header_is_looked_for_in_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert re.findall(r"-I ('.*?'|\w+)", advice_for("util/shared.h", source)) == ["'my driver'"]
     assert "-I other" in advice_for("shared.h", source)
-    assert "-I " not in advice_for("absent.h", source)
+    write(tmp_path / "src/shared.h", "")
+    assert re.findall(r"-I (\w+)", advice_for("shared.h", source)) == ["src"]
+    assert "-I src" not in advice_for("absent.h", source)
