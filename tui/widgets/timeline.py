@@ -9,7 +9,7 @@ from textual.binding import Binding
 from tui.engine.base.words import shortened
 from tui.engine.model.trace import Event, Ints
 from tui.engine.traces.tracks import UNIMPORTANT, Timeline, Track
-from tui.views.spans import Row
+from tui.views.spans import Row, Span
 from tui.views.timeline import FILLED, Window, ruler, track_spans
 from tui.widgets.headed_list import HeadedList
 from tui.widgets.tints import Tint
@@ -41,7 +41,7 @@ class TimelinePane(HeadedList):
         self._room, self._is_expanded = 0, False
         self._wanted: Track | None = None  # shown whatever its priority
         self._matches: dict[Track, Ints] = {}
-        self._drawn: dict[int, Row] = {}
+        self._drawn: dict[int, list[Span]] = {}
         self._drawn_window, self._drawn_index = self.window, 0
         self._role_styles: dict[tuple[str, str], Style] = {}
 
@@ -137,10 +137,15 @@ class TimelinePane(HeadedList):
             selected = self._place if index == self.index else None
             matches = self._matches.get(track)
             spans = track_spans(track, self.window, self._cells, selected, matches, self._label)
-            self._drawn[index] = Row(
-                spans, self._heading_of(track, self.tracks[index - 1] if index else None)
-            )
-        return self._drawn[index]
+            self._drawn[index] = spans
+        above = self.tracks[index - 1] if index > self.scroll_offset.y else None
+        return Row(self._drawn[index], self._heading_of(self.tracks[index], above))
+
+    def _bring_into_view(self, is_jump: bool = False) -> None:
+        if self.cursor < self.size.height - 1:  # the GPUs come first, so keep them in view
+            self.scroll_to(y=0, animate=False, immediate=True, force=True)
+        else:
+            super()._bring_into_view(is_jump)
 
     def _heading_of(self, track: Track, above: Track | None) -> list[tuple[str, str]]:
         is_first = above is None or above.owner != track.owner

@@ -138,21 +138,21 @@ class Part:
 
     @cached_property
     def step_ns(self) -> float | None:
-        """The median time from one step's end to the next's, as their spans may overlap.
-
-        A step alone lasts as long as the slower of its two sides, the host's and the GPU's.
-        """
+        """The median time from one step's end to the next's, as their spans may overlap."""
         most = max((len(step.rows) for step in self.steps.values()), default=0)
         # Recording often starts or stops inside a step.
         whole = {number: step for number, step in self.steps.items() if 2 * len(step.rows) >= most}
         ends = {number: int(step.end.max()) for number, step in whole.items()}
         periods = [end - ends[n - 1] for n, end in ends.items() if end > ends.get(n - 1, end)]
-        on_host = self.links.steps
-        lengths = periods or [
-            max(step.split.span_ns, on_host[number].end - on_host[number].start)
-            for number, step in whole.items()
-        ]
+        lengths = periods or [step._alone_ns(self.links.steps[n]) for n, step in whole.items()]
         return median(lengths) if lengths else None
+
+    def _alone_ns(self, on_host: Event) -> int:
+        """Time a step from when both the host and the GPU are free for it, until both are done."""
+        work, earlier = self.trace.activities, slice(int(self.rows[0]))
+        free = int(work.end[earlier][work.device[earlier] == self.device].max(initial=0))
+        start = min(max(on_host.start, free), int(self.start[0]))
+        return max(on_host.end, int(self.end.max())) - start
 
     @cached_property
     def exposed(self) -> Ints:

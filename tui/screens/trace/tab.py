@@ -272,7 +272,7 @@ class TraceTab(Tab):
         if pane is not self.list and is_ranked and self.timeline.window != self._ranked:
             self._fill(*self._room)
         self._show_details()
-        launch = self.launch_at_cursor if pane is self.list else None
+        launch = self.launch_at_cursor if pane in (self.list, self.launches) else None
         kernel = launch and trace_code.traced_kernel(launch, self.bench.kernels)
         if kernel and kernel is not self.bench.selected:
             self._followed = kernel
