@@ -121,11 +121,9 @@ def test_a_run_pauses_logs_traces_and_saves(tmp_path, run):
 
 def test_a_drafted_spec_runs(tmp_path, run, as_json, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    _, text, _ = run("run", SAMPLES / "sgemm.cu", "--draft", "sgemm_slow")
-    checks = 'checks = [{ buffer = "c", expect = "a @ b", rtol = 1e-4 }]'
-    assert outcomes(as_json("test", write(tmp_path / "s.toml", text + checks))) == {
-        "sgemm_slow": "pass"
-    }
+    _, text, _ = run("run", write(tmp_path / "saxpy.cu", SAXPY_SOURCE), "--draft", "saxpy")
+    checks = 'checks = [{ buffer = "y", expect = "a * x + y" }]'
+    assert outcomes(as_json("test", write(tmp_path / "s.toml", text + checks))) == {"saxpy": "pass"}
 
 
 def test_tuning_drops_checks_and_ranks(tmp_path, as_json, run):

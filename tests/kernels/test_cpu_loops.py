@@ -234,8 +234,9 @@ def test_a_level_is_only_claimed_past_the_one_before(server):
     assert {step.case.threads for step in plan.steps} == {1, 2, 4, 8}
     kinds = {(s.case.pattern, s.case.precision) for s in plan.steps if s.case.operations == 16}
     assert len(kinds) == 6
+    by_threads = {count: host.caches(host.usable(range(8))[:count]) for count in (1, 2, 4, 8)}
     for case in (step.case for step in plan.steps if step.case.level):
-        caches = host.caches(host.usable(range(8))[: case.threads])
+        caches = by_threads[case.threads]
         inner = {"L1": 0, "L2": caches["L1"], "L3": caches["L2"], "DRAM": 8 * caches["L3"]}
         assert case.working_set >= 1.5 * inner[case.level]
 

@@ -14,7 +14,8 @@ from tui.engine.roofline import gpu_plan
 from tui.engine.roofline.measurements import KERNELS
 from tui.engine.toolchain.runnable import cubin_for
 
-ARCHS = ("sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120")
+_OTHERS = ("sm_75", "sm_80", "sm_89", "sm_100", "sm_120")
+ARCHS = ("sm_90", *(pytest.param(arch, marks=pytest.mark.exhaustive) for arch in _OTHERS))
 scratches = []
 
 

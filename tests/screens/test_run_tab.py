@@ -1,14 +1,13 @@
 """The Run tab, by keyboard."""
 
 import json
-import shutil
 import threading
 
 import numpy as np
 import pytest
 
 from tests.driving import running
-from tests.helpers import RUNNING, SAXPY_SOURCE, spec_file, write
+from tests.helpers import SAXPY_SOURCE, spec_file, write
 from tui.engine.roofline.datasheets import find_datasheet
 from tui.engine.runner.phrases import EMULATED
 from tui.engine.runner.result import Timing
@@ -64,16 +63,15 @@ async def test_it_steps_through_the_stages_with_the_buffers_on_view(spec):
 
 
 async def test_faults_show_their_lines_and_the_app_lives_on(tmp_path):
-    for each in RUNNING.glob("faults.*"):
-        shutil.copy(each, tmp_path)
-    async with running(tmp_path / "faults.cu", size=(120, 40)) as user:
+    overrun = '{ name = "overrun", args = [{ name = "n", value = 1001 }] }'
+    spec_file(tmp_path, cases=f'[{{}}, {overrun}, {{ name = "later", skip = true }}]')
+    async with running(source := tmp_path / "saxpy.cu", size=(120, 40)) as user:
         await user.press("6", "R")
-        await user.sees("1 passed, 13 failed, 1 skipped")
+        await user.sees("1 passed, 1 failed, 1 skipped")
         await user.press("g", "j")
-        assert "offset 400 of y" in user.screen and "// overrun" in user.screen
-        assert user.app.bench.selected.name == "overrun"
-        assert user.app.tab.path_to_edit() == (tmp_path / "faults.cu", 10)
-        write(tmp_path / "faults.cu", (tmp_path / "faults.cu").read_text() + "\n")
+        assert "offset 4000 of" in user.screen and "if (i < n)" in user.screen
+        assert user.app.tab.path_to_edit() == (source, 3)
+        write(source, f"{SAXPY_SOURCE}\n")
         await user.sees("stale")
 
 

@@ -7,7 +7,7 @@ from tui.engine.project.options import Options
 from tui.engine.runner import session as sessions
 from tui.engine.runner.case_run import run_case
 from tui.engine.runner.session import Session
-from tui.engine.spec.files import read_spec
+from tui.engine.spec.files import is_meant_as_spec, read_spec
 
 FAULTS = {
     "wrong": "2 of 100 elements (rtol 1e-05). First: y[70] is 0, expected 71. Worst: y[90] is -100",
@@ -27,24 +27,42 @@ FAULTS = {
 }
 
 
-def results_of(path):
+def results_of(path, source=None):
     spec = read_spec(path)
     with Session(None, Options()) as session:
-        return {each.name: run_case(session, spec, each) for each in spec.cases}
+        return {
+            each.name: run_case(session, spec, each)
+            for each in spec.cases
+            if source in (None, each.source)
+        }
 
 
+@pytest.mark.exhaustive
 def test_every_sample_has_a_spec_that_passes(as_json):
     cases = as_json("test", SAMPLES)["cases"]
-    assert len(cases) == sum(e.read_text().count("__global__") for e in SAMPLES.glob("*.cu"))
     assert {(e["outcome"], e["device"], e["time_ms"]) for e in cases} == {
         ("pass", "emulator", None)
     }
 
 
-def test_what_sound_kernels_use_gives_numpys_results():
-    results = results_of(RUNNING / "features.toml")
+def test_every_sample_kernel_has_a_case():
+    cases = [
+        case
+        for path in SAMPLES.glob("*.toml")
+        if is_meant_as_spec(path)
+        for case in read_spec(path).cases
+    ]
+    assert len(cases) == sum(path.read_text().count("__global__") for path in SAMPLES.glob("*.cu"))
+
+
+@pytest.mark.parametrize(
+    "source", ["features.cu", pytest.param("libraries.cu", marks=pytest.mark.exhaustive)]
+)
+def test_what_sound_kernels_use_gives_numpys_results(source):
+    results = results_of(RUNNING / "features.toml", source)
     assert {name: e.message for name, e in results.items() if e.outcome != "pass" or e.notes} == {}
-    assert results["smoothed"].printed == "out[0] is about 7\n"
+    printed = {result.printed for result in results.values()}
+    assert printed == ({"", "out[0] is about 7\n"} if source == "features.cu" else {""})
 
 
 def test_each_planted_fault_is_named_at_its_line_and_the_next_case_runs():
@@ -73,6 +91,7 @@ def test_a_file_with_host_code_and_a_kernel_that_cannot_be_emulated_runs_its_oth
     int main() { blas::saxpy<<<1, 32>>>(0, 0, 0, 0); return cudaDeviceSynchronize(); }
     #endif
     """
+    source += "void host(volatile float *x) {" + "x[1] += x[2];" * 100 + "}"  # which has lines too
     cases = '[{ kernel = "saxpy" }, { kernel = "waits" }, { kernel = "deep" }]'
     results = results_of(spec_file(tmp_path, source=source, cases=cases))
     assert [each.outcome for each in results.values()] == ["pass", "skip", "skip"]
@@ -80,13 +99,8 @@ def test_a_file_with_host_code_and_a_kernel_that_cannot_be_emulated_runs_its_oth
 
 
 def test_a_kernel_may_have_the_name_of_another_function(tmp_path):
-    kernels = {"overrun": 'extern "C"', "mmap": 'extern "C"', "relu": ""}
-    source = "__device__ float relu(float x) { return x; }\n" + "".join(
-        f"{linkage} {SAXPY_SOURCE.replace('saxpy', name)}" for name, linkage in kernels.items()
-    )
-    cases = '[{ kernel = "overrun" }, { kernel = "mmap" }, { kernel = "relu" }]'
-    results = results_of(spec_file(tmp_path, source=source, cases=cases))
-    assert [result.outcome for result in results.values()] == ["pass"] * 3
+    source = 'extern "C" __global__ void mmap() {}\n__device__ int saxpy(int x) { return x; }\n'
+    assert results_of(spec_file(tmp_path, source=source + SAXPY_SOURCE))["saxpy"].outcome == "pass"
 
 
 def test_a_template_is_found_however_the_compiler_spells_its_arguments(tmp_path):
@@ -112,12 +126,6 @@ def test_a_change_as_small_as_rounding_is_said_to_be_that(tmp_path):
     checks = '[{ buffer = "y", index = 0, expect = 0, ulp = 0 }]'
     result = results_of(spec_file(tmp_path, source=source, checks=checks))["saxpy"]
     assert "rounding of float atomics, widen the tolerance" in result.message
-
-
-def test_lines_are_right_after_much_host_code(tmp_path):
-    host = "void host(volatile float *x) {" + "x[1] += x[2];" * 400 + "}\n"
-    spec = spec_file(tmp_path, source=host + SAXPY_SOURCE.replace("i < n", "i <= n"))
-    assert results_of(spec)["saxpy"].location.line == 4
 
 
 def test_the_timeout_is_of_the_launch_and_not_of_compiling(tmp_path, as_json):

@@ -50,7 +50,15 @@ def seen_in(result):
     return kind, {place.line for place in places if place}
 
 
-@pytest.mark.parametrize("name", ["hazards.cu", "modern.cu", "primitives.cu"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "hazards.cu",
+        "modern.cu",
+        "primitives.cu",
+        pytest.param("more_primitives.cu", marks=pytest.mark.exhaustive),
+    ],
+)
 def test_each_planted_hazard_is_found_at_its_lines_and_sound_kernels_have_none(tmp_path, name):
     planted = planted_in(RUNNING / name)
     cases = ", ".join(f'{{ kernel = "{kernel}" }}' for kernel in planted)

@@ -88,11 +88,12 @@ def test_at_a_terminal_it_asks_and_marks_the_result_contended(roofline):
     }
 
 
-@pytest.mark.parametrize(("kernel", "roof"), [("peak_fp16", "fp16"), ("read_past_l1", "DRAM")])
+@pytest.mark.parametrize(
+    ("kernel", "roof"),
+    [pytest.param("peak_fp16", "fp16", marks=pytest.mark.exhaustive), ("read_past_l1", "DRAM")],
+)
 def test_a_kernel_that_skips_work_sets_no_roof(roofline, kernel, roof):
-    status, found, _ = roofline(
-        "--device", "cuda", "--quick", *SMALL, STANDIN_SKIP=kernel, STANDIN_CAPABILITY="75"
-    )
+    status, found, _ = roofline("--device", "cuda", "--quick", *SMALL, STANDIN_SKIP=kernel)
     names = {each["name"] for each in found["ceilings"]}
     assert status == 1
     assert "fp32" in names
@@ -127,7 +128,7 @@ def test_what_cannot_run_says_why(roofline, words, variables, message):
     assert message in errors
 
 
-@pytest.mark.parametrize("from_host", [False, True])
+@pytest.mark.parametrize("from_host", [pytest.param(False, marks=pytest.mark.exhaustive), True])
 def test_the_mixer_runs_cpu_and_gpu(roofline, from_host):
     status, found, _ = roofline(
         "--offload", "1/4", "--ops", "4", *SMALL, *["--from-host"] * from_host
@@ -190,6 +191,7 @@ __global__ void overrun(int *out) { out[blockIdx.x * 64 + threadIdx.x] = 1; }
 """
 
 
+@pytest.mark.exhaustive
 def test_the_emulator_agrees_with_numpy_on_a_tiled_product(python):
     script = """
 a, b = np.random.default_rng(0).random((2, 256, 256), np.float32)

@@ -13,33 +13,32 @@ from tui.engine.spec.plan import Plan
 from tui.engine.spec.term_sizes import term_sizes
 from tui.engine.toolchain.tools import header_folders
 
-MAIN = """#include <cublas_v2.h>
-cublasHandle_t handle;
-#define KERNEL(name) __global__ void name(const float *x, const float *bias, float *y)
-extern __device__ float scale;
+MAIN = """extern __device__ float scale;
 extern __device__ float twice(float);
 __shared__ float own;
 __global__ void linked(const float *x, const float *bias, float *y) {
     own = 0;
     y[threadIdx.x] = twice(x[threadIdx.x]) * scale + (bias ? bias[0] : own);
 }
-KERNEL(barrier) { y[threadIdx.x] = 2 * x[threadIdx.x] + bias[threadIdx.x]; }
+int main() {}
+"""
+ALONE = """#define KERNEL(name) __global__ void name(const float *x, const float *bias, float *y)
+KERNEL(biased) { y[threadIdx.x] = 2 * x[threadIdx.x] + bias[threadIdx.x]; }
 KERNEL(racy) {
     y[threadIdx.x] = 2 * x[threadIdx.x];
     y[threadIdx.x ^ 1] += 0.0f;
 }
-KERNEL(slow) { for (int i = 0; i < 2000; ++i) y[threadIdx.x] = x[i % 32]; }
+KERNEL(slow) { for (int i = 0; i < 500; ++i) y[threadIdx.x] = x[i % 32]; }
 struct Unknown { int lane; __device__ Unknown() : lane(__vabs2(1)) {} };
 KERNEL(unknown) { y[threadIdx.x] = 2 * x[threadIdx.x] * (bias ? Unknown().lane : 1); }
-int main() {}
 """
-OTHER = """__device__ float scale = 1;
+OTHER = """#include <cublas_v2.h>
+__device__ float scale = 1;
 __shared__ float factor;
 __device__ float twice(float x) { factor = 2; return factor * x; }
 int main() {}
 """
-SPEC = """source = ["other.cu", "main.cu"]
-grid = 1
+SPEC = """grid = 1
 block = 32
 args = [
     { name = "x", type = "float32", shape = 32, fill = "random" },
@@ -49,41 +48,41 @@ args = [
 checks = [{ buffer = "y", expect = "2 * x" }]
 """
 NULL = 'args = [{ name = "bias", value = "null" }]'
-CASES = f"""cases = [
-    {{ kernel = "linked", {NULL} }},
-    {{ kernel = "barrier", source = "main.cu", {NULL} }},
-    {{ kernel = "racy", source = "main.cu" }},
-    {{ kernel = "slow", source = "main.cu", grid = 100_000, races = false, timeout_s = 0.4 }},
-    {{ kernel = "unknown", source = "main.cu", name = "reached" }},
-    {{ kernel = "unknown", source = "main.cu", name = "passed by", {NULL} }},
+CASES = f"""source = "alone.cu"
+cases = [
+    {{ kernel = "biased", {NULL} }},
+    {{ kernel = "racy" }},
+    {{ kernel = "slow", grid = 1_000_000, races = false, timeout_s = 0.2 }},
+    {{ kernel = "unknown", name = "reached" }},
+    {{ kernel = "unknown", name = "passed by", {NULL} }},
 ]
 """
 
 
 def test_each_outcome_goes_to_the_party_at_fault(tmp_path, as_json):
-    write(tmp_path / "main.cu", MAIN), write(tmp_path / "other.cu", OTHER)
+    write(tmp_path / "alone.cu", ALONE)
     spec, report = write(tmp_path / "k.toml", SPEC + CASES), tmp_path / "report.xml"
-    toolkit = tmp_path / "toolkit"
-    toolkit.symlink_to(header_folders()[0])
-    found = as_json("test", spec, "-I", toolkit, "--junit", report, status=1)["cases"]
+    found = as_json("test", spec, "--junit", report, status=1)["cases"]
     cases = {case["name"]: case for case in found}
     assert {name: case["outcome"] for name, case in cases.items()} == {
-        **{"linked": "pass", "barrier": "fail", "racy": "fail"},
+        **{"biased": "fail", "racy": "fail"},
         **{"slow": "error", "reached": "skip", "passed by": "pass"},
     }
-    assert (cases["barrier"]["line"], "null pointer" in cases["barrier"]["message"]) == (11, True)
-    assert "of 100000 blocks" in cases["slow"]["message"]
+    assert (cases["biased"]["line"], "null pointer" in cases["biased"]["message"]) == (2, True)
+    assert "of 1000000 blocks" in cases["slow"]["message"]
     race = cases["racy"]["hazards"][0]
-    assert (race["kind"], race["severity"], race["line"], race["other_line"]) == (
-        "race",
-        "error",
-        14,
-        13,
-    )
-    assert (cases["racy"]["line"], cases["racy"]["other_line"]) == (14, 13)
+    assert (race["kind"], race["severity"]) == ("race", "error")
+    assert {(place["line"], place["other_line"]) for place in (race, cases["racy"])} == {(5, 4)}
     racy = ElementTree.parse(report).find(".//failure[@type='race']/..")
     lines = {field.get("name"): field.get("value") for field in racy.iter("property")}
-    assert (lines["line"], lines["other_line"]) == ("14", "13")
+    assert (lines["line"], lines["other_line"]) == ("5", "4")
+
+
+def test_several_sources_link_beside_a_toolkits_headers(tmp_path, as_json):
+    write(tmp_path / "main.cu", MAIN), write(tmp_path / "other.cu", OTHER)
+    text = f'source = ["other.cu", "main.cu"]\ncases = [{{ kernel = "linked", {NULL} }}]\n{SPEC}'
+    found = as_json("test", write(tmp_path / "k.toml", text), "-I", header_folders()[0])
+    assert found["cases"][0]["outcome"] == "pass"
 
 
 @pytest.mark.parametrize("sources", ["[]", '["a.cu", 1]'])

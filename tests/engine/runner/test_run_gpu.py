@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.helpers import RUNNING, SAMPLES, SAXPY, opened, spec_file, write
+from tests.helpers import RUNNING, SAMPLES, SAXPY, SAXPY_SOURCE, opened, spec_file, write
 from tui.engine.base.errors import InputError
 from tui.engine.devices.cuda import Driver
 from tui.engine.isa.elf import Cubin
@@ -56,6 +56,7 @@ def on_gpu(python):
     return call
 
 
+@pytest.mark.exhaustive
 def test_every_sample_passes_and_is_timed(on_gpu):
     cases = on_gpu("test", SAMPLES).values()
     assert len(cases) == 11
@@ -76,6 +77,7 @@ def test_a_fault_or_a_hang_ends_only_its_own_case(on_gpu):
     assert "CUDA_ERROR_ILLEGAL_ADDRESS" in cases["misaligned"]["message"]
     assert "timed out after 0.3 s" in cases["endless"]["message"]
     assert cases["sound"]["outcome"] == "pass"
+    assert 0 < cases["sound"]["time_ms"] < 1e8  # or it was timed from an idle GPU
 
 
 def test_a_run_states_how_it_was_timed_and_what_was_imitated(python, tmp_path):
@@ -104,18 +106,15 @@ def test_a_run_states_how_it_was_timed_and_what_was_imitated(python, tmp_path):
     assert {"W", "°C", "SM MHz"} <= {each["name"] for each in events if each["ph"] == "C"}
 
 
-def test_tuning_ranks_by_time_and_outlives_a_hang(on_gpu, tmp_path):
-    source = """__global__ void saxpy(int n, float a, const float *x, float *y) {
-        int i = blockIdx.x * blockDim.x + threadIdx.x;
-        for (volatile int k = 0; k != (blockDim.x == 64 ? 2000 : 0); k = k + 1) {}
-        while (blockDim.x == 32 && *(volatile float *)x >= 0) {}
-        if (i < n) y[i] += a * x[i];
-    }"""
-    keys = {"grid": None, "threads": '"n"', "timeout_s": 0.5, "samples": 3}
+def test_tuning_ranks_by_time_and_outlives_a_fault(python, tmp_path):
+    """By the made-up clock, fewer blocks take less time."""
+    source = SAXPY_SOURCE.replace("if (i < n)", "if (blockDim.x == 32) __trap();\nif (i < n)")
+    keys = {"grid": None, "threads": '"n"', "samples": 3}
     spec = spec_file(tmp_path, "[tune]\nblock = [32, 64, 128]", source, **keys)
-    found = on_gpu("tune", spec)["saxpy"]
+    done = python("-m", "tui", "tune", spec, "--format=json", STANDIN_BLOCK_NS="5000000")
+    (found,) = json.loads(done.stdout)["cases"]
     assert (found["timed"], found["best"]) == (True, {"block": 128})
-    assert [each["status"] for each in found["trials"]] == ["pass", "pass", "fail"]
+    assert [trial["status"] for trial in found["trials"]] == ["pass", "pass", "fail"]
 
 
 def test_kernels_that_need_more_than_a_plain_load_and_launch(on_gpu, tmp_path):

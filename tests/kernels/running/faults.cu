@@ -6,7 +6,8 @@ KERNEL(wrong) {
     if (I < n) y[I] = I == 70 ? 0 : I == 90 ? -100 : x[I];
 }
 
-KERNEL(overrun) {
+// The emulator has a function of this name too.
+extern "C" KERNEL(overrun) {
     if (I <= n) y[I] = I < n ? x[I] : 0;  // overrun
 }
 

@@ -1,6 +1,7 @@
 // Asynchronous copies, tensor cores and PTX. As in hazards.cu, each kernel copies x to y.
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>
+#include <cooperative_groups/scan.h>
 #include <cuda/atomic>
 #include <cuda/barrier>
 #include <cuda/pipeline>
@@ -177,6 +178,14 @@ KERNEL(sound_roundings_and_inverses) {
     if (__half2int_rn(__half(2.5f)) != 2 || float(__nv_fp8_e4m3(1.3f)) != 1.25f) __trap();
     if (!I && (fabs(erf(erfinv(0.3)) - 0.3) > 1e-15 || fabsf(normcdfinvf(0.975f) - 1.959964f) > 1e-6f)) __trap();
     y[I] = x[I];
+}
+
+KERNEL(sound_groups_of_lanes) {
+    y[I] = x[I];
+    if (cg::inclusive_scan(cg::tiled_partition<16>(cg::this_thread_block()), 2) != 2 * (T % 16 + 1)) __trap();
+    if (T % 32 % 3) return;
+    auto group = cg::coalesced_threads();
+    if (group.size() != 11 || group.shfl(T % 32, 2) != 6) __trap();
 }
 
 KERNEL(heap) {

@@ -30,7 +30,8 @@ from tui.engine.spec.cases import Order, Stage
 from tui.engine.spec.orders import blocks_in
 from tui.engine.spec.plan import Plan
 
-_GRACE_S = 5  # for the emulator to report its own timeout
+# The emulator reports its own timeout, in CPU time, of which a busy machine gives it little.
+_PATIENCE, _GRACE_S = 20, 30
 _WHY_STUCK = ": the emulator is far slower than a GPU, and starts no block before the last ends."
 _ON_A_GPU = "The emulator, or compute-sanitizer, names the thread and the line."
 
@@ -129,7 +130,7 @@ class Launches:
             journal.HOST if is_gpu else journal.EMULATOR,
             self.plan.case.debug.long_launch_ms / 1000,
         )
-        began_s, within_s = log.now_s, limit_s if is_gpu else limit_s + _GRACE_S
+        began_s, within_s = log.now_s, limit_s if is_gpu else _PATIENCE * limit_s + _GRACE_S
         try:
             with log.span(f"launch {self.built.kernel.name}", track, long_s):
                 done: Launched = self.call(

@@ -66,7 +66,7 @@ def build(
     is_checked: bool = True,
     other_kernels: Sequence[str] = (),
 ) -> Path:
-    """`kernels` has the C++ name of each symbol, such as `gemm<32>`. The other lists are symbols."""
+    """`kernels` has the C++ name of each symbol, such as `gemm<32>`. The lists are symbols."""
     compiler = shutil.which("g++")
     if compiler is None:
         raise MissingToolError(

@@ -16,16 +16,17 @@ volatile bool is_overdue;
 
 namespace {
 
-constexpr int SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGALRM};
+constexpr int SIGNALS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
 constexpr double GRACE_S = 0.02;  // for an overdue kernel to call the runtime, where stopping it is safe
 
 sigjmp_buf on_stop;
 uint64_t block_count, blocks_done, ended_at_half_time;
 bool is_past_half_time;
 
+// It counts CPU time, so that a busy machine makes no kernel seem stuck.
 void set_timer(double seconds) {
     itimerval timer = {{}, {time_t(seconds), suseconds_t((seconds - time_t(seconds)) * 1e6)}};
-    setitimer(ITIMER_REAL, &timer, nullptr);
+    setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
 uintptr_t interrupted_place(void *context) {
@@ -46,7 +47,7 @@ void on_alarm(uintptr_t place) {
 }
 
 void on_signal(int number, siginfo_t *about, void *context) {
-    if (number == SIGALRM) return on_alarm(interrupted_place(context));
+    if (number == SIGPROF) return on_alarm(interrupted_place(context));
     report->places[0] = offset_of(interrupted_place(context));
     if (number == SIGFPE) stop(CRASH, "divides an integer by zero");
     if (size_t(about->si_addr) < 4096 && number == SIGSEGV) stop(CRASH, "uses a null pointer");
