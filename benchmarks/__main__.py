@@ -24,6 +24,7 @@ NAMES = (
     "tab_opening",
     "timing",
     "traces",
+    "triton_files",
     "workloads",
 )
 

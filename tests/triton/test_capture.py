@@ -25,6 +25,7 @@ print("after", flush=True)
 print("loss", file=log, flush=True)
 open("result.txt", "w").write("wrong")
 """
+LATER = FILL.replace("def fill", "def later") + "later[(1,)](Tensor(), 64, BLOCK=64)\n"
 
 
 def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkeypatch, capfd):
@@ -32,7 +33,7 @@ def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkey
 
     monkeypatch.chdir(tmp_path)
     script, result = (
-        write(tmp_path / "s.py", HEAD + FILL + TENSOR + SCRIPT),
+        write(tmp_path / "s.py", HEAD + FILL + TENSOR + SCRIPT + LATER),
         tmp_path / "result.txt",
     )
     write(result, "kept")
@@ -42,8 +43,11 @@ def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkey
     assert "before\n" in errors and "after\n" not in errors and "write result.txt" in errors
     wanted = ("a grid of 16", "n = 8192", "x=*fp16+1", "s.py:7: info: Narrow store", "1 kernel")
     assert [text for text in wanted if text not in output] == []
+    assert main(["analyze", "s.capture", "--fail-on", "warning"]) == 2
+    assert "Unchecked kernel later" in capfd.readouterr().err
+    assert main(["analyze", "s.capture", "--fail-on", "warning", "--kernel", "fill"]) == 0
     write(script, "\n" + script.read_text())  # the file now opens with no arguments
-    assert main(["analyze", "s.py"]) == 0
+    assert main(["analyze", "s.py", "--kernel", "fill"]) == 0
     assert "s.py:8: info: Narrow store" in capfd.readouterr().out
 
 
@@ -115,3 +119,12 @@ def test_a_bad_capture_is_refused(tmp_path, run, manifest, said):
         archive.writestr(MANIFEST, manifest)
     status, _, errors = run("analyze", path)
     assert status == 2 and said in errors
+
+
+def test_a_capture_of_version_1_opens_whole(as_json, no_python):
+    no_python()
+    (kernel,) = as_json("analyze", ROOT / "tests" / "stored" / "launches-1.capture")["kernels"]
+    assert kernel["name"] == "fill<BLOCK=512, num_warps=4, num_stages=3>"
+    assert kernel["triton"]["arguments"] == {"x": "*fp16+1", "n": "8192"}
+    assert kernel["shapes"][0]["grid"] == [16, 1, 1]
+    assert [(found["rule"], found["line"]) for found in kernel["findings"]] == [("narrow-access", 7)]

@@ -26,8 +26,9 @@ def test_each_configuration_is_a_kernel_and_they_are_pruned(package, as_json, no
     no_python()
     assert as_json("analyze", package, *ARGUMENTS) == document
     pair = "double<BLOCK=32>=double<BLOCK=1024>"
-    (changed,) = as_json("diff", package, package, "--pair", pair, *ARGUMENTS)["kernels"]
+    (changed,) = as_json("diff", package, "--pair", pair, *ARGUMENTS)["kernels"]
     assert changed["status"] == "changed" and changed["time"]["verdict"] == "faster"
+    assert ("BLOCK", 32, 1024) in [(c["name"], c["old"], c["new"]) for c in changed["changes"]]
 
 
 def test_an_error_in_a_helper_is_at_its_line_once_that_is_edited(package, run):
@@ -74,6 +75,15 @@ def test_missing_arguments_are_named_with_a_guess_at_each(tmp_path, run):
     status, _, errors = run("analyze", write(tmp_path / "k.py", HEAD + FILL), "--arg", "nn=1")
     assert status == 2 and "--arg 'x=*fp32' --arg n=4096 --arg BLOCK=1024" in errors
     assert "Did you mean `n`?" in errors
+
+
+@pytest.mark.exhaustive
+def test_a_heuristic_may_read_the_argument_that_it_sets(tmp_path, run):
+    wrapped = 'fill = triton.heuristics({"BLOCK": lambda given: 2 * given["BLOCK"]})(fill)\n'
+    path, words = write(tmp_path / "k.py", HEAD + FILL + wrapped), ["--arg=x=*fp32", "--arg=n=64"]
+    assert "without BLOCK" in run("analyze", path, *words)[2]
+    write(path, f"{path.read_text()}def go(x):\n    fill[(1,)](x, 64, BLOCK=32)\n")
+    assert "BLOCK=64" in run("analyze", path, *words)[1]
 
 
 def test_a_python_without_triton_is_said_to_lack_it(tmp_path, run):

@@ -170,8 +170,10 @@ def _are_traces(paths: Sequence[Path]) -> bool:
 
 def _opened(arguments: Namespace, options: Options) -> Opened:
     paths = arguments.paths
+    if arguments.pair and arguments.since is None and not paths[1:]:
+        paths = [*paths, *paths]
     if len(paths) != (2 if arguments.since is None else 1):
-        raise InputError("diff takes OLD and NEW, or one path with --since REV.")
+        raise InputError("diff takes OLD and NEW, or one path with --since REV or --pair A=B.")
     if arguments.since is not None:
         return open_since(arguments.since, paths[0], options)
     if real_path(paths[0]) != real_path(paths[1]):

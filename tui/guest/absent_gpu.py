@@ -168,6 +168,7 @@ def pretend(gpu: Gpu, launch: Callable[..., object]) -> None:
             return SimpleNamespace(type=kind, index=index)
 
         absent_module("torch", Tensor=type("Tensor", (), {}), dtype=type, device=device)
+        sys.modules["torch"].__dict__["are_deterministic_algorithms_enabled"] = _giving(False)
         absent_module("torch.version", hip=None, cuda=None)
         absent_module("torch.cuda")
     hooks.after_import("torch", lambda torch: describe_to_torch(torch, gpu))

@@ -63,19 +63,36 @@ def variants_of(
     others = {name: v for name, v in {**defaults, **fallbacks}.items() if name not in supplied}
     found = [Variant({**others, **given})]
     if missing := [name for name in parameters if name not in {*found[0].arguments, *supplied}]:
-        raise MissingError(missing)
+        raise MissingError([*missing, *_read_and_set(layers, {**defaults, **fallbacks, **given})])
     for layer in layers[:-1]:
         if _is_tuner(layer):
             found = [tuned for variant in found for tuned in _tuned(layer, variant, given)]
         for name, heuristic in _heuristics_of(layer).items():
             for variant in found if name not in given else ():
+                known = {**defaults, **fallbacks, **variant.arguments}
                 try:
-                    variant.arguments[name] = heuristic(dict(variant.arguments))
+                    variant.arguments[name] = heuristic(dict(known))
+                except KeyError as error:  # it reads an argument of the name that it sets
+                    if error.args != (name,):
+                        raise
+                    raise MissingError(_read_and_set(layers, known)) from error
                 except AttributeError as error:  # it wants more of a tensor than its type
                     if name not in fallbacks:
                         raise MissingError([name]) from error
                     variant.arguments[name] = fallbacks[name]
     return [variant._replace(arguments={**defaults, **variant.arguments}) for variant in found]
+
+
+def _read_and_set(layers: Sequence[Any], known: Mapping[str, Any]) -> list[str]:
+    """Name the heuristics that lack an argument of their own name, for one message to have all."""
+    names = []
+    for name, heuristic in (own for layer in layers for own in _heuristics_of(layer).items()):
+        with suppress(Exception):
+            try:
+                heuristic(dict(known))
+            except KeyError as error:
+                names += [name] if error.args == (name,) else []
+    return names
 
 
 def _tuned(tuner: Any, variant: Variant, given: Mapping[str, Any]) -> Iterator[Variant]:

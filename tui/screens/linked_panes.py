@@ -159,7 +159,9 @@ class LinkedPanes:
             )
             stale = " · edited since the build" if source and source.is_stale else ""
             others = f" · f: {len(self.code.files)} files" if len(self.code.files) > 1 else ""
-            self.source.set_title(f"{Path(location.file).name}{stale}{others}")
+            operators = self.code.kernel.triton.operators if self.code.kernel.triton else ()
+            fused = f" · fuses {', '.join(operators)}" if operators else ""
+            self.source.set_title(f"{Path(location.file).name}{stale}{others}{fused}")
         self.source.place(location.line - 1)
 
     def _lead_machine(self, indices: Sequence[int]) -> None:

@@ -91,7 +91,7 @@ def conclusion(comparison: Comparison) -> Iterator[Span]:
         "error" if comparison.regressions else "good" if comparison.time.verdict == "faster" else ""
     )
     yield f": {comparison.time_change or 'changed'}. ", role
-    reasons = [*comparison.regressions]
+    reasons = [text for text in comparison.regressions if text != comparison.time_change]
     fixed = (found.rule for state, found, _ in comparison.findings_by_state if state == "fixed")
     if rules := [*dict.fromkeys(fixed)]:
         reasons.append(f"fixed {listed(rules[:3])}")

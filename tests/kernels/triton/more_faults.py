@@ -56,7 +56,7 @@ def thin_rows(x, y, n):
 def scattered_store(x, y):
     i = tl.program_id(0) * 256 + tl.arange(0, 256)
     values = tl.load(x + i)
-    tl.store(y + i * 4, values)  # uncoalesced-access
+    tl.store(y + (i << 2), values)  # uncoalesced-access
 
 
 @triton.jit
@@ -105,6 +105,17 @@ def odd_inner(a, b, c, n, odd):
         left = tl.load(a + m[:, None] * odd + m[None, :] + start)  # narrow-access not-pipelined
         right = tl.load(b + tile + start * n)
         total = tl.dot(left, right, total)
+    tl.store(c + tile, total.to(tl.float16))
+
+
+@triton.jit
+def carried_pointers(a, b, c, n):
+    m = tl.arange(0, 64)
+    tile, total = m[:, None] * n + m[None, :], tl.zeros((64, 64), tl.float32)
+    left, right, start = a + tile, b + tile, 0
+    while start < n:
+        total = tl.dot(tl.load(left), tl.load(right), total)  # not-pipelined
+        left, right, start = left + 64, right + 64 * n, start + 64
     tl.store(c + tile, total.to(tl.float16))
 
 

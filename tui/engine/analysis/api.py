@@ -60,6 +60,7 @@ class Advice:
 
 def kernel_of(analysis: model.Analysis) -> Kernel:
     kernel, resources = analysis.kernel, analysis.resources
+    shared_bytes = kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes
     findings = (
         Finding(e.rule, e.severity, e.origin, file, line, e.offsets, e.message, e.advice)
         for e in analysis.findings
@@ -67,7 +68,7 @@ def kernel_of(analysis: model.Analysis) -> Kernel:
     )
     return Kernel(
         *(kernel.input, kernel.public_name, kernel.symbol, kernel.arch),
-        *(resources.registers, resources.shared_bytes, resources.spill_store_bytes),
+        *(resources.registers, shared_bytes, resources.spill_store_bytes),
         *(analysis.instruction_count, kernel.sample_count, tuple(findings)),
     )
 

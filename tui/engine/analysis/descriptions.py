@@ -46,8 +46,8 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
     facts = [f"{or_dash(resources.registers)} {names.registers}"]
     if resources.agprs:
         facts.append(counted(resources.agprs, "AGPR"))
-    if resources.shared_bytes:
-        facts.append(f"{resources.shared_bytes:,} B {names.shared}")
+    if shared := kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes:
+        facts.append(f"{shared:,} B {names.shared}")
     if resources.spill_store_bytes:
         facts.append(f"{resources.spill_store_bytes:,} B spilled")
     elif resources.stack_bytes:

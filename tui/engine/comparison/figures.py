@@ -33,7 +33,8 @@ _BETTER = (
     ),
 )
 _NOISE, _NOISE_POINTS = 0.005, 0.5  # measurements closer than this are taken as equal
-_EXACT = (RESOURCES, _MIX)
+SETTINGS = "Configuration"
+_EXACT = (SETTINGS, RESOURCES, _MIX)
 _NAMES, _AMDS_NAMES = ("Registers", "Stack", "Shared memory"), ("VGPRs", "Scratch", "LDS")
 _NOT_METRICS = ("registers", "static_shared")  # they are among the resources
 
@@ -73,7 +74,7 @@ class Change(NamedTuple):
 
     def __str__(self) -> str:
         old, new = (phrases.spelled(each, self.unit) for each in (self.old, self.new))
-        return f"{self.name.lower()} {old} -> {new}"
+        return f"{self.name if self.group == SETTINGS else self.name.lower()} {old} -> {new}"
 
 
 def shared_figures(old: Side, new: Side) -> Iterator[Change]:
@@ -129,14 +130,18 @@ def figures_of(side: Side, by_counters: bool) -> Iterator[_Figure]:
         yield from _workload_figures(side.sheet)
         return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
+    shared_bytes = kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes
     registers, stack, shared = _AMDS_NAMES if resources.is_amd else _NAMES
+    for name, text in kernel.triton.settings if kernel.triton else ():
+        if text.isdecimal():
+            yield _Figure(SETTINGS, name, "", int(text), 0)
     yield _Figure(RESOURCES, registers, "", resources.registers, LESS)
     if resources.is_amd:
         yield _Figure(RESOURCES, "AGPRs", "", resources.agprs, LESS)
         yield _Figure(RESOURCES, "SGPRs", "", resources.sgprs, 0)
     yield _Figure(RESOURCES, "Spilled", "B", resources.spill_store_bytes, LESS, SPILLS)
     yield _Figure(RESOURCES, stack, "B", resources.stack_bytes, LESS)
-    yield _Figure(RESOURCES, shared, "B", resources.shared_bytes, 0)
+    yield _Figure(RESOURCES, shared, "B", shared_bytes, 0)
     yield _Figure(RESOURCES, "Occupancy", "%", share, MORE, OCCUPANCY)
     yield _Figure(RESOURCES, "Instructions", "", analysis.instruction_count or None, 0)
     if analysis.listing and analysis.listing.instructions:

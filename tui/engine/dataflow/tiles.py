@@ -130,6 +130,8 @@ def _combined(operation: Operation, steps: Steps, numbers: list[int | None]) -> 
             return step * numbers[1]
         case "muli", (0, int(step)) if numbers[0] is not None:
             return step * numbers[0]
+        case "shli", (int(step), 0) if numbers[1] in range(64):
+            return step << (numbers[1] or 0)
         case "divsi" | "divui", (int(step), 0) if abs(step) * _ALIGNMENT * 2 <= (numbers[1] or 0):
             return 0  # it goes up seldom
         case "remsi" | "remui", (step, 0) if not 0 < (numbers[1] or 16) < 16:

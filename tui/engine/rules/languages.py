@@ -26,8 +26,8 @@ _INDUCTOR: Advice = {
     "cannot-launch": "Inductor passes over it. If no configuration fits, compile on this GPU.",
     "register-spill": 'Let Inductor try other blocks, with `mode="max-autotune"`, or fuse less, by '
     "lowering `torch._inductor.config.max_fusion_size`.",
-    "narrow-access": "Pad the tensor's last dimension to a multiple of 16 elements. With dynamic "
-    "shapes, tell Inductor so: `torch._check(n % 16 == 0)`.",
+    "narrow-access": "Pass whole tensors and not slices, with a last dimension that is a multiple "
+    "of 16. With dynamic shapes, tell Inductor so: `torch._check(n % 16 == 0)`.",
     "uncoalesced-access": "Give the operators' tensors one memory format, as `.contiguous()` or "
     "`channels_last` does, so that no transpose is fused in.",
     "no-tensor-cores": 'Call `torch.set_float32_matmul_precision("high")`, or use autocast. Both '

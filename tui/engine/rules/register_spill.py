@@ -1,6 +1,7 @@
 """Values that do not fit in registers and go through local memory."""
 
 from collections.abc import Iterator
+from math import prod
 
 from tui.engine.base.words import counted
 from tui.engine.dataflow.spills import inferred_spills, marked_spills
@@ -9,6 +10,8 @@ from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject
 
 _FEWER = "fewer values live at once: smaller tiles per thread, or less unrolling."
+_SLIGHT = 64  # bytes
+_REGISTERS_PER_BLOCK = 65536
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -30,6 +33,8 @@ def check(subject: Subject) -> Iterator[Observation]:
     spills = [index for line in lines for index in line]
     stores = [index for index in spills if program.operation(index).is_plain("store", "local")]
     stored = sum(program.operation(index).accesses[0].size for index in stores)
+    if subject.kernel.triton and stored <= _SLIGHT and _has_registers_left(subject):
+        return  # ptxas chose that, for occupancy, and Triton gives no say in it
     in_loops = sum(program.loop_at(index) is not None for index in spills)
     where = f" at {place}" if (place := subject.location(peak)) else ""
     guess = " This listing does not mark spills, so they are inferred from stack accesses."
@@ -50,6 +55,14 @@ def check(subject: Subject) -> Iterator[Observation]:
         else None,
         is_of_kernel=True,
     )
+
+
+def _has_registers_left(subject: Subject) -> bool:
+    resources, launch = subject.kernel.resources, subject.kernel.launch
+    if subject.is_amd or launch is None or resources.registers is None:
+        return False
+    most = min(resources.registers_allowed, _REGISTERS_PER_BLOCK // prod(launch.block))
+    return resources.registers < most
 
 
 def _spills(subject: Subject) -> list[int]:

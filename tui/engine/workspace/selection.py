@@ -15,7 +15,7 @@ KERNEL_ORDERS: dict[str, Callable[[Kernel, Analysis | None], Any]] = {
     ),
     "registers": lambda kernel, _: -(kernel.resources.registers or 0),
     "spills": lambda kernel, found: -((found or kernel).resources.spill_store_bytes or 0),
-    "shared memory": lambda kernel, _: -(kernel.resources.shared_bytes or 0),
+    "shared memory": lambda kernel, _: -(kernel.compiled_shared_bytes or 0),
     "samples": lambda kernel, _: -(kernel.sample_count or 0),
     "time": lambda kernel, found: (
         -(kernel.time_ns or (found and found.estimate and found.estimate.time_ns) or 0)

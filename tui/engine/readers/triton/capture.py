@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -9,9 +10,9 @@ import msgspec
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.user_files import Limit
-from tui.engine.model import Report
+from tui.engine.model import Location, Report, Unchecked
 from tui.engine.project.options import Options
-from tui.engine.toolchain.triton.bundle import MANIFEST, VERSION, Bundle, bundle_of
+from tui.engine.toolchain.triton.bundle import MANIFEST, VERSION, Bundle, Manifest, bundle_of
 
 KIND = "Triton launches"
 LIMIT = Limit(1 << 30, "a capture")
@@ -50,7 +51,22 @@ def read(path: Path, options: Options) -> Report:
         *(KeyError, TypeError, ValueError),
     ) as error:
         raise InputError(f"{path} is a damaged or cut-off capture: {error}.") from error
-    return Report(path, KIND, kernels, stamps=stamps)
+    gaps = tuple(_not_reached(bundle.manifest, path)) if bundle.manifest.is_cut_short else ()
+    return Report(path, KIND, kernels, stamps=stamps, unchecked=gaps)
+
+
+def _not_reached(manifest: Manifest, path: Path) -> Iterator[Unchecked]:
+    """List the other kernels of its files, which the command may have gone on to launch."""
+    from tui.engine.python.kernels import kernels_in
+
+    launched = {entry.function for entry in manifest.entries}
+    reason = "It had not been launched when the captured command ended early."
+    advice = "Capture a command that gets there, or open its file with --arg."
+    for file in dict.fromkeys(entry.file for entry in manifest.entries):
+        for function in kernels_in(manifest.sources.get(file, "")):
+            if function.node.name not in launched:
+                place = Location(file, function.node.lineno)
+                yield Unchecked("kernel", function.name, reason, advice, str(path), place)
 
 
 def _unpacked(path: Path) -> Bundle:

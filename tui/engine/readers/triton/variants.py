@@ -1,7 +1,7 @@
 """Compiled variants as kernels, each named by its constexprs and options."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +34,7 @@ class Metadata(Struct, frozen=True):
     num_warps: Annotated[int, Meta(ge=1, le=1024)]
     shared: Size
     num_stages: int | None = None
-    num_ctas: int = 1
+    num_ctas: Annotated[int, Meta(ge=1, le=1024)] = 1
     maxnreg: int | None = None
     tmem_size: Size | None = None
     global_scratch_size: Size = 0
@@ -135,25 +135,25 @@ def name_of(function: str, settings: Iterable[object]) -> str:
 def named(kernels: Iterable[Kernel]) -> Iterator[Kernel]:
     """Give each a name with all its settings, and a label with those that tell it from the rest."""
     listed = list(kernels)
-    kin: dict[object, list[Variant]] = defaultdict(list)
+    shared_settings: dict[object, set[Setting]] = {}
+    shared_arguments: dict[object, set[Setting]] = {}
     for kernel in listed:
         assert kernel.triton
-        kin[kernel.triton.function, kernel.arch].append(kernel.triton)
+        kin, settings = (kernel.triton.function, kernel.arch), kernel.triton.settings
+        shared_settings.setdefault(kin, {*settings}).intersection_update(settings)
+        passed = kernel.triton.arguments
+        shared_arguments.setdefault((kin, settings), {*passed}).intersection_update(passed)
     uses = Counter[object]()
     for kernel in listed:
         variant = kernel.triton
         assert variant
-        others = kin[variant.function, kernel.arch]
-        twins = [other.arguments for other in others if other.settings == variant.settings]
-        more: list[object] = [*_differing(variant.arguments, twins)]
+        kin = variant.function, kernel.arch
+        alike = shared_arguments[kin, variant.settings]
+        more: list[object] = [argument for argument in variant.arguments if argument not in alike]
         uses[key := (variant.function, kernel.arch, variant.settings, *more)] += 1
         more += [f"#{uses[key]}"] if uses[key] > 1 else []
-        own = _differing(variant.settings, [other.settings for other in others])
+        own = [setting for setting in variant.settings if setting not in shared_settings[kin]]
         telling = [*map(Setting, short_names([s.name for s in own]), (s.text for s in own)), *more]
         name = name_of(variant.function, [*variant.settings, *more])
         label = name_of(variant.function, telling) if telling else variant.function
         yield replace(kernel, name=name, signature=name, short_name=label)
-
-
-def _differing(own: Sequence[Setting], others: Sequence[Sequence[Setting]]) -> list[Setting]:
-    return [setting for setting in own if any(setting not in other for other in others)]

@@ -17,8 +17,9 @@ _GUESSES = (
     (r"(?i)num_warps", "4"),
     (r"(?i)dtype", "tl.float16"),
     (r"(?i)^GROUP_", "8"),
-    (r"^(IS|HAS|USE|EVEN|STORE|SAVE)_", "False"),
+    (r"^(IS|HAS|USE|EVEN|STORE|SAVE|DO)_|(?i:causal|specialize|_pass$)", "False"),
 )
+_OF_WHOLE_NUMBERS = re.compile(r"(?i)lock|idx|ind(ex|ices)|label|seq_?lens|offsets|_ids")
 
 
 def guesses(names: Sequence[str], function: Function, helpers: Sequence[Function]) -> list[str]:
@@ -45,6 +46,8 @@ def guesses(names: Sequence[str], function: Function, helpers: Sequence[Function
         if name in pointers or (
             re.search(r"(?i)ptr$|desc", name) and name not in function.constexprs
         ):
+            if _OF_WHOLE_NUMBERS.search(name):
+                return "*i32"
             return "*fp16" if multiplies else "*fp32"
         if name in flags:
             return "False"

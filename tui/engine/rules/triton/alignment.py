@@ -6,9 +6,11 @@ from typing import NamedTuple
 from tui.engine.base.words import listed
 from tui.engine.dataflow.tiles import is_arithmetic, sources_of
 from tui.engine.isa.ttgir.module import Operation, Role, Value
+from tui.engine.model.architecture import arch_number
 from tui.engine.rules.triton.ir import Ir
 
 WIDEST = 16  # bytes per thread
+_FIRST_WITH_WGMMA = 90
 
 
 class Obstacle(NamedTuple):
@@ -37,9 +39,22 @@ def obstacle_to(ir: Ir, access: Operation) -> Obstacle:
     """With no argument to blame, a thread that holds a run of elements points to the mask."""
     of_address, mask = _doubts(ir, access, access.operands[:1]), _mask_of(access)
     of_mask = _doubts(ir, access, mask)
+    if not any((*of_address, *of_mask)) and _is_transposed_on_the_way(ir, access):
+        return Obstacle(
+            "This GPU's tensor cores take FP32 operands only with K as their contiguous axis, so "
+            "the copy to shared memory transposes it.",
+            "Store that operand with K as its last dimension, as `torch.nn.Linear` does its "
+            "weight, or use 16-bit operands.",
+        )
     if not any(of_address) and (any(of_mask) or (mask and access.tensors[0].run > 1)):
         return _of_mask(of_mask)
     return _of_address(of_address)
+
+
+def _is_transposed_on_the_way(ir: Ir, copy: Operation) -> bool:
+    """A thread's run is only that long where Triton has proved it aligned."""
+    tensor, is_late = copy.tensors[0], arch_number(ir.subject.kernel.arch) >= _FIRST_WITH_WGMMA
+    return copy.role is Role.ASYNC_COPY and is_late and tensor.element_bytes == 4 and tensor.run > 1
 
 
 def is_doubtful(ir: Ir, access: Operation) -> bool:

@@ -52,6 +52,8 @@ def _is_avoidable(ir: Ir, conversion: Operation) -> bool:
         return False
     makers = (value.maker for value in sources_of(conversion.operands, _is_elementwise))
     near = [*filter(None, makers), *users_of(conversion, _is_elementwise)]
+    loads = [op for op in near if op.role is Role.LOAD and tensors[0].is_of_pointers]
+    near += (user for load in loads for user in users_of(load, _is_elementwise))
     return not any(is_of_a_dot(op) or op.name == "tmem_alloc" for op in near)
 
 

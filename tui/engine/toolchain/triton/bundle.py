@@ -48,8 +48,8 @@ class Manifest(Struct, frozen=True):
     sources: dict[str, str] = {}  # the texts that were compiled, by path
     entries: list[Entry] = []
     problems: list[Problem] = []
-    command: list[str] = []  # of a capture
-    has_run: bool = False  # on a GPU
+    has_run: bool = False  # a capture's kernels, on a GPU
+    is_cut_short: bool = False  # its command failed or was ended, so may have had more to launch
 
 
 class Bundle(Struct, frozen=True):

@@ -51,8 +51,9 @@ def capture(command: Sequence[str], absent_gpu: Mapping[str, object] | None) -> 
         variables |= {"TMPDIR": str(folder / "tmp"), "CUDA_VISIBLE_DEVICES": ""}
     status = _run(command, variables)
     found = sorted((folder / "entries").iterdir(), key=lambda e: [*map(int, e.name.split("-"))])
-    bundle = gathered(found, Manifest(command=list(command), has_run=absent_gpu is None))
     stopped = (folder / STOPPED).read_text() if (folder / STOPPED).exists() else ""
+    manifest = Manifest(has_run=absent_gpu is None, is_cut_short=bool(status or stopped))
+    bundle = gathered(found, manifest)
     flags = (folder / SKIPPED).exists(), stopped, (folder / "foreign").exists()
     return Captured(bundle, status, *flags)
 
