@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rich.text import Text
 from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding
@@ -147,6 +148,16 @@ class GpuLens(App[None]):
                 import_module(name)
 
         self.bench.tasks.start("imports", load, lambda _: None)
+
+    def _fatal_error(self) -> None:
+        """Textual's own prints every local, which takes seconds and shows the user's source."""
+        import traceback
+
+        text = (
+            f"{traceback.format_exc()}gpulens failed; this is a fault of its own, worth reporting."
+        )
+        self._exit_renderables.append(Text(text))
+        self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
         self.bench.close()

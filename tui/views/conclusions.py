@@ -1,6 +1,7 @@
 """The first line of each tab: what its panes come to, with the most important words first."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import causes_in
@@ -61,7 +62,7 @@ def _may_matter(finding: Finding) -> bool:
 def _first_fix(finding: Finding, kernel: Kernel) -> Iterator[Span]:
     line, place = "", finding.location
     if place:
-        is_own_file = kernel.location is None or kernel.location.file == place.file
+        is_own_file = Path(place.file).name == Path(kernel.input).name
         line = f" at line {place.line}" if is_own_file else f" at {place}"
     if finding.speedup and (finding.share or 0) >= MINOR_SHARE:
         gain = time_text.ratio(finding.speedup).removesuffix(" faster")

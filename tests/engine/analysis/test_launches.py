@@ -101,7 +101,7 @@ def test_a_captured_halo_is_thin_and_cannot_be_given(as_json, tmp_path):
             cells<<<1, 96>>>([=] __device__(int j) { y[k + j * n] = 0; });
         }"""
     path = write(tmp_path / "k.cu", code)
-    thin, wide = as_json("analyze", path, "--flag=--extended-lambda")["kernels"]
+    thin, wide = as_json("analyze", path)["kernels"]
     assert [uncoalesced(thin), uncoalesced(wide)] == [{("info", "`depth`")}, {("warning",)}]
     assert not any("gpulens.toml" in finding["advice"] for finding in thin["findings"])
     assert [shape["block"][0] for shape in thin["shapes"] + wide["shapes"]] == [64, 96]

@@ -57,7 +57,9 @@ class Report:
     stamps: Stamps = field(default_factory=dict)  # of all whose change may change it
     sources: tuple[Path, ...] = ()  # the user's files that the compiler read
     linked: tuple[Path, ...] = ()  # those among them that were compiled apart
-    host_code: str = field(default="", repr=False)  # those files preprocessed, if nvcc or clang built them
+    host_code: str = field(
+        default="", repr=False
+    )  # those files preprocessed, if nvcc or clang built them
     definitions: Mapping[Definition, bool] = field(default_factory=dict)  # in them, and if built
     instantiations: Mapping[str, bool] = field(default_factory=dict)  # asked for, and if made
     offers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the project's, by name

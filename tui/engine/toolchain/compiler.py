@@ -19,7 +19,7 @@ from tui.engine.model.compile_errors import CompileError, Diagnostic
 from tui.engine.toolchain import pytorch, tools
 from tui.engine.toolchain.attempt import PTX, Attempt
 from tui.engine.toolchain.build_cache import BuildCache
-from tui.engine.toolchain.flags import QUOTE_FOLDER
+from tui.engine.toolchain.flags import QUOTE_FOLDER, Setting
 from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.missing_headers import advice_for
 from tui.engine.toolchain.nvcc import compile_with_nvcc
@@ -34,6 +34,7 @@ _NO_ROOM = re.compile(
 )
 # Their wheels put headers beside those that gpulens already has.
 _LIBRARY = re.compile(r"cublas|curand|cufft|cusparse(?!Lt)|cusolver|nvtx")
+_LAMBDAS = "--extended-lambda"
 _LEAST_ROOM = 1 << 20
 
 
@@ -48,7 +49,15 @@ def compile_source(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, A
 
     Returns the recipe that was followed.
     """
-    followed, attempt = _compile(_fitted(recipe, unit), unit, scratch)
+    try:
+        followed, attempt = _compile(_fitted(recipe, unit), unit, scratch)
+    except CompileError as error:
+        is_asked_for = any(_LAMBDAS in found.message for found in error.diagnostics)
+        if recipe.used(_LAMBDAS) or not is_asked_for:
+            raise
+        # It only permits code, and no build of this source can do without it.
+        needed = Setting(_LAMBDAS, None, "needed by a device lambda")
+        return compile_source(replace(recipe, settings=(*recipe.settings, needed)), unit, scratch)
     better = _fitted(replace(followed, instantiate=recipe.instantiate), unit)
     if better != followed:  # a header that only the compiler found asks for more
         return _compile(better, unit, scratch)

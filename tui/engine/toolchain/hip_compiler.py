@@ -61,7 +61,9 @@ def compile_hip(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Atte
     failures = []
     for name, program, compiler in compilers:
         progress(f"Compiling {recipe.source.name} with {name}")
-        attempt = replace(compiler(recipe, scratch, has_host_code), compiler=name, programs=(str(program),))
+        attempt = replace(
+            compiler(recipe, scratch, has_host_code), compiler=name, programs=(str(program),)
+        )
         blamed = (found.location.file for found in attempt.diagnostics)
         files = tuple(file for file in (*attempt.files_read, *blamed) if _lasts(file, scratch))
         unit.take(files, is_complete=attempt.succeeded)
@@ -126,7 +128,12 @@ def _with_clang(clang: Path, recipe: Recipe, scratch: Path, has_host_code: bool)
 
 
 def _drive(
-    driver: Sequence[str | Path], stage: str, first: str, recipe: Recipe, scratch: Path, has_host_code: bool
+    driver: Sequence[str | Path],
+    stage: str,
+    first: str,
+    recipe: Recipe,
+    scratch: Path,
+    has_host_code: bool,
 ) -> Attempt:
     """Compile, and keep the preprocessed host code too, in which the launches are read."""
     attempt = _run([*driver, stage, "-o", OUTPUT, _SOURCE], recipe, scratch, first)

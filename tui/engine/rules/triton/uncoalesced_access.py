@@ -57,7 +57,8 @@ def _used_share(ir: Ir, access: Operation) -> float:
     for gap, length, _ in axes:
         if gap > run:
             return min(
-                run * _interleaved(ir, access, gap * size) / min(gap, max(ir.sector // size, run)), 1
+                run * _interleaved(ir, access, gap * size) / min(gap, max(ir.sector // size, run)),
+                1,
             )
         run = max(run, gap * length)
     return 1
