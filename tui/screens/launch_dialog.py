@@ -28,7 +28,6 @@ class LaunchDialog(Dialog[str]):
     """Ends with what to tell the user."""
 
     DEFAULT_CSS = """
-    LaunchDialog .dialog { max-height: 16; }
     LaunchDialog Horizontal { height: 1; }
     LaunchDialog Label { width: 16; }
     LaunchDialog Horizontal Input { width: 1fr; dock: none; }
