@@ -1,6 +1,7 @@
 from tests.driving import running
-from tests.helpers import SAMPLES
-from tests.traced import training
+from tests.helpers import SAMPLES, write
+from tests.traced import summary_of, training
+from tui.engine.analysis.trace_code import likely_places
 from tui.engine.model.trace import Host
 
 
@@ -91,3 +92,12 @@ async def test_ranks_lie_side_by_side_and_a_baseline_is_compared(tmp_path):
         await user.sees("Step 2 takes 5 ms")
         await user.press("escape")
         await user.sees("A step takes 5 ms")
+
+
+def test_only_a_cache_that_has_the_kernel_is_offered(tmp_path, monkeypatch):
+    for variable, entry in (("TRITON", "AB/other.json"), ("TORCHINDUCTOR", "triton/0/CD/add.json")):
+        monkeypatch.setenv(f"{variable}_CACHE_DIR", str(tmp_path / variable))
+        write(tmp_path / variable / entry, "{}")
+    summary = summary_of(tmp_path, training(lambda program: program.launch("add", 9000)))
+    places = likely_places(summary.parts[0].links, summary.kernels[0].example)
+    assert [path.name for path, _ in places] == ["TORCHINDUCTOR"]

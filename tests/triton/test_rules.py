@@ -1,11 +1,13 @@
 """Triton's rules, on the marked lines of kernels/triton, and its cache."""
 
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.traced import Program
 from tests.triton.conftest import TRITON
 from tui.engine.base import cache
 from tui.engine.rules import rule_names, triton_rules
@@ -79,6 +81,15 @@ def test_a_cache_names_its_entries_apart_and_has_the_same_findings(entry, as_jso
     assert first["name"] == "turns<BLOCK=32, num_warps=4, num_stages=3>" != second["name"]
     assert {(found["line"], found["rule"]) for found in first["findings"]} < marked(FAULTS)
     assert len(first["findings"]) == 2
+
+
+def test_a_trace_picks_the_entry_that_fits_its_launch(entry, as_json, tmp_path):
+    described = Path(shutil.copytree(entry, entry.with_name("B"))) / "turns.json"
+    described.write_text(json.dumps({**json.loads(described.read_text()), "shared": 40_000}))
+    program = Program(deviceProperties=[])
+    program.launch("turns", block=128, **{"shared memory": 40_000})
+    kernels = as_json("analyze", entry.parent, program.save(tmp_path / "t.json"))["kernels"]
+    assert [Path(k["input"]).parent.name for k in kernels if k["total_ns"]] == ["B"]
 
 
 def test_an_entry_older_than_its_source_has_no_lines(entry, as_json):

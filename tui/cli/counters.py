@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tui.cli import counters_json
+from tui.cli.gate import note_unchecked
 from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.output import add_format_option, note, print_json, say, text_width, with_progress
 from tui.engine.analysis.inputs import notes_of, open_paths, read_topology
@@ -110,6 +111,8 @@ def print_counters(arguments: Request, options: Options) -> None:
     linked = with_progress(partial(link, reports, options))
     for text in (*notes_of(reports), *(str(e) for r in reports for e in r.errors), *linked.notes):
         note(text)
+    traces = (file for report in reports for file in report.files if file.kind == "trace")
+    note_unchecked([gap for file in traces for gap in file.unchecked if gap.kind == "input"])
     topologies = [file.topology for each in reports for file in each.files if file.topology]
     topologies = [read_topology(arguments.topology)] if arguments.topology else topologies
     kernels = chosen_kernels(linked.kernels, arguments.kernel)

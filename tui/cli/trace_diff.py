@@ -7,11 +7,13 @@ from tui.cli import markdown
 from tui.cli.gate import end_gate, note_unchecked, unchecked_json
 from tui.cli.output import print_json, say, text_width, with_progress
 from tui.cli.trace_json import trace_finding_json
-from tui.engine.analysis.traces import open_recording
+from tui.engine.analysis.traces import Recording, open_recording
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import real_path
 from tui.engine.base.words import shortened
+from tui.engine.comparison.revisions import revision_of
 from tui.engine.comparison.traces import FIELDS, Difference, TraceComparison
+from tui.engine.project.options import Options
 from tui.engine.roofline.settings import parse_share
 from tui.views import trace_diff_rows
 from tui.views.spans import Row, plain
@@ -22,13 +24,14 @@ _FAULTS = ("regression", "time")
 
 def run(arguments: Namespace) -> int:
     _refuse_others(arguments)
-    paths, tolerance = arguments.paths, parse_share(arguments.tolerance)
+    tolerance, current = parse_share(arguments.tolerance), arguments.paths[-1]
 
-    def compare() -> TraceComparison:
-        old, new = (open_recording([path]).summary() for path in paths)
-        return TraceComparison(old, new, tolerance, arguments.kernel or ())
+    def compare() -> tuple[TraceComparison, list[str]]:
+        old, label = _baseline(arguments.paths[0], arguments.since)
+        sides = old.summary(), open_recording([current]).summary()
+        return TraceComparison(*sides, tolerance, arguments.kernel or ()), [label, str(current)]
 
-    comparison = with_progress(compare)
+    comparison, paths = with_progress(compare)
     if arguments.format == "json":
         print_json(_json(comparison, paths))
     else:
@@ -40,8 +43,16 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
+def _baseline(path: Path, since: str | None) -> tuple[Recording, str]:
+    if since is None:
+        return open_recording([path]), str(path)
+    revision = revision_of(path, since)
+    untracked = revision.options_then(Options()).skipped
+    return open_recording([revision.path_of(path)], untracked), f"{path} at {revision.label}"
+
+
 def _refuse_others(arguments: Namespace) -> None:
-    if real_path(arguments.paths[0]) == real_path(arguments.paths[1]):
+    if arguments.since is None and real_path(arguments.paths[0]) == real_path(arguments.paths[1]):
         raise InputError(f"{arguments.paths[0]} is both OLD and NEW.")
     for option, is_given in (
         ("--pair", arguments.pair),
@@ -53,7 +64,7 @@ def _refuse_others(arguments: Namespace) -> None:
             raise InputError(f"{option} needs code, and traces have only times.")
 
 
-def _print(comparison: TraceComparison, paths: list[Path], is_markdown: bool) -> None:
+def _print(comparison: TraceComparison, paths: list[str], is_markdown: bool) -> None:
     regressions = comparison.regressions
     verdict = (
         "No regression in what could be checked." if comparison.unchecked else "No regression."
@@ -108,7 +119,7 @@ def _difference(found: Difference) -> dict[str, object]:
     }
 
 
-def _json(comparison: TraceComparison, paths: list[Path]) -> dict[str, object]:
+def _json(comparison: TraceComparison, paths: list[str]) -> dict[str, object]:
     old, new = comparison.sides
     added, fixed = comparison.findings
 
@@ -119,8 +130,8 @@ def _json(comparison: TraceComparison, paths: list[Path]) -> dict[str, object]:
         }
 
     return {
-        "baseline": str(paths[0]),
-        "current": str(paths[1]),
+        "baseline": paths[0],
+        "current": paths[1],
         "per_step": comparison.is_by_step,
         "times": {
             "time_ns": {"old": old.time_ns, "new": new.time_ns},

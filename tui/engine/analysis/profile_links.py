@@ -88,7 +88,7 @@ def _named(profiled: Kernel, family: Sequence[Kernel]) -> list[Kernel]:
     if not (profiled.launch and profiled.launches and _is_traced(profiled)):
         return named
     block, shared = profiled.launch.block, profiled.launches.shared_bytes
-    if len({kernel.signature for kernel in named}) == 1:
+    if len({kernel.symbol for kernel in named}) == 1:
         named = [k for k in named if k.launch and k.launch.block == block] or named
         named = [k for k in named if _shared_bytes(k) == shared] or named
     return named

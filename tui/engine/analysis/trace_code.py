@@ -1,10 +1,12 @@
 """From a launch in a trace to the kernel that is open, and to its code."""
 
 import getpass
+import glob
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 
 from tui.engine.cpp.names import best_named, demangle
@@ -38,23 +40,30 @@ def code_of(launch: Event, kernels: Sequence[Kernel], traces: Sequence[Trace]) -
         return traced
     built = [k for k in kernels if k.input not in inputs and k.vendor == launch.trace.vendor]
     named = best_named(demangle(launch.name.removesuffix(".kd")), built, lambda k: k.signature)
-    fitting = (k for k in named if k.launch and k.launch.block == launch.shape.block)
-    return next(fitting, next(iter(named), None))
+    threads, registers = prod(launch.shape.block or ()), launch.shape.registers
+
+    def fit(kernel: Kernel) -> tuple[bool, bool]:
+        return kernel.resources.max_threads == threads, kernel.resources.registers == registers
+
+    return max(named, key=fit, default=None)
 
 
 def likely_places(links: Links, launch: Event) -> Iterator[tuple[Path, str]]:
-    """List the caches on this machine that may hold a kernel's code, and say what each is."""
-    places = []
+    """List the places on this machine that hold a kernel of that name, and say what each is."""
     if (operator := int(links.operator[launch.row])) != NONE:
         inputs = int(links.host.inputs[operator])
-        if inputs != NONE and (file := launch.trace.inputs[inputs].kernel_file):
-            places.append((file, "named by the trace"))
-    if "(" not in launch.name:  # Triton's kernels have no parameters in their names
-        with suppress(KeyError, OSError):
-            usual = f"{tempfile.gettempdir()}/torchinductor_{getpass.getuser()}"
-            places.append((os.environ.get("TORCHINDUCTOR_CACHE_DIR", usual), "Inductor's cache"))
-        usual = os.path.expanduser("~/.triton/cache")  # noqa: PTH111
-        places.append((os.environ.get("TRITON_CACHE_DIR", usual), "Triton's cache"))
-    for place, what in places:
-        if "\0" not in place and os.path.exists(place):
-            yield Path(place), what
+        if inputs != NONE and os.path.isfile(file := launch.trace.inputs[inputs].kernel_file):
+            yield Path(file), "named by the trace"
+    if not (name := launch.name.removesuffix(".kd")).isidentifier():  # as Triton's are
+        return
+    for cache, entries, what in _caches():
+        if next(glob.iglob(f"{entries}/{name}.json", root_dir=cache), None):  # noqa: PTH207
+            yield Path(cache), what
+
+
+def _caches() -> Iterator[tuple[str, str, str]]:
+    with suppress(KeyError, OSError):
+        usual = f"{tempfile.gettempdir()}/torchinductor_{getpass.getuser()}"
+        yield os.environ.get("TORCHINDUCTOR_CACHE_DIR", usual), "triton/*/*", "Inductor's cache"
+    usual = os.path.expanduser("~/.triton/cache")  # noqa: PTH111
+    yield os.environ.get("TRITON_CACHE_DIR", usual), "*", "Triton's cache"

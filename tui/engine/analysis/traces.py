@@ -278,12 +278,13 @@ class Summary:
         return self
 
 
-def open_recording(paths: Sequence[Path]) -> Recording:
+def open_recording(paths: Sequence[Path], skipped: Collection[Path] = ()) -> Recording:
     """Read files and folders. A folder's file that cannot be read is left unchecked."""
     traces: dict[Path, Trace] = {}
     errors: dict[Path, InputError] = {}
     for path in paths:
         files = traces_in(path) if os.path.isdir(path) else [path]
+        files = [file for file in files if not any(map(file.is_relative_to, skipped))]
         if not files:
             raise InputError(f"{path} holds no trace.")
         for file in files:

@@ -78,6 +78,8 @@ class TraceTab(Tab):
         self.timeline = TimelinePane(id="trace-timeline")
         self.launches = LaunchList(id="trace-launches")
         self.panes = self.list, self.findings, self.about, self.launches, self.timeline, self.chart
+        for pane in self.panes[1:]:  # once mounted, each change of class restyles a pane
+            pane.add_class("off")
         self.chart.has_cursor = self.chart.can_focus = False
         self.view = self._came_from = OVERVIEW
         self._order, self._wanted = next(iter(views.ORDERS)), ""

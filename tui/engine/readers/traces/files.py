@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,9 @@ def read_trace(path: Path) -> Trace:
     head = head_of(path)
     if (kind := signatures.format_of(head, path)) is None:
         refuse_utf16(head, path)
+        if path.suffix == ".qdstrm":
+            command = shlex.join(["QdstrmImporter", "--input-file", str(path)])
+            raise InputError(f"{path} is a recording that nsys has not imported. Run: {command}")
         raise InputError(
             f"{path} is no trace of PyTorch's profiler, Nsight Systems, rocprofv3 or `gpulens run`."
             if unpacked_head(head).strip()
