@@ -7,6 +7,7 @@ import pytest
 from tests.helpers import KERNELS, write
 
 TRITON = KERNELS / "triton"
+PYTHON = os.environ.get("GPULENS_PYTHON", sys.executable)  # to try another version
 HEAD = "import triton\nimport triton.language as tl\n"
 FILL = """
 @triton.jit
@@ -63,7 +64,7 @@ def own_triton(monkeypatch):
     if find_spec("triton") is None:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("Triton is not installed")
-    monkeypatch.setenv("GPULENS_PYTHON", sys.executable)
+    monkeypatch.setenv("GPULENS_PYTHON", PYTHON)
 
 
 @pytest.fixture

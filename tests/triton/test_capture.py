@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from tests.helpers import ROOT, write
-from tests.triton.conftest import FILL, HEAD
+from tests.triton.conftest import FILL, HEAD, PYTHON
 from tui.engine.toolchain.triton.bundle import MANIFEST
 
 TENSOR = """
@@ -37,7 +37,7 @@ def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkey
         tmp_path / "result.txt",
     )
     write(result, "kept")
-    assert main(["capture", "--out", "s.capture", "--", sys.executable, "s.py"]) == 0
+    assert main(["capture", "--out", "s.capture", "--", PYTHON, "s.py"]) == 0
     output, errors = capfd.readouterr()
     assert (result.read_text(), (tmp_path / "log.txt").read_text()) == ("kept", "")
     assert "before\n" in errors and "after\n" not in errors and "write result.txt" in errors
@@ -127,4 +127,6 @@ def test_a_capture_of_version_1_opens_whole(as_json, no_python):
     assert kernel["name"] == "fill<BLOCK=512, num_warps=4, num_stages=3>"
     assert kernel["triton"]["arguments"] == {"x": "*fp16+1", "n": "8192"}
     assert kernel["shapes"][0]["grid"] == [16, 1, 1]
-    assert [(found["rule"], found["line"]) for found in kernel["findings"]] == [("narrow-access", 7)]
+    assert [(found["rule"], found["line"]) for found in kernel["findings"]] == [
+        ("narrow-access", 7)
+    ]

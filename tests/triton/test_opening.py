@@ -1,12 +1,14 @@
 """Opening Python: what is loaded, where arguments come from, and configurations."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
 from tests.helpers import write
-from tests.triton.conftest import ARGUMENTS, FILL, HEAD, TRITON
+from tests.triton.conftest import ARGUMENTS, FILL, HEAD, PYTHON, TRITON
+from tui.engine.diagnostics.doctor import checks
 
 
 def test_each_configuration_is_a_kernel_and_they_are_pruned(package, as_json, no_python):
@@ -132,3 +134,8 @@ def test_a_revision_is_compared_on_its_own_lines(tmp_path, as_json, monkeypatch)
     words = ["--arg", "x=*fp32", "--arg", "n=4096", "--arg", "BLOCK=512"]
     (kernel,) = as_json("diff", "--since", "HEAD", "k.py", *words)["kernels"]
     assert [(f["rule"], f["line"]) for f in kernel["findings_added"]] == [("uncoalesced-access", 7)]
+
+
+def test_the_doctor_names_the_python_that_has_triton():
+    (found,) = (check.found for check in checks() if check.name == "Triton")
+    assert re.fullmatch(rf"3\.\d+\S*, for {re.escape(PYTHON)}", found)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.helpers import in_ci
 from tests.traced import Program
 from tests.triton.conftest import TRITON
 from tui.engine.base import cache
@@ -26,18 +27,8 @@ def found_in(document):
     return [finding for kernel in document["kernels"] for finding in kernel["findings"]]
 
 
-def exhaustive(*values):
-    return pytest.param(*values, marks=pytest.mark.exhaustive)
-
-
-@pytest.mark.parametrize(
-    ("name", "arch"),
-    [
-        ("faults.py", "sm_90"),
-        *(exhaustive("faults.py", arch) for arch in ("sm_80", "sm_100")),
-        *(exhaustive("more_faults.py", arch) for arch in ("sm_80", "sm_90", "sm_100")),
-    ],
-)
+@pytest.mark.parametrize("name", in_ci("faults.py", of=["faults.py", "more_faults.py"]))
+@pytest.mark.parametrize("arch", in_ci("sm_90", of=["sm_80", "sm_90", "sm_100"]))
 def test_each_fault_is_on_its_line_and_nothing_else_is_reported(name, arch, as_json):
     document = as_json("analyze", TRITON / name, "--arch", arch, "--fail-on", "warning", status=1)
     findings = found_in(document)

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import json
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +23,7 @@ def guest_module(name: str) -> ModuleType:
 if __name__ == "__main__":
     sys.path[:] = [folder for folder in sys.path if Path(folder) != Path(__file__).resolve().parent]
     sys.dont_write_bytecode = True  # nothing is written into the user's folders
+    os.umask(0o077)  # Triton's cache, which gpulens keeps, holds source
     if importlib.util.find_spec("triton") is None:
         sys.exit(NO_TRITON)
     guest_module(sys.argv[1]).main(json.loads(Path(sys.argv[2]).read_text()))

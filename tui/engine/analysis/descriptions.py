@@ -197,7 +197,7 @@ def prediction(access: AccessSite) -> str:
 
 def changes(old: Analysis, new: Analysis) -> list[str]:
     """List changes such as `regs 64 -> 40`. Findings are counted by rule, as edits move lines."""
-    found = list(resource_changes(old.resources, new.resources))
+    found = list(resource_changes(*map(_compiled_resources, (old, new))))
     if old.instruction_count != new.instruction_count:
         found.append(f"instructions {old.instruction_count:,} -> {new.instruction_count:,}")
     before, after = (
@@ -212,6 +212,12 @@ def changes(old: Analysis, new: Analysis) -> list[str]:
         else:
             found.append(f"new {rule}" if after[rule] else f"{rule} gone")
     return found
+
+
+def _compiled_resources(analysis: Analysis) -> Resources:
+    if analysis.kernel.triton is None:
+        return analysis.resources
+    return replace(analysis.resources, shared_bytes=analysis.kernel.compiled_shared_bytes)
 
 
 def _tells_spills(*analyses: Analysis) -> bool:

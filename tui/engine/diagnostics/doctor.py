@@ -13,6 +13,7 @@ from tui.engine.devices.cuda import Driver, installed_driver
 from tui.engine.toolchain import amd_tools, nvrtc, tools
 from tui.engine.toolchain.profilers import HOW_TO_ALLOW
 from tui.engine.toolchain.runnable import CUDA_12_REMEDY, cuda_12_compilers, needs_cuda_12
+from tui.engine.toolchain.triton.pythons import installed_triton
 
 _DRIVER_SETTINGS, _OWN_STATUS = Path("/proc/driver/nvidia/params"), Path("/proc/self/status")
 _PROFILING_CAPABILITIES = 1 << 21 | 1 << 38  # CAP_SYS_ADMIN and CAP_PERFMON
@@ -44,6 +45,7 @@ def checks() -> Iterator[Check]:
         "install your system's g++ package",
     )
     yield from _amd_tools()
+    yield _triton()
     driver = installed_driver()
     yield Check(
         "driver",
@@ -84,6 +86,15 @@ def _amd_tools() -> Iterator[Check]:
             yield Check(name, found or None, purpose, remedy)
         except InputError as error:
             yield Check(name, None, purpose, remedy, str(error).rstrip("."))
+
+
+def _triton() -> Check:
+    name, purpose = "Triton", "compiles the kernels of Python files"
+    remedy = "activate the environment that has it, or set GPULENS_PYTHON"
+    try:
+        return Check(name, installed_triton(), purpose, remedy)
+    except InputError as error:
+        return Check(name, None, purpose, remedy, str(error).rstrip("."))
 
 
 def _older_compiler(driver: Driver) -> Iterator[Check]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tui import guest
 from tui.engine.base.errors import InputError, MissingToolError
+from tui.engine.base.files import Scratch
 from tui.engine.base.jobs import Outcome, run_tool
 from tui.engine.base.words import listed
 from tui.engine.gpu.amd import AmdTarget
@@ -22,6 +23,7 @@ from tui.guest.start import NO_TRITON
 
 GUEST = Path(guest.__file__).parent
 VARIABLE = "GPULENS_PYTHON"
+_ASKING_S = 30
 
 
 def pythons_for(chosen: str | None) -> list[str]:
@@ -62,6 +64,17 @@ def run_guest(
         f"Triton is not installed for {listed(pythons)}. Activate the environment that has it, "
         "or name its Python with --python."
     )
+
+
+def installed_triton() -> str | None:
+    """Give the version that would be used, and its Python."""
+    program = "import triton; print(triton.__version__)"
+    scratch = Scratch()  # as the current folder is searched for modules
+    for python in pythons_for(None):
+        outcome = run_tool([python, "-c", program], folder=scratch.path, timeout_s=_ASKING_S)
+        if outcome.status == 0:
+            return f"{outcome.output.strip()}, for {python}"
+    return None
 
 
 def search_path() -> list[str]:
