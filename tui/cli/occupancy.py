@@ -160,9 +160,12 @@ def _print_table(cases: Sequence[Case]) -> None:
     for case in cases:
         now, usage = case.occupancy, case.occupancy.usage
         counts = (usage.threads, usage.registers, usage.shared, now.blocks, now.warps)
-        limits = "; ".join(now.broken) or ", ".join(now.binding)
+        limits = "; ".join(now.broken) or ", ".join(
+            phrases.limiters(now) if has_amd else now.binding
+        )
         waves = [or_dash(now.waves_per_simd)] if has_amd else []
         rows.append((case.device.name, *map(str, counts), *waves, percent(now.share), limits))
-    names = ("cc", "threads", "regs", "smem", "blocks/SM", "warps/SM")
+    residents = ("groups/CU", "waves/CU") if has_amd else ("blocks/SM", "warps/SM")
+    names = ("cc", "threads", "regs", "smem", *residents)
     columns = [*names, *(["waves/SIMD"] if has_amd else []), "occupancy", "limited by"]
     say("\n".join(text_table(rows, columns, left=(0, len(columns) - 1))))

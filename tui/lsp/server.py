@@ -14,21 +14,34 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from tui import __version__
-from tui.engine.base.errors import Cancelled
+from tui.engine.base.errors import Cancelled, InputError
 from tui.engine.base.files import has_changed
 from tui.engine.base.jobs import Job
+from tui.engine.base.user_files import text_in
 from tui.engine.project.options import Options
+from tui.engine.readers.cuda_source import CPP_SUFFIXES, LIMIT
 from tui.engine.workspace.watcher import Watcher
 from tui.lsp.consent import Consent, is_triton_file
 from tui.lsp.line_map import lines_of, shown_lines
 from tui.lsp.results import Compiled
 
-_SUFFIXES = (".cu", ".cuh")
+_SUFFIXES = (".cu", ".cuh", ".hip")
 Ranged = TypeVar("Ranged", types.Diagnostic, types.CodeLens)
 
 
 def _path(uri: str) -> Path:
     return Path(to_fs_path(uri) or "")
+
+
+def _is_device_source(path: Path) -> bool:
+    """HIP's kernels are often in plain C++ files."""
+    if path.suffix.lower() not in CPP_SUFFIXES or path.suffix.lower() in _SUFFIXES:
+        return path.suffix.lower() in _SUFFIXES
+    try:
+        text = text_in(path, LIMIT)
+    except (InputError, OSError):
+        return False
+    return "hip/hip_" in text and ("__global__" in text or path.name.endswith(".hip.cpp"))
 
 
 class Server(LanguageServer):
@@ -79,7 +92,7 @@ class Server(LanguageServer):
         outdated = self._outdated()
         # A header is seen through the sources that include it, if one is open.
         is_included = any(e.includes(path) for e in self._compiled.values())
-        is_own = path.suffix.lower() in _SUFFIXES and (path in self._compiled or not is_included)
+        is_own = _is_device_source(path) and (path in self._compiled or not is_included)
         await asyncio.gather(*map(self._compile, outdated | {path} if is_own else outdated))
         if path not in outdated and await self._may_load(path):
             await self._compile(path)

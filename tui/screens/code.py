@@ -77,7 +77,9 @@ class CodeTab(Tab):
     @property
     def HINTS(self) -> tuple[str, ...]:  # type: ignore[override]
         own = ["R TTGIR"] if self.bench.selected and self.bench.selected.triton else []
-        return (*self._HINTS[:3], *own, *self._HINTS[3:])
+        hints = (*self._HINTS[:3], *own, *self._HINTS[3:])
+        is_amd = self.bench.selected and self.bench.selected.vendor == "amd"
+        return tuple(hint for hint in hints if not (is_amd and hint in ("S stalls", "p PTX")))
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)

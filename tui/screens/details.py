@@ -107,11 +107,13 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
             ", ".join(uses) + (f"; {unknown} not recorded" if unknown else ""), "Uses   "
         )
     if estimate := bench.occupancy_of(kernel):
+        from tui.engine.occupancy import phrases
+
         now = estimate.occupancy
-        limit_text = "; ".join(now.broken) or f"limited by {listed(now.binding)}"
-        yield paragraph(
-            f"{estimate}: {counted(now.blocks, 'block')} per SM, {limit_text}", "Fits   "
-        )
+        limits = phrases.limiters(now) if resources.is_amd else now.binding
+        limit_text = "; ".join(now.broken) or f"limited by {listed(limits)}"
+        fit = f"{estimate}: {counted(now.blocks, 'block')} per SM, {limit_text}"
+        yield paragraph(phrases.worded(fit, now.capability), "Fits   ")
     if analysis and analysis.listing and analysis.instruction_count:
         mix = Counter(each.operation.unit for each in analysis.listing.instructions)
         total = counted(analysis.instruction_count, "instruction")

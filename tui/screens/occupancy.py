@@ -142,6 +142,7 @@ class OccupancyTab(Tab):
             chart.update(case.occupancy if case else None, self._turn(chart))
         is_timed = bool(self.bench.analysis and self.bench.analysis.estimate)
         is_timed &= not (kernel and kernel.triton)  # another block would be other code
+        is_timed &= not (kernel and kernel.vendor == "amd")  # its bounds hold for any block
         if is_timed == self.time_chart.has_class("off"):
             self.time_chart.set_class(not is_timed, "off")
             if not is_timed and self._view is self.time_chart:

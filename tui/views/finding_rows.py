@@ -34,6 +34,7 @@ class KernelRows:
         self._is_outdated, self._width = is_outdated, width
         self._kernels, self._analyses, self._occupancy_of = kernels, analyses, occupancy_of
         resources = [(analyses.get(each) or each).resources for each in kernels]
+        self._width = max((len(own.names.registers) for own in resources), default=0)
         self._has_spills = any(each.spill_store_bytes for each in resources)
         self._has_shared = any(each.shared_bytes for each in resources)
         self._has_occupancy = any(
@@ -59,14 +60,18 @@ class KernelRows:
             cells = [(_count(warnings, "▲"), "warning"), (_count(others, "●"), "info")]
         if self._has_imported:
             cells.append((_count(len(kernel.imported_findings), "△"), "dim"))
-        cells.append((f" {or_dash(resources.registers):>3} regs", ""))
+        cells.append(
+            (f" {or_dash(resources.registers):>3} {resources.names.registers:<{self._width}}", "")
+        )
         if self._has_occupancy:
             estimate = self._occupancy_of(kernel)
             cells.append((f" {estimate.brief if estimate else '-':>5} occ", ""))
         if self._has_spills:
             cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
         if self._has_shared:
-            cells.append((_size(resources.shared_bytes, "smem"), ""))
+            cells.append(
+                (_size(resources.shared_bytes, "LDS " if resources.is_amd else "smem"), "")
+            )
         if self._has_times or (self._has_estimates and not self._has_samples):
             modelled = time_text.brief_time(analysis.estimate if analysis else None) or "-"
             time = spelled_time(kernel.time_ns / 1e9) if kernel.time_ns else modelled

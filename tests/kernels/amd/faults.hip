@@ -37,7 +37,7 @@ __global__ void array_in_registers(IN(float, in), OUT(float, out)) {
 }
 
 __global__ void sum_in_memory(const float *in, float *out, int n) {
-    for (int k = 0; k < n; ++k) out[I] += in[k * n + I];  // memory-accumulator exposed-latency
+    for (int k = 0; k < n; ++k) out[I] += in[k * n + I];  // memory-accumulator
 }
 __global__ void sum_in_a_register(const float *in, float *out, int n) {
     float sum = 0;
@@ -66,7 +66,7 @@ __global__ void grid_stride(float *x, size_t n) {
 
 __global__ void may_alias(const float *in, float *out) {
     size_t i = 2 * size_t(I);
-    out[i] = in[i] + 1;  // scalar-access scalar-access
+    out[i] = in[i] + 1;  // scalar-access
     out[i + 1] = in[i + 1] + 2;
 }
 __global__ void merged(IN(float, in), OUT(float, out)) {
@@ -79,9 +79,9 @@ __global__ void one_half_each(IN(__half, a), IN(__half, b), OUT(__half, c), int 
 }
 __global__ void four_floats_each(IN(float4, in), OUT(float4, out), int n) { if (I < n) out[I] = in[I]; }
 
-#define CELL out[Y * 64 + X]
-__global__ void __launch_bounds__(1024) transposed(float *out) {
-    __shared__ float tile[64][64];
+#define CELL out[Y * 32 + X]
+__global__ void transposed(float *out) {
+    __shared__ float tile[32][32];
     tile[Y][X] = CELL;
     __syncthreads();
     CELL = tile[X][Y];  // bank-conflict
@@ -98,8 +98,8 @@ __global__ void wide_and_strided(float4 *out) {
     __syncthreads();
     out[X] = quads[4 * X];  // bank-conflict
 }
-__global__ void __launch_bounds__(1024) padded(float *out) {
-    __shared__ float tile[64][65];
+__global__ void padded(float *out) {
+    __shared__ float tile[32][33];
     tile[Y][X] = CELL;
     __syncthreads();
     CELL = tile[X][Y];
@@ -156,7 +156,7 @@ __global__ void one_total(IN(float, in), float *total) {
     atomicAdd(total, in[I]);  // global-atomic
 }
 __global__ void float_maximum(IN(float, in), float *out) {
-    atomicMax(out + I, in[I]);  // global-atomic gfx90a gfx942
+    atomicMax(out + I, in[I]);  // global-atomic on gfx9
 }
 __global__ void own_address(IN(int, in), int *out) { atomicAdd(out + I, in[I]); }
 __global__ void first_few(IN(int, in), int *total) { if (X < 4) atomicAdd(total, in[X]); }
@@ -178,6 +178,12 @@ __global__ void all_at_once(IN(float, in), OUT(float, out)) {
     int i = blockIdx.x * 1024 + X;
 #pragma unroll
     for (int k = 0; k < 4; ++k) out[i + k * 256] = 2 * in[i + k * 256];
+}
+__global__ void rolled_sum(IN(float, in), OUT(float, out), int n) {
+    float sum = 0;
+#pragma unroll 1
+    for (int k = 0; k < n; ++k) sum += in[k * n + I];  // exposed-latency
+    out[I] = sum;
 }
 __global__ void chase(IN(int, next), OUT(int, out), int n) {
     int at = I;

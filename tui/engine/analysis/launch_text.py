@@ -17,14 +17,15 @@ def launch_lines(
 ) -> Iterator[str]:
     """`with_settings` adds what a Triton kernel is, for where that is not shown already."""
     arguments = list(_argument_parts(analysis.arguments if analysis else ()))
+    blocks = "workgroups" if kernel.vendor == "amd" else "blocks"
     if kernel.launch:
-        yield _joined([*_parts(kernel.launch), *arguments])
+        yield _joined([*_parts(kernel.launch, blocks, kernel.resources.names.shared), *arguments])
         yield from _variant_lines(kernel, with_settings)
         if others := kernel.other_launches:
             shapes = [(spelled_shape(launch.block), launch.origin) for launch in others]
-            yield f"also blocks of {_joined(shapes)}"
+            yield f"also {blocks} of {_joined(shapes)}"
     elif partial := kernel.partial_launch:
-        parts = [(f"blocks of {spelled_shape(partial.sides)}", partial.origin)]
+        parts = [(f"{blocks} of {spelled_shape(partial.sides)}", partial.origin)]
         if known := [*(parts if any(partial.sides) else ()), *arguments]:
             yield _joined(known)
 
@@ -38,12 +39,12 @@ def _variant_lines(kernel: Kernel, with_settings: bool) -> Iterator[str]:
             yield f"it fuses {', '.join(variant.operators)}"
 
 
-def _parts(launch: Launch) -> Iterator[tuple[str, str]]:
-    yield f"blocks of {spelled_shape(launch.block)}", launch.origin
+def _parts(launch: Launch, blocks: str, shared: str) -> Iterator[tuple[str, str]]:
+    yield f"{blocks} of {spelled_shape(launch.block)}", launch.origin
     if launch.grid:
         yield f"a grid of {spelled_shape(launch.grid)}", launch.grid_origin or launch.origin
     if size := launch.dynamic_shared_bytes:
-        yield f"{size:,} B dynamic shared", launch.shared_origin or launch.origin
+        yield f"{size:,} B dynamic {shared}", launch.shared_origin or launch.origin
 
 
 def _argument_parts(arguments: Sequence[Argument]) -> Iterator[tuple[str, str]]:

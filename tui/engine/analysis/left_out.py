@@ -19,6 +19,7 @@ def left_out_of(subject: Subject) -> Iterator[Unchecked]:
         yield Unchecked("code", kernel.name, *why, kernel.input)
     else:
         yield from _functions_compiled_separately(subject)
+        yield from _misleading_code(subject)
     for plugin in plugins.broken("rules"):
         if plugin.name.lower() not in kernel.ignored_rules:
             reason = f"Its plugin, {plugin.package}, broke: {plugin.problem}."
@@ -46,6 +47,19 @@ def _why_unjudged(kernel: Kernel, has_code: bool) -> tuple[str, str] | None:
     return None
 
 
+def _misleading_code(subject: Subject) -> Iterator[Unchecked]:
+    kernel, isa, instructions = subject.kernel, subject.program.isa, subject.program.instructions
+    if unknown := isa.undecoded(instructions):
+        reason = (
+            f"It has instructions that are not known, such as `{unknown[0].operation.text[:40]}`."
+        )
+        advice = "A newer disassembler or gpulens may know them."
+        yield Unchecked("code", kernel.name, reason, advice, kernel.input)
+    if isa.is_unoptimized(instructions):
+        reason = "It is a debug build (-O0), whose findings say nothing about speed."
+        yield Unchecked("code", kernel.name, reason, "Build it with -O3.", kernel.input)
+
+
 def _functions_compiled_separately(subject: Subject) -> Iterator[Unchecked]:
     kernel, program = subject.kernel, subject.program
     for index, instruction in enumerate(program.instructions):
@@ -62,7 +76,8 @@ def _functions_compiled_separately(subject: Subject) -> Iterator[Unchecked]:
             continue
         place = subject.location(index)
         if not (place and is_left_out(subject.source(index), [place.line])):
-            reason = f"{kernel.name} calls it, and -rdc keeps its code out of sight."
+            flag = "-fgpu-rdc" if subject.is_amd else "-rdc"
+            reason = f"{kernel.name} calls it, and {flag} keeps its code out of sight."
             advice = (
                 "Open the source that defines it too, or the device-linked binary. To do without "
                 "it, write `// gpulens: ignore unchecked` at the call."

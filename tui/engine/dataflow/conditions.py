@@ -158,8 +158,10 @@ def _crowd(program: "Program", test: Node, outcome: bool) -> Crowd:
     if test.relation == ("NE" if outcome else "EQ"):
         return Crowd.MANY
     if test.relation not in ("EQ", "NE"):
-        bound = program.resolve(test.operands[1])
+        first, bound = map(program.resolve, test.operands[:2])
         is_below = (test.relation in ("LT", "LE")) == outcome
+        if isinstance(first, int):  # AMD's comparisons have their constant first
+            bound, is_below = first, not is_below
         is_low = is_below and isinstance(bound, int) and bound <= program.isa.lanes
         return Crowd.FIRST_FEW if is_low and not program.comes_from_memory(test) else Crowd.MANY
     moving = [side for side in test.operands if program.lanes.varies(side)]

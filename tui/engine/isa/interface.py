@@ -1,7 +1,7 @@
 """What analyses need to know of an instruction set, beyond the fields of an Operation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from tui.engine.model import Instruction, Listing
@@ -44,6 +44,14 @@ class InstructionSet(ABC):
     def in_context(self, listing: Listing) -> tuple[Instruction, ...]:
         """Complete each operation with what only the code before it tells."""
         return listing.instructions
+
+    def undecoded(self, instructions: Sequence[Instruction]) -> list[Instruction]:
+        """List those whose effect is unknown, so that a fault could hide in them."""
+        return []
+
+    def is_unoptimized(self, instructions: Sequence[Instruction]) -> bool:
+        """Tell a debug build by its code, where the binary does not record it."""
+        return False
 
     def load(self, operation: Operation) -> Load:
         """Say which pipe it runs on, for how long, and what it waits for."""

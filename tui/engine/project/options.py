@@ -123,6 +123,11 @@ def define_flag(macro: str) -> str:
     return "-D" + (re.sub(r'[\\,"]', r"\\\g<0>", macro) if is_list else macro)
 
 
+def plain_flag(word: str) -> str:
+    """Undo `define_flag`, for a compiler that takes commas as they are."""
+    return re.sub(r'\\([\\,"])', r"\1", word) if word.startswith("-D") else word
+
+
 def standard_name(text: str) -> str:
     if not text.strip():
         raise InputError("The standard is empty. Write it as c++17.")

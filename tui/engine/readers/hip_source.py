@@ -37,6 +37,8 @@ def built_as_hip(path: Path, recipe: Recipe, options: Options) -> Report:
     kernels = [kernel for kernel in code.kernels() if options.only_kernel in (None, kernel.name)]
     host_code = scratch.path / HOST_CODE
     note = f"{path} is built with gpulens's own HIP headers, so ROCm's code for it can differ."
+    if b"__ocml_" in output:
+        note += " Maths such as sinf stays a call, which takes more VGPRs than ROCm's inlined code."
     return replace(
         report_of_unit(path, recipe, unit, {k.signature: code.head(k.symbol) for k in kernels}),
         kernels=tuple(

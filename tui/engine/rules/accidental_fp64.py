@@ -28,6 +28,10 @@ _ALIAS = re.compile(
 )
 
 
+def rate_of(subject: Subject) -> str:
+    return _RATE_ON_AMD if subject.is_amd else _RATE
+
+
 def check(subject: Subject) -> Iterator[Observation]:
     program = subject.program
     widenings = [
@@ -49,8 +53,7 @@ def check(subject: Subject) -> Iterator[Observation]:
                 indices,
                 f"Double-precision arithmetic on floats, because of {listed(culprits[:3])}",
                 f"{cause}, so the floats beside it are promoted "
-                f"and the result is converted back: {count} here. "
-                + (_RATE_ON_AMD if subject.is_amd else _RATE),
+                f"and the result is converted back: {count} here. " + rate_of(subject),
                 f"{advice}. The last bits of the result can change.",
                 "warning",
                 remedy=Remedy("float", condition="float precision is enough here")

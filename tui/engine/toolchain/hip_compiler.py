@@ -56,7 +56,7 @@ def compile_hip(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Atte
     names = {path: name for name, path, _ in compilers}
     cached = BuildCache(recipe, {**unit.texts, **names}, unit.stamps)
     if restored := cached.restore(scratch):
-        unit.take(restored[1].files_read, is_complete=True)
+        unit.take(files := restored[1].files_read, is_complete=bool(files))
         return restored
     failures = []
     for name, program, compiler in compilers:
@@ -66,7 +66,7 @@ def compile_hip(recipe: Recipe, unit: Unit, scratch: Path) -> tuple[Recipe, Atte
         )
         blamed = (found.location.file for found in attempt.diagnostics)
         files = tuple(file for file in (*attempt.files_read, *blamed) if _lasts(file, scratch))
-        unit.take(files, is_complete=attempt.succeeded)
+        unit.take(files, is_complete=attempt.succeeded and bool(files))
         if attempt.succeeded:
             cached.save(recipe, attempt := replace(attempt, files_read=files), scratch)
             return recipe, attempt
@@ -150,7 +150,9 @@ def _options(recipe: Recipe, scratch: Path) -> list[str]:
     standard = next((setting.value for setting in recipe.used("--std")), "c++17")
     words = ["-O3", "-gline-tables-only", f"-std={standard}", "-w", *target]
     words += (part for word in own for part in re.split("(?<=^-mllvm)=", word))
-    return [*words, "-MD", "-MF", str(scratch / _DEPENDENCIES)]
+    # Newer drivers drop -MD where only device code is compiled, so the compiler itself is asked.
+    listing = ("-dependency-file", str(scratch / _DEPENDENCIES), "-MT", "unit", "-sys-header-deps")
+    return [*words, *(part for word in listing for part in ("-Xclang", word))]
 
 
 def _run(command: list[str | Path], recipe: Recipe, scratch: Path, first: str = "") -> Attempt:

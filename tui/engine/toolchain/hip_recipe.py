@@ -9,7 +9,7 @@ from tui.engine.base.files import stamps_of, working_folder
 from tui.engine.cpp.literals import without_comments
 from tui.engine.model import Unchecked
 from tui.engine.model.architecture import is_amd
-from tui.engine.project.options import FlagLayer, Options
+from tui.engine.project.options import FlagLayer, Options, plain_flag
 from tui.engine.project.settings_file import FILE_NAME, places_for, project_for
 from tui.engine.toolchain.command_words import Words
 from tui.engine.toolchain.flags import ALLOWED, FOLDERS, MACROS, PRE_INCLUDE, Setting, merge
@@ -51,8 +51,9 @@ def hip_recipes_for(path: Path, options: Options) -> Recipes:
         typed.append(FlagLayer(project.options.flags, FILE_NAME, project.path.parent))
         instantiate = tuple(dict.fromkeys([*instantiate, *project.options.instantiate]))
     layers = []
-    for layer in typed:
-        layers.append(list(parse_hip_flags(words := Words(*layer))))
+    for flags, origin, folder in typed:
+        words = Words([*map(plain_flag, flags)], origin, folder)
+        layers.append(list(parse_hip_flags(words)))
         stamps |= words.stamps
     if options.twin and options.twin.is_copy:
         layers = [[*adopted(layer, options.twin)] for layer in layers]

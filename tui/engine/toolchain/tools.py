@@ -43,6 +43,10 @@ _TOOLKITS = (
     "/opt/nvidia/nsight-compute/*",
     "/opt/nvidia/nsight-systems*/*/bin",
 )
+# Those of clang, of ROCm, and the HIP headers beside this module.
+_HIP_FOLDER = re.compile(
+    r"/(clang/[\d.]+|ziglang/lib)/include/|^/opt/rocm[^/]*/|/include/hip/(amd_detail/|\w+\.h$)"
+)
 _SYSTEM_FOLDER = re.compile(
     r"/usr/(include|lib\w*/gcc)/|/(usr/local|opt)/cuda[^/]*/(targets/[^/]+/)?include/"
     r"|.*/torch/include/|.*/include/python3[.\w]+/"
@@ -146,4 +150,5 @@ def is_users_file(file: str) -> bool:
 def is_system_header(path: Path) -> bool:
     """One of the toolkit's or the host compiler's, which the user does not edit."""
     toolkits = tuple(f"{os.path.normpath(folder)}/" for folder in header_folders())
-    return str(path).startswith(toolkits) or bool(_SYSTEM_FOLDER.match(str(path)))
+    is_of_a_compiler = _SYSTEM_FOLDER.match(str(path)) or _HIP_FOLDER.search(str(path))
+    return str(path).startswith(toolkits) or bool(is_of_a_compiler)

@@ -11,15 +11,15 @@ from tui.engine.isa.amdgcn.operands import TOKEN, parse_operand
 from tui.engine.model import Location
 from tui.engine.model.operation import Kind
 
-_TARGET = re.compile(r'^\s*\.amdgcn_target\s+"([^"]*)"', re.MULTILINE)
+_TARGET = re.compile(r'^[ \t]*\.amdgcn_target[ \t]+"([^"]*)"', re.MULTILINE)
 _FUNCTION = re.compile(r'^"?([A-Za-z_$][\w.$]*)"?:', re.MULTILINE)
-_IS_FUNCTION = re.compile(r'^\s*\.type\s+"?([\w.$]+)"?\s*,\s*@function', re.MULTILINE)
-_FILE = re.compile(r'^\s*\.file\s+(\d+)\s+"([^"]*)"(?:\s+"([^"]*)")?', re.MULTILINE)
+_IS_FUNCTION = re.compile(r'^[ \t]*\.type[ \t]+"?([\w.$]+)"?\s*,\s*@function', re.MULTILINE)
+_FILE = re.compile(r'^[ \t]*\.file[ \t]+(\d+)[ \t]+"([^"]*)"(?:[ \t]+"([^"]*)")?', re.MULTILINE)
 _DESCRIPTOR = re.compile(
-    r'^\s*\.amdhsa_kernel\s+"?([\w.$]+)([^.]*(?:\.(?!end_)[^.]*)*+)', re.MULTILINE
+    r'^[ \t]*\.amdhsa_kernel[ \t]+"?([\w.$]+)([^.]*(?:\.(?!end_)[^.]*)*+)', re.MULTILINE
 )
-_METADATA = re.compile(r"^\s*\.amdgpu_metadata\b(.*?)^\s*\.end_amdgpu_metadata", re.M | re.DOTALL)
-_FRAME = re.compile(r"@\[ (.+?):(\d+)(?::\d+)?(?= )")
+_METADATA = re.compile(r"^[ \t]*\.amdgpu_metadata\b", re.MULTILINE)
+_FRAME = re.compile(r"@\[ ([^@]+?):(\d+)(?::\d+)?(?= )")
 _NO_CODE = (".section", ".amdhsa_kernel", ".Lfunc_end", ".size", ".rodata", ".amdgpu_metadata")
 _LONG = re.compile(r"(global|flat|scratch|t?buffer|image)_")
 _NO_LITERAL = re.compile(
@@ -40,10 +40,11 @@ class Assembly:
             }
             for symbol, body in _DESCRIPTOR.findall(text)
         }
-        if metadata is None:
+        end = text.find(".end_amdgpu_metadata", metadata.end()) if metadata else -1
+        if metadata is None or end < 0:
             raise ValueError("it ends before its .amdgpu_metadata does")
         self.arch = arch
-        self.entries = entries_of(records_in_yaml(metadata[1]), arch, descriptors)
+        self.entries = entries_of(records_in_yaml(text[metadata.end() : end]), arch, descriptors)
         if missing := descriptors.keys() - {entry.symbol for entry in self.entries}:
             raise ValueError(f"its metadata lacks {min(missing)[:80]}")
         names = {*_IS_FUNCTION.findall(text), *descriptors}

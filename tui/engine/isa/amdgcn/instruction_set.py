@@ -1,12 +1,12 @@
 """AMDGCN behind the interface of an instruction set."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from tui.engine.isa.amdgcn.accesses import memory_of
 from tui.engine.isa.amdgcn.context import in_context
 from tui.engine.isa.amdgcn.decode import DUAL
-from tui.engine.isa.amdgcn.opcodes import opcode_of
+from tui.engine.isa.amdgcn.opcodes import UNKNOWN, opcode_of
 from tui.engine.isa.amdgcn.operands import register_name
 from tui.engine.isa.amdgcn.pipes import load_of
 from tui.engine.isa.interface import Abi, InstructionSet
@@ -16,6 +16,7 @@ from tui.engine.model.operation import SCALAR, Memory, Operation, Trait
 from tui.engine.model.pipes import Load
 
 _REGISTER = re.compile(r"\b([vsa])(?:\d+|\[\d+:\d+\])")
+_PROLOGUE = 200  # instructions
 _LABEL = re.compile(r"\.L\w+")
 
 
@@ -37,6 +38,19 @@ class Amdgcn(InstructionSet):
 
     def in_context(self, listing: Listing) -> tuple[Instruction, ...]:
         return in_context(listing, self.memory)
+
+    def undecoded(self, instructions: Sequence[Instruction]) -> list[Instruction]:
+        others = (found for found in instructions if found.operation.unit == "other")
+        return [found for found in others if opcode_of(found.operation.opcode).meaning == UNKNOWN]
+
+    def is_unoptimized(self, instructions: Sequence[Instruction]) -> bool:
+        """At -O0 a kernel sets up a frame, and reaches even its variables by flat addresses."""
+        texts = [found.operation.text for found in instructions[:_PROLOGUE]]
+        return (
+            "s_mov_b32 s33, 0" in texts
+            and any("src_private_base" in text for text in texts)
+            and not any(found.operation.opcode.startswith("global_") for found in instructions)
+        )
 
     def explain(self, operation: Operation) -> str:
         if Trait.LOADS_CONSTANT in operation.traits:

@@ -1,8 +1,11 @@
 """Makes a kernel's listing from its functions: labels for its jumps, and the code that it calls."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from tui.engine.isa.amdgcn.decode import decode
@@ -14,7 +17,7 @@ _PADDING = ("s_nop 0", "s_code_end", "v_illegal", "v_cndmask_b32_e32 v0, s0, v0,
 _STUB_BYTES = 256  # which the GPU skips where it preloads the arguments
 _LOOK_BACK = 4000  # instructions, for the address that a call goes to
 _NEAR = 64  # instructions
-_NAMED = re.compile(r"([\w.$]+)@(?:gotpc)?rel32@lo|\(([\w.$]+)-\.Lpost_getpc")
+_NAMED = re.compile(r"(?<![\w.$])([\w.$]+)@(?:gotpc)?rel32@lo|\(([\w.$]+)-\.Lpost_getpc")
 
 
 class Function(NamedTuple):
@@ -36,7 +39,7 @@ def listing_of(
     symbol: str, convention: Convention | None, memory: Memory, find: Find, name_at: NameAt
 ) -> Listing:
     instructions: list[Instruction] = []
-    names, separate_from = [symbol], None
+    names, seen, separate_from = [symbol], {symbol}, None
     for number, name in enumerate(names):
         if (function := find(name)) is None:
             continue
@@ -46,7 +49,8 @@ def listing_of(
         if number:
             separate_from = separate_from or start
             own.labels[0] = (name, *own.labels.get(0, ()))
-        names += [callee for callee in own.callees if callee not in names]
+        names += [callee for callee in own.callees if callee not in seen]
+        seen.update(own.callees)
         instructions += own.instructions()
     if convention and convention.is_preloaded and instructions[1:]:
         rest = [found for found in instructions if found.offset >= _STUB_BYTES]
@@ -125,11 +129,31 @@ class _Builder:
         for index in [at for at, chain in enumerate(chains) if at and not chain]:
             chains[index], operation = chains[index - 1], operations[index]
             if operation.accesses and operation.accesses[0].verb == "store":
-                earlier = range(index - 1, max(index - _NEAR, -1), -1)
-                data = operation.sources[-1].register
+                data, earlier = operation.sources[-1].register, self._leading_to(index)
                 writers = (own[at] for at in earlier if own[at] and data in operations[at].writes)
-                chains[index] = next(writers, chains[index])
+                chains[index] = min(islice(writers, 2), key=len, default=chains[index])
         return chains
+
+    def _leading_to(self, index: int) -> Iterator[int]:
+        """Yield the instructions that can run shortly before it, the nearest first."""
+        found, offsets = [index], self._function.offsets
+        for at in islice(found, _NEAR):
+            yield at
+            before = [
+                jump for label in self.labels.get(offsets[at], ()) for jump in self._to[label]
+            ]
+            if at and ((last := self._operations[at - 1]).flow is Flow.NEXT or last.conditional):
+                before.append(at - 1)
+            found += [other for other in before if other not in found]
+
+    @cached_property
+    def _to(self) -> Mapping[str, list[int]]:
+        """The jumps to each label."""
+        jumps = defaultdict[str, list[int]](list)
+        for index, operation in enumerate(self._operations):
+            for label in operation.targets:
+                jumps[label].append(index)
+        return jumps
 
     def instructions(self) -> list[Instruction]:
         function, start, labels = self._function, self._start, self.labels

@@ -100,9 +100,9 @@ def records_in_yaml(text: str) -> list[dict[str, Any]]:
     kernels: list[dict[str, Any]] = []
     depth, key = None, ""
     for indent, dash, name, value in re.findall(
-        r"^([ \t]*)(- +)?(?:(\.\w+):)?[ \t]*(.*?)[ \t\r]*$", text, re.MULTILINE
+        r"^([ \t]*)(- +)?(?:(\.\w+):)?(.*)", text, re.MULTILINE
     ):
-        column, value = len(indent) + len(dash), value.strip("'\"")
+        column, value = len(indent) + len(dash), value.strip(" \t\r'\"")
         if depth is None and dash and name:
             depth = column
         if not name:

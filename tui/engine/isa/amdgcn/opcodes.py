@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tui.engine.model.operation import Conversion, Flow, Trait
 
+UNKNOWN = "Not in the opcode table."
 _MEMORY = r"(global|flat|scratch|t?buffer)_(load|store|atomic)_.*"
 _LANE_EXCHANGES = r"ds_(b?permute|swizzle).*|v_permlane.*"
 # The first pattern that matches an opcode gives its unit and its meaning.
@@ -48,7 +49,7 @@ _FAMILIES = (
     (r"s_(endpgm.*|trap)", "control", "Ends the wave."),
     (r"s_(nop|delay_alu|wait_.*|clause|sleep|set.*|sendmsg.*)", "other", "Paces or sets up issue."),
     (r"s_.*", "uniform", "Scalar operation, done once for the wave."),
-    (r".*", "other", "Not in the opcode table."),
+    (r".*", "other", UNKNOWN),
 )
 _TRAITS = {
     Trait.MOVE: r"[sv]_(pk_)?movk?_[bi]\d+|v_accvgpr_.*",

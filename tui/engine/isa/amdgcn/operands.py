@@ -16,7 +16,7 @@ SCALAR_FLAG = Operand(Kind.PREDICATE, "scc", SCC)
 VCC_TEST = Operand(Kind.PREDICATE, "vcc", VCC_IS_SET)
 TRUE = Operand(Kind.INTEGER, "-1", number=-1)
 
-TOKEN = re.compile(r"(?:[^\s,\[(]|\[[^\]]*\]|\([^)]*\))+")
+TOKEN = re.compile(r"(?:[^\s,\[(]|\[[^\]]{0,64}\]|\([^)]{0,200}\))+")
 _FILES = {"v": GENERAL, "a": ACCUMULATORS, "acc": ACCUMULATORS, "s": SCALAR, "ttmp": TRAP_REGISTERS}
 _SIZES = {"v": 256, "a": 256, "acc": 256, "s": 106, "ttmp": 16}
 _REGISTER = re.compile(r"(v|a|acc|s|ttmp)(?:(\d{1,3})|\[(\d{1,3})(?::(\d{1,3}))?\])(\.[lh])?")

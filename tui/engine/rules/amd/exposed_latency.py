@@ -46,8 +46,8 @@ def check(subject: Subject) -> Iterator[Observation]:
     by_loop = grouped(found, lambda place: program.loop_at(place.index)).values()
     for first, *copies in subject.by_line(by_loop, lambda places: places[0].index):
         others = [place.index for places in copies for place in places]
-        own = _observation(subject, first)
-        yield replace(own, indices=[*own.indices, *others])
+        seen = _observation(subject, first)
+        yield replace(seen, indices=[*seen.indices, *others])
 
 
 def _waited_for_alone(program: Program, loads: Sequence[MemoryAccess]) -> set[MemoryAccess]:

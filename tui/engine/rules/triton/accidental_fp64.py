@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tui.engine.dataflow.tiles import buffer_of, is_arithmetic, sources_of, users_of
 from tui.engine.isa.ttgir.module import Operation, Role
 from tui.engine.model.estimate import Cure
+from tui.engine.rules.accidental_fp64 import rate_of
 from tui.engine.rules.subject import Observation, Rule, Subject
 from tui.engine.rules.triton.ir import Ir, ir_of
 
@@ -23,8 +24,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         own = set(ir.indices_of(first))
         texts = (
             "Double-precision arithmetic on float data",
-            f"{cause}, so Triton widens the other operand. Most GPUs run FP64 at 1/64 of the FP32 "
-            "rate, and data center GPUs at 1/2.",
+            f"{cause}, so Triton widens the other operand. {rate_of(subject)}",
             advice,
         )
         indices = [at for at in doubles if at in own or not number]

@@ -1,5 +1,4 @@
-// The maths that LLVM can compile by itself. The rest are calls to ROCm's library, which is absent,
-// so a kernel that makes one is listed as unchecked.
+// The maths that LLVM can compile by itself. The rest stay calls to ROCm's library, which is absent.
 #pragma once
 
 #define GPULENS_MATH(name, single, double_, parameters, arguments)                      \

@@ -1,0 +1,70 @@
+"""Building HIP source."""
+
+import json
+
+import pytest
+
+from tests.amd.builds import MAIN, SOURCE
+from tests.helpers import database, opened, write
+from tui.engine.base.errors import InputError
+from tui.engine.project.options import Options, define_flag
+from tui.engine.toolchain import amd_tools
+from tui.engine.toolchain.hip_recipe import hip_recipes_for
+
+
+def test_the_launch_comes_from_host_code_whose_api_the_headers_lack(tmp_path):
+    unknown = "hipGraph_t graph; hipGraphCreate(&graph, hipHostMallocMapped | 1);\n    hipMalloc"
+    text = SOURCE + MAIN.replace("hipMalloc", unknown)
+    (kernel,) = opened(write(tmp_path / "k.hip", text)).kernels
+    assert (kernel.arch, kernel.launch.block) == ("gfx942", (32, 32, 1))
+    assert kernel.launch.grid == (1 << 14, 1, 1)
+
+
+def test_a_kernel_cannot_use_what_stands_for_the_hosts_api(tmp_path):
+    source = write(tmp_path / "k.hip", "\n__global__ void k(int *x) { *x = hipNoSuchThing; }")
+    with pytest.raises(InputError, match=r"k\.hip:2: error"):
+        opened(source)
+
+
+def test_the_database_gives_targets_and_only_flags_that_shape_device_code(tmp_path):
+    source = write(tmp_path / "k.cpp", SOURCE)
+    flags = "-DN=4 -ffast-math -mwavefrontsize64 -mllvm -amdgpu-early-inline-all=true"
+    others = "-fplugin=evil.so -Xclang -load -mllvm -print-after-all -B. --rocm-path=. -o k.o"
+    database(
+        tmp_path,
+        f"./hipcc --offload-arch=gfx90a --offload-arch=gfx1100 {flags} {others} -c k.cpp",
+        file="k.cpp",
+    )
+    recipes = hip_recipes_for(source, Options())
+    assert [recipe.arch for recipe in recipes.every] == ["gfx90a", "gfx1100"]
+    assert {setting.value or setting.name for setting in recipes.likeliest.used()} == {
+        *("N=4", "-ffast-math", "-mwavefrontsize64", "-mllvm=-amdgpu-early-inline-all=true")
+    }
+    assert any("print-after-all" in gap.name for gap in recipes.unchecked)
+
+
+def test_a_macro_keeps_its_commas(tmp_path):
+    options = Options(flags=(define_flag("PAIR(a, b)={a, b}"),))
+    recipe = hip_recipes_for(write(tmp_path / "k.hip", SOURCE), options).likeliest
+    assert [setting.value for setting in recipe.used()] == ["PAIR(a, b)={a, b}"]
+
+
+def test_a_header_that_the_compiler_read_is_watched_and_rebuilt(tmp_path):
+    text = '#define NAME "size.h"\n#include NAME\n' + SOURCE.replace("[32][32]", "[32][PITCH]")
+    source, sizes = write(tmp_path / "k.hip", text), []
+    for pitch in (32, 33):
+        header = write(tmp_path / "size.h", f"#define PITCH {pitch}\n")
+        report = opened(source)
+        assert report.sources == (source, header)
+        sizes.append(report.kernels[0].resources.shared_bytes)
+        assert str(header) in map(str, report.stamps)
+    assert sizes == [4096, 4224]
+    assert {path.name for path in tmp_path.iterdir()} == {"k.hip", "size.h"}
+
+
+def test_with_no_compiler_the_error_and_doctor_name_the_lightest(tmp_path, monkeypatch, run):
+    for name in ("hipcc", "hiprtc", "clang"):
+        monkeypatch.setattr(amd_tools, name, lambda: None)
+    status, _, errors = run("analyze", write(tmp_path / "k.hip", SOURCE))
+    assert status == 2 and amd_tools.COMPILER_REMEDY in errors
+    assert amd_tools.COMPILER_REMEDY in json.dumps(json.loads(run("doctor", "--format=json")[1]))
