@@ -98,6 +98,7 @@ def test_denied_counters_fall_back_to_nsys_and_the_programs_own_code(
         ["nsys", "stats"],
     ]
     assert "--cuda-graph-trace=node" in profilers()[1]
+    assert "--format=csv:mem=B" in profilers()[2]
 
 
 @pytest.mark.parametrize(

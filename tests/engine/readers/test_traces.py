@@ -181,6 +181,15 @@ def test_a_database_with_a_log_beside_it_is_incomplete(tiny):
     assert [gap.kind for gap in summary(tiny).unchecked] == ["input"]
 
 
+def test_nsyss_csv_gives_shared_memory_only_in_bytes(tmp_path):
+    text, path = nsys_csv(("k()", 32, 50)), tmp_path / "t.csv"
+    path.write_text(text.replace("0.000,0.000", "0.001,0.049"))
+    assert summary(path).kernels[0].example.shape.shared_bytes is None
+    path.write_text(text.replace("0.000,0.000", "1056,49152").replace("SMem (MB)", "SMem (B)"))
+    shape = summary(path).kernels[0].example.shape
+    assert (shape.static_shared_bytes, shape.shared_bytes) == (1056, 50_208)
+
+
 def test_nsyss_csv_keeps_copies_and_idle_time(tmp_path):
     (path := tmp_path / "t.csv").write_text(nsys_csv(("k()", 32, 50)))
     found = summary(path)
