@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.test_diff_since import commit
 from tests.traced import Program, training
 
 _DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "traces"
@@ -79,6 +80,17 @@ def test_diff_passes_only_like_against_like(run, tmp_path):
     assert run("diff", more, one, *gate, "--kernel", "work", "--kernel", "typo")[0] == 2
     assert run("diff", tmp_path / "two", one, *gate)[0] == 2
     assert run("diff", made_up, one, *gate)[0] == 2
+
+
+def test_diff_since_a_revision_sees_idle_time_and_new_ranks(run, tmp_path):
+    path = training().save(tmp_path / "rank-0.json")
+    commit(tmp_path)
+    gate = "--since", "HEAD", "--fail-on", "regression"
+    assert run("diff", path, *gate)[0] == 0
+    training().save(tmp_path / "rank-1.json")
+    assert run("diff", tmp_path, *gate)[0] == 2
+    training(lambda program: program.work(9000)).save(path)
+    assert run("diff", path, *gate)[0] == 1
 
 
 def test_a_rank_that_left_an_empty_file_is_unchecked(as_json, tmp_path):
@@ -171,3 +183,4 @@ def test_a_recording_that_nsys_could_not_import_is_kept(
     status, _, errors = run("profile", "--trace", "--out", tmp_path / "a", "true")
     assert (status, "QdstrmImporter" in errors) == (2, True)
     assert (tmp_path / "a.qdstrm").read_text() == "recorded"
+    assert "QdstrmImporter" in run("trace", tmp_path / "a.qdstrm")[2]

@@ -96,7 +96,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if arguments.since is None and _are_traces(arguments.paths):
+    if _are_traces(arguments.paths, 2 if arguments.since is None else 1):
         from tui.cli import trace_diff
 
         return trace_diff.run(arguments)
@@ -162,10 +162,10 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _are_traces(paths: Sequence[Path]) -> bool:
+def _are_traces(paths: Sequence[Path], count: int) -> bool:
     """Two of nsys's CSV have no host side, and are compared as the profiles that they also are."""
     kinds = [trace_file.format_at(path) for path in paths]
-    return len(kinds) == 2 and all(kinds) and kinds != ["nsys_csv"] * 2
+    return len(kinds) == count and all(kinds) and kinds != ["nsys_csv"] * count
 
 
 def _opened(arguments: Namespace, options: Options) -> Opened:
