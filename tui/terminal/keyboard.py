@@ -10,6 +10,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App
+from textual.widget import Widget
 from textual.widgets import Input
 
 _PATIENCE_S = 0.5
@@ -20,7 +21,10 @@ async def run_binding(app: App[Any], key: events.Key) -> bool:
     active = app.screen.active_bindings.get(key.key)
     if active is None or not active.enabled or active.binding.priority:
         return False
-    return await app.run_action(active.binding.action, active.node)
+    node, is_paging = active.node, active.binding.action in ("page_up", "page_down")
+    if is_paging and isinstance(node, Widget) and not node.scrollable_content_region:
+        return True  # Textual's lists raise if they have no room for a page
+    return await app.run_action(active.binding.action, node)
 
 
 async def wait_for_fields(app: App[Any]) -> None:

@@ -190,6 +190,13 @@ def test_nsyss_csv_gives_shared_memory_only_in_bytes(tmp_path):
     assert (shape.static_shared_bytes, shape.shared_bytes) == (1056, 50_208)
 
 
+def test_a_copy_of_a_garbled_size_is_unchecked(tmp_path):
+    (path := tmp_path / "t.csv").write_text(nsys_csv(("k()", 32, 50)))
+    before = len(summary(path).unchecked)
+    path.write_text(path.read_text().replace("4.194", "4.1x4"))
+    assert len(summary(path).unchecked) == before + 1
+
+
 def test_nsyss_csv_keeps_copies_and_idle_time(tmp_path):
     (path := tmp_path / "t.csv").write_text(nsys_csv(("k()", 32, 50)))
     found = summary(path)

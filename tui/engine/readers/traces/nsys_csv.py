@@ -67,6 +67,8 @@ class _Table:
     def add(self, builder: Builder, batch: Sequence[list[str]]) -> None:
         figures = self._figures(batch)
         is_timed = (np.abs(figures["start"]) + np.abs(figures["duration"])) < 2**61
+        has_size = np.array([bool(self._cell(row, "bytes")) for row in batch])
+        is_timed &= ~(has_size & np.isnan(figures["bytes"]))  # or the event is a damaged one
         start = np.where(is_timed, figures["start"], 0).astype(np.int64)
         kinds, names = zip(*map(self._activity, batch), strict=True)
         sizes = zip(*(figures[name].tolist() for name in _FIGURES[3:]), strict=True)
