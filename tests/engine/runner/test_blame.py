@@ -125,6 +125,17 @@ def test_the_default_tolerance_allows_cancellation_but_not_a_lost_term(tmp_path,
     assert checker.complaints({**plan.before, "c": sums[:, -2]})
 
 
+def test_the_default_tolerance_allows_for_the_few_digits_of_a_subnormal(tmp_path):
+    args, checks = (
+        '[{ name = "y", type = "half", shape = 1 }]',
+        '[{ buffer = "y", expect = "1e-6" }]',
+    )
+    spec = read_spec(spec_file(tmp_path, args=args, checks=checks))
+    checker = Checker(Plan(spec, spec.cases[0]), run_other=None)
+    assert not checker.complaints({"y": np.float16([0.95e-6])})
+    assert checker.complaints({"y": np.float16([0])})
+
+
 @pytest.mark.exhaustive
 def test_the_shared_corpus_has_no_wrong_verdict(data, as_json):
     cases = as_json("test", data / "emulator", status=1)["cases"]

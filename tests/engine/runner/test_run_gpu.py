@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.helpers import RUNNING, SAMPLES, SAXPY, SAXPY_SOURCE, opened, spec_file, write
+from tests.helpers import RUNNING, SAMPLES, SAXPY, opened, spec_file, write
 from tui.engine.base.errors import InputError
 from tui.engine.devices.cuda import Driver
 from tui.engine.isa.elf import Cubin
@@ -108,9 +108,9 @@ def test_a_run_states_how_it_was_timed_and_what_was_imitated(python, tmp_path):
 
 def test_tuning_ranks_by_time_and_outlives_a_fault(python, tmp_path):
     """By the made-up clock, fewer blocks take less time."""
-    source = SAXPY_SOURCE.replace("if (i < n)", "if (blockDim.x == 32) __trap();\nif (i < n)")
-    keys = {"grid": None, "threads": '"n"', "samples": 3}
-    spec = spec_file(tmp_path, "[tune]\nblock = [32, 64, 128]", source, **keys)
+    args = SAXPY["args"].replace("value = 1000", 'value = "1000 + (block_x == 32)"')  # an overrun
+    keys = {"args": args, "grid": None, "threads": '"n"', "samples": 3}
+    spec = spec_file(tmp_path, "[tune]\nblock = [32, 64, 128]", **keys)
     done = python("-m", "tui", "tune", spec, "--format=json", STANDIN_BLOCK_NS="5000000")
     (found,) = json.loads(done.stdout)["cases"]
     assert (found["timed"], found["best"]) == (True, {"block": 128})

@@ -321,9 +321,9 @@ class _Run:
         for how, other in self._other_runs(launches, limit_s):
             if all(same_bits(after[name], other[name]).all() for name in after):
                 continue
-            start = f"A race: the result changes {how}."
             complaints = self._checker.complaints(other)
             hint = _ROUNDING if complaints and is_as_rounding(after, other) else ""
+            start = f"{'The' if hint else 'A race: the'} result changes {how}."
             if not hint and self._is_worse(launches, after, False, other):
                 launches.add_hazards(_volatile_conflicts(launches))
             if (has_failed or complaints) and (found := difference(other, True)):

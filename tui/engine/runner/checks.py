@@ -25,13 +25,14 @@ from tui.engine.spec.fills import unwritten
 from tui.engine.spec.plan import Plan
 from tui.engine.spec.term_sizes import term_sizes
 
-# The share of its terms by which an element may be off, and the power at which they add up.
+# The share of its terms by which an element may be off, the power at which they add up, and the
+# step between the type's subnormals, which have fewer digits.
 # Narrow types are mostly summed in float32, and their worst case would hide a lost term.
 _TERM_ROUNDING = {
-    "float64": (2e-15, 1),
-    "float32": (1e-6, 1),
-    "float16": (1e-3, 2),
-    "bfloat16": (8e-3, 2),
+    "float64": (2e-15, 1, 2.0**-1074),
+    "float32": (1e-6, 1, 2.0**-149),
+    "float16": (1e-3, 2, 2.0**-24),
+    "bfloat16": (8e-3, 2, 2.0**-133),
 }
 
 
@@ -105,10 +106,10 @@ class Checker:
 
     def _rounding_of_terms(self, number: int, kind: DType) -> Array:
         if number not in self._roundings:
-            check, (share, power) = self.plan.case.checks[number], _TERM_ROUNDING[kind.name]
+            check, (share, power, step) = self.plan.case.checks[number], _TERM_ROUNDING[kind.name]
             sizes = term_sizes(str(check.expect), self.plan.names, power)
             is_whole = check.index is not None and sizes.size > 1
-            self._roundings[number] = share * (_at(sizes, check) if is_whole else sizes)
+            self._roundings[number] = share * (_at(sizes, check) if is_whole else sizes) + 2 * step
         return self._roundings[number]
 
     def _kind(self, check: Check, got: Array) -> np.dtype[np.generic]:
