@@ -47,6 +47,7 @@ INPUTS = {
     "nsys": ["traces/nsys_rtx3080_tiny"],
     "rocprof": ["traces/rocprofv3_csv_decode"],
     "triton": [ROOT / "tests/kernels/triton/faults.py", ROOT / "tests/kernels/triton/*.toml"],
+    "hip": [ROOT / "tests/kernels/amd/faults.hip"],
     "nothing": [],
 }
 IN_CI = ("profile", "workload", "source", "roofline", "trace", "nothing")

@@ -172,7 +172,7 @@ def test_rocprofs_timestamps_may_be_respelled_but_not_rounded(data, tmp_path):
     assert path.read_text() != text
     assert summary(path).split == summary(source).split
     path.write_text(text.replace("1550151853029637", "1.55015E+15"))
-    with pytest.raises(InputError, match="1.55015E"):
+    with pytest.raises(InputError, match=r"1\.55015E"):
         summary(path)
 
 
