@@ -50,8 +50,12 @@ def of_findings(
         yield "Its code is not open, so no line can be blamed.", ""
     elif descriptions.unknown_reasons(analysis):
         yield f"Nothing found that costs time, but with {descriptions.unknown_count(analysis)}.", ""
+    elif roof := time_text.at_roof(analysis):
+        yield roof, "good"
     else:
-        yield time_text.at_roof(analysis) or "Nothing found that costs time.", "good"
+        yield "No rule finds a cost.", "good"
+        for top in hot_spots(analysis)[:1]:
+            yield f" {top.place} has the most time, {top.spelled_share}.", ""
 
 
 def _may_matter(finding: Finding) -> bool:

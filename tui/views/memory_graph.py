@@ -122,7 +122,10 @@ def _space(canvas: _Canvas, top: int, space: Node, is_shared: bool) -> None:
         canvas.edge(row, 3, _SPACE - 3, phrases.count(flow.requests), is_load, flow.requests)
         canvas.write(row, _SPACE, f"│{' ' * 7}│", "dim")
         if is_shared:
-            passes = f"{flow.passes:.3g} wavefronts per request" if flow.passes else ""
+            mean = f"{flow.passes or 0:.3g}"
+            passes = (
+                f"{mean} wavefront{'' if mean == '1' else 's'} per request" if flow.passes else ""
+            )
             canvas.write(row, _SPACE + 10, passes)
         else:
             canvas.edge(row, _SPACE + 9, _EDGE, phrases.size(flow.bytes), is_load, flow.bytes)

@@ -26,6 +26,7 @@ LABELS = {
         "Force::compute #2"
     ),
     "forall<run<float>(int)::[lambda(int) (instance 3)]>": "run<float> #3",
+    "tile<(int)64, (bool)1, (Mode)2>": "tile<64, true, (Mode)2>",
     "forall<main::'lambda0'(int)>": "main #2",
     "forall<__nv_dl_wrapper_t<__nv_dl_tag<void (*)(int), &(sweep(int)), 2u>, int> >": "sweep #2",
     "cub::_V_300500_SM_900::detail::transform::transform_kernel<cub::detail::policy_hub<true>, "

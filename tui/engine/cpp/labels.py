@@ -25,6 +25,7 @@ _LONGEST_WORD = 100  # a name with no template arguments, which has nothing that
 _IDLE_NAMESPACES = re.compile(r"\b(?:at::native|_V_\d\w*|(?:CUB|THRUST)_\d\w*_NS|__\d)::")
 _NAMESPACES = re.compile(r"(?<![\w>)])(?:\w+::)+")
 _CASTS = re.compile(r"\([\w :]+\)(?=-?\d)|(?<=\d)(?:ull|ul|ll|u|l)\b| (?=>)")
+_INTEGER_CAST = re.compile(r"\((?:unsigned )?(?:int|long)\)(?=-?\d)")  # as ncu writes them
 _WORD = re.compile(r"[^<>(){}\[\],\s](?:[^<>(){}\[\],]*[^<>(){}\[\],\s])?")
 _SAYS_NOTHING = re.compile(r"(?i)(?:device_)?kernel\d*")
 
@@ -56,6 +57,7 @@ def label_of(name: str) -> str:
     """Shorten a kernel's name, given without its parameters. One that is readable stays."""
     is_aten = bool(_ATEN_SIGNS.search(name))
     name = _IDLE_NAMESPACES.sub("", ANONYMOUS.sub("", name))
+    name = _INTEGER_CAST.sub("", name).replace("(bool)1", "true").replace("(bool)0", "false")
     if len(name) <= _READABLE and not names_a_lambda(name):
         return name
     if is_too_deep(name):
