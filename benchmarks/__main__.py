@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.analysis import use_empty_cache
 
 NAMES = (
+    "amd_code",
     "analysis",
     "edit_loop",
     "emulator",

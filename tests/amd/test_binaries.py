@@ -37,7 +37,11 @@ def test_assembly_and_its_code_object_are_read_alike(arch, is_large, tmp_path):
     def facts(path):
         return {
             name: (
-                [(found.offset, found.operation.opcode) for found in analysis.listing.instructions],
+                [
+                    (found.offset, found.operation.opcode)
+                    for found in analysis.listing.instructions
+                    if found.operation.opcode != "s_nop"  # which the assembler aligns loops with
+                ],
                 places(analysis),
                 (analysis.resources.sgprs, analysis.resources.stack_bytes, analysis.unchecked),
             )
@@ -118,7 +122,7 @@ def test_a_store_that_two_lines_share_takes_the_line_of_its_value(tmp_path):
     """
     text = assembly().replace("\ts_endpgm", f"{body}s_endpgm").replace(".loc 1 ", ".loc 0 ")
     store = analysed(write(tmp_path / "k.s", text))["turn"].listing.instructions[-2]
-    assert store.operation.accesses and store.locations[0].line == 7
+    assert store.operation.accesses and store.locations[0].line == 7 and store.has_borrowed_line
 
 
 @pytest.mark.parametrize("fault", ["unknown instruction", "debug build", "unknown target"])

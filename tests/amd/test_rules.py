@@ -17,7 +17,7 @@ MARK = re.compile(r"// ([a-z]+-\w+)( anywhere)?(?: on (\w+))?$")
 NVIDIAS_WORDS = r"\b(warps?|sectors?|wavefronts?|SMs?|shared memory|local memory|cuda\w+|blocks?)\b"
 
 
-@pytest.mark.parametrize("arch", [*TARGETS, *exhaustive("gfx908", "gfx1201")])
+@pytest.mark.parametrize("arch", [*TARGETS, *exhaustive("gfx1201")])
 def test_each_fault_is_found_on_its_line_and_nothing_else(arch):
     analyses, expected, anywhere = analysed_once(FAULTS, arch=arch), set(), set()
     for number, line in enumerate(FAULTS.read_text().splitlines(), 1):

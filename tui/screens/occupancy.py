@@ -234,10 +234,9 @@ class OccupancyTab(Tab):
                 (bar(now.share, width).replace(" ", "·"), role),
             ]
         )
-        yield plain(self._worded("Active per SM"), "dim")
+        per_simd = f": {counted(now.waves_per_simd, 'wave')} per SIMD" if now.waves_per_simd else ""
+        yield Row([(self._worded("Active per SM"), "dim"), (per_simd, "")])
         yield plain(phrases.residents(now))
-        if now.waves_per_simd:
-            yield plain(f"{counted(now.waves_per_simd, 'wave')} per SIMD")
         yield plain(self._worded("Blocks per SM, by limit"), "dim")
         for name, blocks, binds in phrases.limit_rows(now):
             figure = "any" if blocks is None else blocks

@@ -31,6 +31,7 @@ from tui.engine.rules.subject import Observation, Rule, Subject
 FEW_KERNELS = 32
 _UNPRICED = 0.75  # in steps of 2%: below every gain that shows, and above none
 _BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
+_NEARBY = "The compiler has merged or moved this code, so its own line may be one nearby."
 
 
 class _Faults:
@@ -234,11 +235,13 @@ def _finding(subject: Subject, rule: Rule, found: Observation) -> Finding:
     deepest = max(map(program.depth_at, found.indices))
     chain = found.locations or program.instructions[found.indices[0]].locations
     inside = takewhile(lambda place: is_library_file(place.file), chain)
+    is_placed = found.locations or found.is_of_kernel
+    is_nearby = not is_placed and program.instructions[found.indices[0]].has_borrowed_line
     finding = Finding(
         rule.name,
         found.severity,
         found.message,
-        found.cause,
+        f"{found.cause} {_NEARBY}" if is_nearby else found.cause,
         found.advice,
         tuple(sorted({program.instructions[index].offset for index in found.indices})),
         frames[0] if frames else None,

@@ -80,7 +80,8 @@ def wanted(estimate: Estimate, as_options: bool) -> str:
     sizes = [name for name in estimate.missing if name not in ("block", "grid")]
     shapes = [name for name in estimate.missing if name not in sizes]
     if not as_options:
-        names = [*(f"`{name}`" for name in sizes), *(f"the {name}" for name in shapes)]
+        labels = (f"argument {int(n) + 1}" if n.isdecimal() else f"`{n}`" for n in sizes)
+        names = [*labels, *(f"the {name}" for name in shapes)]
         return f"A time needs {listed(names)}." if names else ""
     options = [
         *(f"--arg {shlex.quote(f'{name}=N')}" for name in sizes),

@@ -34,6 +34,7 @@ class Instruction:
     labels: tuple[str, ...] = ()
     is_spill: bool = False  # as marked by the compiler
     schedule: Schedule | None = None  # None where the input has text and no encodings
+    has_borrowed_line: bool = False  # the compiler recorded none, so it has that of one nearby
 
 
 @dataclass(frozen=True, eq=False)

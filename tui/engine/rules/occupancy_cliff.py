@@ -39,7 +39,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         return
     if registers and kernel.resources.spill_store_bytes:
         return
-    savings = [counted(registers, "register")] if registers else []
+    savings = [counted(registers, "VGPR" if subject.is_amd else "register")] if registers else []
     if shared:
         savings.append(f"{counted(shared, 'byte')} of shared memory")
     live, bound = (

@@ -78,7 +78,15 @@ class _Reading:
         return tuple(
             old
             if new is old.operation
-            else Instruction(old.offset, new, old.locations, old.labels, old.is_spill)
+            else Instruction(
+                old.offset,
+                new,
+                old.locations,
+                old.labels,
+                old.is_spill,
+                None,
+                old.has_borrowed_line,
+            )
             for old, new in zip(self._instructions, operations, strict=True)
         )
 

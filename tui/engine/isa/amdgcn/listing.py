@@ -158,9 +158,11 @@ class _Builder:
     def instructions(self) -> list[Instruction]:
         function, start, labels = self._function, self._start, self.labels
         locations = self._placed() if function.locations else [()] * len(self._operations)
+        rows = function.offsets, self._operations, locations, function.locations or locations
+        spills = function.spills
         return [
-            Instruction(start + at, operation, chain, labels.get(at, ()), at in function.spills)
-            for at, operation, chain in zip(
-                function.offsets, self._operations, locations, strict=False
+            Instruction(
+                start + at, operation, chain, labels.get(at, ()), at in spills, None, chain != own
             )
+            for at, operation, chain, own in zip(*rows, strict=False)
         ]
