@@ -96,6 +96,12 @@ KERNEL(volatile_between_warps) {
     y[I] = s[T];  // race
 }
 
+KERNEL(volatile_sum_that_no_check_reads) {
+    __shared__ volatile float s[64];
+    s[T] = y[I] = x[I];  // other
+    if (!T) atomicAdd(work, s[32]);  // race
+}
+
 KERNEL(volatile_read_too_late) {
     __shared__ volatile float s[64];
     s[T ^ 32] = x[I ^ 32];

@@ -120,7 +120,7 @@ class Launched(NamedTuple):
     doubts: Sequence[Sighting] = ()  # hazards only if the result depends on them
     undefined: str = ""  # the first arithmetic whose result on a CPU is not a GPU's
     undefined_place: int = 0
-    has_atomics: bool = False
+    atomic_order: int = 0  # alike for launches whose threads made their atomics in one order
     is_intact: bool = False  # the launcher can be used again, even after a fault
 
 

@@ -246,6 +246,7 @@ class _Run:
             raise InputError(f"The reference, {case.kernel}, failed: {failure}") from failure
 
     def _judge(self, launches: Launches, after: Buffers) -> None:
+        self._atomic_order = launches.atomic_order
         compared = (each for _, each in self._checker.comparisons(after))
         self.result.comparisons = {each.label: each for each in compared if each.label in after}
         complaints, limit_s = self._checker.complaints(after), launches.limit_for_more_s
@@ -268,7 +269,7 @@ class _Run:
         pins_values = self._checker.pins_values
         if pins_values and not has_failed and self._checker.complaints(other):
             return True
-        may_differ = pins_values and launches.has_atomics
+        may_differ = pins_values and launches.atomic_order != self._atomic_order
         return not may_differ and bool(self._checker.difference(after, other, False))
 
     def _never_written(self, launches: Launches, after: Buffers) -> Iterator[str]:

@@ -56,7 +56,7 @@ class Launches:
     plan: Plan
     built: Compiled
     printed: str = ""  # these four are of the last one
-    has_atomics: bool = False
+    atomic_order: int = 0
     seconds: float = 0
     doubts: Sequence[Sighting] = ()
     hazards: list[Hazard] = field(default_factory=list)  # of all so far
@@ -142,7 +142,7 @@ class Launches:
             self.session.end_worker()
             raise Failure(str(error)) from error
         self.seconds, self.printed = log.now_s - began_s, done.printed
-        self.doubts, self.has_atomics = done.doubts, done.has_atomics
+        self.doubts, self.atomic_order = done.doubts, done.atomic_order
         self.add_hazards(() if is_probe else done.hazards)
         if done.undefined and not (self.undefined or is_probe):
             at = f", at {place}," if (place := self._place([done.undefined_place])) else ""

@@ -76,7 +76,8 @@ class _Report(ctypes.Structure):
     _fields_ = [
         *(("message", c_char * 512), ("places", c_uint64 * 2)),
         *(("undefined", c_char * 512), ("undefined_place", c_uint64)),
-        *(("hazard_count", c_uint32), ("doubt_count", c_uint32), ("has_atomics", c_uint32)),
+        ("atomic_order", c_uint64),
+        *(("hazard_count", c_uint32), ("doubt_count", c_uint32)),
         *(("hazards", _Sighting * 84), ("doubts", _Sighting * 256)),
     ]
 
@@ -186,7 +187,7 @@ class EmulatedLauncher(Launcher):
             [sighting.read() for sighting in report.hazards[: report.hazard_count]],
             [sighting.read() for sighting in report.doubts[: report.doubt_count]],
             *(report.undefined.decode(errors="replace"), report.undefined_place),
-            *(bool(report.has_atomics), is_intact),
+            *(report.atomic_order, is_intact),
         )
 
     def download(self) -> Buffers:

@@ -66,7 +66,8 @@ struct Report {
     uint64_t places[2];  // the likeliest first
     char undefined[512];  // the first arithmetic whose result here may not be a GPU's
     uint64_t undefined_place;
-    uint32_t hazard_count, doubt_count, has_atomics;
+    uint64_t atomic_order;  // a hash of the threads that made atomic updates, in their order
+    uint32_t hazard_count, doubt_count;
     Sighting hazards[MOST_HAZARDS];
     Sighting doubts[MOST_DOUBTS];  // values that a GPU does not define: hazards if the result depends on them
 };

@@ -1,5 +1,6 @@
 // Every access of a kernel comes here first, to be placed, watched, and perhaps to change thread.
 // g++ makes the calls, as it would for its thread sanitizer, whose own library is not linked.
+#include <initializer_list>
 #include <utility>
 
 #include "inside.h"
@@ -51,9 +52,11 @@ inline void store(void *address, size_t size, Manner manner, uintptr_t place, Up
     Region *region = placed((char *)address, size, is_update ? "updates" : "writes", place);
     if (!region) return;
     if (is_unsettled) settle();
-    report->has_atomics |= is_update;
     if (update == RETRYING) mark_retried(*region, (char *)address);
     take_turn(manner == VOLATILE || launch->order == INTERLEAVED, place);
+    if (is_update)
+        for (unsigned part : {current + 1, position.block.x, position.block.y, position.block.z})
+            report->atomic_order = report->atomic_order * 0x100000001b3 + part;
     if (launch->watch != ADDRESSES) watch_store(*region, (char *)address, size, manner, update);
 }
 
