@@ -22,7 +22,7 @@ async def test_every_tab_speaks_of_an_amd_kernel_and_a_save_is_compared(tmp_path
             ("1", "workgroups of 32 x 32"),
             ("2", "ds_read_b32"),
             ("3", "rocprof-compute"),
-            ("5", "MI300X"),
+            ("5", "unvalidated"),
             ("4", "8 waves per SIMD"),
         ):
             await user.press(key)

@@ -53,6 +53,7 @@ def test_assembly_and_its_code_object_are_read_alike(arch, is_large, tmp_path):
     assert is_large or of_text["turn"][1] == FOUND
 
 
+@pytest.mark.exhaustive
 def test_llvm_objdump_serves_in_place_of_the_extra(tmp_path, monkeypatch):
     if not (program := next(amd_tools._llvm_programs("llvm-objdump", 17), None)):
         pytest.skip("needs llvm-objdump 17 or later")
@@ -89,7 +90,7 @@ def test_every_target_of_a_bundle_is_found(form, tmp_path):
         opened(path, arch="gfx90a")
 
 
-@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("version", [pytest.param(4, marks=pytest.mark.exhaustive), 5])
 def test_lines_and_calls_equal_those_of_pyelftools(version):
     image = code_object("gfx942", builds.SOURCE, *(["-g", "-gdwarf-4"] if version == 4 else []))
     dwarf = CodeObject(image).elf().get_dwarf_info(relocate_dwarf_sections=False)

@@ -107,9 +107,9 @@ def _workload_figures(sheet: AmdSheet) -> Iterator[_Figure]:
     """
     launch = AmdSheet(sheet.launches.longest)
     fit = occupancy_of(launch)
-    yield _Figure(RESOURCES, "VGPRs", "", launch.value("Arch_VGPR"), LESS)
+    yield _Figure(RESOURCES, "Registers", "", launch.value("Arch_VGPR"), LESS)
     yield _Figure(RESOURCES, "Scratch", "B", launch.value("Scratch_Per_Workitem"), LESS, SCRATCH)
-    yield _Figure(RESOURCES, "LDS", "B", launch.value("LDS_Per_Workgroup"), 0)
+    yield _Figure(RESOURCES, "Shared memory", "B", launch.value("LDS_Per_Workgroup"), 0)
     yield _Figure(RESOURCES, "Occupancy", "%", 100 * fit.share if fit else None, MORE, OCCUPANCY)
     yield _Figure("Launch", "Duration", "ns", sheet.trusted_value("T"), LESS, TIME)
     seen = {"T"}  # tables repeat each other, and the memory chart all of them

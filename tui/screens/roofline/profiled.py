@@ -102,7 +102,8 @@ class Profiled:
             )
             yield name or ("The point", "strong")
             if self._is_modelled and name and self._estimate:
-                yield f", modelled as limited by {self._estimate.limiter}", ""
+                how = "at its unvalidated bound," if self._estimate.is_bound else "modelled as"
+                yield f", {how} limited by {self._estimate.limiter}", ""
             yield ": ", ""
             yield phrases.verdict(point, roof, bool(name)), ""
         elif name and self._why_not:
