@@ -5,13 +5,16 @@ from types import SimpleNamespace
 import pytest
 
 from tests.driving import running
-from tests.triton.conftest import ARGUMENTS
+from tests.helpers import write
+from tests.traced import Program
+from tests.triton.conftest import ARGUMENTS, TRITON
 from tui.cli.main import parser_of
 from tui.demo import Demo
 from tui.engine.analysis.inputs import open_path
 from tui.engine.analysis.kernels import analyse_all
 from tui.engine.project.build_options import options_from
 from tui.engine.project.options import Options
+from tui.views.finding_rows import KernelRows
 from tui.views.triton_names import fitted_label
 
 
@@ -49,6 +52,8 @@ def test_the_demo_has_a_kernel_that_opens():
     assert [found.kernel.triton.num_warps for found in analyses] == [4, 16]
     assert all(found.estimate.time_ns and not found.unchecked for found in analyses)
     assert {finding.rule for finding in analyses[0].findings} == {"narrow-access"}
+    rows = KernelRows([analyses[1].kernel], {}, lambda kernel: None, lambda kernel: False, 48)
+    assert rows.draw(0).whole.startswith("softmax_…<warps=16>")
 
 
 @pytest.mark.parametrize(
@@ -62,3 +67,21 @@ def test_the_demo_has_a_kernel_that_opens():
 def test_a_label_gives_up_no_part_of_a_number(width, fitted):
     kernel = SimpleNamespace(label="product<M=128, N=64, K=1024>", triton=True)
     assert fitted_label(kernel, width) == fitted
+
+
+async def test_enter_in_a_trace_reaches_inductors_kernel(tmp_path, monkeypatch):
+    name, program = "triton_poi_fused_add_t_0", Program()
+    for _ in program.steps():
+        program.launch(name, block=128)
+    write(tmp_path / "cache" / "ab" / "code.py", (TRITON / "output_code.py").read_text())
+    monkeypatch.chdir(tmp_path)
+    async with running(program.save(tmp_path / "trace.json"), size=(160, 45)) as user:
+        await user.sees(name)
+        await user.press("enter")
+        await user.sees("Open the source")
+        await user.type("cache")
+        await user.press("enter")
+        await user.sees("Load nothing")
+        await user.press("down", "enter")
+        await user.sees("code.py · fuses aten.t, aten.add")
+        assert user.app.bench.selected.time_ns == 3 * 500_000

@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers import write
 from tests.triton.conftest import ARGUMENTS, FILL, HEAD, PYTHON, TRITON
-from tui.engine.diagnostics.doctor import checks
+from tui.engine.toolchain.triton.pythons import installed_triton
 
 
 def test_each_configuration_is_a_kernel_and_they_are_pruned(package, as_json, no_python):
@@ -136,6 +136,6 @@ def test_a_revision_is_compared_on_its_own_lines(tmp_path, as_json, monkeypatch)
     assert [(f["rule"], f["line"]) for f in kernel["findings_added"]] == [("uncoalesced-access", 7)]
 
 
-def test_the_doctor_names_the_python_that_has_triton():
-    (found,) = (check.found for check in checks() if check.name == "Triton")
+def test_the_version_is_told_with_its_python():
+    found = installed_triton()
     assert re.fullmatch(rf"3\.\d+\S*, for {re.escape(PYTHON)}", found)

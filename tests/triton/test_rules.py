@@ -83,8 +83,10 @@ def test_a_trace_picks_the_entry_that_fits_its_launch(entry, as_json, tmp_path):
     assert [Path(k["input"]).parent.name for k in kernels if k["total_ns"]] == ["B"]
 
 
-def test_an_entry_older_than_its_source_has_no_lines(entry, as_json):
+def test_an_entry_older_than_its_source_has_no_lines(entry, as_json, run):
     os.utime(entry / "turns.cubin", (0, 0))
     document = as_json("analyze", entry)
     assert document["kernels"][0]["triton"]["stale"]
     assert [(f["rule"], f["line"]) for f in found_in(document)] == [("layout-conversion", None)]
+    errors = run("analyze", entry)[2]
+    assert "stale" in errors and "-lineinfo" not in errors

@@ -72,7 +72,7 @@ def run(arguments: Namespace) -> int:
     unchecked = unchecked_in(reports, analyses, arguments.kernel)
     for path, group in groupby(analyses, lambda analysis: analysis.kernel.input):
         with_code = [each for each in group if each.instruction_count]
-        if with_code and not any(each.has_lines for each in with_code):
+        if with_code and not any(each.has_lines or each.kernel.is_stale for each in with_code):
             note(f"{path} {descriptions.NO_LINES}")
     _print(arguments, reports, analyses, unchecked)
     if arguments.fail_on:

@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> int:
     has_failed = _note_ending(captured)
     if not (entries := captured.bundle.manifest.entries):
         raise InputError(
-            "Its kernels are not for an NVIDIA GPU, which are all that gpulens reads of Triton's."
+            "Its kernels are for neither NVIDIA's nor AMD's GPUs, so gpulens cannot read them."
             if captured.has_foreign
             else f"{command[0]} launched no Triton kernel. A Python started with -I, -E or -S is "
             "not seen, nor are torch.compile's kernels: open its output code for those."

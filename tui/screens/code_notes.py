@@ -71,7 +71,7 @@ def status_rows(
         yield Row([(f"{operation.mnemonic}: ", "keyword"), (code.explain(panes.index), "")])
     if findings and pane is panes.source:
         yield from map(plain, layouts)
-    if code.kernel.triton and code.kernel.triton.is_stale:
+    if code.kernel.is_stale:
         yield plain("Its source was edited after this was compiled, so it has no lines.", "warning")
     elif code.instructions and not code.files:
         yield Row([(f"This code {descriptions.NO_LINES}", "dim")])

@@ -137,7 +137,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     if analysis and not analysis.instruction_count:
         if not kernel.is_of_workload:
             notes.append(descriptions.why_no_code(kernel))
-    elif analysis and not analysis.has_lines:
+    elif analysis and not (analysis.has_lines or kernel.is_stale):
         notes.append(f"This code {descriptions.NO_LINES}")
     gaps = (*(report.unchecked if report else ()), *(analysis.unchecked if analysis else ()))
     notes += descriptions.unchecked_lines(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tui.engine.occupancy.of_kernel import Estimate
 
 _MARGIN = 2  # columns, for the cursor and the scroll bar
+_ROOM_FOR_TRITONS_SHARED = 100  # columns; with fewer, its settings need them more
 
 
 class KernelRows:
@@ -31,12 +32,16 @@ class KernelRows:
         is_outdated: Callable[[Kernel], bool],
         width: int = 0,
     ) -> None:
-        self._is_outdated, self._width = is_outdated, width
+        self._is_outdated, self._row_width = is_outdated, width
         self._kernels, self._analyses, self._occupancy_of = kernels, analyses, occupancy_of
         resources = [(analyses.get(each) or each).resources for each in kernels]
         self._width = max((len(own.names.registers) for own in resources), default=0)
         self._has_spills = any(each.spill_store_bytes for each in resources)
         self._has_shared = any(each.shared_bytes for each in resources)
+        if width >= _ROOM_FOR_TRITONS_SHARED:
+            self._has_shared |= any(
+                kernel.triton and kernel.compiled_shared_bytes for kernel in kernels
+            )
         self._has_occupancy = any(
             each.resources.registers is not None
             and (each.vendor == "nvidia" or amd_target(each.arch))
@@ -69,9 +74,8 @@ class KernelRows:
         if self._has_spills:
             cells.append((_size(resources.spill_store_bytes, "spill"), "warning"))
         if self._has_shared:
-            cells.append(
-                (_size(resources.shared_bytes, "LDS " if resources.is_amd else "smem"), "")
-            )
+            size = kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes
+            cells.append((_size(size, "LDS " if resources.is_amd else "smem"), ""))
         if self._has_times or (self._has_estimates and not self._has_samples):
             modelled = time_text.brief_time(analysis.estimate if analysis else None) or "-"
             time = spelled_time(kernel.time_ns / 1e9) if kernel.time_ns else modelled
@@ -79,7 +83,7 @@ class KernelRows:
         elif self._has_samples:
             cells.append((f" {or_dash(kernel.sample_count):>7} samples", ""))
         origin = f"  {Path(kernel.input).name}" if self._has_origins else ""
-        room = self._width - _MARGIN - sum(len(text) for text, _ in cells)
+        room = self._row_width - _MARGIN - sum(len(text) for text, _ in cells)
         label = fitted_label(kernel, room) if kernel.triton and room > 0 else kernel.label
         name = (label, "strong" if analysis and analysis.findings else "")
         if self._is_outdated(kernel):

@@ -91,6 +91,11 @@ class Kernel:
         return launch.dynamic_shared_bytes if launch else self.resources.shared_bytes
 
     @property
+    def is_stale(self) -> bool:
+        """Whether it is from Triton's cache and older than its source, so is given no lines."""
+        return bool(self.triton and self.triton.is_stale)
+
+    @property
     def is_of_workload(self) -> bool:
         """Whether it is known only by an AMD profiler's counters."""
         return bool(self.launches and self.launches.workload)

@@ -39,7 +39,7 @@ class CodeFinder:
 
     def go_on(self, traces: Sequence[Trace]) -> None:
         """Finish the jump, once what the user named is open."""
-        if self._pending and not self._bench.loading:
+        if self._pending and not (self._bench.loading or self._bench.awaits_consent):
             (launch, path), self._pending = self._pending, None
 
             async def jump() -> None:
