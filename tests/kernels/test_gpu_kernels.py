@@ -7,15 +7,14 @@ from math import prod
 
 import pytest
 
-from tests.helpers import opened
+from tests.helpers import in_ci, opened
 from tui.engine.analysis.kernels import program_of
 from tui.engine.base.files import Scratch
 from tui.engine.roofline import gpu_plan
 from tui.engine.roofline.measurements import KERNELS
 from tui.engine.toolchain.runnable import cubin_for
 
-_OTHERS = ("sm_75", "sm_80", "sm_89", "sm_100", "sm_120")
-ARCHS = ("sm_90", *(pytest.param(arch, marks=pytest.mark.exhaustive) for arch in _OTHERS))
+ARCHS = in_ci("sm_90", of=("sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120"))
 scratches = []
 
 

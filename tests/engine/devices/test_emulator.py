@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, spec_file, write
+from tests.helpers import RUNNING, SAMPLES, SAXPY_SOURCE, in_ci, spec_file, write
 from tui.engine.project.options import Options
 from tui.engine.runner import session as sessions
 from tui.engine.runner.case_run import run_case
@@ -55,9 +55,7 @@ def test_every_sample_kernel_has_a_case():
     assert len(cases) == sum(path.read_text().count("__global__") for path in SAMPLES.glob("*.cu"))
 
 
-@pytest.mark.parametrize(
-    "source", ["features.cu", pytest.param("libraries.cu", marks=pytest.mark.exhaustive)]
-)
+@pytest.mark.parametrize("source", in_ci("features.cu", of=("features.cu", "libraries.cu")))
 def test_what_sound_kernels_use_gives_numpys_results(source):
     results = results_of(RUNNING / "features.toml", source)
     assert {name: e.message for name, e in results.items() if e.outcome != "pass" or e.notes} == {}

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.helpers import RUNNING, write
+from tests.helpers import RUNNING, in_ci, write
 from tui.engine.project.options import Options
 from tui.engine.runner.case_run import run_case
 from tui.engine.runner.session import Session
@@ -22,6 +22,7 @@ args = [
 ]
 checks = [{ buffer = "y", expect = "x" }]
 """
+QUICK = ("hazards.cu", "modern.cu", "primitives.cu")
 WARNINGS = ("lockstep", "unfenced-read")
 
 
@@ -50,15 +51,7 @@ def seen_in(result):
     return kind, {place.line for place in places if place}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "hazards.cu",
-        "modern.cu",
-        "primitives.cu",
-        pytest.param("more_primitives.cu", marks=pytest.mark.exhaustive),
-    ],
-)
+@pytest.mark.parametrize("name", in_ci(*QUICK, of=(*QUICK, "more_primitives.cu")))
 def test_each_planted_hazard_is_found_at_its_lines_and_sound_kernels_have_none(tmp_path, name):
     planted = planted_in(RUNNING / name)
     cases = ", ".join(f'{{ kernel = "{kernel}" }}' for kernel in planted)

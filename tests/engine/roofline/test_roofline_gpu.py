@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import pytest
 
-from tests.helpers import SAMPLES, write
+from tests.helpers import SAMPLES, in_ci, write
 from tui.engine.model.architecture import Gpu
 from tui.engine.roofline.gpu_plan import caches_of
 from tui.engine.roofline.result_files import open_rooflines
@@ -128,7 +128,7 @@ def test_what_cannot_run_says_why(roofline, words, variables, message):
     assert message in errors
 
 
-@pytest.mark.parametrize("from_host", [pytest.param(False, marks=pytest.mark.exhaustive), True])
+@pytest.mark.parametrize("from_host", in_ci(True, of=(False, True)))
 def test_the_mixer_runs_cpu_and_gpu(roofline, from_host):
     status, found, _ = roofline(
         "--offload", "1/4", "--ops", "4", *SMALL, *["--from-host"] * from_host
