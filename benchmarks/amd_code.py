@@ -1,4 +1,4 @@
-"""Reading and decoding two of ROCm's own code objects, against llvm-objdump."""
+"""Reading and decoding a code object of ROCm's rocRAND, against llvm-objdump."""
 
 import gc
 import os
@@ -14,19 +14,27 @@ from tui.engine.analysis.inputs import open_path
 from tui.engine.isa.amdgcn.decode import decode
 from tui.engine.isa.amdgcn.operands import parse_operand
 from tui.engine.project.options import Options
+from tui.engine.readers.amd_code import ObjectCode
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared/data/amd_code"
+_PLACES = ("usr/lib/*/librocrand.so.1", "opt/rocm/lib/librocrand.so.1")
+
+
+def installed_library() -> Path | None:
+    return next((path for place in _PLACES for path in Path("/").glob(place)), None)
 
 
 def measure(scratch: Path) -> Iterator[Result]:
     objdump = os.environ.get("OBJDUMP") or shutil.which("llvm-objdump")
-    assert objdump, "needs llvm-objdump, or OBJDUMP=path"
+    if not (objdump and (library := installed_library())):
+        raise SystemExit("llvm-objdump and rocRAND are needed: apt install llvm librocrand1")
+    code = open_path(library, Options("gfx90a")).kernels[0].code
+    assert isinstance(code, ObjectCode)
+    (path := scratch / "rocrand.hsaco").write_bytes(code.image)
     gc.set_threshold(100_000, 20, 100)  # as the command does
-    for path in sorted(FOLDER.glob("*.hsaco")):
-        command = [objdump, "-d", "-l", str(path)]
-        theirs = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
-        ours, baseline = _cpu_seconds(partial(_decode, path)), _cpu_seconds(theirs)
-        yield Result(f"decoding {path.stem}", ours, "s", baseline, "llvm-objdump", most_times=3)
+    command = [objdump, "-d", "-l", str(path)]
+    theirs = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
+    ours, baseline = _cpu_seconds(partial(_decode, path)), _cpu_seconds(theirs)
+    yield Result("decoding rocRAND", ours, "s", baseline, "llvm-objdump", most_times=3)
 
 
 def _decode(path: Path) -> None:

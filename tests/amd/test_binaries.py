@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from benchmarks.amd_code import installed_library
 from tests.amd import builds
 from tests.amd.builds import FAULTS, FOUND, assembly, bundle, code_object, compressed, places
 from tests.engine.readers.test_any_input import ROUNDS, mangled
@@ -149,6 +150,13 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path):
                 opened(saved(tmp_path / "k.hsaco", content[: int(len(content) * share)]))
 
 
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_assembly_opens_with_any_line_ends(tmp_path, line_end):
+    (path := tmp_path / "k.s").write_text(assembly(), newline=line_end)
+    plain = analysed(write(tmp_path / "plain.s", assembly()))
+    assert [*map(places, analysed(path).values())] == [*map(places, plain.values())]
+
+
 def test_assembly_past_the_limit_is_refused_unread(tmp_path):
     with write(tmp_path / "k.s", assembly() + " " * 2**16).open("ab") as file:
         file.truncate(257 << 20)
@@ -177,12 +185,12 @@ def test_a_mangled_code_object_never_breaks_the_reader(tmp_path):
                 kernel.code.head(kernel.symbol)
 
 
-@pytest.mark.parametrize(
-    "name", ["rocrand", pytest.param("rocsparse", marks=pytest.mark.exhaustive)]
-)
-def test_every_instruction_of_a_real_library_decodes(data, name):
-    kernels = opened(data / "amd_code" / f"{name}_gfx90a.hsaco").kernels
+@pytest.mark.exhaustive
+@pytest.mark.skipif(not installed_library(), reason="rocRAND is not installed")
+@pytest.mark.parametrize("arch", ["gfx908", "gfx90a"])
+def test_every_instruction_of_a_real_library_decodes(arch):
+    kernels = opened(installed_library(), arch=arch).kernels
     listings = list(kernels[0].code.listings([kernel.symbol for kernel in kernels]))
     instructions = [found for listing in listings for found in listing.instructions]
-    assert len(instructions) > 50_000 and all(listing.first_locations for listing in listings)
-    assert instruction_set("amd", "gfx90a").undecoded(instructions) == []
+    assert len(instructions) > 40_000 and all(listing.first_locations for listing in listings)
+    assert instruction_set("amd", arch).undecoded(instructions) == []

@@ -19,7 +19,7 @@ from tui.engine.readers.amd_code import (
 )
 
 LIMIT = Limit(256 << 20, "assembly")
-_TARGET = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*\.amdgcn_target[ \t]+"', re.MULTILINE)
+_TARGET = re.compile(rb'(?:^|[\r\n])(?:\xef\xbb\xbf)?[ \t]*\.amdgcn_target[ \t]+"')
 
 
 def recognise(head: bytes, path: Path) -> bool:

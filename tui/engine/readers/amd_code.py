@@ -100,6 +100,10 @@ class ObjectCode(_Code):
         super().__init__(self._object.arch, self._object.entries, label, sources)
         self._names = {place.address: name for name, place in self._object.functions.items()}
 
+    @property
+    def image(self) -> bytes:
+        return self._object.image
+
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
         callable_ = [name for name in self._object.functions if name not in self.entries]
         functions: dict[tuple[str, int], Function] = {}
