@@ -17,9 +17,9 @@ def measure(scratch: Path) -> Iterator[Result]:
             terminal.send(key)
             return terminal.bytes_within(0.5)
 
-        terminal.wait_for("regs")
+        terminal.wait_for("1/5")
         terminal.wait_until_quiet()
-        terminal.press("2")
+        terminal.press("\r")
         terminal.press("1")
         terminal.wait_until_quiet()
         frame = sent("2")

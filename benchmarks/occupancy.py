@@ -6,12 +6,13 @@ from statistics import median
 
 from benchmarks.result import Result
 from benchmarks.terminal import GPULENS, Terminal
+from tui.demo import sample_folder
 
 
 def measure(scratch: Path) -> Iterator[Result]:
     for size in ((80, 24), (200, 50)):
-        with Terminal([GPULENS, "--demo"], scratch, size) as terminal:
-            terminal.wait_for("Built")
+        with Terminal([GPULENS, sample_folder() / "sgemm.cu"], scratch, size) as terminal:
+            terminal.wait_for("instructions")
             terminal.send("4")
             terminal.wait_for("Block size")
             while terminal.press(""):  # until the samples are all analysed

@@ -9,14 +9,15 @@ from statistics import median
 from benchmarks.result import Result
 from benchmarks.roofline import ours
 from benchmarks.terminal import GPULENS, Terminal
+from tui.demo import sample_folder
 
 ROUNDS = 9  # on a shared host, either side can lose a fifth for a whole run
 
 
 def _in_app(scratch: Path, keys: str = "") -> tuple[dict[str, float], list[float]]:
-    with Terminal([GPULENS, "--demo"], scratch, (200, 50)) as terminal:
-        terminal.wait_for("Built")
-        terminal.send("5")
+    with Terminal([GPULENS, sample_folder() / "sgemm.cu"], scratch, (200, 50)) as terminal:
+        terminal.wait_for("instructions")
+        terminal.send("5f")
         terminal.wait_for("Sweep")
         while terminal.press(""):  # until the samples are all analysed
             pass

@@ -22,7 +22,7 @@ def measure(scratch: Path) -> Iterator[Result]:
 def _openings(scratch: Path) -> dict[int, tuple[float, float]]:
     """Time from each tab's key to the end of the first frame that shows it."""
     with Terminal([GPULENS, "--demo"], scratch, (160, 45)) as terminal:
-        terminal.wait_for("sgemm")
+        terminal.wait_for("1/5")
         terminal.wait_until_quiet()
         rounds = []
         for _ in range(2):
