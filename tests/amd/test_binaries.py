@@ -127,6 +127,54 @@ def test_a_store_that_two_lines_share_takes_the_line_of_its_value(tmp_path):
     assert store.operation.accesses and store.locations[0].line == 7 and store.has_borrowed_line
 
 
+@pytest.mark.parametrize(("before", "line"), [("v_add_u32_e32 v1, v0, v0", 5), ("s_barrier", 9)])
+def test_a_load_with_no_line_never_takes_that_of_a_barrier(before, line, tmp_path):
+    body = f""".loc 0 5 0
+    {before}
+    .loc 0 0 0
+    v_lshlrev_b32_e32 v2, 2, v1
+    global_load_dword v3, v2, s[0:1]
+    .loc 0 9 0
+    v_add_f32_e32 v3, v3, v3
+    """
+    (kernel,) = opened(write(tmp_path / "k.s", ending_in(body))).kernels
+    load = next(kernel.code.listings([kernel.symbol])).instructions[-3]
+    assert load.operation.accesses and load.locations[0].line == line
+
+
+def ending_in(body):
+    return assembly().replace("\ts_endpgm", f"{body}\ns_endpgm")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(".rept 4\ns_barrier\n.endr", ".if 0\ns_barrier\n.endif", '.include "loop.inc"'),
+        *("again: .long 0xbf8a0000", "v_mov_b32 v[sum+1], 0", "v_mov_twice v1"),
+    ],
+)
+def test_what_only_an_assembler_can_expand_is_unchecked(body, tmp_path):
+    text = ending_in(body) + ".macro v_mov_twice to\n.endm\n"
+    (kernel,) = opened(write(tmp_path / "k.s", text)).kernels
+    assert [gap.kind for gap in kernel.unchecked] == ["code"]
+
+
+def test_a_second_kernel_of_one_name_and_size_is_unchecked_if_its_code_differs(tmp_path):
+    first, barrier, nop = bundle("gfx942"), b"\0\0\x8a\xbf", b"\0\0\x80\xbf"
+    for second, gaps in ((first, []), (first.replace(barrier, nop), ["turn"])):
+        report = opened(builds.host_object(tmp_path, first + second))
+        assert [gap.name for gap in report.unchecked] == gaps
+
+
+def test_an_archive_with_bitcode_beside_machine_code_is_refused(tmp_path):
+    text = '.section "__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa--gfx942"\n.ascii "BC"\n'
+    subprocess.run(["as", "-o", "rdc.o"], input=text.encode(), cwd=tmp_path, check=True)
+    objects = [builds.host_object(tmp_path, bundle("gfx942")), "rdc.o"]
+    subprocess.run(["ar", "rc", "both.a", *objects], cwd=tmp_path, check=True)
+    with pytest.raises(InputError, match="fgpu-rdc"):
+        opened(tmp_path / "both.a")
+
+
 @pytest.mark.parametrize("fault", ["unknown instruction", "debug build", "unknown target"])
 def test_a_gate_does_not_pass_what_it_could_not_check(fault, tmp_path, run):
     text = assembly()

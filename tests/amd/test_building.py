@@ -43,6 +43,30 @@ def test_the_database_gives_targets_and_only_flags_that_shape_device_code(tmp_pa
     assert any("print-after-all" in gap.name for gap in recipes.unchecked)
 
 
+def test_of_two_flags_that_disagree_the_last_holds(tmp_path):
+    flags = "-ffast-math -fno-fast-math -ffast-math -O1 -Os -mwavefrontsize64 -mno-wavefrontsize64"
+    text = """#include <hip/hip_runtime.h>
+    #if __FAST_MATH__ && __OPTIMIZE_SIZE__
+    __global__ void k(int *x) { static_assert(warpSize == 32); }
+    #endif"""
+    database(tmp_path, f"hipcc --offload-arch=gfx1100 {flags} -c k.hip", file="k.hip")
+    assert [kernel.name for kernel in opened(write(tmp_path / "k.hip", text)).kernels] == ["k"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *("-Xarch_gfx90a -ffast-math", "-Xclang -target-feature -Xclang -packed-fp32-ops"),
+        *("-fpass-plugin=./pass.so", "--config=./more.cfg", "-mxnack"),
+    ],
+)
+def test_a_flag_that_shapes_device_code_and_is_not_passed_on_is_unchecked(flags, tmp_path):
+    database(tmp_path, f"hipcc --offload-arch=gfx942 {flags} -c k.hip", file="k.hip")
+    recipes = hip_recipes_for(write(tmp_path / "k.hip", SOURCE), Options())
+    assert recipes.likeliest.used() == []
+    assert [gap.kind for gap in recipes.unchecked] == ["flag"]
+
+
 def test_a_macro_keeps_its_commas(tmp_path):
     options = Options(flags=(define_flag("PAIR(a, b)={a, b}"),))
     recipe = hip_recipes_for(write(tmp_path / "k.hip", SOURCE), options).likeliest

@@ -36,11 +36,12 @@ def test_each_fault_is_found_on_its_line_and_nothing_else(arch):
 
 def test_findings_are_in_amds_words():
     texts = [
-        re.sub(r"`[^`]*`", "", f"{finding.message} {finding.cause} {finding.advice}")
+        re.sub(r"`[^`]*`", "", f"{finding.message}. {finding.cause} {finding.advice}")
         for analysis in analysed_once(FAULTS, arch="gfx942").values()
         for finding in analysis.findings
     ]
     assert [text for text in texts if re.search(NVIDIAS_WORDS, text)] == []
+    assert [text for text in texts if re.search(r"[a-z] The ", text)] == []
 
 
 @pytest.mark.parametrize(("arch", "lanes"), [("gfx942", 64), ("gfx1100", 32)])

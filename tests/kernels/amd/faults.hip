@@ -201,3 +201,9 @@ __global__ void __launch_bounds__(256) just_over(float *x) {  // occupancy-cliff
     reverse<8200>(x);
 }
 __global__ void __launch_bounds__(256) just_within(float *x) { reverse<8192>(x); }
+
+// LLVM divides by the stride to count the iterations. No division is written here.
+__global__ void wide_stride(IN(short, in), OUT(short, out), long n) {
+    for (long i = blockIdx.x * (long)blockDim.x + X; i < n; i += (long)gridDim.x * blockDim.x)
+        out[i] = in[i] + 1;  // narrow-access
+}

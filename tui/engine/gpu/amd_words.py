@@ -44,6 +44,9 @@ def in_amds_words(text: str, unit: str = "CU", kept: Container[str] = ()) -> str
         if match[1] is None or match[1].lower() in kept:
             return match[0]
         word = _BY_LOWER_CASE[match[1].lower()].replace("CU", unit)
-        return capitalised(word) if match[0][0].isupper() else word
+        is_acronym = match[0][:2].isupper()
+        opens_sentence = match.start() == 0 or text.endswith(". ", 0, match.start())
+        has_capital = opens_sentence if is_acronym else match[0][0].isupper()
+        return capitalised(word) if has_capital else word
 
     return _WORD.sub(translated, text)

@@ -17,7 +17,8 @@ from tui.engine.model import Kernel, Report, Unchecked
 from tui.engine.project.options import Options
 
 LIMIT = Limit(16 << 30, "a binary")
-_SECTION, _ARCHIVE, _ELF = b".hip_fatbin\0", b"!<arch>\n", b"\x7fELF"
+_ARCHIVE, _ELF = b"!<arch>\n", b"\x7fELF"
+_SECTIONS = (b".hip_fatbin\0", MAGIC + b"hip")  # the second has the bitcode of -fgpu-rdc
 
 
 def recognise(head: bytes, path: Path) -> bool:
@@ -35,7 +36,7 @@ def belongs_in_folder(head: bytes, path: Path) -> bool:
 
 
 def _regions(data: mmap.mmap) -> Iterator[tuple[int, int]]:
-    """Yield the extent of each `.hip_fatbin` section, in an ELF or in those of an archive."""
+    """Yield the extent of each section of device code, in an ELF or in those of an archive."""
     if data[:8] != _ARCHIVE:
         yield from _section(data, 0) if data[:4] == _ELF else [(0, len(data))]
         return
@@ -56,7 +57,7 @@ def _section(data: mmap.mmap, start: int) -> list[tuple[int, int]]:
     return [
         (start + offset, start + offset + size)
         for name, offset, size in rows
-        if data[first + name : first + name + len(_SECTION)] == _SECTION
+        if data[first + name : first + name + 32].startswith(_SECTIONS)
     ]
 
 
@@ -100,7 +101,9 @@ def read(path: Path, options: Options) -> Report:
         advice = "Build it for that target, or leave that --arch out."
         lacking = (arch for arch in options.archs if arch not in held)
         gaps += (Unchecked("target", a, "It has no such code.", advice, str(path)) for a in lacking)
-    kernels, differing = _once_each([kernel for code in codes for kernel in code.kernels()])
+    kernels, differing = _once_each(
+        [(kernel, code.machine_code(kernel.symbol)) for code in codes for kernel in code.kernels()]
+    )
     for kernel in differing:
         reason = f"Several object files have other code for it on {kernel.arch}."
         advice = "Only the first is shown. Open the object files themselves."
@@ -125,7 +128,8 @@ def _members(data: mmap.mmap, path: Path) -> list[Member]:
     except ValueError as error:
         raise InputError(f"{path} cannot be read: {error}.") from error
     members = [member for member in members if member.size]
-    if any(member.data[member.start : member.start + 2] == b"BC" for member in members):
+    starts = [data[start : start + 2] for start, _ in regions]
+    if b"BC" in (*starts, *(member.data[member.start : member.start + 2] for member in members)):
         raise InputError(f"{path} holds LLVM bitcode, as with -fgpu-rdc. Open the linked program.")
     if not members and data[:4] in (MAGIC[:4], COMPRESSED):
         raise InputError(f"{path} is a bundle that is cut short, or has no device code.")
@@ -144,14 +148,16 @@ def _one_variant(members: Sequence[Member]) -> list[Member]:
     ]
 
 
-def _once_each(kernels: Sequence[Kernel]) -> tuple[list[Kernel], list[Kernel]]:
-    first: dict[tuple[str, str | None], Kernel] = {}
+def _once_each(copies: Sequence[tuple[Kernel, bytes]]) -> tuple[list[Kernel], list[Kernel]]:
+    first: dict[tuple[str, str | None], tuple[Kernel, bytes]] = {}
     differing: dict[Kernel, None] = {}
-    for kernel in kernels:
-        kept = first.setdefault((kernel.symbol, kernel.arch), kernel)
-        if kept.resources != kernel.resources:
+    for kernel, code in copies:
+        kept, kept_code = first.setdefault((kernel.symbol, kernel.arch), (kernel, code))
+        # A template is in every object file that uses it, and its addresses differ in each.
+        is_same = len(code) == len(kept_code) if "<" in kernel.name else code == kept_code
+        if kept.resources != kernel.resources or not is_same:
             differing[kept] = None
-    return list(first.values()), list(differing)
+    return [kernel for kernel, _ in first.values()], list(differing)
 
 
 def other_targets_noted(path: Path, held: Sequence[str], options: Options) -> tuple[str, ...]:

@@ -70,6 +70,14 @@ class AssemblyCode(_Code):
         super().__init__(self._assembly.arch, self._assembly.entries, label, sources)
         self.marks_spills = self._assembly.has_comments
 
+    def _kernel(self, entry: Entry) -> Kernel:
+        kernel = super()._kernel(entry)
+        if (line := self._assembly.unexpanded(entry.symbol)) is None:
+            return kernel
+        reason = f"It has lines that only an assembler can expand, such as `{line[:40]}`."
+        gap = Unchecked("code", kernel.name, reason, "Open its code object.", self._label)
+        return replace(kernel, unchecked=(gap,))
+
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
         for symbol in symbols:
             convention = self.entries[symbol].convention
@@ -103,6 +111,10 @@ class ObjectCode(_Code):
     @property
     def image(self) -> bytes:
         return self._object.image
+
+    def machine_code(self, symbol: str) -> bytes:
+        _, start, size = self._object.functions[symbol]
+        return self.image[start : start + size]
 
     def listings(self, symbols: Sequence[str]) -> Iterator[Listing]:
         callable_ = [name for name in self._object.functions if name not in self.entries]

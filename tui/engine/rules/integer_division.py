@@ -121,12 +121,13 @@ def _is_users(subject: Subject, division: _Division) -> bool:
     """Tell the user's division from the one that gives an unrolled loop its trip count."""
     index = division.indices[0]
     text = subject.source_text(index)
-    if division.divisors and (
-        division.frames != subject.frames(index) or not re.match(r"\s*for\b", text)
-    ):
+    is_loop_head = bool(re.match(r"\s*for\b", text))
+    if division.divisors and (division.frames != subject.frames(index) or not is_loop_head):
         return True
-    is_wide = subject.program.idioms.is_wide_division(index)
-    if text and not is_wide and not source_text.divisors(text):
+    may_be_elsewhere = subject.program.idioms.is_wide_division(index) and (
+        not is_loop_head or subject.program.loop_at(index)
+    )
+    if text and not may_be_elsewhere and not source_text.divisors(text):
         return False
     program, level, seen = subject.program, {index}, {index}
     for _ in range(_STEPS_TO_USE):

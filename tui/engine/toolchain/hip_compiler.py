@@ -114,7 +114,8 @@ def _with_clang(clang: Path, recipe: Recipe, scratch: Path, has_host_code: bool)
         start += ["clang", "-idirafter", clang.parent / "lib" / "include"]
     words = ["-x", "hip", "--offload-device-only", "--no-gpu-bundle-output"]
     words += ["-nogpuinc", "-nogpulib", "-fhip-new-launch-api", "-fverbose-asm"]
-    words += ["-DGPULENS_WAVE64"] if recipe.used("-mwavefrontsize64") else []
+    sizes = recipe.used("-mwavefrontsize64", "-mno-wavefrontsize64")
+    words += ["-DGPULENS_WAVE64"] if sizes and sizes[0].name == "-mwavefrontsize64" else []
     command = [*start, "-mcode-object-version=5", *_options(recipe, scratch), *words]
     command += ["-isystem", _HEADERS, "-ferror-limit=0", "-fno-spell-checking"]
     lacking: set[str] = set()

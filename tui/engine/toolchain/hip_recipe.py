@@ -86,11 +86,16 @@ def _targets_in(settings: Sequence[Setting]) -> list[tuple[str, str]]:
 
 
 def _for_clang(layer: Sequence[Setting]) -> list[Setting]:
-    """Leave the targets out. Of a command for nvcc, only the preprocessor's flags carry over."""
-    return [
+    """Leave the targets out. Of a command for nvcc, only the preprocessor's flags carry over.
+
+    Clang's own flags are put last first, so that as with the layers, an earlier one overrules.
+    """
+    kept = [
         replace(setting, ignored_because="it is nvcc's")
         if setting.name in ALLOWED and setting.name not in _OF_BOTH
         else setting
         for setting in layer
         if setting.ignored_because or not setting.name.startswith(OFFLOAD_ARCH)
     ]
+    own = [setting for setting in kept if setting.value is None and not setting.ignored_because]
+    return [*(setting for setting in kept if setting not in own), *reversed(own)]

@@ -21,6 +21,12 @@ _DESCRIPTOR = re.compile(
 _METADATA = re.compile(r"^[ \t]*\.amdgpu_metadata\b", re.MULTILINE)
 _FRAME = re.compile(r"@\[ ([^@]+?):(\d+)(?::\d+)?(?= )")
 _NO_CODE = (".section", ".amdhsa_kernel", ".Lfunc_end", ".size", ".rodata", ".amdgpu_metadata")
+_CODE_ENDS = re.compile(rf"^[ \t]*(?:{'|'.join(map(re.escape, _NO_CODE))})", re.MULTILINE)
+_MACRO = re.compile(r"^[ \t]*\.macro[ \t]+([\w.$]+)", re.MULTILINE)
+_FOR_ASSEMBLER = re.compile(
+    r"\.(macro|rept|irpc?|if\w*|include|incbin|inst|byte|short|word|int|long|quad|[248]byte)"
+)
+_NAMED_REGISTER = re.compile(r"\b(?:[vsa]|acc)\[(?!\d{1,3}(?::\d{1,3})?\])")
 _LONG = re.compile(r"(global|flat|scratch|t?buffer|image)_")
 _NO_LITERAL = re.compile(
     r"s_(\w+k_(co_)?[iu]32|wait|nop|c?branch|delay|clause|sleep|[gs]et|send|trap|barrier)"
@@ -55,6 +61,7 @@ class Assembly:
         }
         if missing := descriptors.keys() - self._bodies.keys():
             raise ValueError(f"it has no code for {min(missing)[:80]}")
+        self._macros = set(_MACRO.findall(text))
         self.has_comments = "; NumVgprs:" in text
         self._files = _files_in(text)
         self._by_name = {os.path.basename(file): file for file in self._files.values()}  # noqa: PTH119
@@ -94,6 +101,16 @@ class Assembly:
                 spills.update([offset] if "Folded " in comment else [])
                 offset += size_of(texts[-1], self.arch.startswith("gfx12"))
         return Function(offsets, texts, locations, labels, frozenset(spills))
+
+    def unexpanded(self, symbol: str) -> str | None:
+        """Find a line of its code that only an assembler can turn into instructions."""
+        for line in _CODE_ENDS.split(self._bodies[symbol], maxsplit=1)[0].split("\n"):
+            code = line.partition(";")[0].partition("//")[0]
+            name = next((word for word in code.split(maxsplit=2) if word[-1] != ":"), "")
+            has_names = name[:1] != "." and _NAMED_REGISTER.search(code)
+            if has_names or name in self._macros or _FOR_ASSEMBLER.fullmatch(name):
+                return " ".join(code.split())
+        return None
 
     def head(self, symbol: str) -> Location | None:
         first = re.search(r"\.loc\s.*", self._bodies[symbol])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tui.engine.isa.amdgcn.decode import decode
 from tui.engine.model import Instruction, Listing, Location
 from tui.engine.model.code import Convention
-from tui.engine.model.operation import Flow, Memory, Operation
+from tui.engine.model.operation import Flow, Memory, Operation, Trait
 
 _PADDING = ("s_nop 0", "s_code_end", "v_illegal", "v_cndmask_b32_e32 v0, s0, v0, vcc")
 _STUB_BYTES = 256  # which the GPU skips where it preloads the arguments
@@ -122,17 +122,41 @@ class _Builder:
     def _placed(self) -> list[tuple[Location, ...]]:
         """Give an instruction with no line that of the one before it.
 
-        A store that ends both sides of a branch has none, and takes that of what it stores.
+        For a load, that is most often its address's. It is never a barrier's, so there the load
+        takes the line that uses its value. A store takes that of what it stores.
         """
         own, operations = self._function.locations, self._operations
         chains = list(own[: len(operations)])
+        barriers = {
+            chain
+            for chain, operation in zip(chains, operations, strict=False)
+            if operation.unit == "sync" and Trait.ORDERS_MEMORY in operation.traits
+        }
         for index in [at for at, chain in enumerate(chains) if at and not chain]:
-            chains[index], operation = chains[index - 1], operations[index]
-            if operation.accesses and operation.accesses[0].verb == "store":
-                data, earlier = operation.sources[-1].register, self._leading_to(index)
-                writers = (own[at] for at in earlier if own[at] and data in operations[at].writes)
-                chains[index] = min(islice(writers, 2), key=len, default=chains[index])
+            chains[index], accesses = chains[index - 1], operations[index].accesses
+            if accesses and accesses[0].verb == "store":
+                chains[index] = self._of_stored(index) or chains[index]
+            elif accesses and chains[index] in barriers:
+                chains[index] = self._of_user(index) or chains[index]
         return chains
+
+    def _of_user(self, index: int) -> tuple[Location, ...]:
+        holders = set(self._operations[index].writes)
+        for at, operation in enumerate(self._operations[index + 1 : index + _NEAR], index + 1):
+            if holders.isdisjoint(operation.reads):
+                holders.difference_update(operation.writes)
+            elif self._function.locations[at]:
+                return self._function.locations[at]
+            else:
+                holders.update(operation.writes)
+        return ()
+
+    def _of_stored(self, index: int) -> tuple[Location, ...]:
+        """A store that ends both sides of a branch has a value from each."""
+        own, operations = self._function.locations, self._operations
+        data, earlier = operations[index].sources[-1].register, self._leading_to(index)
+        writers = (own[at] for at in earlier if own[at] and data in operations[at].writes)
+        return min(islice(writers, 2), key=len, default=())
 
     def _leading_to(self, index: int) -> Iterator[int]:
         """Yield the instructions that can run shortly before it, the nearest first."""
