@@ -46,6 +46,8 @@ def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkey
     assert main(["analyze", "s.capture", "--fail-on", "warning"]) == 2
     assert "Unchecked kernel later" in capfd.readouterr().err
     assert main(["analyze", "s.capture", "--fail-on", "warning", "--kernel", "fill"]) == 0
+    assert main(["analyze", "s.capture", "--arch", "sm_80"]) == 0
+    assert "sm_80 does not apply" in capfd.readouterr().err
     write(script, "\n" + script.read_text())  # the file now opens with no arguments
     assert main(["analyze", "s.py", "--kernel", "fill"]) == 0
     assert "s.py:8: info: Narrow store" in capfd.readouterr().out

@@ -54,15 +54,19 @@ def test_advice_names_what_is_to_blame(as_json):
 
 @pytest.fixture
 def entry(as_json, tmp_path):
-    """A copy of what Triton's own cache has of the kernel `turns`."""
     as_json("analyze", FAULTS, "--arch", "sm_90")
+    return copy_of_entry("turns", tmp_path / "cache" / "A")
+
+
+def copy_of_entry(kernel, folder):
+    """Copy what Triton's own cache has of a kernel."""
     own = cache.kept_folder("triton", str(FAULTS), lambda folder: None)
     cubin = next(
         path
-        for path in own.glob("*/turns.cubin")
+        for path in own.glob(f"*/{kernel}.cubin")
         if "sm_90" in path.with_suffix(".ptx").read_text()
     )
-    return Path(shutil.copytree(cubin.parent, tmp_path / "cache" / "A"))
+    return Path(shutil.copytree(cubin.parent, folder))
 
 
 def test_a_cache_names_its_entries_apart_and_has_the_same_findings(entry, as_json, no_python):
@@ -72,6 +76,19 @@ def test_a_cache_names_its_entries_apart_and_has_the_same_findings(entry, as_jso
     assert first["name"] == "turns<BLOCK=32, num_warps=4, num_stages=3>" != second["name"]
     assert {(found["line"], found["rule"]) for found in first["findings"]} < marked(FAULTS)
     assert len(first["findings"]) == 2
+
+
+def test_a_stride_of_unknown_value_is_information(entry, as_json, tmp_path):
+    findings = found_in(as_json("analyze", copy_of_entry("streams", tmp_path / "streams")))
+    strided = [found for found in findings if found["rule"] == "uncoalesced-access"]
+    assert [found["severity"] for found in strided] == ["info"]
+    assert (strided[0]["line"], "uncoalesced-access") in marked(FAULTS)
+
+
+@pytest.mark.parametrize("kept", [0, 2000])
+def test_an_entry_whose_ir_is_cut_off_passes_no_gate(entry, run, kept):
+    os.truncate(entry / "turns.ttgir", kept)
+    assert run("analyze", entry, "--fail-on", "warning")[0] == 2
 
 
 def test_a_trace_picks_the_entry_that_fits_its_launch(entry, as_json, tmp_path):

@@ -67,6 +67,7 @@ def main(request: dict[str, Any]) -> None:
         "count": len(jobs),
     }
     if len(jobs) <= request["most"]:
+        (out / entries.PLAN).write_text("\n".join(job.description["function"] for job in jobs))
         _compile_all(jobs, out)
     (out / "result.json").write_text(json.dumps(result))
 

@@ -24,12 +24,27 @@ from tui.guest.slices import Slices
         ("from project.compat import triton\n@triton.jit\ndef k(): pass", ["k"]),
         ("import triton\ndef k(): pass\nk = triton.heuristics({})(triton.jit(k))", ["k"]),
         ("import triton\n@triton.jit\ndef h(): pass\n@triton.jit\ndef k(): h()", ["k"]),
+        ("import triton\nj = partial(triton.jit, debug=True)\n@j\ndef k(): pass", ["k"]),
+        ("import triton\n@triton.runtime.jit\ndef k(): pass", ["k"]),
+        ("import triton\n@triton.jit\ndef h(): pass\n@triton.jit\ndef k(): h = 1", ["h", "k"]),
+        ("import triton\n@triton.jit\ndef h(): pass\n@triton.jit\ndef k(h): h + 1", ["h", "k"]),
         ("from numba import jit\n@jit\ndef k(): pass", []),
         ('import triton\n"""\n@triton.jit\ndef k(): pass\n"""', []),
     ],
 )
 def test_kernels_are_known_by_their_decorator(text, names):
     assert [function.name for function in kernels_in(text)] == names
+
+
+@pytest.mark.parametrize("launch", ["h[grid]()", "wrap_triton(h)[grid]()", "h.warmup(grid=grid)"])
+def test_a_helper_that_is_also_launched_is_a_kernel(launch):
+    text = f"import triton\n@triton.jit\ndef h(): pass\n@triton.jit\ndef k(): h()\n{launch}"
+    assert [function.name for function in kernels_in(text)] == ["h", "k"]
+
+
+def test_a_kernel_that_is_wrapped_unseen_is_listed_but_not_loaded():
+    (found,) = kernels_in("def make():\n  @own_jit\n  def k(x):\n    if x: tl.store(x, 1)")
+    assert (found.name, found.is_nested) == ("k", True)
 
 
 MODULE = """
@@ -106,6 +121,21 @@ def test_a_bound_is_told_from_a_size(body, is_a_bound):
     head = "@triton.jit\ndef k(x, i, N: tl.constexpr, B: tl.constexpr):\n    "
     functions = functions_in(f"import triton\n{helper}{head}{body}")
     assert only_bounds("N", functions[1], functions) == is_a_bound
+
+
+@pytest.mark.parametrize(
+    ("name", "use", "is_a_bound"),
+    [
+        ("SEQ_LEN", "x + {} * B * i", True),
+        ("SEQ_LEN", "x + tl.arange(0, {} * B)", False),
+        ("MAX_SEQ_LEN", "x + i * {}", False),
+        ("HEAD_DIM", "x + i * {}", False),
+    ],
+)
+def test_only_a_length_that_varies_may_be_a_pitch_too(name, use, is_a_bound):
+    head = f"import triton\n@triton.jit\ndef k(x, i, {name}: tl.constexpr, B: tl.constexpr):\n"
+    functions = functions_in(f"{head}    tl.load({use.format(name)}, mask=i < {name})")
+    assert only_bounds(name, functions[0], functions) == is_a_bound
 
 
 def test_pythons_division_is_no_comment():

@@ -62,6 +62,21 @@ def turns(x, y, n, LENGTH: tl.constexpr, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def updates(x, y, rows, wide, n):
+    i = tl.arange(0, 128)
+    values = tl.load(x + i)
+    scaled = values * wide  # accidental-fp64
+    shifted = values + wide  # accidental-fp64
+    tl.store(x + i, scaled * shifted - values)
+    tl.atomic_add(y + i * 0, values)  # global-atomic
+    tl.atomic_add(y + i * 0, values, mask=i == 0)
+    tl.store(rows + i, tl.atomic_add(rows + i * 0, 1))
+    for start in range(n):
+        tl.atomic_add(y + start + i, values)
+        tl.atomic_add(y + i, values)  # global-atomic
+
+
+@triton.jit
 def too_deep(a, b, c, n):  # cannot-launch
     m, k = tl.arange(0, 64), tl.arange(0, 64)
     total = tl.zeros((64, 64), tl.float32)

@@ -169,5 +169,14 @@ def long_row(x):
 
 
 @triton.jit
+def histogram(x, y, rows, n):
+    i = tl.arange(0, 512)
+    for start in range(0, n, 512):
+        values = tl.load(x + start + i)
+        tl.atomic_add(y + tl.load(rows + start + i), values)
+        tl.atomic_max(rows, start)
+
+
+@triton.jit
 def prints(x):
     tl.device_print("first", tl.load(x))  # leftover-printf

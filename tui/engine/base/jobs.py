@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
+from threading import Event, Thread
 from typing import IO, NamedTuple, TypeVar
 
 from tui.engine.base.errors import Cancelled, InputError
@@ -54,6 +55,25 @@ def progress(text: str) -> None:
     checkpoint()
     if job := _current.get(None):
         job.on_progress(text)
+
+
+@contextmanager
+def reporting(describe: Callable[[], str], every_s: float = 0.5) -> Iterator[None]:
+    """Report each change of a description as progress, while the caller waits for a child."""
+    job, is_over = _current.get(None) or Job(), Event()
+
+    def watch(shown: str) -> None:
+        while not (is_over.wait(every_s) or job.is_cancelled):
+            if (text := describe()) != shown:
+                job.on_progress(shown := text)
+
+    progress(first := describe())
+    (watcher := Thread(target=watch, args=(first,), daemon=True)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
 
 
 class Outcome(NamedTuple):

@@ -16,7 +16,7 @@ class Function:
     name: str  # that the module has it under
     node: ast.FunctionDef
     wrappers: tuple[ast.expr, ...]  # its decorators, or the calls that stand for them
-    is_nested: bool = False  # in a function or a class, so that only running that makes it
+    is_nested: bool = False  # in a function or a class, or wrapped unseen: only running makes it
 
     @cached_property
     def _parameters(self) -> list[ast.arg]:
@@ -47,7 +47,7 @@ def functions_in(text: str) -> tuple[Function, ...]:
     jits, outer = _spellings_of_jit(tree), [*_outer_statements(tree)]
 
     def is_jit(node: ast.expr) -> bool:
-        return ast.unparse(node.func if isinstance(node, ast.Call) else node) in jits
+        return _is_one_of(node, jits)
 
     found: dict[object, Function] = {}
     for node in ast.walk(tree):
@@ -70,19 +70,41 @@ def functions_in(text: str) -> tuple[Function, ...]:
             elif name in found and {"autotune", "heuristics"} & {*map(last_name, wrappers)}:
                 base = found.pop(name)
                 found[target.id] = Function(target.id, base.node, (*wrappers, *base.wrappers))
+    known = {function.node for function in found.values()}
+    for node in _written_as_kernels(tree):
+        if node not in known and not any(map(is_jit, node.decorator_list)):
+            found[node] = Function(node.name, node, tuple(node.decorator_list), is_nested=True)
     return tuple(sorted(found.values(), key=lambda function: function.node.lineno))
 
 
 def kernels_in(text: str) -> list[Function]:
     """Leave out the helpers: those that return a value, or are used and never launched."""
     functions = functions_in(text)
-    used = {name for function in functions for name in names_in(function.node)}
-    launched = {launched_name(n) for n in ast.walk(tree_of(text)) if isinstance(n, ast.Call)}
+    used = {name for function in functions for name in _outer_names(function)}
+    calls = (node for node in ast.walk(tree_of(text)) if isinstance(node, ast.Call))
+    launched = {name for call in calls for name in _launched_names(call)}
     return [
         function
         for function in functions
         if function.name in launched or not (function.name in used or function.returns_a_value)
     ]
+
+
+def _outer_names(function: Function) -> set[str]:
+    """Name what it takes from outside. A variable of its own may have the name of a kernel."""
+    names = (node for node in ast.walk(function.node) if isinstance(node, ast.Name))
+    assigned = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    defaults = names_in(function.node.args)
+    own = {*assigned, *function.parameters, function.name}
+    return (names_in(function.node) - own) | defaults
+
+
+def _launched_names(call: ast.Call) -> set[str]:
+    """Give `kernel` also for `wrap_triton(kernel)[grid](...)` and `kernel.warmup(...)`."""
+    callee = call.func
+    if isinstance(callee, ast.Attribute) and callee.attr in ("run", "warmup"):
+        return names_in(callee.value)
+    return names_in(callee.value) if isinstance(callee, ast.Subscript) else set()
 
 
 def launched_name(call: ast.Call) -> str | None:
@@ -106,7 +128,36 @@ def _spellings_of_jit(tree: ast.Module) -> set[str]:
                 spellings.add(f"{alias.asname or alias.name}.jit")
             elif alias.name.partition(".")[0] == "triton" or alias.name == "*":
                 spellings.add("triton.jit")
+    if "triton.jit" in spellings:
+        spellings |= {"triton.runtime.jit", "triton.runtime.jit.jit"}
+    for node in _outer_statements(tree):
+        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
+            value = node.value  # as in `jit = partial(triton.jit, debug=True)`
+            if isinstance(value, ast.Call) and value.args:
+                value = value.args[0] if last_name(value) == "partial" else target
+            if _is_one_of(value, spellings):
+                spellings.add(target.id)
     return spellings
+
+
+def _is_one_of(node: ast.expr, spellings: set[str]) -> bool:
+    return ast.unparse(node.func if isinstance(node, ast.Call) else node) in spellings
+
+
+def _written_as_kernels(node: ast.AST, holder: ast.AST | None = None) -> Iterator[ast.FunctionDef]:
+    """Find the functions that write memory in Triton's language, however they are decorated."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _written_as_kernels(child, child if isinstance(child, _SCOPES) else holder)
+        elif isinstance(holder, ast.FunctionDef) and _is_a_write(child):
+            yield holder
+
+
+def _is_a_write(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("tl") | ast.Attribute(ast.Name("triton")), verb)):
+            return verb == "store" or verb.startswith("atomic_")
+    return False
 
 
 def _outer_statements(node: ast.AST) -> Iterator[ast.AST]:

@@ -1,6 +1,7 @@
 """How a Triton function uses its parameters."""
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
 from tui.engine.python.kernels import Function
@@ -8,6 +9,8 @@ from tui.engine.python.syntax import calls_in, keyword_of, last_name, names_in
 
 _ACCESSES = ("load", "store", "make_block_ptr", "make_tensor_descriptor")
 _PASSING_ON = ("cdiv", "min", "max", "minimum", "maximum")
+_VARYING = re.compile(r"seq|batch|tokens|numel|elements|(?:^|_)(?:len|length|ctx)(?:_|$)")
+_FIXED = re.compile(r"max|block|chunk|tile")
 _DEEPEST = 4  # helpers that call helpers
 
 
@@ -53,9 +56,14 @@ def pointers_of(function: Function, helpers: Sequence[Function], depth: int = 0)
 
 
 def only_bounds(name: str, function: Function, helpers: Sequence[Function]) -> bool:
-    """Tell whether a parameter bounds a mask or a loop, and does nothing else."""
+    """Tell whether a parameter bounds a mask or a loop, and does nothing else.
+
+    It may be a pitch too if it is named as a length that varies. Other pitches are as a rule a
+    model's widths, which have few values and gain from being known.
+    """
     roles = set(_roles(name, function, helpers, set()))
-    return roles == {"bound"}
+    varies = _VARYING.search(name.lower()) and not _FIXED.search(name.lower())
+    return (roles - {"pitch"} if varies else roles) == {"bound"}
 
 
 def _roles(
@@ -78,6 +86,10 @@ def _roles(
             # A test of constexprs alone is decided when compiling, which is what one is for.
             is_static = names_in(holder) <= {*function.constexprs, name}
             yield "other" if is_static else "bound"
+        elif _is_product(holder):
+            while _is_product(parents[holder]):
+                holder = parents[holder]
+            yield "other" if names_in(holder) <= {*function.constexprs, name} else "pitch"
         elif isinstance(holder, ast.Assign) and isinstance(holder.targets[0], ast.Name):
             yield from _roles(holder.targets[0].id, function, helpers, seen)
         elif isinstance(call, ast.Call) and last_name(call) == "range":
@@ -87,6 +99,10 @@ def _roles(
                 yield from _roles(parameter, callee, helpers, seen)
         else:
             yield "other"
+
+
+def _is_product(node: ast.AST) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)
 
 
 def _passes_on(parent: ast.AST, child: ast.AST) -> bool:

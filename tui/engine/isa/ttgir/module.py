@@ -135,6 +135,15 @@ class Operation:
         """The type of its result's elements, or of a scalar."""
         return self.tensors[-1].element if self.tensors else self.text.rpartition(" ")[2]
 
+    @property
+    def is_reduction(self) -> bool:
+        """Tell an atomic that combines values from one that swaps them."""
+        return self.name == "atomic_rmw" and not self.text.lstrip().startswith("exch")
+
+    @property
+    def tests_equality(self) -> bool:
+        return self.name == "cmpi" and self.text.lstrip().startswith("eq")
+
     def numbers(self, attribute: str) -> list[int]:
         found = re.search(rf"\b{attribute} = (?:array<i32: )?(-?[\d, ]+)", self.text)
         return [int(number) for number in re.findall(r"-?\d{1,20}", found[1])] if found else []
@@ -169,6 +178,10 @@ class Module:
             elif line.strip():
                 *_, operation = map(self._add, through_pointers(line.strip()))
                 self.lines.append(Line(number, _ANY_PLACE.sub("", line), operation))
+
+    @property
+    def is_whole(self) -> bool:
+        return any(line.text.startswith("}") for line in self.lines)  # which closes the module
 
     def having(self, *roles: Role) -> list[Operation]:
         return [operation for operation in self.operations if operation.role in roles]

@@ -41,6 +41,8 @@ def cached_report(path: Path, options: Options) -> Report:
         raise InputError(f"{path.with_suffix('.json')} is damaged: {error}.") from error
     ptx, ttgir = (text_in(path.with_suffix(form), _LIMIT) for form in texts_in)
     module, sources = module_of(ttgir), SourceFiles(path)
+    if not module.is_whole:  # the rules would find nothing in it
+        raise InputError(f"{path.with_suffix('.ttgir')} is damaged or cut off.")
     files = {place.file for operation in module.operations for place in operation.locations}
     found = {file: sources.get(file) for file in files if not is_library_file(file)}
     stamps |= stamps_of(source.path for source in found.values() if source and source.path)

@@ -11,6 +11,7 @@ from tui.engine.base.errors import InputError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.user_files import Limit
 from tui.engine.model import Location, Report, Unchecked
+from tui.engine.model.architecture import is_same_arch
 from tui.engine.project.options import Options
 from tui.engine.toolchain.triton.bundle import MANIFEST, VERSION, Bundle, Manifest, bundle_of
 
@@ -52,7 +53,12 @@ def read(path: Path, options: Options) -> Report:
     ) as error:
         raise InputError(f"{path} is a damaged or cut-off capture: {error}.") from error
     gaps = tuple(_not_reached(bundle.manifest, path)) if bundle.manifest.is_cut_short else ()
-    return Report(path, KIND, kernels, stamps=stamps, unchecked=gaps)
+    notes = tuple(
+        f"{path} is built for {kernels[0].arch}, so {arch} does not apply to it."
+        for arch in options.archs
+        if kernels and not any(is_same_arch(arch, kernel.arch or "") for kernel in kernels)
+    )
+    return Report(path, KIND, kernels, notes=notes, stamps=stamps, unchecked=gaps)
 
 
 def _not_reached(manifest: Manifest, path: Path) -> Iterator[Unchecked]:

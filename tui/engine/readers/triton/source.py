@@ -224,7 +224,10 @@ class _Build:
         self.notes: list[str] = []
         self.wanted_options: tuple[str, ...] = ()  # for the first kernel that lacks arguments
         for one in (one for one in wanted if one.function.is_nested):
-            reason = "It is defined inside a function or a class, which only running that makes."
+            reason = (
+                "It is defined inside a function or a class, or `triton.jit` is applied to it "
+                "indirectly, so only running its file makes it."
+            )
             self._leave(one.function, reason, "Open what `gpulens capture` records of it.")
         self.wanted = [one for one in wanted if not one.function.is_nested]
         requests = [_request(one, options.only_kernel) for one in self.wanted]

@@ -17,7 +17,13 @@ _MOVES = ("splat", "broadcast", "expand_dims", "convert_layout", "trans", "resha
 def check(subject: Subject) -> Iterator[Observation]:
     ir, program = ir_of(subject), subject.program
     widened = (op for op in ir.module.having(Role.WIDEN_FLOAT) if op.element == _DOUBLE)
-    reasons = {op: why for op in widened if op.tensors and (why := _why(ir, op))}
+    # Lines that widen the same value share one operation, so each use of it is judged.
+    uses = (use for op in widened if op.tensors and not _is_meant(ir, op) for use in _uses(op))
+    reasons = {use: why for use in uses if (why := _why(ir, use))}
+    for use, why in [*reasons.items()]:  # one cast puts right all that follows from it
+        for later in users_of(use, _stays_double):
+            if reasons.get(later) == why:
+                del reasons[later]
     doubles = [at for at in range(len(program.instructions)) if _is_double(subject, at)]
     for number, (first, *_) in enumerate(ir.by_line(reasons) if doubles else ()):
         cause, advice = reasons[first]
@@ -36,22 +42,24 @@ def _is_double(subject: Subject, index: int) -> bool:
     return operation.unit == "fp64" or "double" in (operation.conversion or ())[:2]
 
 
-def _why(ir: Ir, widening: Operation) -> tuple[str, str] | None:
+def _is_meant(ir: Ir, operation: Operation) -> bool:
+    return ir.mentions(operation, lambda text: "float64" in text)
+
+
+def _uses(widening: Operation) -> Iterator[Operation]:
+    return (op for op in users_of(widening, lambda op: op.name in _MOVES) if op.name not in _MOVES)
+
+
+def _why(ir: Ir, use: Operation) -> tuple[str, str] | None:
     """Name the double that it meets, unless the result is kept as one or the source asks for it."""
-    ends = [op for op in users_of(widening, _stays_double) if not _stays_double(op)]
-    if any(op.role in (Role.STORE, Role.ATOMIC) for op in ends):
+    onward = [use, *users_of(use, _stays_double)] if _stays_double(use) else [use]
+    if any(op.role in (Role.STORE, Role.ATOMIC) for op in onward) or _is_meant(ir, use):
         return None
-    if ir.mentions(widening, lambda text: "float64" in text):
-        return None
-    uses = (op for op in users_of(widening, lambda op: op.name in _MOVES) if op.name not in _MOVES)
-    others = (value for op in uses for value in op.operands)
     sources = [
-        *sources_of(others, lambda op: _stays_double(op) and op.role is not Role.WIDEN_FLOAT)
+        *sources_of(use.operands, lambda op: _stays_double(op) and op.role is not Role.WIDEN_FLOAT)
     ]
     makers = [value.maker for value in sources if value.maker]
-    if any(
-        ir.mentions(op, lambda text: "float64" in text) for op in makers if op.element == _DOUBLE
-    ):
+    if any(_is_meant(ir, op) for op in makers if op.element == _DOUBLE):
         return None
     for name, kind in filter(None, (value.parameter for value in sources)):
         if kind == "double":

@@ -19,9 +19,9 @@ def check(subject: Subject) -> Iterator[Observation]:
         yield Observation(
             [0],
             f"Each new value of {spelled} compiles and times every configuration again",
-            "It is a constexpr and in the autotune key, and it only bounds masks or loops: it "
-            "sizes no tensor. With a size that varies, such as a sequence's length, each step "
-            "can wait for the compiler.",
+            "It is a constexpr and in the autotune key, and it only bounds masks or loops, or is a "
+            "pitch: it sizes no tensor. With a size that varies, such as a sequence's length, "
+            "each step can wait for the compiler.",
             "Drop its `tl.constexpr`. To stop the timing too, key on a bucket of it, such as "
             "`triton.next_power_of_2(n)`, passed as an argument of its own.",
             loop_depth=0,

@@ -1,7 +1,7 @@
 """A kernel's TTGIR and Python, joined to its machine code by their lines."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from tui.engine.access_model.costs import SECTOR
@@ -18,13 +18,14 @@ Chain = tuple[Location, ...]
 
 
 class Ir:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, assumed: Mapping[str, int] | None = None) -> None:
         assert subject.kernel.triton
         self.subject, self.variant = subject, subject.kernel.triton
         self.module = module_of(self.variant.ttgir)
         self.sector = memory.segment if (memory := subject.program.isa.memory) else SECTOR  # bytes
         given = subject.kernel.arguments
         self.arguments = {name: value for name, value, *_ in given if isinstance(value, int)}
+        self.arguments |= assumed or {}
 
     @cached_property
     def tiles(self) -> Tiles:

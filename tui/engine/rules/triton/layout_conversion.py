@@ -50,6 +50,9 @@ def _is_avoidable(ir: Ir, conversion: Operation) -> bool:
         return False
     if tensors[0].count < _LEAST_SHARE * ir.module.threads:
         return False
+    is_for_atomics = all(user.role is Role.ATOMIC for user in conversion.users)
+    if is_for_atomics and tensors[0].fastest_axis == tensors[1].fastest_axis:
+        return False  # Triton deals their elements out in shorter runs, whatever is written
     makers = (value.maker for value in sources_of(conversion.operands, _is_elementwise))
     near = [*filter(None, makers), *users_of(conversion, _is_elementwise)]
     loads = [op for op in near if op.role is Role.LOAD and tensors[0].is_of_pointers]

@@ -1,9 +1,9 @@
 """Tiles whose elements lie so far apart that a warp uses little of the sectors that it moves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import prod
 
-from tui.engine.isa.ttgir.module import VERBS, Operation
+from tui.engine.isa.ttgir.module import VERBS, Operation, Value
 from tui.engine.model.estimate import Cure
 from tui.engine.rules.subject import Observation, Rule, Subject, grouped
 from tui.engine.rules.triton.ir import Ir, buffers_of, ir_of
@@ -14,6 +14,11 @@ _LEAST_SHARE = (
     1 / 2
 )  # of the largest access in the deepest loop, for the bytes moved to be a warning
 _OUTSIDE_LOOP = 8  # times that, where it is not in that loop
+_LONG = 1 << 20  # stands for an argument of unknown value
+_UNIT_STRIDE = (
+    "Give one axis of the tile a stride of 1: tile along the tensor's last dimension, or "
+    "make a transposed or contiguous copy once."
+)
 
 
 def check(subject: Subject) -> Iterator[Observation]:
@@ -37,6 +42,34 @@ def check(subject: Subject) -> Iterator[Observation]:
                 severity = "warning" if _is_large(ir, own[0]) else "info"
                 indices = [index for *_, index in predicted]
                 yield ir.observation(own[0], indices, (message, *_why(ir, own[0])), severity)  # type: ignore[arg-type]
+    yield from _with_unknown_strides(ir)
+
+
+def _with_unknown_strides(ir: Ir) -> Iterator[Observation]:
+    """A cache keeps no arguments, but Triton compiles a 1 in, so one that is left is seldom 1."""
+    unknown = _integers_in(value for op in ir.module.operations for value in op.operands)
+    supposed = Ir(ir.subject, {name: _LONG for name in unknown if name not in ir.arguments})
+    strided = (
+        access
+        for access in ir.accesses
+        if not _axes(ir, access) and (axes := _axes(supposed, access)) and axes[0][0] >= _LONG
+        if _is_large(supposed, access)
+    )
+    for first, *_ in ir.by_line(strided):
+        verb = VERBS[first.role]
+        texts = (
+            f"Likely uncoalesced {verb} of {buffers_of([first])}: each stride is a run-time value",
+            f"No axis of this {first.tensors[0]} tile is known to be contiguous. Triton compiles "
+            "a stride of 1 in, so unless one is 0 or is not specialized, the elements lie apart.",
+            f"{_UNIT_STRIDE} With its arguments, the sectors per request are counted.",
+        )
+        indices = [place.index for place in ir.places_of(first, "global", verb)]
+        yield ir.observation(first, indices, texts)
+
+
+def _integers_in(values: Iterable[Value]) -> set[str]:
+    parameters = filter(None, (value.parameter for value in values))
+    return {name for name, kind in parameters if name and kind in ("int", "long long")}
 
 
 def _axes(ir: Ir, access: Operation) -> list[tuple[int, int, int]] | None:
@@ -92,8 +125,7 @@ def _why(ir: Ir, access: Operation) -> tuple[str, str]:
         return (
             f"No axis of this {tensor} tile is contiguous: its nearest elements{along} are "
             f"{step * size:,} bytes apart, so each needs a sector of its own or much of one.",
-            "Give one axis of the tile a stride of 1: tile along the tensor's last dimension, or "
-            "make a transposed or contiguous copy once.",
+            _UNIT_STRIDE,
         )
     if tensor.fastest_axis not in (None, axis):
         return (

@@ -14,7 +14,7 @@ import msgspec
 from tui.engine.base import cache
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, real_path, stamp_of
-from tui.engine.base.jobs import progress
+from tui.engine.base.jobs import reporting
 from tui.engine.project.settings_file import root_of
 from tui.engine.toolchain.triton.bundle import Bundle, Manifest, bundle_of, gathered
 from tui.engine.toolchain.triton.pythons import (
@@ -24,6 +24,7 @@ from tui.engine.toolchain.triton.pythons import (
     search_path,
     why_it_ended,
 )
+from tui.guest.entries import DESCRIPTION, PLAN
 
 MOST_VARIANTS = 1000
 _ENTRY, _BASIS = "triton.zip", "basis"
@@ -43,13 +44,13 @@ def compiled(
     key = json.dumps([request, pythons_for(python), search_path(), settings, _guest_stamps()])
     if (members := cache.load(_ENTRY, key)) and _is_current(bundle := bundle_of(members)):
         return bundle
-    progress(f"Compiling {path.name} with Triton")
     scratch = Scratch()
     # One for each file, as Triton's key leaves out the path that its line information names.
     own_cache = cache.kept_folder("triton", str(file), lambda folder: None)
     variables = {"TRITON_CACHE_DIR": str(own_cache), "TRITON_INTERPRET": "0"}
     request |= {"out": str(scratch.path), "most": MOST_VARIANTS}  # type: ignore[dict-item]
-    outcome = run_guest("compiling", request, scratch.path, python, variables, _TIMEOUT_S)
+    with reporting(lambda: how_far(path, scratch.path)):
+        outcome = run_guest("compiling", request, scratch.path, python, variables, _TIMEOUT_S)
     _trim(own_cache)
     if not (scratch.path / "result.json").exists():
         raise InputError(f"{path}: Python ended while loading it: {why_it_ended(outcome)}")
@@ -66,6 +67,15 @@ def compiled(
         basis = json.dumps(_basis(result["rests_on"], names)).encode()
         cache.save(_ENTRY, key, {**bundle.members, _BASIS: basis})
     return bundle
+
+
+def how_far(path: Path, out: Path) -> str:
+    """Count the variants that are done, and name the first function that is not."""
+    plan = (out / PLAN).read_text().split() if (out / PLAN).exists() else []
+    left = [name for at, name in enumerate(plan) if not (out / str(at) / DESCRIPTION).exists()]
+    if not left:
+        return f"Compiling {path.name} with Triton"
+    return f"Compiling {path.name}: {len(plan) - len(left)} of {len(plan)} done, at {left[0]}"
 
 
 @functools.cache

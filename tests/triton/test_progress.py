@@ -1,0 +1,18 @@
+"""What is shown while Triton compiles."""
+
+from pathlib import Path
+from queue import SimpleQueue
+
+from tui.engine.base.jobs import Job, reporting
+from tui.engine.toolchain.triton.compiler import how_far
+from tui.guest import entries
+
+
+def test_progress_counts_the_variants_as_they_are_done(tmp_path):
+    shown = SimpleQueue()
+    with Job(shown.put).current(), reporting(lambda: how_far(Path("k.py"), tmp_path), 0.001):
+        assert " of " not in shown.get(timeout=30)
+        entries.write(tmp_path / "0", {})
+        (tmp_path / "draft").write_text("first\nsecond\nsecond")
+        (tmp_path / "draft").rename(tmp_path / entries.PLAN)
+        assert shown.get(timeout=30).endswith("1 of 3 done, at second")
