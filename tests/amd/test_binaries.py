@@ -127,7 +127,14 @@ def test_a_store_that_two_lines_share_takes_the_line_of_its_value(tmp_path):
     assert store.operation.accesses and store.locations[0].line == 7 and store.has_borrowed_line
 
 
-@pytest.mark.parametrize(("before", "line"), [("v_add_u32_e32 v1, v0, v0", 5), ("s_barrier", 9)])
+@pytest.mark.parametrize(
+    ("before", "line"),
+    [
+        ("s_waitcnt lgkmcnt(0)", 5),
+        ("s_barrier", 9),
+        ("s_barrier\n.loc 0 6 0\ns_waitcnt vmcnt(0)", 9),
+    ],
+)
 def test_a_load_with_no_line_never_takes_that_of_a_barrier(before, line, tmp_path):
     body = f""".loc 0 5 0
     {before}

@@ -20,6 +20,22 @@ def test_the_launch_comes_from_host_code_whose_api_the_headers_lack(tmp_path):
     assert kernel.launch.grid == (1 << 14, 1, 1)
 
 
+def test_the_headers_take_what_real_code_writes(tmp_path):
+    text = """#include <hipblas/hipblas.h>
+    void check(hipError_t), check(hipblasStatus_t);
+    __global__ void k(half2 *x, float4 *y) {
+        if (threadIdx.x == INT_MAX) abort();
+        *x = half2(1.0f, 2.0f), *y = {1, 2, 3, 4};
+    }
+    void host(hipblasHandle_t handle, hipEvent_t event) {
+        struct Local {} *place;
+        check(hipMallocManaged(&place, 4)), check(hipMallocAnywhere(&place, 4));
+        check(hipEventCreateWithFlags(&event, hipEventDisableTiming));
+        check(hipblasSgemm(handle, HIPBLAS_OP_N));
+    }"""
+    assert [kernel.name for kernel in opened(write(tmp_path / "k.hip", text)).kernels] == ["k"]
+
+
 def test_a_kernel_cannot_use_what_stands_for_the_hosts_api(tmp_path):
     source = write(tmp_path / "k.hip", "\n__global__ void k(int *x) { *x = hipNoSuchThing; }")
     with pytest.raises(InputError, match=r"k\.hip:2: error"):

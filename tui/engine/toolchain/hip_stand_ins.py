@@ -6,7 +6,8 @@ They are host code, so a kernel that uses one still fails to build, and is never
 import re
 
 _UNKNOWN = re.compile(
-    r"error: (?:use of undeclared identifier|unknown type name) '((?:hip[A-Z]|HIP_)\w*)'"
+    r"error: (?:use of undeclared identifier|unknown type name) "
+    r"'((?:hip(?:blas)?[A-Z]|HIP(?:BLAS)?_)\w*)'"
 )
 _TYPE = re.compile(r"hip\w+(_t|Params|Parms|Desc|Attributes|Extent|Ptr|Pos)")
 

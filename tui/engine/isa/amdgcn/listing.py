@@ -127,10 +127,12 @@ class _Builder:
         """
         own, operations = self._function.locations, self._operations
         chains = list(own[: len(operations)])
-        barriers = {
-            chain
-            for chain, operation in zip(chains, operations, strict=False)
-            if operation.unit == "sync" and Trait.ORDERS_MEMORY in operation.traits
+        barriers = {  # with the wait that follows each
+            chains[own_at]
+            for at, operation in enumerate(operations[:-1])
+            if Trait.BARRIER in operation.traits
+            for own_at in (at, at + 1)
+            if operations[own_at].unit == "sync"
         }
         for index in [at for at, chain in enumerate(chains) if at and not chain]:
             chains[index], accesses = chains[index - 1], operations[index].accesses

@@ -1,5 +1,6 @@
 // The core of HIP in terms of clang's builtins, for a clang that has no ROCm beside it.
 #pragma once
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -75,6 +76,7 @@ GPULENS_INLINE void __threadfence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_
 GPULENS_INLINE void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 GPULENS_INLINE void __threadfence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
 GPULENS_INLINE void __trap() { __builtin_trap(); }
+GPULENS_INLINE void abort() { __builtin_trap(); }
 GPULENS_INLINE long long clock64() { return __builtin_readcyclecounter(); }
 template <class T> GPULENS_INLINE T __ldg(const T* place) { return *place; }
 GPULENS_INLINE void* memcpy(void* to, const void* from, size_t n) {

@@ -27,7 +27,8 @@ extern "C" hipError_t __hipPushCallConfiguration(dim3, dim3, size_t = 0, hipStre
 #define hipLaunchKernelGGL(kernel, grid, block, bytes, stream, ...) \
   (kernel)<<<(grid), (block), (bytes), (stream)>>>(__VA_ARGS__)
 
-#define GPULENS_API(name) template <class... A> hipError_t hip##name(A&&...);
+// These have bodies, since an argument may be of a local or unnamed type.
+#define GPULENS_API(name) template <class... A> hipError_t hip##name(A&&...) { return {}; }
 GPULENS_API(Malloc) GPULENS_API(MallocManaged) GPULENS_API(MallocAsync) GPULENS_API(MallocPitch)
 GPULENS_API(HostMalloc) GPULENS_API(HostAlloc) GPULENS_API(HostFree) GPULENS_API(HostRegister)
 GPULENS_API(Free) GPULENS_API(FreeAsync) GPULENS_API(MemGetInfo) GPULENS_API(MemPrefetchAsync)
@@ -45,10 +46,10 @@ GPULENS_API(OccupancyMaxActiveBlocksPerMultiprocessor) GPULENS_API(OccupancyMaxP
 // What stands for any other name of the API: a function, a constant or a type.
 struct gpulens_unknown {
   void* handle;
-  template <class... A> gpulens_unknown(const A&...);
-  template <class... A> hipError_t operator()(A&&...) const;
-  template <class T> operator T() const;
-  template <class T> friend unsigned operator|(const gpulens_unknown&, const T&);
-  template <class T> friend bool operator==(const T&, const gpulens_unknown&);
-  template <class T> friend bool operator!=(const T&, const gpulens_unknown&);
+  template <class... A> gpulens_unknown(const A&...) {}
+  template <class... A> hipError_t operator()(A&&...) const { __builtin_trap(); }
+  template <class T> operator T() const { __builtin_trap(); }
+  template <class T> friend unsigned operator|(const gpulens_unknown&, const T&) { return 0; }
+  template <class T> friend bool operator==(const T&, const gpulens_unknown&) { return 0; }
+  template <class T> friend bool operator!=(const T&, const gpulens_unknown&) { return 0; }
 };

@@ -2,14 +2,19 @@
 #pragma once
 
 template <class T, int N> struct HIP_vector_type;
-#define GPULENS_VECTOR(N, alignment, ...)                                   \
+#define GPULENS_LIST(...) __VA_ARGS__
+#define GPULENS_VECTOR(N, alignment, fields, parameters, ...)                      \
   template <class T> struct alignas(alignment * sizeof(T)) HIP_vector_type<T, N> { \
-    T __VA_ARGS__;                                                          \
+    union {                                                                        \
+      struct { T GPULENS_LIST fields; };                                           \
+    };                                                                             \
+    HIP_vector_type() = default;                                                   \
+    GPULENS_BOTH constexpr HIP_vector_type parameters : __VA_ARGS__ {}             \
   };
-GPULENS_VECTOR(1, 1, x)
-GPULENS_VECTOR(2, 2, x, y)
-GPULENS_VECTOR(3, 1, x, y, z)
-GPULENS_VECTOR(4, 4, x, y, z, w)
+GPULENS_VECTOR(1, 1, (x), (T x), x(x))
+GPULENS_VECTOR(2, 2, (x, y), (T x, T y), x(x), y(y))
+GPULENS_VECTOR(3, 1, (x, y, z), (T x, T y, T z), x(x), y(y), z(z))
+GPULENS_VECTOR(4, 4, (x, y, z, w), (T x, T y, T z, T w), x(x), y(y), z(z), w(w))
 
 #define GPULENS_VECTOR_OPERATOR(op)                                                            \
   template <class T, int N>                                                                    \
