@@ -245,8 +245,11 @@ class GpuLens(App[None]):
             news = f"✗ {_FOLDER.sub('', str(error).splitlines()[0])}", "error"
         elif width < _SMALLEST[0] or self.size.height < _SMALLEST[1]:
             news = "Needs 80x24; z zooms", "warning"
+        said: list[Span] = [(self.message, "good")]
+        if bench.loading and bench.tasks.progress:  # a build can go on for minutes after its news
+            said.append((f" {bench.tasks.progress}…", "info"))
         self.bottom_bar.set(
-            Row([(self.message, "good")], [(" ", "")])
+            Row(said, [(" ", "")])
             if self.message
             else bottom_row(news, self.tab.HINTS, len(bench.errors), len(bench.unchecked), width)
         )

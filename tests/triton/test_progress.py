@@ -3,6 +3,8 @@
 from pathlib import Path
 from queue import SimpleQueue
 
+from tests.driving import running
+from tests.helpers import write
 from tui.engine.base.jobs import Job, reporting
 from tui.engine.toolchain.triton.compiler import how_far
 from tui.guest import entries
@@ -15,4 +17,13 @@ def test_progress_counts_the_variants_as_they_are_done(tmp_path):
         entries.write(tmp_path / "0", {})
         (tmp_path / "draft").write_text("first\nsecond\nsecond")
         (tmp_path / "draft").rename(tmp_path / entries.PLAN)
-        assert shown.get(timeout=30).endswith("1 of 3 done, at second")
+        assert shown.get(timeout=30).endswith("1 of 3 done: second of k.py")
+
+
+async def test_news_does_not_hide_a_build_that_goes_on(monkeypatch, tmp_path):
+    async with running(path := write(tmp_path / "k.py", "")) as user:
+        await user.press("escape")
+        monkeypatch.setattr("tui.state.tasks.Tasks.progress", "3 of 16 done")
+        user.app.bench.loading = [path]
+        user.app.say("The rest follow.")
+        await user.sees("The rest follow. 3 of 16 done")

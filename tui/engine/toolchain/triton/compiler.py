@@ -75,7 +75,7 @@ def how_far(path: Path, out: Path) -> str:
     left = [name for at, name in enumerate(plan) if not (out / str(at) / DESCRIPTION).exists()]
     if not left:
         return f"Compiling {path.name} with Triton"
-    return f"Compiling {path.name}: {len(plan) - len(left)} of {len(plan)} done, at {left[0]}"
+    return f"Compiling, {len(plan) - len(left)} of {len(plan)} done: {left[0]} of {path.name}"
 
 
 @functools.cache
