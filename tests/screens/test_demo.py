@@ -2,9 +2,10 @@
 
 import re
 
+import pytest
+
 from tests.driving import running
 from tests.helpers import SAMPLES
-from tui.app import TABS
 from tui.demo import Demo
 from tui.demo.guide import KERNEL, Stage
 from tui.demo.trace import LABEL
@@ -12,12 +13,19 @@ from tui.demo.trace import LABEL
 MOST_BLANK_ROWS = 11
 
 
+def blank_rows(user):
+    return len(re.findall(r"^[ │┃▐]*$", user.screen, re.MULTILINE))
+
+
 async def test_the_hints_lead_from_the_trace_to_a_checked_fix():
     demo = Demo()
     assert not any(path.is_relative_to(SAMPLES) for path in demo.paths)
-    async with running(*demo.paths, demo=demo) as user:
+    async with running(*demo.paths, size=(160, 45), demo=demo) as user:
         app = user.app
         await user.sees(LABEL)
+        for tab in "1234568":  # Compare would pin its own baseline
+            await user.press(tab)
+            assert blank_rows(user) <= MOST_BLANK_ROWS, tab
         await user.press("down")
         assert app.demo_stage is Stage.OTHER_ROW
         await user.press("4")
@@ -34,16 +42,13 @@ async def test_the_hints_lead_from_the_trace_to_a_checked_fix():
         pair = app.tab.pair
         assert (app.demo_stage, pair.old.name, pair.new.name) == (Stage.DONE, KERNEL, KERNEL)
         assert pair.old.resources.spill_store_bytes > pair.new.resources.spill_store_bytes == 0
+        assert blank_rows(user) <= MOST_BLANK_ROWS
 
 
+@pytest.mark.exhaustive
 async def test_every_tab_follows_the_kernel_and_fills_the_screen():
     demo = Demo()
     async with running(*demo.paths, size=(160, 45), demo=demo) as user:
-        blank_rows = {}
-        for number in (8, *TABS):
-            await user.press(str(number))
-            blank_rows[number] = len(re.findall(r"^[ │┃▐]*$", user.screen, re.MULTILINE))
-        assert {tab: rows for tab, rows in blank_rows.items() if rows > MOST_BLANK_ROWS} == {}
         await user.press("enter", "]")
         assert user.app.bench.selected.name == "sgemm_fixed"
         for tab, *wanted in (
@@ -58,3 +63,4 @@ async def test_every_tab_follows_the_kernel_and_fills_the_screen():
             await user.press(tab)
             for text in wanted:
                 await user.sees(text)
+            assert blank_rows(user) <= MOST_BLANK_ROWS, tab

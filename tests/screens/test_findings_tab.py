@@ -1,7 +1,7 @@
 import pytest
 
 from tests.driving import running
-from tests.helpers import SAMPLES, SCALE, in_ci, run_tool, write
+from tests.helpers import SAMPLES, SCALE, run_tool, write
 from tui.engine.workspace.recent import recent_paths
 from tui.state import workbench
 
@@ -150,7 +150,8 @@ async def test_help_copy_zoom_and_escape():
         assert "Kernels" in user.screen
 
 
-@pytest.mark.parametrize("size", in_ci((20, 6), of=[(80, 24), (20, 6)]))
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("size", [(80, 24), (20, 6)])
 async def test_every_key_is_safe_with_nothing_open(size):
     async with running(size=size) as user:
         for tab in "123457":

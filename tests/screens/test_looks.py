@@ -60,6 +60,7 @@ def test_an_unknown_theme_lists_the_others():
         theme_for("sepia", has_few_colours=False)
 
 
+@pytest.mark.exhaustive
 async def test_every_tab_lives_through_every_size(data):
     async with running(*(data / f"ncu/a40_julia.{e}.csv" for e in ("raw", "source_sass"))) as user:
         for tab in "12345678":

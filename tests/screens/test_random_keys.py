@@ -50,7 +50,7 @@ INPUTS = {
     "hip": [ROOT / "tests/kernels/amd/faults.hip"],
     "nothing": [],
 }
-IN_CI = ("profile", "workload", "source", "roofline", "trace", "nothing")
+IN_CI = ("profile", "workload", "trace", "nothing")
 
 
 def copies(data, patterns, folder):

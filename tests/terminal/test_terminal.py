@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, SCALE, write
+from tests.helpers import ROOT, SCALE, in_ci, write
 
 LEFT_SOUND = (b"\x1b[?1049l", b"\x1b[?25h", b"\x1b[?1000l", b"\x1b[?2004l", b"\x1b[?7h")
 
@@ -128,7 +128,9 @@ def test_no_color(value, has_colour):
     assert bool(colours_in(user.seen)) == has_colour
 
 
-@pytest.mark.parametrize("ending", ["q", "terminate", "hang up", "hang up unsignalled"])
+@pytest.mark.parametrize(
+    "ending", in_ci("q", "hang up", of=["q", "terminate", "hang up", "hang up unsignalled"])
+)
 def test_ending_leaves_no_child_and_no_scratch_file(source, tmp_path, ending):
     noted, scratch = tmp_path / "pid", tmp_path / "scratch"
     stuck = write(tmp_path / "nvdisasm", f"#!/bin/sh\necho $$ >{noted}\nexec sleep 600\n")

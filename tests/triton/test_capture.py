@@ -38,6 +38,7 @@ def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkey
     )
     write(result, "kept")
     assert main(["capture", "--out", "s.capture", "--", PYTHON, "s.py"]) == 0
+    assert (tmp_path / "s.capture").stat().st_mode & 0o077 == 0
     output, errors = capfd.readouterr()
     assert (result.read_text(), (tmp_path / "log.txt").read_text()) == ("kept", "")
     assert "before\n" in errors and "after\n" not in errors and "write result.txt" in errors

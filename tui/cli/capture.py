@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> int:
             "not seen, nor are torch.compile's kernels: open its output code for those."
         )
     if out:
-        outputs.write(out, captures.packed(captured.bundle))
+        outputs.write(out, captures.packed(captured.bundle), is_private=True)  # it holds source
     else:
         script = next((Path(word).stem for word in command if word.endswith(".py")), "capture")
         store(

@@ -12,7 +12,7 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, SAXPY_SOURCE, STORED_ROOFLINES, spec_file, write
+from tests.helpers import ROOT, SAXPY_SOURCE, STORED_ROOFLINES, in_ci, spec_file, write
 from tests.made_up import trace
 from tui.engine.analysis import kernels
 from tui.engine.rules.subject import Rule
@@ -134,7 +134,9 @@ PAST_LIMITS = {
 }
 
 
-@pytest.mark.parametrize("name", PAST_LIMITS)
+@pytest.mark.parametrize(
+    "name", in_ci("big.csv", "bomb.json.gz", "deep.json", "big.cu", "pipe.csv", of=PAST_LIMITS)
+)
 def test_past_a_limit_it_refuses_with_little_memory_and_time(tmp_path, name):
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (400 << 20,) * 2)

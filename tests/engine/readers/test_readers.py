@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import SAMPLES, SCALE, analysed, analysed_once, opened, run_tool, write
+from tests.helpers import SAMPLES, SCALE, analysed, analysed_once, in_ci, opened, run_tool, write
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import open_all
 from tui.engine.base.errors import InputError
@@ -38,7 +38,9 @@ def built(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("kind", ["object", "fatbin", "archive", "library", "executable"])
+@pytest.mark.parametrize(
+    "kind", in_ci("library", of=["object", "fatbin", "archive", "library", "executable"])
+)
 def test_containers_offer_their_architectures(built, kind):
     report = opened(built / kind, arch="sm_80")
     assert report.architectures == ("sm_80", "sm_90", "sm_90a")

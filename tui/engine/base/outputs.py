@@ -37,10 +37,10 @@ class Outputs:
         if os.path.isfile(path) and any(_is_same_file(path, other) for other in self._inputs):
             raise InputError(f"{path} is an input, so it is not written to. Choose another name.")
 
-    def write(self, path: Path, content: str | bytes) -> None:
+    def write(self, path: Path, content: str | bytes, is_private: bool = False) -> None:
         self.check(path)
         try:
-            _write_atomically(path, content)
+            _write_atomically(path, content, is_private=is_private)
         except OSError as error:
             raise InputError(f"{path} could not be written: {error.strerror}.") from error
 
