@@ -9,7 +9,7 @@ from tests.helpers import database, opened, write
 from tui.engine.base.errors import InputError
 from tui.engine.project.options import Options, define_flag
 from tui.engine.toolchain import amd_tools
-from tui.engine.toolchain.hip_recipe import hip_recipes_for
+from tui.engine.toolchain.hip_recipe import hip_recipes_for, is_hip
 
 
 def test_the_launch_comes_from_host_code_whose_api_the_headers_lack(tmp_path):
@@ -34,6 +34,22 @@ def test_the_headers_take_what_real_code_writes(tmp_path):
         check(hipblasSgemm(handle, HIPBLAS_OP_N));
     }"""
     assert [kernel.name for kernel in opened(write(tmp_path / "k.hip", text)).kernels] == ["k"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{hip}", True),
+        ("// A header.\n#ifndef K_H\n#define K_H\n{hip}#endif", True),
+        ("#ifdef DEBUG\n#endif\n{hip}", True),
+        ("/* Portable. */\n#ifdef USE_HIP\n{hip}#endif", False),
+        ("#ifdef __NVCC__\n#else\n{hip}#endif", False),
+        ("{hip}#include <cuda_runtime.h>", False),
+    ],
+)
+def test_source_is_hip_only_if_it_always_includes_hips_headers(text, expected, tmp_path):
+    text = text.format(hip="#include <hip/hip_runtime.h>\n")
+    assert is_hip(write(tmp_path / "k.cu", text), text, Options()) is expected
 
 
 def test_a_kernel_cannot_use_what_stands_for_the_hosts_api(tmp_path):

@@ -99,6 +99,7 @@ def test_amd_result_has_assembly_live_counts_and_findings(data):
     code = CodeMap(analysis)
     assert code.instructions[-1].operation.opcode == "s_endpgm"
     assert max(filter(None, code.live)) > 1
+    assert analysis.resources.spill_store_bytes is None
     assert "register-spill" in {each.rule for each in analysis.findings}
     assert {each.origin for each in analysis.findings} == {"gpuscout"}
 

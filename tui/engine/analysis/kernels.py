@@ -103,8 +103,9 @@ def analyse(kernel: Kernel, program: Program, is_bulk: bool = False) -> Analysis
             for each in findings
         ]
     resources = _with_exact_vgprs(kernel.resources, program)
+    is_decoded = bool(program.instructions) and program.isa.decodes_operands
     if resources.spill_store_bytes is None and (
-        kernel.marks_spills or kernel.triton or subject.is_amd
+        kernel.marks_spills or kernel.triton or (subject.is_amd and is_decoded)
     ):
         # Triton's assembler for older GPUs marks none, and its kernels have no local arrays.
         spills = marked_spills(program) if kernel.marks_spills else inferred_spills(program)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tui.engine.base.files import stamps_of, working_folder
 from tui.engine.cpp.literals import without_comments
+from tui.engine.cpp.preprocessor import preprocessed
 from tui.engine.model import Unchecked
 from tui.engine.model.architecture import is_amd
 from tui.engine.project.options import FlagLayer, Options, plain_flag
@@ -40,8 +41,13 @@ def is_hip(path: Path, text: str, options: Options) -> bool:
     if commands:
         return any(_targets_in(command) for command in commands)
     code = without_comments(text) if "hip/" in text else ""
-    has_hip, has_cuda = (re.search(_INCLUDES + name, code, re.M) for name in ("hip/", "cuda"))
-    return bool(has_hip and not has_cuda)
+    if re.search(_INCLUDES + "cuda", code, re.M):
+        return False
+    # nvcc needs no header, so source for both vendors may name only HIP's, under an `#if`.
+    return any(
+        not any(branch.condition for branch in preprocessed(code).branches_at(include.start()))
+        for include in re.finditer(_INCLUDES + "hip/", code, re.M)
+    )
 
 
 def hip_recipes_for(path: Path, options: Options) -> Recipes:
