@@ -124,6 +124,7 @@ def test_what_the_emulator_cannot_run_is_no_pass():
         gpulens.launch(SOURCE, "machine_code", X.copy(), **ONE_WARP)
 
 
+@pytest.mark.exhaustive
 def test_a_gpus_tensor_is_copied_and_a_fault_there_gets_its_line(python):
     script = """
 import numpy as np, pytest, gpulens

@@ -25,6 +25,7 @@ def versions(tmp_path_factory):
     return write(folder / "old/sgemm.cu", SGEMM), write(folder / "new/sgemm.cu", mended)
 
 
+@pytest.mark.exhaustive
 def test_a_fix_is_better_and_undoing_it_fails_the_gate(as_json, versions):
     kernels = {each["name"]: each for each in as_json("diff", *versions)["kernels"]}
     statuses = {

@@ -139,6 +139,7 @@ def test_a_faster_kernel_fails_if_it_gains_a_fault_of_correctness(as_json):
     assert [text.split()[1] for text in kernel["regressions"]] == ["divergent-barrier"]
 
 
+@pytest.mark.exhaustive
 def test_tune_ranks_by_the_time_at_a_real_size_and_checks_a_small_one(as_json, tmp_path):
     spec = (ROOT / "sample_data/sgemm.toml").read_text().replace("value = 256", "value = 64")
     write(tmp_path / "sgemm.cu", SGEMM.read_text())

@@ -66,6 +66,7 @@ def test_numpy_is_labelled_wherever_it_shows(run, tmp_path):
 
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="two teams need two CPUs")
+@pytest.mark.exhaustive
 def test_the_mixer_sweeps_two_teams_beside_the_model(run):
     mixer = measured(
         run, "--offload", "sweep", "--memory", "2M", "--ops", "32", "--precision", "fp64"

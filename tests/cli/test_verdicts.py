@@ -84,6 +84,7 @@ def test_a_sweep_that_checked_nothing_has_no_best(unknown_ptx, as_json):
     assert (found["cases"][0]["best"], len(found["unchecked"])) == (None, 2)
 
 
+@pytest.mark.exhaustive
 def test_a_sweep_starts_afresh_when_any_file_that_was_compiled_changes(defaults, as_json):
     def resumed(status):
         return as_json("tune", "specs/stale/s.toml", status=status)["cases"][0]["resumed"]

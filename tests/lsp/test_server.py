@@ -94,6 +94,7 @@ async def test_an_editor_gets_findings_costs_errors_and_fixes(client, tmp_path):
     await published(client, source, [])
 
 
+@pytest.mark.exhaustive
 async def test_changes_that_the_editor_does_not_tell_of_are_followed(client, tmp_path):
     header, source = write(tmp_path / "scale.cuh", HEADER), write(tmp_path / "k.cu", SOURCE)
     item = types.TextDocumentItem(source.as_uri(), "cuda", 1, SOURCE)

@@ -141,6 +141,7 @@ async def test_samples_and_stall_reasons(data):
         ("generated/memory_sm90_no_ptx.json", "holds no PTX"),
     ],
 )
+@pytest.mark.exhaustive
 async def test_partial_results_show_what_they_have(data, name, text):
     async with running(data / "gpuscout" / name, size=WIDE) as user:
         await user.press("2")
@@ -169,6 +170,7 @@ async def test_saving_reloads_keeps_the_place_and_says_what_changed(tmp_path):
         assert "Reloaded" not in user.screen
 
 
+@pytest.mark.exhaustive
 async def test_saving_a_header_or_rebuilding_a_binary_reloads(tmp_path):
     header = write(tmp_path / "include/body.h", SCALE)
     source = write(tmp_path / "src/k.cu", '#include "../include/body.h"\n')

@@ -105,6 +105,7 @@ async def test_the_kernel_carries_its_measurements_through_the_tabs(gemm):
             assert expected in prose(user)
 
 
+@pytest.mark.exhaustive
 async def test_a_profile_joins_its_source_until_that_is_edited(tmp_path):
     source = write(tmp_path / "sgemm.cu", text := (SAMPLES / "sgemm.cu").read_text())
     page = source_page(source, "sm_90", tmp_path / "a.csv")
@@ -117,6 +118,7 @@ async def test_a_profile_joins_its_source_until_that_is_edited(tmp_path):
         assert len(user.app.bench.kernels) == 4
 
 
+@pytest.mark.exhaustive
 async def test_pin_edit_and_compare_is_a_loop(tmp_path):
     source = write(tmp_path / "sgemm.cu", text := (SAMPLES / "sgemm.cu").read_text())
     async with running(source) as user:

@@ -119,6 +119,7 @@ async def test_template_is_instantiated_from_the_build_dialog(tmp_path):
         assert "ignored -G" in user.screen
 
 
+@pytest.mark.exhaustive
 async def test_architecture_is_chosen_among_a_binarys(tmp_path):
     targets = [f"-gencode=arch=compute_{n},code=sm_{n}" for n in (80, 120)]
     run_tool("nvcc", "-fatbin", *targets, SGEMM, "-o", tmp_path / "both")

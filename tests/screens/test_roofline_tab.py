@@ -171,6 +171,7 @@ async def test_a_folder_of_nodes_opens_on_their_spread(tmp_path):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50), (40, 10)])
+@pytest.mark.exhaustive
 async def test_every_view_of_every_result_draws(size):
     async with running(STORED_ROOFLINES, size=size) as user:
         await user.settle()
@@ -202,6 +203,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.exhaustive
 def test_a_busy_gpu_is_measured_only_on_consent(standin):
     environment = {**os.environ, **standin, "STANDIN_BUSY": "1"}
     done = subprocess.run(

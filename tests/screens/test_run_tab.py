@@ -75,6 +75,7 @@ async def test_faults_show_their_lines_and_the_app_lives_on(tmp_path):
         await user.sees("stale")
 
 
+@pytest.mark.exhaustive
 async def test_a_drafted_spec_is_listed_and_runs(tmp_path):
     async with running(write(tmp_path / "k.cu", SAXPY_SOURCE)) as user:
         await user.press("6")

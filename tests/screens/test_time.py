@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from tests.driving import running
 from tests.engine.timing.modelled import SOURCE
 from tests.helpers import SAMPLES, write
@@ -40,6 +42,7 @@ async def test_cheap_findings_are_folded_and_faults_of_correctness_are_not():
         assert "Uncoalesced" not in user.screen
 
 
+@pytest.mark.exhaustive
 async def test_a_save_and_a_fix_lead_with_the_change_in_time(tmp_path):
     for name in ("transpose.cu", "transpose.toml", "gpulens.toml"):
         shutil.copyfile(SAMPLES / name, tmp_path / name)

@@ -92,6 +92,7 @@ def colours_in(data):
 
 
 @pytest.mark.parametrize("without_kitty", ["", "1"])
+@pytest.mark.exhaustive
 def test_keys_as_a_slow_link_and_an_old_terminal_send_them(source, without_kitty):
     with session(source, TEXTUAL_DISABLE_KITTY_KEY=without_kitty) as user:
         user.sees("read-only")

@@ -61,6 +61,7 @@ EITHER = """__global__ void tiled(float *out) {
 
 
 @pytest.mark.parametrize(("flags", "line"), [((), 3), (("-DWIDE",), 5)])
+@pytest.mark.exhaustive
 def test_the_compiler_says_which_branch_is_edited(tmp_path, flags, line):
     report = opened(write(tmp_path / "k.cu", EITHER), flags=flags)
     (analysis,) = analyse_all(report.kernels)
@@ -217,6 +218,7 @@ def test_a_fix_that_breaks_a_check_does_not_help(tmp_path):
     )
 
 
+@pytest.mark.exhaustive
 def test_launch_bounds_are_set_and_loosened(tmp_path):
     spill = tried(SAMPLES / "sgemm.cu", "register-spill", kernel=1)
     assert (spill.objections, spill.edit.condition) == ([], "")
@@ -229,6 +231,7 @@ def test_launch_bounds_are_set_and_loosened(tmp_path):
     assert "-> ~50%" in dict(bound.facts)["Fits"]
 
 
+@pytest.mark.exhaustive
 async def test_the_file_changes_only_on_confirmation_and_lanes_are_drawn(tmp_path):
     path = write(tmp_path / "k.cu", text := TILED.replace("TYPE", "float"))
     async with running(path) as user:

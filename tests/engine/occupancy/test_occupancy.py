@@ -268,6 +268,7 @@ def test_any_text_steps_to_a_value_that_can_be_read(name, text, steps):
 
 
 @pytest.mark.parametrize("head", ["", "#include <vector>\n"])
+@pytest.mark.exhaustive
 def test_compiled_bound_equals_the_bound_written_in_the_source(tmp_path, head):
     source = write(tmp_path / "k.cu", head + (SAMPLES / "sgemm.cu").read_text())
     _, written, roomy = opened(source).kernels

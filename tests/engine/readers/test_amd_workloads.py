@@ -86,6 +86,7 @@ def as_saved(path):
         (LONG, each_table(as_saved)),
     ],
 )
+@pytest.mark.exhaustive
 def test_other_forms_give_the_same_figures(name, change, data, tmp_path, as_json):
     change(folder := copied(data, name, tmp_path / "w"))
     for options in ([], ["--dispatch", "1", "--aggregate", "mean"]):

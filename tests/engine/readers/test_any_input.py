@@ -101,6 +101,7 @@ def test_a_mangled_table_opens_or_says_why(run, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["sysinfo.csv", "pmc_perf.csv", "roofline.csv"])
+@pytest.mark.exhaustive
 def test_a_mangled_workload_opens_or_says_why(run, data, tmp_path, name):
     folder = shutil.copytree(
         data / "amd" / "mi200_partial_blocks", tmp_path / "w", copy_function=shutil.copyfile

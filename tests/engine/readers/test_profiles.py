@@ -84,6 +84,7 @@ def test_sample_totals_are_the_files_own(data, as_json, export):
     )
 
 
+@pytest.mark.exhaustive
 def test_a_folder_merges_each_reports_exports_and_keeps_reports_apart(data, as_json):
     kernels = as_json("analyze", data / "ncu")["kernels"]
     assert len(kernels) == len({each["name"] for each in kernels})

@@ -26,6 +26,7 @@ def roofline(python):
     return call
 
 
+@pytest.mark.exhaustive
 def test_a_full_sweep_checks_every_kernel_and_names_every_level(roofline, tmp_path):
     status, found, _ = roofline(
         "--device", "cuda:1", "--threads", "64", "--blocks", "3", "--ops", "5", "--memory", "1M",
@@ -119,7 +120,7 @@ def test_a_fault_keeps_what_was_measured(roofline):
         (["--device", "cuda"], {"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES set to ''"),
         (["--device", "cuda"], {"STANDIN_INIT_ERROR": "802"}, "nvidia-fabricmanager"),
         (["--device", "cuda", "--memory", "1G"], {}, "MiB free"),
-        (["--device", "cuda"], {"STANDIN_CUDA": "12040"}, "pip install '.[cu12]'"),
+        (["--device", "cuda"], {"STANDIN_CUDA": "12040"}, "gpulens[cu12]"),
     ],
 )
 def test_what_cannot_run_says_why(roofline, words, variables, message):

@@ -15,6 +15,7 @@ def examples():
     return generate.snippets()
 
 
+@pytest.mark.exhaustive
 def test_each_slow_snippet_is_reported_and_no_fixed_one(examples):
     assert {key: bool(snippet.findings) for key, snippet in examples.items()} == {
         (rule, kind): kind == "slow" for rule in RULES for kind in ("slow", "fixed")

@@ -64,6 +64,7 @@ def test_every_sample_passes_and_is_timed(on_gpu):
     assert max(each["time_ms"] for each in cases) < 1e8  # or one was timed from an idle GPU
 
 
+@pytest.mark.exhaustive
 def test_textures_symbols_dynamic_shared_memory_and_other_orders_reach_the_driver(on_gpu):
     names = "reversed", "smoothed", "halfway", "places"
     cases = on_gpu("test", RUNNING / "features.toml", *(f"--case={each}" for each in names))
@@ -106,6 +107,7 @@ def test_a_run_states_how_it_was_timed_and_what_was_imitated(python, tmp_path):
     assert {"W", "°C", "SM MHz"} <= {each["name"] for each in events if each["ph"] == "C"}
 
 
+@pytest.mark.exhaustive
 def test_tuning_ranks_by_time_and_outlives_a_fault(python, tmp_path):
     """By the made-up clock, fewer blocks take less time."""
     args = SAXPY["args"].replace("value = 1000", 'value = "1000 + (block_x == 32)"')  # an overrun
@@ -117,6 +119,7 @@ def test_tuning_ranks_by_time_and_outlives_a_fault(python, tmp_path):
     assert [trial["status"] for trial in found["trials"]] == ["pass", "pass", "fail"]
 
 
+@pytest.mark.exhaustive
 def test_kernels_that_need_more_than_a_plain_load_and_launch(on_gpu, tmp_path):
     source = """#include <cassert>
     #include <cooperative_groups.h>
@@ -145,6 +148,7 @@ def test_kernels_that_need_more_than_a_plain_load_and_launch(on_gpu, tmp_path):
     assert "n == 7" in found["asserting"]["printed"]
 
 
+@pytest.mark.exhaustive
 def test_the_users_profiler_and_sanitizer_get_one_launch(on_gpu, profilers, tmp_path):
     # It knows some of the options of CUDA 12.1's, and like that names no folders.
     script = f"""#!{sys.executable}

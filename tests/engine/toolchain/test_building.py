@@ -63,7 +63,7 @@ def test_both_compilers_keep_kernels_with_internal_linkage(tmp_path):
 def test_without_nvcc_the_message_says_how_to_get_it(tmp_path, monkeypatch):
     find = tools.find
     monkeypatch.setattr(tools, "find", lambda name: None if name == "nvcc" else find(name))
-    with pytest.raises(CompileError, match="pip install nvidia-cuda-nvcc"):
+    with pytest.raises(CompileError, match=r"gpulens\[nvcc\]"):
         opened(write(tmp_path / "b.cu", HOSTED))
 
 
@@ -173,6 +173,7 @@ def test_missing_include_says_how_to_name_its_folder(project):
 
 
 @pytest.mark.parametrize("head", ["", "#include <vector>\n"])
+@pytest.mark.exhaustive
 def test_templates_say_how_to_instantiate_them(tmp_path, head):
     source = write(tmp_path / "k.cuh", head + TEMPLATE)
     with pytest.raises(InputError, match="--instantiate 'fill<T, N>'"):

@@ -18,6 +18,7 @@ from tui.engine.toolchain.recipe import recipes_for
 @pytest.mark.parametrize(
     "name", ["xcompiler_define", "code", "ptxas_space", "comma_define", "comma_escaped"]
 )
+@pytest.mark.exhaustive
 def test_the_code_is_nvccs_own(data, tmp_path, monkeypatch, name):
     monkeypatch.chdir(data / "defaults/flags" / name)
     (entry,) = json.loads(Path("compile_commands.json").read_text())

@@ -62,6 +62,7 @@ def test_a_header_saved_during_the_compile_outdates_it(tmp_path, monkeypatch):
     assert opened(write(tmp_path / "k.cu", COMPUTED)).is_outdated
 
 
+@pytest.mark.exhaustive
 async def test_headers_are_followed_past_a_large_library_and_as_they_come_and_go(tmp_path):
     library = [write(tmp_path / f"lib/{number}/a.h", "") for number in range(20)]
     header = write(tmp_path / "own/size.h", "#define N 32")
@@ -78,6 +79,7 @@ async def test_headers_are_followed_past_a_large_library_and_as_they_come_and_go
         await shows(user, 128)
 
 
+@pytest.mark.exhaustive
 async def test_a_link_is_retargeted_and_a_build_folder_made_again(tmp_path):
     for threads in (32, 64):
         write(tmp_path / f"v{threads}/k.cu", f"#ifndef N\n#define N {threads}\n#endif\n{BOUNDED}")
@@ -93,6 +95,7 @@ async def test_a_link_is_retargeted_and_a_build_folder_made_again(tmp_path):
             await shows(user, 64)
 
 
+@pytest.mark.exhaustive
 async def test_a_binary_whose_folder_is_replaced_at_once(tmp_path):
     source, build = write(tmp_path / "k.cu", BOUNDED), tmp_path / "build"
     for threads in (32, 64, 96):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tui.engine.base.errors import InputError
 
-DISASSEMBLER_REMEDY = "pip install rocm-llvm-python zstandard"
-COMPILER_REMEDY = "pip install ziglang"
+DISASSEMBLER_REMEDY = "pip install 'gpulens[amd]'"
+COMPILER_REMEDY = "pip install 'gpulens[hip]'"
 FULL_COMPILER_REMEDY = "install ROCm's hipcc, or hip-runtime-amd from conda-forge"
 _OLDEST_CLANG = 17  # the first with gfx942, and with the hidden arguments of version 5
 

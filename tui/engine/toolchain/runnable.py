@@ -29,7 +29,7 @@ _CUDA_12 = {
 }
 _RELOCATABLE = "--relocatable-device-code"  # the driver loads only code that has been linked
 _TOOLKIT = "put a CUDA 12 toolkit's nvcc on the PATH"
-CUDA_12_REMEDY = f"{_TOOLKIT}, or in the checkout run: pip install '.[cu12]'"
+CUDA_12_REMEDY = f"{_TOOLKIT}, or run: pip install 'gpulens[cu12]'"
 
 
 def needs_cuda_12(arch: str, driver_version: str) -> bool:

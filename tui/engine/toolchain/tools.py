@@ -28,7 +28,7 @@ TOOLS = {
     ),
     "nvcc": Tool(
         "compiles files with host code or standard headers",
-        "pip install nvidia-cuda-nvcc nvidia-nvvm",
+        "pip install 'gpulens[nvcc]'",
     ),
     "ncu": Tool("collects counters, and opens .ncu-rep", "install NVIDIA's Nsight Compute"),
     "compute-sanitizer": Tool("finds a kernel's bad accesses on a GPU", "install the CUDA toolkit"),

@@ -4,17 +4,17 @@ from collections.abc import Container, Sequence
 from functools import partial
 
 from tui.engine.dataflow.program import Program
-from tui.engine.dataflow.values import UNDEFINED, Origin, Value
+from tui.engine.dataflow.values import Origin, Value
 from tui.engine.interpreter.amdgcn.primitives import Evaluation
+from tui.engine.interpreter.float_origins import Sources, comes_from_integers, operands_of
 from tui.engine.interpreter.words import Fact, Meaning, Read, UnmodelledError, WarpWideError, Word
 from tui.engine.isa.amdgcn.formulas import BITWISE, Formula, formulas_of, word_of
 from tui.engine.isa.amdgcn.instruction_set import Amdgcn
-from tui.engine.model.operation import Kind, Operand, Operation, Trait, is_predicate
+from tui.engine.model.operation import Operand, Operation, Trait, is_predicate
 
 _ON_FLOATS = "it depends on floats"
 _UNWANTED = "no address depends on it"
 _FLOAT_UNITS = ("fma", "fp64", "special", "convert", "tensor")
-_MOST_STEPS = 40  # from the integers
 
 
 def meaning_of(program: Program, index: int, wanted: Container[Value]) -> Meaning | str:
@@ -82,31 +82,21 @@ def _is_float(operation: Operation) -> bool:
 
 def _is_on_integers(program: Program, index: int) -> bool:
     """Tell whether every float that the instruction reads comes from integers and literals."""
-    met: set[Value] = set()
-    pending: list[Value] = [Value(Origin.RESULT, index)]
-    while pending:
-        value = pending.pop()
-        sources = list(value.inputs)
-        if value.origin is Origin.ENTRY:
-            return False
-        if value.origin is Origin.RESULT:
-            operation = program.operation(value.index)
-            if operation.conversion and operation.conversion.from_integer:
-                continue
-            if operation.opcode.startswith("v_cvt_f32_ubyte"):
-                continue
-            is_copy = Trait.MOVE in operation.traits or "readfirstlane" in operation.opcode
-            if not (is_copy or _is_float(operation) or operation.opcode == "v_dual"):
-                return False
-            if any(source.kind is Kind.CONSTANT for source in operation.sources):
-                return False
-            inputs = program.values.inputs[value.index].items()
-            sources = [source for register, source in inputs if not is_predicate(register)]
-            if operation.opcode == "v_dual":
-                sources = program.semantics.operands(value) if value.register >= 0 else []
-        fresh = [source for source in sources if source not in met and source is not UNDEFINED]
-        met.update(fresh)
-        pending += fresh
-        if len(met) > _MOST_STEPS:
-            return False
-    return True
+
+    def sources_of(value: Value) -> Sources:
+        if value.origin is not Origin.RESULT:
+            return None if value.origin is Origin.ENTRY else value.inputs
+        operation = program.operation(value.index)
+        if operation.conversion and operation.conversion.from_integer:
+            return ()
+        if operation.opcode.startswith("v_cvt_f32_ubyte"):
+            return ()
+        is_copy = Trait.MOVE in operation.traits or "readfirstlane" in operation.opcode
+        if not (is_copy or _is_float(operation) or operation.opcode == "v_dual"):
+            return None
+        sources = operands_of(program, value.index)
+        if sources is not None and operation.opcode == "v_dual":
+            return program.semantics.operands(value) if value.register >= 0 else ()
+        return sources
+
+    return comes_from_integers(index, sources_of)

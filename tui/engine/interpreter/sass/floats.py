@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from tui.engine.dataflow.program import Program
-from tui.engine.dataflow.values import UNDEFINED, Origin, Value
+from tui.engine.dataflow.values import Origin, Value
+from tui.engine.interpreter.float_origins import Sources, comes_from_integers, operands_of
 from tui.engine.interpreter.sass.integers import NARROW
 from tui.engine.interpreter.sass.site import RELATIONS, U32, U64, Results, Site, words_of
 from tui.engine.interpreter.words import Bits, everywhere
-from tui.engine.model.operation import Kind, Operation, is_predicate
+from tui.engine.model.operation import Operation
 
-_MOST_STEPS = 40  # from the integers
 _OTHER_WIDTHS = {"F16", "BF16", "F64", "RCP64H", "RSQ64H"}
 _ON_BITS = {"MOV", "IMAD", "IADD", "IADD3", "VIADD", "LOP3", "SEL", "R2UR", "CALL"}
 _ROUNDINGS = {"TRUNC": np.trunc, "FLOOR": np.floor, "CEIL": np.ceil}
@@ -85,30 +85,20 @@ OPCODES: dict[str, Callable[[Site], Results]] = {
 
 def is_on_integers(program: Program, index: int) -> bool:
     """Tell whether every float that the instruction reads comes from integers and literals."""
-    met: set[Value] = set()
-    pending: list[Value] = [Value(Origin.RESULT, index)]
-    while pending:
-        value = pending.pop()
-        sources = list(value.inputs)
-        if value.origin is Origin.RESULT:
-            operation = program.operation(value.index)
-            opcode = operation.opcode.removeprefix("U")
-            if not is_single(operation):
-                return False
-            if opcode in ("I2F", "I2FP") or (opcode == "F2I" and value.index != index):
-                continue
-            if not (opcode in OPCODES or opcode in _ON_BITS or is_half_constant(operation)):
-                return False
-            if any(source.kind is Kind.CONSTANT for source in operation.sources):
-                return False
-            inputs = program.values.inputs[value.index].items()
-            sources = [source for register, source in inputs if not is_predicate(register)]
-        fresh = [source for source in sources if source not in met and source is not UNDEFINED]
-        met.update(fresh)
-        pending += fresh
-        if len(met) > _MOST_STEPS:
-            return False
-    return True
+
+    def sources_of(value: Value) -> Sources:
+        if value.origin is not Origin.RESULT:
+            return value.inputs
+        operation = program.operation(value.index)
+        opcode = operation.opcode.removeprefix("U")
+        if not is_single(operation):
+            return None
+        if opcode in ("I2F", "I2FP") or (opcode == "F2I" and value.index != index):
+            return ()
+        is_known = opcode in OPCODES or opcode in _ON_BITS or is_half_constant(operation)
+        return operands_of(program, value.index) if is_known else None
+
+    return comes_from_integers(index, sources_of)
 
 
 def is_single(operation: Operation) -> bool:

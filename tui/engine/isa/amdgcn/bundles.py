@@ -76,7 +76,7 @@ def _unzstd(packed: bytes, size: int) -> bytes:
     try:
         import zstandard
     except ImportError as error:
-        raise InputError("This code is compressed. To read it: pip install zstandard") from error
+        raise InputError("This code is compressed. It needs: pip install 'gpulens[amd]'") from error
     try:
         return zstandard.ZstdDecompressor(max_window_size=1 << 31).stream_reader(packed).read(size)
     except zstandard.ZstdError as error:
