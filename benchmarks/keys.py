@@ -22,7 +22,7 @@ def measure(scratch: Path) -> Iterator[Result]:
 
 def _times(scratch: Path, lines: int, size: tuple[int, int]) -> dict[str, float]:
     with Terminal([GPULENS, _made_up_result(scratch, lines)], scratch, size) as terminal:
-        terminal.wait_for("Nothing found")
+        terminal.wait_for("instructions")
         terminal.send("2")
         terminal.wait_for("mul.f32" if size[0] >= 200 else "FMUL")
         terminal.press("")

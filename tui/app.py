@@ -147,7 +147,7 @@ class GpuLens(App[None]):
             for name in (*map(_module_of, TABS.values()), *_USED_BY_TABS):
                 import_module(name)
 
-        self.bench.tasks.start("imports", load, lambda _: None)
+        self.bench.tasks.start("imports", load, lambda _: self.findings_tab.sync())
 
     def _fatal_error(self) -> None:
         """Textual's own prints every local, which takes seconds and shows the user's source."""

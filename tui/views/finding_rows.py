@@ -8,7 +8,6 @@ from tui.engine.analysis import descriptions, time_text
 from tui.engine.analysis.causes import Cause
 from tui.engine.base.units import spelled_time
 from tui.engine.base.words import counted, or_dash, shortened
-from tui.engine.gpu.amd import amd_target
 from tui.engine.model import Analysis, Kernel
 from tui.engine.model.findings import MINOR_SHARE
 from tui.views.spans import Row, Span, finding_mark, with_code
@@ -42,11 +41,7 @@ class KernelRows:
             self._has_shared |= any(
                 kernel.triton and kernel.compiled_shared_bytes for kernel in kernels
             )
-        self._has_occupancy = any(
-            each.resources.registers is not None
-            and (each.vendor == "nvidia" or amd_target(each.arch))
-            for each in kernels
-        )
+        self._has_occupancy = any(map(_has_occupancy, kernels))
         self._has_imported = any(each.imported_findings for each in kernels)
         self._has_samples = any(each.samples for each in kernels)
         self._has_times = any(each.time_ns for each in kernels)
@@ -133,3 +128,10 @@ def _count(count: int, mark: str) -> str:
 def _size(size: int | None, label: str) -> str:
     number = "-" if size is None else f"{size}B" if size < 1000 else f"{size / 1024:.3g}K"
     return f" {number:>5} {label}" if size != 0 else " " * (7 + len(label))
+
+
+def _has_occupancy(kernel: Kernel) -> bool:
+    from tui.engine.gpu.amd import amd_target  # not for the first frame, which has no kernels
+
+    is_known = kernel.vendor == "nvidia" or amd_target(kernel.arch) is not None
+    return is_known and kernel.resources.registers is not None

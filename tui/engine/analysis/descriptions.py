@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from tui.engine.base.units import figure, spelled_time
 from tui.engine.base.words import counted, listed, or_dash, shortened
-from tui.engine.cpp.labels import label_of
 from tui.engine.gpu.amd_words import in_amds_words
 from tui.engine.model import (
     AccessSite,
@@ -139,6 +138,8 @@ def unchecked_groups(unchecked: Sequence[Unchecked]) -> Iterator[tuple[str, str]
 
 
 def _unchecked_name(unchecked: Unchecked, shared_input: str | None) -> str:
+    from tui.engine.cpp.labels import label_of  # its patterns would hold up the first frame
+
     if unchecked.name == unchecked.input:
         return unchecked.name
     is_kernel = unchecked.kind in ("kernel", "code", "check", "case")

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 
 from tui.engine.dataflow import variation
 from tui.engine.dataflow.amdgcn.idioms import AmdgcnIdioms
@@ -25,6 +26,7 @@ from tui.engine.model import Dim3, Listing
 from tui.engine.model.operation import Access, Conversion, Operation, Trait
 
 _IDIOMS: Mapping[str, type[Idioms]] = {"sass": SassIdioms, "amdgcn": AmdgcnIdioms}
+_NEAREST_VALUES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,6 +216,14 @@ class Program:
             return ingredients_of(self.operation(value.index)) if is_result else 0
 
         return Marks(self.semantics, mark)
+
+    def comes_from_floats(self, node: Node) -> bool:
+        """The nearest values mostly settle it, and following all of a float's history is slow."""
+        near = islice(self.semantics.history(node, through_loads=False), _NEAREST_VALUES)
+        results = (value.index for value in near if value.origin is Origin.RESULT)
+        if any(ingredients_of(self.operation(index)) & Ingredient.FLOATS for index in results):
+            return True
+        return Ingredient.FLOATS in self.ingredients(node)
 
     def comes_from_memory(self, node: Node) -> bool:
         return bool(self.ingredients(node) & Ingredient.MEMORY)

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
-from tui.engine.gpu.machine import machine_named, parse_clock
 from tui.engine.model.estimate import GpuChoice
 from tui.engine.model.launch import LaunchFacts, Rank
 from tui.engine.project.launch_table import facts_in
@@ -123,6 +122,10 @@ def _triton_options(arguments: Namespace) -> TritonOptions:
 
 
 def with_gpu(options: Options, name: str | None, clock: str | None = None) -> Options:
+    if name is None and clock is None:  # the first frame does without the table of GPUs
+        return replace(options, gpu=GpuChoice(), gpu_arch=None)
+    from tui.engine.gpu.machine import machine_named, parse_clock
+
     machine = None if name is None else machine_named(name)
     choice = GpuChoice(
         machine.name if machine else None, None if clock is None else parse_clock(clock)

@@ -168,15 +168,14 @@ def _is_surely_global(subject: Subject, place: MemoryAccess) -> bool:
 
 
 def _sharers(program: Program, place: MemoryAccess) -> _Sharers | None:
-    # A bin that is computed from floats is each thread's own, and following them all is slow.
-    ingredients = program.ingredients(place.address)
-    if Ingredient.FLOATS in ingredients or program.lanes.varies(place.address):
+    # A bin that is computed from floats is each thread's own.
+    if program.comes_from_floats(place.address) or program.lanes.varies(place.address):
         return None
     names = {value.name for value in program.semantics.history(place.address)}
     if not names.isdisjoint(THREADS) and program.threads.varies(place.address):
         return _Sharers.WARP
     # What shared memory holds is a block's own.
-    is_from_shared = Ingredient.SHARED_MEMORY in ingredients
+    is_from_shared = Ingredient.SHARED_MEMORY in program.ingredients(place.address)
     return _Sharers.BLOCK if is_from_shared or not names.isdisjoint(BLOCKS) else _Sharers.GRID
 
 
