@@ -48,7 +48,7 @@ def _made_up_result(scratch: Path, lines: int) -> Path:
     ptx = "".join(f".loc 1 {n} 1\n\tmul.f32 %f{n + 1}, %f{n}, 0f{n:08X};\n" for n in numbers)
     document = {
         "binary_files": {
-            "sass": f".target sm_90\n.section .text.long,ax\n.other long,STO_CUDA_ENTRY\n{sass}",
+            "sass": f'.target sm_90\n.section .text.long,"ax"\n.other long,STO_CUDA_ENTRY\n{sass}',
             "ptx": f'.version 9.0\n.target sm_90\n.entry long()\n{{\n{ptx}}}\n.file 1 "long.cu"\n',
         },
         "source_files": {"long.cu": "".join(f"    v[{n % 32}] = w * {n}.0f;\n" for n in numbers)},
