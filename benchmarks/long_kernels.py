@@ -1,5 +1,6 @@
 """One kernel with ten times the loop body, the loops or the cases, against that kernel."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -58,6 +59,7 @@ def analysis_seconds(source: Path) -> float:
 
 
 def measure(scratch: Path) -> Iterator[Result]:
+    gc.set_threshold(100_000, 20, 100)  # as the command does
     for name, written in SHAPES.items():
         short, long = scratch / f"{name}.cu", scratch / f"more_{name}.cu"
         short.write_text(written(PARTS))

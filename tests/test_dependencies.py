@@ -1,5 +1,7 @@
 """A smoke test of each dependency whose early releases broke something. See `make test-lowest`."""
 
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -31,6 +33,18 @@ PYTORCH_PINS = {
     "nvidia-cuda-runtime": ("13.0.96",),
     "nvidia-nvjitlink": ("13.0.88",),
 }
+
+
+def test_every_module_imports_with_no_extra_and_no_triton():
+    script = """
+import importlib, pkgutil, sys, gpulens, tui
+sys.modules.update(dict.fromkeys(["triton", "torch", "pygls", "lsprotocol", "zstandard", "rocm"]))
+for module in pkgutil.walk_packages(tui.__path__, "tui.", onerror=lambda name: None):
+    if not module.name.startswith(("tui.guest", "tui.lsp", "tui.__main__")):
+        importlib.import_module(module.name)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_every_extra_admits_what_pytorch_pins():

@@ -8,6 +8,7 @@ from tests.helpers import write
 from tui.engine.base.jobs import Job, reporting
 from tui.engine.toolchain.triton.compiler import how_far
 from tui.guest import entries
+from tui.guest.file_names import PLAN
 
 
 def test_progress_counts_the_variants_as_they_are_done(tmp_path):
@@ -16,7 +17,7 @@ def test_progress_counts_the_variants_as_they_are_done(tmp_path):
         assert " of " not in shown.get(timeout=30)
         entries.write(tmp_path / "0", {})
         (tmp_path / "draft").write_text("first\nsecond\nsecond")
-        (tmp_path / "draft").rename(tmp_path / entries.PLAN)
+        (tmp_path / "draft").rename(tmp_path / PLAN)
         assert shown.get(timeout=30).endswith("1 of 3 done: second of k.py")
 
 

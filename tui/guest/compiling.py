@@ -14,6 +14,7 @@ import triton
 
 from . import absent_gpu, entries, inductor_imports, loading
 from .failures import failure_of
+from .file_names import DESCRIPTION, PLAN
 from .values import stand_in
 from .variants import MissingError, Variant, layers_of, variants_of
 
@@ -67,7 +68,7 @@ def main(request: dict[str, Any]) -> None:
         "count": len(jobs),
     }
     if len(jobs) <= request["most"]:
-        (out / entries.PLAN).write_text("\n".join(job.description["function"] for job in jobs))
+        (out / PLAN).write_text("\n".join(job.description["function"] for job in jobs))
         _compile_all(jobs, out)
     (out / "result.json").write_text(json.dumps(result))
 
@@ -138,7 +139,7 @@ def _compile_all(jobs: Sequence[_Job], out: Path) -> None:
         if (number := running.pop(process, None)) is None:
             return
         folder = out / str(number)
-        if not (folder / entries.DESCRIPTION).exists():
+        if not (folder / DESCRIPTION).exists():
             code = os.waitstatus_to_exitcode(status)
             how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
             failure = _pass_failure(folder) or {"message": f"Triton's compiler crashed ({how})"}

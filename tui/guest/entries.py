@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .file_names import DESCRIPTION
 from .values import described
 
 OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
-DESCRIPTION = "launch.json"
-PLAN = "plan"  # the function of each variant that is to be compiled, a line for each
 
 
 def description_of(function: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:

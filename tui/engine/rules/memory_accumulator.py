@@ -58,6 +58,8 @@ class _Totals:
         self._made_from = Marks(program.semantics, self._mark, is_followed=self._is_inside)
         self._carried = Marks(program.semantics, self._carries_work, is_followed=self._is_inside)
         self._on_data = Inherited(program, self._is_test_on_data, below=loop.header)
+        volatile = (place for place in program.accesses_in(loop) if place.access.is_volatile)
+        self._volatile = set(map(self._bit_of, volatile))
 
     def includes(self, store: MemoryAccess) -> bool:
         program = self._program
@@ -67,8 +69,7 @@ class _Totals:
             return False
         if any(self._on_data.at(store.index)):
             return False  # only some iterations store it, as in a search for the best
-        own = (p for p in program.accesses_in(self._loop) if p.access.is_volatile)
-        if self._bit_of(store) in map(self._bit_of, own):
+        if self._bit_of(store) in self._volatile:
             return False  # some GPUs mark only a volatile's loads
         value = _stored(program, store)
         return bool(self._made_from.of(value) & self._bit_of(store) or self._carried.of(value))

@@ -24,7 +24,7 @@ from tui.engine.toolchain.triton.pythons import (
     search_path,
     why_it_ended,
 )
-from tui.guest.entries import DESCRIPTION, PLAN
+from tui.guest.file_names import DESCRIPTION, PLAN
 
 MOST_VARIANTS = 1000
 _ENTRY, _BASIS = "triton.zip", "basis"
