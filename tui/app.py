@@ -206,7 +206,6 @@ class GpuLens(App[None]):
     def _free_old_builds(self) -> None:
         """A library's cubins can take 100 MB of scratch files, until nothing refers to them."""
         if any(file.kind == "binary" for file in self.bench.files):
-            self.findings_tab.sync()
             for tab in self.tabs.values():
                 tab.sync()
         self.set_timer(_SETTLING_S, gc.collect)

@@ -36,7 +36,8 @@ KIND = "folder"
 _LAUNCH = re.compile("<<<|hipLaunchKernelGGL")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n\0]+)')
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
-_BUILT = (".ptx", ".cubin", ".fatbin", ".hsaco", ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
+_DEVICE_CODE = (".ptx", ".cubin", ".fatbin", ".hsaco")
+_BUILT = (*_DEVICE_CODE, ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
 
 
 @dataclass
@@ -127,12 +128,7 @@ def _is_input(path: Path) -> bool:
         belongs = getattr(
             reader := reader_for(head := head_of(path), path), "belongs_in_folder", None
         )
-        is_damaged = reader is None and path.suffix.lower() in (
-            ".ptx",
-            ".cubin",
-            ".fatbin",
-            ".hsaco",
-        )
+        is_damaged = reader is None and path.suffix.lower() in _DEVICE_CODE
         return is_damaged or bool(belongs and belongs(head, path))
     except (InputError, OSError):
         return path.suffix.lower() in _BUILT  # reading it says what is wrong
