@@ -1,6 +1,5 @@
 """Reading and decoding a code object of ROCm's rocRAND, against llvm-objdump."""
 
-import gc
 import os
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ from statistics import median
 
 from benchmarks.result import Result
 from tui.engine.analysis.inputs import open_path
+from tui.engine.base.garbage import collect_rarely
 from tui.engine.isa.amdgcn.decode import decode
 from tui.engine.isa.amdgcn.operands import parse_operand
 from tui.engine.project.options import Options
@@ -30,7 +30,7 @@ def measure(scratch: Path) -> Iterator[Result]:
     code = open_path(library, Options("gfx90a")).kernels[0].code
     assert isinstance(code, ObjectCode)
     (path := scratch / "rocrand.hsaco").write_bytes(code.image)
-    gc.set_threshold(100_000, 20, 100)  # as the command does
+    collect_rarely()  # as the command does
     command = [objdump, "-d", "-l", str(path)]
     theirs = partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
     ours, baseline = _cpu_seconds(partial(_decode, path)), _cpu_seconds(theirs)

@@ -1,6 +1,5 @@
 """One kernel with ten times the loop body, the loops or the cases, against that kernel."""
 
-import gc
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from benchmarks.result import Result
 from benchmarks.terminal import GPULENS, Terminal
 from tui.engine.analysis.inputs import open_all
 from tui.engine.analysis.kernels import analyse, program_of
+from tui.engine.base.garbage import collect_rarely
 from tui.engine.project.options import Options
 
 PARTS = 200
@@ -59,7 +59,7 @@ def analysis_seconds(source: Path) -> float:
 
 
 def measure(scratch: Path) -> Iterator[Result]:
-    gc.set_threshold(100_000, 20, 100)  # as the command does
+    collect_rarely()  # as the command does
     for name, written in SHAPES.items():
         short, long = scratch / f"{name}.cu", scratch / f"more_{name}.cu"
         short.write_text(written(PARTS))

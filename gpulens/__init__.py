@@ -48,9 +48,9 @@ def analyze(
     Whatever is left unchecked gives an `UncheckedWarning`.
     """
     from tui.engine.analysis import descriptions
+    from tui.engine.analysis.batches import analyse_all
     from tui.engine.analysis.coverage import unchecked_in
     from tui.engine.analysis.inputs import open_path
-    from tui.engine.analysis.kernels import analyse_all
     from tui.engine.model.launch import Rank
     from tui.engine.project.launch_table import facts_in
     from tui.engine.project.options import Options, parse_arch

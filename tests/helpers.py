@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.inputs import open_path
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.model.roofline import Ceiling, Roofline
 from tui.engine.project.options import Options
 from tui.engine.roofline import stored

@@ -5,19 +5,14 @@ import re
 import pytest
 
 from tests.amd.builds import FAULTS, assembly
-from tests.helpers import KERNELS, analysed, analysed_once, write
-
-
-def exhaustive(*values):
-    return (pytest.param(value, marks=pytest.mark.exhaustive) for value in values)
-
+from tests.helpers import KERNELS, analysed, analysed_once, in_ci, write
 
 TARGETS = ["gfx90a", "gfx942", "gfx1100"]
 MARK = re.compile(r"// ([a-z]+-\w+)( anywhere)?(?: on (\w+))?$")
 NVIDIAS_WORDS = r"\b(warps?|sectors?|wavefronts?|SMs?|shared memory|local memory|cuda\w+|blocks?)\b"
 
 
-@pytest.mark.parametrize("arch", [*TARGETS, *exhaustive("gfx1201")])
+@pytest.mark.parametrize("arch", in_ci(*TARGETS, of=[*TARGETS, "gfx1201"]))
 def test_each_fault_is_found_on_its_line_and_nothing_else(arch):
     analyses, expected, anywhere = analysed_once(FAULTS, arch=arch), set(), set()
     for number, line in enumerate(FAULTS.read_text().splitlines(), 1):
@@ -51,7 +46,9 @@ def test_a_request_is_that_of_a_whole_wave(arch, lanes):
     assert store.predicted == store.ideal == lanes * 4 / 64
 
 
-@pytest.mark.parametrize("arch", ["gfx90a", *exhaustive("gfx908", "gfx942", "gfx950", "gfx1201")])
+@pytest.mark.parametrize(
+    "arch", in_ci("gfx90a", of=["gfx90a", "gfx908", "gfx942", "gfx950", "gfx1201"])
+)
 def test_resources_equal_the_compilers_report(arch, as_json, tmp_path):
     matrix = """
     using Sums = float __attribute__((ext_vector_type(16)));

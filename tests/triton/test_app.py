@@ -10,8 +10,8 @@ from tests.traced import Program
 from tests.triton.conftest import ARGUMENTS, TRITON
 from tui.cli.main import parser_of
 from tui.demo import Demo
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.inputs import open_path
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.project.build_options import options_from
 from tui.engine.project.options import Options
 from tui.views.finding_rows import KernelRows

@@ -159,7 +159,7 @@ def _write_points(whole: Measured, path: Path, outputs: Outputs) -> None:
 
 def _analyses(kernels: Sequence[Kernel]) -> dict[Kernel, Analysis]:
     # Imported late, as the rules take a tenth of a second to load.
-    from tui.engine.analysis.kernels import analyse_all
+    from tui.engine.analysis.batches import analyse_all
 
     return {each.kernel: each for each in analyse_all(kernels)}
 

@@ -12,9 +12,9 @@ from tui.cli.kernel_choice import add_kernel_option, chosen_kernels
 from tui.cli.main import BAD_INPUT
 from tui.cli.output import add_format_option, note, print_json, say, text_width, with_progress
 from tui.engine.analysis import time_text
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.coverage import unbuilt_kernels, unchecked_in
 from tui.engine.analysis.inputs import notes_of, open_all, require_kernels
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.launch_text import launch_lines, require_arguments
 from tui.engine.analysis.profile_links import link
 from tui.engine.analysis.times import CANNOT_LAUNCH, times_of

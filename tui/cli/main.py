@@ -1,6 +1,5 @@
 """The `gpulens` command: picks the subcommand, and turns failures into an exit status."""
 
-import gc
 import os
 import signal
 import sys
@@ -15,6 +14,7 @@ from tui.cli.output import note
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError, describe_os_error
 from tui.engine.base.files import working_folder
+from tui.engine.base.garbage import collect_rarely
 from tui.engine.base.text_table import text_table
 from tui.engine.base.words import capitalised
 
@@ -53,8 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command, parser = _module_of(name), parser_of(name)
     takes_a_command = getattr(command, "TAKES_A_COMMAND", False)  # whose options are not ours
     arguments = (parser.parse_args if takes_a_command else parser.parse_intermixed_args)(words)
-    # Analysis makes millions of small objects, and the collector's default pace doubles its time.
-    gc.set_threshold(100_000, 20, 100)
+    collect_rarely()
     with _unwinding_on_signals():
         return _run(name, command, arguments)
 

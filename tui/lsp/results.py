@@ -11,11 +11,11 @@ from pathlib import Path
 from lsprotocol import types
 
 from tui.engine.analysis import descriptions, time_text
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.configurations import tables_of
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import open_all
 from tui.engine.analysis.ir_map import IrMap
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import Stamps, real_path, stamps_of
 from tui.engine.base.units import percent

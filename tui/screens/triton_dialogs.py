@@ -7,8 +7,8 @@ from typing import Any
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.configurations import Table, configurations_of, table_of
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.words import counted
 from tui.engine.model import Kernel
 from tui.screens.dialogs import Choice, Dialog, Picker

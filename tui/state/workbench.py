@@ -438,7 +438,7 @@ def _is_summary(analysis: Analysis) -> bool:
 
 
 def _analyse(kernels: Sequence[Kernel], label: str = "", keeps_code: bool = True) -> list[Analysis]:
-    from tui.engine.analysis.kernels import analyse_all
+    from tui.engine.analysis.batches import analyse_all
     from tui.engine.base.jobs import progress
 
     progress(label or f"Analysing {kernels[0].name}")

@@ -10,8 +10,8 @@ import pytest
 
 from benchmarks.prediction import compare
 from tests.helpers import analysed, in_ci, write
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.inputs import open_paths
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import link
 from tui.engine.interpreter.words import ON_DATA
 from tui.engine.project.options import Options

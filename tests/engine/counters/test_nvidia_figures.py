@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import opened
 from tests.made_up import write_rows
-from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.profile_links import link
 from tui.engine.counters.filters import Timed
 from tui.engine.counters.vendors import on_roofline, sheet_of

@@ -8,7 +8,7 @@ import pytest
 
 from tests.driving import running
 from tests.helpers import SAMPLES, SAXPY_SOURCE, analysed, opened, spec_file, write
-from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.base.errors import InputError
 from tui.engine.fixing import trial as trials
 from tui.engine.fixing.edits import edit_for

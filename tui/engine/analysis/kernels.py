@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import groupby, pairwise, takewhile
+from itertools import takewhile
 from math import log
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from tui.engine.analysis.left_out import left_out_of
 from tui.engine.analysis.shapes import conditional, merged
 from tui.engine.analysis.times import CANNOT_LAUNCH, Times
 from tui.engine.base.errors import Cancelled, InputError
-from tui.engine.base.jobs import checkpoint, in_parallel
+from tui.engine.base.jobs import checkpoint
 from tui.engine.cpp.ignore_comments import is_silenced
 from tui.engine.cpp.sources import is_library_file, library_of, user_frames
 from tui.engine.dataflow.parameters import Declared
@@ -28,9 +28,7 @@ from tui.engine.model.findings import MINOR_SHARE
 from tui.engine.rules.languages import rules_for
 from tui.engine.rules.subject import Observation, Rule, Subject
 
-FEW_KERNELS = 32
 _UNPRICED = 0.75  # in steps of 2%: below every gain that shows, and above none
-_BATCH = 72  # kernels a disassembler run: each run has a fixed cost, and its text takes memory
 _NEARBY = "The compiler has merged or moved this code, so its own line may be one nearby."
 
 
@@ -61,30 +59,6 @@ def program_of(kernel: Kernel, listing: Listing | None = None) -> Program:
     listing = listing or next(kernel.code.listings([kernel.symbol]))
     block = kernel.launch.block if kernel.launch else None
     return Program(listing, kernel.arch, block, kernel.vendor)
-
-
-def analyse_all(kernels: Sequence[Kernel], is_bulk: bool | None = None) -> Iterator[Analysis]:
-    """Analyse in the order given. The next batch is disassembled while this one is analysed.
-
-    In bulk, a kernel whose grid is unknown is not modelled, as that would give it no time.
-    """
-    is_bulk = len(kernels) > FEW_KERNELS if is_bulk is None else is_bulk
-
-    def read(batch: list[Kernel]) -> Iterable[tuple[Kernel, Listing]]:
-        return zip(batch, batch[0].code.listings([each.symbol for each in batch]), strict=True)
-
-    for batch in in_parallel(read, _batches(kernels)):
-        for kernel, listing in batch:
-            yield analyse(kernel, program_of(kernel, listing), is_bulk)
-
-
-def _batches(kernels: Sequence[Kernel]) -> Iterator[list[Kernel]]:
-    for _, neighbours in groupby(kernels, lambda kernel: id(kernel.code)):
-        group = list(neighbours)
-        # Short batches at first get the analysis going sooner.
-        inner = [_BATCH // 6, *range(2 * _BATCH // 3, len(group), _BATCH)]
-        cuts = [0, *(inner if len(group) > _BATCH else ()), len(group)]
-        yield from (group[start:end] for start, end in pairwise(cuts))
 
 
 def analyse(kernel: Kernel, program: Program, is_bulk: bool = False) -> Analysis:
@@ -234,8 +208,8 @@ def _finding(subject: Subject, rule: Rule, found: Observation) -> Finding:
     program = subject.program
     frames = user_frames(found.locations) or subject.frames(found.indices[0])
     deepest = max(map(program.depth_at, found.indices))
-    chain = found.locations or program.instructions[found.indices[0]].locations
-    inside = takewhile(lambda place: is_library_file(place.file), chain)
+    inlined = found.locations or program.instructions[found.indices[0]].locations
+    inside = takewhile(lambda place: is_library_file(place.file), inlined)
     is_placed = found.locations or found.is_of_kernel
     is_nearby = not is_placed and program.instructions[found.indices[0]].has_borrowed_line
     finding = Finding(

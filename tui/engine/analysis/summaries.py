@@ -1,20 +1,21 @@
-"""Analyses without their listings, which for a large source are kept in the cache."""
+"""A command's analyses, without listings: shared among processors, and kept in the cache."""
 
 import functools
 import hashlib
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from tui.engine.analysis.kernels import FEW_KERNELS, analyse_all
-from tui.engine.analysis.times import machine_for
+from tui.engine.analysis.batches import FEW_KERNELS, analyse_all
 from tui.engine.base import cache, plugins
+from tui.engine.base.forks import in_forks, processors
 from tui.engine.model import AccessSite, Analysis, Finding, Kernel, Report, Resources, Unchecked
 from tui.engine.model.estimate import Estimate
 from tui.engine.model.launch import Argument
@@ -22,6 +23,7 @@ from tui.engine.readers.cubin import CubinCode
 
 _ENTRY, _MEMBER = "analyses.zip", "analyses"
 _LEAST_INSTRUCTIONS = 5_000  # fewer are analysed in a moment
+_LEAST_SHARE_BYTES = 40_000 * 16  # instructions that take a few times nvdisasm's start
 _NAMES_ANOTHER_FILE = re.compile(r"\s*#\s*(line\b|\d)")
 
 
@@ -51,7 +53,7 @@ def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[
     keys = [_key(group, sources.get(id(group[0].code), ()), is_bulk) for group in groups]
     restored = [_restored(g, key) if key else None for g, key in zip(groups, keys, strict=True)]
     # In one call, so that a file is disassembled while the one before it is analysed.
-    fresh = analyse_all(
+    fresh = _summaries(
         [k for group, found in zip(groups, restored, strict=True) if not found for k in group],
         is_bulk,
     )
@@ -61,10 +63,50 @@ def summarise(kernels: Sequence[Kernel], reports: Sequence[Report]) -> Iterator[
             continue
         done = []
         for _ in group:
-            done.append(_summary(next(fresh)))
+            done.append(next(fresh))
             yield done[-1]
         if key:
             _save(done, key)
+
+
+def _summaries(kernels: Sequence[Kernel], is_bulk: bool) -> Iterator[Analysis]:
+    if len(shares := _shares(kernels)) < 2:
+        yield from map(_summary, analyse_all(kernels, is_bulk))
+        return
+
+    def analysed(share: Sequence[Kernel]) -> list[_Saved]:
+        return [_saved(_summary(done)) for done in analyse_all(share, is_bulk, starts_early=False)]
+
+    for share, saved in zip(shares, in_forks(analysed, shares), strict=True):
+        yield from _analyses(share, saved)
+
+
+def _shares(kernels: Sequence[Kernel]) -> list[Sequence[Kernel]]:
+    """Cut them into runs of like size, for a process each. No runs where one process must do."""
+    codes = [k.code.entries[k.symbol].code for k in kernels if isinstance(k.code, CubinCode)]
+    # A plugin that breaks says so in this process's memory.
+    if len(codes) < len(kernels) or _has_plugged_rules() or (at_once := processors()) == 1:
+        return []
+    ends = list(accumulate(map(len, codes), initial=0))
+    count = ends[-1] // _LEAST_SHARE_BYTES
+    count -= count % at_once if count > at_once else 0  # so that none works alone at the end
+    cuts = {bisect_left(ends, ends[-1] * part // count) for part in range(1, count)}
+    return [kernels[start:end] for start, end in pairwise(sorted({0, *cuts, len(kernels)}))]
+
+
+def _has_plugged_rules() -> bool:
+    return any(plugin.kind == "rules" for plugin in plugins.installed())
+
+
+def _saved(analysis: Analysis) -> _Saved:
+    return _Saved(*(getattr(analysis, name) for name in _Saved._fields))
+
+
+def _analyses(kernels: Sequence[Kernel], saved: Sequence[_Saved]) -> list[Analysis]:
+    return [
+        Analysis(kernel, listing=None, **summary._asdict())
+        for kernel, summary in zip(kernels, saved, strict=True)
+    ]
 
 
 def _summary(analysis: Analysis) -> Analysis:
@@ -83,8 +125,10 @@ def _key(kernels: Sequence[Kernel], sources: Sequence[Path], is_bulk: bool) -> s
     cpp = (line for lines in texts if not kernels[0].triton for line in lines)
     if any(map(_NAMES_ANOTHER_FILE.match, cpp)):
         return None
-    if any(plugin.kind == "rules" for plugin in plugins.installed()):
+    if _has_plugged_rules():
         return None
+    from tui.engine.analysis.times import machine_for
+
     names = [field.name for field in fields(Kernel) if field.name not in ("code", "ignored_rules")]
     facts = [(sorted(k.ignored_rules), *(getattr(k, name) for name in names)) for k in kernels]
     return repr(
@@ -109,11 +153,7 @@ def _engine_digest() -> bytes:
 def _restored(kernels: Sequence[Kernel], key: str) -> list[Analysis] | None:
     if _MEMBER not in (members := cache.load(_ENTRY, key) or {}):
         return None
-    saved = msgspec.msgpack.decode(members[_MEMBER], type=list[_Saved])
-    return [
-        Analysis(kernel, listing=None, **summary._asdict())
-        for kernel, summary in zip(kernels, saved, strict=True)
-    ]
+    return _analyses(kernels, msgspec.msgpack.decode(members[_MEMBER], type=list[_Saved]))
 
 
 def _save(analyses: Sequence[Analysis], key: str) -> None:
@@ -122,6 +162,6 @@ def _save(analyses: Sequence[Analysis], key: str) -> None:
     has_fault = any(gap.kind == "rule" for analysis in analyses for gap in analysis.unchecked)
     # Each of Triton's variants is apart from the rest, and they add up.
     if (is_large or analyses[0].kernel.triton) and not has_fault:
-        saved = [_Saved(*(getattr(a, name) for name in _Saved._fields)) for a in analyses]
+        saved = list(map(_saved, analyses))
         with suppress(UnicodeError):  # a file's name is no UTF-8
             cache.save(_ENTRY, key, {_MEMBER: msgspec.msgpack.encode(saved)})

@@ -3,10 +3,12 @@
 import os
 import signal
 import subprocess
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from itertools import islice
 from pathlib import Path
 from threading import Event, Thread
 from typing import IO, NamedTuple, TypeVar
@@ -145,17 +147,23 @@ def _kill(child: "subprocess.Popen[bytes]") -> None:
             os.killpg(child.pid, signal.SIGKILL)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order, for work that waits on child processes. Runs only a little ahead."""
+def in_parallel(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Iterator[Result]:
+    """Results in order, for work that waits on child processes. Runs only a little ahead.
+
+    `meanwhile` is called once the first items have been started.
+    """
     workers = min(os.cpu_count() or 1, 8)
     pool = ThreadPoolExecutor(workers)
+    futures = (pool.submit(copy_context().run, work, item) for item in items)
     try:
-        ahead = []
-        for item in items:
-            ahead.append(pool.submit(copy_context().run, work, item))
-            if len(ahead) > workers:
-                yield ahead.pop(0).result()
-        for future in ahead:
-            yield future.result()
+        if ahead := deque(islice(futures, workers + 1)):
+            meanwhile()
+        while ahead:
+            yield ahead.popleft().result()
+            ahead.extend(islice(futures, 1))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tui.engine.analysis.kernels import analyse, analyse_all, program_of
+from tui.engine.analysis.batches import analyse_all
+from tui.engine.analysis.kernels import analyse, program_of
 from tui.engine.comparison.same_finding import Sites
 from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.vendors import sheet_of

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tui.engine.analysis import descriptions, time_text
-from tui.engine.analysis.kernels import analyse_all
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.times import machine_for, times_of
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, normalised, working_folder

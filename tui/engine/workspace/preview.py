@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.inputs import open_all
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.base.errors import InputError
 from tui.engine.model import Analysis, Kernel, Report
 from tui.engine.project.options import Options

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from tui.engine.analysis.batches import analyse_all
 from tui.engine.analysis.coverage import unchecked_in
 from tui.engine.analysis.inputs import INCLUDED, open_all, refusal_of
-from tui.engine.analysis.kernels import analyse_all
 from tui.engine.analysis.profile_links import Linked, link, runs_on
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import real_path

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tui.engine.base.files import unescaped
 from tui.engine.isa.sass.decode import decode
 from tui.engine.isa.sass.encoding import schedule_at
 from tui.engine.model import Instruction, Listing, Location
-from tui.engine.model.operation import Flow
+from tui.engine.model.operation import Flow, Operation
 
 _SECTION = re.compile(r"^[ \t]*\.section\s+\.text\.(.+?),\"", re.MULTILINE)
 _OTHER_SECTION = re.compile(r"\.section\s")
@@ -65,19 +66,30 @@ def _instructions(symbol: str, body: str, code: bytes) -> Iterator[Instruction]:
     for padded in body.split("\n"):
         line = padded.strip()
         if match := _INSTRUCTION.match(line):
-            text, _, annotation = match[2].partition("(*")
-            targets = tuple(_TARGET.findall(annotation)) if annotation else ()
-            operation = decode(" ".join(text.split()), targets)
-            is_spill = "SpillRefill" in annotation
-            offset = int(match[1], 16)
+            offset, (operation, is_spill) = int(match[1], 16), _annotated(match[2])
             schedule = schedule_at(code, offset)
             yield Instruction(offset, operation, locations, tuple(labels), is_spill, schedule)
             labels.clear()
-        elif match := _MARKER.match(line):
-            location = Location(unescaped(match[1]), int(match[2]))
+        elif marker := _marker(line):
+            location, is_inlined = marker
             locations = (*locations, location) if chain_is_open else (location,)
-            chain_is_open = bool(match[3])
+            chain_is_open = is_inlined
         elif line.endswith(":") and line[:-1] not in (symbol, f".text.{symbol}"):
             labels.append(line[:-1])
             if not line.startswith(".L"):
                 locations = ()  # a library routine must not inherit the kernel's last line
+
+
+@lru_cache(maxsize=1 << 16)  # most lines of a library occur many times
+def _annotated(printed: str) -> tuple[Operation, bool]:
+    """Decode an instruction, and tell whether the compiler marks it as a spill."""
+    text, _, annotation = printed.partition("(*")
+    targets = tuple(_TARGET.findall(annotation))
+    return decode(" ".join(text.split()), targets), "SpillRefill" in annotation
+
+
+@lru_cache(maxsize=1 << 12)
+def _marker(line: str) -> tuple[Location, bool] | None:
+    """Read a source line's marker, and tell whether its caller's follows."""
+    match = _MARKER.match(line)
+    return (Location(unescaped(match[1]), int(match[2])), bool(match[3])) if match else None
