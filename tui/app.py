@@ -1,8 +1,6 @@
-"""The app: tabs, the keys that work everywhere, and the lines above and below."""
+"""The app: tabs, and the keys that work everywhere."""
 
-import gc
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,15 +23,15 @@ from tui.engine.model import Finding
 from tui.engine.project.options import Options
 from tui.engine.workspace.settings import Settings, save_setting
 from tui.screens.findings import FindingsTab
+from tui.screens.status_bars import StatusBars
 from tui.screens.tab import Tab
 from tui.state.tasks import Tasks
+from tui.state.upkeep import Upkeep
 from tui.state.workbench import Workbench
 from tui.terminal import keyboard
 from tui.terminal.driver import Terminal
 from tui.terminal.looks import TERMINAL, AsciiOnly, theme_for
-from tui.views.bar_rows import bottom_row, top_row
-from tui.views.spans import Row, Span
-from tui.widgets.bar import Bar
+from tui.views.spans import ROLES, Row
 from tui.widgets.line_list import LineList
 
 if TYPE_CHECKING:
@@ -51,9 +49,6 @@ TABS = {
     7: "Compare",
     8: "Trace",
 }
-_FOLDER = re.compile(r"^[^:]*/")  # of the file that a message starts with
-_SETTLING_S = 0.5
-_SMALLEST = (72, 20)  # below it, some panes have no room
 _USED_BY_TABS = ("plotext", "tui.state.baseline", "tui.engine.roofline.datasheets")
 
 
@@ -63,6 +58,7 @@ def _module_of(tab: str) -> str:
 
 class GpuLens(App[None]):
     CSS_PATH = "app.tcss"
+    COMPONENT_CLASSES = {f"row--{role}" for role in ROLES}  # here once, for every list
     TITLE = "gpulens"
     ENABLE_COMMAND_PALETTE = False  # ours keeps to the terminal's colours and symbols
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
@@ -114,14 +110,14 @@ class GpuLens(App[None]):
         self.findings_tab = FindingsTab(self.bench)
         self.tab: Tab = self.findings_tab
         self.tabs: dict[int, Tab] = {1: self.tab}
-        self.top_bar, self.bottom_bar = Bar("top"), Bar("bottom")
-        self.conclusion_bar, self.guide_bar = Bar("conclusion"), Bar("guide")
-        self.guide_bar.display = demo is not None
-        self.message, self._replacements = "", 0
+        self.bars = StatusBars(self.bench, TABS)
+        self.bars.guide.display = demo is not None
+        self._upkeep = Upkeep(self, self.bench, self._sync_tabs)
         self.last_error: InputError | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self.top_bar, self.conclusion_bar, self.tab, self.guide_bar, self.bottom_bar)
+        bars = self.bars
+        yield from (bars.top, bars.conclusion, self.tab, bars.guide, bars.bottom)
 
     def on_mount(self) -> None:
         sys.setswitchinterval(0.001)  # or each key waits its turn behind the analysis many times
@@ -132,22 +128,11 @@ class GpuLens(App[None]):
         start = partial(self.bench.open, self._paths) if self._paths else self.action_open
         self.call_after_refresh(start)
         if not self.is_headless:
-            self.set_timer(_SETTLING_S, self._import_tabs)
+            modules = [*map(_module_of, TABS.values()), *_USED_BY_TABS]
+            self._upkeep.import_later(modules, self.findings_tab.sync)
         if self._baseline_paths:
             self.call_after_refresh(self.bench.baseline.open, self._baseline_paths)
             self.call_after_refresh(self.action_tab, 7)
-
-    def _import_tabs(self) -> None:
-        """Once the first work is done, so that no tab's first opening has to wait for NumPy."""
-        if self.bench.tasks.progress:
-            self.set_timer(_SETTLING_S, self._import_tabs)
-            return
-
-        def load() -> None:
-            for name in (*map(_module_of, TABS.values()), *_USED_BY_TABS):
-                import_module(name)
-
-        self.bench.tasks.start("imports", load, lambda _: self.findings_tab.sync())
 
     def _fatal_error(self) -> None:
         """Textual's own prints every local, which takes seconds and shows the user's source."""
@@ -169,7 +154,8 @@ class GpuLens(App[None]):
         if not isinstance(event, events.Key) or event.is_forwarded:
             return await super().on_event(event)
         self.bench.look_for_changes()
-        if self.message:
+        self._upkeep.after_key()
+        if self.bars.message:
             self.say("")
         try:
             if not await keyboard.run_binding(self, event):
@@ -187,28 +173,22 @@ class GpuLens(App[None]):
 
     def say(self, message: str) -> None:
         """Until the next key."""
-        self.message = message
+        self.bars.message = message
         self._show_bars()
 
     def _sync(self) -> None:
         if invitation := self.bench.invitation:
             self.bench.invitation = None
             self.call_later(self._show_opened, invitation)
-        if self._replacements != self.bench.replacements:
-            is_first, self._replacements = not self._replacements, self.bench.replacements
-            if not is_first:
-                self.set_timer(_SETTLING_S, self._free_old_builds)
+        self._upkeep.after_change()
         self.tab.sync()
         self._show_bars()
         if getattr(self.screen, "follows_inputs", False):
             self.action_problems()
 
-    def _free_old_builds(self) -> None:
-        """A library's cubins can take 100 MB of scratch files, until nothing refers to them."""
-        if any(file.kind == "binary" for file in self.bench.files):
-            for tab in self.tabs.values():
-                tab.sync()
-        self.set_timer(_SETTLING_S, gc.collect)
+    def _sync_tabs(self) -> None:
+        for tab in self.tabs.values():
+            tab.sync()
 
     async def _show_opened(self, kind: str) -> None:
         from tui.screens.counters import CountersTab
@@ -220,9 +200,9 @@ class GpuLens(App[None]):
             self.tab.show_topology()
 
     def show_conclusion(self) -> None:
-        self.conclusion_bar.set(Row([*self.tab.conclusion()], [(" ", "")]))
+        self.bars.conclusion.set(Row([*self.tab.conclusion()], [(" ", "")]))
         if self._demo:
-            self.guide_bar.set(self.demo_stage.row)
+            self.bars.guide.set(self.demo_stage.row)
 
     @property
     def demo_stage(self) -> Stage:
@@ -234,24 +214,7 @@ class GpuLens(App[None]):
 
     def _show_bars(self) -> None:
         self.show_conclusion()
-        bench, width = self.bench, self.size.width
-        is_outdated = bench.is_outdated(bench.selected)
-        self.top_bar.set(top_row(TABS, self._tab_number, bench.selected, width, is_outdated))
-        news: Span | None = None
-        if bench.tasks.progress:
-            news = f"{bench.tasks.progress}…", "info"
-        elif error := bench.outdating_error:
-            news = f"✗ {_FOLDER.sub('', str(error).splitlines()[0])}", "error"
-        elif width < _SMALLEST[0] or self.size.height < _SMALLEST[1]:
-            news = "Needs 80x24; z zooms", "warning"
-        said: list[Span] = [(self.message, "good")]
-        if bench.loading and bench.tasks.progress:  # a build can go on for minutes after its news
-            said.append((f" {bench.tasks.progress}…", "info"))
-        self.bottom_bar.set(
-            Row(said, [(" ", "")])
-            if self.message
-            else bottom_row(news, self.tab.HINTS, len(bench.errors), len(bench.unchecked), width)
-        )
+        self.bars.show(self.tab, self._tab_number, self.size)
 
     def _show_failure(self, error: InputError) -> None:
         from tui.screens.problems import ProblemDialog
@@ -298,7 +261,7 @@ class GpuLens(App[None]):
             name = TABS[number]
             tab = getattr(import_module(_module_of(name)), f"{name}Tab")(self.bench)
             self.tabs[number] = tab
-            await self.mount(tab, before=self.guide_bar)
+            await self.mount(tab, before=self.bars.guide)
             if self._demo:
                 self._demo.furnish(name, tab)
         self.tab = self.tabs[number]

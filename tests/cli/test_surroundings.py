@@ -95,7 +95,7 @@ def test_a_folder_name_that_is_not_utf8_is_blamed(tmp_path):
 
 
 async def test_a_rebuilt_binary_leaves_no_old_cubins(tmp_path, monkeypatch):
-    monkeypatch.setattr("tui.app._SETTLING_S", 0.3)
+    monkeypatch.setattr("tui.state.upkeep._SETTLING_S", 0.3)
     binary = tmp_path / "scale.fatbin"
     run_tool([require("nvcc"), "-fatbin", write(tmp_path / "scale.cu", SCALE), "-o", binary])
     async with running(binary) as user:

@@ -37,10 +37,14 @@ class Tasks:
         work: Callable[[], Result],
         then: Callable[[Result], object],
         delay_s: float = 0,
+        otherwise: Callable[[InputError], object] = lambda error: None,
     ) -> None:
-        """The delay keeps a held key from starting work for every row that it passes."""
+        """The delay keeps a held key from starting work for every row that it passes.
+
+        `otherwise` follows a failure, which is shown in any case.
+        """
         # Timers and later workers keep a finished worker, which must not keep what it worked on.
-        once = [partial(self._run, name, work, then, delay_s)]
+        once = [partial(self._run, name, work, then, delay_s, otherwise)]
 
         async def run() -> None:
             await once.pop()()
@@ -84,6 +88,7 @@ class Tasks:
         work: Callable[[], Result],
         then: Callable[[Result], object],
         delay_s: float,
+        otherwise: Callable[[InputError], object],
     ) -> None:
         from tui.engine.base.jobs import Job
 
@@ -103,7 +108,8 @@ class Tasks:
         except Cancelled:
             return
         except Exception as error:
-            self._on_error(_for_the_user(error))
+            otherwise(failure := _for_the_user(error))
+            self._on_error(failure)
             return
         finally:
             job.cancel()

@@ -5,18 +5,17 @@ import gc
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from tui.engine.analysis import descriptions, time_text
 from tui.engine.base import plugins
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Stamps, files_in, has_changed, real_path, stamps_of
-from tui.engine.base.words import counted
 from tui.engine.model import Analysis, Finding, Kernel, Report, Unchecked
 from tui.engine.project.options import Options
+from tui.state import news
 from tui.state.tasks import Tasks
 
 if TYPE_CHECKING:
@@ -87,7 +86,7 @@ class Workbench:
     @property
     def errors(self) -> list[InputError]:
         members = (error for report in self.reports.values() for error in report.errors)
-        return [*self.problems.values(), *members]
+        return [*dict.fromkeys(self.problems.values()), *members]
 
     @property
     def outdating_error(self) -> InputError | None:
@@ -235,8 +234,19 @@ class Workbench:
             self.tasks.cancel("rest")
             self.tasks.cancel("selected")
         first = self._build_alone()
-        self.tasks.start("load", work, partial(self._loaded, is_asked=is_asked))
+        self.tasks.start(
+            "load", work, partial(self._loaded, is_asked=is_asked), otherwise=self._failed
+        )
         self._on_change()
+
+    def _failed(self, error: InputError) -> None:
+        """After a fault of gpulens's own, a save or `r` tries the same paths again."""
+        known = (self._latest[path].stamps for path in self.loading if path in self._latest)
+        error.stamps = stamps_of(chain(self.loading, *known))
+        self.problems.update(dict.fromkeys(self.loading, error))
+        self.loading = ()
+        self._on_change()
+        self._watch([])
 
     def _build_alone(self, delay_s: float = 0) -> Event | None:
         """Build the selected kernel, as its file can take minutes. Gives what to wait for."""
@@ -266,8 +276,7 @@ class Workbench:
         self.kernels = [analysis.kernel if kernel is old else kernel for kernel in self.kernels]
         self.selected, self.analyses[analysis.kernel] = analysis.kernel, analysis
         self._before = before
-        news = f": {_changes(before, analysis)}" if before else ""
-        self._on_news(f"Rebuilt this kernel{news}. The rest follow.")
+        self._on_news(news.of_one_kernel(before, analysis))
         self._on_change()
 
     def _loaded(self, result: "Reopened", is_asked: bool) -> None:
@@ -297,11 +306,13 @@ class Workbench:
         self._unloaded = {p: own for p, own in self._unloaded.items() if p in self.reports}
         self._unloaded.update(result.unloaded)
         self.awaits_consent = any(own and p not in opened for p, own in result.unloaded.items())
-        self.invitation = _invitation([file for each in fresh for file in each.files])
+        self.invitation = news.invitation([file for each in fresh for file in each.files])
         if any(each.kernels for each in opened.values()):
             self._list_kernels(result, [file for each in fresh for file in each.files])
             if before and not is_new and not self.outdating_error:
-                self._on_news(self._what_changed(before, old_kernels))
+                self._on_news(
+                    news.of_reload(before, old_kernels, self.selected, self.analysis, self.kernels)
+                )
             if result.linked.refusals:
                 self._on_news(result.linked.refusals[0])
         elif len(self.kernels) <= ANALYSED_UNASKED:  # the old ones stay
@@ -351,21 +362,6 @@ class Workbench:
             return None
         return next((kernel for kernel in self.kernels if kernel.key == selected.key), None)
 
-    def _what_changed(self, before: Analysis, old_kernels: Sequence[Kernel]) -> str:
-        after = self.analysis
-        if after is None and self.selected and self.selected.key == before.kernel.key:
-            return "Reloaded."  # the user went to it during the build, and it is being analysed
-        if after is None:
-            return f"Reloaded. {before.kernel.label} is gone."
-        old = {kernel.key: kernel.resources for kernel in old_kernels}
-        others = sum(
-            old.get(kernel.key) != kernel.resources
-            for kernel in self.kernels
-            if kernel is not after.kernel and kernel.arch == before.kernel.arch
-        )
-        more = f"; {counted(others, 'other kernel')} changed" if others else ""
-        return f"Reloaded: {_changes(before, after)}{more}"
-
     def also_follow(self, stamps: Sequence[Stamps]) -> None:
         """Watch the other files that a tab shows. A change to them only makes it sync."""
         if stamps != self._others:
@@ -402,29 +398,9 @@ class Workbench:
             self._on_change()
 
 
-def _changes(before: Analysis, after: Analysis) -> str:
-    changes = ", ".join(descriptions.changes(before, after)) or "same resources and findings"
-    return ", ".join(
-        filter(None, [time_text.time_change(before.estimate, after.estimate), changes])
-    )
-
-
 def place_of(kernel: Kernel) -> tuple[Path, str]:
     """What an open kernel shares with the one that a spec compiled."""
     return real_path(kernel.input), kernel.name
-
-
-def _invitation(fresh: Sequence[Report]) -> str | None:
-    if any(each.spec for each in fresh):
-        return "run"
-    if any(file.kind == "trace" for file in fresh):
-        return "trace"
-    is_profile = any(export.profile for each in fresh for export in each.exports)
-    if is_profile or any(kernel.is_of_workload for each in fresh for kernel in each.kernels[:1]):
-        return "counters"
-    if any(each.kernels for each in fresh):
-        return None
-    return "topology" if any(each.topology for each in fresh) else "roofline" if fresh else None
 
 
 def _is_only_traced(analysis: Analysis) -> bool:

@@ -10,7 +10,7 @@ from tui.engine.base.words import printable
 from tui.engine.model import Finding
 
 ROLES = (
-    *("cursor", "linked", "dim", "strong", "warning", "info", "error", "good"),
+    *("dim", "strong", "warning", "info", "error", "good"),
     *("keyword", "name", "number", "string", "comment", "memory", "match"),
 )
 

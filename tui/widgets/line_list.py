@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from tui.engine.base.words import printable
-from tui.views.spans import ROLES, Row, fitted, plain, with_match, wrapped
+from tui.views.spans import Row, fitted, plain, with_match, wrapped
 from tui.widgets.tints import Tint
 
 _MARGIN = 2  # rows kept in view beyond the cursor
@@ -22,7 +22,7 @@ _SIDEWAYS = 8
 
 
 class LineList(ScrollView, can_focus=True):
-    COMPONENT_CLASSES = {f"row--{role}" for role in ROLES}
+    COMPONENT_CLASSES = {"row--cursor", "row--linked"}
     BINDINGS = [
         Binding("down,j", "step(1)", "down a row"),
         Binding("up,k", "step(-1)", "up a row"),
@@ -198,7 +198,7 @@ class LineList(ScrollView, can_focus=True):
             elif backdrop:
                 style += Style(bgcolor=self.get_component_rich_style(f"row--{backdrop}").bgcolor)
             if role:
-                style += self.get_component_rich_style(f"row--{role}", partial=True)
+                style += self.app.get_component_styles(f"row--{role}").partial_rich_style
             if backdrop == "cursor" and self.app.native_ansi_color and self._is_active:
                 # The terminal's own colours have no shade that every other can be read on.
                 style = self.rich_style + Style(reverse=True, underline=role == "match")

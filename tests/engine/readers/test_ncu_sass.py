@@ -108,4 +108,4 @@ def test_no_access_goes_uncounted(tmp_path, run, as_json):
 async def test_a_kernel_with_no_finding_says_what_is_unknown(tmp_path):
     async with running(page(tmp_path, *QUIET), size=(80, 24)) as user:
         assert not user.app.bench.analysis.findings
-        assert "4 of 5" in user.app.conclusion_bar.render_line(0).text
+        assert "4 of 5" in user.app.bars.conclusion.render_line(0).text

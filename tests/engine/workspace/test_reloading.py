@@ -5,11 +5,13 @@ import os
 import shutil
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
 from tests.driving import running
-from tests.helpers import database, opened, run_tool, spec_file, write
+from tests.helpers import COLUMN, analysed, database, opened, run_tool, spec_file, write
+from tui.engine.analysis import descriptions
 from tui.engine.analysis.inputs import open_all
 from tui.engine.project.options import Options
 from tui.engine.toolchain import compiler
@@ -187,3 +189,28 @@ async def test_a_save_shows_the_selected_kernel_first_and_marks_the_rest(tmp_pat
         await user.sees("Reloaded")
         assert sorted(k.resources.max_threads for k in bench.kernels) == [16, 32, 64, 128]
         assert (bench.selected.name, "outdated" in user.screen) == (name, False)
+
+
+async def test_a_fault_while_opening_ends_the_load_and_a_save_tries_again(tmp_path, monkeypatch):
+    source = write(tmp_path / "k.cu", COLUMN)
+    with monkeypatch.context() as patch:
+        patch.setattr("tui.engine.workspace.reload.reopen", lambda *given, **named: 1 / 0)
+        async with running(source) as user:
+            bench = user.app.bench
+            await until(lambda: bench.errors)
+            assert not bench.loading and bench.paths == [source]
+            patch.undo()
+            write(source, f"{COLUMN}\n")
+            await until(lambda: bench.analysis)
+            assert not bench.errors
+
+
+def test_a_finding_that_changes_within_its_rule_is_news_and_one_that_moves_is_not(tmp_path):
+    (before,) = analysed(write(tmp_path / "k.cu", COLUMN)).values()
+    (finding,) = (found for found in before.findings if found.rule == "uncoalesced-access")
+    others = [found for found in before.findings if found is not finding]
+    moved = replace(finding, location=finding.location._replace(line=99))
+    assert not descriptions.changes(before, replace(before, findings=(*others, moved)))
+    changed = replace(before, findings=(*others, replace(finding, message="another")))
+    (news,) = descriptions.changes(before, changed)
+    assert finding.rule in news

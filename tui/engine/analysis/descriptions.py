@@ -197,22 +197,26 @@ def prediction(access: AccessSite) -> str:
 
 
 def changes(old: Analysis, new: Analysis) -> list[str]:
-    """List changes such as `regs 64 -> 40`. Findings are counted by rule, as edits move lines."""
+    """List changes such as `regs 64 -> 40`. A finding's line is left out, as edits move it."""
     found = list(resource_changes(*map(_compiled_resources, (old, new))))
     if old.instruction_count != new.instruction_count:
         found.append(f"instructions {old.instruction_count:,} -> {new.instruction_count:,}")
-    before, after = (
-        Counter(each.rule for each in side.findings if each.origin == "gpulens")
-        for side in (old, new)
-    )
-    for rule in sorted(before | after):
-        if before[rule] == after[rule] or (rule == "register-spill" and _tells_spills(old, new)):
+    for rule in sorted({finding.rule for side in (old, new) for finding in side.findings}):
+        before, after = _messages_of(rule, old), _messages_of(rule, new)
+        if before == after or (rule == "register-spill" and _tells_spills(old, new)):
             continue
-        if before[rule] and after[rule]:
-            found.append(f"{rule} {before[rule]} -> {after[rule]}")
+        if len(before) == len(after):
+            found.append(f"{rule} changed")
+        elif before and after:
+            found.append(f"{rule} {len(before)} -> {len(after)}")
         else:
-            found.append(f"new {rule}" if after[rule] else f"{rule} gone")
+            found.append(f"new {rule}" if after else f"{rule} gone")
     return found
+
+
+def _messages_of(rule: str, analysis: Analysis) -> list[str]:
+    own = (finding for finding in analysis.findings if finding.origin == "gpulens")
+    return sorted(finding.message for finding in own if finding.rule == rule)
 
 
 def _compiled_resources(analysis: Analysis) -> Resources:

@@ -8,18 +8,14 @@ They have numbers, names with dots in them, `+ - * /`, and these functions:
 - `chsum(X[c])`: the sum over channels. `X[c]` is X on every channel, and `X[3]` on one.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    pass
-
 import ast
 import operator
 from collections.abc import Callable
 from functools import cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tui.engine.base.errors import InputError
 from tui.engine.base.words import shortened

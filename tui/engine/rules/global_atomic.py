@@ -34,7 +34,7 @@ def check(subject: Subject) -> Iterator[Observation]:
         if place.is_swap and program.bases(place) and _is_emulated(subject, place)
     ]
     for places in subject.by_line(emulated, lambda place: place.index):
-        yield (_emulated_on_amd if subject.is_amd else _emulated)(subject, places)
+        yield _emulated(subject, places)
     left_out = set(emulated)
     atomics = [
         place
@@ -67,28 +67,26 @@ def _is_emulated(subject: Subject, place: MemoryAccess) -> bool:
     return bool(is_on_floats) and not is_written and not _is_once_per_block(program, place)
 
 
-def _emulated_on_amd(subject: Subject, places: list[MemoryAccess]) -> Observation:
-    return Observation(
-        [place.index for place in places],
-        f"Float atomic on {subject.buffers.names(places, 'global memory')} is compiled to a "
-        "compare-and-swap loop",
-        f"Each thread swaps the value ({places[0].operation.mnemonic}), and tries again whenever "
-        "another has changed it, so contention multiplies the work.",
-        "For a sum in memory from hipMalloc, call unsafeAtomicAdd or build with "
-        "-munsafe-fp-atomics. Otherwise reduce within the block first, so that fewer contend.",
-        loop_depth=max(subject.program.depth_at(place.index) - 1 for place in places),
-    )
-
-
 def _emulated(subject: Subject, places: list[MemoryAccess]) -> Observation:
+    if subject.is_amd:
+        kind, swapped, changed = "Float", "the value", "it"
+        advice = (
+            "For a sum in memory from hipMalloc, call unsafeAtomicAdd or build with "
+            "-munsafe-fp-atomics. Otherwise reduce within the block first, so that fewer contend."
+        )
+    else:
+        kind, swapped, changed = "16-bit", "the whole 32-bit word", "either half"
+        advice = (
+            "Sum in a float buffer and convert once at the end, which is also more accurate. Or "
+            "add aligned pairs: __half2 has a native atomic, and __nv_bfloat162 has one from sm_90."
+        )
     return Observation(
         [place.index for place in places],
-        f"16-bit atomic on {subject.buffers.names(places, 'global memory')} is compiled to a "
+        f"{kind} atomic on {subject.buffers.names(places, 'global memory')} is compiled to a "
         "compare-and-swap loop",
-        f"Each thread swaps the whole 32-bit word ({places[0].operation.mnemonic}), and tries "
-        "again whenever another has changed either half, so contention multiplies the work.",
-        "Sum in a float buffer and convert once at the end, which is also more accurate. Or add "
-        "aligned pairs: __half2 has a native atomic, and __nv_bfloat162 has one from sm_90.",
+        f"Each thread swaps {swapped} ({places[0].operation.mnemonic}), and tries again whenever "
+        f"another has changed {changed}, so contention multiplies the work.",
+        advice,
         loop_depth=max(subject.program.depth_at(place.index) - 1 for place in places),
     )
 
