@@ -13,6 +13,7 @@ NAMES = (
     "edit_loop",
     "emulator",
     "first_frame",
+    "formats",
     "growth",
     "keys",
     "link",

@@ -48,11 +48,16 @@ def use_empty_cache(scratch: Path) -> None:
 def timed_with_children(command: Sequence[str | Path], output: Path) -> tuple[float, float]:
     """Seconds, and the most memory that the program and its children held together."""
     start, peak = time.perf_counter(), 0
-    with output.open("wb") as file, subprocess.Popen(command, stdout=file) as child:
+    notes = output.with_suffix(".notes")
+    with (
+        output.open("wb") as file,
+        notes.open("wb") as errors,
+        subprocess.Popen(command, stdout=file, stderr=errors) as child,
+    ):
         while child.poll() is None:
             peak = max(peak, _resident_bytes(child.pid))
             time.sleep(0.02)
-    assert child.returncode == 0
+    assert child.returncode == 0, notes.read_text()
     return time.perf_counter() - start, peak / 1e6
 
 

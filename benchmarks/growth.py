@@ -1,4 +1,4 @@
-"""Ten times each benchmark's input, against that input. AMD's is in `workloads`."""
+"""Ten times each benchmark's input, against that input. `workloads` and `formats` do the rest."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

@@ -132,5 +132,9 @@ def _with_settings(report: Report, options: Options) -> Report:
 def _why_foreign(head: bytes, path: Path) -> str:
     if profile_csv.is_named_as_one(path):
         return f"{path} is no profile, roofline or topology: its start {profile_csv.NO_HEADER}."
+    if b"\0" in head and reader_for(head.replace(b"\0", b""), path):
+        return (
+            f"{path} has NUL bytes, which text has not: it is damaged, or UTF-16. Save it as UTF-8."
+        )
     kinds = "CUDA or HIP source, PTX, a binary, a profile, a trace, a roofline or a topology"
     return f"{path} is not {kinds}."
