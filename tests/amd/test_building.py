@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.amd.builds import MAIN, SOURCE
-from tests.helpers import database, opened, write
+from tests.helpers import analysed, database, opened, write
 from tui.engine.base.errors import InputError
 from tui.engine.project.options import Options, define_flag
 from tui.engine.toolchain import amd_tools
@@ -18,6 +18,34 @@ def test_the_launch_comes_from_host_code_whose_api_the_headers_lack(tmp_path):
     (kernel,) = opened(write(tmp_path / "k.hip", text)).kernels
     assert (kernel.arch, kernel.launch.block) == ("gfx942", (32, 32, 1))
     assert kernel.launch.grid == (1 << 14, 1, 1)
+
+
+def test_cooperative_groups_give_the_code_of_their_builtins_and_the_version_is_known(tmp_path):
+    text = """#include <hip/hip_cooperative_groups.h>
+    #if HIP_VERSION < 60000000
+    #error too old
+    #endif
+    namespace cg = cooperative_groups;
+    __global__ void groups(float *x) {
+        cg::thread_block block = cg::this_thread_block();
+        cg::thread_block_tile<16> tile = cg::tiled_partition<16>(block);
+        x[tile.meta_group_rank()] = tile.shfl_down(x[tile.thread_rank()], 4);
+        cg::sync(block);
+        x[cg::this_grid().thread_rank()] = tile.any(x[0] > 0);
+    }
+    __global__ void builtins(float *x) {
+        unsigned rank = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+        x[rank / 16] = __shfl_down(x[rank % 16], 4, 16);
+        __syncthreads();
+        unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+        rank += block * (blockDim.x * blockDim.y * blockDim.z);
+        x[rank] = (__ballot(x[0] > 0) >> (__lane_id() & 48) & 0xffff) != 0;
+    }"""
+    groups, builtins = (
+        [(site.space, site.predicted) for site in analysis.accesses]
+        for analysis in analysed(write(tmp_path / "k.hip", text), block=(64, 2, 1)).values()
+    )
+    assert groups == builtins and len(groups) >= 3
 
 
 def test_the_headers_take_what_real_code_writes(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import made_up
 from tests.driving import running
 from tests.helpers import ROOT, SCALE, opened, write
 from tui.engine.base import outputs
@@ -105,3 +106,19 @@ async def test_a_rebuilt_binary_leaves_no_old_cubins(tmp_path, monkeypatch):
             if old.exists():
                 await user.pilot.pause(0.05)
         assert not old.exists() and user.app.bench.kernels[0].code._path.exists()
+
+
+def test_run_as_a_module_it_imports_nothing_from_the_working_folder(tmp_path):
+    write(tmp_path / "argparse.py", "raise SystemExit(7)")
+    command = [sys.executable, "-m", "tui", "--version"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "text"),
+    [("analyze", "k.s", '.amdgcn_target "gfx90a"\n'), ("trace", "t.csv", made_up.TRACE)],
+)
+def test_nul_bytes_are_named_as_the_cause(tmp_path, run, command, name, text):
+    (path := tmp_path / name).write_bytes(text.encode("utf-16-le"))
+    status, _, errors = run(command, path)
+    assert status == 2 and "NUL" in errors

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.cli.test_diff_since import commit
+from tests.helpers import opened
 from tests.traced import Program, training
+from tui.engine.counters.vendors import sheet_of
 
 _DATA = Path(__file__).resolve().parents[3] / "shared" / "data" / "traces"
 FOLDERS = sorted(path.parent.name for path in _DATA.glob("*/expected.json")) or ["missing"]
@@ -184,3 +186,14 @@ def test_a_recording_that_nsys_could_not_import_is_kept(
     assert (status, "QdstrmImporter" in errors) == (2, True)
     assert (tmp_path / "a.qdstrm").read_text() == "recorded"
     assert "QdstrmImporter" in run("trace", tmp_path / "a.qdstrm")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("h100_bert", "unknown"), ("mi300x_compile", "unknown_on_amd")]
+)
+def test_a_traces_counters_name_its_vendors_profiler_and_no_metric(data, name, advice):
+    kernel = opened(data / "traces" / name / "trace.json.gz").kernels[0]
+    sheet = sheet_of(kernel.launches)
+    assert sheet.verdict.advice == sheet.catalogue.advice[advice]
+    reasons = {row.reason for table in sheet.tables for row in table.rows} - {None}
+    assert reasons and not any("__" in reason for reason in reasons)

@@ -7,6 +7,7 @@ from tests.driving import running
 from tests.helpers import SAMPLES, write
 from tui.engine.base.units import Fault
 from tui.engine.gpu.table import Device, capabilities
+from tui.engine.occupancy import phrases
 from tui.engine.occupancy.fields import FIELDS
 from tui.engine.occupancy.phrases import Topic
 from tui.screens import occupancy
@@ -176,3 +177,15 @@ def test_points_that_would_abort_plotext_are_kept_from_it():
     )
     assert len(rows) == 6
     assert "●" in rows[4].text
+
+
+async def test_a_kernel_that_spills_is_not_told_to_save_registers():
+    async with running(SGEMM) as user:
+        bench = user.app.bench
+        bench.select(next(kernel for kernel in bench.kernels if kernel.resources.spill_store_bytes))
+        await user.press("4")
+        form = user.app.tab.form
+        assert dict(phrases.advice(form.case))[Topic.NEXT_STEP] == phrases.SPILLS_ALREADY
+        form.enter("regs", "200")
+        form.recalculate()
+        assert not phrases.would_spill_more(form.case)

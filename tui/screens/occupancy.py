@@ -181,8 +181,8 @@ class OccupancyTab(Tab):
                 yield f"Blocks of {best} are modelled {time_text.ratio(gain)}. ", "good"
             else:
                 yield "No other block size is modelled faster. ", ""
-        if kernel and kernel.resources.spill_store_bytes and "registers" in now.binding:
-            yield "It spills already, and would spill more with fewer registers.", "warning"
+        if phrases.would_spill_more(case):
+            yield self._worded(phrases.SPILLS_ALREADY), "warning"
         elif now.share < 1:
             yield from with_code(phrases.next_step(now, case.is_of_triton) or "")
 

@@ -74,7 +74,8 @@ class Form(FieldList):
         try:
             texts = {name: self.text(name) for name in FIELDS}
             is_of_triton = bool(self._kernel and self._kernel.triton)
-            self.case = replace(parse_case(texts, self.installed), is_of_triton=is_of_triton)
+            case = parse_case(texts, self.installed)
+            self.case = replace(case, is_of_triton=is_of_triton, spills=self._spills(case))
             self.errors = {}
         except FieldErrors as error:
             self.case, self.errors = None, error.errors
@@ -82,6 +83,12 @@ class Form(FieldList):
         self._names = self._shown(field)
         self.cursor = self._names.index(field if field in self._names else "threads")
         self.show(len(self._names), self._row)
+
+    def _spills(self, case: Case) -> bool:
+        holder = self._bench.analysis or self._kernel
+        if not (holder and holder.resources.spill_store_bytes):
+            return False
+        return case.occupancy.usage.registers <= (holder.resources.registers or 0)
 
     def _shown(self, current: str) -> list[str]:
         """List the fields that the GPU has. Virtual resources are of Blackwell alone."""

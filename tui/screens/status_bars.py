@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from textual.geometry import Size
 
+from tui.engine.base.words import shortened
 from tui.screens.tab import Tab
 from tui.state.workbench import Workbench
 from tui.views.bar_rows import bottom_row, top_row
@@ -12,6 +13,7 @@ from tui.views.spans import Row, Span
 from tui.widgets.bar import Bar
 
 _FOLDER = re.compile(r"^[^:]*/")  # of the file that a message starts with
+_PROGRESS_ROOM = 26  # columns, for the count that it starts with
 _SMALLEST = Size(72, 20)  # below it, some panes have no room
 
 
@@ -27,10 +29,11 @@ class StatusBars:
         is_outdated = bench.is_outdated(selected)
         self.top.set(top_row(self._tab_names, number, selected, size.width, is_outdated))
         if self.message:
-            said: list[Span] = [(self.message, "good")]
+            tail: list[Span] = []
             if bench.loading and bench.tasks.progress:  # a build can outlast its news by minutes
-                said.append((f" {bench.tasks.progress}…", "info"))
-            self.bottom.set(Row(said, [(" ", "")]))
+                room = max(size.width - len(self.message) - 4, _PROGRESS_ROOM)
+                tail = [(f" {shortened(f'{bench.tasks.progress}…', room)}", "info")]
+            self.bottom.set(Row([(self.message, "good")], [(" ", "")], tail))
         else:
             problems, unchecked = len(bench.errors), len(bench.unchecked)
             self.bottom.set(

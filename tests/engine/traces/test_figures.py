@@ -75,6 +75,8 @@ STRIDED = "[2, 2]", "[3, 3]", "[1, 1]"
     [
         ("addmm", inputs([[512], [141, 512], [512, 512]]), 73_996_800),
         ("bmm", inputs([[4, 5, 6], [4, 6, 7]]), 2 * 4 * 5 * 6 * 7),
+        ("mm", inputs([[4.0, 5.0], [5.0, 7.0]]), 2 * 4 * 5 * 7),
+        ("mm", inputs([[4.5, 5], [5, 7]]), None),
         ("convolution", inputs([IMAGE, FILTER, []], *STRIDED, "False", "[0, 0]", "1"), FORWARD),
         ("miopen_convolution", inputs([IMAGE, FILTER, []], "[3, 3]", "[2, 2]", "[1]"), FORWARD),
         (

@@ -5,7 +5,7 @@ import io
 import json
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
@@ -115,6 +115,12 @@ def refuse_utf16(head: bytes, path: Path) -> None:
     """PowerShell's `>` and Excel's "Unicode text" write it."""
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(f"{path} is UTF-16 text. Save it as UTF-8.")
+
+
+def refuse_nuls(head: bytes, path: Path, recognise: Callable[[bytes, Path], object]) -> None:
+    """Name the cause, for a file that would be recognised without them."""
+    if b"\0" in head and recognise(head.replace(b"\0", b""), path):
+        raise InputError(f"{path} has NUL bytes, so it is damaged or is not UTF-8 text.")
 
 
 def head_of(path: Path) -> bytes:

@@ -18,6 +18,7 @@ from tui.engine.model import Samples
 from tui.engine.model.exports import FROM_SOURCE
 from tui.engine.model.launches import Launches
 from tui.engine.model.metric_definition import MetricDefinition
+from tui.engine.model.trace import Trace
 from tui.engine.model.workload import Counts
 
 SPEED_OF_LIGHT, STALLS = "2.1", "2.2"  # ids of tables
@@ -71,7 +72,16 @@ class NvidiaSheet(CounterSheet):
 
     @cached_property
     def verdict(self) -> Verdict:
+        if trace := self._trace:
+            advice = "unknown_on_amd" if trace.vendor == "amd" else "unknown"
+            return Verdict(None, "a trace has no counters", self.catalogue.advice[advice])
         return verdict_of(self, self.stalls)
+
+    @property
+    def _trace(self) -> Trace | None:
+        """The launches' trace, unless a profile with counters has some of them."""
+        traces = [profile.trace for profile, _ in self.launches.parts]
+        return traces[0] if traces and all(traces) else None
 
     @cached_property
     def stalls(self) -> dict[str, float]:
@@ -108,7 +118,9 @@ class NvidiaSheet(CounterSheet):
         formula = " ".join(metric.formula.split())
         inputs = {name: self.value(name) for name in formulas.names_in(formula)}
         reason = None
-        if figure.value is None:
+        if figure.value is None and self._trace:
+            reason = "the trace does not record it"
+        elif figure.value is None:
             missing = next(self._missing(self._normalized(metric)[0]), None)
             is_idle = missing is None or (0 in inputs.values() and "/" in formula)
             reason = "there was nothing to measure" if is_idle else f"{missing} was not collected"

@@ -86,6 +86,7 @@ class Case:
     cuda: Version | None = None
     grid: int | None = None
     is_of_triton: bool = False  # whose block, registers and shared memory are compiled together
+    spills: bool = False  # with as many registers as this, or more
 
     @property
     def cuda_problem(self) -> str | None:

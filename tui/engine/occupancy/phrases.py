@@ -17,6 +17,7 @@ from tui.engine.occupancy.what_if import Lever
 Pairs = Iterator[tuple[str, str]]
 _LIMIT_NAMES = {"shared": "shared memory", "blocks": "block slots", "virtual": "virtual resources"}
 
+SPILLS_ALREADY = "It spills already, and would spill more with fewer registers."
 _OPT_IN = "Above 48 KiB, set cudaFuncAttributeMaxDynamicSharedMemorySize."
 _OTHER_WARPS = (
     "Another num_warps is other code. Compare some with --num-warps 2,4,8 in b, and then U."
@@ -77,7 +78,9 @@ def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
     now = case.occupancy
     if now.broken:
         yield Topic.CANNOT_LAUNCH, f"This launch cannot run: {'; '.join(now.broken)}."
-    if step := next_step(now, case.is_of_triton):
+    if would_spill_more(case):
+        yield Topic.NEXT_STEP, SPILLS_ALREADY
+    elif step := next_step(now, case.is_of_triton):
         yield Topic.NEXT_STEP, step
     if case.cuda_problem:
         yield Topic.CUDA, case.cuda_problem
@@ -96,6 +99,11 @@ def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
     yield from (
         (Topic.NOTE, text) for text in notes(now) if not (case.is_of_triton and text == _OPT_IN)
     )
+
+
+def would_spill_more(case: Case) -> bool:
+    """Tell whether more warps would take fewer registers than the kernel already lacks."""
+    return case.spills and bool(case.occupancy.blocks) and "registers" in case.occupancy.binding
 
 
 def notes(now: Occupancy) -> Iterator[str]:

@@ -62,7 +62,9 @@ class Options:
         """The architecture to build for if the project names none, and why."""
         if self.gpu_arch:
             return self.gpu_arch, "--gpu"
-        return (self.profiled_arch, "the profile's GPU") if self.profiled_arch else None
+        return (
+            (self.profiled_arch, "the GPU of the profile or trace") if self.profiled_arch else None
+        )
 
     @property
     def archs(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import Protocol, cast
 from tui.engine.base import cache, plugins
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import stamps_of
-from tui.engine.base.user_files import head_of, reading, refuse_utf16
+from tui.engine.base.user_files import head_of, reading, refuse_nuls, refuse_utf16
 from tui.engine.model import Report
 from tui.engine.model.launch import LaunchFacts, Rank
 from tui.engine.project.checkout import is_trusted
@@ -79,6 +79,7 @@ def read_file(path: Path, options: Options) -> Report:
         return _converted(path, content, options)
     if reader is None:
         refuse_utf16(head, path)
+        refuse_nuls(head, path, reader_for)
         raise InputError("\n".join([_why_foreign(head, path), *plugins.breakages()]))
     return read_with(reader, path, options)
 
@@ -132,9 +133,5 @@ def _with_settings(report: Report, options: Options) -> Report:
 def _why_foreign(head: bytes, path: Path) -> str:
     if profile_csv.is_named_as_one(path):
         return f"{path} is no profile, roofline or topology: its start {profile_csv.NO_HEADER}."
-    if b"\0" in head and reader_for(head.replace(b"\0", b""), path):
-        return (
-            f"{path} has NUL bytes, which text has not: it is damaged, or UTF-16. Save it as UTF-8."
-        )
     kinds = "CUDA or HIP source, PTX, a binary, a profile, a trace, a roofline or a topology"
     return f"{path} is not {kinds}."

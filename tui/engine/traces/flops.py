@@ -161,8 +161,14 @@ FORMULAS: dict[str, Formula] = {
 
 def listed(text: bytes) -> list[Any]:
     with suppress(ValueError, RecursionError):
-        return found if isinstance(found := json.loads(text, strict=False), list) else []
+        found = json.loads(text, strict=False, parse_float=_whole_if_so)
+        return found if isinstance(found, list) else []
     return []
+
+
+def _whole_if_so(text: str) -> int | float:
+    """Some tools that rewrite JSON turn a size of 64 into 64.0."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _scalar(text: object) -> Any:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tui.engine.base.errors import InputError
 from tui.engine.base.user_files import Limit, text_in
 from tui.engine.model import Location
-from tui.engine.model.trace import Host, Trace
+from tui.engine.model.trace import Event, Host, Trace
 from tui.engine.python.syntax import calls_in, tree_of
 from tui.engine.traces.links import Links, frame_location
 
@@ -57,3 +57,12 @@ def _scopes(tree: ast.Module, function: str, line: int) -> Iterator[ast.AST]:
             first = min(part.lineno for part in (node, *node.decorator_list))
             if first <= line <= (node.end_lineno or first):
                 yield node
+
+
+def python_place(links: Links, event: Event) -> tuple[Path, int] | None:
+    """Find the file and line on this machine that an event is, or was launched from."""
+    row = int(event.trace.activities.call[event.row]) if event.is_on_gpu else event.row
+    is_frame = not event.is_on_gpu and event.trace.host.kind[row] == Host.FRAME
+    location = frame_location((event.name if is_frame else exact_frame(links, row)) or "")
+    path = location and python_file(location, event.trace)
+    return (path, location.line) if path and location else None

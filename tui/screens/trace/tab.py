@@ -8,23 +8,20 @@ from textual.containers import Container
 
 from tui.engine.analysis import trace_code
 from tui.engine.analysis.traces import IdleCause
-from tui.engine.base.words import counted, printable
-from tui.engine.model.trace import NONE, Event, Host, TraceFinding
-from tui.engine.traces.links import frame_location
+from tui.engine.base.words import counted
+from tui.engine.model.trace import NONE, Event, TraceFinding
 from tui.engine.traces.parts import Part
-from tui.engine.traces.profiler_command import command_for
 from tui.engine.traces.rankings import Ranked, kernel_label
 from tui.engine.traces.rates import Rated
-from tui.engine.traces.sources import exact_frame, python_file
-from tui.screens.dialogs import Choice, Picker, Reader
+from tui.engine.traces.sources import python_place
 from tui.screens.tab import Tab
-from tui.screens.trace import layout, views
+from tui.screens.trace import dialogs, layout, views
 from tui.screens.trace.state import Shown, TraceState
 from tui.screens.trace.to_code import CodeFinder
 from tui.screens.trace.views import KERNELS, OVERVIEW, ROOFLINE, STEPS, TIMELINE
 from tui.state.workbench import Workbench
 from tui.views import trace_details, trace_rows
-from tui.views.spans import Paragraph, Row, Span, paragraph
+from tui.views.spans import Row, Span
 from tui.views.timeline import Window
 from tui.views.trace_roofline import chart_rows, why_no_chart
 from tui.views.trace_rows import Line, Table, time
@@ -40,7 +37,7 @@ _START = """Press o and choose a trace, or a folder of ranks. To record one:
 PyTorch   prof.export_chrome_trace("trace.json"), with record_shapes and with_stack for more
 NVIDIA    gpulens profile --trace -- COMMAND, or a .nsys-rep or its SQLite export
 AMD       rocprofv3 --runtime-trace -- COMMAND, as rocpd, CSV or JSON"""
-_LIST_HINTS = ("v view", "t timeline", "p ncu command", "/ filter", "s sort", "tab pane")
+_LIST_HINTS = ("/ filter", "s sort", "tab pane")
 _TIMELINE_HINTS = (
     *("← → event", "+ - zoom", "v view", "c launch/kernel", "f fit", "/ search"),
     *("H L pan", "0 all", "x levels"),
@@ -125,9 +122,10 @@ class TraceTab(Tab):
             return (*(["enter code"] if event and event.is_kernel else []), *_TIMELINE_HINTS)
         if line and isinstance(line.subject, Part):
             return ("enter choose", "v view", "t timeline", "tab pane")
-        if self.launch_at_cursor:
-            return ("enter code", *_LIST_HINTS)
-        return ("enter timeline", *(_LIST_HINTS[:1] + _LIST_HINTS[3:]))
+        if launch := self.launch_at_cursor:
+            profiler = "rocprof" if launch.trace.vendor == "amd" else "ncu"
+            return ("enter code", "v view", "t timeline", f"p {profiler} command", *_LIST_HINTS)
+        return ("enter timeline", "v view", *_LIST_HINTS)
 
     @property
     def _line(self) -> Line | None:
@@ -362,13 +360,7 @@ class TraceTab(Tab):
         if not (shown and launch):
             self.lens.say("This takes the cursor on a kernel, or on what launched one.")
             return
-        command = command_for(shown.summary.recording.links[launch.trace], launch)
-        self.app.copy_to_clipboard(printable(command.text))
-        blocks = [Paragraph([(command.text, "strong")])]
-        for text in command.caveats:
-            blocks += [paragraph(""), paragraph(text)]
-        title = f"Copied: the command for this launch of {time(launch.end - launch.start)}"
-        self.app.push_screen(Reader(title, blocks))
+        dialogs.show_command(self.app, shown.summary.recording.links[launch.trace], launch)
 
     def action_search(self) -> None:
         if self.state.shown is None:
@@ -410,26 +402,12 @@ class TraceTab(Tab):
         self.sync()
 
     def action_choose_step(self) -> None:
-        if shown := self.state.shown:
-            gpu = self.state.gpu
-            steps = list(gpu.steps) if gpu else shown.summary.recording.steps
-            if not steps:
-                self.lens.say("The trace marks no steps. PyTorch's profiler does with a schedule.")
-                return
-            choices = [(gpu, None, "All steps"), *((gpu, step, f"Step {step}") for step in steps)]
-            self._pick("Step", choices)
+        if self.state.shown and not dialogs.ask_for_step(self.app, self.state):
+            self.lens.say("The trace marks no steps. PyTorch's profiler does with a schedule.")
 
     def action_choose_gpu(self) -> None:
-        if shown := self.state.shown:
-            step, parts = self.state.step, shown.summary.recording.parts
-            named = ((part, step, f"{part.label}  {part.gpu.name}") for part in parts)
-            self._pick("GPU", [(None, step, "All GPUs"), *named])
-
-    def _pick(self, title: str, options: "list[tuple[Part | None, int | None, str]]") -> None:
-        choices = [Choice(Row([(text, "")]), (gpu, step)) for gpu, step, text in options]
-        values, now = [choice.value for choice in choices], (self.state.gpu, self.state.step)
-        picker = Picker(title, choices, values.index(now) if now in values else 0)
-        self.app.push_screen(picker, lambda chosen: self.state.choose(*chosen) if chosen else None)
+        if self.state.shown:
+            dialogs.ask_for_gpu(self.app, self.state)
 
     def action_back(self) -> None:
         if self.unzoom() or self.state.shown is None:
@@ -447,13 +425,7 @@ class TraceTab(Tab):
         event, shown = self._event, self.state.shown
         if event is None or shown is None:
             return None
-        row = int(event.trace.activities.call[event.row]) if event.is_on_gpu else event.row
-        links = shown.summary.recording.links[event.trace]
-        is_frame = not event.is_on_gpu and event.trace.host.kind[row] == Host.FRAME
-        frame = event.name if is_frame else exact_frame(links, row)
-        location = frame_location(frame or "")
-        path = location and python_file(location, event.trace)
-        return (path, location.line) if path and location else None
+        return python_place(shown.summary.recording.links[event.trace], event)
 
     def text_to_copy(self) -> str:
         return self.pane.row(self.pane.cursor).whole if self.pane is self.list else self.about.text

@@ -8,11 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui.engine.base.errors import InputError
-from tui.engine.base.user_files import head_of, reading, refuse_utf16, unpacked_head
+from tui.engine.base.user_files import head_of, reading, refuse_nuls, refuse_utf16, unpacked_head
 from tui.engine.model.trace import Trace
 from tui.engine.project.folders import walk
 from tui.engine.readers.traces import signatures
 from tui.engine.readers.traces.builder import Builder
+
+_WHAT_IS_LACKING = {
+    ".csv": " Its start has no header with nsys's GrdX, or rocprofv3's Start_Timestamp.",
+    ".json": " It does not start with an object that has traceEvents or rocprofiler-sdk-tool.",
+}
 
 
 def read_trace(path: Path) -> Trace:
@@ -29,11 +34,13 @@ def read_trace(path: Path) -> Trace:
     head = head_of(path)
     if (kind := signatures.format_of(head, path)) is None:
         refuse_utf16(head, path)
+        refuse_nuls(head, path, signatures.format_of)
         if path.suffix == ".qdstrm":
             command = shlex.join(["QdstrmImporter", "--input-file", str(path)])
             raise InputError(f"{path} is a recording that nsys has not imported. Run: {command}")
         raise InputError(
             f"{path} is no trace of PyTorch's profiler, Nsight Systems, rocprofv3 or `gpulens run`."
+            f"{_WHAT_IS_LACKING.get(path.suffix.lower(), '')}"
             if unpacked_head(head).strip()
             else f"{path} is empty, or damaged from its start."
         )

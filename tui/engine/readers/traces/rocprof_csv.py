@@ -117,7 +117,9 @@ def _add(builder: Builder, columns: Columns) -> None:
         builder.add_activities(**common, kind=Work.COPY, name=name, device=devices, bytes=sizes)
         return
     if not all(map(str.strip, columns["kernel_name"])) or len(set(columns.get("kind", ""))) > 1:
-        raise InputError(f"{builder.path} has a row that is no kernel's dispatch.")
+        raise InputError(
+            f"{builder.path} has a row that is no kernel's dispatch, by its Kind or Kernel_Name."
+        )
     lds = _numbers(columns, "lds_block_size", "group_segment_size")
     shapes = map(rocprof.shape_of, sides("grid_size"), sides("workgroup_size"), lds)
     builder.add_activities(

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "hip_version.h"
+
 #define __HIP_PLATFORM_AMD__ 1
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
