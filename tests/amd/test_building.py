@@ -48,6 +48,12 @@ def test_cooperative_groups_give_the_code_of_their_builtins_and_the_version_is_k
     assert groups == builtins and len(groups) >= 3
 
 
+def test_lines_are_found_in_a_folder_of_any_name(tmp_path):
+    source = write(tmp_path / "é 崇\\a" / "k.hip", SOURCE)
+    (analysis,) = analysed(source).values()
+    assert {finding.location.file for finding in analysis.findings} == {str(source)}
+
+
 def test_the_headers_take_what_real_code_writes(tmp_path):
     text = """#include <hipblas/hipblas.h>
     void check(hipError_t), check(hipblasStatus_t);

@@ -14,7 +14,8 @@ from tui.engine.model.operation import Kind
 _TARGET = re.compile(r'^[ \t]*\.amdgcn_target[ \t]+"([^"]*)"', re.MULTILINE)
 _FUNCTION = re.compile(r'^"?([A-Za-z_$][\w.$]*)"?:', re.MULTILINE)
 _IS_FUNCTION = re.compile(r'^[ \t]*\.type[ \t]+"?([\w.$]+)"?\s*,\s*@function', re.MULTILINE)
-_FILE = re.compile(r'^[ \t]*\.file[ \t]+(\d+)[ \t]+"([^"]*)"(?:[ \t]+"([^"]*)")?', re.MULTILINE)
+_STRING = r'"((?:[^"\\]|\\.)*)"'
+_FILE = re.compile(rf"^[ \t]*\.file[ \t]+(\d+)[ \t]+{_STRING}(?:[ \t]+{_STRING})?", re.MULTILINE)
 _DESCRIPTOR = re.compile(
     r'^[ \t]*\.amdhsa_kernel[ \t]+"?([\w.$]+)([^.]*(?:\.(?!end_)[^.]*)*+)', re.MULTILINE
 )
@@ -137,12 +138,17 @@ def _label(name: str) -> str:
 
 def _files_in(text: str) -> dict[str, str]:
     """File 0 is in the folder that it was compiled in, which the other paths start from."""
-    listed = _FILE.findall(text)
+    listed = [(number, *map(_unescaped, path)) for number, *path in _FILE.findall(text)]
     root = next((folder for number, folder, name in listed if number == "0" and name), "")
     return {
         number: os.path.normpath(os.path.join(root, folder, name))  # noqa: PTH118
         for number, folder, name in listed
     }
+
+
+def _unescaped(text: str) -> str:
+    """The assembler's strings have C's escapes, with octal ones for bytes beyond ASCII."""
+    return os.fsdecode(text.encode().decode("unicode_escape", "ignore").encode("latin-1", "ignore"))
 
 
 @lru_cache(maxsize=1 << 14)
