@@ -102,10 +102,12 @@ def read_text(path: Path) -> str:
 
 
 def unescaped(path: str) -> str:
-    """Undo the octal escapes that PTX and line tables use for bytes beyond ASCII."""
+    """Undo the escapes that PTX and line tables use for backslashes and bytes beyond ASCII."""
     if "\\" not in path:
         return path
     # ptxas takes the last backslash of a file's name for a separator, and makes it a slash.
     path = re.sub(r"(\\3[0-3][0-7]|\\3[45][0-7]\\2..|\\36.\\2..\\2..)/(?=2)", r"\1\\", path)
-    octal = re.compile(rb"\\([23][0-7]{2})")
-    return os.fsdecode(octal.sub(lambda each: bytes([int(each[1], 8)]), os.fsencode(path)))
+    # In a Windows path it is one, and leads to the file's name.
+    escape = re.compile(rb"\\([23][0-7]{2})" + (rb"|\\[\\/]" if path[0] == "/" else b""))
+    plain = escape.sub(lambda m: bytes([int(m[1], 8)]) if m[1] else b"\\", os.fsencode(path))
+    return os.fsdecode(plain)
