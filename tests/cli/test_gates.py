@@ -261,3 +261,12 @@ def test_a_misspelt_column_is_read_or_refused(defaults, tmp_path, as_json, run):
     for column, status in (("carvout", 2), ("Carveout (%)", 2), ("barrier", 2), ("kernel", 0)):
         batch = write(tmp_path / "b.csv", f"cc,threads,regs,smem,{column}\n9.0,256,32,0,1")
         assert run("occupancy", "--batch", batch)[0] == status
+
+
+def test_a_spec_that_names_no_kernel_of_its_source_does_not_pass(tmp_path, run):
+    spec = spec_file(tmp_path)
+    spec.write_bytes(spec.read_bytes().replace(b"\n", b"\r"))
+    assert run("analyze", spec, "--fail-on", "warning")[0] == 0
+    spec.write_bytes(spec.read_bytes().replace(b'"saxpy"', b'"daxpy"'))
+    status, output, _ = run("analyze", spec, "--fail-on", "warning", "--format", "json")
+    assert (status, [gap["kind"] for gap in json.loads(output)["unchecked"]]) == (2, ["case"])

@@ -10,7 +10,7 @@ from tui.engine.roofline.datasheets import NoDatasheetError, find_datasheet
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        *[(text, "9.0") for text in ("9.0", "9", "90", "SM_90a", " 9,0 ", "9.00")],
+        *[(text, "9.0") for text in ("9.0", "9", "90", "SM_90a", " 9,0 ", "9.00", "9.0E+00")],
         *[("10", "10.0"), ("120", "12.0"), ("sm_13", "1.3"), ("h100", "H100 SXM")],
         ("NVIDIA H100 80GB HBM3", "H100 SXM"),
         ("NVIDIA H100 PCIe", "H100 PCIe"),

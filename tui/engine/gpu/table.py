@@ -185,6 +185,8 @@ def capability_of(arch: str | None) -> Capability | None:
 def find_device(text: str) -> Device:
     """Look up 9.0, sm_90, H100, or a name as nvidia-smi prints it."""
     plain = text.strip().lower()
+    if re.fullmatch(r"\d\.\d+e\+0[01]", plain):  # a spreadsheet's scientific format
+        plain = str(float(plain))
     if match := re.fullmatch(r"(\d{1,2})[.,](\d)0*|(?:sm|compute)_?(\d{1,2})(\d)[af]?", plain):
         name = ".".join(filter(None, match.groups()))
     elif match := re.fullmatch(r"([1-9]|1[0-9])|(\d{1,2})(\d)[af]?", plain):

@@ -133,5 +133,7 @@ def _with_settings(report: Report, options: Options) -> Report:
 def _why_foreign(head: bytes, path: Path) -> str:
     if profile_csv.is_named_as_one(path):
         return f"{path} is no profile, roofline or topology: its start {profile_csv.NO_HEADER}."
+    if path.suffix.lower() == ".toml":
+        return f"{path} is no spec, as it lacks `source` or `kernel`."
     kinds = "CUDA or HIP source, PTX, a binary, a profile, a trace, a roofline or a topology"
     return f"{path} is not {kinds}."

@@ -104,7 +104,7 @@ def _from_csv(text: str, path: Path) -> _Parts:
         # spreadsheet that expects commas quotes whole lines.
         text = text.replace('"', separator)
     for number, line in enumerate(text.split("\n"), 1):
-        cells = (cell.strip('" \t,;') for cell in cells_in(line, separator))
+        cells = (cell.strip('" \t\xa0,;') for cell in cells_in(line, separator))
         section, *rest = [*filter(None, cells)] or [""]
         if section.upper() in _SECTIONS and (runs := _runs(rest)):
             levels.append(_csv_level(_SECTIONS[section.upper()], runs, f"{path}:{number}"))

@@ -27,7 +27,7 @@ def recognise(head: bytes, path: Path) -> bool:
 
     if path.suffix.lower() not in (".toml", ".json"):
         return False
-    text = head.decode("utf-8-sig", "replace")
+    text = head.decode("utf-8-sig", "replace").replace("\r", "\n")
     return (has("source") and has("kernel")) or has("metallib_path")
 
 
@@ -72,10 +72,27 @@ def read(path: Path, options: Options) -> Report:
             reason = "Its code is built otherwise than the first case's, which is shown."
             advice = "Open its source, with its flags."
             unchecked.append(Unchecked("case", case.name, reason, advice, str(path)))
+        elif not case.skip and (reason := _why_no_kernel(case, report, build)):
+            advice = "Correct `kernel` in the spec, so that its launch is analysed."
+            unchecked.append(Unchecked("case", case.name, reason, advice, str(path)))
     cases = (case for case in spec.cases if case.source == first.source)
     kernels = with_launches_of(spec, cases, report, Rank.SPEC)
     stamps |= report.stamps
     return replace(report, kernels=kernels, spec=path, stamps=stamps, unchecked=tuple(unchecked))
+
+
+def _one_target(report: Report) -> Report:
+    return replace(report, kernels=tuple({k.symbol: k for k in report.kernels}.values()))
+
+
+def _why_no_kernel(case: "Case", report: Report, options: Options) -> str | None:
+    from tui.engine.readers.spec_kernel import kernel_in
+
+    try:
+        kernel_in(_one_target(report), case, options)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def with_launches_of(
@@ -85,7 +102,7 @@ def with_launches_of(
     from tui.engine.spec.launch_facts import facts_of_plan, with_values
     from tui.engine.spec.plan import Plan
 
-    one_target = replace(report, kernels=tuple({k.symbol: k for k in report.kernels}.values()))
+    one_target = _one_target(report)
     facts: dict[str, list[LaunchFacts]] = defaultdict(list)
     for case in (case for case in cases if case.block):
         with suppress(InputError):  # running it will say what is wrong
