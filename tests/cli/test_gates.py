@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.helpers import COLUMN, SAMPLES, analysed, database, run_tool, spec_fi
 from tui.engine.analysis import kernels
 from tui.engine.cpp.definitions import definitions_in, kernel_macros
 from tui.engine.rules import all_rules
+from tui.engine.spec.files import is_meant_as_spec
 
 ROW = COLUMN.replace("column", "row").replace(" * 64", "")
 TEMPLATE = f"template <int N>\n{ROW.replace('row', 'generic')}"
@@ -270,3 +272,15 @@ def test_a_spec_that_names_no_kernel_of_its_source_does_not_pass(tmp_path, run):
     spec.write_bytes(spec.read_bytes().replace(b'"saxpy"', b'"daxpy"'))
     status, output, _ = run("analyze", spec, "--fail-on", "warning", "--format", "json")
     assert (status, [gap["kind"] for gap in json.loads(output)["unchecked"]]) == (2, ["case"])
+
+
+def test_empty_and_cut_off_files_in_a_folder_are_unchecked(tmp_path, as_json, run):
+    spec = spec_file(tmp_path)
+    damaged = {"a.cubin": b"", "b.hsaco": b"\x7fELF\2\1", "c.capture": b"PK\3\4"}
+    for name, content in damaged.items():
+        (tmp_path / name).write_bytes(content)
+    found = as_json("analyze", tmp_path, "--fail-on", "warning", status=2)
+    assert {Path(gap["name"]).name for gap in found["unchecked"]} == damaged.keys()
+    assert is_meant_as_spec(write(tmp_path / "cut.toml", 'source = "saxpy.cu"\nker'))
+    other = write(tmp_path / "other.hip", "kept")
+    assert (run("test", "--junit", other, spec)[0], other.read_text()) == (2, "kept")

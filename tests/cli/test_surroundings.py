@@ -122,3 +122,12 @@ def test_nul_bytes_are_named_as_the_cause(tmp_path, run, command, name, text):
     (path := tmp_path / name).write_bytes(text.encode("utf-16-le"))
     status, _, errors = run(command, path)
     assert status == 2 and "NUL" in errors
+
+
+def test_a_hangup_that_nohup_ignores_stays_ignored(run, monkeypatch):
+    monkeypatch.setattr("tui.cli.occupancy.run", lambda _: signal.raise_signal(signal.SIGHUP) or 0)
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert run(*OCCUPANCY)[0] == 0
+    finally:
+        signal.signal(signal.SIGHUP, before)

@@ -1,3 +1,4 @@
+import gzip
 import json
 import stat
 import sys
@@ -95,12 +96,24 @@ def test_diff_since_a_revision_sees_idle_time_and_new_ranks(run, tmp_path):
     assert run("diff", path, *gate)[0] == 1
 
 
-def test_a_rank_that_left_an_empty_file_is_unchecked(as_json, tmp_path):
-    training().save(tmp_path / "rank-0.json")
-    (tmp_path / "rank-1.json").touch()
+@pytest.mark.parametrize(
+    ("name", "left"),
+    [
+        ("rank-1.json", lambda whole: b""),
+        ("report1.sqlite", lambda whole: b"SQLite"),
+        ("worker1.json", lambda whole: bytes(4096)),
+        ("1.json", lambda whole: b'{"schemaVersion": 1, "devi'),
+        ("rank-1.json.tmp", lambda whole: whole[: len(whole) // 2]),
+        ("rank-0.json.gz", lambda whole: gzip.compress(whole[: len(whole) // 2])),
+    ],
+)
+def test_what_a_rank_that_died_has_left_is_unchecked(as_json, tmp_path, name, left):
+    whole = training().save(tmp_path / "rank-0.json").read_bytes()
+    (tmp_path / "rank-0.json.gz").write_bytes(gzip.compress(whole))
+    (tmp_path / name).write_bytes(left(whole))
     (tmp_path / "config.json").write_text("{}")
     found = as_json("trace", tmp_path, "--fail-on", "warning", status=2)
-    assert [gap["name"] for gap in found["unchecked"]] == ["rank-1.json"]
+    assert {gap["name"] for gap in found["unchecked"] if gap["kind"] == "input"} == {name}
 
 
 def test_a_trace_with_no_gpu_events_says_how_to_record_them(run, tmp_path):

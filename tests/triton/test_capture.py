@@ -8,7 +8,8 @@ import pytest
 
 from tests.helpers import ROOT, write
 from tests.triton.conftest import FILL, HEAD, PYTHON
-from tui.engine.toolchain.triton.bundle import MANIFEST
+from tui.engine.toolchain.triton import captures
+from tui.engine.toolchain.triton.bundle import MANIFEST, Entry, Manifest
 
 TENSOR = """
 class Tensor:
@@ -46,7 +47,7 @@ def test_with_no_gpu_launches_are_recorded_and_nothing_is_saved(tmp_path, monkey
     assert [text for text in wanted if text not in output] == []
     assert main(["analyze", "s.capture", "--fail-on", "warning"]) == 2
     assert "Unchecked kernel later" in capfd.readouterr().err
-    assert main(["analyze", "s.capture", "--fail-on", "warning", "--kernel", "fill"]) == 0
+    assert main(["analyze", "s.capture", "--fail-on", "warning", "--kernel", "fill"]) == 2
     assert main(["analyze", "s.capture", "--arch", "sm_80"]) == 0
     assert "sm_80 does not apply" in capfd.readouterr().err
     write(script, "\n" + script.read_text())  # the file now opens with no arguments
@@ -133,3 +134,17 @@ def test_a_capture_of_version_1_opens_whole(as_json, no_python):
     assert [(found["rule"], found["line"]) for found in kernel["findings"]] == [
         ("narrow-access", 7)
     ]
+
+
+def test_a_capture_that_ended_early_keeps_the_launches_of_a_whole_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+
+    def kept_after(*launches, is_cut_short=False):
+        entries = [Entry("fill", str(tmp_path / "k.py"), values, []) for values in launches]
+        captures.remember(Manifest(entries=entries, is_cut_short=is_cut_short))
+        return [entry.values for entry in captures.remembered(tmp_path / "k.py")]
+
+    assert kept_after({"S": 1}, {"S": 32}) == [{"S": 1}, {"S": 32}]
+    assert kept_after({"S": 1}, is_cut_short=True) == [{"S": 32}, {"S": 1}]
+    assert kept_after({"S": 2}) == [{"S": 2}]
+    assert kept_after({"STEP": 2}, is_cut_short=True) == [{"STEP": 2}]

@@ -9,7 +9,7 @@ from tui.cli.launch import open_app
 from tui.cli.main import parser_of
 from tui.cli.output import add_format_option, note
 from tui.engine.analysis.coverage import FAILED
-from tui.engine.base.errors import InputError
+from tui.engine.base.errors import InputError, describe_os_error
 from tui.engine.base.outputs import Outputs, check_report_name, store
 from tui.engine.base.words import counted
 from tui.engine.devices.cuda import installed_gpu
@@ -62,10 +62,14 @@ def run(arguments: Namespace) -> int:
         store(
             out := Path(f"{usual_stem(script)}{captures.SUFFIX}"), captures.packed(captured.bundle)
         )
-    captures.remember(captured.bundle.manifest)
     functions = counted(len({(entry.file, entry.function) for entry in entries}), "kernel")
     note(f"Saved {counted(len(entries), 'variant')} of {functions} as {out}")
-    note("Their Python files now open with these arguments.")
+    try:
+        captures.remember(captured.bundle.manifest)
+    except OSError as error:
+        note(f"Their arguments could not be kept for their files: {describe_os_error(error)}")
+    else:
+        note("Their Python files now open with these arguments.")
     is_printed = arguments.print or arguments.format == "json"
     if not is_printed and sys.stdin.isatty() and sys.stdout.isatty():
         open_app([out], Options(), read_settings())

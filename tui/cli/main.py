@@ -91,7 +91,8 @@ def _drop_output() -> None:
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """A program that calls `main` gets its handlers back, unless a signal is ending it."""
-    before = {ending: signal.signal(ending, _unwind) for ending in _ENDINGS}
+    heeded = (e for e in _ENDINGS if signal.getsignal(e) is not signal.SIG_IGN)  # as under nohup
+    before = {ending: signal.signal(ending, _unwind) for ending in heeded}
     try:
         yield
     finally:

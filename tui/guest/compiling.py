@@ -14,7 +14,8 @@ import triton
 
 from . import absent_gpu, entries, inductor_imports, loading
 from .failures import failure_of
-from .file_names import DESCRIPTION, PLAN
+from .file_names import DESCRIPTION, PLAN, READS
+from .reads import log_reads
 from .values import stand_in
 from .variants import MissingError, Variant, layers_of, variants_of
 
@@ -50,6 +51,7 @@ def _watch_environment() -> set[str]:
 def main(request: dict[str, Any]) -> None:
     file, root, out = (Path(request[key]) for key in ("file", "root", "out"))
     absent_gpu.pretend(absent_gpu.Gpu(**request["gpu"]), _refuse_launch)
+    log_reads(out / READS, (out, Path(triton.__file__).parent, os.environ["TRITON_CACHE_DIR"]))
     variables, package = _watch_environment(), loading.open_project(file, root)
     module, jobs, problems = loading.module_of(file, package), list[_Job](), []
     for number, kernel in enumerate(request["kernels"]):

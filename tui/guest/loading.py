@@ -15,12 +15,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .reads import INSTALLED
 from .slices import STAR, Slices, Statement
 
 texts: dict[str, str] = {}  # of the files that were loaded, by path
 _failures: dict[str, BaseException] = {}  # why a name is not set
 _WHOLE = ("triton", "torch", "numpy")  # even where they are checked out inside the project
-_INSTALLED = {"site-packages", "dist-packages"}
 
 
 class _Provider:
@@ -134,7 +134,7 @@ class _Importer:
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec and spec.origin and spec.origin.endswith(".py"):
             file = Path(spec.origin).resolve()
-            is_inside = file.is_relative_to(self._root) and not _INSTALLED & set(file.parts)
+            is_inside = file.is_relative_to(self._root) and not INSTALLED & set(file.parts)
             if top == self._package or (is_inside and top not in sys.stdlib_module_names):
                 spec.loader, spec.origin = self, str(file)  # type: ignore[assignment]
         return spec
@@ -165,7 +165,7 @@ def open_project(file: Path, root: Path) -> str:
     packages = _package_folders(file)
     home = packages[-1].parent if packages else file.parent
     above = [folder for folder in file.parents if folder.is_relative_to(root)]
-    if not _INSTALLED & set(home.parts):
+    if not INSTALLED & set(home.parts):
         sys.path.insert(0, str(home))
     sys.path += [str(folder) for folder in (home, *above) if str(folder) not in sys.path]
     top = packages[-1].name if packages else ""
@@ -190,5 +190,5 @@ def module_of(file: Path, package: str, text: str | None = None) -> ModuleType:
 def outside_folders(root: Path) -> Iterable[str]:
     """List the folders in which installing a package would change what is loaded."""
     for folder in map(Path, sys.path):
-        if _INSTALLED & set(folder.parts) or not folder.is_relative_to(root):
+        if INSTALLED & set(folder.parts) or not folder.is_relative_to(root):
             yield str(folder)

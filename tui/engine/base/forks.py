@@ -59,7 +59,8 @@ class _Fork(Generic[Item, Result]):
             os._exit(1)
 
         for ending in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, stop)
+            if ending is signal.SIGTERM or signal.getsignal(ending) is not signal.SIG_IGN:
+                signal.signal(ending, stop)
         self._answers.close()  # or sending would wait for ever once the parent is killed
         gc.freeze()  # a collection would copy every page that it shares
         with suppress(Exception), job.current():

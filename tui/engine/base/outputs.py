@@ -23,6 +23,7 @@ _PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
 _homeless = cache(Scratch)  # a container's user may have no home, and then keeps things for one run
 _SOURCE_SUFFIXES = (
     *(".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl"),
+    *(".hip", ".s", ".amdgcn", ".sass", ".hsaco", ".fatbin", ".o", ".so", ".a", ".hxx", ".tpp"),
     *(".toml", ".ptx", ".cubin", ".npy", ".py", ".pth", ".cmake", ".mk", ".sh"),
 )
 

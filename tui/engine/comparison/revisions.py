@@ -55,13 +55,13 @@ class Revision:
         return replace(options, skipped=frozenset(self.ignored))
 
     def leaks(self, baseline: Report) -> Iterator[Unchecked]:
-        """Find the headers that the baseline read from the work tree, and that have changed."""
+        """Find the files that the baseline read from the work tree, and that have changed."""
         for source in {real_path(source) for file in baseline.files for source in file.sources}:
             if source.is_relative_to(self.work_tree) and not source.is_relative_to(self.copy):
                 then = self.copy / source.relative_to(self.work_tree)
                 if os.path.isfile(then) and not filecmp.cmp(source, then, shallow=False):
                     reason = f"The build of {self.label} reads it from the work tree."
-                    advice = "Include it by a path that stays in the repository, or through -I."
+                    advice = "Reach it by a path inside the repository, -I or PYTHONPATH."
                     yield Unchecked("input", str(source), reason, advice, str(source))
 
 

@@ -25,7 +25,7 @@ from tui.engine.project.options import Options
 from tui.engine.project.settings_file import FILE_NAME, places_for
 from tui.engine.readers import amd_folder, cuda_source, roofline
 from tui.engine.readers.cubin import debug_build
-from tui.engine.readers.formats import reader_for
+from tui.engine.readers.formats import DEVICE_CODE, reader_for
 from tui.engine.readers.triton.cached import as_one_cache
 from tui.engine.toolchain.compile_commands import compiled_as_cuda
 from tui.engine.toolchain.recipe import recipe_for
@@ -36,8 +36,8 @@ KIND = "folder"
 _LAUNCH = re.compile("<<<|hipLaunchKernelGGL")
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*[<"]([^>"\n\0]+)')
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
-_DEVICE_CODE = (".ptx", ".cubin", ".fatbin", ".hsaco")
-_BUILT = (*_DEVICE_CODE, ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
+_ELF_HEADER = 64  # bytes
+_BUILT = (*DEVICE_CODE, ".o", ".so", ".a", ".ncu-rep", ".ncu-repz")
 
 
 @dataclass
@@ -128,7 +128,9 @@ def _is_input(path: Path) -> bool:
         belongs = getattr(
             reader := reader_for(head := head_of(path), path), "belongs_in_folder", None
         )
-        is_damaged = reader is None and path.suffix.lower() in _DEVICE_CODE
+        is_damaged = (
+            reader is None or len(head) < _ELF_HEADER
+        ) and path.suffix.lower() in DEVICE_CODE
         return is_damaged or bool(belongs and belongs(head, path))
     except (InputError, OSError):
         return path.suffix.lower() in _BUILT  # reading it says what is wrong

@@ -51,6 +51,8 @@ READERS = (
     "ptx_source",
     "cuda_source",
 )
+DEVICE_CODE = (".ptx", ".cubin", ".fatbin", ".hsaco", ".capture")
+"""The suffixes of files that are damaged unless they hold some."""
 
 
 def reader_for(head: bytes, path: Path) -> Reader | None:
@@ -73,7 +75,8 @@ def read_file(path: Path, options: Options) -> Report:
     """
     head = head_of(path)
     if not head.strip():
-        raise NoKernelsError(f"{path} is empty.")
+        fault = InputError if path.suffix.lower() in DEVICE_CODE else NoKernelsError
+        raise fault(f"{path} is empty.")
     reader = reader_for(head, path)
     if reader is None and (content := plugins.converted(path)):
         return _converted(path, content, options)

@@ -72,9 +72,9 @@ def read(path: Path, options: Options) -> Report:
             reason = "Its code is built otherwise than the first case's, which is shown."
             advice = "Open its source, with its flags."
             unchecked.append(Unchecked("case", case.name, reason, advice, str(path)))
-        elif not case.skip and (reason := _why_no_kernel(case, report, build)):
+        elif not case.skip and (why := _why_no_kernel(case, report, build)):
             advice = "Correct `kernel` in the spec, so that its launch is analysed."
-            unchecked.append(Unchecked("case", case.name, reason, advice, str(path)))
+            unchecked.append(Unchecked("case", case.name, why, advice, str(path)))
     cases = (case for case in spec.cases if case.source == first.source)
     kernels = with_launches_of(spec, cases, report, Rank.SPEC)
     stamps |= report.stamps

@@ -77,7 +77,9 @@ def is_meant_as_spec(path: Path) -> bool:
     except InputError:
         text = head.replace(b"\0", b"").decode(errors="replace")
         keys = {key.lower() for key in _KEY.findall(text)}
-        return not keys.isdisjoint(_TELLING_KEYS[:4]) and len(keys.intersection(_TELLING_KEYS)) > 1
+        is_cut = path.suffix.lower() == ".toml" and "[" not in text  # before any table of its own
+        least = 1 if is_cut else 2
+        return not keys.isdisjoint(_TELLING_KEYS[:4]) and len(keys & {*_TELLING_KEYS}) >= least
     keys = {key.lower() for key in document}
     cases = (case for key in document if key.lower() == "cases" for case in _listed(document[key]))
     keys.update(key.lower() for case in cases if isinstance(case, dict) for key in case)

@@ -80,7 +80,17 @@ def traces_in(folder: Path) -> list[Path]:
             choice = signatures.FORMATS.index(kind), path
             run = place, signatures.run_name(path.name)
             found[run] = min(found.get(run, choice), choice)
-    return sorted((path for _, path in found.values()), key=_in_counting_order)
+    paths = [path for _, path in found.values()]
+    return sorted([*paths, *filter(None, map(_other_run_packed, paths))], key=_in_counting_order)
+
+
+def _other_run_packed(path: Path) -> Path | None:
+    """Find a .gz of that name that is no copy, by the size that gzip records last."""
+    with suppress(OSError), (packed := Path(f"{path}.gz")).open("rb") as file:
+        file.seek(-4, os.SEEK_END)
+        if int.from_bytes(file.read(), "little") != path.stat().st_size % 2**32:
+            return packed
+    return None
 
 
 def _candidates(place: Path, names: Sequence[str]) -> Iterator[tuple[Path, str]]:
@@ -89,10 +99,9 @@ def _candidates(place: Path, names: Sequence[str]) -> Iterator[tuple[Path, str]]
         with suppress(InputError):
             head = head_of(path)
             kind = signatures.format_of(head, path)
-            if kind is None and unpacked_head(head).strip():
+            if kind is None and not signatures.may_be_remains(head, path):
                 continue
-        # A rank that died leaves an empty file, which must not be passed over.
-        if kind or (re.search(r"trace|rank", path.name) and not os.path.isdir(path)):
+        if not os.path.isdir(path):
             yield path, kind or signatures.FORMATS[-1]
 
 

@@ -12,7 +12,7 @@ _SQLITE, _NSYS_REPORT = b"SQLite format 3\0", b"NVIDIA Tegra Profiler Report"
 _ENDING = re.compile(
     r"(?:[._]?(?:results|cuda_gpu_trace|gputrace|"
     r"(?:kernel|memory_copy|hip_api|marker_api|regions)_trace))?"
-    r"\.(?:json|csv|db|sqlite3?|rocpd|nsys-rep|qdrep)(?:\.gz)?$",
+    r"\.(?:json|csv|db|sqlite3?|rocpd|nsys-rep|qdrep)(?:\.gz)?(?:\.tmp)?$",
     re.IGNORECASE,
 )
 _KINETO_KEYS = (b'"traceEvents"', b'"deviceProperties"', b'"distributedInfo"')
@@ -20,6 +20,7 @@ _BARE_EVENTS = re.compile(rb'\[\s*\{[^\]]{0,2000}?"ph"\s*:')
 _CODE = (".cu", ".cuh", ".hip", ".ptx", ".cubin", ".fatbin", ".hsaco", ".o", ".so", ".ncu-rep")
 _SOURCES = (*_CODE, ".py", ".md", ".toml", ".h", ".hpp", ".cpp")
 _COUNTER = re.compile(r"(?:sqc?|tc[pc]|t[ad]|grbm|spi|cp[cf])_")
+_FEW_BYTES = 4096  # past which a trace has shown what it is
 _TITLE_LINES = 200  # a program's output may come before nsys's table
 
 
@@ -65,3 +66,12 @@ def format_of(head: bytes, path: Path) -> str | None:
         if "grdx" in line.lower() and header_separator(line, is_nsys_header):
             return "nsys_csv"
     return None
+
+
+def may_be_remains(head: bytes, path: Path) -> bool:
+    """Tell whether it can be what a rank that died has left: nothing, zeros, or a few bytes."""
+    start = unpacked_head(head).strip(b"\0 \t\r\n")
+    if ".csv" in map(str.lower, path.suffixes):  # rocprofv3 writes many, of which some are empty
+        return not start and bool(re.search("trace|rank", path.name))
+    is_open_object = start[:1] == b"{" and start.count(b"{") > start.count(b"}")
+    return _SQLITE.startswith(start) or (is_open_object and len(head) < _FEW_BYTES)

@@ -62,9 +62,12 @@ def read(path: Path, options: Options) -> Report:
 
 
 def _not_reached(manifest: Manifest, path: Path) -> Iterator[Unchecked]:
-    """List the other kernels of its files, which the command may have gone on to launch."""
+    """List what the command may have gone on to launch: other variants, and other kernels."""
     from tui.engine.python.kernels import kernels_in
 
+    reason = "The captured command ended early, so its later launches are missing."
+    advice = "Capture a command that runs to its end, as it may once it checks no results."
+    yield Unchecked("input", str(path), reason, advice, str(path))
     launched = {entry.function for entry in manifest.entries}
     reason = "It had not been launched when the captured command ended early."
     advice = "Capture a command that gets there, or open its file with --arg."

@@ -204,7 +204,7 @@ def read_calls(path: Path, text: str, wanted: Sequence[Wanted], options: Options
         build=Build(compiler, shown[0].arch, shown[0].origin, flags),
         notes=tuple(dict.fromkeys(note for build in builds for note in build.notes)),
         stamps=stamps,
-        sources=tuple(file for file in stamps if isinstance(file, Path)),
+        sources=tuple(file for file in stamps if isinstance(file, Path) and stamps[file]),
         unchecked=tuple(dict.fromkeys(gaps)),
         wanted_options=builds[0].wanted_options,
     )
@@ -234,12 +234,12 @@ class _Build:
         gpu, before = described_gpu(target.arch, options.gpu.name), stamps_of([real_path(path)])
         self.version, self.stamps = "", dict[Path | Glob, Stamp](before)
         if requests:
-            self._take(compiled(path, requests, gpu, options.triton.python))
+            self._take(compiled(path, requests, gpu, options))
 
     def _take(self, bundle: Bundle) -> None:
         manifest, unpacker = bundle.manifest, Unpacker(bundle, str(self._path))
         self.version = manifest.triton
-        self.stamps = stamps_of(map(Path, manifest.sources)) | self.stamps
+        self.stamps = stamps_of(map(Path, (*manifest.sources, *manifest.reads))) | self.stamps
         for problem in manifest.problems:
             function = self.wanted[problem.kernel].function
             if failure := problem.failure:

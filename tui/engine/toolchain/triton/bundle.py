@@ -50,6 +50,7 @@ class Manifest(Struct, frozen=True):
     problems: list[Problem] = []
     has_run: bool = False  # a capture's kernels, on a GPU
     is_cut_short: bool = False  # its command failed or was ended, so may have had more to launch
+    reads: list[str] = []  # the other modules and data that a build opened, or tried to
 
 
 class Bundle(Struct, frozen=True):

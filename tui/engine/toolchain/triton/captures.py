@@ -86,13 +86,20 @@ def launches_file(source: Path | str) -> Path:
 
 
 def remember(manifest: Manifest) -> None:
-    """Replace the launches of the functions that it has, and keep those of the others."""
+    """Replace the launches of the functions that it has, and keep those of the others.
+
+    A command that ended early only adds to a function's, unless its parameters have changed.
+    """
     for file in {entry.file for entry in manifest.entries}:
         own = [entry for entry in manifest.entries if entry.file == file]
-        names = {entry.function for entry in own}
-        kept = [entry for entry in remembered(Path(file)) if entry.function not in names]
-        with suppress(OSError):  # a read-only home costs only this
-            store(launches_file(file), msgspec.json.encode(Manifest(entries=[*kept, *own])))
+        old = remembered(Path(file))
+        kept = [e for e in old if not any(_replaces(new, e, manifest.is_cut_short) for new in own)]
+        store(launches_file(file), msgspec.json.encode(Manifest(entries=[*kept, *own])))
+
+
+def _replaces(new: Entry, old: Entry, is_cut_short: bool) -> bool:
+    is_another_launch = new.values.keys() == old.values.keys() and new.values != old.values
+    return new.function == old.function and not (is_cut_short and is_another_launch)
 
 
 def remembered(source: Path) -> list[Entry]:

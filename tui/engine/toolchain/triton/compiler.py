@@ -4,7 +4,8 @@ import functools
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from tui.engine.base import cache
 from tui.engine.base.errors import InputError
 from tui.engine.base.files import Scratch, real_path, stamp_of
 from tui.engine.base.jobs import reporting
+from tui.engine.project.options import Options
 from tui.engine.project.settings_file import root_of
 from tui.engine.toolchain.triton.bundle import Bundle, Manifest, bundle_of, gathered
 from tui.engine.toolchain.triton.pythons import (
@@ -24,7 +26,7 @@ from tui.engine.toolchain.triton.pythons import (
     search_path,
     why_it_ended,
 )
-from tui.guest.file_names import DESCRIPTION, PLAN
+from tui.guest.file_names import DESCRIPTION, PLAN, READS
 
 MOST_VARIANTS = 1000
 _ENTRY, _BASIS = "triton.zip", "basis"
@@ -34,21 +36,25 @@ _TIMEOUT_S = 3600
 
 
 def compiled(
-    path: Path, kernels: Sequence[Mapping[str, Any]], gpu: Mapping[str, object], python: str | None
+    path: Path, kernels: Sequence[Mapping[str, Any]], gpu: Mapping[str, object], options: Options
 ) -> Bundle:
-    file = real_path(path)
+    file, python, folders = real_path(path), options.triton.python, search_path()
+    if options.twin and options.twin.is_copy:  # a revision takes its own modules
+        folders = [str(options.twin.adopted(Path(folder))) for folder in folders]
     request = {"file": str(file), "root": str(root_of(file)), "gpu": gpu, "kernels": kernels}
     settings = sorted(
         item for item in os.environ.items() if item[0].startswith(_READ_BY_THE_COMPILER)
     )
-    key = json.dumps([request, pythons_for(python), search_path(), settings, _guest_stamps()])
+    key = json.dumps([request, pythons_for(python), folders, settings, _guest_stamps()])
     if (members := cache.load(_ENTRY, key)) and _is_current(bundle := bundle_of(members)):
         return bundle
     scratch = Scratch()
     # One for each file, as Triton's key leaves out the path that its line information names.
     own_cache = cache.kept_folder("triton", str(file), lambda folder: None)
     variables = {"TRITON_CACHE_DIR": str(own_cache), "TRITON_INTERPRET": "0"}
+    variables["PYTHONPATH"] = os.pathsep.join(folders)
     request |= {"out": str(scratch.path), "most": MOST_VARIANTS}  # type: ignore[dict-item]
+    began_ns = time.time_ns()
     with reporting(lambda: how_far(path, scratch.path)):
         outcome = run_guest("compiling", request, scratch.path, python, variables, _TIMEOUT_S)
     _trim(own_cache)
@@ -60,13 +66,21 @@ def compiled(
             f"{path} has {result['count']:,} variants to compile, over the limit of "
             f"{MOST_VARIANTS:,}. Choose some with --kernel, or with --arg for a constexpr."
         )
-    folders = (scratch.path / str(number) for number in range(result["count"]))
-    bundle = gathered(folders, msgspec.convert(result, Manifest))
-    if not any(problem.failure for problem in bundle.manifest.problems):  # a module may yet appear
+    reads = _reads_in(scratch.path / READS, result["sources"])
+    manifest = msgspec.convert({**result, "reads": reads}, Manifest)
+    bundle = gathered((scratch.path / str(number) for number in range(result["count"])), manifest)
+    is_settled = all((stamp_of(Path(file)) or (0, 0, 0))[2] < began_ns for file in reads)
+    # After a failure, a module may yet appear.
+    if is_settled and not any(problem.failure for problem in manifest.problems):
         names = [name for name in result["variables"] if name not in variables]
-        basis = json.dumps(_basis(result["rests_on"], names)).encode()
+        basis = json.dumps(_basis([*result["rests_on"], *reads], names)).encode()
         cache.save(_ENTRY, key, {**bundle.members, _BASIS: basis})
     return bundle
+
+
+def _reads_in(log: Path, sources: Container[str]) -> list[str]:
+    files = dict.fromkeys(map(os.fsdecode, log.read_bytes().split(b"\0")[:-1]))
+    return [file for file in files if file not in sources and not os.path.isdir(file)]
 
 
 def how_far(path: Path, out: Path) -> str:
