@@ -11,6 +11,7 @@ from tests.amd.builds import MAIN, SOURCE
 from tests.driving import running
 from tests.helpers import write
 from tests.lsp.test_server import published
+from tui.screens.fix_dialog import try_fix
 
 NVIDIAS_WORDS = r"\b(regs|smem|warps?|sectors?|SMs?|SASS|PTX|blocks of|B shared|ncu)\b"
 
@@ -37,6 +38,26 @@ async def test_every_tab_speaks_of_an_amd_kernel_and_a_save_is_compared(tmp_path
         assert "LDS" in user.screen and re.findall(NVIDIAS_WORDS, user.screen) == []
 
 
+async def test_the_picker_offers_amds_targets_and_a_late_fix_leaves_a_field_its_keys(tmp_path):
+    source = write(tmp_path / "k.hip", SOURCE + MAIN)
+    async with running(source) as user:
+        tab, (finding, *_) = user.app.tab, user.app.bench.analysis.findings
+        try_fix(tab, finding)
+        await user.press("/")
+        await user.sees("t on its finding")
+        await user.press("w", "escape", "a")
+        assert source.read_text() == SOURCE + MAIN
+        assert "gfx950" in user.screen and "sm_90" not in user.screen
+
+
+async def test_a_trace_is_in_amds_words_with_its_datasheet(data):
+    async with running(data / "traces/mi300x_compile/trace.json.gz", size=(160, 45)) as user:
+        for key in "1345":
+            await user.press(key)
+            assert re.findall(NVIDIAS_WORDS, user.screen) == []
+        assert user.app.tab.results.current.device == "MI300X"
+
+
 @pytest_lsp.fixture(config=ClientServerConfig([sys.executable, "-m", "tui", "lsp"]))
 async def client(lsp_client: LanguageClient):
     await lsp_client.initialize_session(types.InitializeParams(client_capabilities("neovim")))
@@ -48,4 +69,4 @@ async def test_an_editor_gets_the_findings_of_hip_source(client, tmp_path):
     for source in (write(tmp_path / name, SOURCE + MAIN) for name in ("k.hip", "k.cpp")):
         item = types.TextDocumentItem(source.as_uri(), "cpp", 1, source.read_text())
         client.text_document_did_open(types.DidOpenTextDocumentParams(item))
-        await published(client, source, [("accidental-fp64", 3), ("bank-conflict", 9)])
+        await published(client, source, [("bank-conflict", 9), ("accidental-fp64", 3)])

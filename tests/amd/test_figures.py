@@ -3,10 +3,12 @@
 import pytest
 
 from tests.amd.builds import SOURCE, assembly
-from tests.helpers import write
+from tests.helpers import analysed, write
 from tests.workloads import read_rows
+from tui.engine.analysis import time_text
 from tui.engine.analysis.inputs import open_all
 from tui.engine.analysis.profile_links import link
+from tui.engine.gpu.amd_words import in_amds_words
 from tui.engine.project.options import Options
 
 COPY = """#include <hip/hip_runtime.h>
@@ -68,3 +70,21 @@ def test_dispatches_are_linked_to_their_code(data, tmp_path, profile, name):
 def test_a_workload_is_not_linked_to_code_for_another_target(data, tmp_path, run):
     source = write(tmp_path / "k.s", assembly("gfx942", COPY))
     assert "ran on gfx90a" in "".join(run("analyze", data / "amd/mi200_vcopy", source)[1:])
+
+
+def test_findings_rank_by_their_instructions_part_in_the_bound_and_sizes_are_no_gain(tmp_path):
+    text = """#include <hip/hip_runtime.h>
+    __global__ void gemv(float *__restrict__ y, const float *a, int n) {
+        int row = blockIdx.x * blockDim.x + threadIdx.x;
+        for (int k = 0; k < n; ++k) y[row] += a[row * n + k] * 0.1;
+    }
+    void run(float *x) { gemv<<<16, 256>>>(x, x, 4096); }"""
+    (analysis,) = analysed(write(tmp_path / "k.hip", text)).values()
+    rules = [finding.rule for finding in analysis.findings]
+    assert rules[0] == "uncoalesced-access" and "accidental-fp64" in rules
+    halved = [argument._replace(value=2048) for argument in analysis.arguments]
+    assert time_text.other_sizes(analysis.arguments, halved) == ["`n`"]
+
+
+def test_an_option_keeps_its_spelling_in_amds_words():
+    assert in_amds_words("more warps: --num-warps 8") == "more waves: --num-warps 8"

@@ -24,7 +24,6 @@ from tui.engine.base.words import counted
 from tui.engine.fixing.edits import edit_for
 from tui.engine.model import Analysis, Finding, Kernel, Location, Unchecked
 from tui.engine.model.compile_errors import CompileError
-from tui.engine.model.estimate import Estimate
 from tui.engine.occupancy.of_kernel import estimate
 from tui.engine.project.options import Options
 from tui.engine.readers.cuda_source import LIMIT
@@ -69,7 +68,7 @@ class Compiled:
     analyses: tuple[Analysis, ...] = ()
     unchecked: Sequence[Unchecked] = ()
     error: InputError | None = None
-    earlier: Mapping[tuple[str, str, str | None], Estimate] = field(
+    earlier: Mapping[tuple[str, str, str | None], Analysis] = field(
         default_factory=dict
     )  # by kernel, before the save
     texts: Mapping[Path, str] = field(default_factory=dict)  # of the files that results are in
@@ -103,7 +102,7 @@ class Compiled:
 
     def after(self, last: "Compiled | None") -> "Compiled":
         """Remember the times of the last build that worked."""
-        own = {a.kernel.key: a.estimate for a in last.analyses if a.estimate} if last else {}
+        own = {a.kernel.key: a for a in last.analyses if a.estimate} if last else {}
         return replace(self, earlier=own or (last.earlier if last else {}))
 
     def includes(self, path: Path) -> bool:
@@ -211,7 +210,8 @@ class Compiled:
     ) -> Iterator[str]:
         if (now := analysis.estimate) is None:
             return
-        if change := time_text.time_change(self.earlier.get(analysis.kernel.key), now):
+        earlier = self.earlier.get(analysis.kernel.key)
+        if earlier and (change := time_text.change_by_edit(earlier, analysis)):
             yield f"Since the last save: {change}."
         for finding in analysis.findings:
             is_here = finding.location and (_path(finding.location), finding.location.line) == (

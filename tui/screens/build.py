@@ -13,7 +13,9 @@ from textual.widgets import Input
 from tui.engine.analysis import descriptions
 from tui.engine.analysis.coverage import MOST_OFFERED
 from tui.engine.base.errors import InputError, NoKernelsError
-from tui.engine.gpu.table import capability_of, gpus
+from tui.engine.gpu.amd import amd_targets
+from tui.engine.gpu.table import gpus
+from tui.engine.gpu.vendors import any_capability, every_gpu
 from tui.engine.model import Build
 from tui.engine.project.build_options import (
     add_build_options,
@@ -117,8 +119,12 @@ def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
     if report and report.architectures:
         offered = list(report.architectures)
     elif report is None or report.build:
+        kernel = bench.selected
+        is_for_either = kernel is None or kernel.triton is not None
+        of_nvidia = [gpu.capability.arch for gpu in gpus() if not gpu.capability.last_cuda]
+        own = [*amd_targets()] if kernel and kernel.vendor == "amd" else of_nvidia
         offered = list(
-            dict.fromkeys(gpu.capability.arch for gpu in gpus() if not gpu.capability.last_cuda)
+            dict.fromkeys([*own, *([*of_nvidia, *amd_targets()] if is_for_either else ())])
         )
     else:
         return False
@@ -133,4 +139,4 @@ def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
 
 
 def _gpus_of(arch: str) -> str:
-    return ", ".join(gpu.name for gpu in gpus() if gpu.capability is capability_of(arch))
+    return ", ".join(gpu.name for gpu in every_gpu() if gpu.capability is any_capability(arch))

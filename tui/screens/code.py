@@ -40,7 +40,7 @@ class CodeTab(Tab):
         Binding("slash", "search", "search this pane"),
         Binding("n", "next(1)", "next match, or with no search the next finding"),
         Binding("N", "next(-1)", "previous match or finding"),
-        Binding("colon", "go_to", "go to a source line, or in SASS an offset"),
+        Binding("colon", "go_to", "go to a source line, or in machine code an offset"),
         Binding("d", "definitions", "go to where this instruction's registers are written"),
         Binding("u", "uses", "go to where this instruction's result is used"),
         Binding("x", "explain", "explain this instruction and its findings"),
@@ -59,7 +59,7 @@ class CodeTab(Tab):
         Binding("R", "ir", "show or hide a Triton kernel's TTGIR"),
         Binding("escape", "back", "end the search, jump back, or return to the findings"),
     ]
-    PANE_KEYS = (Binding("enter", "", "go to the SASS, and there follow a branch or call"),)
+    PANE_KEYS = (Binding("enter", "", "go to the machine code, and there follow a branch or call"),)
     _HINTS = (
         *("tab pane", "/ search", "n next", "M lanes", "m most", "w waits", "d def", "u uses"),
         *(

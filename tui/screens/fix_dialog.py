@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from textual.binding import Binding
+from textual.widgets import Input
 
 from tui.engine.base.errors import InputError
 from tui.engine.fixing.trial import TIME, Trial, try_remedy, with_outputs_compared
@@ -33,7 +34,12 @@ def try_fix(tab: Tab, finding: Finding | None) -> None:
 
 
 def _show(tab: Tab, trial: Trial) -> None:
-    tab.app.push_screen(FixDialog(tab, trial))
+    """Its keys write the user's file, so it must not catch those meant for something else."""
+    app = tab.app
+    if tab.display and len(app.screen_stack) == 1 and not isinstance(app.focused, Input):
+        app.push_screen(FixDialog(tab, trial))
+    else:
+        tab.lens.say("The fix has been tried. t on its finding shows it.")
 
 
 class FixDialog(Reader):

@@ -18,7 +18,7 @@ from tui.engine.gpu.vendors import any_capability, every_gpu
 from tui.engine.model import Analysis, Kernel
 from tui.engine.occupancy import phrases
 from tui.engine.occupancy.field_steps import spelled_size
-from tui.engine.occupancy.fields import FIELDS, Case, installed_device
+from tui.engine.occupancy.fields import Case, installed_device
 from tui.engine.occupancy.phrases import Topic
 from tui.screens.dialogs import Choice, Picker
 from tui.screens.occupancy_form import Form
@@ -161,7 +161,10 @@ class OccupancyTab(Tab):
 
     def conclusion(self) -> Iterator[Span]:
         if (case := self.form.case) is None:
-            yield "Correct the marked field.", "error"
+            if labels := self.form.unrecorded:
+                yield f"{listed(labels)}: not in this file. Type it, or open the code with O.", ""
+            else:
+                yield "Correct the marked field.", "error"
             return
         now, kernel = case.occupancy, self.bench.selected
         if not now.blocks:
@@ -184,7 +187,7 @@ class OccupancyTab(Tab):
         if phrases.would_spill_more(case):
             yield self._worded(phrases.SPILLS_ALREADY), "warning"
         elif now.share < 1:
-            yield from with_code(phrases.next_step(now, case.is_of_triton) or "")
+            yield from with_code(phrases.next_step(now, case.triton_stages) or "")
 
     def _show_time(self, case: Case | None) -> None:
         analysis = self.bench.analysis
@@ -249,7 +252,7 @@ class OccupancyTab(Tab):
         if kernel and _is_unknown(kernel):
             yield Topic.NOTE, _about_amd(kernel), "warning"
         for name, error in self.form.errors.items():
-            yield Topic.BAD_INPUT, f"{FIELDS[name].label}: {error.reason}", "error"
+            yield Topic.BAD_INPUT, f"{self.form.label(name)}: {error.reason}", "error"
         if self._trial[0] == (kernel, case):
             yield Topic.COMPILED, self._trial[1], ""
         for topic, text in phrases.advice(case) if case else ():
@@ -340,7 +343,8 @@ class OccupancyTab(Tab):
         kernel, case = self.bench.selected, self.form.case
         report = self.bench.report_of(kernel) if kernel else None
         if kernel and kernel.triton:
-            self.lens.say("Compile others with --sweep maxnreg=64,96 or --num-warps 4,8, in b.")
+            bound = "" if kernel.vendor == "amd" else "--sweep maxnreg=64,96 or "
+            self.lens.say(f"Compile others with {bound}--num-warps 4,8, in b.")
         elif kernel is None or report is None or report.kind != "source":
             self.lens.say("Launch bounds can be compiled only for a kernel opened from its source.")
         elif case is None:

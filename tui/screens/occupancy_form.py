@@ -47,6 +47,14 @@ class Form(FieldList):
     def field(self) -> str:
         return self._names[self.cursor]
 
+    def label(self, name: str) -> str:
+        return label_of(name, self._is_amd)
+
+    @property
+    def unrecorded(self) -> list[str]:
+        """The labels of the fields that the file does not fill, and nor has the user."""
+        return [self.label(n) for n in self.errors if not (self.text(n) or n in self._edits(n))]
+
     def _edits(self, name: str) -> dict[str, str]:
         if name in LAUNCH_FIELDS:
             return self._bench.launch_of(self._kernel)
@@ -73,9 +81,10 @@ class Form(FieldList):
         self._own = own_values(self._kernel, self._bench.analysis, self.installed)
         try:
             texts = {name: self.text(name) for name in FIELDS}
-            is_of_triton = bool(self._kernel and self._kernel.triton)
+            variant = self._kernel.triton if self._kernel else None
+            stages = (variant.num_stages or 1) if variant else None
             case = parse_case(texts, self.installed)
-            self.case = replace(case, is_of_triton=is_of_triton, spills=self._spills(case))
+            self.case = replace(case, triton_stages=stages, spills=self._spills(case))
             self.errors = {}
         except FieldErrors as error:
             self.case, self.errors = None, error.errors
@@ -124,6 +133,6 @@ class Form(FieldList):
             note, role = f"{capability.name}, {count} {unit_of(capability)}s", "dim"
         elif is_edited:
             note, role = f"was {own.text}" if own.text not in ("", text) else "entered", "dim"
-        label = f"{label_of(name, self._is_amd):<{self.LABEL_WIDTH}}"
+        label = f"{self.label(name):<{self.LABEL_WIDTH}}"
         value = f"{text.removeprefix('NVIDIA '):<{self.VALUE_WIDTH}} "
         return Row([(value, "good" if is_edited else "strong"), (note, role)], [(label, "")])

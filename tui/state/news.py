@@ -35,7 +35,7 @@ def of_reload(
 
 def _changes(before: Analysis, after: Analysis) -> str:
     changes = ", ".join(descriptions.changes(before, after)) or "same resources and findings"
-    time = time_text.time_change(before.estimate, after.estimate)
+    time = time_text.change_by_edit(before, after)
     return ", ".join(filter(None, [time, changes]))
 
 

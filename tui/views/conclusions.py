@@ -13,6 +13,7 @@ from tui.engine.model.findings import MINOR_SHARE
 from tui.views.spans import Span, finding_mark, with_code
 
 _LONGEST_NAME = 32
+_NO_CODE = "Its code is not open, so no line can be blamed."
 
 
 def name_of(kernel: Kernel) -> Span:
@@ -22,7 +23,7 @@ def name_of(kernel: Kernel) -> Span:
 
 
 def time_of(analysis: Analysis) -> str:
-    """Give the time of one launch, measured if it was."""
+    """Give the time of one launch: the longest measured, or else the modelled."""
     launches = analysis.kernel.launches
     if launches and launches.longest.total_ns:
         return spelled_time(launches.longest.total_ns / 1e9)
@@ -34,7 +35,9 @@ def of_findings(
 ) -> Iterator[Span]:
     """`family` has the configurations of a Triton kernel, which are its first thing to change."""
     time = time_of(analysis)
-    yield from (name_of(analysis.kernel), (f" takes {time}. " if time else ": ", ""))
+    launches = analysis.kernel.launches
+    verb = "takes up to" if launches and len(launches) > 1 and launches.total_ns else "takes"
+    yield from (name_of(analysis.kernel), (f" {verb} {time}. " if time else ": ", ""))
     own = [finding for finding in analysis.findings if finding.origin == "gpulens"]
     causes = causes_in(own or analysis.findings, analysis)
     leads = (cause.lead for cause in causes if not cause.is_minor)
@@ -44,10 +47,12 @@ def of_findings(
         from tui.views.configuration_rows import standing
 
         yield standing(analysis, family), ""
+    elif not (analysis.instruction_count or analysis.kernel.is_of_workload):
+        yield _NO_CODE, ""
     elif has_gaps or analysis.unchecked:
         yield "Some of it was not checked; ! says what.", "warning"
     elif not analysis.instruction_count:
-        yield "Its code is not open, so no line can be blamed.", ""
+        yield _NO_CODE, ""
     elif descriptions.unknown_reasons(analysis):
         yield f"Nothing found that costs time, but with {descriptions.unknown_count(analysis)}.", ""
     elif roof := time_text.at_roof(analysis):

@@ -88,6 +88,8 @@ def unknown_accesses(analysis: Analysis) -> str:
 def why_no_code(kernel: Kernel) -> str:
     if kernel.is_of_workload:
         return "An AMD workload holds counters and no code. O opens its source or binary beside it."
+    if kernel.launches and kernel.launches.profile.trace:
+        return "A trace has no machine code. O opens its source or binary beside it."
     return "This profile has no machine code. O opens its source page, source or binary beside it."
 
 

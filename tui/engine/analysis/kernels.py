@@ -148,6 +148,7 @@ def rank(finding: Finding) -> tuple[object, ...]:
         finding.is_minor,
         -gain,
         -(finding.samples or 0),
+        -round(finding.code_share, 1),
         -finding.loop_depth,
         finding.severity != "warning",
         finding.location or ("", 0),

@@ -1,13 +1,14 @@
 """Modelled times in words. A `~` or an "about" marks every one of them."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tui.engine.base.units import figure, percent, spelled_time
 from tui.engine.base.words import listed
 from tui.engine.model import Analysis, Finding
 from tui.engine.model.estimate import COUNTS, Estimate, LoopCost, Unit
 from tui.engine.model.findings import MINOR_SHARE
+from tui.engine.model.launch import Argument
 
 _ROOFS = (Unit.DRAM, Unit.FP32, Unit.FP64, Unit.HALF, Unit.TENSOR)
 _AT_ROOF = 0.85  # of the time
@@ -155,6 +156,23 @@ def ratio(speedup: float) -> str:
         if factor >= 1.15
         else f"{percent(round(factor - 1, 2)).replace('.0', '')} {word}"
     )
+
+
+def other_sizes(before: Sequence[Argument], after: Sequence[Argument]) -> list[str]:
+    """Name the whole-number arguments that differ, as two times are then of other problems."""
+    values = {argument.name: argument.value for argument in before}
+    return [
+        f"`{name}`"
+        for name, value, *_ in after
+        if isinstance(value, int) and values.get(name, value) != value
+    ]
+
+
+def change_by_edit(before: Analysis, after: Analysis) -> str:
+    if sizes := other_sizes(before.arguments, after.arguments):
+        time = brief_time(after.estimate)
+        return f"time {time} with {listed(sizes).replace('`', '')} changed" if time else ""
+    return time_change(before.estimate, after.estimate)
 
 
 def time_change(old: Estimate | None, new: Estimate | None, is_same_launch: bool = False) -> str:

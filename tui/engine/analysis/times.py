@@ -163,6 +163,11 @@ class Times:
     def priced(self, findings: Sequence[Finding]) -> Iterator[Finding]:
         """Gains are scaled to the measured time, where there is one."""
         estimate, speedups = self.estimate, self._speedups(findings)
+        if estimate and estimate.is_bound:
+            shares = dict(zip(estimate.offsets, estimate.shares, strict=True))
+            for finding in findings:
+                yield replace(finding, code_share=sum(shares.get(at, 0) for at in finding.offsets))
+            return
         for number, finding in enumerate(findings):
             if not (estimate and (speedup := speedups.get(number))):
                 yield finding

@@ -74,7 +74,9 @@ class Change(NamedTuple):
 
     def __str__(self) -> str:
         old, new = (phrases.spelled(each, self.unit) for each in (self.old, self.new))
-        return f"{self.name if self.group == SETTINGS else self.name.lower()} {old} -> {new}"
+        keeps_case = self.group == SETTINGS or not self.name.partition(" ")[0][1:].islower()
+        name = self.name if keeps_case else self.name[0].lower() + self.name[1:]
+        return f"{name} {old} -> {new}"
 
 
 def shared_figures(old: Side, new: Side) -> Iterator[Change]:

@@ -61,13 +61,7 @@ def modelled_verdict(before: Analysis, after: Analysis) -> TimeVerdict:
         )
     if (old.gpu, old.clock_mhz) != (new.gpu, new.clock_mhz):
         return TimeVerdict(Doubt.OTHER_GPU)
-    values = {argument.name: argument.value for argument in before.arguments}
-    differing = [
-        f"`{name}`"
-        for name, value, *_ in after.arguments
-        if isinstance(value, int) and values.get(name, value) != value
-    ]
-    if differing:
+    if differing := time_text.other_sizes(before.arguments, after.arguments):
         return TimeVerdict(Doubt.OTHER_SIZES, detail=f"They differ in {listed(differing)}.")
     if not (old.is_held and new.is_held):
         return TimeVerdict(Doubt.NOT_HELD)

@@ -72,13 +72,13 @@ class NvidiaSheet(CounterSheet):
 
     @cached_property
     def verdict(self) -> Verdict:
-        if trace := self._trace:
+        if trace := self.trace:
             advice = "unknown_on_amd" if trace.vendor == "amd" else "unknown"
             return Verdict(None, "a trace has no counters", self.catalogue.advice[advice])
         return verdict_of(self, self.stalls)
 
     @property
-    def _trace(self) -> Trace | None:
+    def trace(self) -> Trace | None:
         """The launches' trace, unless a profile with counters has some of them."""
         traces = [profile.trace for profile, _ in self.launches.parts]
         return traces[0] if traces and all(traces) else None
@@ -118,7 +118,7 @@ class NvidiaSheet(CounterSheet):
         formula = " ".join(metric.formula.split())
         inputs = {name: self.value(name) for name in formulas.names_in(formula)}
         reason = None
-        if figure.value is None and self._trace:
+        if figure.value is None and self.trace:
             reason = "the trace does not record it"
         elif figure.value is None:
             missing = next(self._missing(self._normalized(metric)[0]), None)

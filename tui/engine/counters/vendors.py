@@ -1,7 +1,9 @@
 """The one place that tells whose counters some launches have."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
+from tui.engine.base.errors import InputError
 from tui.engine.counters import on_roofline as nvidia
 from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.figures import Method, Verdict
@@ -10,6 +12,7 @@ from tui.engine.counters.nvidia_sheet import NvidiaSheet
 from tui.engine.model import Samples
 from tui.engine.model.launches import Launches
 from tui.engine.model.roofline import Roofline
+from tui.engine.roofline.datasheets import find_datasheet
 from tui.engine.roofline.placement import Placed
 
 
@@ -36,6 +39,12 @@ def on_roofline(timed: Timed) -> OnRoofline:
     if timed.launches.workload:
         return _workload_on_roofline(timed)
     sheet = NvidiaSheet(timed.launches)
+    if sheet.trace:
+        why = "a trace has no counters. The Trace tab places the operators whose shapes it has"
+        roofs = None
+        with suppress(InputError):
+            roofs = find_datasheet(timed.launches.device or "")
+        return OnRoofline([], why, sheet.verdict, roofs, False)
     points = nvidia.placed_by(sheet)
     why = "" if points else nvidia.why_unplaced(sheet)
     return OnRoofline(

@@ -260,10 +260,8 @@ def _facts(before: Analysis, after: Analysis) -> Iterator[tuple[str, str]]:
         for each in (before, after)
     ]
     if worst[0] != worst[1]:
-        yield (
-            "Banks",
-            f"at worst {worst[0]:.3g} -> {worst[1]:.3g} wavefronts per request, predicted",
-        )
+        unit = "LDS cycles" if after.kernel.vendor == "amd" else "wavefronts"
+        yield "Banks", f"at worst {worst[0]:.3g} -> {worst[1]:.3g} {unit} per request, predicted"
 
 
 def _both(spec: Spec, case: Case, copy: _Copy) -> tuple[Result, Result]:

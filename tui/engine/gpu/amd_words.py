@@ -32,9 +32,10 @@ _WORDS = {
     "generic": "flat",
     "DRAM's": "the memory's",
 }
-# Code in backticks and the names of files are the user's own.
+# Code in backticks, options and the names of files stay as they are typed.
 _WORD = re.compile(
-    rf"`[^`]*`|\S+\.\w+:\d+|\b({'|'.join(sorted(_WORDS, key=len, reverse=True))})\b", re.IGNORECASE
+    rf"`[^`]*`|--[\w-]+|\S+\.\w+:\d+|\b({'|'.join(sorted(_WORDS, key=len, reverse=True))})\b",
+    re.IGNORECASE,
 )
 _BY_LOWER_CASE = {word.lower(): other for word, other in _WORDS.items()}
 

@@ -56,6 +56,7 @@ class Finding:
     is_of_correctness: bool = False  # the kernel may hang, fault or not launch
     speedup: float | None = None  # of the kernel without it, as modelled
     cost_ns: float | None = None  # what that saves, where the launch is known
+    code_share: float = 0  # its instructions' part in a bound, where no gain can be modelled
     is_minor: bool = False  # it is known to cost too little to look at
 
     @property

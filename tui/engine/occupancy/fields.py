@@ -85,8 +85,13 @@ class Case:
     occupancy: Occupancy
     cuda: Version | None = None
     grid: int | None = None
-    is_of_triton: bool = False  # whose block, registers and shared memory are compiled together
+    triton_stages: int | None = None  # num_stages, for Triton's kernels only
     spills: bool = False  # with as many registers as this, or more
+
+    @property
+    def is_of_triton(self) -> bool:
+        """Whether its block, registers and shared memory are compiled together."""
+        return self.triton_stages is not None
 
     @property
     def cuda_problem(self) -> str | None:

@@ -80,7 +80,7 @@ def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
         yield Topic.CANNOT_LAUNCH, f"This launch cannot run: {'; '.join(now.broken)}."
     if would_spill_more(case):
         yield Topic.NEXT_STEP, SPILLS_ALREADY
-    elif step := next_step(now, case.is_of_triton):
+    elif step := next_step(now, case.triton_stages):
         yield Topic.NEXT_STEP, step
     if case.cuda_problem:
         yield Topic.CUDA, case.cuda_problem
@@ -123,11 +123,11 @@ def notes(now: Occupancy) -> Iterator[str]:
         )
 
 
-def next_step(now: Occupancy, is_of_triton: bool = False) -> str | None:
-    return (text := _next_step(now, is_of_triton)) and worded(text, now.capability)
+def next_step(now: Occupancy, triton_stages: int | None = None) -> str | None:
+    return (text := _next_step(now, triton_stages)) and worded(text, now.capability)
 
 
-def _next_step(now: Occupancy, is_of_triton: bool) -> str | None:
+def _next_step(now: Occupancy, triton_stages: int | None) -> str | None:
     if now.share == 1:
         return "The SM is full: no more warps fit."
     if (change := what_if.best_change(now)) is None:
@@ -138,21 +138,21 @@ def _next_step(now: Occupancy, is_of_triton: bool) -> str | None:
     gain = f"{counted(step.result.blocks, 'block')} per SM ({shares})"
     if lever is Lever.CARVEOUT:
         return f"A carveout of 100% gives {gain}."
-    if lever is Lever.BLOCK_SIZE and is_of_triton:
+    if lever is Lever.BLOCK_SIZE and triton_stages:
         return "Only a higher num_warps fits more warps."
     if lever is Lever.BLOCK_SIZE:
         return f"{step.result.usage.threads} threads per block give {gain}."
     savings = listed(_saving(name, amount) for name, amount in step.savings.items())
     verb = "gives" if list(step.savings.values()) == [1] else "give"
-    if is_of_triton:
-        return f"{savings} {verb} {gain}: {_in_triton(step)}."
+    if triton_stages:
+        return f"{savings} {verb} {gain}: {_in_triton(step, triton_stages)}."
     bound = f": `{launch_bounds(now, step.result.blocks)}`"
     return f"{savings} {verb} {gain}{bound if 'registers' in step.savings else '.'}"
 
 
-def _in_triton(step: what_if.Step) -> str:
-    ways = ["smaller blocks"]
-    if "shared" in step.savings:
+def _in_triton(step: what_if.Step, stages: int) -> str:
+    ways = ["smaller tiles"]
+    if "shared" in step.savings and stages > 1:
         ways.append("a lower `num_stages`")
     elif "registers" in step.savings and not isinstance(step.result.capability, AmdTarget):
         ways.append(f"`maxnreg={step.result.usage.registers}`")

@@ -3,11 +3,13 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.user_files import head_of
-from tui.engine.model import Report
+from tui.engine.model import Kernel, Report
+from tui.engine.model.architecture import usual_lanes
 from tui.engine.project.folders import walk
 from tui.engine.project.options import Options
 from tui.engine.readers.amd_folder import is_workload
@@ -54,9 +56,15 @@ def read(path: Path, options: Options) -> Report:
         path,
         # `gpulens profile` filters nsys's list, whose gaps then say nothing.
         f"{trace.origin} profile" if format_at(path) == "nsys_csv" else "trace",
-        tuple(replace(kernel, vendor=trace.vendor) for kernel in kernels),
+        tuple(_of_vendor(kernel, trace.vendor) for kernel in kernels),
         notes=notes,
         stamps={**stamps_of(trace.files), **stamps},
         unchecked=tuple(trace.unchecked),
         exports=exports,
     )
+
+
+def _of_vendor(kernel: Kernel, vendor: Literal["nvidia", "amd"]) -> Kernel:
+    """No trace records the wave size, but CDNA has only one."""
+    lanes = usual_lanes(kernel.arch) if (kernel.arch or "").startswith("gfx9") else None
+    return replace(kernel, vendor=vendor, resources=replace(kernel.resources, lanes=lanes))

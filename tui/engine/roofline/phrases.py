@@ -110,15 +110,16 @@ def about_ridges(result: Roofline) -> str:
 def verdict(placed: Placed, roof: Roof, is_profiled: bool = False) -> str:
     """Compare a kernel with its roof. A profiled one's counters decide what it is bound by."""
     binding, most = roof.binding(placed.intensity), roof.at(placed.intensity)
-    where = f"{rate(placed.gflops, 'GFLOP/s')} at {figure(placed.intensity)} FLOP/B"
-    named, share = f"the {binding.name} roof ({rate(most, 'GFLOP/s')})", placed.gflops / most
+    work = "OP" if "int" in (placed.precision or "") else "FLOP"
+    where = f"{rate(placed.gflops, f'G{work}/s')} at {figure(placed.intensity)} {work}/B"
+    named, share = f"the {binding.name} roof ({rate(most, f'G{work}/s')})", placed.gflops / most
     if share > 1.02:
         doubt = "a cache serves it" if binding is roof.memory else "it uses another precision"
         return f"{where} is {figure(share)}x above {named}: {doubt}, or a count is wrong."
     side = f"That is a {binding.kind} roof" if is_profiled else f"It is {binding.kind}-bound"
     return (
         f"{where} is {figure(100 * share)}% of {named}, {figure(1 / share)}x below it. "
-        f"{side}; the ridge point is at {figure(roof.ridge)} FLOP/B."
+        f"{side}; the ridge point is at {figure(roof.ridge)} {work}/B."
     )
 
 

@@ -13,13 +13,13 @@ Advice = Mapping[str, str | None]
 
 _TRITON: Advice = {
     "register-spill": "Spread the tile over more threads with a higher num_warps, use smaller "
-    "blocks, or go over a long row in a loop. If maxnreg is set, raise it.",
+    "tiles, or go over a long row in a loop. If maxnreg is set, raise it.",
     "leftover-printf": "Remove `tl.device_print`, or put it under a `tl.constexpr` flag.",
     "misaligned-access": "Promise with `tl.multiple_of` only what holds for every launch.",
 }
 _TRITON_WITHOUT_IR: Advice = {
     **_TRITON,
-    "cannot-launch": "Use smaller blocks, or a lower num_stages or num_warps.",
+    "cannot-launch": "Use smaller tiles, or a lower num_stages or num_warps.",
     "integer-division": "Make the divisor a `tl.constexpr`, or take the indices from a 2-D grid.",
 }
 _INDUCTOR: Advice = {

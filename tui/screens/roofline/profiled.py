@@ -81,7 +81,9 @@ class Profiled:
         found = on_roofline(Timed(kernel, kernel.launches))
         self.points, self._why_not = found.points, found.why_unplaced
         self._verdict, device = str(found.verdict), kernel.launches.device or ""
-        if not self.points or (self._device == device and not found.are_roofs_per_kernel):
+        if not (self.points or (found.roofs and not results)):
+            return None
+        if self._device == device and not found.are_roofs_per_kernel:
             return None
         self._device, wanted = device, (device, "gpu", "measured")
         measured = (

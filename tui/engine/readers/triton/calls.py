@@ -1,6 +1,7 @@
 """The calls to compile a kernel for, gathered from all that says something of its arguments."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -67,6 +68,16 @@ def _plain(value: Value) -> Value:
 
 def names_of(function: Function) -> tuple[str, ...]:
     return *function.parameters, *OPTIONS, *OTHER_OPTIONS
+
+
+def without_others_grid(options: Options, own: Function, every: Sequence[Function]) -> Options:
+    """A --grid that is written in the names of some of a file's kernels is only theirs."""
+    if not options.sizes:
+        return options
+    names = set(re.findall(r"\b[^\W\d]\w*\b(?!\s*[(.])", options.sizes.grid_text))
+    if names <= {*names_of(own)} or not any(names <= {*names_of(other)} for other in every):
+        return options
+    return replace(options, sizes=replace(options.sizes, grid_text=""))
 
 
 def asked_of(function: Function, path: Path, options: Options) -> list[Call]:

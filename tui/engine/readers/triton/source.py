@@ -25,7 +25,7 @@ from tui.engine.python.inductor import Generated, generated_in
 from tui.engine.python.kernels import Function, functions_in, kernels_in
 from tui.engine.python.syntax import parsed
 from tui.engine.readers.triton import inductor_calls, wanting
-from tui.engine.readers.triton.calls import Call, asked_of, completed, names_of
+from tui.engine.readers.triton.calls import Call, asked_of, completed, names_of, without_others_grid
 from tui.engine.readers.triton.python_file import KIND, NOT_LOADED
 from tui.engine.readers.triton.variants import Unpacker, constexprs_of, name_of, named
 from tui.engine.toolchain.hip_targets import wanted_amd_target
@@ -148,13 +148,14 @@ def _wanted(path: Path, text: str, options: Options, specs: Sequence["Spec"]) ->
         return
     by_name = [function for function in functions_in(text) if function.name in globs]
     functions = [f for f in kernels_in(text) if not globs or _is_chosen(f.name, globs)]
-    for function in dict.fromkeys([*functions, *by_name]):
+    chosen = list(dict.fromkeys([*functions, *by_name]))
+    for function in chosen:
         of_specs = []
         if specs:
             from tui.engine.readers.triton.spec_calls import calls_in
 
             of_specs = [*calls_in(specs, path, function)]
-        asked = asked_of(function, path, options)
+        asked = asked_of(function, path, without_others_grid(options, function, chosen))
         yield Wanted(function, completed(asked, function, path, text, of_specs))
 
 

@@ -56,8 +56,8 @@ def _less_shared(ir: Ir, shared: int, most: int) -> str:
     per_stage = sum(size // shape[0] for size, *shape in _staged(ir) if len(shape) > 2)
     fewer = stages + (most - shared) // per_stage if per_stage else 0
     if fewer >= 2:
-        return f"Each stage takes {per_stage:,} bytes: try num_stages={fewer}, or smaller blocks."
-    return "Use smaller blocks" + (", or a lower num_stages." if per_stage and stages > 1 else ".")
+        return f"Each stage takes {per_stage:,} bytes: try num_stages={fewer}, or smaller tiles."
+    return "Use smaller tiles" + (", or a lower num_stages." if per_stage and stages > 1 else ".")
 
 
 RULE = Rule("cannot-launch", check, is_of_correctness=True)
