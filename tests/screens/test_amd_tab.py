@@ -85,7 +85,7 @@ async def test_the_roofline_names_its_points_and_writes_them(data, tmp_path):
         await user.press("5")
         assert "at HBM: 20.1 TFLOP/s at 128 FLOP/B" in prose(user)
         await user.press("1")
-        assert "FP64" in user.screen
+        await user.sees("FP64")
         await user.press("2")
         await user.sees("no code")
         await user.press("4")

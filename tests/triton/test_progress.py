@@ -27,4 +27,8 @@ async def test_news_does_not_hide_a_build_that_goes_on(monkeypatch, tmp_path):
         monkeypatch.setattr("tui.state.tasks.Tasks.progress", "3 of 16 done")
         user.app.bench.loading = [path]
         user.app.say("The rest follow.")
-        await user.sees("The rest follow. 3 of 16 done")
+        await user.sees("3 of 16 done")
+        assert "The rest follow." in user.screen
+        user.app.say("long news " * 20)
+        await user.sees("news long")
+        assert "3 of 16 done" in user.screen

@@ -50,3 +50,8 @@ class Gpu:
 
 FindGpu = Callable[[], Gpu | None]
 """How a lower layer is handed the installed GPU. Asking is slow, so it asks only if it must."""
+
+
+def fixed_lanes(arch: str | None) -> int | None:
+    """Give an AMD target's wave size where it has only one, as profilers record none."""
+    return usual_lanes(arch) if (arch or "").startswith("gfx9") else None

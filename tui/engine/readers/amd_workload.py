@@ -17,6 +17,7 @@ from tui.engine.counters.amd.catalogue import catalogue_for, known_architectures
 from tui.engine.cpp.names import demangle, short_name, told_apart
 from tui.engine.cpp.sources import SourceFiles
 from tui.engine.model import Kernel, Report, Resources
+from tui.engine.model.architecture import fixed_lanes
 from tui.engine.model.launches import DURATION, Dispatch, Launches, Profile
 from tui.engine.model.workload import LAUNCH_COLUMNS, TIME, Counts, Workload
 from tui.engine.occupancy.calculator import MOST_SGPRS
@@ -221,6 +222,7 @@ def _kernels(folder: Path, profile: Profile) -> tuple[Kernel, ...]:
                     max_threads=threads,
                     agprs=agprs,
                     sgprs=sgprs and min(sgprs, MOST_SGPRS),
+                    lanes=fixed_lanes(profile.dispatches[0].arch),
                 ),
                 launches=launches,
             )

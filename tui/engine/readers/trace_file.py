@@ -9,7 +9,7 @@ from tui.engine.base.errors import InputError, NoKernelsError
 from tui.engine.base.files import stamps_of
 from tui.engine.base.user_files import head_of
 from tui.engine.model import Kernel, Report
-from tui.engine.model.architecture import usual_lanes
+from tui.engine.model.architecture import fixed_lanes
 from tui.engine.project.folders import walk
 from tui.engine.project.options import Options
 from tui.engine.readers.amd_folder import is_workload
@@ -65,6 +65,5 @@ def read(path: Path, options: Options) -> Report:
 
 
 def _of_vendor(kernel: Kernel, vendor: Literal["nvidia", "amd"]) -> Kernel:
-    """No trace records the wave size, but CDNA has only one."""
-    lanes = usual_lanes(kernel.arch) if (kernel.arch or "").startswith("gfx9") else None
+    lanes = fixed_lanes(kernel.arch)
     return replace(kernel, vendor=vendor, resources=replace(kernel.resources, lanes=lanes))
