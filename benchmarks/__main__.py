@@ -1,7 +1,9 @@
 """`python -m benchmarks [NAME ...]`: exits with 1 if a target is missed."""
 
+import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -31,15 +33,19 @@ NAMES = (
 )
 
 
-def main() -> int:
+def main(names: Sequence[str]) -> int:
+    if names[1:]:
+        # A child's peak memory starts at its parent's size, so none may inherit another's heap.
+        command = [sys.executable, "-m", "benchmarks"]
+        statuses = [subprocess.run([*command, name], check=False).returncode for name in names]
+        return int(any(statuses))
     missed = 0
-    for name in sys.argv[1:] or NAMES:
-        with tempfile.TemporaryDirectory() as scratch:
-            use_empty_cache(Path(scratch))  # and leave the user's alone
-            for result in import_module(f"benchmarks.{name}").measure(Path(scratch)):
-                missed += not result.is_met
-                print(result, flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        use_empty_cache(Path(scratch))  # and leave the user's alone
+        for result in import_module(f"benchmarks.{names[0]}").measure(Path(scratch)):
+            missed += not result.is_met
+            print(result, flush=True)
     return int(bool(missed))
 
 
-sys.exit(main())
+sys.exit(main(sys.argv[1:] or NAMES))

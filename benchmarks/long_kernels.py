@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 
 from benchmarks.result import Result
 from benchmarks.terminal import GPULENS, Terminal
@@ -64,9 +65,10 @@ def measure(scratch: Path) -> Iterator[Result]:
         short, long = scratch / f"{name}.cu", scratch / f"more_{name}.cu"
         short.write_text(written(PARTS))
         long.write_text(written(10 * PARTS))
-        usual = sorted(analysis_seconds(short) for _ in range(3))[1]
+        runs = [(analysis_seconds(short), analysis_seconds(long)) for _ in range(3)]
+        usual, longer = map(median, zip(*runs, strict=True))
         title = f"a kernel of {10 * PARTS:,} {name}"
-        yield Result(title, analysis_seconds(long), "s", usual, "a tenth", most_times=_MOST_TIMES)
+        yield Result(title, longer, "s", usual, "a tenth", most_times=_MOST_TIMES)
     yield from _quitting(scratch / "more_loops.cu", scratch)
 
 

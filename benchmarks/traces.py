@@ -42,7 +42,7 @@ def grow(target: Path, events: int) -> None:
 
 def _cost(command: Sequence[str | Path]) -> tuple[float, float]:
     """CPU seconds, and the most megabytes."""
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed")

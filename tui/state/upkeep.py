@@ -12,7 +12,7 @@ from tui.engine.base.garbage import collect_early
 from tui.state.workbench import Workbench
 
 _SETTLING_S = 0.5
-_PAUSE_S = 0.15  # between keys, as when the user reads
+_PAUSE_S = 0.3  # between keys, as when the user reads
 
 
 class Upkeep:

@@ -23,7 +23,8 @@ from tui.engine.readers.cubin import CubinCode
 
 _ENTRY, _MEMBER = "analyses.zip", "analyses"
 _LEAST_INSTRUCTIONS = 5_000  # fewer are analysed in a moment
-_LEAST_SHARE_BYTES = 40_000 * 16  # instructions that take a few times nvdisasm's start
+# Of code. A share must outweigh starting its process and nvdisasm, and progress waits for its end.
+_LEAST_SHARE_BYTES, _MOST_SHARE_BYTES = 40_000 * 16, 200_000 * 16
 _NAMES_ANOTHER_FILE = re.compile(r"\s*#\s*(line\b|\d)")
 
 
@@ -88,8 +89,8 @@ def _shares(kernels: Sequence[Kernel]) -> list[Sequence[Kernel]]:
     if len(codes) < len(kernels) or _has_plugged_rules() or (at_once := processors()) == 1:
         return []
     ends = list(accumulate(map(len, codes), initial=0))
-    count = ends[-1] // _LEAST_SHARE_BYTES
-    count -= count % at_once if count > at_once else 0  # so that none works alone at the end
+    rounds = -(-ends[-1] // (_MOST_SHARE_BYTES * at_once))  # in each, every processor has a share
+    count = min(ends[-1] // _LEAST_SHARE_BYTES, rounds * at_once)
     cuts = {bisect_left(ends, ends[-1] * part // count) for part in range(1, count)}
     return [kernels[start:end] for start, end in pairwise(sorted({0, *cuts, len(kernels)}))]
 
