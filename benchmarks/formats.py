@@ -12,13 +12,13 @@ from typing import Any
 
 from benchmarks import traces
 from benchmarks.analysis import timed_with_children, use_empty_cache
-from benchmarks.result import Result
+from benchmarks.result import MOST_GROWTH, Result
 from benchmarks.terminal import GPULENS
 from tests import made_up
 from tests.amd import builds
 
 _DATA = Path(__file__).resolve().parents[2] / "shared/data"
-_MOST_TIMES = 11  # a tenth over, as each is run once and times vary by that
+
 _EVENTS, _LAUNCHES, _KERNELS = 100_000, 200, 20
 _PERIOD_NS, _ID_STEP = 10**11, 10**6  # beyond what any of the samples spans
 _TIMES = {"start", "end", "Start_Timestamp", "End_Timestamp", "start_timestamp", "end_timestamp"}
@@ -138,5 +138,5 @@ def measure(scratch: Path) -> Iterator[Result]:
                 path.unlink()
             assert counts[1] >= 9 * counts[0] > 0, (name, counts)
             (short, least), (long, most) = figures
-            yield Result(f"{name}, ten times", long, "s", short, "once", most_times=_MOST_TIMES)
+            yield Result(f"{name}, ten times", long, "s", short, "once", most_times=MOST_GROWTH)
             yield Result("its memory", most, "MB", least, "once", most_times=10)

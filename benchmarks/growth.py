@@ -5,11 +5,10 @@ from pathlib import Path
 
 from benchmarks import emulator, profiles
 from benchmarks.analysis import large_cubin, timed_with_children, use_empty_cache
-from benchmarks.result import Result
+from benchmarks.result import MOST_GROWTH, Result
 from benchmarks.terminal import GPULENS
 
 Words = Sequence[str | Path]
-_MOST_TIMES = 11  # a tenth over, as each is run once and times vary by that
 
 
 def measure(scratch: Path) -> Iterator[Result]:
@@ -47,5 +46,5 @@ def measure(scratch: Path) -> Iterator[Result]:
     }
     for name, made in inputs.items():
         (short, least), (long, most) = timed(made(1)), timed(made(10))
-        yield Result(name, long, "s", short, "a tenth of them", most_times=_MOST_TIMES)
+        yield Result(name, long, "s", short, "a tenth of them", most_times=MOST_GROWTH)
         yield Result("their memory", most, "MB", least, "a tenth's", most_times=10)

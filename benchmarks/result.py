@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from math import inf
 
+MOST_GROWTH = 11  # for ten times the input: a tenth over, as single runs vary by that
+
 
 @dataclass(frozen=True)
 class Result:

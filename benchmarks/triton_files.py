@@ -9,13 +9,13 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.analysis import timed_with_children, use_empty_cache
-from benchmarks.result import Result
+from benchmarks.result import MOST_GROWTH, Result
 from benchmarks.terminal import GPULENS
 from tui.engine.toolchain.triton.bundle import MANIFEST
 
 _CAPTURE = Path(__file__).parents[1] / "tests" / "stored" / "launches-1.capture"
 _VARIANTS = 20
-_MOST_TIMES = 11  # a tenth over, as each is run once and times vary by that
+
 _MATMUL = """import triton
 import triton.language as tl
 
@@ -51,7 +51,7 @@ def measure(scratch: Path) -> Iterator[Result]:
             figures.append(timed(grown(scratch / f"{kind}{count}", count)))
         (short, least), (long, most) = figures
         name = f"a {kind} of {10 * _VARIANTS} variants"
-        yield Result(name, long, "s", short, "a tenth of them", most_times=_MOST_TIMES)
+        yield Result(name, long, "s", short, "a tenth of them", most_times=MOST_GROWTH)
         yield Result("its memory", most, "MB", least, "a tenth's", most_times=10)
 
 

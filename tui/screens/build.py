@@ -120,12 +120,12 @@ def ask_for_architecture(app: App[Any], bench: Workbench) -> bool:
         offered = list(report.architectures)
     elif report is None or report.build:
         kernel = bench.selected
-        is_for_either = kernel is None or kernel.triton is not None
         of_nvidia = [gpu.capability.arch for gpu in gpus() if not gpu.capability.last_cuda]
-        own = [*amd_targets()] if kernel and kernel.vendor == "amd" else of_nvidia
-        offered = list(
-            dict.fromkeys([*own, *([*of_nvidia, *amd_targets()] if is_for_either else ())])
-        )
+        own, others = of_nvidia, list(amd_targets())
+        if kernel and kernel.vendor == "amd":
+            own, others = others, own
+        is_for_either = kernel is None or kernel.triton is not None
+        offered = list(dict.fromkeys(own + others if is_for_either else own))
     else:
         return False
     current = bench.selected.arch if bench.selected else None

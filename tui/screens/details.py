@@ -85,8 +85,7 @@ def kernel_summary(kernel: Kernel, bench: Workbench) -> Iterator[Block]:
     elif kernel.vendor == "amd":
         counts = ((resources.agprs, "AGPR"), (resources.sgprs, "SGPR"))
         more = "".join(f", {counted(count, name)}" for count, name in counts if count)
-        lds = or_dash(kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes)
-        scratch = or_dash(resources.stack_bytes)
+        lds, scratch = or_dash(kernel.compiled_shared_bytes), or_dash(resources.stack_bytes)
         yield paragraph(
             f"{resources.registers} VGPRs{more}, {lds} B LDS, {scratch} B scratch", "Uses   "
         )

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from tui.guest.file_names import DESCRIPTION
+
 VERSION = 1
 MANIFEST = "gpulens-triton.json"
 FORMS = ("cubin", "ttgir", "ptx", "json")
@@ -64,8 +66,8 @@ class Bundle(Struct, frozen=True):
 def gathered(folders: Iterable[Path], manifest: Manifest) -> Bundle:
     """Collect what `tui/guest/entries.py` wrote."""
     entries, sources, members = list[Entry](), dict(manifest.sources), {}
-    for folder in (folder for folder in folders if (folder / "launch.json").exists()):
-        description = msgspec.json.decode((folder / "launch.json").read_bytes())
+    for folder in (folder for folder in folders if (folder / DESCRIPTION).exists()):
+        description = msgspec.json.decode((folder / DESCRIPTION).read_bytes())
         sources |= description.get("sources", {})
         for form in FORMS if "failure" not in description else ():
             members[f"{len(entries)}.{form}"] = (folder / f"kernel.{form}").read_bytes()
