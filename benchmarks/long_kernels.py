@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from benchmarks.result import Result
 from benchmarks.terminal import GPULENS, Terminal
@@ -59,13 +59,20 @@ def analysis_seconds(source: Path) -> float:
     return time.process_time() - start
 
 
+def _short_and_long(short: Path, long: Path) -> tuple[float, float]:
+    """A shared machine's speed drifts, so the short kernel is timed on both sides of the long."""
+    before = [analysis_seconds(short) for _ in range(3)]
+    longer = analysis_seconds(long)
+    return mean(before + [analysis_seconds(short) for _ in range(3)]), longer
+
+
 def measure(scratch: Path) -> Iterator[Result]:
     collect_rarely()  # as the command does
     for name, written in SHAPES.items():
         short, long = scratch / f"{name}.cu", scratch / f"more_{name}.cu"
         short.write_text(written(PARTS))
         long.write_text(written(10 * PARTS))
-        runs = [(analysis_seconds(short), analysis_seconds(long)) for _ in range(3)]
+        runs = [_short_and_long(short, long) for _ in range(3)]
         usual, longer = map(median, zip(*runs, strict=True))
         title = f"a kernel of {10 * PARTS:,} {name}"
         yield Result(title, longer, "s", usual, "a tenth", most_times=_MOST_TIMES)

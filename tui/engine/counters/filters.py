@@ -1,28 +1,46 @@
 """Filters on launches (by GPU, by id or as a kernel's n-th), and kernels ranked by time."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tui.engine.base.errors import InputError
+from tui.engine.base.formulas import Column
 from tui.engine.model import Kernel
 from tui.engine.model.launches import Launches, Profile
 
 _RANGE = re.compile(r"([@#]?)(?:(\d{1,9})(?:[-:](\d{1,9}))?|([<>])(=?)(\d{1,9}))")
 
 
-def parse_ids(text: str) -> Callable[[int, int], bool]:
-    """Parse a list such as `0, 4-7, >20, @2` into a test. An empty one, or `all`, passes any.
+class Ids(NamedTuple):
+    """With neither ids nor ranges, any launch passes."""
 
-    The test takes an id, and the launch's place among its kernel's, from 1, which `@` is for.
-    """
-    ids: set[int] = set()
+    ids: Sequence[int] = ()
+    ranges: Sequence[tuple[bool, int, float]] = ()  # whether it is of places, and its ends
+
+    def passed(self, numbers: Column) -> NDArray[np.bool_]:
+        """The numbers are in the order of a kernel's launches, whose places `@` counts from 1."""
+        if not (self.ids or self.ranges):
+            return np.ones(len(numbers), np.bool_)
+        passes, places = np.isin(numbers, self.ids), np.arange(1, len(numbers) + 1)
+        for is_place, low, high in self.ranges:
+            tested = places if is_place else numbers
+            passes |= (low <= tested) & (tested <= high)
+        return passes
+
+
+def parse_ids(text: str) -> Ids:
+    """Parse a list such as `0, 4-7, >20, @2`, or `all`."""
+    ids: list[int] = []
     ranges: list[tuple[bool, int, float]] = []
     for word in re.findall(r"[^\s,;]+", re.sub(r"(?<=[-<>=:@#])\s+|\s+(?=[-:])", "", text.lower())):
         if word == "all":
-            return lambda number, place: True
+            return Ids()
         match = _RANGE.fullmatch(word)
         if match is None or (match[3] and int(match[3]) < int(match[2])):
             raise InputError(
@@ -36,17 +54,11 @@ def parse_ids(text: str) -> Callable[[int, int], bool]:
         elif is_place or high:
             ranges.append((bool(is_place), int(low), int(high or low)))
         else:
-            ids.add(int(low))
-
-    def has(number: int, place: int) -> bool:
-        return number in ids or any(
-            low <= (place if is_place else number) <= high for is_place, low, high in ranges
-        )
-
-    return has if ids or ranges else lambda number, place: True
+            ids.append(int(low))
+    return Ids(ids, ranges)
 
 
-def parse_gpus(text: str) -> Callable[[int, int], bool]:
+def parse_gpus(text: str) -> Ids:
     if "@" in text or "#" in text:
         raise InputError(f"'{text}' is not a list of GPU ids, such as 0,2-3.")
     return parse_ids(text)
@@ -66,13 +78,13 @@ class Timed(NamedTuple):
 
 def select(kernels: Sequence[Kernel], wanted: Filter) -> list[Timed]:
     """Rank the kernels by time, leaving out those with no launch that passes the filter."""
-    has_id, has_gpu = parse_ids(wanted.dispatches), parse_gpus(wanted.gpus)
+    ids, gpus = parse_ids(wanted.dispatches), parse_gpus(wanted.gpus)
 
-    def kept(profile: Profile, rows: Sequence[int]) -> list[int]:
-        gpus = {gpu for gpu in {profile.dispatches[r].gpu for r in rows} if has_gpu(gpu or 0, 0)}
-        on_gpus = ((d.id, r) for r in rows if (d := profile.dispatches[r]).gpu in gpus)
-        places = enumerate(sorted(on_gpus), 1)
-        return sorted(row for place, (number, row) in places if has_id(number, place))
+    def kept(profile: Profile, some: Sequence[int]) -> list[int]:
+        rows = np.array(some, np.intp)
+        rows = rows[gpus.passed(profile.gpu_ids[rows])]
+        rows = rows[np.lexsort((rows, profile.dispatch_ids[rows]))]
+        return list(np.sort(rows[ids.passed(profile.dispatch_ids[rows])]).tolist())
 
     chosen = []
     for kernel, launches in ((kernel, kernel.launches) for kernel in kernels if kernel.launches):

@@ -56,6 +56,14 @@ class Profile:
     def columns(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.units)}
 
+    @cached_property
+    def dispatch_ids(self) -> Column:
+        return np.array([each.id for each in self.dispatches], np.float64)
+
+    @cached_property
+    def gpu_ids(self) -> Column:
+        return np.array([each.gpu or 0 for each in self.dispatches], np.float64)
+
 
 @dataclass(frozen=True, eq=False)
 class Launches:

@@ -68,32 +68,40 @@ class _Gatherer:
     """Turns rows into a column for each counter, in half the memory where that is exact."""
 
     def __init__(self, names: Sequence[str], path: Path) -> None:
-        self._path, self._count = path, 0
+        self._path, self._rows = path, 0
         self._places: dict[str, dict[int, int]] = defaultdict(dict)
         for place, name in enumerate(names):
             one = re.fullmatch(r"(\w+)\[(\d{1,4})\]", name)
             key, channel = (f"{one[1]}[c]", int(one[2])) if one else (name, 0)
             if channel < MOST_CHANNELS:
                 self._places[key].setdefault(channel, place)
-        self.counters: dict[str, Counts] = {
+        self._counters: dict[str, Counts] = {
             name: np.empty((0, max(places) + 1), np.float32)
             for name, places in self._places.items()
         }
 
     def add(self, block: Column) -> None:
-        self._count += block.size
-        _check_size(self._count, self._path)
+        first, self._rows = self._rows, self._rows + len(block)
+        _check_size(self._rows * block.shape[1], self._path)
         block = np.where(block < 0, nan, block)  # no counter can hold that
         is_exact = ((block.astype(np.float32) == block) | np.isnan(block)).all(axis=0)
         for name, places in self._places.items():
-            counts, columns = self.counters[name], [*places.values()]
+            counts, columns = self._counters[name], [*places.values()]
             if not is_exact[columns].all():
-                counts = self.counters[name] = counts.astype(np.float64, copy=False)
+                counts = self._counters[name] = counts.astype(np.float64, copy=False)
             # Grown in place, since concatenating pieces at the end would take twice the memory.
-            counts.resize((len(counts) + len(block), counts.shape[1]), refcheck=False)
-            added = counts[-len(block) :]
-            added.fill(nan)
+            # That may copy it, so it grows by a share of its size.
+            if len(counts) < self._rows:
+                counts.resize((self._rows + first // 16, counts.shape[1]), refcheck=False)
+            added = counts[first : self._rows]
+            if len(places) < counts.shape[1]:
+                added.fill(nan)
             added[:, [*places]] = block[:, columns]
+
+    def counters(self) -> dict[str, Counts]:
+        for counts in self._counters.values():
+            counts.resize((self._rows, counts.shape[1]), refcheck=False)
+        return self._counters
 
 
 def _check_size(values: int, path: Path) -> None:
@@ -196,7 +204,7 @@ def _read_wide(table: _Table) -> Pass:
         progress(f"Reading {path.name}, {len(labels):,} dispatches")
     if not labels:
         raise _no_dispatches(path)
-    counters = {**gatherer.counters, TIME: np.array(durations)[:, None]}
+    counters = {**gatherer.counters(), TIME: np.array(durations)[:, None]}
     ends_in_counter = max(table.columns, key=table.columns.__getitem__) in names
     return Pass(path, labels, counters, ends_in_counter and not table.rows.has_last_line_end)
 
@@ -256,7 +264,7 @@ class _Long:
         for first in range(0, len(keys), step):
             rows = (self._row(self.groups.pop(key)) for key in keys[first : first + step])
             gatherer.add(np.array(list(rows)))
-        return Pass(self._path, labels, gatherer.counters, self._may_be_cut)
+        return Pass(self._path, labels, gatherer.counters(), self._may_be_cut)
 
     def _row(self, group: _Group) -> Column:
         counts = np.full(len(self._numbers), nan)

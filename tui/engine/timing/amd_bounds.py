@@ -15,7 +15,7 @@ from tui.engine.model.pipes import Pipe
 from tui.engine.timing import doubts
 from tui.engine.timing.estimates import flops_of, largest_first
 from tui.engine.timing.launch_work import LaunchWork
-from tui.engine.timing.work import Counts
+from tui.engine.timing.work import Counts, weighted_sum
 
 _SPECIAL_PASSES = 4
 _VECTOR_PIPES = (Pipe.FP32, Pipe.HALF, Pipe.SUM, Pipe.LOGIC, Pipe.MULTIPLY)
@@ -34,7 +34,7 @@ class AmdBounds:
     def _traffic(self) -> Traffic:
         memory = self._code.memory
         asked = SEGMENT * self._work.sectors * (1 - memory.local)
-        reads, writes = float(asked @ memory.loads), float(asked @ (1 - memory.loads))
+        reads, writes = weighted_sum(asked, memory.loads), weighted_sum(asked, 1 - memory.loads)
         read, written = map(min, self._launch.derived.touched(), (reads, writes))
         return Traffic(read, writes, read, written)
 

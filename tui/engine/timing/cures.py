@@ -14,7 +14,7 @@ from tui.engine.model.estimate import Cure, Traffic
 from tui.engine.model.operation import Flow, Trait
 from tui.engine.model.pipes import Load, Pipe
 from tui.engine.timing.code import LANES, LINE, TimedCode
-from tui.engine.timing.work import Counts, Work
+from tui.engine.timing.work import Counts, Work, weighted_sum
 
 _WIDEST = 16  # bytes per lane
 _TILE = 16  # how many threads use what one of them has staged in shared memory
@@ -42,7 +42,7 @@ def _traffic_left(code: TimedCode, before: Work, after: Work) -> Traffic:
     def left(size: float, mask: Counts) -> float:
         asked = before.sectors * mask
         if (total := SECTOR * asked.sum()) < size:  # the rest is of bulk copies and textures
-            return size - float(total) + SECTOR * float(after.sectors @ mask)
+            return size - float(total) + SECTOR * weighted_sum(after.sectors, mask)
         shares = asked * (size / asked.sum()) if size else asked * 0
         return float(np.minimum(shares, SECTOR * after.sectors).sum())
 

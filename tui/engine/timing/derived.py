@@ -17,7 +17,7 @@ from tui.engine.timing.counts import Counter
 from tui.engine.timing.requests import Costs
 from tui.engine.timing.sample_blocks import LaunchSamples
 from tui.engine.timing.traffic import Group, Reuse, groups_of, through_caches
-from tui.engine.timing.work import Counts, Work
+from tui.engine.timing.work import Counts, Work, weighted_sum
 
 _LIVE_STACK = 0.5  # of a thread's stack, at any moment
 
@@ -116,7 +116,7 @@ class Derived:
         """Tell whether most of what it loads is at addresses that come from data."""
         loaded = work.sectors * self._code.memory.loads
         indices = {index for (index, _), stream in self._streams.items() if stream.unknowns & DATA}
-        return bool(loaded @ self._code.mask(indices) > loaded.sum() / 2)
+        return weighted_sum(loaded, self._code.mask(indices)) > float(loaded.sum()) / 2
 
     @cached_property
     def _groups(self) -> list[Group]:

@@ -21,7 +21,7 @@ from tui.engine.timing.cures import Run, cured
 from tui.engine.timing.launch_work import LaunchWork
 from tui.engine.timing.one_warp import OneWarp
 from tui.engine.timing.waves import timed
-from tui.engine.timing.work import Work
+from tui.engine.timing.work import Work, weighted_sum
 
 _LEAST_BUSY = 0.005  # of the time, for a unit to be listed
 
@@ -147,7 +147,7 @@ def flops_of(code: TimedCode, work: Work) -> Iterator[tuple[str, float]]:
         code.passes * (1 + code.mask(program.having(Trait.FUSED_MULTIPLY_ADD))) * (1 - others)
     )
     for precision, pipe in (("fp32", Pipe.FP32), ("fp64", Pipe.FP64)):
-        if flops := float(work.lanes @ (per_lane * code.on(pipe))):
+        if flops := weighted_sum(work.lanes, per_lane * code.on(pipe)):
             yield precision, flops
     by_matrices = Counter[str]()
     for index in np.flatnonzero(code.on(Pipe.TENSOR) * work.executed):

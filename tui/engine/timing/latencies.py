@@ -7,7 +7,7 @@ from tui.engine.gpu.machine import Machine
 from tui.engine.model.pipes import Pipe
 from tui.engine.timing.code import TimedCode
 from tui.engine.timing.demand import wavefronts
-from tui.engine.timing.work import Counts, Work
+from tui.engine.timing.work import Counts, Work, weighted_sum
 
 # ptxas schedules by the first three. The others are from published microbenchmarks.
 _ARITHMETIC, _HALF, _UNIFORM = 4, 6, 8
@@ -19,7 +19,7 @@ _IN_FLIGHT = 2  # loads or sectors, of which a warp waits for the slowest. Fitte
 def memory_latency(code: TimedCode, work: Work, machine: Machine) -> tuple[float, float]:
     """Give the mean clocks of a global load, and of one that passes L1 by."""
     pipes, traffic = machine.pipes, work.traffic
-    asked = SECTOR * float(work.sectors @ code.memory.loads)
+    asked = SECTOR * weighted_sum(work.sectors, code.memory.loads)
 
     def some_miss(missed: float, of: float) -> float:
         return 1 - (1 - min(missed / of, 1)) ** _IN_FLIGHT if of else 0

@@ -25,7 +25,7 @@ from tui.engine.timing.profiled import (
     measured_traffic,
     without_polling,
 )
-from tui.engine.timing.work import Counts, Work
+from tui.engine.timing.work import Counts, Work, weighted_sum
 
 _LARGE_GRIDS = ((65536,), (256, 256), (64, 32, 32))  # by how many axes the code reads
 _LIMITS = ("blocks", "registers", "shared_mem", "warps")
@@ -129,13 +129,13 @@ class LaunchWork:
         return bool(
             not self.is_counted
             and self.total
-            and self.derived.work.executed @ self._of_unknown_length
+            and weighted_sum(self.derived.work.executed, self._of_unknown_length)
         )
 
     def _fitted(self, work: Work) -> Work:
         if not (self.is_fitted and self.total):
             return work
-        looped = work.executed @ self._of_unknown_length
+        looped = weighted_sum(work.executed, self._of_unknown_length)
         factor = max(self.total - work.executed.sum() + looped, 0) / looped
         return work.scaled(1 + self._of_unknown_length * (factor - 1))
 

@@ -9,7 +9,7 @@ from tui.engine.gpu.machine import Figure
 from tui.engine.model import Executed
 from tui.engine.model.estimate import Traffic
 from tui.engine.timing.code import LANES, LINE, TimedCode
-from tui.engine.timing.work import Counts, Work
+from tui.engine.timing.work import Counts, Work, weighted_sum
 
 _TRAFFIC = (
     ("l1tex__m_xbar2l1tex_read_bytes.sum", "lts__t_sectors_srcunit_tex_op_read.sum"),
@@ -39,7 +39,7 @@ def by_hit_rates(
 ) -> Traffic:
     """Correct the reads by the caches' hit rates, where addresses cannot tell of any reuse."""
     in_l1, in_l2 = (figure(f"{cache}__t_sector_hit_rate.pct") for cache in ("l1tex", "lts"))
-    loaded = SECTOR * float(work.sectors @ code.memory.loads)
+    loaded = SECTOR * weighted_sum(work.sectors, code.memory.loads)
     from_l2 = derived.l2_read if in_l1 is None else loaded * max(1 - in_l1 / 100, 0)
     from_dram = min(derived.dram_read, from_l2 * (_GATHERED_FROM_DRAM if is_scattered else 1))
     if in_l2 is not None:
@@ -125,4 +125,5 @@ def longest_block(code: TimedCode, work: Work) -> float:
     if not heads or not 0 < (active := float(work.lanes[heads].sum() / full)) < _MOSTLY_FULL:
         return 1
     inside = code.mask(index for loop in uneven for index in loop.indices)
-    return 1 + float(work.executed @ inside / work.executed.sum()) * (1 / max(active, _FEWEST) - 1)
+    share = float(weighted_sum(work.executed, inside) / work.executed.sum())
+    return 1 + share * (1 / max(active, _FEWEST) - 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tui.engine.model.estimate import Traffic
 
@@ -20,6 +20,11 @@ _AMOUNTS = (
     "ideal_wavefronts",
     "queued",
 )
+
+
+def weighted_sum(amounts: Counts, weights: ArrayLike) -> float:
+    """Not `@`: past 10,000 instructions that wakes BLAS's threads, which then spin on each core."""
+    return float(np.multiply(amounts, weights).sum())
 
 
 @dataclass(frozen=True, eq=False)
