@@ -96,3 +96,19 @@ def test_a_json_spec_is_not_taken_for_a_report(tmp_path, run):
     spec = write(tmp_path / "a.json", text)
     assert run("test", "--junit", spec, spec_file(tmp_path))[0] == 2
     assert spec.read_text() == text
+
+
+@pytest.mark.parametrize("command", [None, "", "nvcc\u00a0-DN=4\u00a0k.cu", "make kernels"])
+def test_an_entry_with_no_compile_command_is_unchecked(run, tmp_path, command):
+    source = write(tmp_path / "k.cu", "__global__ void k() {}")
+    database(tmp_path, command)
+    status, output, _ = run("analyze", source, "--fail-on", "warning", "--format", "json")
+    assert (status, [gap["kind"] for gap in json.loads(output)["unchecked"]]) == (2, ["flag"])
+
+
+def test_a_failed_build_names_the_database_that_could_not_be_read(run, tmp_path):
+    source = write(tmp_path / "k.cu", "__global__ void k(int *out) { *out = N; }")
+    damaged = write(tmp_path / "compile_commands.json", '[{"file": "k.cu", "command": "nvcc -DN')
+    status, _, errors = run("analyze", source)
+    assert status == 2
+    assert str(damaged) in errors

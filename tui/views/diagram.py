@@ -42,7 +42,7 @@ def _ticks(axis: Axis, most: int) -> dict[float, str]:
 def stops_of(diagram: Diagram) -> list[float]:
     """The positions where the cursor can stand."""
     x = diagram.x
-    if x.label == "FLOP/B":
+    if x.label in ("FLOP/B", "OP/B"):
         return [2.0**each for each in range(ceil(log(x.low, 2)), floor(log(x.high, 2)) + 1)]
     if not x.base:
         return [each / 16 for each in range(17)]

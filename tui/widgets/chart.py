@@ -17,6 +17,7 @@ class Chart(LineList):
         Binding("G,end", "along(9999)", show=False),
         Binding("g,home", "along(-9999)", show=False),
     ]
+    WHEN_EMPTY = ""
     has_cursor = False
     steps = 0  # taken since the owner last looked
     _plot: Plot | None = None
@@ -27,7 +28,7 @@ class Chart(LineList):
         if self.display and self._drawn != (state := (plot, self.size)):
             self._drawn = state
             rows = plotted(plot, self.size.width - 1, self.size.height) if plot else []
-            self.show(len(rows), rows.__getitem__)
+            self.show(len(rows), rows.__getitem__, self.WHEN_EMPTY)
 
     def on_resize(self) -> None:
         self.draw(self._plot)

@@ -18,6 +18,8 @@ _NAMES = {
 
 
 class OccupancyChart(Chart):
+    WHEN_EMPTY = "It is drawn once every field of the form has a valid value."
+
     def __init__(self, axis: str) -> None:
         super().__init__(id=f"by-{axis}", classes="pane view")
         self.axis = axis

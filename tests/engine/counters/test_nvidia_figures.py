@@ -203,3 +203,9 @@ def test_a_raw_pages_totals_refute_a_prediction_too(data):
 
     strided, coalesced = kernels_in(data / "timing" / "nsight_compute_docke-gemm_naive")
     assert rules(strided, strided) - rules(strided, coalesced) == {"uncoalesced-access"}
+
+
+def test_a_traced_board_with_its_own_name_gets_its_chips_roofs(data):
+    kernel = opened(data / "traces" / "a100_alexnet" / "trace.json.gz").kernels[0]
+    assert kernel.launches.device == "NVIDIA A100-PG509-200"
+    assert roofs_of(kernel)["DRAM"] == 1555

@@ -14,7 +14,7 @@ from tests.helpers import STORED_ROOFLINES, write
 from tui.engine.base.errors import InputError
 from tui.engine.model.roofline import Ceiling, Roofline
 from tui.engine.roofline import ert_files, stored
-from tui.engine.roofline.diagrams import Diagram
+from tui.engine.roofline.diagrams import Diagram, rooflines
 from tui.engine.roofline.gables import model_of
 from tui.engine.roofline.result_files import open_rooflines
 from tui.screens.roofline import views
@@ -264,3 +264,13 @@ def test_an_input_is_never_written_over(tmp_path, run):
 def test_analyze_points_to_the_right_command(run):
     status, _, errors = run("analyze", STORED_ROOFLINES)
     assert (status, "`gpulens roofline` reads it" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("tops", "work"), [(["MFMA int8"], "OP"), (["int"], "OP"), (["fp32", "int8"], "FLOP")]
+)
+def test_a_chart_of_integer_roofs_counts_operations(tops, work):
+    ceilings = [Ceiling("compute", name, 1000.0 * n) for n, name in enumerate(tops, 1)]
+    result = Roofline("MI300X", "gpu", "file", (*ceilings, Ceiling("memory", "HBM", 100.0)))
+    chart = next(rooflines([result]))
+    assert (chart.x.label, chart.y.label) == (f"{work}/B", f"{work}/s")

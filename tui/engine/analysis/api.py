@@ -60,7 +60,6 @@ class Advice:
 
 def kernel_of(analysis: model.Analysis) -> Kernel:
     kernel, resources = analysis.kernel, analysis.resources
-    shared_bytes = kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes
     findings = (
         Finding(e.rule, e.severity, e.origin, file, line, e.offsets, e.message, e.advice)
         for e in analysis.findings
@@ -68,7 +67,7 @@ def kernel_of(analysis: model.Analysis) -> Kernel:
     )
     return Kernel(
         *(kernel.input, kernel.public_name, kernel.symbol, kernel.arch),
-        *(resources.registers, shared_bytes, resources.spill_store_bytes),
+        *(resources.registers, kernel.compiled_shared_bytes, resources.spill_store_bytes),
         *(analysis.instruction_count, kernel.sample_count, tuple(findings)),
     )
 

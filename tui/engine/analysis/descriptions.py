@@ -45,7 +45,7 @@ def resource_facts(kernel: Kernel, analysis: Analysis | None) -> list[str]:
     facts = [f"{or_dash(resources.registers)} {names.registers}"]
     if resources.agprs:
         facts.append(counted(resources.agprs, "AGPR"))
-    if shared := kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes:
+    if shared := kernel.compiled_shared_bytes:
         facts.append(f"{shared:,} B {names.shared}")
     if resources.spill_store_bytes:
         facts.append(f"{resources.spill_store_bytes:,} B spilled")
@@ -222,8 +222,6 @@ def _messages_of(rule: str, analysis: Analysis) -> list[str]:
 
 
 def _compiled_resources(analysis: Analysis) -> Resources:
-    if analysis.kernel.triton is None:
-        return analysis.resources
     return replace(analysis.resources, shared_bytes=analysis.kernel.compiled_shared_bytes)
 
 

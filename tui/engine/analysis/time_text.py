@@ -162,7 +162,7 @@ def other_sizes(before: Sequence[Argument], after: Sequence[Argument]) -> list[s
     """Name the whole-number arguments that differ, as two times are then of other problems."""
     values = {argument.name: argument.value for argument in before}
     return [
-        f"`{name}`"
+        name
         for name, value, *_ in after
         if isinstance(value, int) and values.get(name, value) != value
     ]
@@ -171,7 +171,7 @@ def other_sizes(before: Sequence[Argument], after: Sequence[Argument]) -> list[s
 def change_by_edit(before: Analysis, after: Analysis) -> str:
     if sizes := other_sizes(before.arguments, after.arguments):
         time = brief_time(after.estimate)
-        return f"time {time} with {listed(sizes).replace('`', '')} changed" if time else ""
+        return f"time {time} with {listed(sizes)} changed" if time else ""
     return time_change(before.estimate, after.estimate)
 
 

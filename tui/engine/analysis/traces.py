@@ -17,6 +17,7 @@ from tui.engine.model import Unchecked
 from tui.engine.model.roofline import Roofline
 from tui.engine.model.trace import Event, Trace, TraceFinding, Work
 from tui.engine.readers.traces.files import read_trace, traces_in
+from tui.engine.roofline.datasheets import datasheet_of
 from tui.engine.rules.trace.findings import findings_of
 from tui.engine.traces import rankings, rates
 from tui.engine.traces.idle import Cause, Gaps
@@ -196,7 +197,7 @@ class Summary:
     @cached_property
     def datasheet(self) -> Roofline | None:
         is_one_kind = len({part.gpu.name for part in self.parts}) == 1
-        return rates.datasheet_of(self.parts[0]) if is_one_kind else None
+        return datasheet_of(self.parts[0].gpu) if is_one_kind else None
 
     @cached_property
     def kernel_ns(self) -> int:

@@ -132,7 +132,6 @@ def figures_of(side: Side, by_counters: bool) -> Iterator[_Figure]:
         yield from _workload_figures(side.sheet)
         return
     share = 100 * side.occupancy.occupancy.share if side.occupancy else None
-    shared_bytes = kernel.compiled_shared_bytes if kernel.triton else resources.shared_bytes
     registers, stack, shared = _AMDS_NAMES if resources.is_amd else _NAMES
     for name, text in kernel.triton.settings if kernel.triton else ():
         if text.isdecimal():
@@ -143,7 +142,7 @@ def figures_of(side: Side, by_counters: bool) -> Iterator[_Figure]:
         yield _Figure(RESOURCES, "SGPRs", "", resources.sgprs, 0)
     yield _Figure(RESOURCES, "Spilled", "B", resources.spill_store_bytes, LESS, SPILLS)
     yield _Figure(RESOURCES, stack, "B", resources.stack_bytes, LESS)
-    yield _Figure(RESOURCES, shared, "B", shared_bytes, 0)
+    yield _Figure(RESOURCES, shared, "B", kernel.compiled_shared_bytes, 0)
     yield _Figure(RESOURCES, "Occupancy", "%", share, MORE, OCCUPANCY)
     yield _Figure(RESOURCES, "Instructions", "", analysis.instruction_count or None, 0)
     if analysis.listing and analysis.listing.instructions:

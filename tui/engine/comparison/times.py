@@ -62,7 +62,8 @@ def modelled_verdict(before: Analysis, after: Analysis) -> TimeVerdict:
     if (old.gpu, old.clock_mhz) != (new.gpu, new.clock_mhz):
         return TimeVerdict(Doubt.OTHER_GPU)
     if differing := time_text.other_sizes(before.arguments, after.arguments):
-        return TimeVerdict(Doubt.OTHER_SIZES, detail=f"They differ in {listed(differing)}.")
+        names = listed(f"`{name}`" for name in differing)
+        return TimeVerdict(Doubt.OTHER_SIZES, detail=f"They differ in {names}.")
     if not (old.is_held and new.is_held):
         return TimeVerdict(Doubt.NOT_HELD)
     if new.low_ns > old.high_ns:

@@ -1,9 +1,7 @@
 """The one place that tells whose counters some launches have."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
-from tui.engine.base.errors import InputError
 from tui.engine.counters import on_roofline as nvidia
 from tui.engine.counters.counter_sheet import CounterSheet
 from tui.engine.counters.figures import Method, Verdict
@@ -12,7 +10,7 @@ from tui.engine.counters.nvidia_sheet import NvidiaSheet
 from tui.engine.model import Samples
 from tui.engine.model.launches import Launches
 from tui.engine.model.roofline import Roofline
-from tui.engine.roofline.datasheets import find_datasheet
+from tui.engine.roofline.datasheets import datasheet_of
 from tui.engine.roofline.placement import Placed
 
 
@@ -41,9 +39,8 @@ def on_roofline(timed: Timed) -> OnRoofline:
     sheet = NvidiaSheet(timed.launches)
     if sheet.trace:
         why = "a trace has no counters. The Trace tab places the operators whose shapes it has"
-        roofs = None
-        with suppress(InputError):
-            roofs = find_datasheet(timed.launches.device or "")
+        gpu = sheet.trace.gpus.get(timed.launches.dispatches[0].gpu or 0)
+        roofs = datasheet_of(gpu) if gpu else None
         return OnRoofline([], why, sheet.verdict, roofs, False)
     points = nvidia.placed_by(sheet)
     why = "" if points else nvidia.why_unplaced(sheet)

@@ -1,10 +1,14 @@
 """The peaks in the table of GPUs as rooflines, for GPUs that are not at hand."""
 
+import re
+from contextlib import suppress
+
 from tui.engine.base.errors import InputError
 from tui.engine.gpu.amd import amd_boards
-from tui.engine.gpu.table import Board, boards, version_of
+from tui.engine.gpu.table import Board, boards, find_device, version_of
 from tui.engine.gpu.vendors import any_board
 from tui.engine.model.roofline import DRAM, Ceiling, Roofline
+from tui.engine.model.trace import Gpu
 
 _NOTE = "These are the vendor's figures, not measurements. Real kernels reach less."
 
@@ -41,3 +45,18 @@ def find_datasheet(text: str) -> Roofline:
     if board is None or (sheet := _roofline(board)) is None:
         raise NoDatasheetError(f"The peaks of '{text}' are not in the table of GPUs. {known}")
     return sheet
+
+
+def datasheet_of(gpu: Gpu) -> Roofline | None:
+    """Find a traced GPU's peaks. A board with its own name goes by its chip, SMs and memory."""
+    names = [gpu.name]
+    if chip := re.search(r"\b[A-Z]{1,2}\d{2,3}\b", gpu.name):
+        gibibytes = (gpu.memory_bytes or 0) / 2**30
+        size = next((size for size in (16, 32, 40, 80) if 0.95 < gibibytes / size <= 1), None)
+        with suppress(InputError):
+            if size and find_device(chip[0]).multiprocessors == gpu.multiprocessors:
+                names.append(f"{chip[0]} {size}GB")
+    for name in filter(None, names):
+        with suppress(InputError):
+            return find_datasheet(name)
+    return None

@@ -56,9 +56,9 @@ def _linear_axis(label: str, values: Iterable[float]) -> Axis:
     return Axis(label, 0, max(values) * 1.12, None)
 
 
-def _rate_axis(series: Sequence[Series], lowest: float) -> Axis:
+def _rate_axis(series: Sequence[Series], lowest: float, work: str = "FLOP") -> Axis:
     heights = [each.points[-1][1] for each in series]
-    return Axis("FLOP/s", min(lowest, *heights) / 1.5, max(heights) * 2, 10, _whole_rate)
+    return Axis(f"{work}/s", min(lowest, *heights) / 1.5, max(heights) * 2, 10, _whole_rate)
 
 
 def _whole_rate(giga: float) -> str:
@@ -108,11 +108,13 @@ def _roofline(
     ]
     intensities = [each.intensity for each in placed]
     low = min([min(ridges) / 8, *(each / 2 for each in intensities)])
-    x = Axis("FLOP/B", low, max([max(ridges) * 16, *(each * 2 for each in intensities)]))
+    tops = [top for part, _ in drawn for top in _roofs(part, "compute")]
+    work = "OP" if all(top.is_of_integers for top in tops) else "FLOP"
+    x = Axis(f"{work}/B", low, max([max(ridges) * 16, *(each * 2 for each in intensities)]))
     series = [Series(each.name, [(each.intensity, each.gflops)], 0, "placed") for each in placed]
     for number, (part, roof) in enumerate(drawn):
         series += _roof_series(part, roof, x, *((number, number) if len(drawn) > 1 else (0, 1)))
-    y = _rate_axis(series, min(roof.memory.value for _, roof in drawn) * x.low)
+    y = _rate_axis(series, min(roof.memory.value for _, roof in drawn) * x.low, work)
     legend = _legend([part for part, _ in drawn]) if len(drawn) > 1 else []
     return Diagram(title, x, y, series, legend)
 
@@ -128,7 +130,8 @@ def _roof_series(
     tops, slopes = _roofs(result, "compute"), _roofs(result, "memory")
     for alike in sorted([*_alike(tops), *_alike(slopes)], key=lambda each: not {*roof} & {*each}):
         value, names = alike[0].value, _names(alike)
-        labels = f"{names} {rate(value, alike[0].unit)}", f"{names} {_whole_rate(value)}"
+        unit = "GOP/s" if all(each.is_of_integers for each in alike) else alike[0].unit
+        labels = f"{names} {rate(value, unit)}", f"{names} {_whole_rate(value)}"
         if alike[0].kind == "memory":
             end = min(tops[0].value / value, x.high)
             line = [(x.low, x.low * value), (end, end * value)]

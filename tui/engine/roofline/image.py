@@ -28,6 +28,8 @@ _STYLE: Any = {
 _UNITS = {
     "FLOP/s": "Performance (FLOP/s)",
     "FLOP/B": "Arithmetic intensity (FLOP/byte)",
+    "OP/s": "Performance (operations/s)",
+    "OP/B": "Arithmetic intensity (operations/byte)",
     "f": "Offloaded share f",
     "working set": "Working set (bytes)",
 }

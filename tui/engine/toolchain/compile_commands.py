@@ -128,9 +128,10 @@ def _entries(database: Path, stamp: Stamp, project: Path) -> dict[str, list[_Ent
         raise ValueError
     entries = []
     for entry in json.loads(database.read_bytes()):
-        if (file := entry.get("file")) and (cmd := entry.get("arguments") or entry.get("command")):
+        if file := entry.get("file"):
+            command = entry.get("arguments") or entry.get("command") or ""
             folder = real_path(database).parent / entry.get("directory", "")
-            entries.append(_Entry(folder / file, folder, cmd))
+            entries.append(_Entry(folder / file, folder, command))
     by_name = defaultdict(list)
     for entry in _relocated(entries, project):
         by_name[entry.file.name].append(entry)
@@ -208,10 +209,18 @@ def _optimised_commands(
             except ValueError as error:
                 yield [Setting(name, None, _NAME).lost(_why_unread(error))]
                 continue
+            if not any(_may_compile(word, entry.file) for word in arguments[1:]):
+                unread = Setting(f"the entry for {entry.file.name}", None, name)
+                yield [unread.lost("it has no compile command")]
+                continue
             words = Words(arguments, origin, entry.folder)
             settings = _parsed(words, arguments, entry)
             recorded.stamps.update(words.stamps)
             yield settings
+
+
+def _may_compile(word: str, file: Path) -> bool:
+    return word.startswith(("-", "@")) or file.name in word
 
 
 def _parsed(words: Words, arguments: Sequence[str], entry: _Entry) -> list[Setting]:

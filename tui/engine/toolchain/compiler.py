@@ -24,7 +24,7 @@ from tui.engine.toolchain.includes import Unit
 from tui.engine.toolchain.missing_headers import advice_for
 from tui.engine.toolchain.nvcc import compile_with_nvcc
 from tui.engine.toolchain.nvrtc import assemble_with_nvjitlink, compile_with_nvrtc
-from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.recipe import Recipe, built_without
 from tui.engine.toolchain.targets import OLDEST_ARCH
 
 Compiler = Callable[[Recipe, Path], Attempt]
@@ -231,4 +231,5 @@ def _error(
             lines.append(advice_for(header, recipe.source))
     elif attempt.absent_headers:
         lines.append(f"It was compiled without {listed(attempt.absent_headers)}, as not found.")
+    lines += built_without(recipe)
     return CompileError("\n".join([*lines, hint]).strip(), diagnostics)

@@ -23,7 +23,7 @@ from tui.engine.toolchain.build_cache import BuildCache
 from tui.engine.toolchain.hip_flags import OFFLOAD_ARCH
 from tui.engine.toolchain.hip_stand_ins import declarations_of, unknown_names
 from tui.engine.toolchain.includes import Unit
-from tui.engine.toolchain.recipe import Recipe
+from tui.engine.toolchain.recipe import Recipe, built_without
 from tui.engine.toolchain.tools import is_users_file
 from tui.engine.toolchain.unit import include_text, macro_text
 
@@ -212,4 +212,4 @@ def _error(failures: list[Attempt], recipe: Recipe, unit: Unit, scratch: Path) -
         lines.append(
             f"It was built by {attempt.compiler}, which has only part of HIP. hipcc has all."
         )
-    return CompileError("\n".join(lines), diagnostics)
+    return CompileError("\n".join([*lines, *built_without(recipe)]), diagnostics)

@@ -177,3 +177,9 @@ def lost_flags(settings: Sequence[Setting], path: Path) -> Iterator[Unchecked]:
         reason = f"It is in {setting.origin}, and is ignored: {setting.ignored_because}."
         advice = "Fix it there, or analyse the binary that your build makes."
         yield Unchecked("flag", setting.text, reason, advice, str(path))
+
+
+def built_without(recipe: Recipe) -> list[str]:
+    """Name the first flags that were lost, as they may be why a build failed."""
+    lost = [each for each in recipe.settings if each.is_lost][:3]
+    return [f"Ignored {each.text} ({each.origin}): {each.ignored_because}." for each in lost]

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tui.engine.base.errors import InputError
-from tui.engine.gpu.table import find_device
 from tui.engine.model.roofline import Roofline
 from tui.engine.model.trace import NONE, Event, Ints
-from tui.engine.roofline.datasheets import find_datasheet
 from tui.engine.roofline.placement import Placed, Roof, roof_of
 from tui.engine.traces.flops import FORMULAS, Arithmetic, arithmetic_of
 from tui.engine.traces.intervals import sums_by
@@ -57,21 +55,6 @@ class Rated:
     def share_of_roof(self, sheet: Roofline | None) -> float | None:
         roof, placed = self.roof(sheet), self.placed
         return self.gflops / roof.at(placed.intensity) if roof and placed else None
-
-
-def datasheet_of(part: Part) -> Roofline | None:
-    """Find the GPU's peaks. A board with a name of its own goes by its chip, SMs and memory."""
-    gpu, names = part.gpu, [part.gpu.name]
-    if chip := re.search(r"\b[A-Z]{1,2}\d{2,3}\b", gpu.name):
-        gibibytes = (gpu.memory_bytes or 0) / 2**30
-        size = next((size for size in (16, 32, 40, 80) if 0.95 < gibibytes / size <= 1), None)
-        with suppress(InputError):
-            if size and find_device(chip[0]).multiprocessors == gpu.multiprocessors:
-                names.append(f"{chip[0]} {size}GB")
-    for name in filter(None, names):
-        with suppress(InputError):
-            return find_datasheet(name)
-    return None
 
 
 def rated(parts: Sequence[Part]) -> list[Rated]:

@@ -7,11 +7,11 @@ from tui.engine.base.units import figure
 from tui.engine.base.words import counted
 from tui.engine.model.architecture import arch_number
 from tui.engine.model.trace import Host, TraceFinding
+from tui.engine.roofline.datasheets import datasheet_of
 from tui.engine.rules.trace.subject import Lack, is_over, kernel, on_each_gpu, time
 from tui.engine.traces import rankings
 from tui.engine.traces.idle import Cause, Gaps
 from tui.engine.traces.parts import Part
-from tui.engine.traces.rates import datasheet_of
 
 NAME = "no-tensor-cores"
 _LEAST_SHARE = 0.02
@@ -47,7 +47,7 @@ def _find(gaps: Gaps) -> Iterator[TraceFinding]:
         generation = _generation(part, first.name) or 0
         has_them = generation >= 70 and not _WITHOUT.search(part.gpu.name)
     has_tf32, spent = generation >= 80, part.during(chosen).total
-    sheet = datasheet_of(part)
+    sheet = datasheet_of(part.gpu)
     peaks = {roof.name: roof.value for roof in sheet.roofs} if sheet else {}
     precision = (
         "tf32" if has_tf32 and peaks.get("tensor-tf32", 0) > 2 * peaks.get("fp32", 0) else "fp16"
