@@ -400,7 +400,7 @@ class GpuLens(App[None]):
 
         other = "Unicode" if self.ascii_only.enabled else "ASCII"
         keyless: dict[str, Callable[[], object]] = {
-            "change the colour theme": partial(ask_for_theme, self, self.choose_theme),
+            "colour theme: dark, light or another": partial(ask_for_theme, self, self.choose_theme),
             f"draw with {other} symbols": self.switch_symbols,
             "report a bug: write versions and the last error to a file": self.report_bug,
         }

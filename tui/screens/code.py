@@ -113,7 +113,8 @@ class CodeTab(Tab):
         analysis, code = self._baseline_analysis() or self.bench.analysis, self.panes.code
         if analysis is None:
             self._asked_for = None
-            self.panes.clear("Analysing…" if self.bench.selected else "Press o to open a kernel.")
+            empty = "Opening…" if self.bench.loading else "Press o to open a kernel."
+            self.panes.clear("Analysing…" if self.bench.selected else empty)
             self._show_status()
         elif analysis is not self._asked_for:
             self._asked_for = analysis

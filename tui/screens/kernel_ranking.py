@@ -104,6 +104,8 @@ class KernelRanking:
     @property
     def notice(self) -> str:
         """Why nothing is listed."""
+        if self._bench.loading and not self._bench.kernels:
+            return "Opening…"
         if self.rows or not self._bench.kernels:
             return "Press o to open a profile, source or a binary."
         named = [each for each in self._bench.kernels if kernel_matches(each, None, self.named)]

@@ -57,6 +57,8 @@ def own_values(
         values["cc"] = Filled(chosen.name, "--gpu")
     values["regs"] = Filled("", "not in file")
     values["static_smem"] = Filled("0", "assumed", True)
+    if kernel.vendor == "amd":
+        values["sgprs"] = Filled("0", "assumed", True)
     is_profile_alone = kernel.parameters is None and (
         kernel.is_of_workload or (kernel.launches and launch)
     )

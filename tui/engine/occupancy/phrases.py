@@ -74,6 +74,14 @@ def advice(case: Case) -> Iterator[tuple[Topic, str]]:
     return ((topic, worded(text, case.device.capability)) for topic, text in _advice(case))
 
 
+def _room(registers: int, shared_bytes: int) -> str:
+    more = [f"{counted(registers, 'more register')} per thread"] if registers else []
+    more += [f"{shared_bytes:,} B more shared memory per block"] if shared_bytes else []
+    if not more:
+        return "There is no room for more registers per thread, or more shared memory per block."
+    return f"Occupancy is unchanged with up to {', or '.join(more)}."
+
+
 def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
     now = case.occupancy
     if now.broken:
@@ -85,9 +93,7 @@ def _advice(case: Case) -> Iterator[tuple[Topic, str]]:
     if case.cuda_problem:
         yield Topic.CUDA, case.cuda_problem
     if room := what_if.room(now):
-        registers = f"{counted(room['registers'], 'more register')} per thread"
-        shared = f"{room['shared']:,} B more shared memory per block"
-        yield Topic.ROOM, f"Occupancy is unchanged with up to {registers}, or {shared}."
+        yield Topic.ROOM, _room(room["registers"], room["shared"])
     if case.is_of_triton:
         yield Topic.BEST_BLOCK, _OTHER_WARPS
     elif best := what_if.best_block_sizes(now):

@@ -96,8 +96,10 @@ def ceiling_table(result: Roofline) -> list[str]:
 
 
 def about_roof(roof: Roof) -> str:
-    top, slope = (f"{ceiling.name} {rate(ceiling.value, ceiling.unit)}" for ceiling in roof)
-    ridge = f"the ridge point, {figure(roof.ridge)} FLOP/B"
+    work = "OP" if roof.compute.is_of_integers else "FLOP"
+    top = f"{roof.compute.name} {rate(roof.compute.value, f'G{work}/s')}"
+    slope = f"{roof.memory.name} {rate(roof.memory.value, roof.memory.unit)}"
+    ridge = f"the ridge point, {figure(roof.ridge)} {work}/B"
     return f"{top} and {slope}: a kernel is memory-bound below {ridge}."
 
 
