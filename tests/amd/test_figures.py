@@ -83,7 +83,7 @@ def test_findings_rank_by_their_instructions_part_in_the_bound_and_sizes_are_no_
     rules = [finding.rule for finding in analysis.findings]
     assert rules[0] == "uncoalesced-access" and "accidental-fp64" in rules
     halved = [argument._replace(value=2048) for argument in analysis.arguments]
-    assert time_text.other_sizes(analysis.arguments, halved) == ["`n`"]
+    assert time_text.other_sizes(analysis.arguments, halved) == ["n"]
 
 
 def test_an_option_keeps_its_spelling_in_amds_words():
