@@ -74,7 +74,8 @@ async def test_filters_keep_launches_gpus_and_the_longest(tmp_path):
 async def test_without_a_profile_it_shows_the_code_and_how_to_get_one():
     async with running(SAMPLES / "stencil.cu") as user:
         await user.press("3")
-        for expected in ("gpulens profile -- ./app", "regs", "stencil.cu:"):
+        await user.sees("gpulens profile -- ./app")
+        for expected in ("regs", "stencil.cu:"):
             assert expected in prose(user)
 
 
