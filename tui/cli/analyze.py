@@ -125,7 +125,7 @@ def _analysed(kernels: Sequence[Kernel], reports: Sequence[Report]) -> list[Anal
 def _note_ignored_flags(report: Report, show_flags: bool) -> None:
     for flag in report.build.flags if report.build else ():
         if flag.may_change_code or (show_flags and flag.ignored_because):
-            note(f"{report.path}: ignored {flag.text} ({flag.origin}): {flag.ignored_because}")
+            note(f"{report.path}: ignored {flag.why_ignored}")
 
 
 def _input_json(report: Report) -> dict[str, object]:

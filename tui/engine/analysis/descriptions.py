@@ -101,7 +101,7 @@ def build_lines(build: Build) -> Iterator[str]:
             yield f"used {flag.text} ({flag.origin})"
     for flag in build.flags:
         if flag.ignored_because:
-            yield f"ignored {flag.text} ({flag.origin}): {flag.ignored_because}"
+            yield f"ignored {flag.why_ignored}"
 
 
 def folded_build_lines(build: Build, unfolding: str) -> list[str]:

@@ -39,7 +39,7 @@ def on_roofline(timed: Timed) -> OnRoofline:
     sheet = NvidiaSheet(timed.launches)
     if sheet.trace:
         why = "a trace has no counters. The Trace tab places the operators whose shapes it has"
-        gpu = sheet.trace.gpus.get(timed.launches.dispatches[0].gpu or 0)
+        gpu = sheet.trace.gpus.get(timed.launches.gpu or 0)
         roofs = datasheet_of(gpu) if gpu else None
         return OnRoofline([], why, sheet.verdict, roofs, False)
     points = nvidia.placed_by(sheet)

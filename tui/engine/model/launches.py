@@ -146,9 +146,13 @@ class Launches:
         return self.profile.workload
 
     @property
-    def device(self) -> str | None:
+    def gpu(self) -> int | None:
         profile, rows = self.parts[0]
-        return profile.devices.get(profile.dispatches[rows[0]].gpu)
+        return profile.dispatches[rows[0]].gpu
+
+    @property
+    def device(self) -> str | None:
+        return self.profile.devices.get(self.gpu)
 
     @property
     def rules(self) -> Sequence[Rule]:

@@ -34,6 +34,10 @@ class Flag:
     ignored_because: str | None = None
     may_change_code: bool = False  # that it is ignored
 
+    @property
+    def why_ignored(self) -> str:
+        return f"{self.text} ({self.origin}): {self.ignored_because}"
+
 
 @dataclass(frozen=True)
 class Build:

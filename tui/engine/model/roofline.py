@@ -105,10 +105,6 @@ class Ceiling:
     def unit(self) -> str:
         return "GFLOP/s" if self.kind == "compute" else "GB/s"
 
-    @property
-    def is_of_integers(self) -> bool:
-        return "int" in self.name
-
 
 @dataclass(frozen=True)
 class Processor:

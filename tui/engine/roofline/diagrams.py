@@ -108,8 +108,7 @@ def _roofline(
     ]
     intensities = [each.intensity for each in placed]
     low = min([min(ridges) / 8, *(each / 2 for each in intensities)])
-    tops = [top for part, _ in drawn for top in _roofs(part, "compute")]
-    work = "OP" if all(top.is_of_integers for top in tops) else "FLOP"
+    work = phrases.unit_of_work(*(top.name for part, _ in drawn for top in _roofs(part, "compute")))
     x = Axis(f"{work}/B", low, max([max(ridges) * 16, *(each * 2 for each in intensities)]))
     series = [Series(each.name, [(each.intensity, each.gflops)], 0, "placed") for each in placed]
     for number, (part, roof) in enumerate(drawn):
@@ -130,7 +129,7 @@ def _roof_series(
     tops, slopes = _roofs(result, "compute"), _roofs(result, "memory")
     for alike in sorted([*_alike(tops), *_alike(slopes)], key=lambda each: not {*roof} & {*each}):
         value, names = alike[0].value, _names(alike)
-        unit = "GOP/s" if all(each.is_of_integers for each in alike) else alike[0].unit
+        unit = alike[0].unit.replace("FLOP", phrases.unit_of_work(*(each.name for each in alike)))
         labels = f"{names} {rate(value, unit)}", f"{names} {_whole_rate(value)}"
         if alike[0].kind == "memory":
             end = min(tops[0].value / value, x.high)

@@ -95,8 +95,12 @@ def ceiling_table(result: Roofline) -> list[str]:
     return text_table(rows, names, left=(0, 2, 7))
 
 
+def unit_of_work(*precisions: str) -> str:
+    return "OP" if all("int" in each for each in precisions) else "FLOP"
+
+
 def about_roof(roof: Roof) -> str:
-    work = "OP" if roof.compute.is_of_integers else "FLOP"
+    work = unit_of_work(roof.compute.name)
     top = f"{roof.compute.name} {rate(roof.compute.value, f'G{work}/s')}"
     slope = f"{roof.memory.name} {rate(roof.memory.value, roof.memory.unit)}"
     ridge = f"the ridge point, {figure(roof.ridge)} {work}/B"
@@ -112,7 +116,7 @@ def about_ridges(result: Roofline) -> str:
 def verdict(placed: Placed, roof: Roof, is_profiled: bool = False) -> str:
     """Compare a kernel with its roof. A profiled one's counters decide what it is bound by."""
     binding, most = roof.binding(placed.intensity), roof.at(placed.intensity)
-    work = "OP" if "int" in (placed.precision or "") else "FLOP"
+    work = unit_of_work(placed.precision or "")
     where = f"{rate(placed.gflops, f'G{work}/s')} at {figure(placed.intensity)} {work}/B"
     named, share = f"the {binding.name} roof ({rate(most, f'G{work}/s')})", placed.gflops / most
     if share > 1.02:

@@ -182,4 +182,4 @@ def lost_flags(settings: Sequence[Setting], path: Path) -> Iterator[Unchecked]:
 def built_without(recipe: Recipe) -> list[str]:
     """Name the first flags that were lost, as they may be why a build failed."""
     lost = [each for each in recipe.settings if each.is_lost][:3]
-    return [f"Ignored {each.text} ({each.origin}): {each.ignored_because}." for each in lost]
+    return [f"Ignored {each.as_flag().why_ignored}." for each in lost]
