@@ -1,6 +1,6 @@
-"""The tab itself: its panes, its keys, and the notes on what is shown."""
+"""The tab itself: its panes and its keys."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,20 +21,20 @@ from tui.engine.roofline import cluster, phrases
 from tui.engine.roofline.cpu_plan import usable_cpus
 from tui.engine.roofline.diagrams import Diagram, variants_of
 from tui.engine.roofline.export import ENDINGS, export
-from tui.engine.roofline.gables import EXAMPLE, model_of
-from tui.engine.roofline.placement import usual_roof
+from tui.engine.roofline.gables import model_of
 from tui.engine.roofline.result_files import Opened, open_kept
 from tui.screens.roofline import views
 from tui.screens.roofline.dialogs import gpu_picker
 from tui.screens.roofline.form import CPU, GPU, KINDS, MIXER, MODEL, POINT, Form
 from tui.screens.roofline.measurement import Runner
 from tui.screens.roofline.profiled import Profiled
+from tui.screens.roofline.remarks import Remarks
 from tui.screens.roofline.results import Results
 from tui.screens.roofline.views import Subject, View
 from tui.screens.tab import Tab
 from tui.screens.write_dialog import ask_to_write
 from tui.state.workbench import Workbench, place_of
-from tui.views.spans import Paragraph, Span, paragraph
+from tui.views.spans import Span
 from tui.widgets.line_list import LineList
 from tui.widgets.text_pane import TextPane
 
@@ -84,8 +84,7 @@ class RooflineTab(Tab):
         self._last_pane, self._wants_form = self.main, False
         self.notes.when_wrapped = self._size_lower
         self._concluded: list[Span] = []
-        self._no_gpu = ""
-        self._unreadable: Sequence[str] = ()
+        self._remarks = Remarks(self.form, self.results, self._profiled)
 
     def compose(self) -> ComposeResult:
         yield self._side
@@ -96,11 +95,12 @@ class RooflineTab(Tab):
     def on_mount(self) -> None:
         def add_kept(kept: Opened) -> None:
             self.results.update(kept.results)
-            self._unreadable = kept.failures
+            self._remarks.unreadable = kept.failures
             self.sync()
 
         def add_gpus(driver: Driver) -> None:
-            self.form.gpus, self._no_gpu = driver.gpus, "" if driver.gpus else why_no_gpu()
+            self.form.gpus = driver.gpus
+            self._remarks.no_gpu = "" if driver.gpus else why_no_gpu()
             if driver.gpus and self.form.kind == CPU and not self.form.cursor:
                 self.form.kind = GPU
             self.sync()
@@ -136,22 +136,6 @@ class RooflineTab(Tab):
 
     def conclusion(self) -> Iterable[Span]:
         return self._concluded
-
-    def _conclude(self, subject: Subject, shown: Roofline | None) -> Iterator[Span]:
-        current = self.results.current
-        if self.form.kind == MODEL and subject.model:
-            yield phrases.model_verdict(subject.model), ""
-        elif current and current.mix:
-            yield phrases.mix_verdict(current.mix), ""
-        elif shown and (placed := [*self._profiled.conclusion(subject.placed, shown)]):
-            yield from placed
-        elif current and (usual := usual_roof(current)):
-            yield from ((phrases.title(current), "strong"), (f": {phrases.about_roof(usual)}", ""))
-        else:
-            yield (
-                "Measuring…" if self.runner.is_running else "There are no roofs to show yet.",
-                "dim",
-            )
 
     @property
     def view(self) -> View:
@@ -239,9 +223,10 @@ class RooflineTab(Tab):
             view.update(subject)
         about = phrases.title(subject.results[0]) if subject.results else "Notes"
         self.notes.set_title("The Gables model" if self.form.kind == MODEL else about)
-        self.notes.write(self._notes(subject))
+        shown, is_measuring = self._variant, self.runner.is_running
+        self.notes.write(self._remarks.notes(subject, shown, is_measuring, self.pane))
         self._size_lower()
-        self._concluded = [*self._conclude(subject, self._variant)]
+        self._concluded = [*self._remarks.conclusion(subject, shown, is_measuring)]
         self.lens.show_conclusion()
 
     @property
@@ -262,42 +247,6 @@ class RooflineTab(Tab):
             self.beside.turn_to(views.BANDWIDTH)
         if self._kind == POINT:
             self.main.turn_to(views.ROOFLINE)
-
-    def _notes(self, subject: Subject) -> Iterator[Paragraph]:
-        form, current = self.form, self.results.current
-        current = None if form.kind == MODEL else current
-        if problem := form.problem:
-            yield paragraph(problem, role="error")
-        if form.kind == MODEL and subject.model:
-            yield paragraph(phrases.model_verdict(subject.model))
-            if form.start is EXAMPLE:
-                yield paragraph(
-                    "It starts from an example. The mixer measures its inputs.", role="dim"
-                )
-        elif current and current.mix:
-            yield paragraph(phrases.mix_verdict(current.mix))
-        if current:
-            yield from self._profiled.notes(subject.placed, self._variant)
-        elif form.kind != MODEL:
-            yield from self._profiled.notes(subject.placed, None)
-        if self.pane is form and form.cursor:
-            yield paragraph(form.field.about, role="dim")
-        elif self.pane is self.results and current:
-            yield Paragraph(
-                [("Enter overlays it on the others. ", "dim"), (phrases.heading(current), "")]
-            )
-        if self._no_gpu and (form.kind in (GPU, MIXER) or not self.results.all):
-            yield Paragraph(
-                [
-                    (f"{self._no_gpu} ", "warning"),
-                    ("The CPU can be measured, and d offers datasheets.", ""),
-                ]
-            )
-        for caution in phrases.cautions(current, self.runner.is_running) if current else ():
-            yield Paragraph([(caution, "warning")])
-        yield from (Paragraph([(each, "error")]) for each in self._unreadable)
-        if current and not current.mix and (usual := usual_roof(current)):
-            yield Paragraph([(phrases.about_roof(usual), "")])
 
     def on_descendant_focus(self) -> None:
         self.sync()

@@ -22,7 +22,8 @@ from tui.engine.dataflow.expressions import (
 from tui.engine.dataflow.idioms import ReadWord
 from tui.engine.dataflow.values import Origin, Value
 from tui.engine.isa.amdgcn.convention import PACKED
-from tui.engine.isa.amdgcn.formulas import BITWISE, Formula, word_of
+from tui.engine.isa.amdgcn.formulas import BITWISE
+from tui.engine.isa.amdgcn.primitives import Formula, word_of
 from tui.engine.model.operation import SCALAR, Kind, Operand, Trait, is_predicate
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from tui.engine.dataflow.values import Origin, Value
 from tui.engine.interpreter.amdgcn.primitives import Evaluation
 from tui.engine.interpreter.float_origins import Sources, comes_from_integers, operands_of
 from tui.engine.interpreter.words import Fact, Meaning, Read, UnmodelledError, WarpWideError, Word
-from tui.engine.isa.amdgcn.formulas import BITWISE, Formula, formulas_of, word_of
+from tui.engine.isa.amdgcn.formulas import BITWISE, formulas_of
 from tui.engine.isa.amdgcn.instruction_set import Amdgcn
+from tui.engine.isa.amdgcn.primitives import Formula, word_of
 from tui.engine.model.operation import Operand, Operation, Trait, is_predicate
 
 _ON_FLOATS = "it depends on floats"

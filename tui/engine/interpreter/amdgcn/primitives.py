@@ -17,7 +17,7 @@ from tui.engine.interpreter.words import (
     everywhere,
     picked,
 )
-from tui.engine.isa.amdgcn.formulas import WORD, Formula
+from tui.engine.isa.amdgcn.primitives import WORD, Formula
 
 U32, U64 = np.uint32, np.uint64
 _RELATIONS: Mapping[str, Callable[[Bits, Bits], Bits]] = {

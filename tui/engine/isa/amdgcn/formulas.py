@@ -5,105 +5,12 @@ Dataflow and the interpreter both read these, so an opcode's meaning is written 
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache, reduce
 
-from tui.engine.isa.amdgcn.convention import PACKED, special
 from tui.engine.isa.amdgcn.decode import halves_of
 from tui.engine.isa.amdgcn.operands import VCC_TEST
-from tui.engine.model.operation import Kind, Memory, Operand, Operation
-
-WORD = 0xFFFF_FFFF
-_SIGN = 1 << 31
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Formula:
-    """A primitive of its parts. `number` and `read` have none."""
-
-    primitive: str
-    parts: tuple["Formula", ...] = ()
-    number: int = 0  # its value, the position of the word that it reads, or how many are addends
-    operand: Operand | None = None
-    detail: str = ""  # a relation and a type, a float function, or the name of a packed word
-
-    def __add__(self, other: "Formula | int") -> "Formula":
-        return apply("add", self, other)
-
-    def __sub__(self, other: "Formula | int") -> "Formula":
-        return self + apply("mul", WORD, other)
-
-    def __mul__(self, other: "Formula | int") -> "Formula":
-        return apply("mul", self, other)
-
-    def __and__(self, other: "Formula | int") -> "Formula":
-        return apply("and", self, other)
-
-    def __or__(self, other: "Formula | int") -> "Formula":
-        return apply("or", self, other)
-
-    def __xor__(self, other: "Formula | int") -> "Formula":
-        return apply("xor", self, other)
-
-    def __invert__(self) -> "Formula":
-        return self ^ WORD
-
-    def __lshift__(self, count: "Formula | int") -> "Formula":
-        count = _formula(count)
-        return self * (1 << count.number % 32) if count.is_number else apply("shl", self, count)
-
-    def __rshift__(self, count: "Formula | int") -> "Formula":
-        return apply("shr", self, count)
-
-    @property
-    def is_number(self) -> bool:
-        return self.primitive == "number"
-
-
-Words = Sequence[Formula]
-_FOLDED: dict[str, tuple[Callable[[int, int], int], int]] = {  # with what changes nothing
-    "add": (int.__add__, 0),
-    "mul": (int.__mul__, 1),
-    "and": (int.__and__, WORD),
-    "or": (int.__or__, 0),
-    "xor": (int.__xor__, 0),
-}
-
-
-def _formula(value: Formula | int) -> Formula:
-    return value if isinstance(value, Formula) else Formula("number", number=value & WORD)
-
-
-def apply(primitive: str, *values: Formula | int, detail: str = "") -> Formula:
-    parts = tuple(map(_formula, values))
-    if primitive in _FOLDED:
-        (fold, neutral), (a, b) = _FOLDED[primitive], parts
-        if a.is_number and b.is_number:
-            return _formula(fold(a.number, b.number))
-        for known, other in ((a, b), (b, a)):
-            if known.is_number and known.number == neutral:
-                return other
-    if primitive in ("shr", "sar") and parts[1].is_number and not parts[1].number % 32:
-        return parts[0]
-    return Formula(primitive, parts, detail=detail)
-
-
-def word_of(operand: Operand, position: int = 0) -> Formula:
-    if operand.kind in (Kind.INTEGER, Kind.FLOAT):
-        plain = _formula(operand.number >> 32 * position)
-    elif operand.kind is Kind.REGISTER and operand.register is None:
-        plain = _formula(0)
-    elif operand.name in PACKED:
-        fields = (word_of(special(name)) << first for name, first, _ in PACKED[operand.name])
-        plain = Formula("packed", (reduce(Formula.__add__, fields),), detail=operand.name)
-    elif operand.name.startswith("THREADS."):
-        axis = operand.name[-1]
-        plain = word_of(special(f"NCTAID.{axis}")) * word_of(special(f"NTID.{axis}"))
-    else:
-        is_one_word = operand.kind is not Kind.REGISTER or position >= operand.width
-        plain = Formula("read", number=0 if is_one_word else position, operand=operand)
-    plain = plain & ~_SIGN if operand.is_absolute else plain
-    return plain ^ _SIGN if operand.negated and operand.kind is not Kind.PREDICATE else plain
+from tui.engine.isa.amdgcn.primitives import WORD, Formula, Words, apply, as_formula, word_of
+from tui.engine.model.operation import Memory, Operation
 
 
 def _sar(value: Formula, count: Formula | int) -> Formula:
@@ -135,10 +42,10 @@ def _borrow(a: Formula, b: Formula, borrow: Formula | None = None) -> Formula:
 
 
 def _field(value: Formula, first: Formula | int, width: Formula | int, is_signed: bool) -> Formula:
-    first, width = _formula(first), _formula(width)
+    first, width = as_formula(first), as_formula(width)
     if is_signed:
-        return _sar(value << _formula(32) - first - width, _formula(32) - width)
-    return value >> first & (_formula(1) << width) - 1
+        return _sar(value << as_formula(32) - first - width, as_formula(32) - width)
+    return value >> first & (as_formula(1) << width) - 1
 
 
 def _float(name: str, *words: Formula) -> Formula:
@@ -192,7 +99,7 @@ _ONE_WORD = _extremes() | _spelled(
         "lshrrev_b32": lambda a, b: b >> a,
         "ashrrev_i32": lambda a, b: _sar(b, a),
         "bfi_b32": lambda a, b, c: a & b | ~a & c,
-        "bfm_b32": lambda a, b: (_formula(1) << a) - 1 << b,
+        "bfm_b32": lambda a, b: (as_formula(1) << a) - 1 << b,
         "alignbit_b32": lambda a, b, c: _shifted_right([b, a], c, False)[0],
         "sext_i32_i16": lambda a: _field(a, 0, 16, True),
         "sext_i32_i8": lambda a: _field(a, 0, 8, True),
@@ -286,7 +193,7 @@ def _results(operation: Operation) -> Sequence[Words] | None:
     if "_sdwa" in operation.text:
         lower = [_selected(operation, at, word) for at, word in enumerate(lower)]
     if "k_" in name and operation.opcode[0] == "s" and name.endswith("i32") and "pack" not in name:
-        lower = [_formula((w.number ^ 0x8000) - 0x8000) if _is_short(w) else w for w in lower]
+        lower = [as_formula((w.number ^ 0x8000) - 0x8000) if _is_short(w) else w for w in lower]
     upper = [word_of(source, 1) for source in sources]
     if operation.opcode == "ds_bpermute_b32":
         offset = re.search(r"offset:(\d+)", operation.text)
@@ -398,14 +305,14 @@ def _shifted_left(value: Words, count: Formula) -> Words:
         moved = value[1] << count | value[0] >> 1 >> ~count
         return [_select(is_near, value[0] << count, 0), _select(is_near, moved, value[0] << count)]
     if (bits := count.number % 64) >= 32:
-        return [_formula(0), value[0] << bits]
+        return [as_formula(0), value[0] << bits]
     return [value[0] << bits, value[1] << bits | value[0] >> 32 - bits] if bits else value
 
 
 def _shifted_right(value: Words, count: Formula, is_signed: bool) -> Words:
     """The compiler scales a signed index by shifting it down from the upper word."""
     top = _sar(value[1], count) if is_signed else value[1] >> count
-    fill = _sar(value[1], 31) if is_signed else _formula(0)
+    fill = _sar(value[1], 31) if is_signed else as_formula(0)
     if not count.is_number:
         is_near = _compare("LT", "u32", count & 63, 32)
         moved = value[0] >> count | value[1] << 1 << ~count
