@@ -257,6 +257,8 @@ class GpuLens(App[None]):
         self.query_one(CodeTab).show_place(place)
 
     async def action_tab(self, number: int) -> None:
+        # Textual would rebuild a stale map with the new tab in it, which then gets no Resize.
+        _ = self.screen_stack[0]._compositor.full_map
         if number not in self.tabs:
             name = TABS[number]
             tab = getattr(import_module(_module_of(name)), f"{name}Tab")(self.bench)

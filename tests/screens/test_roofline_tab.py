@@ -210,3 +210,14 @@ def test_a_busy_gpu_is_measured_only_on_consent(standin):
         [sys.executable, "-c", BUSY_GPU], env=environment, cwd=ROOT, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("key", ["4", "5"])
+async def test_a_tab_that_opens_just_after_a_scroll_learns_its_size(key):
+    async with running(SAMPLES / "stencil.cu") as user:
+        screen = user.app.screen
+        screen._compositor.reflow_visible(screen, screen.size)  # as a scroll ends
+        await user.app.action_tab(int(key))
+        await user.settle()
+        await user.settle()
+        assert user.app.tab.has_class("compact")
